@@ -1,0 +1,65 @@
+"""Settings, from the environment or a `.env` file."""
+
+from pathlib import Path
+from typing import Annotated, Self
+
+from platformdirs import user_data_path
+from pydantic import Field, SecretStr, ValidationError, ValidationInfo, field_validator, model_validator
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from app.errors import Invalid
+
+Key = Annotated[SecretStr, Field(min_length=16)]
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(
+        env_prefix="SALESLEDGER_", env_file=".env", env_ignore_empty=True, extra="ignore", frozen=True
+    )
+
+    data_dir: Path = Field(default_factory=lambda: user_data_path("salesledger"))
+    clickhouse_url: SecretStr | None = None
+    redis_url: SecretStr | None = None
+    admin_key: Key | None = None
+    secret_key: Key | None = None
+    max_webhook_bytes: int = Field(default=10 << 20, gt=0)
+    max_file_bytes: int = Field(default=1 << 30, gt=0)
+    lease_seconds: float = Field(default=20, gt=0)
+    sweep_seconds: float = Field(default=5, gt=0)
+
+    @property
+    def is_scaled(self) -> bool:
+        """Whether any number of processes can share the data. Otherwise one has it to itself."""
+        return bool(self.clickhouse_url and self.redis_url)
+
+    @field_validator("data_dir")
+    @classmethod
+    def _absolute(cls, path: Path) -> Path:
+        return path.expanduser().resolve()
+
+    @field_validator("clickhouse_url", "redis_url")
+    @classmethod
+    def _has_scheme(cls, url: SecretStr | None, about: ValidationInfo) -> SecretStr | None:
+        schemes = ("redis://", "rediss://") if about.field_name == "redis_url" else ("http://", "https://")
+        if url and not url.get_secret_value().startswith(schemes):
+            raise ValueError(f"it must start with {' or '.join(schemes)}")
+        return url
+
+    @model_validator(mode="after")
+    def _keys_are_shared(self) -> Self:
+        if self.clickhouse_url and not (self.admin_key and self.secret_key):
+            raise ValueError(
+                "a ClickHouse server needs SALESLEDGER_ADMIN_KEY and SALESLEDGER_SECRET_KEY, the same in every "
+                "process. Make each with: openssl rand -hex 32"
+            )
+        return self
+
+
+def load_settings() -> Settings:
+    try:
+        return Settings()
+    except ValidationError as error:
+        # The error's own text would quote the value, which may be a key.
+        first = error.errors()[0]
+        name = f"SALESLEDGER_{first['loc'][0]}".upper() if first["loc"] else "A setting"
+        raise Invalid(f"{name} needs changing: {first['msg'].removeprefix('Value error, ')}") from None

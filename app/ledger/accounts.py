@@ -1,0 +1,60 @@
+"""Clients and their connectors."""
+
+from datetime import datetime
+from enum import StrEnum
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from msgspec import Struct
+
+
+class Role(StrEnum):
+    REVENUE = "revenue"
+    EVIDENCE = "evidence"
+
+
+class Client(Struct, frozen=True, kw_only=True):
+    """A brand."""
+
+    name: str
+    created_at: datetime
+    timezone: str = "UTC"
+    currency: str = "USD"
+
+    @property
+    def zone(self) -> ZoneInfo:
+        return ZoneInfo(self.timezone)
+
+
+class Secrets(Struct, frozen=True, kw_only=True):
+    webhook_secret: str | None = None
+    credentials: dict[str, str] = {}
+
+    def __repr__(self) -> str:
+        return "Secrets(...)"
+
+
+class Connector(Struct, frozen=True, kw_only=True):
+    """One account at one vendor."""
+
+    client: str
+    name: str
+    created_at: datetime
+    vendor: str
+    role: Role
+    timezone: str | None = None
+    base_url: str | None = None
+    pull_every: int = 15
+    options: dict[str, Any] = {}
+    secrets: Secrets = Secrets()
+
+    @property
+    def address(self) -> "Address":
+        return Address(self.client, self.name)
+
+
+class Address(Struct, frozen=True, order=True, array_like=True):
+    """Names one connector of one client."""
+
+    client: str
+    connector: str

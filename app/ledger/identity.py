@@ -1,0 +1,40 @@
+"""Who a customer is, without keeping who they are."""
+
+import hmac
+import re
+from typing import NamedTuple
+
+# Hashing one of these would make a single customer out of every buyer who has it.
+_PLACEHOLDERS = frozenset(
+    {"", "0", "0.0", "-", "-1", "null", "\\n", "nil", "none", "nan", "n/a", "#n/a", "na", "undefined"}
+    | {"unknown", "guest", "anonymous", "(not set)"}
+)
+# The look-behind keeps the search linear on long text.
+_EMAIL = re.compile(r"(?<![\w.+%-])[\w.+%-]+(?:@|%40)[\w-]+\.[\w.-]+")
+
+
+class Identity(NamedTuple):
+    sha: str | None = None
+    source: str | None = None
+    email_sha: str | None = None
+
+
+def identify(key: bytes, customer_id: str | None = None, email: str | None = None) -> Identity:
+    """The customer id where there is one, else the email."""
+    email_sha = _digest(key, "email", (email or "").lower())
+    if id_sha := _digest(key, "customer_id", customer_id or ""):
+        return Identity(id_sha, "customer_id", email_sha)
+    return Identity(email_sha, "email", email_sha) if email_sha else Identity()
+
+
+def is_nobody(value: str) -> bool:
+    return value.strip().lower() in _PLACEHOLDERS
+
+
+def _digest(key: bytes, kind: str, value: str) -> str | None:
+    return None if is_nobody(value) else hmac.digest(key, f"{kind}:{value.strip()}".encode(), "sha256").hex()
+
+
+def without_emails(text: str) -> str:
+    """Free text that is fit to keep. Mailing tools put the reader's address into UTM values."""
+    return _EMAIL.sub("[email]", text) if "@" in text or "%40" in text else text

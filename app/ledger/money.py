@@ -1,0 +1,70 @@
+"""Exact amounts: reading, spreading and writing them."""
+
+import re
+from collections.abc import Sequence
+from decimal import ROUND_HALF_EVEN, Decimal
+from fractions import Fraction
+from functools import lru_cache
+
+from babel.numbers import get_currency_precision, is_currency
+
+from app.errors import Invalid
+
+ZERO = Decimal(0)
+LIMIT = Decimal(10**12)
+_PLACES = Decimal("0.0001")
+# Decimal() alone would also take NaN, Infinity, 1_000 and the digits of other scripts.
+_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,3})?", re.ASCII)
+_NOT_MONEY = {"XXX", "XTS"}
+
+
+def parse_number(text: str, field: str) -> Decimal:
+    if not _NUMBER.fullmatch(text):
+        raise Invalid(f"{field} is not a number. Write it like 1234.50, with no currency sign or comma.")
+    return Decimal(text)
+
+
+def rounded(value: Decimal, field: str) -> Decimal:
+    """The value as the ledger keeps it: four places, half to even."""
+    if not value.is_finite() or not -LIMIT < value < LIMIT:
+        raise Invalid(f"{field} is out of range. It must be a number of less than {LIMIT:,} either way.")
+    # Adding zero turns -0 into 0.
+    return value.quantize(_PLACES, ROUND_HALF_EVEN) + 0
+
+
+@lru_cache(maxsize=512)
+def parse_currency(text: str) -> str:
+    code = text.upper()
+    if not is_currency(code) or code in _NOT_MONEY:
+        shown = f" {code}" if len(code) == 3 and code.isalpha() else ""
+        raise Invalid(f"The currency{shown} is unknown. Use an ISO 4217 code, such as USD.")
+    return code
+
+
+@lru_cache(maxsize=512)
+def smallest_unit(currency: str) -> Decimal:
+    return Decimal(1).scaleb(-get_currency_precision(currency))
+
+
+def spread(total: Decimal, weights: Sequence[Decimal], currency: str) -> list[Decimal]:
+    """Shares of a total that is not negative, by largest remainder. They always add up to it."""
+    unit = smallest_unit(currency)
+    units, dust = divmod(total, unit)
+    exact = [Fraction(weight) for weight in weights] if any(weights) else [Fraction(1)] * len(weights)
+    whole = sum(exact)
+    parts = [divmod(int(units) * weight, whole) for weight in exact]
+    shares = [quotient * unit for quotient, _ in parts]
+    # The sort is stable, so a tie goes to the earlier line.
+    ranked = sorted((i for i, weight in enumerate(exact) if weight), key=lambda i: -parts[i][1])
+    left = int(units) - sum(quotient for quotient, _ in parts)
+    for i in ranked[:left]:
+        shares[i] += unit
+    # A total finer than the currency, such as 10.50 yen, keeps its fraction on the next line due.
+    shares[ranked[left]] += dust
+    return shares
+
+
+def written(amount: Decimal, currency: str) -> Decimal:
+    """The same amount with the currency's usual places, and more only where they are not zero."""
+    usual = amount.quantize(smallest_unit(currency))
+    return usual if usual == amount else amount.normalize()

@@ -1,0 +1,104 @@
+"""Which state of a record stands. A record is the unit that a vendor sends whole."""
+
+from collections.abc import Iterable
+from datetime import datetime
+from itertools import chain
+from operator import attrgetter
+
+from msgspec.structs import replace
+
+from app.ledger.row import Feed, Row, RowKey, Status
+
+State = tuple[Row, ...]
+"""All the rows of one record at one moment. A removal is a state whose only row is `removed`."""
+
+WHOLE_ORDER = "order"
+"""The id of a record that is an order itself. Its refunds and disputes go when it is removed."""
+
+
+def observed_at(row: Row) -> datetime:
+    return row.triggered_at or row.received_at
+
+
+def supersedes(new: Row, old: Row) -> bool:
+    """Whether the state that `new` belongs to replaces the state that `old` belongs to."""
+    if new.is_legacy != old.is_legacy and not (new.removed or old.removed):
+        return old.is_legacy
+    if new.source_updated_at and old.source_updated_at and new.source_updated_at != old.source_updated_at:
+        return new.source_updated_at > old.source_updated_at
+    if new.removed != old.removed and (old if new.removed else new).feed is Feed.WEBHOOK:
+        # Without a later update time, a webhook may only be a repeat from before the removal.
+        return new.removed
+    return (observed_at(new), new.received_at) >= (observed_at(old), old.received_at)
+
+
+def merge(stored: Iterable[Row], states: Iterable[State]) -> list[Row]:
+    """The rows of some whole orders after these states arrive, removed rows included."""
+    records: dict[tuple[str, str], State] = {}
+    removed: dict[RowKey, Row] = {}
+    for record, rows in _by_record(stored).items():
+        records[record] = tuple(row for row in rows if not row.removed) or (max(rows, key=observed_at),)
+        removed |= {(row.order_id, row.txn_id): row for row in rows if row.removed}
+
+    for state in states:
+        record = state[0].order_id, state[0].record_id
+        if (standing := records.setdefault(record, state)) is not state:
+            won, lost = (state, standing) if supersedes(state[0], standing[0]) else (standing, state)
+            records[record] = won
+            # Even rows that were never stored: a stalled writer that saw only their state may yet insert them.
+            kept = {row.txn_id for row in won}
+            removed |= {(row.order_id, row.txn_id): removed_by(row, won[0]) for row in lost if row.txn_id not in kept}
+
+    rows = list(chain.from_iterable(records.values()))
+    for row in rows if removed else ():
+        removed.pop((row.order_id, row.txn_id), None)
+    return _without_replaced_totals(_without_deleted_orders(rows)) + list(removed.values())
+
+
+def _by_record(rows: Iterable[Row]) -> dict[tuple[str, str], list[Row]]:
+    records: dict[tuple[str, str], list[Row]] = {}
+    for row in rows:
+        records.setdefault((row.order_id, row.record_id), []).append(row)
+    return records
+
+
+def _without_deleted_orders(rows: list[Row]) -> list[Row]:
+    if deleted := {row.order_id: row for row in rows if row.removed and row.record_id == WHOLE_ORDER}:
+        return [removed_by(row, deleted[row.order_id]) if row.order_id in deleted else row for row in rows]
+    return rows
+
+
+def _without_replaced_totals(rows: list[Row]) -> list[Row]:
+    """A legacy total goes as soon as its order has a real sale."""
+    if not any(map(attrgetter("is_legacy"), rows)):
+        return rows
+    real = (row for row in rows if row.status is Status.PAID and not (row.is_legacy or row.removed))
+    sold = {row.order_id for row in real if not row.is_reversal}
+    return [replace(row, removed=True) if row.is_legacy and row.order_id in sold else row for row in rows]
+
+
+def removed_by(row: Row, cause: Row) -> Row:
+    return replace(_delivered_as(row, cause), removed=True, source_updated_at=cause.source_updated_at)
+
+
+def _delivered_as(row: Row, other: Row) -> Row:
+    return replace(
+        row,
+        feed=other.feed,
+        delivery_id=other.delivery_id,
+        received_at=other.received_at,
+        triggered_at=other.triggered_at,
+    )
+
+
+def is_change(new: Row, old: Row) -> bool:
+    """Whether the facts of `new` must be written over those of `old`.
+
+    Webhooks overtake one another, so a later one is written even with the same facts: its time is what
+    beats a straggler. A file or a pull that only repeats the ledger leaves it alone.
+    """
+    if new.removed and old.removed:
+        return new.feed is Feed.WEBHOOK and observed_at(new) != observed_at(old)
+    if new.feed is not Feed.WEBHOOK and new.delivery_id != old.delivery_id:
+        new = replace(_delivered_as(new, old), source_payload=old.source_payload)
+    return new != old

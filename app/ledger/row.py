@@ -1,0 +1,149 @@
+"""The ledger row."""
+
+from collections.abc import Iterable
+from datetime import datetime
+from decimal import Decimal
+from enum import StrEnum
+
+from msgspec import Struct
+
+
+class Status(StrEnum):
+    PAID = "paid"
+    TEST = "test"
+    DECLINED = "declined"
+    PENDING = "pending"
+    VOIDED = "voided"
+    MIRRORED = "mirrored"
+    DUPLICATE = "duplicate"
+    UNRECOGNIZED = "unrecognized"
+
+
+class Trust(StrEnum):
+    EXACT = "exact"
+    INFERRED = "inferred"
+    UNTRUSTED = "untrusted"
+
+
+class Class(StrEnum):
+    INITIAL_SALE = "initial_sale"
+    INITIAL_COMPONENT = "initial_component"
+    UPSELL = "upsell"
+    REBILL = "rebill"
+    REFUND = "refund"
+    CHARGEBACK = "chargeback"
+    UNKNOWN = "unknown"
+
+
+class Method(StrEnum):
+    NOT_REPORTABLE = "not_reportable"
+    LEGACY = "legacy"
+    VENDOR_LIFECYCLE = "vendor_lifecycle"
+    VENDOR_EXPLICIT = "vendor_explicit"
+    MISSING_IDENTITY = "missing_identity"
+    MISSING_TIMESTAMP = "missing_timestamp"
+    UNTRUSTED_TIMESTAMP = "untrusted_timestamp"
+    AWAITING_ENRICHMENT = "awaiting_enrichment"
+    AMBIGUOUS_CHRONOLOGY = "ambiguous_chronology"
+    FIXED_24H = "fixed_24h"
+
+
+class Feed(StrEnum):
+    WEBHOOK = "webhook"
+    IMPORT = "import"
+    PULL = "pull"
+
+
+# An import makes millions of these. Rows hold no cycles, so the collector can ignore them, and as
+# arrays they cross to and from ClickHouse without their field names.
+class Row(Struct, frozen=True, kw_only=True, gc=False, array_like=True):
+    """The facts of one movement of money. `docs/ledger.md` describes each field."""
+
+    client: str
+    connector: str
+    order_id: str
+    txn_id: str
+    order_name: str | None = None
+
+    # The record that the row came from, and which state of it.
+    record_id: str
+    feed: Feed
+    delivery_id: str
+    received_at: datetime
+    triggered_at: datetime | None = None
+    source_updated_at: datetime | None = None
+    removed: bool = False
+
+    transaction_at: datetime | None = None
+    transaction_timestamp_source: str | None = None
+    transaction_timestamp_trust: Trust | None = None
+
+    customer_identity_sha: str | None = None
+    customer_identity_source: str | None = None
+    email_sha: str | None = None
+
+    transaction_type: str | None = None
+    status: Status = Status.PAID
+    is_refund: bool = False
+    is_chargeback: bool = False
+    is_rebill: bool = False
+    is_legacy: bool = False
+    explicit_class: Class | None = None
+    awaiting_enrichment: bool = False
+    parent_order_id: str | None = None
+    parent_txn_id: str | None = None
+    line_position: int = 0
+
+    net_value: Decimal
+    currency: str
+    order_total: Decimal | None = None
+
+    product_id: str | None = None
+    product_name: str | None = None
+    quantity: Decimal | None = None
+    utm_source: str | None = None
+    utm_medium: str | None = None
+    utm_campaign: str | None = None
+    utm_content: str | None = None
+    utm_term: str | None = None
+    attribution_eligible: bool = True
+    source_payload: str = "{}"
+
+    @property
+    def is_reversal(self) -> bool:
+        return self.is_refund or self.is_chargeback
+
+
+class Verdict(Struct, frozen=True, gc=False, array_like=True, cache_hash=True):
+    """What the classifier derives for a row."""
+
+    transaction_class: Class = Class.UNKNOWN
+    classification_method: Method | None = None
+    classification_confidence: float = 0.0
+    classification_version: int = 0
+    excluded_as: Status | None = None
+
+    initial_transaction_id: str | None = None
+    initial_order_id: str | None = None
+    window_started_at: datetime | None = None
+    window_has_upsell: bool = False
+    upsell_sequence: int | None = None
+
+    sale_order_id: str | None = None
+    sale_txn_id: str | None = None
+    sale_at: datetime | None = None
+    sale_class: Class | None = None
+    sale_product: str | None = None
+
+
+Entry = tuple[Row, Verdict]
+"""A whole row of `marketing_sales`."""
+
+RowKey = tuple[str, str]
+"""A row's `order_id` and `txn_id`: its identity within one connector."""
+
+UTM_FIELDS = ("utm_source", "utm_medium", "utm_campaign", "utm_content", "utm_term")
+
+
+def rows_of(entries: Iterable[Entry]) -> list[Row]:
+    return [row for row, _ in entries]

@@ -1,0 +1,216 @@
+"""The generic record as a ledger row."""
+
+from collections.abc import Callable, Iterable, Sequence
+from datetime import datetime
+from decimal import Decimal
+from functools import lru_cache, partial
+from operator import itemgetter
+from typing import Any, TypeVar
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from app.connectors import rows
+from app.connectors.contract import Accepted, Outcome, Rejected, Source
+from app.connectors.generic import values
+from app.connectors.generic.values import REVERSALS, Fields
+from app.errors import Invalid
+from app.ledger import derived_ids
+from app.ledger.identity import identify, without_emails
+from app.ledger.money import parse_currency
+from app.ledger.row import UTM_FIELDS, Class, Feed, Row, Trust
+from app.ledger.times import parse_time
+
+Cells = Sequence[str]
+T = TypeVar("T")
+_PRICE_FIELDS = ("amount", "unit_price", "quantity")
+_PRODUCT_FIELDS = ("product_id", "product_name")
+_REMEMBERED = 20_000
+_RESERVED = (*(f"{kind}:" for kind in REVERSALS), derived_ids.PREFIX)
+
+
+class _Price(Struct, frozen=True, gc=False):
+    amount: Decimal
+    quantity: Decimal | None
+    is_negative: bool
+    json: str
+
+
+class _Product(Struct, frozen=True, gc=False):
+    id: str | None
+    name: str | None
+    json: str
+
+
+class _Occasion(Struct, frozen=True, gc=False):
+    """Who bought, when, and how: the rest of the row."""
+
+    row: Row
+    is_reversal: bool
+    id_start: str
+    json: str
+
+
+class _Part(dict[Any, T]):
+    """One part of a line, by the cells that `pick` takes for it. Each is parsed when it is first met."""
+
+    def __init__(self, fields: Sequence[str], wanted: Sequence[str], parse: Callable[[Fields], T]) -> None:
+        self._names = [field for field in fields if field in wanted]
+        self._parse = parse
+        self.pick: Callable[[Cells], Any] = itemgetter(*map(fields.index, self._names)) if self._names else lambda _: ()
+
+    def __missing__(self, picked: Any) -> T:
+        if len(self) > _REMEMBERED:
+            self.clear()
+        self[picked] = part = self._parse(values.fields_of(self._names, [picked] if len(self._names) == 1 else picked))
+        return part
+
+
+class Reader:
+    """Reads the lines of one delivery, whose cells are in the order of `fields`.
+
+    The lines of an order share their occasion, and orders share prices and products, so each is parsed once.
+    """
+
+    def __init__(
+        self, source: Source, fields: Sequence[str], *, currency: str | None = None, legacy: bool = False
+    ) -> None:
+        self._fields = fields
+        self._currency = currency or source.client.currency
+        self._legacy = legacy
+        self._needs_ids = source.feed is Feed.WEBHOOK
+        self._identify = lru_cache(1)(partial(identify, source.identity_key))
+        self._zones = source.zone, source.client.zone
+        self._blank = rows.blank(source, "", "")
+        self._id_at = fields.index("txn_id") if "txn_id" in fields else None
+        occasion = [field for field in fields if field not in (*_PRICE_FIELDS, *_PRODUCT_FIELDS, "txn_id")]
+        self._price = _Part(fields, _PRICE_FIELDS, _price)
+        self._product = _Part(fields, _PRODUCT_FIELDS, _product)
+        self._occasion = {sign: _Part(fields, occasion, partial(self._read_occasion, sign)) for sign in (True, False)}
+
+    def order(self, lines: Iterable[tuple[int, Cells]]) -> list[Outcome]:
+        """The outcome of each numbered line that the delivery holds for one order."""
+        outcomes: list[Outcome] = []
+        with_ids: list[Accepted] = []
+        counts: dict[str, int] = {}
+        prices, products = self._price, self._product
+        for position, (line, cells) in enumerate(lines):
+            try:
+                price, product = prices[prices.pick(cells)], products[products.pick(cells)]
+                occasions = self._occasion[price.is_negative]
+                occasion = occasions[occasions.pick(cells)]
+                if self._id_at is not None and (own_id := cells[self._id_at].strip()):
+                    with_ids.append(Accepted((_with_own_id(occasion, price, product, own_id),), line))
+                    continue
+                if self._needs_ids:
+                    raise Invalid("txn_id is missing. A webhook needs one, so that a repeat is not counted twice.")
+            except Invalid as error:
+                outcomes.append(_rejected(str(error), line, dict(zip(self._fields, cells, strict=True))))
+                continue
+            stem = f"{occasion.id_start}{product.id or product.name or ''}:"
+            counts[stem] = count = counts.get(stem, 0) + 1
+            record_id = f"{stem}{count}"
+            outcomes.append(Accepted((_row(occasion, price, product, record_id, record_id, position),), line))
+        return outcomes + _without_contradictions(with_ids) if with_ids else outcomes
+
+    def _read_occasion(self, is_negative: bool, fields: Fields) -> _Occasion:
+        order_id = values.order_id(fields)
+        identity = self._identify(fields.pop("customer_id", None), fields.pop("email", None))
+        kind = values.kind(fields, is_negative)
+        at, trust = self._time(fields, "transaction_at")
+        row = replace(
+            self._blank,
+            order_id=order_id,
+            source_updated_at=self._time(fields, "updated_at")[0],
+            transaction_type=kind,
+            status=values.status(fields),
+            is_refund=kind == "refund",
+            is_chargeback=kind == "chargeback",
+            is_rebill=kind == "rebill",
+            is_legacy=values.legacy(fields, self._legacy),
+            explicit_class=Class.UPSELL if kind == "upsell" else None,
+            parent_txn_id=fields.get("parent_txn_id"),
+            currency=parse_currency(fields.get("currency", self._currency)),
+            **rows.timed(at, "transaction_at", trust),
+            **rows.belonging_to(identity),
+            **{field: fields[field] for field in UTM_FIELDS if field in fields},
+        )
+        # A bare date names its line as it was written, so that the id outlives a change of zone.
+        when = at.isoformat()[:-6] if at and trust is Trust.EXACT else fields.get("transaction_at", "")
+        return _Occasion(row, kind in REVERSALS, f"{derived_ids.PREFIX}{kind}:{when}:", _json(fields)[1:])
+
+    def _time(self, fields: Fields, field: str) -> tuple[datetime | None, Trust]:
+        if field not in fields:
+            return None, Trust.UNTRUSTED
+        return parse_time(fields[field], field, *self._zones)
+
+
+def _price(fields: Fields) -> _Price:
+    amount, quantity = values.money(fields)
+    return _Price(amount, quantity, amount < 0, _json(fields))
+
+
+def _product(fields: Fields) -> _Product:
+    return _Product(fields.get("product_id"), fields.get("product_name"), _json(fields))
+
+
+def _row(occasion: _Occasion, price: _Price, product: _Product, record_id: str, txn_id: str, position: int) -> Row:
+    return replace(
+        occasion.row,
+        record_id=record_id,
+        txn_id=f"{occasion.row.transaction_type}:{txn_id}" if occasion.is_reversal else txn_id,
+        line_position=position,
+        net_value=-abs(price.amount) if occasion.is_reversal else price.amount,
+        product_id=product.id,
+        product_name=product.name,
+        quantity=price.quantity,
+        source_payload=f"{{{occasion.json}{product.json}{price.json}}}",
+    )
+
+
+def _with_own_id(occasion: _Occasion, price: _Price, product: _Product, own_id: str) -> Row:
+    values.check("txn_id", own_id)
+    if own_id.startswith(_RESERVED) and not occasion.is_reversal:
+        raise Invalid(f"A sale's txn_id may not start with {' or '.join(_RESERVED)}. Use the source's own id.")
+    row = _row(occasion, price, product, _record_id(occasion.row.transaction_type, own_id), own_id, 0)
+    if occasion.is_reversal and row.parent_txn_id is None:
+        # Some systems give a refund its sale's id. That links them within the order only.
+        return replace(row, parent_order_id=row.order_id, parent_txn_id=own_id)
+    return row
+
+
+def _record_id(kind: str | None, own_id: str) -> str:
+    return f"txn:{kind}:{own_id}" if kind in REVERSALS else f"txn:{own_id}"
+
+
+def _rejected(cause: str, line: int, cells: dict[str, str]) -> Rejected:
+    # A line that failed may have its cells in the wrong columns.
+    order_id, own_id = (without_emails(cells.get(name, "").strip()[: rows.MAX_ID]) for name in ("order_id", "txn_id"))
+    return Rejected(cause, line, order_id, own_id and _record_id(cells.get("type", "").strip().lower(), own_id))
+
+
+def _without_contradictions(lines: list[Accepted]) -> list[Outcome]:
+    """Rejects the states of a record that differ when `updated_at` cannot put them in order."""
+    unordered = {line.row.record_id for line in lines if line.row.source_updated_at is None}
+    ties: dict[tuple[str, datetime | None], list[Accepted]] = {}
+    for line in lines:
+        record_id = line.row.record_id
+        ties.setdefault((record_id, None if record_id in unordered else line.row.source_updated_at), []).append(line)
+
+    cause = (
+        "Another record here has the same order_id and txn_id, and differs. "
+        "Give each its own txn_id, or an updated_at that orders them."
+    )
+    outcomes: list[Outcome] = []
+    for tie in ties.values():
+        if len(tie) == 1 or len({replace(one.row, source_payload="", source_updated_at=None) for one in tie}) == 1:
+            outcomes += tie
+        else:
+            outcomes += [Rejected(cause, one.line, one.row.order_id, one.row.record_id) for one in tie]
+    return outcomes
+
+
+def _json(fields: Fields) -> str:
+    """The fields as members of a JSON object, each after a comma."""
+    return f",{msgspec.json.encode(fields)[1:-1].decode()}" if fields else ""

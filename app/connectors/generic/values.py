@@ -1,0 +1,76 @@
+"""What each field of the generic record may hold. No error quotes a value, which might be personal."""
+
+import re
+from collections.abc import Sequence
+from decimal import Decimal
+
+from app.connectors.rows import MAX_ID, MAX_TEXT
+from app.errors import Invalid
+from app.ledger.identity import without_emails
+from app.ledger.money import parse_number, rounded
+from app.ledger.row import Status
+
+Fields = dict[str, str]
+"""A record's values by field. A blank one is absent."""
+
+SALES = ("sale", "upsell", "rebill")
+REVERSALS = ("refund", "chargeback")
+_STATUSES = {s.value: s for s in (Status.PAID, Status.PENDING, Status.DECLINED, Status.VOIDED, Status.TEST)}
+_BOOLEANS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+_IDS = frozenset({"order_id", "txn_id", "parent_txn_id", "customer_id", "email"})
+_ROUNDED_ID = re.compile(r"\d(?:[.,]\d+)?[eE]\+\d+")
+_TOTAL_LABEL = re.compile(r"(grand |sub-?)?totals?:?|sum:?", re.IGNORECASE)
+
+
+def fields_of(names: Sequence[str], cells: Sequence[str]) -> Fields:
+    return {name: check(name, value) for name, value in zip(names, map(str.strip, cells), strict=True) if value}
+
+
+def check(field: str, value: str) -> str:
+    is_id = field in _IDS
+    if len(value) > (limit := MAX_ID if is_id else MAX_TEXT):
+        raise Invalid(f"{field} is longer than {limit:,} characters. Shorten it.")
+    if is_id and "+" in value and _ROUNDED_ID.fullmatch(value):
+        raise Invalid(f"A spreadsheet has rounded {field}, as in 1.2E+17. Export the column as text.")
+    return value if is_id else without_emails(value)
+
+
+def order_id(fields: Fields) -> str:
+    if "order_id" not in fields:
+        raise Invalid("order_id is missing. Every record needs one.")
+    if "transaction_at" not in fields and _TOTAL_LABEL.fullmatch(fields["order_id"]):
+        raise Invalid("This looks like a line of totals, not an order. Delete it from the file.")
+    return fields["order_id"]
+
+
+def money(fields: Fields) -> tuple[Decimal, Decimal | None]:
+    """The amount and the quantity."""
+    amount, price, units = map(fields.get, ("amount", "unit_price", "quantity"))
+    quantity = parse_number(units, "quantity") if units else None
+    if amount:
+        value = parse_number(amount, "amount")
+    elif price and quantity is not None:
+        value = parse_number(price, "unit_price") * quantity
+    else:
+        raise Invalid("amount is missing. Give it, or give both unit_price and quantity.")
+    return rounded(value, "amount"), None if quantity is None else rounded(quantity, "quantity")
+
+
+def kind(fields: Fields, is_negative: bool) -> str:
+    stated = fields.get("type", "refund" if is_negative else "sale").lower()
+    if stated not in SALES + REVERSALS:
+        raise Invalid(f"type is unknown. It must be one of {', '.join(SALES + REVERSALS)}.")
+    if stated in SALES and is_negative:
+        raise Invalid(f"The amount of this {stated} is negative. Give it the type refund or chargeback.")
+    return stated
+
+
+def status(fields: Fields) -> Status:
+    return _STATUSES.get(fields.get("status", "paid").lower(), Status.UNRECOGNIZED)
+
+
+def legacy(fields: Fields, default: bool) -> bool:
+    stated = fields.get("legacy", str(default)).lower()
+    if stated not in _BOOLEANS:
+        raise Invalid("legacy is neither true nor false. Write one of those, or leave it blank.")
+    return _BOOLEANS[stated]

@@ -1,0 +1,59 @@
+"""Generic webhooks: one record or an array of them, signed by the Standard Webhooks scheme."""
+
+import re
+from collections.abc import Iterator
+
+from standardwebhooks.webhooks import Webhook, WebhookVerificationError
+
+from app.connectors.contract import Headers, Outcome, Rejected, Source, Vendor
+from app.connectors.generic.columns import FIELDS
+from app.connectors.generic.record import Cells, Reader
+from app.connectors.tables import json_cells, load_json
+from app.errors import Invalid
+from app.ledger.accounts import Secrets
+
+MAX_RECORDS = 50_000
+_SECRET = re.compile(r"whsec_(?:[A-Za-z0-9+/]{4}){2,}(?:[A-Za-z0-9+/]{2,3}={0,2})?")
+
+
+def check_secrets(secrets: Secrets) -> None:
+    if secrets.webhook_secret and not _SECRET.fullmatch(secrets.webhook_secret):
+        raise Invalid(
+            "A generic webhook_secret is whsec_ followed by base64. "
+            "Make one with: echo whsec_$(openssl rand -base64 24)"
+        )
+
+
+def verify(secrets: Secrets, headers: Headers, body: bytes) -> bool:
+    if not secrets.webhook_secret:
+        return False
+    try:
+        Webhook(secrets.webhook_secret).verify(body, dict(headers), json_parse=False)
+    except WebhookVerificationError:
+        return False
+    return True
+
+
+def keep(headers: Headers) -> Headers:
+    # The timestamp is that of the attempt, so it would make a redelivery look like news.
+    return {"webhook-id": headers["webhook-id"]}
+
+
+def read(source: Source, headers: Headers, body: bytes) -> Iterator[Outcome]:
+    document = load_json(body)
+    items = document if isinstance(document, list) else [document]
+    if len(items) > MAX_RECORDS:
+        raise Invalid(f"The webhook holds more than {MAX_RECORDS:,} records. Send them in smaller arrays.")
+    orders: dict[str, list[tuple[int, Cells]]] = {}
+    for number, item in enumerate(items, 1):
+        cells = json_cells(item, FIELDS)
+        if isinstance(cells, Invalid):
+            yield Rejected(str(cells), number)
+        else:
+            orders.setdefault(cells[FIELDS.index("order_id")].strip(), []).append((number, cells))
+    reader = Reader(source, FIELDS)
+    for lines in orders.values():
+        yield from reader.order(lines)
+
+
+GENERIC = Vendor(verify=verify, keep=keep, read=read, check_secrets=check_secrets)

@@ -1,0 +1,73 @@
+"""The part of a row that is the same for every vendor."""
+
+from datetime import datetime
+from typing import Any
+
+import msgspec
+
+from app.connectors.contract import Source
+from app.ledger.identity import Identity, without_emails
+from app.ledger.money import ZERO
+from app.ledger.records import State
+from app.ledger.row import Row, Trust
+
+MAX_ID = 255
+MAX_TEXT = 4_096
+
+
+def blank(
+    source: Source,
+    order_id: str,
+    record_id: str,
+    *,
+    updated_at: datetime | None = None,
+    triggered_at: datetime | None = None,
+) -> Row:
+    """A row that says only which state of which record it belongs to, for `replace` to fill in."""
+    return Row(
+        client=source.client.name,
+        connector=source.connector.name,
+        order_id=order_id,
+        txn_id=record_id,
+        record_id=record_id,
+        feed=source.feed,
+        delivery_id=source.delivery_id,
+        received_at=source.received_at,
+        triggered_at=triggered_at,
+        source_updated_at=updated_at,
+        net_value=ZERO,
+        currency=source.client.currency,
+    )
+
+
+def removal(record: Row) -> State:
+    """The state that removes a record. Its update time is its trigger time."""
+    moment = record.triggered_at or record.received_at
+    marker = f"removed:{record.record_id}"
+    return (msgspec.structs.replace(record, txn_id=marker, removed=True, source_updated_at=moment),)
+
+
+def timed(at: datetime | None, field: str, trust: Trust = Trust.EXACT) -> dict[str, Any]:
+    return {
+        "transaction_at": at,
+        "transaction_timestamp_source": field if at else None,
+        "transaction_timestamp_trust": trust if at else None,
+    }
+
+
+def belonging_to(identity: Identity) -> dict[str, Any]:
+    return {
+        "customer_identity_sha": identity.sha,
+        "customer_identity_source": identity.source,
+        "email_sha": identity.email_sha,
+    }
+
+
+def text(value: object) -> str | None:
+    """A vendor's free text as the ledger keeps it."""
+    return None if value is None else without_emails(str(value).strip()[:MAX_TEXT]) or None
+
+
+def payload(**facts: Any) -> str:
+    """The source's facts, chosen one by one, so that a personal detail cannot slip in."""
+    return msgspec.json.encode({name: fact for name, fact in facts.items() if fact is not None}).decode()

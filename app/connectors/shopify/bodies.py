@@ -1,0 +1,153 @@
+"""The parts of Shopify's webhook bodies that the ledger needs. Whatever is not named here is dropped."""
+
+from datetime import datetime
+from decimal import Decimal
+from typing import Annotated, Any
+
+from msgspec import Meta, Struct
+
+from app.ledger.money import ZERO
+
+Id = Annotated[int, Meta(ge=0)]
+Count = Annotated[int, Meta(ge=0, le=10**9)]
+
+
+class Money(Struct):
+    amount: Decimal
+    currency_code: str | None = None
+
+
+class MoneyBag(Struct):
+    shop_money: Money
+    presentment_money: Money | None = None
+
+
+class Allocation(Struct):
+    amount: Decimal
+
+
+class TaxLine(Struct):
+    price: Decimal
+
+
+class Priced(Struct, kw_only=True):
+    price: Decimal
+    quantity: Count = 1
+    discount_allocations: list[Allocation] = []
+    tax_lines: list[TaxLine] = []
+
+    @property
+    def discounted(self) -> Decimal:
+        # `total_discount` misses order-level discounts; the allocations hold them all.
+        return max(self.price * self.quantity - sum(a.amount for a in self.discount_allocations), ZERO)
+
+    def with_tax(self, taxes_included: bool) -> Decimal:
+        return self.discounted + (0 if taxes_included else sum(tax.price for tax in self.tax_lines))
+
+
+class Line(Priced, kw_only=True):
+    id: Id
+    current_quantity: Count | None = None
+    product_id: Id | None = None
+    sku: str | None = None
+    title: str | None = None
+    # A list of names and values, or in old bodies one object.
+    properties: list[dict[str, Any]] | dict[str, Any] | None = None
+
+
+class ShippingLine(Priced, kw_only=True):
+    is_removed: bool = False
+
+
+class Transaction(Struct):
+    kind: str
+    status: str
+    amount: Decimal
+    currency: str | None = None
+    test: bool = False
+
+
+class RefundLine(Struct):
+    line_item_id: Id
+    quantity: Count = 0
+    subtotal: Decimal = ZERO
+    total_tax: Decimal = ZERO
+    subtotal_set: MoneyBag | None = None
+    total_tax_set: MoneyBag | None = None
+
+
+class RefundShipping(Struct):
+    subtotal_amount_set: MoneyBag | None = None
+
+
+class Adjustment(Struct):
+    kind: str | None = None
+    amount: Decimal = ZERO
+
+
+class Refund(Struct):
+    id: Id
+    order_id: Id | None = None
+    created_at: datetime | None = None
+    processed_at: datetime | None = None
+    transactions: list[Transaction] = []
+    refund_line_items: list[RefundLine] = []
+    refund_shipping_lines: list[RefundShipping] = []
+    order_adjustments: list[Adjustment] = []
+
+    def transactions_that(self, *statuses: str) -> list[Transaction]:
+        return [t for t in self.transactions if t.kind == "refund" and t.status in statuses]
+
+    @property
+    def shipping(self) -> Decimal:
+        """Shipping refunded, in the shop's currency. A body may list it twice, in two forms."""
+        lines = [s.subtotal_amount_set for s in self.refund_shipping_lines]
+        listed = sum((bag.shop_money.amount for bag in lines if bag), ZERO)
+        return listed or sum((-a.amount for a in self.order_adjustments if a.kind == "shipping_refund"), ZERO)
+
+
+class Customer(Struct):
+    email: str | None = None
+
+
+class Order(Struct):
+    id: Id
+    currency: str
+    total_price: Decimal
+    line_items: list[Line]
+    name: str | None = None
+    created_at: datetime | None = None
+    updated_at: datetime | None = None
+    cancelled_at: datetime | None = None
+    test: bool = False
+    financial_status: str | None = None
+    source_name: str | None = None
+    tags: str | None = None
+    email: str | None = None
+    contact_email: str | None = None
+    customer: Customer | None = None
+    landing_site: str | None = None
+    taxes_included: bool = False
+    current_total_price: Decimal | None = None
+    total_outstanding: Decimal | None = None
+    shipping_lines: list[ShippingLine] = []
+    refunds: list[Refund] = []
+
+
+class Dispute(Struct):
+    id: Id
+    order_id: Id
+    type: str
+    status: str
+    amount: Decimal
+    currency: str
+    reason: str | None = None
+    initiated_at: str | None = None
+    finalized_on: str | None = None
+
+
+class Deletion(Struct):
+    id: Id
+    # Only the body is signed. These tell a real deletion from another body sent under its topic.
+    line_items: Any = None
+    order_id: Any = None

@@ -1,0 +1,139 @@
+"""Shopify's webhooks: the signature, the topics, and the records that each holds."""
+
+import base64
+import hmac
+from collections.abc import Callable, Iterator
+from datetime import timedelta
+from functools import partial
+from typing import TypeVar
+
+import msgspec
+from msgspec.structs import replace
+
+from app.connectors import rows
+from app.connectors.contract import Accepted, Headers, Outcome, Rejected, Source, Vendor
+from app.connectors.shopify.bodies import Deletion, Dispute, Order, Refund
+from app.connectors.shopify.options import ShopifyOptions
+from app.connectors.shopify.orders import order_state
+from app.connectors.shopify.reversals import dispute_state, refund_state
+from app.errors import Invalid
+from app.ledger.accounts import Secrets
+from app.ledger.records import WHOLE_ORDER, State
+from app.ledger.row import Row, Status
+from app.ledger.times import in_utc, parse_time
+
+T = TypeVar("T")
+Record = Callable[[int, str], Row]
+"""Gives the blank row of a record in this delivery, from its order's id and its own."""
+
+
+def verify(secrets: Secrets, headers: Headers, body: bytes) -> bool:
+    key = secrets.webhook_secret or secrets.credentials.get("client_secret")
+    # One app signs for every store that installs it, so the signature alone does not name the store.
+    shop, sender = secrets.credentials.get("shop"), _header(headers, "shop-domain")
+    if not key or (shop and sender and sender.lower() != shop.lower()):
+        return False
+    expected = base64.b64encode(hmac.digest(key.encode(), body, "sha256"))
+    return hmac.compare_digest(expected, _header(headers, "hmac-sha256").encode())
+
+
+def keep(headers: Headers) -> Headers | None:
+    topic = _header(headers, "topic")
+    if topic and topic not in _TOPICS:
+        return None
+    return {name: _header(headers, name) for name in ("topic", "webhook-id", "triggered-at", "test")}
+
+
+def read(source: Source, headers: Headers, body: bytes) -> Iterator[Outcome]:
+    if not headers["topic"]:
+        raise Invalid("The X-Shopify-Topic header is missing. Check that no proxy strips it.")
+    stamp = headers["triggered-at"]
+    triggered_at = parse_time(stamp, "X-Shopify-Triggered-At", source.zone, source.zone)[0] if stamp else None
+    status = Status.TEST if headers["test"].lower() == "true" else Status.PAID
+
+    def record(order_id: int, record_id: str) -> Row:
+        return replace(rows.blank(source, str(order_id), record_id, triggered_at=triggered_at), status=status)
+
+    return _TOPICS[headers["topic"]](source, record, body)
+
+
+def _order(source: Source, record: Record, body: bytes) -> Iterator[Outcome]:
+    order = _decode(body, Order)
+    updated_at = order.updated_at and in_utc(order.updated_at, source.zone, "updated_at")
+    whole = replace(record(order.id, WHOLE_ORDER), source_updated_at=updated_at)
+    yield from _outcome(whole, partial(order_state, source, whole, order))
+    for refund in order.refunds:
+        own = replace(record(order.id, f"refund:{refund.id}"), source_updated_at=updated_at)
+        yield from _outcome(own, partial(refund_state, source, own, refund, order))
+
+
+def _refund(source: Source, record: Record, body: bytes) -> Iterator[Outcome]:
+    refund = _decode(body, Refund)
+    if refund.order_id is None:
+        raise Invalid("The refund names no order_id. Check what sent it.")
+    own = record(refund.order_id, f"refund:{refund.id}")
+    if refund.created_at:
+        # This is the refund as it was made. An order that lists it knows more, even within that second.
+        made = in_utc(refund.created_at, source.zone, "created_at")
+        own = replace(own, source_updated_at=made - timedelta(microseconds=1))
+    return _outcome(own, partial(refund_state, source, own, refund, None))
+
+
+def _dispute(source: Source, record: Record, body: bytes) -> Iterator[Outcome]:
+    dispute = _decode(body, Dispute)
+    own = record(dispute.order_id, f"chargeback:{dispute.id}")
+    return _outcome(own, partial(dispute_state, source, own, dispute))
+
+
+def _deletion(source: Source, record: Record, body: bytes) -> Iterator[Outcome]:
+    deletion = _decode(body, Deletion)
+    if deletion.line_items is not None or deletion.order_id is not None:
+        raise Invalid("The topic is orders/delete, but the body is not a deletion. Check what sent it.")
+    yield Accepted(rows.removal(record(deletion.id, WHOLE_ORDER)))
+
+
+def _outcome(record: Row, state_of: Callable[[], State]) -> Iterator[Outcome]:
+    try:
+        if state := state_of():
+            yield Accepted(state)
+    except Invalid as error:
+        yield Rejected(str(error), 0, record.order_id, record.record_id)
+    except ArithmeticError:
+        cause = "An amount is not a number, or is out of range. Check what sent it."
+        yield Rejected(cause, 0, record.order_id, record.record_id)
+
+
+def _decode(body: bytes, shape: type[T]) -> T:
+    try:
+        return msgspec.json.decode(body, type=shape)
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        # msgspec names the path and the type that it expected, never the value.
+        detail = error if isinstance(error, msgspec.DecodeError) else "not flat UTF-8 JSON"
+        raise Invalid(
+            f"The body is not a Shopify {shape.__name__.lower()} ({detail}). "
+            "Subscribe to the topic in JSON format, with all of its fields."
+        ) from None
+
+
+def _header(headers: Headers, name: str) -> str:
+    return headers.get(f"x-shopify-{name}") or headers.get(f"shopify-{name}") or ""
+
+
+_TOPICS = {
+    "orders/create": _order,
+    "orders/updated": _order,
+    "orders/paid": _order,
+    "orders/cancelled": _order,
+    "orders/delete": _deletion,
+    "refunds/create": _refund,
+    "disputes/create": _dispute,
+    "disputes/update": _dispute,
+}
+
+SHOPIFY = Vendor(
+    verify=verify,
+    keep=keep,
+    read=read,
+    options=ShopifyOptions,
+    credentials=frozenset({"shop", "access_token", "client_id", "client_secret"}),
+)

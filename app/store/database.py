@@ -1,0 +1,141 @@
+"""A pool of ClickHouse clients, embedded or remote, that reads and writes typed records."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from datetime import datetime
+from pathlib import Path
+from typing import Any, TypeVar
+from urllib.parse import urlsplit
+
+import clickhouse_connect
+import msgspec
+from clickhouse_connect.driver.binding import quote_identifier
+from clickhouse_connect.driver.client import Client
+from clickhouse_connect.driver.exceptions import ClickHouseError
+from msgspec import Struct
+from msgspec.structs import astuple
+
+from app.errors import StorageUnavailable
+
+T = TypeVar("T")
+
+TIME = "DateTime64(6, 'UTC')"
+_FORMAT = "JSONCompactEachRow"
+_DEFAULT_NAME = "salesledger"
+_SETTINGS = {
+    # Decimals cross as text in both directions, so no amount is ever a float.
+    "output_format_json_quote_decimals": 1,
+    "output_format_json_quote_64bit_integers": 0,
+    "output_format_json_named_tuples_as_objects": 0,
+    "date_time_output_format": "iso",
+    "date_time_input_format": "best_effort",
+    # No record has a gap to fill and no block repeats a key. Looking for either doubles an insert's cost.
+    "input_format_null_as_default": 0,
+    "input_format_defaults_for_omitted_fields": 0,
+    "optimize_on_insert": 0,
+    # An insert must be on disk when it returns, and one block, so that it lands whole or not at all.
+    "async_insert": 0,
+    "max_insert_block_size": 1 << 30,
+    "min_insert_block_size_rows": 1 << 30,
+    "min_insert_block_size_bytes": 0,
+}
+# A server refuses a bound value of more than 128 KiB.
+_MAX_BOUND_CHARACTERS = 100_000
+
+
+class Database:
+    def __init__(self, name: str, connect: Callable[[], Client]) -> None:
+        self._name = name
+        self._connect = connect
+        # A chDB client runs one query at a time, so each thread takes its own.
+        self._idle: list[Client] = []
+
+    @classmethod
+    def embedded(cls, folder: Path, name: str = _DEFAULT_NAME) -> "Database":
+        return cls(
+            name,
+            lambda: clickhouse_connect.get_client(interface="chdb", path=str(folder), settings=_SETTINGS),
+        )
+
+    @classmethod
+    def remote(cls, url: str) -> "Database":
+        parts = urlsplit(url)
+        server = parts._replace(path="").geturl()
+        return cls(
+            parts.path.strip("/") or _DEFAULT_NAME,
+            lambda: clickhouse_connect.get_client(dsn=server, settings=_SETTINGS, autogenerate_session_id=False),
+        )
+
+    def create(self) -> None:
+        with self._client() as client:
+            client.database = None
+            # A user who may not create databases can still be given one.
+            if not client.command(f"EXISTS DATABASE {quote_identifier(self._name)}"):
+                client.command(f"CREATE DATABASE IF NOT EXISTS {quote_identifier(self._name)}")
+
+    def select(self, shape: type[T], sql: str, /, **parameters: Any) -> list[T]:
+        """Each result row as `shape`: a tuple type, or an array-like struct in the columns' order."""
+        with self._client() as client:
+            reply = client.raw_query(sql, parameters, fmt=_FORMAT)
+        return msgspec.json.Decoder(shape, strict=False).decode_lines(reply)
+
+    def column(self, shape: type[T], sql: str, /, **parameters: Any) -> list[T]:
+        return [value for (value,) in self.select(tuple[shape], sql, **parameters)]  # type: ignore[valid-type]
+
+    def insert(
+        self, table: str, columns: Sequence[str], records: Sequence[Struct | tuple[object, ...]], **shared: object
+    ) -> None:
+        """Writes tuples or array-like structs in the order of `columns`, with the `shared` values in each."""
+        whole = [(*(astuple(one) if isinstance(one, Struct) else one), *shared.values()) for one in records]
+        self.write(table, [*columns, *shared], msgspec.json.Encoder().encode_lines(whole))
+
+    def write(self, table: str, columns: Sequence[str], lines: bytes) -> None:
+        """One JSON array a line. It lands whole or not at all, and is on disk when this returns."""
+        if lines:
+            with self._client() as client:
+                client.raw_insert(table, columns, lines, fmt=_FORMAT)
+
+    def execute(self, sql: str, /, **parameters: Any) -> None:
+        with self._client() as client:
+            client.command(sql, parameters)
+
+    def now(self) -> datetime:
+        """The one clock that every process shares."""
+        return self.column(datetime, "SELECT now64(6)")[0]
+
+    def close(self) -> None:
+        while self._idle:
+            self._idle.pop().close()
+
+    @contextmanager
+    def _client(self) -> Iterator[Client]:
+        try:
+            try:
+                client = self._idle.pop()
+            except IndexError:
+                client = self._connect()
+            client.database = self._name
+            try:
+                yield client
+            finally:
+                self._idle.append(client)
+        except (ClickHouseError, OSError) as error:
+            raise StorageUnavailable(str(error)[:500]) from error
+
+
+def in_batches(values: Iterable[str]) -> Iterator[list[str]]:
+    """Sorted lists that are each small enough to bind."""
+    batch: list[str] = []
+    size = 0
+    for value in sorted(values):
+        cost = len(value) * (1 if value.isalnum() and value.isascii() else 4) + 4
+        if size + cost > _MAX_BOUND_CHARACTERS:
+            yield batch
+            batch, size = [], 0
+        batch.append(value)
+        size += cost
+    if batch:
+        yield batch
+
+
+OF_CONNECTOR = "client = {client:String} AND connector = {connector:String}"

@@ -1,0 +1,34 @@
+"""Deleting what is no longer needed. Bodies and files hold personal details, so they must go."""
+
+from datetime import datetime, timedelta
+
+from app.store.database import TIME, Database
+
+KEEP = timedelta(days=30)
+
+_KEY = "client, connector, received_at, delivery_id"
+_CUTOFF = f"{{cutoff:{TIME}}}"
+_FAILED = "SELECT delivery_id FROM failures FINAL WHERE is_open"
+# A TTL cannot see whether an entry was done, and would drop work that waited out a long shutdown.
+# Order matters: a body goes before its mark, or it would look like new work.
+_EXPIRED = {
+    "inbox": f"""
+        received_at < {_CUTOFF} AND delivery_id NOT IN ({_FAILED})
+        AND ({_KEY}) IN (SELECT {_KEY} FROM inbox_done WHERE done_at < {_CUTOFF})
+    """,
+    "inbox_done": f"done_at < {_CUTOFF} AND ({_KEY}) NOT IN (SELECT {_KEY} FROM inbox WHERE received_at < {_CUTOFF})",
+    "inbox_files": f"""
+        stored_at < {_CUTOFF} AND delivery_id NOT IN ({_FAILED})
+        AND delivery_id NOT IN (SELECT id FROM jobs FINAL WHERE is_open OR saved_at >= {_CUTOFF})
+    """,
+    "jobs": f"""
+        id IN (SELECT id FROM jobs FINAL WHERE NOT is_open AND saved_at < {_CUTOFF}) AND id NOT IN ({_FAILED})
+    """,
+}
+
+
+def expire(db: Database, now: datetime) -> None:
+    for table, condition in _EXPIRED.items():
+        if db.column(int, f"SELECT 1 FROM {table} WHERE {condition} LIMIT 1", cutoff=now - KEEP):
+            settings = "mutations_sync = 2, allow_nondeterministic_mutations = 1"
+            db.execute(f"ALTER TABLE {table} DELETE WHERE {condition} SETTINGS {settings}", cutoff=now - KEEP)

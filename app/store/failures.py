@@ -1,0 +1,65 @@
+"""Deliveries and records that could not be read."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+from msgspec import Struct
+from msgspec.structs import asdict
+
+from app.ledger.accounts import Address
+from app.ledger.row import Feed
+from app.store.database import OF_CONNECTOR, TIME, Database, in_batches
+
+
+class Failure(Struct, frozen=True, array_like=True, gc=False):
+    order_id: str
+    slot: str
+    feed: Feed
+    delivery_id: str
+    received_at: datetime
+    line: int
+    cause: str
+
+
+_COLUMNS = Failure.__struct_fields__
+_OPEN = f"FROM failures FINAL WHERE {OF_CONNECTOR} AND is_open"
+
+
+class Failures:
+    def __init__(self, db: Database, address: Address) -> None:
+        self._db = db
+        self._bound = asdict(address)
+
+    def note(self, failures: Sequence[Failure], *, is_open: bool = True) -> None:
+        self._db.insert("failures", _COLUMNS, failures, is_open=is_open, **self._bound)
+
+    def of_orders(self, order_ids: set[str]) -> list[Failure]:
+        if not self._db.column(int, f"SELECT 1 {_OPEN} LIMIT 1", **self._bound):
+            return []
+        sql = f"SELECT {', '.join(_COLUMNS)} {_OPEN} AND order_id IN {{ids:Array(String)}}"
+        return [f for ids in in_batches(order_ids) for f in self._db.select(Failure, sql, ids=ids, **self._bound)]
+
+    def page(self, offset: int, limit: int, delivery_id: str | None = None) -> list[Failure]:
+        sql = f"""
+            SELECT {", ".join(_COLUMNS)} {_OPEN} {"AND delivery_id = {id:String}" if delivery_id else ""}
+            ORDER BY received_at DESC, line, order_id, slot LIMIT {limit:d} OFFSET {offset:d}
+        """
+        return self._db.select(Failure, sql, id=delivery_id, **self._bound)
+
+    def deliveries(self) -> list[tuple[Feed, str]]:
+        """The deliveries that have an open failure, oldest first."""
+        sql = f"SELECT feed, delivery_id {_OPEN} GROUP BY feed, delivery_id ORDER BY min(received_at)"
+        return self._db.select(tuple[Feed, str], sql, **self._bound)
+
+    def close(self, noted_before: datetime, delivery_ids: Sequence[str] | None = None) -> None:
+        columns = ", ".join(["client", "connector", *_COLUMNS])
+        sql = f"""
+            INSERT INTO failures ({columns}, is_open) SELECT {columns}, false {_OPEN}
+            AND noted_at < {{before:{TIME}}} {"" if delivery_ids is None else "AND delivery_id IN {ids:Array(String)}"}
+        """
+        self._db.execute(sql, before=noted_before, ids=delivery_ids, **self._bound)
+
+
+def count_failures(db: Database) -> dict[Address, int]:
+    sql = "SELECT client, connector, count() FROM failures FINAL WHERE is_open GROUP BY client, connector"
+    return {Address(client, name): count for client, name, count in db.select(tuple[str, str, int], sql)}

@@ -1,0 +1,108 @@
+"""Deliveries as they arrived, encrypted, and which of them are done."""
+
+from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime, timedelta
+from typing import NamedTuple
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import asdict
+
+from app.ledger.accounts import Address
+from app.store.database import OF_CONNECTOR, TIME, Database, in_batches
+from app.store.vault import Vault
+
+_KEY = "client, connector, received_at, delivery_id"
+_EPOCH = datetime.fromtimestamp(0, UTC)
+_LATE_COMMIT = timedelta(minutes=10)
+
+
+class Entry(Struct, frozen=True, array_like=True):
+    client: str
+    connector: str
+    received_at: datetime
+    delivery_id: str
+    sealed: bytes
+
+
+class Delivery(NamedTuple):
+    id: str
+    received_at: datetime
+    """When it first arrived: a redelivery is not newer for being late."""
+    headers: Mapping[str, str]
+    body: bytes
+
+
+class Backlog(NamedTuple):
+    entries: int
+    oldest: datetime
+
+
+class Inbox:
+    def __init__(self, db: Database, vault: Vault) -> None:
+        self._db = db
+        self._vault = vault
+        # Everything older was done when last seen. Without it, finding work would grow with the inbox.
+        self._since = _EPOCH
+
+    def entry(self, address: Address, headers: Mapping[str, str], body: bytes) -> Entry:
+        plain = msgspec.msgpack.encode((headers, body))
+        now = datetime.now(UTC)
+        return Entry(address.client, address.connector, now, self._vault.digest(plain), self._vault.seal(plain))
+
+    def add(self, entries: Sequence[Entry]) -> None:
+        self._db.insert("inbox", Entry.__struct_fields__, entries)
+
+    def backlog(self) -> dict[Address, Backlog]:
+        """The connectors that have entries to do."""
+        horizon = datetime.now(UTC) - _LATE_COMMIT
+        sql = f"SELECT client, connector, count(), min(received_at) {_pending('1')} GROUP BY client, connector"
+        found = self._db.select(tuple[str, str, int, datetime], sql, since=self._since)
+        self._since = min([horizon, *(oldest for *_, oldest in found)])
+        return {Address(client, connector): Backlog(n, oldest) for client, connector, n, oldest in found}
+
+    def look_back(self) -> None:
+        """Makes the next search cover the whole inbox, for entries stamped by a clock that was behind."""
+        self._since = _EPOCH
+
+    def pending(self, address: Address, limit: int) -> list[tuple[datetime, str]]:
+        """When each of the oldest entries to do arrived, and its delivery's id."""
+        sql = f"SELECT received_at, delivery_id {_pending(OF_CONNECTOR)} ORDER BY received_at LIMIT {limit:d}"
+        return self._db.select(tuple[datetime, str], sql, since=self._since, **asdict(address))
+
+    def deliveries(self, address: Address, ids: Sequence[str], max_bytes: int) -> list[Delivery]:
+        """As many of these deliveries as fit, and at least one, in the order of their arrival."""
+        bound = asdict(address) | {"ids": next(in_batches(set(ids)), [])}
+        where = f"{OF_CONNECTOR} AND delivery_id IN {{ids:Array(String)}}"
+        sql = f"""
+            SELECT delivery_id, min(received_at) AS first, max(size) FROM inbox WHERE {where}
+            GROUP BY delivery_id ORDER BY first
+        """
+        chosen: dict[str, datetime] = {}
+        for delivery_id, first, size in self._db.select(tuple[str, datetime, int], sql, **bound):
+            if chosen and size > max_bytes:
+                break
+            chosen[delivery_id] = first
+            max_bytes -= size
+        if not chosen:
+            return []
+        sql = f"""
+            SELECT delivery_id, sealed FROM inbox
+            PREWHERE {where} AND received_at BETWEEN {{first:{TIME}}} AND {{last:{TIME}}} LIMIT 1 BY delivery_id
+        """
+        bound |= {"ids": list(chosen), "first": min(chosen.values()), "last": max(chosen.values())}
+        sealed = dict(self._db.select(tuple[str, bytes], sql, **bound))
+        decode = msgspec.msgpack.Decoder(tuple[dict[str, str], bytes]).decode
+        return [Delivery(id, first, *decode(self._vault.open(sealed[id]))) for id, first in chosen.items()]
+
+    def mark_done(self, address: Address, entries: Sequence[tuple[datetime, str]]) -> None:
+        self._db.insert("inbox_done", ["received_at", "delivery_id"], entries, **asdict(address))
+
+    def last_received(self) -> dict[Address, datetime]:
+        sql = "SELECT client, connector, max(received_at) FROM inbox GROUP BY client, connector"
+        return {Address(c, n): at for c, n, at in self._db.select(tuple[str, str, datetime], sql)}
+
+
+def _pending(condition: str) -> str:
+    recent = f"{condition} AND received_at >= {{since:{TIME}}}"
+    return f"FROM inbox WHERE {recent} AND ({_KEY}) NOT IN (SELECT {_KEY} FROM inbox_done WHERE {recent})"

@@ -1,0 +1,106 @@
+"""Work that takes more than one step, and how far it has got."""
+
+import uuid
+from datetime import UTC, datetime
+from enum import StrEnum
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import asdict, replace
+
+from app.errors import NotFound
+from app.ledger.accounts import Address
+from app.store.database import OF_CONNECTOR, Database
+
+
+class JobStatus(StrEnum):
+    QUEUED = "queued"
+    RUNNING = "running"
+    SUCCEEDED = "succeeded"
+    FAILED = "failed"
+
+
+class Absent(StrEnum):
+    REMOVE = "remove"
+    KEEP = "keep"
+
+
+class Import(Struct, frozen=True, kw_only=True, tag="import"):
+    digest: str
+    """The same for two uploads of one file."""
+    mapping: dict[str, str]
+    unused_columns: list[str]
+    absent: Absent | None = None
+    legacy: bool = False
+    currency: str | None = None
+    timezone: str | None = None
+
+
+class Replay(Struct, frozen=True, kw_only=True, tag="replay"):
+    full: bool = False
+    customer: str | None = None
+
+
+class Retry(Struct, frozen=True, tag="retry"):
+    pass
+
+
+Task = Import | Replay | Retry
+
+
+class Job(Struct, frozen=True, kw_only=True):
+    id: str = msgspec.field(default_factory=lambda: uuid.uuid4().hex)
+    address: Address
+    task: Task
+    created_at: datetime = msgspec.field(default_factory=lambda: datetime.now(UTC))
+    status: JobStatus = JobStatus.QUEUED
+    done: int = 0
+    total: int | None = None
+    rows_written: int = 0
+    rows_rejected: int = 0
+    error: str | None = None
+    attempts: int = 0
+    """Starts since it last made progress."""
+    version: int = 0
+
+    @property
+    def kind(self) -> str:
+        return str(self.task.__struct_config__.tag)
+
+    @property
+    def is_open(self) -> bool:
+        return self.status in (JobStatus.QUEUED, JobStatus.RUNNING)
+
+
+class Jobs:
+    def __init__(self, db: Database) -> None:
+        self._db = db
+
+    def save(self, job: Job) -> Job:
+        job = replace(job, version=job.version + 1)
+        record = job.id, job.kind, job.is_open, job.created_at, msgspec.json.encode(job).decode(), job.version
+        columns = ["id", "kind", "is_open", "created_at", "document", "version"]
+        self._db.insert("jobs", columns, [record], **asdict(job.address))
+        return job
+
+    def get(self, job_id: str, client: str | None = None) -> Job:
+        found = self._select("id = {id:String}", id=job_id)
+        if found and client in (None, found[0].address.client):
+            return found[0]
+        raise NotFound("There is no such job. Use the id in the reply that started it.")
+
+    def open(self, address: Address | None = None) -> list[Job]:
+        """Unfinished jobs, oldest first."""
+        if address is None:
+            return self._select("is_open")
+        return self._select(f"is_open AND {OF_CONNECTOR}", **asdict(address))
+
+    def last_of(self, address: Address, kind: str) -> list[Job]:
+        """The jobs of one kind from the last two days."""
+        condition = f"{OF_CONNECTOR} AND kind = {{kind:String}} AND created_at > now() - INTERVAL 2 DAY"
+        return self._select(condition, kind=kind, **asdict(address))
+
+    def _select(self, condition: str, **parameters: Any) -> list[Job]:
+        sql = f"SELECT document FROM jobs FINAL WHERE {condition} ORDER BY created_at, id"
+        return [msgspec.json.decode(document, type=Job) for document in self._db.column(str, sql, **parameters)]

@@ -1,0 +1,113 @@
+"""Reads and writes of `marketing_sales`, for the one writer of a connector."""
+
+from collections.abc import Iterable
+from datetime import datetime
+from functools import cache
+from typing import Any
+
+import msgspec
+from msgspec.structs import asdict
+
+from app.ledger.accounts import Address
+from app.ledger.row import Entry, Row, Verdict
+from app.store.database import OF_CONNECTOR, TIME, Database, in_batches
+
+COLUMNS = (*Row.__struct_fields__, *Verdict.__struct_fields__)
+ENTRY = f"tuple({', '.join(Row.__struct_fields__)}), tuple({', '.join(Verdict.__struct_fields__)})"
+"""What to select for an `Entry`."""
+
+_IDS = "{ids:Array(String)}"
+_ANY_VERSION = f"SELECT DISTINCT order_id FROM marketing_sales WHERE {OF_CONNECTOR}"
+
+
+class Sales:
+    def __init__(self, db: Database, address: Address) -> None:
+        self._db = db
+        self._bound = asdict(address)
+
+    def stamp(self) -> datetime:
+        """A `synced_at` above every stored one, even if the clock has been set back."""
+        sql = f"""
+            SELECT greatest(now64(6), max(synced_at) + toIntervalMicrosecond(1))
+            FROM marketing_sales WHERE {OF_CONNECTOR} AND synced_at >= now64(6)
+        """
+        return self._db.column(datetime, sql, **self._bound)[0]
+
+    def of_orders(self, order_ids: Iterable[str]) -> list[Entry]:
+        """Every row of these orders, removed ones included."""
+        # PREWHERE runs before FINAL, which is safe only on columns of the sort key.
+        sql = f"""
+            SELECT {ENTRY} FROM marketing_sales FINAL
+            PREWHERE {OF_CONNECTOR} AND length(order_id) IN {{lengths:Array(UInt64)}}
+                AND order_id IN {_IDS}
+        """
+        return [
+            row
+            for ids in in_batches(order_ids)
+            for row in self._db.select(tuple[Row, Verdict], sql, ids=ids, lengths=_lengths(ids), **self._bound)
+        ]
+
+    def orders_of_customers(self, customers: Iterable[str]) -> set[str]:
+        """Without FINAL this may also name an order that has since moved, which does no harm."""
+        return self._orders(f"{_ANY_VERSION} AND customer_identity_sha IN {_IDS}", customers)
+
+    def orders_reversing(self, txn_ids: Iterable[str]) -> set[str]:
+        """Orders with a reversal that names one of these ids, and has no such sale in its own order."""
+        sql = f"""
+            {_ANY_VERSION} AND parent_txn_id IN {_IDS} AND parent_order_id IS NULL
+                AND (is_refund OR is_chargeback) AND (sale_txn_id IS NULL OR sale_order_id != order_id)
+        """
+        return self._orders(sql, txn_ids)
+
+    def orders_selling(self, txn_ids: Iterable[str], limit: int) -> set[str]:
+        """For each id, up to `limit` of the orders that have a row with it."""
+        sql = f"SELECT order_id FROM v_sales WHERE {OF_CONNECTOR} AND txn_id IN {_IDS} LIMIT {limit:d} BY txn_id"
+        return self._orders(sql, txn_ids)
+
+    def orders_by_customer(self, since: datetime | None) -> list[tuple[str, int]]:
+        """Each order with a row dated since then, or undated, and its count of rows."""
+        recent = f"AND (transaction_at IS NULL OR transaction_at >= {{since:{TIME}}})" if since else ""
+        sql = f"""
+            SELECT order_id, count() FROM v_sales WHERE {OF_CONNECTOR} {recent}
+            GROUP BY order_id ORDER BY max(cityHash64(customer_identity_sha)), length(order_id), order_id
+        """
+        return self._db.select(tuple[str, int], sql, since=since, **self._bound)
+
+    def has_rows(self, condition: str = "1", **parameters: Any) -> bool:
+        sql = f"SELECT 1 FROM v_sales WHERE {OF_CONNECTOR} AND {condition} LIMIT 1"
+        return bool(self._db.column(int, sql, **parameters, **self._bound))
+
+    def has_records_named(self, prefix: str) -> bool:
+        return self.has_rows("startsWith(record_id, {prefix:String})", prefix=prefix)
+
+    def has_rows_older_than(self, version: int) -> bool:
+        return self.has_rows("classification_version < {version:UInt16}", version=version)
+
+    def write(self, blocks: Iterable[bytes]) -> None:
+        """Writes the results of `encode` as one insert."""
+        self._db.write("marketing_sales", [*COLUMNS, "synced_at"], b"".join(blocks))
+
+    def compact(self) -> None:
+        """Merges the connector's parts. FINAL is about ten times slower over parts that overlap."""
+        sql = "OPTIMIZE TABLE marketing_sales PARTITION ({client:String}, {connector:String})"
+        self._db.execute(sql, **self._bound)
+
+    def _orders(self, sql: str, ids: Iterable[str]) -> set[str]:
+        return {order for batch in in_batches(ids) for order in self._db.column(str, sql, ids=batch, **self._bound)}
+
+
+def encode(entries: Iterable[Entry], stamp: datetime) -> bytes:
+    """Each entry as one JSON array: its row's, its verdict's and the stamp, spliced."""
+    encoder, block = msgspec.json.Encoder(), bytearray()
+    end = encoder.encode([stamp])[1:]
+    # Most rows share their verdict with their neighbours.
+    rest = cache(lambda verdict: b",%b,%b\n" % (encoder.encode(verdict)[1:-1], end))
+    for row, verdict in entries:
+        encoder.encode_into(row, block, -1)
+        block[-1:] = rest(verdict)
+    return bytes(block)
+
+
+def _lengths(ids: list[str]) -> list[int]:
+    # The sort key holds the length before the id, and ClickHouse does not work it out from the id.
+    return list({len(order_id.encode()) for order_id in ids})

@@ -1,0 +1,32 @@
+"""Everything that is stored, opened once for each process."""
+
+from app.ledger.accounts import Address
+from app.store.accounts import Accounts
+from app.store.database import Database
+from app.store.failures import Failures
+from app.store.files import Files
+from app.store.inbox import Inbox
+from app.store.jobs import Jobs
+from app.store.migrate import migrate
+from app.store.read_keys import ReadKeys
+from app.store.sales import Sales
+from app.store.vault import Vault, bind
+
+
+class Store:
+    def __init__(self, db: Database, secret_key: str) -> None:
+        self.db = db
+        self.vault = Vault(secret_key)
+        migrate(db)
+        bind(db, self.vault)
+        self.accounts = Accounts(db, self.vault)
+        self.read_keys = ReadKeys(db)
+        self.inbox = Inbox(db, self.vault)
+        self.files = Files(db, self.vault)
+        self.jobs = Jobs(db)
+
+    def sales(self, address: Address) -> Sales:
+        return Sales(self.db, address)
+
+    def failures(self, address: Address) -> Failures:
+        return Failures(self.db, address)

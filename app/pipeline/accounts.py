@@ -1,0 +1,99 @@
+"""Creating and changing clients and connectors. A change keeps whatever it omits."""
+
+import threading
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from typing import Any
+
+from msgspec.structs import replace
+from pydantic import ValidationError
+
+from app.connectors import VENDORS
+from app.errors import Conflict, Invalid
+from app.ledger.accounts import Address, Client, Connector, Role, Secrets
+from app.store.store import Store
+
+_changing = threading.Lock()
+
+
+def put_client(store: Store, name: str, changes: Mapping[str, Any]) -> tuple[Client, list[str]]:
+    """The client, and what the change has left out of date."""
+    with _changing:
+        old = next(iter(store.accounts.clients(name)), None)
+        client = replace(old or Client(name=name, created_at=datetime.now(UTC)), **changes)
+        if client != old:
+            store.accounts.save_client(client)
+    changed = [field for field in ("timezone", "currency") if old and getattr(old, field) != getattr(client, field)]
+    return client, [
+        warning for connector in store.accounts.connectors(name) for warning in _outdated(store, connector, changed)
+    ]
+
+
+def put_connector(store: Store, address: Address, changes: Mapping[str, Any]) -> tuple[Connector, list[str]]:
+    """The connector, and what the change has left out of date."""
+    with _changing:
+        store.accounts.client(address.client)
+        siblings = {connector.name: connector for connector in store.accounts.connectors(address.client)}
+        old = siblings.pop(address.connector, None)
+        connector = _changed(old or _new(address, changes, list(siblings)), changes)
+        if connector != old:
+            store.accounts.save_connector(connector)
+    changed = [field for field in ("timezone", "options") if old and getattr(old, field) != getattr(connector, field)]
+    return connector, _outdated(store, connector, changed)
+
+
+def _new(address: Address, changes: Mapping[str, Any], siblings: list[str]) -> Connector:
+    if changes.get("vendor") not in VENDORS:
+        raise Invalid(f"A new connector needs a vendor, one of: {', '.join(VENDORS)}.")
+    if siblings and "role" not in changes:
+        raise Invalid(
+            f"This client already has a connector ({', '.join(siblings)}), and an order that reaches two would "
+            "be counted twice. State this one's role (--role): revenue if its orders are its own, or evidence "
+            "if another connector holds them too."
+        )
+    now = datetime.now(UTC)
+    return Connector(
+        client=address.client,
+        name=address.connector,
+        created_at=now,
+        vendor=changes["vendor"],
+        role=Role.REVENUE,
+    )
+
+
+def _changed(connector: Connector, changes: Mapping[str, Any]) -> Connector:
+    plain = dict(changes)
+    if plain.pop("vendor", connector.vendor) != connector.vendor:
+        raise Conflict(f"This connector's rows are from {connector.vendor}. Make a new connector for another vendor.")
+    vendor = VENDORS[connector.vendor]
+
+    secrets = Secrets(
+        webhook_secret=plain.pop("webhook_secret", connector.secrets.webhook_secret),
+        credentials=_patched(connector.secrets.credentials, plain.pop("credentials", {})),
+    )
+    if secrets.credentials.keys() - vendor.credentials:
+        known = ", ".join(sorted(vendor.credentials)) or "none"
+        raise Invalid(f"The credentials that a {connector.vendor} connector takes are: {known}.")
+    vendor.check_secrets(secrets)
+
+    options = _patched(connector.options, plain.pop("options", {}))
+    try:
+        vendor.options.model_validate(options)
+    except ValidationError as error:
+        first, known = error.errors()[0], ", ".join(vendor.options.model_fields) or "none"
+        raise Invalid(f"options.{first['loc'][0]}: {first['msg']}. This vendor's options are: {known}.") from None
+    return replace(connector, **plain, options=options, secrets=secrets)
+
+
+def _patched(old: Mapping[str, Any], patch: Mapping[str, Any]) -> dict[str, Any]:
+    """A null removes its key."""
+    return {key: value for key, value in {**old, **patch}.items() if value is not None}
+
+
+def _outdated(store: Store, connector: Connector, changed: list[str]) -> list[str]:
+    if not changed or not store.sales(connector.address).has_rows():
+        return []
+    return [
+        f"The rows that {connector.name} already holds were read under the old {' and '.join(changed)}. "
+        "To read them under the new, import its files again, or have its orders sent again."
+    ]

@@ -1,0 +1,104 @@
+"""The steps of an import. It can be started again at any point, since a repeat changes nothing."""
+
+import dataclasses
+from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from itertools import accumulate
+from tempfile import TemporaryFile
+from typing import TypeVar
+
+from msgspec.structs import replace
+
+from app.connectors.contract import Accepted, Outcome, Rejected, Source
+from app.connectors.generic.files import Contents, Order, contents, layout, read, split
+from app.connectors.generic.record import Reader
+from app.connectors.tables import unpacked
+from app.errors import Invalid
+from app.ledger import derived_ids
+from app.ledger.row import Feed, Row
+from app.pipeline.absent import absent_lines, removals, undecided
+from app.pipeline.rehearsal import Rehearsal, perform, rehearse
+from app.pipeline.writer import Batch, Tally, Writer
+from app.store.jobs import Absent, Import, Job
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+CHUNK_LINES = 40_000
+_PIECE_LINES = 300
+_COMPACT_FROM = 1_000_000
+
+
+def import_steps(writer: Writer, job: Job, task: Import, limit: int) -> Generator[Job, None, None]:
+    source = _source(writer, job, task)
+    with TemporaryFile() as file:
+        writer.store.files.copy(job.id, file)
+        with unpacked(file, limit) as plain:
+            found = contents(layout(plain, task.mapping, limit), limit)
+    reader = Reader(source, list(task.mapping), currency=task.currency, legacy=task.legacy)
+    job = replace(job, total=found.lines)
+    yield job
+
+    if first := _first_if_all_fail(found, reader):
+        yield replace(job, rows_rejected=found.lines)
+        raise Invalid(f"No line could be read, so nothing was written. Line {first.line}: {first.cause}")
+
+    chunks = list(split(found.orders, CHUNK_LINES))
+    stale: dict[str, list[Row]] = {}
+    if task.absent is not Absent.KEEP and writer.sales.has_records_named(derived_ids.PREFIX):
+        stale = yield from absent_lines(writer, job, (read(chunk, reader) for chunk in chunks))
+        if stale and task.absent is None:
+            raise undecided([row for rows in stale.values() for row in rows])
+
+    def land(outcomes: list[Outcome]) -> Tally:
+        return writer.apply([Batch(source, task.digest, removals(outcomes, stale) + outcomes)])
+
+    if found.broken and not job.done:
+        job = _advanced(job, len(found.broken), land(list(found.broken)))
+        yield job
+    ends = accumulate((sum(order.count for order in chunk) for chunk in chunks), initial=len(found.broken))
+    left = [(end, chunk) for end, chunk in zip(list(ends)[1:], chunks, strict=True) if end > job.done]
+    is_first = not writer.sales.has_rows()
+
+    def prepare(chunk: list[Order]) -> Rehearsal | None:
+        return rehearse(writer, (read(piece, reader) for piece in split(chunk, _PIECE_LINES))) if is_first else None
+
+    for (end, chunk), rehearsal in zip(left, _one_ahead(prepare, [chunk for _, chunk in left]), strict=True):
+        written = rehearsal and perform(writer, rehearsal)
+        job = _advanced(job, end, Tally(written, 0) if written else land(read(chunk, reader)))
+        yield job
+    if job.rows_written >= _COMPACT_FROM:
+        writer.sales.compact()
+
+
+def _source(writer: Writer, job: Job, task: Import) -> Source:
+    source = writer.source(Feed.IMPORT, job.id, job.created_at)
+    zone = task.timezone or source.connector.timezone
+    return dataclasses.replace(source, connector=replace(source.connector, timezone=zone))
+
+
+def _first_if_all_fail(found: Contents, reader: Reader) -> Rejected | None:
+    rejected = list(found.broken)
+    for order in found.orders:
+        for outcome in read([order], reader):
+            if isinstance(outcome, Accepted):
+                return None
+            if not rejected or outcome.line < rejected[0].line:
+                rejected = [outcome]
+    return rejected[0] if rejected else None
+
+
+def _advanced(job: Job, done: int, tally: Tally) -> Job:
+    written, rejected = job.rows_written + tally.written, job.rows_rejected + tally.rejected
+    return replace(job, done=done, rows_written=written, rows_rejected=rejected)
+
+
+def _one_ahead(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+    """Works on the next item while the caller waits for ClickHouse, which does not hold the GIL."""
+    with ThreadPoolExecutor(1) as pool:
+        started = []
+        for item in items:
+            started.append(pool.submit(work, item))
+            if len(started) == 2:
+                yield started.pop(0).result()
+        yield from (future.result() for future in started)

@@ -1,0 +1,53 @@
+"""Running a job step by step, and recording how it ends."""
+
+from collections.abc import Callable, Generator
+
+from msgspec.structs import replace
+from redis import RedisError
+
+from app.errors import Conflict, Problem, StorageUnavailable
+from app.ledger.row import Feed
+from app.logs import log, log_fault
+from app.pipeline.leases import Lease, LeaseLost
+from app.store.failures import Failure
+from app.store.jobs import Import, Job, JobStatus
+from app.store.store import Store
+
+MAX_ATTEMPTS = 5
+INTERRUPTIONS = (StorageUnavailable, LeaseLost, RedisError)
+"""These say nothing about the work itself, which the sweep will find again."""
+
+Steps = Callable[[Job], Generator[Job, None, None]]
+
+
+def run(store: Store, lease: Lease, job: Job, steps: Steps) -> Generator[Job, None, None]:
+    """Yields after each step, so that the caller can do live sales in between."""
+
+    def save(state: Job) -> Job:
+        lease.check()
+        return store.jobs.save(replace(state, version=job.version))
+
+    job = last = save(replace(job, status=JobStatus.RUNNING, attempts=job.attempts + 1))
+    try:
+        if job.attempts > MAX_ATTEMPTS:
+            raise Conflict(
+                f"The job was interrupted {MAX_ATTEMPTS} times at the same point. "
+                "Check the log, the memory of the worker and the disk of ClickHouse, then start it again."
+            )
+        for progress in steps(job):
+            if progress != last:
+                job = save(replace(progress, attempts=0 if progress.done > job.done else job.attempts))
+            last = progress
+            yield job
+    except INTERRUPTIONS:
+        raise
+    except Exception as error:
+        cause = str(error) if isinstance(error, Problem) else log_fault(error, job=job.id)
+        if isinstance(job.task, Import) and job.done:
+            # Half of a file is in the ledger, which Sync Health must go on showing.
+            half = Failure("", job.task.digest, Feed.IMPORT, job.id, job.created_at, 0, cause)
+            store.failures(job.address).note([half])
+        job = save(replace(job, status=JobStatus.FAILED, error=cause))
+    else:
+        job = save(replace(job, status=JobStatus.SUCCEEDED))
+    log.info("job ended", job=job.id, kind=job.kind, status=job.status, rows_written=job.rows_written)

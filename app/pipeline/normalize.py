@@ -1,0 +1,48 @@
+"""From stored deliveries to the ledger."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from app.connectors import VENDORS
+from app.connectors.contract import Outcome, Rejected, Source
+from app.errors import Problem
+from app.ledger.row import Feed
+from app.logs import log_fault
+from app.pipeline.writer import Batch, Tally, Writer
+from app.store.inbox import Delivery
+
+MAX_ENTRIES = 2_000
+MAX_BYTES = 32 << 20
+
+
+def normalize(writer: Writer) -> bool:
+    """Does the oldest pending deliveries, up to a bound. Returns whether there were any."""
+    inbox, address = writer.store.inbox, writer.address
+    pending = inbox.pending(address, MAX_ENTRIES)
+    if not pending:
+        return False
+    deliveries = inbox.deliveries(address, [delivery_id for _, delivery_id in pending], MAX_BYTES)
+    apply_deliveries(writer, deliveries)
+    writer.lease.check()
+    done = {delivery.id for delivery in deliveries}
+    inbox.mark_done(address, [entry for entry in pending if entry[1] in done])
+    return True
+
+
+def apply_deliveries(writer: Writer, deliveries: Sequence[Delivery]) -> Tally:
+    first = writer.source(Feed.WEBHOOK, deliveries[0].id, deliveries[0].received_at)
+    batches = []
+    for delivery in deliveries:
+        source = replace(first, delivery_id=delivery.id, received_at=delivery.received_at)
+        batches.append(Batch(source, delivery.id, _read(source, delivery)))
+    return writer.apply(batches)
+
+
+def _read(source: Source, delivery: Delivery) -> list[Outcome]:
+    try:
+        return list(VENDORS[source.connector.vendor].read(source, delivery.headers, delivery.body))
+    except Problem as problem:
+        return [Rejected(str(problem))]
+    except Exception as fault:
+        # Whatever one body does to a connector, the deliveries behind it must go on.
+        return [Rejected(log_fault(fault, delivery=delivery.id))]

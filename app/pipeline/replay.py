@@ -1,0 +1,38 @@
+"""The steps of a replay: the same classifier over stored rows."""
+
+from collections.abc import Generator, Iterator
+from datetime import timedelta
+
+from msgspec.structs import replace
+
+from app.pipeline.writer import Writer
+from app.store.jobs import Job, Replay
+
+HORIZON = timedelta(days=400)
+"""Which customers a routine replay visits. Each of them is read whole, however old."""
+
+_CHUNK_ROWS = 50_000
+
+
+def replay_steps(writer: Writer, job: Job, task: Replay) -> Generator[Job, None, None]:
+    if task.customer:
+        orders = [(order_id, 1) for order_id in writer.sales.orders_of_customers([task.customer])]
+    else:
+        orders = writer.sales.orders_by_customer(None if task.full else job.created_at - HORIZON)
+    job = replace(job, done=0, total=len(orders))
+    for chunk in _chunks(orders):
+        job = replace(job, done=job.done + len(chunk), rows_written=job.rows_written + writer.reclassify(chunk))
+        yield job
+    yield job
+
+
+def _chunks(orders: list[tuple[str, int]]) -> Iterator[list[str]]:
+    chunk: list[str] = []
+    size = 0
+    for order_id, rows in orders:
+        chunk.append(order_id)
+        if (size := size + rows) >= _CHUNK_ROWS:
+            yield chunk
+            chunk, size = [], 0
+    if chunk:
+        yield chunk

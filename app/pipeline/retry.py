@@ -1,0 +1,42 @@
+"""The steps of a retry: each delivery with a failure is read again, as of when it first came."""
+
+from collections.abc import Generator
+
+from msgspec.structs import replace
+
+from app.ledger.row import Feed
+from app.pipeline.imports import import_steps
+from app.pipeline.normalize import MAX_BYTES, MAX_ENTRIES, apply_deliveries
+from app.pipeline.writer import Tally, Writer
+from app.store.jobs import Absent, Import, Job
+
+
+def retry_steps(writer: Writer, job: Job, limit: int) -> Generator[Job, None, None]:
+    store = writer.store
+    started = store.db.now()
+    failed = writer.failures.deliveries()
+    job = replace(job, done=0, total=len(failed), rows_rejected=0)
+    yield job
+
+    def finished(delivery_ids: list[str], tally: Tally) -> Job:
+        # What failed again was noted afresh, so whatever is older is settled.
+        writer.failures.close(started, delivery_ids)
+        written, rejected = job.rows_written + tally.written, job.rows_rejected + tally.rejected
+        return replace(job, done=job.done + len(delivery_ids), rows_written=written, rows_rejected=rejected)
+
+    waiting = [delivery_id for feed, delivery_id in failed if feed is not Feed.IMPORT]
+    while deliveries := store.inbox.deliveries(writer.address, waiting[:MAX_ENTRIES], MAX_BYTES):
+        ids = {delivery.id for delivery in deliveries}
+        waiting = [delivery_id for delivery_id in waiting if delivery_id not in ids]
+        job = finished(list(ids), apply_deliveries(writer, deliveries))
+        yield job
+
+    for upload in (store.jobs.get(delivery_id) for feed, delivery_id in failed if feed is Feed.IMPORT):
+        assert isinstance(upload.task, Import)
+        again = replace(upload, done=0, rows_written=0, rows_rejected=0)
+        task = replace(upload.task, absent=upload.task.absent or Absent.KEEP)
+        for progress in import_steps(writer, again, task, limit):
+            again = progress
+            yield job
+        job = finished([upload.id], Tally(again.rows_written, again.rows_rejected))
+        yield job

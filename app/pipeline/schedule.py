@@ -1,0 +1,57 @@
+"""What happens by the clock: the sweep for unfinished work, replays that are due, and expiry."""
+
+import asyncio
+from collections.abc import Callable
+from datetime import UTC, datetime, timedelta
+
+from app.errors import StorageUnavailable
+from app.ledger.accounts import Address
+from app.ledger.classifier import VERSION
+from app.logs import log, log_fault
+from app.store.expiry import expire
+from app.store.jobs import Job, Replay
+from app.store.store import Store
+
+Wake = Callable[[Address], object]
+"""The queue, as the rest of the program sees it. It never blocks or fails, and it may lose a call."""
+
+_UPKEEP_SECONDS = 3_600
+_DAY = timedelta(days=1)
+_FULL = Replay(full=True)
+
+
+def unfinished(store: Store) -> set[Address]:
+    return {*store.inbox.backlog(), *(job.address for job in store.jobs.open())}
+
+
+def upkeep(store: Store, now: datetime, *, routine: bool = True) -> None:
+    """Goes by what is due, not by the hour, since a laptop is asleep at any hour one could pick."""
+    store.inbox.look_back()
+    for connector in store.accounts.connectors():
+        address = connector.address
+        replays = [job for job in store.jobs.last_of(address, "replay") if job.task in (Replay(), _FULL)]
+        if store.sales(address).has_rows_older_than(VERSION):
+            if not any(job.is_open and job.task == _FULL for job in replays):
+                store.jobs.save(Job(address=address, task=_FULL, created_at=now))
+        elif routine and now - max([connector.created_at, *(job.created_at for job in replays)]) >= _DAY:
+            store.jobs.save(Job(address=address, task=Replay(), created_at=now))
+    expire(store.db, now)
+
+
+async def keep_sweeping(store: Store, wake: Wake, seconds: float) -> None:
+    await _every(seconds, lambda: [wake(address) for address in unfinished(store)])
+
+
+async def keep_up(store: Store) -> None:
+    await _every(_UPKEEP_SECONDS, lambda: upkeep(store, datetime.now(UTC)))
+
+
+async def _every(seconds: float, chore: Callable[[], object]) -> None:
+    while True:
+        try:
+            await asyncio.to_thread(chore)
+        except StorageUnavailable as error:
+            log.warning("storage unavailable", cause=str(error))
+        except Exception as fault:
+            log_fault(fault)
+        await asyncio.sleep(seconds)

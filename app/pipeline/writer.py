@@ -1,0 +1,94 @@
+"""The only way into the ledger: merge, classify, and write what changed."""
+
+from collections.abc import Collection, Sequence
+from datetime import datetime
+from typing import NamedTuple
+
+from app.connectors.contract import Accepted, Outcome, Rejected, Source
+from app.ledger.accounts import Address
+from app.ledger.classifier import classify
+from app.ledger.derived_ids import look_alikes
+from app.ledger.records import State, is_change, merge
+from app.ledger.row import Entry, Feed, Row, rows_of
+from app.pipeline.failures import failure_of, settled
+from app.pipeline.history import related
+from app.pipeline.leases import Lease
+from app.store.sales import encode
+from app.store.store import Store
+
+_LOOK_ALIKE = (
+    "The ledger holds a line of this order, type and time, and only one of the two has a txn_id, "
+    "so they may be the same money. Send this order's lines either always with txn_id, or never."
+)
+
+
+class Batch(NamedTuple):
+    source: Source
+    content_id: str
+    outcomes: Sequence[Outcome]
+
+
+class Tally(NamedTuple):
+    written: int
+    rejected: int
+
+
+class Writer:
+    def __init__(self, store: Store, address: Address, lease: Lease) -> None:
+        self.store = store
+        self.address = address
+        self.lease = lease
+        self.sales = store.sales(address)
+        self.failures = store.failures(address)
+
+    def source(self, feed: Feed, delivery_id: str, received_at: datetime) -> Source:
+        accounts = self.store.accounts
+        client, connector = accounts.client(self.address.client), accounts.connector(self.address)
+        return Source(client, connector, self.store.vault.identity_key, feed, delivery_id, received_at)
+
+    def apply(self, batches: Sequence[Batch]) -> Tally:
+        """Lands the accepted records in the order given, and keeps each rejected one as a failure."""
+        accepted = [outcome for batch in batches for outcome in batch.outcomes if type(outcome) is Accepted]
+        orders = {one.row.order_id for one in accepted}
+        stamp = self.sales.stamp()
+        stored = self.sales.of_orders(orders)
+        if refused := set(look_alikes(rows_of(stored), [one.state for one in accepted])):
+            accepted = [one for one in accepted if one.state not in refused]
+        written = self._settle(orders, stored, merge(rows_of(stored), [one.state for one in accepted]), stamp)
+
+        failed = [
+            failure_of(source, rejected, content_id)
+            for source, content_id, outcomes in batches
+            for rejected in _rejections(outcomes, refused)
+        ]
+        self.failures.note(failed)
+        self.failures.note(list(settled(self.failures.of_orders(orders), accepted)), is_open=False)
+        return Tally(written, len(failed))
+
+    def reclassify(self, orders: Collection[str]) -> int:
+        """Classifies these orders' customers afresh, and returns how many rows that changed."""
+        stamp = self.sales.stamp()
+        stored = self.sales.of_orders(orders)
+        return self._settle(orders, stored, rows_of(stored), stamp)
+
+    def _settle(self, orders: Collection[str], stored: list[Entry], rows: list[Row], stamp: datetime) -> int:
+        """`stamp` was taken before anything was read, so a writer that has stalled since then loses."""
+        others = list(related(self.sales, orders, rows_of(stored), rows))
+        before = {(row.order_id, row.txn_id): (row, verdict) for row, verdict in stored + others}
+        after = classify(rows + rows_of(others))
+        changed = [
+            (row, verdict)
+            for row, verdict in after
+            if not (old := before.get((row.order_id, row.txn_id))) or verdict != old[1] or is_change(row, old[0])
+        ]
+        self.lease.check()
+        # A stalled writer may hold a stale copy of any of these rows, changed or not.
+        self.sales.write([encode(after if self.lease.after_lapse else changed, stamp)])
+        return len(changed)
+
+
+def _rejections(outcomes: Sequence[Outcome], refused: set[State]) -> list[Rejected]:
+    look_alike = [one for one in outcomes if type(one) is Accepted and one.state in refused] if refused else []
+    return [one for one in outcomes if type(one) is Rejected] + [
+        Rejected(_LOOK_ALIKE, one.line, one.row.order_id, one.row.record_id) for one in look_alike
+    ]

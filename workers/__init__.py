@@ -1,0 +1,1 @@
+"""The queue on Redis. This is the only package that imports arq."""

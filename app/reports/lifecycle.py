@@ -1,0 +1,102 @@
+"""The lifecycle report: revenue by class."""
+
+from datetime import date
+from decimal import Decimal
+from typing import Any, Literal
+
+from pydantic import BaseModel, Field
+
+from app.ledger.money import written
+from app.reports.fields import Money
+from app.reports.health import ClientHealth, warnings_of
+from app.reports.measures import SELECT_MEASURES, Measures, measures_of
+from app.reports.scope import REPORTABLE, ROWS, Scope
+from app.store.database import Database
+
+RefundBasis = Literal["event", "sale"]
+GroupBy = Literal["day", "week", "month", "connector", "product", "upsell_sequence"]
+
+_MOMENTS = {"event": "transaction_at", "sale": "coalesce(sale_at, transaction_at)"}
+# A reversal is counted under the product of its sale, so that a product's revenue is net of refunds.
+_GROUPS = {
+    "day": "toDate(toTimeZone({moment}, {{zone:String}}))",
+    "week": "toMonday(toTimeZone({moment}, {{zone:String}}))",
+    "month": "toStartOfMonth(toTimeZone({moment}, {{zone:String}}))",
+    "connector": "connector",
+    "product": "coalesce(sale_product, product_id, product_name)",
+    "upsell_sequence": "upsell_sequence",
+}
+
+
+class Group(Measures):
+    key: str | int | None = Field(description="The group's first day, connector, product or upsell step.")
+    name: str | None = Field(description="A product's name.")
+
+
+class OtherCurrency(BaseModel):
+    currency: str
+    rows: int
+    amount: Money
+
+
+class Lifecycle(BaseModel):
+    client: str
+    timezone: str
+    start: date | None = Field(serialization_alias="from")
+    end: date | None = Field(serialization_alias="to")
+    currency: str
+    connectors: list[str]
+    refund_basis: RefundBasis
+    note: str = "Amounts include tax and shipping, and are after discounts."
+    totals: Measures
+    rows: list[Group]
+    other_currencies: list[OtherCurrency] = Field(description="Left out of the totals: nothing is converted.")
+    warnings: list[str]
+
+
+def lifecycle(
+    db: Database,
+    scope: Scope,
+    health: ClientHealth,
+    basis: RefundBasis = "event",
+    group_by: GroupBy | None = None,
+) -> Lifecycle:
+    counted = f"FROM {ROWS} AND {REPORTABLE} AND {scope.in_range(_MOMENTS[basis])}"
+    sql = f"SELECT currency, count(), {SELECT_MEASURES} {counted} GROUP BY currency ORDER BY currency"
+    found = {row[0]: (row[1], measures_of(row[2:], row[0])) for row in db.select(list[Any], sql, **scope.parameters)}
+    _, totals = found.pop(scope.currency, (0, _nothing(scope.currency)))
+    return Lifecycle(
+        client=scope.client.name,
+        timezone=scope.client.timezone,
+        start=scope.start,
+        end=scope.end,
+        currency=scope.currency,
+        connectors=scope.connectors,
+        refund_basis=basis,
+        totals=Measures(**totals),
+        rows=_groups(db, scope, counted, _GROUPS[group_by].format(moment=_MOMENTS[basis]), group_by == "product")
+        if group_by
+        else [],
+        other_currencies=[
+            OtherCurrency(currency=currency, rows=rows, amount=measures["net_revenue"])
+            for currency, (rows, measures) in found.items()
+        ],
+        warnings=warnings_of(health, scope),
+    )
+
+
+def _groups(db: Database, scope: Scope, counted: str, key: str, named: bool) -> list[Group]:
+    sql = f"""
+        SELECT {key} AS group_key, {"max(product_name)" if named else "NULL"},
+            {SELECT_MEASURES}
+        {counted} AND currency = {{currency:String}} GROUP BY group_key ORDER BY group_key
+    """
+    return [
+        Group(key=row[0], name=row[1], **measures_of(row[2:], scope.currency))
+        for row in db.select(list[Any], sql, **scope.parameters)
+    ]
+
+
+def _nothing(currency: str) -> dict[str, Any]:
+    zeros: dict[object, object] = {int: 0, Decimal: written(Decimal(0), currency)}
+    return {name: zeros.get(field.annotation) for name, field in Measures.model_fields.items()}

@@ -1,0 +1,73 @@
+"""Which rows a report covers. Every query starts from a scope, so none can forget its client."""
+
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, time, timedelta
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from app.errors import Invalid
+from app.ledger.accounts import Address, Client, Role
+from app.ledger.times import FIRST_YEAR, LAST_YEAR
+from app.reports.fields import Currency, Day
+from app.store.database import TIME
+from app.store.store import Store
+
+ROWS = "v_sales WHERE client = {client:String} AND connector IN {connectors:Array(String)}"
+REPORTABLE = "excluded_as IS NULL"
+
+
+class Dates(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    start: Day | None = Field(None, alias="from", description="The first day, in the client's zone.")
+    end: Day | None = Field(None, alias="to", description="The last day, included.")
+
+
+class Filters(Dates):
+    connector: str | None = Field(None, description="One connector of any role. Default: all `revenue` ones.")
+    currency: Currency | None = None
+
+
+@dataclass(frozen=True)
+class Scope:
+    client: Client
+    connectors: list[str]
+    currency: str
+    start: date | None
+    end: date | None
+
+    @property
+    def is_bounded(self) -> bool:
+        return bool(self.start or self.end)
+
+    def in_range(self, moment: str = "transaction_at") -> str:
+        """The condition on a time. An undated row is only in an unbounded range."""
+        return f"({moment} >= {{start:{TIME}}} AND {moment} < {{end:{TIME}}})" if self.is_bounded else "1"
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        return {
+            "client": self.client.name,
+            "connectors": self.connectors,
+            "currency": self.currency,
+            "zone": self.client.timezone,
+            "start": self._midnight(self.start or date.min, 0),
+            "end": self._midnight(self.end or date.max, 1),
+        }
+
+    def _midnight(self, day: date, days_on: int) -> datetime:
+        # Any day may be asked for, but ClickHouse can compare only those near the ledger's own years.
+        day = min(max(day, date(FIRST_YEAR - 1, 1, 1)), date(LAST_YEAR + 2, 1, 1)) + timedelta(days_on)
+        return datetime.combine(day, time(), self.client.zone).astimezone(UTC)
+
+
+def scope_of(store: Store, client: Client, filters: Dates) -> Scope:
+    if filters.start and filters.end and filters.start > filters.end:
+        raise Invalid(f"from ({filters.start}) is after to ({filters.end}). Swap them.")
+    name, currency = (filters.connector, filters.currency) if isinstance(filters, Filters) else (None, None)
+    if name is None:
+        connectors = [c.name for c in store.accounts.connectors(client.name) if c.role is Role.REVENUE]
+    else:
+        connectors = [store.accounts.connector(Address(client.name, name)).name]
+    return Scope(client, connectors, currency or client.currency, filters.start, filters.end)

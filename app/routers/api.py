@@ -1,0 +1,40 @@
+"""The HTTP application."""
+
+from importlib.metadata import version
+
+from fastapi import FastAPI
+from fastapi.responses import RedirectResponse
+from fastapi_offline import FastAPIOffline
+from starlette.types import Lifespan
+
+from app.routers import (
+    clients,
+    connectors,
+    failures,
+    health,
+    jobs,
+    keys,
+    problems,
+    reports,
+    transactions,
+    webhooks,
+)
+
+
+def create_app(lifespan: Lifespan[FastAPI] | None = None) -> FastAPI:
+    """`lifespan` must set `app.state.service`."""
+    # The stock reference page loads its scripts from a CDN, and admin keys are typed into it.
+    app = FastAPIOffline(
+        title="salesledger",
+        version=version("salesledger"),
+        summary="One ledger for every cart. Money is a string, and times are RFC 3339.",
+        redoc_url=None,
+        swagger_ui_parameters={"validatorUrl": None},
+        generate_unique_id_function=lambda route: route.name,
+        lifespan=lifespan,
+    )
+    for resource in (webhooks, clients, connectors, keys, jobs, failures, reports, transactions, health):
+        app.include_router(resource.router, responses=problems.RESPONSES)
+    app.add_route("/", lambda _: RedirectResponse("docs"), include_in_schema=False)
+    problems.install(app)
+    return app

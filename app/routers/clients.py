@@ -1,0 +1,48 @@
+"""Clients."""
+
+from datetime import datetime
+from typing import Annotated
+
+from fastapi import APIRouter, Path
+from msgspec.structs import asdict
+from pydantic import BaseModel, Field
+
+from app.pipeline.accounts import put_client
+from app.reports.fields import Currency
+from app.routers.bodies import JsonRoute
+from app.routers.service import ADMIN, TheClient, TheService, VisibleClients
+from app.routers.shapes import NAME, NO_QUERY, Page, Strict, Zone
+
+router = APIRouter(prefix="/v1/clients", tags=["Clients"], dependencies=NO_QUERY, route_class=JsonRoute)
+
+
+class ClientChanges(Strict):
+    timezone: Zone = Field("UTC", description="Sets the days of every report.")
+    currency: Currency = "USD"
+
+
+class ClientReply(BaseModel):
+    name: str
+    timezone: str
+    currency: str
+    created_at: datetime
+    warnings: list[str] = Field([], description="What a change has left out of date.")
+
+
+@router.get("")
+def list_clients(clients: VisibleClients) -> Page[ClientReply]:
+    return Page(items=[ClientReply(**asdict(client)) for client in clients])
+
+
+@router.get("/{client}")
+def read_client(owner: TheClient) -> ClientReply:
+    return ClientReply(**asdict(owner))
+
+
+@router.put("/{client}", dependencies=ADMIN)
+def save_client(
+    service: TheService, client: Annotated[str, Path(pattern=NAME)], changes: ClientChanges | None = None
+) -> ClientReply:
+    """Creates or changes a client, keeping whatever is omitted."""
+    saved, warnings = put_client(service.store, client, changes.model_dump(exclude_unset=True) if changes else {})
+    return ClientReply(**asdict(saved), warnings=warnings)

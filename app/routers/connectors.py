@@ -1,0 +1,110 @@
+"""Connectors."""
+
+from datetime import datetime
+from ipaddress import ip_address
+from typing import Annotated, Any
+from urllib.parse import urlsplit
+
+from fastapi import APIRouter, Path, Request
+from pydantic import AfterValidator, BaseModel, Field
+
+from app.connectors import VENDORS
+from app.ledger.accounts import Address, Connector, Role
+from app.pipeline.accounts import put_connector
+from app.routers.bodies import JsonRoute
+from app.routers.service import ADMIN, TheClient, TheConnector, TheService
+from app.routers.shapes import NAME, NO_QUERY, Page, Strict, Zone
+
+router = APIRouter(
+    prefix="/v1/clients/{client}/connectors",
+    tags=["Connectors"],
+    dependencies=NO_QUERY,
+    route_class=JsonRoute,
+)
+
+
+def _safe_origin(url: str) -> str:
+    parts = urlsplit(url)
+    host = parts.hostname or ""
+    try:
+        is_loopback = host == "localhost" or ip_address(host).is_loopback
+    except ValueError:
+        is_loopback = False
+    if not host or not (parts.scheme == "https" or (parts.scheme == "http" and is_loopback)):
+        raise ValueError("Credentials are sent to it, so it must be HTTPS or loopback")
+    if parts.username or parts.path.strip("/") or parts.query or parts.fragment or parts.port == 0:
+        raise ValueError("It is a scheme, a host and a port, with nothing else")
+    return f"{parts.scheme}://{parts.netloc}"
+
+
+Secret = Annotated[str, Field(min_length=1, max_length=4_096)]
+
+
+class ConnectorChanges(Strict):
+    vendor: str = Field("", description=f"Needed at creation: {', '.join(VENDORS)}.")
+    role: Role = Field(Role.REVENUE, description="Needed at creation, once the client has a connector.")
+    timezone: Zone | None = Field(None, description="Of times without an offset. Default: the client's.")
+    webhook_secret: Secret | None = None
+    credentials: dict[str, Secret | None] = Field({}, description="Merged with the stored ones; null removes one.")
+    base_url: Annotated[str, AfterValidator(_safe_origin)] | None = None
+    pull_every: int = Field(15, ge=0, le=10_080, description="Minutes; 0 for never.")
+    options: dict[str, Any] = Field({}, description="Merged with the stored ones; null restores a default.")
+
+
+class ConnectorReply(BaseModel):
+    client: str
+    name: str
+    vendor: str
+    role: Role
+    timezone: str | None
+    base_url: str | None
+    pull_every: int
+    options: dict[str, Any]
+    has_webhook_secret: bool
+    has_credentials: bool
+    webhook_url: str
+    created_at: datetime
+    warnings: list[str] = Field(description="What a change has left out of date.")
+
+
+@router.get("")
+def list_connectors(request: Request, service: TheService, owner: TheClient) -> Page[ConnectorReply]:
+    return Page(items=[_reply(request, found, []) for found in service.store.accounts.connectors(owner.name)])
+
+
+@router.get("/{connector}")
+def read_connector(request: Request, found: TheConnector) -> ConnectorReply:
+    return _reply(request, found, [])
+
+
+@router.put("/{connector}", dependencies=ADMIN)
+def save_connector(
+    request: Request,
+    service: TheService,
+    owner: TheClient,
+    connector: Annotated[str, Path(pattern=NAME)],
+    changes: ConnectorChanges,
+) -> ConnectorReply:
+    """Creates or changes a connector, keeping whatever is omitted. No reply ever holds a secret."""
+    address = Address(owner.name, connector)
+    saved, warnings = put_connector(service.store, address, changes.model_dump(exclude_unset=True))
+    service.intake.forget(address)
+    return _reply(request, saved, warnings)
+
+
+def _reply(request: Request, connector: Connector, warnings: list[str]) -> ConnectorReply:
+    return ConnectorReply(
+        client=connector.client,
+        name=connector.name,
+        vendor=connector.vendor,
+        role=connector.role,
+        timezone=connector.timezone,
+        base_url=connector.base_url,
+        pull_every=connector.pull_every,
+        options=VENDORS[connector.vendor].options.model_validate(connector.options).model_dump(),
+        has_webhook_secret=connector.secrets.webhook_secret is not None,
+        has_credentials=bool(connector.secrets.credentials),
+        webhook_url=f"{request.base_url}v1/webhooks/{connector.client}/{connector.name}",
+        created_at=connector.created_at,
+        warnings=warnings,
+    )

@@ -1,0 +1,37 @@
+"""Read keys."""
+
+from datetime import datetime
+
+from fastapi import APIRouter
+from pydantic import BaseModel, Field
+
+from app.routers.service import ADMIN, TheClient, TheService
+from app.routers.shapes import NO_QUERY, Page
+
+router = APIRouter(prefix="/v1/clients/{client}/keys", tags=["Keys"], dependencies=ADMIN + NO_QUERY)
+
+
+class Key(BaseModel):
+    id: str
+    created_at: datetime
+
+
+class NewKey(Key):
+    key: str = Field(description="Shown only here.")
+
+
+@router.post("")
+def create_key(service: TheService, owner: TheClient) -> NewKey:
+    """Makes a key that can read this client and nothing else."""
+    record, key = service.store.read_keys.issue(owner.name)
+    return NewKey(id=record.id, created_at=record.created_at, key=key)
+
+
+@router.get("")
+def list_keys(service: TheService, owner: TheClient) -> Page[Key]:
+    return Page(items=[Key(id=key.id, created_at=key.created_at) for key in service.store.read_keys.of(owner.name)])
+
+
+@router.delete("/{id}", status_code=204)
+def revoke_key(service: TheService, owner: TheClient, id: str) -> None:
+    service.store.read_keys.revoke(owner.name, id)

@@ -1,0 +1,51 @@
+"""The lifecycle and coverage reports."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query
+from pydantic import Field
+
+from app.reports.coverage import Coverage, coverage
+from app.reports.health import health_of
+from app.reports.lifecycle import GroupBy, Lifecycle, RefundBasis, lifecycle
+from app.reports.scope import Dates, Filters, scope_of
+from app.routers.service import TheClient, TheService, VisibleClients
+from app.routers.shapes import Page
+
+router = APIRouter(prefix="/v1", tags=["Reports"])
+
+
+class ClientsQuery(Dates):
+    refund_basis: RefundBasis = Field("event", description="`sale` moves a linked reversal to its sale's day.")
+
+
+class LifecycleQuery(Filters, ClientsQuery):
+    group_by: GroupBy | None = None
+
+
+@router.get("/clients/{client}/reports/lifecycle")
+def lifecycle_report(service: TheService, owner: TheClient, query: Annotated[LifecycleQuery, Query()]) -> Lifecycle:
+    """Revenue by class, in one currency."""
+    store = service.store
+    health = health_of(store, [owner])[owner.name]
+    return lifecycle(store.db, scope_of(store, owner, query), health, query.refund_basis, query.group_by)
+
+
+@router.get("/reports/lifecycle")
+def lifecycle_of_every_client(
+    service: TheService, clients: VisibleClients, query: Annotated[ClientsQuery, Query()]
+) -> Page[Lifecycle]:
+    """One report for each client, in its own zone and currency."""
+    store = service.store
+    health = health_of(store, clients)
+    return Page(
+        items=[lifecycle(store.db, scope_of(store, c, query), health[c.name], query.refund_basis) for c in clients]
+    )
+
+
+@router.get("/clients/{client}/reports/coverage")
+def coverage_report(service: TheService, owner: TheClient, query: Annotated[Filters, Query()]) -> Coverage:
+    """What could not be classified, and what the totals leave out."""
+    store = service.store
+    health = health_of(store, [owner])[owner.name]
+    return coverage(store.db, scope_of(store, owner, query), health, one_currency=query.currency is not None)

@@ -1,0 +1,76 @@
+"""What the routes work with, and who may use it."""
+
+import hmac
+from dataclasses import dataclass, field
+from typing import Annotated
+
+from fastapi import Depends, Path, Request
+from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
+
+from app.errors import Forbidden, Unauthorized
+from app.ledger.accounts import Address, Client, Connector
+from app.pipeline.intake import Intake
+from app.pipeline.schedule import Wake
+from app.settings import Settings
+from app.store.store import Store
+
+
+@dataclass(frozen=True)
+class Service:
+    settings: Settings
+    store: Store
+    intake: Intake
+    wake: Wake
+    admin_key: str = field(repr=False)
+
+
+async def _service(request: Request) -> Service:
+    service: Service = request.app.state.service
+    return service
+
+
+TheService = Annotated[Service, Depends(_service)]
+_bearer = HTTPBearer(auto_error=False, description="The admin key, or a read key for one client.")
+
+
+def _only_client(
+    service: TheService, given: Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)]
+) -> str | None:
+    if given and hmac.compare_digest(given.credentials.encode(), service.admin_key.encode()):
+        return None
+    if given and (client := service.store.read_keys.client_of(given.credentials)):
+        return client
+    raise Unauthorized("The key is missing, wrong or revoked. Send the header `Authorization: Bearer KEY`.")
+
+
+OnlyClient = Annotated[str | None, Depends(_only_client)]
+"""The one client that the caller's key may read, or None for the admin key."""
+
+
+async def _admin(only: OnlyClient) -> None:
+    if only is not None:
+        raise Forbidden("A read key cannot do this. Use the admin key.")
+
+
+ADMIN = [Depends(_admin)]
+
+
+def _client(service: TheService, only: OnlyClient, client: Annotated[str, Path()]) -> Client:
+    if only not in (None, client):
+        raise Forbidden("This key reads another client. Use a key for this one.")
+    return service.store.accounts.client(client)
+
+
+def _clients(service: TheService, only: OnlyClient) -> list[Client]:
+    return service.store.accounts.clients(only)
+
+
+TheClient = Annotated[Client, Depends(_client)]
+VisibleClients = Annotated[list[Client], Depends(_clients)]
+
+
+def _connector(service: TheService, owner: TheClient, connector: Annotated[str, Path()]) -> Connector:
+    return service.store.accounts.connector(Address(owner.name, connector))
+
+
+TheConnector = Annotated[Connector, Depends(_connector)]

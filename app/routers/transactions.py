@@ -1,0 +1,43 @@
+"""Ledger rows."""
+
+from itertools import chain
+from typing import Annotated, Any, Literal
+
+from fastapi import APIRouter, Query
+from fastapi.responses import StreamingResponse
+from pydantic import Field
+
+from app.reports import export, transactions
+from app.reports.scope import scope_of
+from app.reports.transactions import Position, RowFilters, Transaction
+from app.routers.service import TheClient, TheService
+from app.routers.shapes import Page, Paging, from_cursor, to_cursor
+
+router = APIRouter(prefix="/v1/clients/{client}/transactions", tags=["Reports"])
+
+_EXPORTS = {"csv": (export.as_csv, "text/csv"), "ndjson": (export.as_ndjson, "application/x-ndjson")}
+
+
+class TransactionQuery(RowFilters, Paging):
+    format: Literal["json", "csv", "ndjson"] = Field("json", description="csv and ndjson stream every row.")
+
+
+@router.get(
+    "",
+    response_model=Page[Transaction],
+    responses={200: {"content": {media_type: {"schema": {"type": "string"}} for _, media_type in _EXPORTS.values()}}},
+)
+def list_transactions(service: TheService, owner: TheClient, query: Annotated[TransactionQuery, Query()]) -> Any:
+    """Rows by connector, order and transaction, excluded ones included."""
+    db, scope = service.store.db, scope_of(service.store, owner, query)
+    if query.format in _EXPORTS:
+        encode, media_type = _EXPORTS[query.format]
+        pages = transactions.pages(db, scope, query)
+        # The first page is read now, while an error can still be a status.
+        body = encode(chain([next(pages)], pages))
+        name = f'attachment; filename="{owner.name}-transactions.{query.format}"'
+        return StreamingResponse(body, media_type=media_type, headers={"Content-Disposition": name})
+    after = from_cursor(query.cursor, Position) if query.cursor else None
+    rows = transactions.page(db, scope, query, after, query.limit + 1)
+    cursor = to_cursor(transactions.position(rows[query.limit - 1])) if len(rows) > query.limit else None
+    return {"items": [transactions.shown(row) for row in rows[: query.limit]], "next_cursor": cursor}

@@ -1,0 +1,29 @@
+"""Webhooks. Each vendor's own scheme protects them, not a key."""
+
+from fastapi import APIRouter, Request, Response
+from pydantic import BaseModel, Field
+
+from app.ledger.accounts import Address
+from app.routers.bodies import limited, raw_body
+from app.routers.service import Service
+
+router = APIRouter(prefix="/v1/webhooks", tags=["Intake"])
+
+
+class Receipt(BaseModel):
+    stored: bool = Field(description="False for a topic that carries no money.")
+
+
+_RECEIPTS = {stored: Receipt(stored=stored).model_dump_json() for stored in (True, False)}
+
+
+# This is the hot path, so it takes no dependencies and its replies are ready-made.
+@router.post("/{client}/{connector}", response_model=Receipt, openapi_extra=raw_body("application/json"))
+async def receive_webhook(request: Request, client: str, connector: str) -> Response:
+    """Answers 200 only once the delivery is on disk."""
+    service: Service = request.app.state.service
+    found = await service.intake.connector(Address(client, connector))
+    blocks = limited(request, service.settings.max_webhook_bytes, "Send fewer records at a time.")
+    body = b"".join([block async for block in blocks])
+    stored = await service.intake.accept(found, dict(request.headers.items()), body)
+    return Response(_RECEIPTS[stored], media_type="application/json")

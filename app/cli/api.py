@@ -1,0 +1,101 @@
+"""How a command reaches the data: through the running service, or else through one of its own."""
+
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from datetime import UTC, datetime
+from typing import Any
+from urllib.parse import quote
+
+import httpx
+
+from app.cli import screen
+from app.cli.runtime import FolderBusy, Runtime, admin_key, as_command, open_runtime, serving
+from app.errors import Conflict, NotFound, Problem
+from app.pipeline.schedule import unfinished, upkeep
+from app.settings import Settings
+from app.store.folder import Folder
+
+Json = dict[str, Any]
+
+_POLL_SECONDS = 0.3
+
+
+class Api:
+    def __init__(self, url: str, key: str) -> None:
+        headers = {"Authorization": f"Bearer {key}"}
+        self.http = httpx.Client(base_url=url, headers=headers, timeout=600, trust_env=False)
+
+    def call(self, method: str, path: str, params: Json | None = None, **body: Any) -> Json:
+        try:
+            reply = self.http.request(method, path, params=given(params or {}), **body)
+        except httpx.TransportError:
+            raise Conflict("The service stopped answering. What it had accepted is kept: run this again.") from None
+        if reply.is_error:
+            raise (NotFound if reply.status_code == NotFound.status else Problem)(reply.json()["detail"])
+        return reply.json() if reply.content else {}
+
+    def find(self, path: str) -> Json | None:
+        try:
+            return self.call("GET", path)
+        except NotFound:
+            return None
+
+    def follow(self, job: Json, label: str) -> Json:
+        """Shows the job's progress until it ends."""
+        with screen.progress(label) as show:
+            pause = 0.02
+            while job["status"] in ("queued", "running"):
+                time.sleep(pause := min(pause * 1.5, _POLL_SECONDS))
+                job = self.call("GET", f"/v1/jobs/{job['id']}")
+                show(job["progress"]["done"], job["progress"]["total"])
+        if job["error"]:
+            raise Problem(job["error"])
+        return job
+
+
+def given(values: Json) -> Json:
+    return {name: value for name, value in values.items() if value is not None}
+
+
+def path_of(client: str, connector: str | None = None) -> str:
+    for name in filter(lambda name: name is not None, (client, connector)):
+        if not name or "/" in name or name.startswith("."):
+            raise Problem(f"{name!r} cannot be a name. Use letters, digits, dots, dashes and underscores.")
+    path = f"/v1/clients/{quote(client)}"
+    return f"{path}/connectors/{quote(connector)}" if connector else path
+
+
+@contextmanager
+def connect(settings: Settings) -> Iterator[Api]:
+    with ExitStack() as stack:
+        api = Api(_service_url(settings, stack), admin_key(settings))
+        with api.http:
+            yield api
+
+
+def _service_url(settings: Settings, stack: ExitStack) -> str:
+    with ExitStack() as waiting:
+        told = False
+        while True:
+            try:
+                runtime = stack.enter_context(open_runtime(settings))
+                break
+            except FolderBusy:
+                if url := Folder(settings.data_dir).service():
+                    return url
+                if not told:
+                    waiting.enter_context(screen.progress("Waiting for another salesledger command to finish"))
+                    told = True
+                time.sleep(_POLL_SECONDS)
+    if not settings.is_scaled:
+        _catch_up(runtime)
+    return stack.enter_context(serving(runtime, as_command))
+
+
+def _catch_up(runtime: Runtime) -> None:
+    """No service runs, so what an upgrade or an interrupted command left undone falls to this one."""
+    upkeep(runtime.store, datetime.now(UTC), routine=False)
+    for address in unfinished(runtime.store):
+        with screen.progress(f"Finishing earlier work for {address.client}"):
+            runtime.crew.wake(address).result()

@@ -1,0 +1,43 @@
+"""The `salesledger` command."""
+
+import logging
+import signal
+import sys
+
+import typer
+
+from app.cli import demo, reading, screen, services, writing
+from app.errors import Problem, StorageUnavailable
+from app.logs import configure_logs
+
+commands = typer.Typer(
+    help="One ledger for every cart: initial sales, upsells, rebills, refunds and chargebacks.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+commands.command()(demo.demo)
+commands.command("import")(writing.import_file)
+commands.command()(reading.report)
+commands.command()(reading.health)
+commands.command()(reading.failures)
+commands.command()(writing.replay)
+commands.command()(services.serve)
+commands.command()(services.worker)
+
+
+def run() -> None:
+    configure_logs(logging.WARNING)
+    # So that a terminated command closes its data like an interrupted one.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        commands()
+    except Problem as problem:
+        screen.complain(str(problem))
+        sys.exit(1)
+    except StorageUnavailable as error:
+        screen.complain(f"ClickHouse failed: {error}\nCheck SALESLEDGER_CLICKHOUSE_URL, or the data folder's disk.")
+        sys.exit(1)
+    except PermissionError as error:
+        screen.complain(f"{error.filename} cannot be used. Check its permissions.")
+        sys.exit(1)

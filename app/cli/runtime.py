@@ -1,0 +1,166 @@
+"""Puts the parts together, at either size. This is the only place that knows which size it is."""
+
+import asyncio
+import socket
+import threading
+from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
+from contextlib import ExitStack, asynccontextmanager, closing, contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+import uvicorn
+from fastapi import FastAPI
+
+from app.errors import Conflict
+from app.ledger.accounts import Address
+from app.pipeline.crew import Crew
+from app.pipeline.intake import Intake
+from app.pipeline.leases import Leases, LocalLeases, RedisLeases
+from app.pipeline.schedule import Wake, keep_sweeping, keep_up
+from app.routers.api import create_app
+from app.routers.service import Service
+from app.settings import Settings
+from app.store.database import Database
+from app.store.folder import Folder
+from app.store.store import Store
+from workers.queue import ArqQueue
+
+Chores = list[Coroutine[Any, Any, None]]
+Plan = Callable[["Runtime"], tuple[Wake, Chores]]
+"""How a process wakes connectors, and what it keeps doing in the background."""
+
+
+class FolderBusy(Conflict):
+    pass
+
+
+@dataclass(frozen=True)
+class Runtime:
+    settings: Settings
+    store: Store
+    crew: Crew
+    admin_key: str = field(repr=False)
+
+
+def admin_key(settings: Settings) -> str:
+    return settings.admin_key.get_secret_value() if settings.admin_key else Folder(settings.data_dir).key("admin_key")
+
+
+@contextmanager
+def open_runtime(settings: Settings) -> Iterator[Runtime]:
+    folder = Folder(settings.data_dir)
+    with ExitStack() as stack:
+        if not settings.is_scaled:
+            if not folder.claim():
+                raise FolderBusy(f"Another salesledger is using {folder.path}. Stop it, or set SALESLEDGER_DATA_DIR.")
+            stack.callback(folder.release)
+        url, key = settings.clickhouse_url, settings.secret_key
+        db = Database.remote(url.get_secret_value()) if url else Database.embedded(folder.clickhouse())
+        store = Store(stack.enter_context(closing(db)), key.get_secret_value() if key else folder.key("secret_key"))
+        crew = Crew(store, _leases(settings, store), settings.max_file_bytes)
+        stack.callback(crew.stop)
+        yield Runtime(settings, store, crew, admin_key(settings))
+
+
+def as_service(runtime: Runtime) -> tuple[Wake, Chores]:
+    """With a ClickHouse server and Redis, jobs are left to `salesledger worker`."""
+    if runtime.settings.is_scaled:
+        queue = _queue(runtime)
+        return queue.wake, [queue.send()]
+    return as_worker(runtime)
+
+
+def as_worker(runtime: Runtime) -> tuple[Wake, Chores]:
+    wake: Wake = runtime.crew.wake
+    chores: Chores = [keep_up(runtime.store)]
+    if runtime.settings.redis_url:
+        queue = _queue(runtime)
+        wake = queue.wake
+        chores += [queue.send(), queue.work(runtime.crew)]
+    return wake, [*chores, keep_sweeping(runtime.store, wake, runtime.settings.sweep_seconds)]
+
+
+def as_command(runtime: Runtime) -> tuple[Wake, Chores]:
+    """A command does its own jobs, so that it needs no worker. It retries only what it began."""
+    woken: set[Address] = set()
+
+    def wake(address: Address) -> None:
+        woken.add(address)
+        runtime.crew.wake(address)
+
+    def wake_again(address: Address) -> None:
+        if address in woken:
+            runtime.crew.wake(address)
+
+    return wake, [keep_sweeping(runtime.store, wake_again, runtime.settings.sweep_seconds)]
+
+
+@asynccontextmanager
+async def running(runtime: Runtime, plan: Plan) -> AsyncIterator[Wake]:
+    wake, chores = plan(runtime)
+    tasks = [asyncio.create_task(chore) for chore in chores]
+    try:
+        yield wake
+    finally:
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+
+
+@contextmanager
+def serving(runtime: Runtime, plan: Plan, host: str = "127.0.0.1", port: int = 0) -> Iterator[str]:
+    """Serves the API from a thread, and yields its address."""
+
+    @asynccontextmanager
+    async def lifespan(app: FastAPI) -> AsyncIterator[None]:
+        async with running(runtime, plan) as wake:
+            intake = Intake(runtime.store, wake)
+            app.state.service = Service(runtime.settings, runtime.store, intake, wake, runtime.admin_key)
+            yield
+
+    # No access log: a vendor's postback carries its secret in the address.
+    config = uvicorn.Config(
+        create_app(lifespan),
+        lifespan="on",
+        access_log=False,
+        log_level="warning",
+        timeout_graceful_shutdown=20,
+    )
+    server = uvicorn.Server(config)
+    with _listen(host, port) as listener:
+        reachable = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+        url = f"http://{f'[{reachable}]' if ':' in reachable else reachable}:{listener.getsockname()[1]}"
+        thread = threading.Thread(target=server.run, args=([listener],), name="api")
+        thread.start()
+        try:
+            yield url
+        finally:
+            server.should_exit = True
+            thread.join()
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        listener = socket.create_server((host, port), family=family, backlog=2048)
+    except OSError as error:
+        raise Conflict(f"Cannot listen on {host}:{port} ({error.strerror}). Choose another --port or --host.") from None
+    # Connections inherit this. Without it, each reply waits 40 ms between its headers and its body.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def _leases(settings: Settings, store: Store) -> Leases:
+    if settings.is_scaled and settings.redis_url:
+        return RedisLeases(settings.redis_url.get_secret_value(), _prefix(store), settings.lease_seconds)
+    return LocalLeases()
+
+
+def _queue(runtime: Runtime) -> ArqQueue:
+    assert runtime.settings.redis_url
+    return ArqQueue(runtime.settings.redis_url.get_secret_value(), _prefix(runtime.store))
+
+
+def _prefix(store: Store) -> str:
+    """Keeps apart installations that share a Redis."""
+    return f"salesledger:{store.vault.fingerprint[:12]}"

@@ -1,0 +1,147 @@
+"""The API's replies as tables."""
+
+from decimal import Decimal
+
+from app.cli.api import Json
+from app.cli.screen import say, table
+
+_CLASSES = [
+    ("Initial sales", "initial_sales", "initial_revenue"),
+    ("Upsells", "upsells", "upsell_revenue"),
+    ("  marked by the vendor", "explicit_upsells", "explicit_upsell_revenue"),
+    ("  within 24 hours", "inferred_upsells", "inferred_upsell_revenue"),
+    ("Rebills", "rebills", "rebill_revenue"),
+    ("Refunds", "refunds", "refund_amount"),
+    ("Chargebacks", "chargebacks", "chargeback_amount"),
+    ("Unknown", "unknown", "unknown_revenue"),
+]
+_SUMMARY = {
+    "Initial": "initial_revenue",
+    "Upsell": "upsell_revenue",
+    "Rebill": "rebill_revenue",
+    "Refunds": "refund_amount",
+    "Chargebacks": "chargeback_amount",
+    "Unknown": "unknown_revenue",
+    "Net": "net_revenue",
+}
+_SUMMARY_HEADERS = ["Orders", *_SUMMARY, "Take rate"]
+_REASONS = {
+    "missing_identity": "no customer id or email",
+    "missing_timestamp": "no time",
+    "untrusted_timestamp": "a date without a time of day",
+    "awaiting_enrichment": "may have been added after checkout",
+    "ambiguous_chronology": "too close to another order to say which came first",
+    "legacy": "order totals from an earlier system",
+    "undated": "in no date range",
+    "other_currency": "not converted, so not in the totals",
+    "over_reversed": "reversed by this much more than they took",
+    "unreadable": "see `salesledger failures`",
+}
+
+
+def lifecycle(report: Json, group_by: str | None = None) -> None:
+    totals = report["totals"]
+    days = f"{report['from'] or 'the start'} to {report['to'] or 'the latest sale'}"
+    period = days if report["from"] or report["to"] else "all time"
+    say(
+        f"{report['client']}: {period} ({report['timezone']}), from {', '.join(report['connectors']) or 'nothing'}",
+        "bold",
+    )
+    rows = [(label, f"{totals[count]:,}", _money(totals[amount])) for label, count, amount in _CLASSES]
+    table(["", "Rows", report["currency"]], [*rows, ("Net revenue", "", _money(totals["net_revenue"]))])
+    if group_by:
+        groups = [[_label(row), *_summary(row)] for row in report["rows"]]
+        table([group_by.replace("_", " ").capitalize(), *_SUMMARY_HEADERS], groups)
+    say(f"Orders: {totals['unique_orders']:,}. Take rate: {_rate(totals['take_rate'])}. {report['note']}")
+    for warning in report["warnings"]:
+        say(f"Warning: {warning}", "yellow")
+
+
+def coverage(report: Json) -> None:
+    reasons = [(gap, _REASONS.get(gap["reason"], "")) for gap in report["gaps"]]
+    reasons += [(gap, "in no total") for gap in report["excluded"]]
+    if reasons:
+        rows = [
+            (
+                gap["reason"],
+                why,
+                f"{gap['rows']:,}",
+                gap["amount"] and f"{_money(gap['amount'])} {gap['currency']}",
+            )
+            for gap, why in reasons
+        ]
+        table(["Coverage", "", "Rows", "Amount"], rows, text_columns=2)
+
+
+def clients(reports: list[Json]) -> None:
+    if not reports:
+        say("There are no clients yet. Start with: salesledger import FILE --client NAME")
+        return
+    table(
+        ["Client", "", *_SUMMARY_HEADERS],
+        [[r["client"], r["currency"], *_summary(r["totals"])] for r in reports],
+        2,
+    )
+    say(reports[0]["note"])
+    for report in reports:
+        others = [f"{_money(o['amount'])} {o['currency']} is not in its totals." for o in report["other_currencies"]]
+        for warning in [*report["warnings"], *others]:
+            say(f"Warning for {report['client']}: {warning}", "yellow")
+
+
+def health(everyone: list[Json]) -> None:
+    found = [(client["client"], connector) for client in everyone for connector in client["connectors"]]
+    if not found:
+        say("There are no connectors yet.")
+        return
+    rows = [
+        (
+            client,
+            c["connector"],
+            c["vendor"],
+            c["role"],
+            c["status"],
+            f"{c['pending']:,}",
+            f"{c['failed']:,}",
+            _time(c["last_webhook_at"]),
+        )
+        for client, c in found
+    ]
+    table(["Client", "Connector", "Vendor", "Role", "Status", "Pending", "Failed", "Last webhook"], rows, 5)
+    for client, connector in found:
+        if connector["cause"]:
+            say(f"{client}/{connector['connector']}: {connector['cause']} {connector['remedy']}", "yellow")
+
+
+def failures(page: Json) -> None:
+    for failure in page["items"]:
+        place = [
+            f"{failure['feed']} of {_time(failure['received_at'])}",
+            failure["line"] and f"line {failure['line']}",
+            failure["order_id"] and f"order {failure['order_id']}",
+        ]
+        say(f"  {', '.join(filter(None, place))}: {failure['cause']}")
+    if page["next_cursor"]:
+        say("  and more: see `salesledger failures --limit`.")
+
+
+def _summary(measures: Json) -> list[str]:
+    amounts = [_money(measures[name]) for name in _SUMMARY.values()]
+    return [f"{measures['unique_orders']:,}", *amounts, _rate(measures["take_rate"])]
+
+
+def _label(group: Json) -> str:
+    key = "(none)" if group["key"] is None else str(group["key"])
+    return key if group["name"] in (None, key) else f"{group['name']} ({key})"
+
+
+def _money(amount: str) -> str:
+    return f"{Decimal(amount):,}"
+
+
+def _rate(rate: float | None) -> str:
+    return "n/a" if rate is None else f"{rate:.2%}"
+
+
+def _time(moment: str | None) -> str:
+    return f"{moment[:10]} {moment[11:16]} UTC" if moment else "never"

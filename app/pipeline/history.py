@@ -48,20 +48,11 @@ def tied_orders(sales: Sales, ties: Ties) -> set[str]:
     )
 
 
-def related(sales: Sales, order_ids: Collection[str], old: list[Row], new: list[Row]) -> Iterator[Entry]:
-    """The stored rows of every other order that is tied to these, and so on.
-
-    Both the old and the new rows count, since a correction also changes the customer or sale that it leaves.
-    """
+def related(sales: Sales, order_ids: Collection[str], rows: Collection[Row]) -> Iterator[Entry]:
+    """The stored rows of every other order that is tied to these rows, and so on."""
     orders = set(order_ids)
     customers: set[str] = set()
-    before, after = ties_of(old), ties_of(new)
-    ties = Ties(
-        before.customers | after.customers,
-        before.sold | after.sold,
-        before.sought | after.sought,
-        before.holders + after.holders,
-    )
+    ties = ties_of(rows)
     while found := tied_orders(sales, ties._replace(customers=ties.customers - customers)) - orders:
         customers |= ties.customers
         orders |= found

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from datetime import datetime
+from itertools import chain
 from typing import NamedTuple
 
 from app.connectors.contract import Accepted, Outcome, Rejected, Source
@@ -9,7 +10,7 @@ from app.ledger.accounts import Address
 from app.ledger.classifier import classify
 from app.ledger.derived_ids import look_alikes
 from app.ledger.records import State, is_change, merge
-from app.ledger.row import Entry, Feed, Row, rows_of
+from app.ledger.row import Entry, Feed, rows_of
 from app.pipeline.failures import failure_of, settled
 from app.pipeline.history import related
 from app.pipeline.leases import Lease
@@ -54,7 +55,7 @@ class Writer:
         stored = self.sales.of_orders(orders)
         if refused := set(look_alikes(rows_of(stored), [one.state for one in accepted])):
             accepted = [one for one in accepted if one.state not in refused]
-        written = self._settle(orders, stored, merge(rows_of(stored), [one.state for one in accepted]), stamp)
+        written = self._settle(orders, stored, [one.state for one in accepted], stamp)
 
         failed = [
             failure_of(source, rejected, content_id)
@@ -62,20 +63,22 @@ class Writer:
             for rejected in _rejections(outcomes, refused)
         ]
         self.failures.note(failed)
-        self.failures.note(list(settled(self.failures.of_orders(orders), accepted)), is_open=False)
+        self.failures.note(settled(self.failures.of_orders(orders), accepted), is_open=False)
         return Tally(written, len(failed))
 
     def reclassify(self, orders: Collection[str]) -> int:
         """Classifies these orders' customers afresh, and returns how many rows that changed."""
         stamp = self.sales.stamp()
         stored = self.sales.of_orders(orders)
-        return self._settle(orders, stored, rows_of(stored), stamp)
+        return self._settle(orders, stored, [], stamp)
 
-    def _settle(self, orders: Collection[str], stored: list[Entry], rows: list[Row], stamp: datetime) -> int:
+    def _settle(self, orders: Collection[str], stored: list[Entry], states: list[State], stamp: datetime) -> int:
         """`stamp` was taken before anything was read, so a writer that has stalled since then loses."""
-        others = list(related(self.sales, orders, rows_of(stored), rows))
+        # Every state counts, even one that loses: a correction also changes the customer or sale that it
+        # leaves, and a stalled writer may have seen only the loser.
+        others = list(related(self.sales, orders, [*rows_of(stored), *chain.from_iterable(states)]))
         before = {(row.order_id, row.txn_id): (row, verdict) for row, verdict in stored + others}
-        after = classify(rows + rows_of(others))
+        after = classify(merge(rows_of(stored), states) + rows_of(others))
         changed = [
             (row, verdict)
             for row, verdict in after

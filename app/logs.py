@@ -28,6 +28,6 @@ def configure_logs(level: int) -> None:
 def log_fault(fault: BaseException, **context: object) -> str:
     """Logs an unexpected exception, and returns what to tell the user."""
     frames = traceback.extract_tb(fault.__traceback__)
-    stack = [f"{Path(frame.filename).name}:{frame.lineno} {frame.name}" for frame in frames]
-    log.error("fault", type=type(fault).__name__, stack=stack, **context)
+    places = [f"{Path(frame.filename).name}:{frame.lineno} {frame.name}" for frame in frames]
+    log.error("fault", type=type(fault).__name__, places=places, **context)
     return f"salesledger has a fault ({type(fault).__name__}). Report it with the log, and retry once it is mended."

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from app.connectors.contract import Accepted, Outcome
 from app.errors import Conflict
 from app.ledger import derived_ids
+from app.ledger.money import written
 from app.ledger.records import removed_by
 from app.ledger.row import Row, rows_of
 from app.pipeline.writer import Writer
@@ -38,7 +39,7 @@ def absent_lines(
 
 def undecided(rows: list[Row]) -> Conflict:
     listed = "".join(
-        f"\n  order {row.order_id}: {row.transaction_type} of {row.net_value} {row.currency}, "
+        f"\n  order {row.order_id}: {row.transaction_type} of {written(row.net_value, row.currency)} {row.currency}, "
         f"{row.transaction_at or 'undated'}, product {row.product_id or row.product_name or 'not given'}"
         for row in rows[:_LISTED]
     )

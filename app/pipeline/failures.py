@@ -1,6 +1,7 @@
 """Which failures a batch opens, and which it settles."""
 
 from collections.abc import Iterable, Sequence
+from datetime import datetime
 
 from app.connectors.contract import Accepted, Rejected, Source
 from app.ledger.records import observed_at
@@ -27,15 +28,16 @@ def failure_of(source: Source, rejected: Rejected, content_id: str) -> Failure:
     )
 
 
-def settled(failures: Sequence[Failure], accepted: Iterable[Accepted]) -> set[Failure]:
+def settled(failures: Sequence[Failure], accepted: Iterable[Accepted]) -> list[Failure]:
     """The failures whose record, or whose order on the same line of a mended file, has since been read."""
-    waiting = {(failure.order_id, failure.slot): failure for failure in failures}
-    return {
-        failure
-        for one in (accepted if waiting else ())
-        for slot in (one.row.record_id, _line_slot(one.line) if one.row.feed is Feed.IMPORT else None)
-        if slot and (failure := waiting.get((one.row.order_id, slot))) and observed_at(one.row) > failure.received_at
-    }
+    if not failures:
+        return []
+    read_at: dict[tuple[str, str], datetime] = {}
+    for one in accepted:
+        row = one.row
+        for slot in (row.record_id, _line_slot(one.line)) if row.feed is Feed.IMPORT else (row.record_id,):
+            read_at[row.order_id, slot] = max(observed_at(row), read_at.get((row.order_id, slot), observed_at(row)))
+    return [f for f in failures if read_at.get((f.order_id, f.slot), f.received_at) > f.received_at]
 
 
 def _line_slot(line: int) -> str:

@@ -18,6 +18,8 @@ Position = tuple[str, str, str]
 """A row's connector, `order_id` and `txn_id`."""
 
 _EXPORT_PAGE = 20_000
+# Only an order's own rows hold its name, not its refunds.
+_NAMED = f"SELECT connector, order_id FROM {ROWS} AND order_name = {{order:String}}"
 _SPELLINGS = {Decimal: Money, Decimal | None: Money | None}
 FIELDS = [name for name in COLUMNS if name != "removed"]
 _TYPES = {name: _SPELLINGS.get(kind, kind) for name, kind in (get_type_hints(Row) | get_type_hints(Verdict)).items()}
@@ -36,7 +38,7 @@ def page(db: Database, scope: Scope, filters: RowFilters, after: Position | None
     conditions = [
         scope.in_range(),
         "currency = {currency:String}" if filters.currency else "1",
-        "(order_id = {order:String} OR order_name = {order:String})" if filters.order_id else "1",
+        f"(order_id = {{order:String}} OR (connector, order_id) IN ({_NAMED}))" if filters.order_id else "1",
         "transaction_class = {class:String}" if filters.transaction_class else "1",
         # Spelt out, since ClickHouse does not use its index for a comparison of tuples.
         """(connector > {c:String} OR connector = {c:String} AND (length(order_id) > length({o:String})

@@ -27,7 +27,7 @@ def raw_body(media_type: str) -> dict[str, Any]:
 
 
 class JsonRoute(APIRoute):
-    """FastAPI reads a JSON body whole before it checks the key, so the limit has to come first."""
+    """FastAPI reads a JSON body whole before it checks the key. Its own limit answers in plain text."""
 
     def get_route_handler(self) -> Callable[[Request], Any]:
         handle: Callable[[Request], Awaitable[Response]] = super().get_route_handler()

@@ -50,7 +50,7 @@ CREATE TABLE IF NOT EXISTS failures (
     is_open Bool,
     noted_at DateTime64(6, 'UTC') DEFAULT now64(6)
 )
-ENGINE = ReplacingMergeTree(noted_at) ORDER BY (client, connector, order_id, slot)
+ENGINE = ReplacingMergeTree(noted_at) ORDER BY (client, connector, order_id, slot, line)
 SETTINGS fsync_after_insert = 1, fsync_part_directory = 1, min_rows_to_fsync_after_merge = 1;
 
 CREATE TABLE IF NOT EXISTS jobs (

@@ -1,0 +1,2547 @@
+openapi: 3.1.0
+info:
+  title: salesledger
+  summary: One ledger for every cart. Money is a string, and times are RFC 3339.
+  version: 0.1.0
+paths:
+  /v1/webhooks/{client}/{connector}:
+    post:
+      tags:
+      - Intake
+      summary: Receive Webhook
+      description: Answers 200 only once the delivery is on disk.
+      operationId: receive_webhook
+      parameters:
+      - name: client
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Client
+      - name: connector
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Connector
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Receipt'
+        4XX:
+          description: The request was refused.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        5XX:
+          description: The request may work later.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: string
+              format: binary
+  /v1/clients:
+    get:
+      tags:
+      - Clients
+      summary: List Clients
+      operationId: list_clients
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Page_ClientReply_'
+        4XX:
+          description: The request was refused.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        5XX:
+          description: The request may work later.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+      security:
+      - HTTPBearer: []
+  /v1/clients/{client}:
+    get:
+      tags:
+      - Clients
+      summary: Read Client
+      operationId: read_client
+      security:
+      - HTTPBearer: []
+      parameters:
+      - name: client
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Client
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ClientReply'
+        4XX:
+          description: The request was refused.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        5XX:
+          description: The request may work later.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+    put:
+      tags:
+      - Clients
+      summary: Save Client
+      description: Creates or changes a client, keeping whatever is omitted.
+      operationId: save_client
+      security:
+      - HTTPBearer: []
+      parameters:
+      - name: client
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$
+          title: Client
+      requestBody:
+        content:
+          application/json:
+            schema:
+              anyOf:
+              - $ref: '#/components/schemas/ClientChanges'
+              - type: 'null'
+              title: Changes
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ClientReply'
+        4XX:
+          description: The request was refused.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        5XX:
+          description: The request may work later.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+  /v1/clients/{client}/connectors:
+    get:
+      tags:
+      - Connectors
+      summary: List Connectors
+      operationId: list_connectors
+      security:
+      - HTTPBearer: []
+      parameters:
+      - name: client
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Client
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Page_ConnectorReply_'
+        4XX:
+          description: The request was refused.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        5XX:
+          description: The request may work later.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+  /v1/clients/{client}/connectors/{connector}:
+    get:
+      tags:
+      - Connectors
+      summary: Read Connector
+      operationId: read_connector
+      security:
+      - HTTPBearer: []
+      parameters:
+      - name: connector
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Connector
+      - name: client
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Client
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ConnectorReply'
+        4XX:
+          description: The request was refused.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        5XX:
+          description: The request may work later.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+    put:
+      tags:
+      - Connectors
+      summary: Save Connector
+      description: Creates or changes a connector, keeping whatever is omitted. No reply ever holds a secret.
+      operationId: save_connector
+      security:
+      - HTTPBearer: []
+      parameters:
+      - name: connector
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$
+          title: Connector
+      - name: client
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Client
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/ConnectorChanges'
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ConnectorReply'
+        4XX:
+          description: The request was refused.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        5XX:
+          description: The request may work later.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+  /v1/clients/{client}/keys:
+    post:
+      tags:
+      - Keys
+      summary: Create Key
+      description: Makes a key that can read this client and nothing else.
+      operationId: create_key
+      security:
+      - HTTPBearer: []
+      parameters:
+      - name: client
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Client
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/NewKey'
+        4XX:
+          description: The request was refused.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        5XX:
+          description: The request may work later.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+    get:
+      tags:
+      - Keys
+      summary: List Keys
+      operationId: list_keys
+      security:
+      - HTTPBearer: []
+      parameters:
+      - name: client
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Client
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Page_Key_'
+        4XX:
+          description: The request was refused.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        5XX:
+          description: The request may work later.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+  /v1/clients/{client}/keys/{id}:
+    delete:
+      tags:
+      - Keys
+      summary: Revoke Key
+      operationId: revoke_key
+      security:
+      - HTTPBearer: []
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Id
+      - name: client
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Client
+      responses:
+        '204':
+          description: Successful Response
+        4XX:
+          description: The request was refused.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        5XX:
+          description: The request may work later.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+  /v1/clients/{client}/connectors/{connector}/imports:
+    post:
+      tags:
+      - Jobs
+      summary: Start Import
+      description: Takes a CSV, JSON, JSON Lines or Parquet file of generic records, gzipped or not.
+      operationId: start_import
+      security:
+      - HTTPBearer: []
+      parameters:
+      - name: connector
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Connector
+      - name: client
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Client
+      - name: map
+        in: query
+        required: false
+        schema:
+          type: array
+          items:
+            type: string
+          description: field=Column, for a column that is not named after its field.
+          default: []
+          title: Map
+        description: field=Column, for a column that is not named after its field.
+      - name: absent
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - $ref: '#/components/schemas/Absent'
+          - type: 'null'
+          description: What to do with stored lines that the file lacks.
+          title: Absent
+        description: What to do with stored lines that the file lacks.
+      - name: legacy
+        in: query
+        required: false
+        schema:
+          type: boolean
+          description: The lines are order totals from an earlier system.
+          default: false
+          title: Legacy
+        description: The lines are order totals from an earlier system.
+      - name: currency
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: 'Of lines that state none. Default: the client''s.'
+          title: Currency
+        description: 'Of lines that state none. Default: the client''s.'
+      - name: timezone
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: 'Of times without an offset. Default: the connector''s.'
+          title: Timezone
+        description: 'Of times without an offset. Default: the connector''s.'
+      responses:
+        '202':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/JobReply'
+        4XX:
+          description: The request was refused.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        5XX:
+          description: The request may work later.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+      requestBody:
+        required: true
+        content:
+          application/octet-stream:
+            schema:
+              type: string
+              format: binary
+  /v1/clients/{client}/connectors/{connector}/replays:
+    post:
+      tags:
+      - Jobs
+      summary: Start Replay
+      description: Classifies stored rows afresh, and writes those that change.
+      operationId: start_replay
+      security:
+      - HTTPBearer: []
+      parameters:
+      - name: connector
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Connector
+      - name: client
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Client
+      requestBody:
+        content:
+          application/json:
+            schema:
+              anyOf:
+              - $ref: '#/components/schemas/ReplayRequest'
+              - type: 'null'
+              title: Wanted
+      responses:
+        '202':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/JobReply'
+        4XX:
+          description: The request was refused.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        5XX:
+          description: The request may work later.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+  /v1/jobs/{id}:
+    get:
+      tags:
+      - Jobs
+      summary: Read Job
+      operationId: read_job
+      security:
+      - HTTPBearer: []
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Id
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/JobReply'
+        4XX:
+          description: The request was refused.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        5XX:
+          description: The request may work later.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+  /v1/clients/{client}/connectors/{connector}/failures:
+    get:
+      tags:
+      - Failures
+      summary: List Failures
+      description: Newest delivery first.
+      operationId: list_failures
+      security:
+      - HTTPBearer: []
+      parameters:
+      - name: connector
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Connector
+      - name: client
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Client
+      - name: cursor
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            maxLength: 8192
+          - type: 'null'
+          description: The `next_cursor` of the page before.
+          title: Cursor
+        description: The `next_cursor` of the page before.
+      - name: limit
+        in: query
+        required: false
+        schema:
+          type: integer
+          maximum: 10000
+          minimum: 1
+          default: 100
+          title: Limit
+      - name: delivery_id
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            maxLength: 64
+          - type: 'null'
+          description: One webhook, or the id of an import's job.
+          title: Delivery Id
+        description: One webhook, or the id of an import's job.
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Page_FailureReply_'
+        4XX:
+          description: The request was refused.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        5XX:
+          description: The request may work later.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+    delete:
+      tags:
+      - Failures
+      summary: Dismiss Failures
+      description: Gives up on the present failures. Their bodies then expire like any other.
+      operationId: dismiss_failures
+      security:
+      - HTTPBearer: []
+      parameters:
+      - name: connector
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Connector
+      - name: client
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Client
+      responses:
+        '204':
+          description: Successful Response
+        4XX:
+          description: The request was refused.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        5XX:
+          description: The request may work later.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+  /v1/clients/{client}/connectors/{connector}/failures/retry:
+    post:
+      tags:
+      - Failures
+      summary: Retry Failures
+      description: Reads each delivery and file with a failure again, under the present settings.
+      operationId: retry_failures
+      security:
+      - HTTPBearer: []
+      parameters:
+      - name: connector
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Connector
+      - name: client
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Client
+      responses:
+        '202':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/JobReply'
+        4XX:
+          description: The request was refused.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        5XX:
+          description: The request may work later.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+  /v1/clients/{client}/reports/lifecycle:
+    get:
+      tags:
+      - Reports
+      summary: Lifecycle Report
+      description: Revenue by class, in one currency.
+      operationId: lifecycle_report
+      security:
+      - HTTPBearer: []
+      parameters:
+      - name: client
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Client
+      - name: from
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            format: date
+          - type: 'null'
+          description: The first day, in the client's zone.
+          title: From
+        description: The first day, in the client's zone.
+      - name: to
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            format: date
+          - type: 'null'
+          description: The last day, included.
+          title: To
+        description: The last day, included.
+      - name: refund_basis
+        in: query
+        required: false
+        schema:
+          enum:
+          - event
+          - sale
+          type: string
+          description: '`sale` moves a linked reversal to its sale''s day.'
+          default: event
+          title: Refund Basis
+        description: '`sale` moves a linked reversal to its sale''s day.'
+      - name: connector
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: 'One connector of any role. Default: all `revenue` ones.'
+          title: Connector
+        description: 'One connector of any role. Default: all `revenue` ones.'
+      - name: currency
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Currency
+      - name: group_by
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - enum:
+            - day
+            - week
+            - month
+            - connector
+            - product
+            - upsell_sequence
+            type: string
+          - type: 'null'
+          title: Group By
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Lifecycle'
+        4XX:
+          description: The request was refused.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        5XX:
+          description: The request may work later.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+  /v1/reports/lifecycle:
+    get:
+      tags:
+      - Reports
+      summary: Lifecycle Of Every Client
+      description: One report for each client, in its own zone and currency.
+      operationId: lifecycle_of_every_client
+      security:
+      - HTTPBearer: []
+      parameters:
+      - name: from
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            format: date
+          - type: 'null'
+          description: The first day, in the client's zone.
+          title: From
+        description: The first day, in the client's zone.
+      - name: to
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            format: date
+          - type: 'null'
+          description: The last day, included.
+          title: To
+        description: The last day, included.
+      - name: refund_basis
+        in: query
+        required: false
+        schema:
+          enum:
+          - event
+          - sale
+          type: string
+          description: '`sale` moves a linked reversal to its sale''s day.'
+          default: event
+          title: Refund Basis
+        description: '`sale` moves a linked reversal to its sale''s day.'
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Page_Lifecycle_'
+        4XX:
+          description: The request was refused.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        5XX:
+          description: The request may work later.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+  /v1/clients/{client}/reports/coverage:
+    get:
+      tags:
+      - Reports
+      summary: Coverage Report
+      description: What could not be classified, and what the totals leave out.
+      operationId: coverage_report
+      security:
+      - HTTPBearer: []
+      parameters:
+      - name: client
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Client
+      - name: from
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            format: date
+          - type: 'null'
+          description: The first day, in the client's zone.
+          title: From
+        description: The first day, in the client's zone.
+      - name: to
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            format: date
+          - type: 'null'
+          description: The last day, included.
+          title: To
+        description: The last day, included.
+      - name: connector
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: 'One connector of any role. Default: all `revenue` ones.'
+          title: Connector
+        description: 'One connector of any role. Default: all `revenue` ones.'
+      - name: currency
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Currency
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Coverage'
+        4XX:
+          description: The request was refused.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        5XX:
+          description: The request may work later.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+  /v1/clients/{client}/transactions:
+    get:
+      tags:
+      - Reports
+      summary: List Transactions
+      description: Rows by connector, order and transaction, excluded ones included.
+      operationId: list_transactions
+      security:
+      - HTTPBearer: []
+      parameters:
+      - name: client
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Client
+      - name: cursor
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            maxLength: 8192
+          - type: 'null'
+          description: The `next_cursor` of the page before.
+          title: Cursor
+        description: The `next_cursor` of the page before.
+      - name: limit
+        in: query
+        required: false
+        schema:
+          type: integer
+          maximum: 10000
+          minimum: 1
+          default: 100
+          title: Limit
+      - name: from
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            format: date
+          - type: 'null'
+          description: The first day, in the client's zone.
+          title: From
+        description: The first day, in the client's zone.
+      - name: to
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            format: date
+          - type: 'null'
+          description: The last day, included.
+          title: To
+        description: The last day, included.
+      - name: connector
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: 'One connector of any role. Default: all `revenue` ones.'
+          title: Connector
+        description: 'One connector of any role. Default: all `revenue` ones.'
+      - name: currency
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Currency
+      - name: order_id
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            maxLength: 255
+          - type: 'null'
+          description: 'An order''s id, or its name such as #1042.'
+          title: Order Id
+        description: 'An order''s id, or its name such as #1042.'
+      - name: transaction_class
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - $ref: '#/components/schemas/Class'
+          - type: 'null'
+          title: Transaction Class
+      - name: format
+        in: query
+        required: false
+        schema:
+          enum:
+          - json
+          - csv
+          - ndjson
+          type: string
+          description: csv and ndjson stream every row.
+          default: json
+          title: Format
+        description: csv and ndjson stream every row.
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Page_Transaction_'
+            text/csv:
+              schema:
+                type: string
+            application/x-ndjson:
+              schema:
+                type: string
+        4XX:
+          description: The request was refused.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        5XX:
+          description: The request may work later.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+  /v1/clients/{client}/sync-health:
+    get:
+      tags:
+      - Health
+      summary: Sync Health
+      description: '`pending` is 0 only when all that was acknowledged is in the reports or counted in `failed`.'
+      operationId: sync_health
+      security:
+      - HTTPBearer: []
+      parameters:
+      - name: client
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Client
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ClientHealth'
+        4XX:
+          description: The request was refused.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        5XX:
+          description: The request may work later.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+  /v1/sync-health:
+    get:
+      tags:
+      - Health
+      summary: Sync Health Of Every Client
+      description: Worst first. It takes the same dates as the report on every client, but health is always of now.
+      operationId: sync_health_of_every_client
+      security:
+      - HTTPBearer: []
+      parameters:
+      - name: from
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            format: date
+          - type: 'null'
+          description: The first day, in the client's zone.
+          title: From
+        description: The first day, in the client's zone.
+      - name: to
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            format: date
+          - type: 'null'
+          description: The last day, included.
+          title: To
+        description: The last day, included.
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Page_ClientHealth_'
+        4XX:
+          description: The request was refused.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        5XX:
+          description: The request may work later.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+  /healthz:
+    get:
+      tags:
+      - Health
+      summary: Liveness
+      operationId: liveness
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Alive'
+        4XX:
+          description: The request was refused.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        5XX:
+          description: The request may work later.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+  /readyz:
+    get:
+      tags:
+      - Health
+      summary: Readiness
+      description: 503 while ClickHouse does not answer.
+      operationId: readiness
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Alive'
+        4XX:
+          description: The request was refused.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        5XX:
+          description: The request may work later.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+components:
+  schemas:
+    Absent:
+      type: string
+      enum:
+      - remove
+      - keep
+      title: Absent
+    Alive:
+      properties:
+        status:
+          type: string
+          const: ok
+          title: Status
+          default: ok
+      type: object
+      title: Alive
+    Class:
+      type: string
+      enum:
+      - initial_sale
+      - initial_component
+      - upsell
+      - rebill
+      - refund
+      - chargeback
+      - unknown
+      title: Class
+    ClientChanges:
+      properties:
+        timezone:
+          type: string
+          title: Timezone
+          description: Sets the days of every report.
+          default: UTC
+        currency:
+          type: string
+          title: Currency
+          default: USD
+      additionalProperties: false
+      type: object
+      title: ClientChanges
+    ClientHealth:
+      properties:
+        client:
+          type: string
+          title: Client
+        status:
+          $ref: '#/components/schemas/Health'
+        pending:
+          type: integer
+          title: Pending
+        failed:
+          type: integer
+          title: Failed
+        attribution_stream:
+          type: string
+          enum:
+          - direct
+          - utm
+          title: Attribution Stream
+        connectors:
+          items:
+            $ref: '#/components/schemas/ConnectorHealth'
+          type: array
+          title: Connectors
+      type: object
+      required:
+      - client
+      - status
+      - pending
+      - failed
+      - attribution_stream
+      - connectors
+      title: ClientHealth
+    ClientReply:
+      properties:
+        name:
+          type: string
+          title: Name
+        timezone:
+          type: string
+          title: Timezone
+        currency:
+          type: string
+          title: Currency
+        created_at:
+          type: string
+          format: date-time
+          title: Created At
+        warnings:
+          items:
+            type: string
+          type: array
+          title: Warnings
+          description: What a change has left out of date.
+          default: []
+      type: object
+      required:
+      - name
+      - timezone
+      - currency
+      - created_at
+      title: ClientReply
+    ConnectorChanges:
+      properties:
+        vendor:
+          type: string
+          title: Vendor
+          description: 'Needed at creation: generic, shopify.'
+          default: ''
+        role:
+          $ref: '#/components/schemas/Role'
+          description: Needed at creation, once the client has a connector.
+          default: revenue
+        timezone:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Timezone
+          description: 'Of times without an offset. Default: the client''s.'
+        webhook_secret:
+          anyOf:
+          - type: string
+            maxLength: 4096
+            minLength: 1
+          - type: 'null'
+          title: Webhook Secret
+        credentials:
+          additionalProperties:
+            anyOf:
+            - type: string
+              maxLength: 4096
+              minLength: 1
+            - type: 'null'
+          type: object
+          title: Credentials
+          description: Merged with the stored ones; null removes one.
+          default: {}
+        base_url:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Base Url
+        pull_every:
+          type: integer
+          maximum: 10080.0
+          minimum: 0.0
+          title: Pull Every
+          description: Minutes; 0 for never.
+          default: 15
+        options:
+          additionalProperties: true
+          type: object
+          title: Options
+          description: Merged with the stored ones; null restores a default.
+          default: {}
+      additionalProperties: false
+      type: object
+      title: ConnectorChanges
+    ConnectorHealth:
+      properties:
+        connector:
+          type: string
+          title: Connector
+        vendor:
+          type: string
+          title: Vendor
+        role:
+          $ref: '#/components/schemas/Role'
+        stream:
+          type: string
+          enum:
+          - direct
+          - utm
+          title: Stream
+        status:
+          $ref: '#/components/schemas/Health'
+        cause:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Cause
+        remedy:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Remedy
+        pending:
+          type: integer
+          title: Pending
+          description: Deliveries and jobs that are not finished.
+        failed:
+          type: integer
+          title: Failed
+          description: Deliveries and records that could not be read.
+        last_webhook_at:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+          title: Last Webhook At
+      type: object
+      required:
+      - connector
+      - vendor
+      - role
+      - stream
+      - status
+      - cause
+      - remedy
+      - pending
+      - failed
+      - last_webhook_at
+      title: ConnectorHealth
+    ConnectorReply:
+      properties:
+        client:
+          type: string
+          title: Client
+        name:
+          type: string
+          title: Name
+        vendor:
+          type: string
+          title: Vendor
+        role:
+          $ref: '#/components/schemas/Role'
+        timezone:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Timezone
+        base_url:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Base Url
+        pull_every:
+          type: integer
+          title: Pull Every
+        options:
+          additionalProperties: true
+          type: object
+          title: Options
+        has_webhook_secret:
+          type: boolean
+          title: Has Webhook Secret
+        has_credentials:
+          type: boolean
+          title: Has Credentials
+        webhook_url:
+          type: string
+          title: Webhook Url
+        created_at:
+          type: string
+          format: date-time
+          title: Created At
+        warnings:
+          items:
+            type: string
+          type: array
+          title: Warnings
+          description: What a change has left out of date.
+      type: object
+      required:
+      - client
+      - name
+      - vendor
+      - role
+      - timezone
+      - base_url
+      - pull_every
+      - options
+      - has_webhook_secret
+      - has_credentials
+      - webhook_url
+      - created_at
+      - warnings
+      title: ConnectorReply
+    Coverage:
+      properties:
+        client:
+          type: string
+          title: Client
+        connectors:
+          items:
+            type: string
+          type: array
+          title: Connectors
+        note:
+          type: string
+          title: Note
+          default: Amounts include tax and shipping. A row may be listed under more than one gap.
+        gaps:
+          items:
+            $ref: '#/components/schemas/Gap'
+          type: array
+          title: Gaps
+        excluded:
+          items:
+            $ref: '#/components/schemas/Gap'
+          type: array
+          title: Excluded
+        warnings:
+          items:
+            type: string
+          type: array
+          title: Warnings
+      type: object
+      required:
+      - client
+      - connectors
+      - gaps
+      - excluded
+      - warnings
+      title: Coverage
+    FailureReply:
+      properties:
+        feed:
+          $ref: '#/components/schemas/Feed'
+        delivery_id:
+          type: string
+          title: Delivery Id
+        received_at:
+          type: string
+          format: date-time
+          title: Received At
+        line:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          title: Line
+          description: The line of a file, or the position in an array.
+        order_id:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Order Id
+        cause:
+          type: string
+          title: Cause
+      type: object
+      required:
+      - feed
+      - delivery_id
+      - received_at
+      - line
+      - order_id
+      - cause
+      title: FailureReply
+    Feed:
+      type: string
+      enum:
+      - webhook
+      - import
+      - pull
+      title: Feed
+    Gap:
+      properties:
+        reason:
+          type: string
+          title: Reason
+        rows:
+          type: integer
+          title: Rows
+        amount:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Amount
+          description: Null for what could not be read.
+        currency:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Currency
+      type: object
+      required:
+      - reason
+      - rows
+      - amount
+      - currency
+      title: Gap
+    Group:
+      properties:
+        unique_orders:
+          type: integer
+          title: Unique Orders
+          description: Distinct orders of each connector, leaving out refunds and chargebacks.
+        initial_sales:
+          type: integer
+          title: Initial Sales
+        initial_revenue:
+          type: string
+          title: Initial Revenue
+          description: Initial sales and their components.
+        upsells:
+          type: integer
+          title: Upsells
+        upsell_revenue:
+          type: string
+          title: Upsell Revenue
+        explicit_upsells:
+          type: integer
+          title: Explicit Upsells
+          description: Upsells that the vendor marked.
+        explicit_upsell_revenue:
+          type: string
+          title: Explicit Upsell Revenue
+        inferred_upsells:
+          type: integer
+          title: Inferred Upsells
+          description: Upsells found by the window.
+        inferred_upsell_revenue:
+          type: string
+          title: Inferred Upsell Revenue
+        rebills:
+          type: integer
+          title: Rebills
+        rebill_revenue:
+          type: string
+          title: Rebill Revenue
+        refunds:
+          type: integer
+          title: Refunds
+        refund_amount:
+          type: string
+          title: Refund Amount
+        chargebacks:
+          type: integer
+          title: Chargebacks
+        chargeback_amount:
+          type: string
+          title: Chargeback Amount
+        unknown:
+          type: integer
+          title: Unknown
+        unknown_revenue:
+          type: string
+          title: Unknown Revenue
+          description: Money that moved, without the evidence to classify it. Coverage gives the reasons.
+        net_revenue:
+          type: string
+          title: Net Revenue
+        take_rate:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Take Rate
+          description: Of the windows opened in the range, the share with an upsell. Null without windows.
+        initial_reversals:
+          type: string
+          title: Initial Reversals
+        upsell_reversals:
+          type: string
+          title: Upsell Reversals
+        rebill_reversals:
+          type: string
+          title: Rebill Reversals
+        other_reversals:
+          type: string
+          title: Other Reversals
+          description: Reversals that name no line, or a line of unknown class.
+        key:
+          anyOf:
+          - type: string
+          - type: integer
+          - type: 'null'
+          title: Key
+          description: The group's first day, connector, product or upsell step.
+        name:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Name
+          description: A product's name.
+      type: object
+      required:
+      - unique_orders
+      - initial_sales
+      - initial_revenue
+      - upsells
+      - upsell_revenue
+      - explicit_upsells
+      - explicit_upsell_revenue
+      - inferred_upsells
+      - inferred_upsell_revenue
+      - rebills
+      - rebill_revenue
+      - refunds
+      - refund_amount
+      - chargebacks
+      - chargeback_amount
+      - unknown
+      - unknown_revenue
+      - net_revenue
+      - take_rate
+      - initial_reversals
+      - upsell_reversals
+      - rebill_reversals
+      - other_reversals
+      - key
+      - name
+      title: Group
+    Health:
+      type: string
+      enum:
+      - failing
+      - stale
+      - backfilling
+      - ok
+      title: Health
+      description: Worst first.
+    JobReply:
+      properties:
+        id:
+          type: string
+          title: Id
+        kind:
+          type: string
+          title: Kind
+        client:
+          type: string
+          title: Client
+        connector:
+          type: string
+          title: Connector
+        created_at:
+          type: string
+          format: date-time
+          title: Created At
+        status:
+          $ref: '#/components/schemas/JobStatus'
+        progress:
+          $ref: '#/components/schemas/Progress'
+        rows_written:
+          type: integer
+          title: Rows Written
+        rows_rejected:
+          type: integer
+          title: Rows Rejected
+        error:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Error
+        mapping:
+          anyOf:
+          - additionalProperties:
+              type: string
+            type: object
+          - type: 'null'
+          title: Mapping
+          description: The column that an import reads for each field.
+        unused_columns:
+          anyOf:
+          - items:
+              type: string
+            type: array
+          - type: 'null'
+          title: Unused Columns
+      type: object
+      required:
+      - id
+      - kind
+      - client
+      - connector
+      - created_at
+      - status
+      - progress
+      - rows_written
+      - rows_rejected
+      - error
+      - mapping
+      - unused_columns
+      title: JobReply
+    JobStatus:
+      type: string
+      enum:
+      - queued
+      - running
+      - succeeded
+      - failed
+      title: JobStatus
+    Key:
+      properties:
+        id:
+          type: string
+          title: Id
+        created_at:
+          type: string
+          format: date-time
+          title: Created At
+      type: object
+      required:
+      - id
+      - created_at
+      title: Key
+    Lifecycle:
+      properties:
+        client:
+          type: string
+          title: Client
+        timezone:
+          type: string
+          title: Timezone
+        from:
+          anyOf:
+          - type: string
+            format: date
+          - type: 'null'
+          title: From
+        to:
+          anyOf:
+          - type: string
+            format: date
+          - type: 'null'
+          title: To
+        currency:
+          type: string
+          title: Currency
+        connectors:
+          items:
+            type: string
+          type: array
+          title: Connectors
+        refund_basis:
+          type: string
+          enum:
+          - event
+          - sale
+          title: Refund Basis
+        note:
+          type: string
+          title: Note
+          default: Amounts include tax and shipping, and are after discounts.
+        totals:
+          $ref: '#/components/schemas/Measures'
+        rows:
+          items:
+            $ref: '#/components/schemas/Group'
+          type: array
+          title: Rows
+        other_currencies:
+          items:
+            $ref: '#/components/schemas/OtherCurrency'
+          type: array
+          title: Other Currencies
+          description: 'Left out of the totals: nothing is converted.'
+        warnings:
+          items:
+            type: string
+          type: array
+          title: Warnings
+      type: object
+      required:
+      - client
+      - timezone
+      - from
+      - to
+      - currency
+      - connectors
+      - refund_basis
+      - totals
+      - rows
+      - other_currencies
+      - warnings
+      title: Lifecycle
+    Measures:
+      properties:
+        unique_orders:
+          type: integer
+          title: Unique Orders
+          description: Distinct orders of each connector, leaving out refunds and chargebacks.
+        initial_sales:
+          type: integer
+          title: Initial Sales
+        initial_revenue:
+          type: string
+          title: Initial Revenue
+          description: Initial sales and their components.
+        upsells:
+          type: integer
+          title: Upsells
+        upsell_revenue:
+          type: string
+          title: Upsell Revenue
+        explicit_upsells:
+          type: integer
+          title: Explicit Upsells
+          description: Upsells that the vendor marked.
+        explicit_upsell_revenue:
+          type: string
+          title: Explicit Upsell Revenue
+        inferred_upsells:
+          type: integer
+          title: Inferred Upsells
+          description: Upsells found by the window.
+        inferred_upsell_revenue:
+          type: string
+          title: Inferred Upsell Revenue
+        rebills:
+          type: integer
+          title: Rebills
+        rebill_revenue:
+          type: string
+          title: Rebill Revenue
+        refunds:
+          type: integer
+          title: Refunds
+        refund_amount:
+          type: string
+          title: Refund Amount
+        chargebacks:
+          type: integer
+          title: Chargebacks
+        chargeback_amount:
+          type: string
+          title: Chargeback Amount
+        unknown:
+          type: integer
+          title: Unknown
+        unknown_revenue:
+          type: string
+          title: Unknown Revenue
+          description: Money that moved, without the evidence to classify it. Coverage gives the reasons.
+        net_revenue:
+          type: string
+          title: Net Revenue
+        take_rate:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Take Rate
+          description: Of the windows opened in the range, the share with an upsell. Null without windows.
+        initial_reversals:
+          type: string
+          title: Initial Reversals
+        upsell_reversals:
+          type: string
+          title: Upsell Reversals
+        rebill_reversals:
+          type: string
+          title: Rebill Reversals
+        other_reversals:
+          type: string
+          title: Other Reversals
+          description: Reversals that name no line, or a line of unknown class.
+      type: object
+      required:
+      - unique_orders
+      - initial_sales
+      - initial_revenue
+      - upsells
+      - upsell_revenue
+      - explicit_upsells
+      - explicit_upsell_revenue
+      - inferred_upsells
+      - inferred_upsell_revenue
+      - rebills
+      - rebill_revenue
+      - refunds
+      - refund_amount
+      - chargebacks
+      - chargeback_amount
+      - unknown
+      - unknown_revenue
+      - net_revenue
+      - take_rate
+      - initial_reversals
+      - upsell_reversals
+      - rebill_reversals
+      - other_reversals
+      title: Measures
+    Method:
+      type: string
+      enum:
+      - not_reportable
+      - legacy
+      - vendor_lifecycle
+      - vendor_explicit
+      - missing_identity
+      - missing_timestamp
+      - untrusted_timestamp
+      - awaiting_enrichment
+      - ambiguous_chronology
+      - fixed_24h
+      title: Method
+    NewKey:
+      properties:
+        id:
+          type: string
+          title: Id
+        created_at:
+          type: string
+          format: date-time
+          title: Created At
+        key:
+          type: string
+          title: Key
+          description: Shown only here.
+      type: object
+      required:
+      - id
+      - created_at
+      - key
+      title: NewKey
+    OtherCurrency:
+      properties:
+        currency:
+          type: string
+          title: Currency
+        rows:
+          type: integer
+          title: Rows
+        amount:
+          type: string
+          title: Amount
+      type: object
+      required:
+      - currency
+      - rows
+      - amount
+      title: OtherCurrency
+    Page_ClientHealth_:
+      properties:
+        items:
+          items:
+            $ref: '#/components/schemas/ClientHealth'
+          type: array
+          title: Items
+        next_cursor:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Next Cursor
+      type: object
+      required:
+      - items
+      title: Page[ClientHealth]
+    Page_ClientReply_:
+      properties:
+        items:
+          items:
+            $ref: '#/components/schemas/ClientReply'
+          type: array
+          title: Items
+        next_cursor:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Next Cursor
+      type: object
+      required:
+      - items
+      title: Page[ClientReply]
+    Page_ConnectorReply_:
+      properties:
+        items:
+          items:
+            $ref: '#/components/schemas/ConnectorReply'
+          type: array
+          title: Items
+        next_cursor:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Next Cursor
+      type: object
+      required:
+      - items
+      title: Page[ConnectorReply]
+    Page_FailureReply_:
+      properties:
+        items:
+          items:
+            $ref: '#/components/schemas/FailureReply'
+          type: array
+          title: Items
+        next_cursor:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Next Cursor
+      type: object
+      required:
+      - items
+      title: Page[FailureReply]
+    Page_Key_:
+      properties:
+        items:
+          items:
+            $ref: '#/components/schemas/Key'
+          type: array
+          title: Items
+        next_cursor:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Next Cursor
+      type: object
+      required:
+      - items
+      title: Page[Key]
+    Page_Lifecycle_:
+      properties:
+        items:
+          items:
+            $ref: '#/components/schemas/Lifecycle'
+          type: array
+          title: Items
+        next_cursor:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Next Cursor
+      type: object
+      required:
+      - items
+      title: Page[Lifecycle]
+    Page_Transaction_:
+      properties:
+        items:
+          items:
+            $ref: '#/components/schemas/Transaction'
+          type: array
+          title: Items
+        next_cursor:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Next Cursor
+      type: object
+      required:
+      - items
+      title: Page[Transaction]
+    Progress:
+      properties:
+        done:
+          type: integer
+          title: Done
+        total:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          title: Total
+          description: Lines of an import, orders of a replay, deliveries of a retry.
+      type: object
+      required:
+      - done
+      - total
+      title: Progress
+    Receipt:
+      properties:
+        stored:
+          type: boolean
+          title: Stored
+          description: False for a topic that carries no money.
+      type: object
+      required:
+      - stored
+      title: Receipt
+    ReplayRequest:
+      properties:
+        full:
+          type: boolean
+          title: Full
+          description: Every customer, not only those of the last 400 days.
+          default: false
+        customer:
+          anyOf:
+          - type: string
+            pattern: ^[0-9a-f]{64}$
+          - type: 'null'
+          title: Customer
+          description: One `customer_identity_sha`.
+      additionalProperties: false
+      type: object
+      title: ReplayRequest
+    Role:
+      type: string
+      enum:
+      - revenue
+      - evidence
+      title: Role
+    Status:
+      type: string
+      enum:
+      - paid
+      - test
+      - declined
+      - pending
+      - voided
+      - mirrored
+      - duplicate
+      - unrecognized
+      title: Status
+    Transaction:
+      properties:
+        client:
+          type: string
+          title: Client
+        connector:
+          type: string
+          title: Connector
+        order_id:
+          type: string
+          title: Order Id
+        txn_id:
+          type: string
+          title: Txn Id
+        order_name:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Order Name
+        record_id:
+          type: string
+          title: Record Id
+        feed:
+          $ref: '#/components/schemas/Feed'
+        delivery_id:
+          type: string
+          title: Delivery Id
+        received_at:
+          type: string
+          format: date-time
+          title: Received At
+        triggered_at:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+          title: Triggered At
+        source_updated_at:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+          title: Source Updated At
+        transaction_at:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+          title: Transaction At
+        transaction_timestamp_source:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Transaction Timestamp Source
+        transaction_timestamp_trust:
+          anyOf:
+          - $ref: '#/components/schemas/Trust'
+          - type: 'null'
+        customer_identity_sha:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Customer Identity Sha
+        customer_identity_source:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Customer Identity Source
+        email_sha:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Email Sha
+        transaction_type:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Transaction Type
+        status:
+          $ref: '#/components/schemas/Status'
+        is_refund:
+          type: boolean
+          title: Is Refund
+        is_chargeback:
+          type: boolean
+          title: Is Chargeback
+        is_rebill:
+          type: boolean
+          title: Is Rebill
+        is_legacy:
+          type: boolean
+          title: Is Legacy
+        explicit_class:
+          anyOf:
+          - $ref: '#/components/schemas/Class'
+          - type: 'null'
+        awaiting_enrichment:
+          type: boolean
+          title: Awaiting Enrichment
+        parent_order_id:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Parent Order Id
+        parent_txn_id:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Parent Txn Id
+        line_position:
+          type: integer
+          title: Line Position
+        net_value:
+          type: string
+          title: Net Value
+        currency:
+          type: string
+          title: Currency
+        order_total:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Order Total
+        product_id:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Product Id
+        product_name:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Product Name
+        quantity:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Quantity
+        utm_source:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Utm Source
+        utm_medium:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Utm Medium
+        utm_campaign:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Utm Campaign
+        utm_content:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Utm Content
+        utm_term:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Utm Term
+        attribution_eligible:
+          type: boolean
+          title: Attribution Eligible
+        source_payload:
+          additionalProperties: true
+          type: object
+          title: Source Payload
+        transaction_class:
+          $ref: '#/components/schemas/Class'
+        classification_method:
+          anyOf:
+          - $ref: '#/components/schemas/Method'
+          - type: 'null'
+        classification_confidence:
+          type: number
+          title: Classification Confidence
+        classification_version:
+          type: integer
+          title: Classification Version
+        excluded_as:
+          anyOf:
+          - $ref: '#/components/schemas/Status'
+          - type: 'null'
+        initial_transaction_id:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Initial Transaction Id
+        initial_order_id:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Initial Order Id
+        window_started_at:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+          title: Window Started At
+        window_has_upsell:
+          type: boolean
+          title: Window Has Upsell
+        upsell_sequence:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          title: Upsell Sequence
+        sale_order_id:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Sale Order Id
+        sale_txn_id:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Sale Txn Id
+        sale_at:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+          title: Sale At
+        sale_class:
+          anyOf:
+          - $ref: '#/components/schemas/Class'
+          - type: 'null'
+        sale_product:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Sale Product
+      type: object
+      required:
+      - client
+      - connector
+      - order_id
+      - txn_id
+      - order_name
+      - record_id
+      - feed
+      - delivery_id
+      - received_at
+      - triggered_at
+      - source_updated_at
+      - transaction_at
+      - transaction_timestamp_source
+      - transaction_timestamp_trust
+      - customer_identity_sha
+      - customer_identity_source
+      - email_sha
+      - transaction_type
+      - status
+      - is_refund
+      - is_chargeback
+      - is_rebill
+      - is_legacy
+      - explicit_class
+      - awaiting_enrichment
+      - parent_order_id
+      - parent_txn_id
+      - line_position
+      - net_value
+      - currency
+      - order_total
+      - product_id
+      - product_name
+      - quantity
+      - utm_source
+      - utm_medium
+      - utm_campaign
+      - utm_content
+      - utm_term
+      - attribution_eligible
+      - source_payload
+      - transaction_class
+      - classification_method
+      - classification_confidence
+      - classification_version
+      - excluded_as
+      - initial_transaction_id
+      - initial_order_id
+      - window_started_at
+      - window_has_upsell
+      - upsell_sequence
+      - sale_order_id
+      - sale_txn_id
+      - sale_at
+      - sale_class
+      - sale_product
+      title: Transaction
+      description: A ledger row.
+    Trust:
+      type: string
+      enum:
+      - exact
+      - inferred
+      - untrusted
+      title: Trust
+    ProblemDetails:
+      properties:
+        type:
+          default: about:blank
+          title: Type
+          type: string
+        title:
+          title: Title
+          type: string
+        status:
+          title: Status
+          type: integer
+        detail:
+          title: Detail
+          type: string
+      required:
+      - title
+      - status
+      - detail
+      title: ProblemDetails
+      type: object
+  securitySchemes:
+    HTTPBearer:
+      type: http
+      description: The admin key, or a read key for one client.
+      scheme: bearer

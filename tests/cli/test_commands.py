@@ -1,0 +1,115 @@
+import json
+import re
+import signal
+import stat
+from pathlib import Path
+
+import pytest
+
+from tests.support.brand import Brand, ok, sale, sample
+from tests.support.processes import Command
+from tests.vendors.generic import webhook
+
+RETAIL = [
+    *("--client=retail", "--currency=GBP", "--timezone=Europe/London", "--map=order_id=InvoiceNo"),
+    *("--map=customer_id=CustomerID", "--map=transaction_at=InvoiceDate", "--map=unit_price=UnitPrice"),
+    *("--map=quantity=Quantity", "--map=product_id=StockCode"),
+]
+# For all time, and for March 2011.
+RETAIL_FIGURES = {
+    "unique_orders": (22_062, 1_665),
+    "initial_sales": (16_611, 1_210),
+    "initial_revenue": ("7933749.464", "543843.36"),
+    "upsells": (20_119, 1_314),
+    "upsell_revenue": ("977658.44", "51657.40"),
+    "refunds": (9_290, 699),
+    "refund_amount": ("-918936.61", "-34372.28"),
+    "unknown": (134_695, 8_872),
+    "unknown_revenue": ("1755276.64", "122138.60"),
+    "net_revenue": ("9747747.934", "683267.08"),
+    "take_rate": (0.087051, 0.078512),
+}
+
+
+@pytest.fixture
+def salesledger(tmp_path):
+    (tmp_path / "sales.csv").write_text(
+        "order_id,email,transaction_at,product_name,amount\n"
+        "1,a@example.com,2026-03-02 10:00,[bold]Kit\x1b[2J,1234567.50\n2,a@example.com,2026-03-02 10:05,Pot,20\n"
+        "3,,,Cup,x\n"
+    )
+    return Command(tmp_path)
+
+
+def test_the_retail_file_gives_its_known_figures_and_a_second_import_writes_nothing(salesledger):
+    file = sample("retail/online_retail.csv.gz")
+    first = salesledger("import", file, *RETAIL)
+    assert (first.returncode, first.stderr) == (0, "")
+    assert "Rows written: 541,909." in first.stdout
+    reports = [
+        salesledger("report", "--client=retail", "--json", *days)
+        for days in ([], ["--from=2011-03-01", "--to=2011-03-31"])
+    ]
+    totals = [json.loads(report.stdout)["totals"] for report in reports]
+    assert {name: tuple(one[name] for one in totals) for name in RETAIL_FIGURES} == RETAIL_FIGURES
+    assert "Rows written: 0. Rejected: 0." in salesledger("import", file, *RETAIL).stdout
+
+
+def test_a_users_first_commands(salesledger, tmp_path):
+    wrong = salesledger("import", "sales.csv", "--client=acme", "--map=order_id=Number")
+    assert (wrong.returncode, "--map order_id=order_id" in wrong.stderr) == (1, True)
+    assert not (tmp_path / "data").exists()
+
+    imported = salesledger("import", "sales.csv", "--client=acme")
+    assert imported.returncode == 1
+    assert "line 4, order 3: amount is not a number" in imported.stdout
+    assert re.search(r"Upsells +1 +20.00", imported.stdout)
+
+    by_product = salesledger("report", "--client=acme", "--group-by=product").stdout
+    assert re.search(r"\[bold]Kit \[2J +1 +1,234,567.50 .* 1,234,567.50 +100.00%", by_product)
+    assert salesledger("health").returncode == 1
+    assert "no failures" in salesledger("failures", "--client=acme", "--dismiss").stdout
+    assert "Rows written: 0" in salesledger("replay", "--full").stdout
+
+    unknown = salesledger("report", "--client=acne")
+    assert (unknown.returncode, unknown.stdout) == (1, "")
+    assert "no client named 'acne'" in unknown.stderr
+    modes = [stat.S_IMODE((tmp_path / "data" / name).stat().st_mode) for name in ("", "admin_key", "secret_key")]
+    assert modes == [0o700, 0o600, 0o600]
+
+
+def test_commands_go_through_a_running_service_and_outlive_its_death(salesledger):
+    with salesledger.serve() as admin:
+        salesledger("import", "sales.csv", "--client=acme")
+        brand = Brand.create(admin, "acme")
+        assert "Another salesledger is using" in salesledger("serve", "--port=0").stderr
+        ok(brand.post(*webhook(sale("late", "0.50"))))
+        admin.process.kill()
+    assert "1,234,588.00" in salesledger("report").stdout
+
+
+@pytest.mark.parametrize(
+    ("command", "settings", "cause"),
+    [
+        ("worker", {}, "needs both"),
+        ("serve", {"clickhouse_url": "http://127.0.0.1:9"}, "needs SALESLEDGER_ADMIN_KEY"),
+        ("serve", {"admin_key": "hunter2"}, "SALESLEDGER_ADMIN_KEY needs changing"),
+    ],
+)
+def test_a_wrong_setting_is_named(salesledger, command, settings, cause):
+    result = salesledger(command, **settings)
+    assert (result.returncode, result.stderr.count("\n")) == (1, 1)
+    assert cause in result.stderr
+    assert "hunter2" not in result.stderr
+
+
+def test_the_demo_keeps_to_its_own_data_and_its_suggestions_work(salesledger, tmp_path):
+    with salesledger.started("demo", "--port=0", until="Ctrl-C") as demo:
+        for label in ("Initial sales", "marked by the vendor", "within 24 hours", "Rebills", "Refunds", "Chargebacks"):
+            assert re.search(rf"{label} +[1-9]", demo.output)
+        folder = re.search(r"SALESLEDGER_DATA_DIR=(\S+)", demo.output)[1]
+        assert salesledger("health", data_dir=folder).returncode == 0
+        demo.send_signal(signal.SIGINT)
+        assert demo.wait(30) == 0
+    assert not Path(folder).exists()
+    assert not (tmp_path / "data").exists()

@@ -1,0 +1,78 @@
+import itertools
+import shutil
+from contextlib import ExitStack
+
+import httpx
+import pytest
+from hypothesis import HealthCheck, settings
+
+from app.cli.runtime import as_service, open_runtime, serving
+from app.settings import Settings
+from tests.support.brand import Brand
+from tests.support.clickhouse_http import clickhouse_over_http
+from tests.support.processes import RedisServer
+
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+_numbers = itertools.count()
+
+
+@pytest.fixture(scope="session")
+def runtime(tmp_path_factory):
+    """One embedded engine for the whole run, since a process can host only one. Tests share it by client."""
+    limits = {"max_webhook_bytes": 1 << 20, "max_file_bytes": 64 << 20, "sweep_seconds": 0.5}
+    with open_runtime(Settings.model_construct(data_dir=tmp_path_factory.mktemp("data"), **limits)) as runtime:
+        # A merge would hide a query that forgets FINAL.
+        runtime.store.db.execute("SYSTEM STOP MERGES marketing_sales")
+        yield runtime
+
+
+@pytest.fixture(scope="session")
+def admin(runtime):
+    headers = {"Authorization": f"Bearer {runtime.admin_key}"}
+    with serving(runtime, as_service) as url, httpx.Client(base_url=url, headers=headers, timeout=60) as client:
+        yield client
+
+
+@pytest.fixture
+def new_brand(admin):
+    return lambda **settings: Brand.create(admin, f"brand-{next(_numbers)}", **settings)
+
+
+@pytest.fixture
+def brand(new_brand):
+    """A USD, UTC client with one generic connector."""
+    return new_brand()
+
+
+@pytest.fixture
+def shop(new_brand):
+    """A USD, UTC client with one Shopify connector."""
+    return new_brand(vendor="shopify")
+
+
+@pytest.fixture(scope="session")
+def clickhouse_server(runtime):
+    with clickhouse_over_http(runtime.settings.data_dir / "clickhouse") as url:
+        yield url
+
+
+@pytest.fixture
+def clickhouse_url(clickhouse_server):
+    """An empty database on that server."""
+    return f"{clickhouse_server}/test_{next(_numbers)}"
+
+
+@pytest.fixture
+def redis(tmp_path):
+    assert shutil.which("redis-server"), "redis-server is not on the PATH; `make test` installs it"
+    with RedisServer(tmp_path) as server:
+        yield server
+
+
+@pytest.fixture
+def stack():
+    with ExitStack() as stack:
+        yield stack

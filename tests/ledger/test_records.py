@@ -1,0 +1,74 @@
+from datetime import timedelta
+from itertools import permutations
+
+import pytest
+
+from app.ledger.records import WHOLE_ORDER, merge
+from app.ledger.row import Feed, Status
+from tests.support.rows import MONDAY, row
+
+
+def state(*txns, updated=None, triggered=None, received=0, record=WHOLE_ORDER, **facts):
+    def at(minute):
+        return None if minute is None else MONDAY + timedelta(minutes=minute)
+
+    version = {"source_updated_at": at(updated), "triggered_at": at(triggered), "received_at": at(received)}
+    return tuple(row(txn=txn, record_id=record, **version, **facts) for txn in txns)
+
+
+def removal(minute):
+    return state("removed", updated=minute, triggered=minute, removed=True)
+
+
+def assert_stands(expected, *states):
+    """Whatever the order, in one batch or one by one."""
+    for arrival in permutations(states):
+        stored = []
+        for one in arrival:
+            stored = merge(stored, [one])
+        for rows in (stored, merge([], arrival)):
+            assert "".join(sorted(one.txn_id for one in rows if not one.removed)) == expected
+            assert len({one.txn_id for one in rows}) == len(rows)
+
+
+def test_a_newer_state_replaces_all_of_its_records_rows_and_no_others():
+    assert_stands("bcx", state("a", "b", updated=1), state("b", "c", updated=2), state("x", record="other"))
+
+
+@pytest.mark.parametrize(
+    ("older", "newer"),
+    [
+        ({"updated": 1, "triggered": 9, "received": 9}, {"updated": 2}),
+        ({"updated": 1, "triggered": 1, "received": 9}, {"updated": 1, "triggered": 2}),
+        ({"updated": 1, "triggered": 1}, {"updated": 1, "triggered": 1, "received": 1}),
+        ({"updated": 9}, {"received": 1}),
+    ],
+    ids=["update time", "then trigger time", "then arrival", "one has no update time"],
+)
+def test_which_state_is_newer(older, newer):
+    assert_stands("b", state("a", **older), state("b", **newer))
+
+
+@pytest.mark.parametrize("updated", [None, 1, 5])
+def test_a_repeated_webhook_does_not_undo_a_removal(updated):
+    assert_stands("", removal(5), state("a", updated=updated, triggered=9, received=9))
+
+
+def test_a_later_update_or_an_import_undoes_a_removal():
+    assert_stands("a", removal(5), state("a", updated=6))
+    assert_stands("a", removal(5), state("a", received=6, feed=Feed.IMPORT))
+
+
+def test_an_orders_refunds_go_with_it():
+    assert_stands("", state("a", updated=1), removal(5), state("r", record="refund", updated=9, is_refund=True))
+
+
+def test_a_legacy_total_goes_once_its_order_has_a_real_sale():
+    total = state("t", record="total", is_legacy=True, feed=Feed.IMPORT, received=9)
+    assert_stands("a", total, state("a"))
+    assert_stands("at", total, state("a", status=Status.DECLINED))
+
+
+def test_the_rows_of_a_state_that_never_stood_are_recorded_as_removed():
+    rows = merge([], [state("b", updated=2), state("a", updated=1)])
+    assert {one.txn_id: one.removed for one in rows} == {"a": True, "b": False}

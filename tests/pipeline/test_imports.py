@@ -1,0 +1,201 @@
+import gzip
+import io
+import json
+from datetime import datetime
+from decimal import Decimal
+
+import pyarrow
+import pyarrow.parquet
+import pytest
+
+from app.pipeline import imports
+from tests.support.brand import ok, sale
+
+HEADER = "order_id,customer_id,transaction_at,product_id,amount\n"
+CSV = HEADER + "007,17,2026-03-02 10:00:00,tea,19.99\n8,17,2026-03-02 10:05:00,pot,639.30\n"
+RECORDS = [dict(zip(HEADER.strip().split(","), line.split(","), strict=True)) for line in CSV.splitlines()[1:]]
+
+
+def parquet(**columns):
+    table = {name: [record[name] for record in RECORDS] for name in RECORDS[0]} | columns
+    pyarrow.parquet.write_table(pyarrow.table(table), file := io.BytesIO())
+    return file.getvalue()
+
+
+FORMS = {
+    "gzip": gzip.compress(CSV.encode()),
+    "a BOM and CRLF": b"\xef\xbb\xbf" + CSV.replace("\n", "\r\n").encode(),
+    "semicolons": CSV.replace(",", ";"),
+    "tabs": CSV.replace(",", "\t"),
+    "a title and empty rows": "Sales, March\n\n" + CSV.replace("19.99\n", "19.99\n\n,,,,\n , , , ,\n"),
+    "headers in another case": CSV.replace(HEADER, "Order ID, Customer Id,TRANSACTION_AT,product-id,Amount\n"),
+    "JSON": json.dumps(RECORDS, indent=2),
+    "JSON Lines": "\n".join(map(json.dumps, RECORDS)) + "\n\n",
+    "Parquet of decimals": parquet(amount=[Decimal("19.99"), Decimal("639.30")], customer_id=[17, 17]),
+    "gzipped Parquet of floats": gzip.compress(
+        parquet(
+            amount=[19.99, 639.30],
+            customer_id=[17.0, 17.0],
+            transaction_at=[datetime.fromisoformat(record["transaction_at"]) for record in RECORDS],
+        )
+    ),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_every_form_of_a_file_holds_the_same_rows(brand, form):
+    assert brand.load(FORMS[form])["rows_written"] == 2
+    assert brand.rows("order_id", "transaction_class", "net_value") == [
+        ("8", "upsell", "639.30"),
+        ("007", "initial_sale", "19.99"),
+    ]
+    again = brand.load(CSV)
+    assert (again["status"], again["rows_written"], again["rows_rejected"]) == ("succeeded", 0, 0)
+
+
+def test_a_file_and_a_webhook_give_the_same_rows(new_brand):
+    records = [sale("a", "5.00", product_id="tea"), sale("a", "2.00", type="refund")]
+    by_file, by_webhook = new_brand(), new_brand()
+    by_file.load(json.dumps(records))
+    by_webhook.send(records)
+    provenance = dict.fromkeys(("client", "feed", "delivery_id", "received_at"))
+    assert [row | provenance for row in by_file.rows()] == [row | provenance for row in by_webhook.rows()]
+
+
+def test_identical_lines_both_count_wherever_they_stand(brand):
+    brand.load(CSV + CSV.removeprefix(HEADER))
+    assert brand.totals("net_revenue", "unique_orders") == ["1318.58", 2]
+
+
+@pytest.mark.parametrize("chunk_lines", [1, 3])
+def test_chunks_do_not_show_in_the_result(brand, monkeypatch, chunk_lines):
+    monkeypatch.setattr(imports, "CHUNK_LINES", chunk_lines)
+    monkeypatch.setattr(imports, "_PIECE_LINES", 1)
+    brand.load(
+        "order_id,txn_id,customer_id,transaction_at,amount,parent_txn_id\n"
+        "a,t1,c1,2026-03-02 10:00,10,\na,t2,c3,2026-03-02 10:00,10,\nb,t3,c2,2026-03-02 10:00,10,\n"
+        "c,t4,c3,2026-03-02 11:00,10,\nr,t5,,2026-03-09 10:00,-4,t4\n"
+    )
+    assert brand.totals("initial_sales", "upsells", "upsell_reversals") == [3, 1, "-4.00"]
+    assert brand.replay(full=True)["rows_written"] == 0
+
+
+def test_a_missing_column_names_those_found_and_the_map_that_mends_it(brand):
+    renamed = CSV.replace("order_id", "Invoice No")
+    reply = brand.upload(renamed)
+    assert reply.status_code == 422
+    assert "'Invoice No', 'customer_id', 'transaction_at', 'product_id', 'amount'" in reply.json()["detail"]
+    assert "--map 'order_id=Invoice No'" in reply.json()["detail"]
+    assert brand.load(renamed, map=["order_id=Invoice No"])["rows_written"] == 2
+
+
+@pytest.mark.parametrize(
+    ("content", "query", "cause"),
+    [
+        ("", {}, "empty"),
+        (CSV, {"map": "total=amount"}, "is not field=Column"),
+        (CSV, {"map": "email=Mail"}, "no column 'Mail'"),
+        ("order_id,amount,Amount\n1,2,3\n", {}, "'amount' and 'Amount' fit amount"),
+        ("1,buyer@example.com,5\n", {}, "'[email]'"),
+        (CSV.encode("utf-16"), {}, "not UTF-8"),
+        (gzip.compress(CSV.encode())[:-9], {}, "cut short"),
+        (parquet()[:-9], {}, "damaged"),
+        (json.dumps(RECORDS)[:-9], {}, "not JSON"),
+        ("[" * 100_000, {}, "nested too deeply"),
+    ],
+    ids=lambda value: value if isinstance(value, str) and len(value) < 35 else "",
+)
+def test_a_file_that_makes_no_sense_is_refused_at_once(brand, content, query, cause):
+    reply = brand.upload(content, **query)
+    assert (reply.status_code, brand.health()["pending"]) == (422, 0)
+    assert cause in reply.json()["detail"]
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (CSV + '9,17,2026-03-02,"pot,5\n10,17,2026-03-02,pot,5\n', "breaks at line 4"),
+        (CSV.replace("2026-03-02", "02/03/2026"), "Line 2: transaction_at is not a time"),
+    ],
+    ids=["an open quote", "no readable line"],
+)
+def test_a_file_that_turns_out_to_make_no_sense_writes_nothing(brand, content, cause):
+    job = brand.load(content)
+    assert (job["status"], brand.rows(), brand.failures()) == ("failed", [], [])
+    assert cause in job["error"]
+
+
+def test_a_file_past_the_limit_is_refused_compressed_or_not(brand, runtime):
+    blocks = [b"\n" * (1 << 20)] * ((runtime.settings.max_file_bytes >> 20) + 1)
+    assert brand.upload(iter(blocks)).status_code == 413
+    assert brand.upload(gzip.compress(b"".join(blocks), 1)).status_code == 413
+
+
+def test_bad_lines_are_kept_with_their_numbers_until_a_mended_file_comes(brand):
+    flawed = CSV + '9,17,2026-03-09,"two\nlines",5\n10,17,2026-03-09,pot,NaN\n'
+    for _ in range(2):
+        assert brand.load(flawed)["rows_rejected"] == 1
+        assert [(failure["line"], failure["order_id"]) for failure in brand.failures()] == [(6, "10")]
+    assert brand.totals() == "664.29"
+    brand.load(flawed.replace("NaN", "1"))
+    assert (brand.totals(), brand.failures()) == ("665.29", [])
+
+
+def test_a_ragged_line_and_a_line_of_totals_are_not_sales(brand):
+    job = brand.load(CSV + "9,17,2026-03-02,pot,1,234.50\nTotal,,,,659.29\n")
+    assert (job["rows_rejected"], brand.totals()) == (2, "659.29")
+
+
+def test_stored_lines_that_a_file_lacks_wait_for_a_decision(brand):
+    brand.load(CSV)
+    corrected = CSV.replace("pot", "kettle")
+    job = brand.load(corrected)
+    assert (job["status"], brand.totals()) == ("failed", "659.29")
+    assert "order 8: sale of 639.30 USD" in job["error"]
+    brand.load(corrected, absent="remove")
+    assert brand.rows("product_id") == ["kettle", "tea"]
+    brand.load(CSV, absent="keep")
+    assert brand.rows("product_id") == ["kettle", "pot", "tea"]
+
+
+def test_lines_outside_a_files_span_or_of_another_type_are_not_absent(brand):
+    brand.load(CSV)
+    job = brand.load(HEADER + "8,17,2026-03-02 10:05:00,pot,-1\n007,17,2026-03-02 10:06:00,cup,5\n")
+    assert (job["status"], brand.totals()) == ("succeeded", "663.29")
+
+
+def test_mapping_a_forgotten_time_column_does_not_double_the_file(brand):
+    renamed = CSV.replace("transaction_at", "When")
+    assert brand.load(renamed)["unused_columns"] == ["When"]
+    assert brand.load(renamed, map="transaction_at=When")["status"] == "failed"
+    brand.load(renamed, map="transaction_at=When", absent="remove")
+    assert brand.totals("net_revenue", "unknown") == ["659.29", 0]
+
+
+def test_the_same_money_under_the_other_kind_of_id_is_rejected(brand):
+    brand.send(sale("007", "19.99"))
+    assert brand.load(CSV)["rows_rejected"] == 1
+    brand.send(sale("8", "639.30", "2026-03-02T10:05:00Z"))
+    assert (brand.totals(), len(brand.failures())) == ("659.29", 2)
+
+
+def test_a_retry_reads_failures_again_and_a_dismissal_gives_them_up(brand):
+    brand.load(CSV)
+    brand.send(sale("8", "639.30", "2026-03-02T10:05:00Z"), b"not JSON")
+    brand.load(
+        HEADER + "8,17,2026-03-02 10:04:00,cup,1\n9,17,2026-03-02 10:06:00,cup,x\n10,17,2026-03-02 10:06:00,cup,1\n",
+        absent="remove",
+    )
+    assert len(brand.failures()) == 3
+
+    job = brand.retry()
+    assert (job["status"], job["rows_rejected"], len(brand.failures())) == ("succeeded", 2, 2)
+    assert brand.totals() == "661.29"
+    ok(brand.http.delete(f"{brand.connector_path}/failures"))
+    assert brand.health()["status"] == "ok"
+
+
+def test_only_legacy_totals_can_be_imported_into_a_vendors_connector(shop):
+    assert shop.upload(CSV).status_code == 422
+    shop.load(CSV, legacy=True)
+    assert shop.coverage() == {"legacy": (2, "659.29")}

@@ -1,0 +1,175 @@
+import base64
+import http.client
+import re
+from pathlib import Path
+
+import pytest
+import yaml
+
+from app.errors import StorageUnavailable
+from app.routers.api import create_app
+from tests.support.brand import ok, sale
+from tests.vendors import generic, shopify
+
+DOCUMENT = create_app().openapi()
+ROUTES = [(method.upper(), path) for path, methods in DOCUMENT["paths"].items() for method in methods]
+GUARDED = [(method, path) for method, path in ROUTES if path.startswith("/v1") and "webhooks" not in path]
+
+
+def call(brand, method, path, key=None, query="", **names):
+    url = path.format(**{"client": brand.name, "connector": brand.connector, "id": "0"} | names)
+    headers = {} if key is None else {"Authorization": f"Bearer {key}"}
+    return brand.http.request(method, url + query, headers=headers, json={} if method == "PUT" else None)
+
+
+def test_the_committed_openapi_document_is_current():
+    committed = yaml.safe_load((Path(__file__).parents[2] / "openapi.yaml").read_text())
+    assert committed == DOCUMENT, "run `make openapi`"
+
+
+def test_every_reply_is_typed():
+    for method, path in ROUTES:
+        replies = DOCUMENT["paths"][path][method.lower()]["responses"]
+        status = min(replies)
+        assert status == "204" or "$ref" in replies[status]["content"]["application/json"]["schema"], path
+
+
+def test_every_route_needs_a_key(brand):
+    assert {call(brand, *route, key="wrong").status_code for route in GUARDED} == {401}
+    assert {
+        brand.http.get("/v1/clients", headers={"Authorization": given}).status_code for given in ("", "Basic x")
+    } == {401}
+
+
+def test_a_read_key_reads_its_own_client_and_does_nothing_else(new_brand):
+    own, other = new_brand(), new_brand()
+    key = ok(own.http.post(f"{own.path}/keys"))["key"]
+    for method, path in GUARDED:
+        if "{client}" in path:
+            may_read = method == "GET" and not path.endswith("/keys")
+            assert call(own, method, path, key).status_code == (200 if may_read else 403), path
+            assert call(other, method, path, key).status_code == 403, path
+        elif "{id}" in path:
+            statuses = [call(own, method, path, key, id=brand.replay()["id"]).status_code for brand in (own, other)]
+            assert statuses == [200, 404]
+        else:
+            assert re.findall(r"brand-\d+", call(own, method, path, key).text) == [own.name], path
+
+
+def test_a_key_is_listed_without_itself_and_can_be_revoked(brand):
+    made = ok(brand.http.post(f"{brand.path}/keys"))
+    assert brand.get("keys")["items"] == [{"id": made["id"], "created_at": made["created_at"]}]
+    ok(brand.http.delete(f"{brand.path}/keys/{made['id']}"))
+    assert (call(brand, "GET", brand.path, made["key"]).status_code, brand.get("keys")["items"]) == (401, [])
+
+
+def test_an_unknown_client_or_connector_is_never_an_empty_report(brand):
+    for method, path in ROUTES:
+        for name in re.findall("{(client|connector)}", path):
+            if not (method == "PUT" and path.endswith(f"{{{name}}}")):
+                assert call(brand, method, path, **{name: "nobody"}).status_code == 404, path
+    assert brand.http.get(f"{brand.path}/reports/lifecycle?connector=nobody").status_code == 404
+
+
+def test_an_unknown_query_parameter_is_refused_as_problem_details(brand):
+    for route in GUARDED:
+        reply = call(brand, *route, query="?form=2026-03-01")
+        assert (reply.status_code, reply.headers["content-type"]) == (422, "application/problem+json"), route
+        assert "form" in reply.json()["detail"]
+
+
+@pytest.mark.parametrize(
+    "query",
+    ["from=2026-04-01&to=2026-03-01", "from=01/03/2026", "currency=ZZZ", "cursor=nonsense", "cursor=é", "limit=0"],
+)
+def test_a_bad_filter_is_refused(brand, query):
+    assert brand.http.get(f"{brand.path}/transactions?{query}").status_code == 422
+
+
+def test_a_put_keeps_what_it_omits_and_says_what_it_outdates(new_brand):
+    shop = new_brand(vendor="shopify", currency="GBP", options={"mirrored_tags": ["copy"]})
+    shop.deliver(shopify.webhook("orders/create", shopify.order("5.00")))
+    client = ok(shop.http.put(shop.path, json={"timezone": "Europe/London"}))
+    assert (client["currency"], len(client["warnings"])) == ("GBP", 1)
+    connector = ok(shop.http.put(shop.connector_path, json={"options": {"mirrored_sources": ["cc"]}}))
+    assert (connector["options"]["mirrored_tags"], len(connector["warnings"])) == (["copy"], 1)
+    assert connector["webhook_url"].endswith(f"/v1/webhooks/{shop.name}/shopify")
+    assert shop.get("connectors")["items"] == [connector | {"warnings": []}]
+    assert shop.post(*shopify.webhook("orders/create", shopify.order("5.00"))).status_code == 200
+
+
+@pytest.mark.parametrize(
+    ("name", "body", "status", "cause"),
+    [
+        ("second", {"vendor": "generic"}, 422, "counted twice"),
+        ("second", {"vendor": "square", "role": "revenue"}, 422, "generic, shopify"),
+        ("bad name", {"vendor": "generic", "role": "revenue"}, 422, "letters, digits"),
+        ("generic", {"vendor": "shopify"}, 409, "new connector"),
+        ("generic", {"timezone": "../etc"}, 422, "IANA"),
+        ("generic", {"options": {"typo": 1}}, 422, "options.typo"),
+        ("generic", {"webhook_secret": "hunter2"}, 422, "whsec_"),
+        ("generic", {"credentials": {"password": ["hunter2"]}}, 422, "credentials.password"),
+        ("generic", {"base_url": "http://example.com"}, 422, "HTTPS or loopback"),
+    ],
+)
+def test_a_bad_connector_is_refused_without_quoting_a_secret(brand, name, body, status, cause):
+    reply = brand.http.put(f"{brand.path}/connectors/{name}", json=body)
+    assert reply.status_code == status
+    assert cause in reply.json()["detail"]
+    assert "hunter2" not in reply.text
+
+
+def test_a_bad_signature_stores_nothing(brand):
+    body, headers = generic.webhook(sale("a", "5"))
+    forged = [(body + b" ", headers), (body, {}), generic.webhook(body, key=b"another"), generic.webhook(body, age=600)]
+    assert [brand.post(*one).status_code for one in forged] == [401] * 4
+    assert brand.health()["connectors"][0]["last_webhook_at"] is None
+
+
+def test_a_body_past_its_limit_is_refused_unread(brand, runtime):
+    for method, path in [("POST", f"/v1/webhooks/{brand.name}/generic"), ("PUT", brand.path)]:
+        connection = http.client.HTTPConnection(brand.http.base_url.host, brand.http.base_url.port, timeout=30)
+        connection.request(method, path, headers={"Content-Length": str(1 << 40)})
+        assert connection.getresponse().status == 413
+        connection.close()
+    assert brand.post(iter([b"x" * runtime.settings.max_webhook_bytes, b"x"]), {}).status_code == 413
+
+
+def test_a_delivery_that_cannot_be_stored_is_not_acknowledged(brand, runtime, monkeypatch):
+    def refuse(entries):
+        raise StorageUnavailable("the disk is full")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(runtime.store.inbox, "add", refuse)
+        assert brand.post(*generic.webhook(sale("a", "5"))).status_code == 503
+    brand.send(sale("b", "7.00"))
+    assert brand.totals() == "7.00"
+
+
+def test_nothing_secret_or_personal_is_stored_in_the_clear(new_brand, runtime):
+    shop = new_brand(vendor="shopify", credentials={"access_token": "shpat_token"})
+    shop.deliver(shopify.webhook("orders/create", shopify.order("5.00")), shopify.webhook("orders/create", b"Given"))
+    shop.add("files", role="revenue").load("order_id,email,amount\n1,buyer@example.com,5\n2,5,buyer@example.com\n")
+    key = ok(shop.http.post(f"{shop.path}/keys"))["key"]
+    private = [shopify.SECRET, "shpat_token", key, "buyer@example.com", "Given"]
+    db = runtime.store.db
+    for table in db.column(str, "SHOW TABLES"):
+        stored = " ".join(db.column(str, f"SELECT toString(tuple(*)) FROM {table}"))
+        sealed = b" ".join(map(base64.b64decode, re.findall(r"(?:[A-Za-z0-9+/]{4}){9,}", stored)))
+        assert not [word for word in private if word in stored or word.encode() in sealed], table
+    assert not [word for word in private if word in shop.http.get(shop.connector_path).text]
+
+
+def test_a_fault_reaches_neither_the_reply_nor_the_log_with_its_message(brand, runtime, monkeypatch, capfd):
+    monkeypatch.setattr(runtime.store.read_keys, "of", lambda client: int("buyer@example.com"))
+    reply = brand.http.get(f"{brand.path}/keys")
+    logged = "".join(capfd.readouterr())
+    assert (reply.status_code, "ValueError" in logged) == (500, True)
+    assert "example.com" not in reply.text + logged
+
+
+def test_the_reference_page_needs_nothing_from_outside(admin):
+    page = admin.get("/", follow_redirects=True).text
+    assets = re.findall(r'(?:src|href)="([^"]+)"', page)
+    assert assets
+    assert all(asset.startswith("/") and admin.get(asset).is_success for asset in assets)

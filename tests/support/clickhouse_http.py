@@ -1,0 +1,83 @@
+"""ClickHouse's HTTP interface in front of the real embedded engine, so that several processes can share it."""
+
+import re
+import threading
+from contextlib import closing, contextmanager
+from email.parser import BytesParser
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from tempfile import NamedTemporaryFile
+from urllib.parse import parse_qsl, urlsplit
+
+import chdb
+from clickhouse_connect.driver._backend.chdb_backend import CHDB_TRANSPORT_SETTINGS
+
+_FORMAT = re.compile(rb"\s*FORMAT\s+(\w+)\s*$")
+_INSERT = re.compile(rb"(INSERT INTO .*?) FORMAT (\w+)\s", re.DOTALL)
+
+
+def run(folder, fields, body):
+    text = fields.pop("query", "").encode() + b"\n" + body
+    parameters = {name.removeprefix("param_"): value for name, value in fields.items() if name.startswith("param_")}
+    with closing(chdb.connect(str(folder))) as engine:
+        if fields.get("database"):
+            engine.query(f"USE {fields['database']}")
+        for name, value in fields.items():
+            if not name.startswith("param_") and name not in CHDB_TRANSPORT_SETTINGS:
+                engine.query(f"SET {name} = '{value}'")
+        if insert := _INSERT.match(text := text.lstrip()):
+            with NamedTemporaryFile() as file:
+                file.write(text[insert.end() :])
+                file.flush()
+                engine.query(f"{insert[1].decode()} FROM INFILE '{file.name}' FORMAT {insert[2].decode()}")
+            return b""
+        named = _FORMAT.search(text)
+        sql = _FORMAT.sub(b"", text).decode()
+        return engine.query(sql, named[1].decode() if named else "TabSeparated", params=parameters).bytes()
+
+
+class Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
+    def do_POST(self):
+        fields = dict(parse_qsl(urlsplit(self.path).query, keep_blank_values=True))
+        length = int(self.headers.get("Content-Length", 0))
+        body = self.rfile.read(length)
+        if len(body) < length:
+            return
+        if (kind := self.headers.get("Content-Type", "")).startswith("multipart/"):
+            form = BytesParser().parsebytes(f"Content-Type: {kind}\r\n\r\n".encode() + body)
+            for part in form.get_payload():
+                fields[part.get_param("name", header="content-disposition")] = part.get_payload(decode=True).decode()
+            body = b""
+        try:
+            if any(len(value.encode()) > 128 << 10 for value in fields.values()):
+                raise RuntimeError("Code: 1000. Field value too long")
+            status, reply = 200, run(self.server.folder, fields, body)
+        except RuntimeError as error:
+            status, reply = 500, str(error).encode()
+        self.send_response(status)
+        self.send_header("Content-Length", str(len(reply)))
+        self.end_headers()
+        self.wfile.write(reply)
+
+    def log_message(self, *_):
+        pass
+
+
+class Server(ThreadingHTTPServer):
+    request_queue_size = 128
+
+    def handle_error(self, *_):
+        """Tests kill their clients on purpose."""
+
+
+@contextmanager
+def clickhouse_over_http(folder):
+    with Server(("127.0.0.1", 0), Handler) as server:
+        server.folder = folder
+        threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}"
+        finally:
+            server.shutdown()

@@ -1,0 +1,28 @@
+"""Ledger rows for tests that need no storage."""
+
+from datetime import UTC, datetime, timedelta
+from decimal import Decimal
+
+from app.ledger.row import Feed, Row, Trust
+
+MONDAY = datetime(2026, 3, 2, tzinfo=UTC)
+
+
+def row(order="A", txn="1", amount="10", hour=0, **fields):
+    facts = {
+        "client": "c",
+        "connector": "c",
+        "order_id": order,
+        "txn_id": txn,
+        "record_id": txn,
+        "feed": Feed.WEBHOOK,
+        "delivery_id": "d",
+        "received_at": MONDAY,
+        "transaction_at": None if hour is None else MONDAY + timedelta(hours=hour),
+        "transaction_timestamp_trust": None if hour is None else Trust.EXACT,
+        "customer_identity_sha": "someone",
+        "customer_identity_source": "email",
+        "net_value": Decimal(amount),
+        "currency": "USD",
+    }
+    return Row(**facts | fields)

@@ -66,6 +66,8 @@ def _sentence(error: dict[str, Any]) -> str:
     where = ".".join(map(str, error["loc"][1:] or error["loc"]))
     if error["type"] == "extra_forbidden":
         return f"{where} is unknown here; /docs lists what this route takes."
+    if error["type"] == "model_attributes_type":
+        return "The body must be a JSON object, sent with the header `Content-Type: application/json`."
     if error["type"] == "string_pattern_mismatch" and error["loc"][0] == "path":
         return f"A {where}'s name is 1 to 64 letters, digits, dots, dashes and underscores, such as acme-us."
     return f"{where}: {error['msg'].removeprefix('Value error, ').rstrip('.')}."

@@ -15,14 +15,7 @@ MAX_ID = 255
 MAX_TEXT = 4_096
 
 
-def blank(
-    source: Source,
-    order_id: str,
-    record_id: str,
-    *,
-    updated_at: datetime | None = None,
-    triggered_at: datetime | None = None,
-) -> Row:
+def blank(source: Source, order_id: str, record_id: str) -> Row:
     """A row that says only which state of which record it belongs to, for `replace` to fill in."""
     return Row(
         client=source.client.name,
@@ -33,8 +26,6 @@ def blank(
         feed=source.feed,
         delivery_id=source.delivery_id,
         received_at=source.received_at,
-        triggered_at=triggered_at,
-        source_updated_at=updated_at,
         net_value=ZERO,
         currency=source.client.currency,
     )

@@ -158,6 +158,27 @@ def test_a_removed_unit_counts_only_if_its_cash_was_kept(shop, fields, adjustmen
     assert sum(map(Decimal, shop.rows("net_value"))) == 226
 
 
+@pytest.mark.parametrize("attempt", [None, "100.00"], ids=["no refund", "a refund that failed"])
+def test_a_cancellation_that_returns_no_cash_leaves_the_sale(shop, attempt):
+    emptied = {"current_total_price": "0.00", "refunds": [refund(attempt, (81, "100", "0"), status="failure")]}
+    shop.deliver(updated(order("100.00", line(81, "100.00", current_quantity=0), cancelled_at=LATER, **emptied)))
+    assert shop.totals() == "100.00"
+
+
+@pytest.mark.parametrize("current", ["54.60", "44.60"])
+def test_a_refund_of_cash_alone_does_not_pay_for_a_removed_upsell(shop, current):
+    refunds = [refund(None, (82, "24", "1.92")), refund("10.00", id=502)]
+    removed = upsold(current_total_price=current, financial_status="partially_refunded", refunds=refunds)
+    removed["line_items"][1]["current_quantity"] = 0
+    shop.deliver(updated(removed))
+    assert shop.totals() == "44.60"
+
+
+def test_an_unreadable_refund_does_not_take_its_order_with_it(shop):
+    shop.deliver(updated(order("20.00", financial_status="partially_refunded", refunds=[refund("NaN")])))
+    assert (shop.totals(), len(shop.failures())) == ("20.00", 1)
+
+
 def test_a_refund_is_subtracted_once_however_it_arrives(shop):
     part = refund("12.00", (82, "12", "0"))
     lines = line(81, "58.00"), line(82, "12.00", current_quantity=0)
@@ -216,11 +237,9 @@ def test_a_dispute_is_a_chargeback_until_it_is_won(shop):
     assert shop.totals("chargebacks") == [0]
     shop.deliver(opened)
     assert shop.totals("chargeback_amount", "other_reversals", "initial_sales") == ["-20.00", "-20.00", 1]
-    shop.deliver(
-        webhook("disputes/update", dispute("20.00", "won")), opened, webhook("disputes/create", dispute("20.00"))
-    )
+    shop.deliver(webhook("disputes/update", dispute("20.00", "won")), opened)
     assert shop.totals("chargebacks", "net_revenue") == [0, "20.00"]
-    shop.deliver(webhook("disputes/update", dispute("20.00", "lost", finalized_on="2026-07-01T00:00:00Z")))
+    shop.deliver(webhook("disputes/update", dispute("20.00", "lost")))
     assert shop.totals() == "0.00"
 
 

@@ -95,9 +95,6 @@ class Refund(Struct):
     refund_shipping_lines: list[RefundShipping] = []
     order_adjustments: list[Adjustment] = []
 
-    def transactions_that(self, *statuses: str) -> list[Transaction]:
-        return [t for t in self.transactions if t.kind == "refund" and t.status in statuses]
-
     @property
     def shipping(self) -> Decimal:
         """Shipping refunded, in the shop's currency. A body may list it twice, in two forms."""

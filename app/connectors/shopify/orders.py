@@ -42,37 +42,23 @@ def order_state(source: Source, record: Row, order: Order) -> State:
         raise Invalid("Two lines have one id, which no Shopify order can have. Check what sent it.")
 
     lines = _lines(common, order, awaiting=any_match(tags, zipify.TAGS))
-    prices = [rounded(line.discounted, "A line's price") for line in order.line_items]
-    if not lines:
-        lines, prices = [common], [total]
-    short = unpaid(order, common.currency) if common.status is Status.PAID else Unpaid(ZERO, [])
-    dropped = short.dropped or [ZERO] * len(lines)
-
-    state = [
-        replace(row, txn_id=f"{row.txn_id}:unpaid", status=Status.VOIDED, net_value=amount)
-        for row, amount in zip(lines, dropped, strict=True)
-        if amount
-    ]
-    kept = [
-        (row, price * _paid_part(order, position, amount))
-        for position, (row, price, amount) in enumerate(zip(lines, prices, dropped, strict=True))
-        if _paid_part(order, position, amount)
-    ] or [(common, ZERO)]
-    paid = total - short.balance - sum(dropped)
-    if paid or len(state) < len(lines):
-        shares = spread(paid, [weight for _, weight in kept], common.currency)
-        state += [replace(row, net_value=share) for (row, _), share in zip(kept, shares, strict=True)]
+    short = unpaid(order, common.currency) if common.status is Status.PAID else Unpaid(ZERO, [ZERO] * len(lines))
+    state: list[Row] = []
+    weights: dict[Row, Decimal] = {}
+    for row, line, dropped in zip(lines, order.line_items, short.dropped, strict=True):
+        paid_part = 1 - dropped / line.with_tax(order.taxes_included) if dropped else Decimal(1)
+        if dropped:
+            state.append(replace(row, txn_id=f"{row.txn_id}:unpaid", status=Status.VOIDED, net_value=dropped))
+        if paid_part > 0:
+            weights[row] = rounded(line.discounted, "A line's price") * paid_part
+    # With no line left, what was paid belongs to the order itself.
+    weights = weights or {common: total}
+    shares = spread(total - short.balance - sum(short.dropped), list(weights.values()), common.currency)
+    state += [replace(row, net_value=share) for row, share in zip(weights, shares, strict=True)]
     if short.balance:
         balance = replace(common, txn_id="balance", line_position=len(lines), status=Status.PENDING)
         state.append(replace(balance, net_value=rounded(short.balance, "total_outstanding")))
     return tuple(state)
-
-
-def _paid_part(order: Order, position: int, dropped: Decimal) -> Decimal:
-    """The fraction of a line that is left once its never-paid units are taken off."""
-    if not dropped:
-        return Decimal(1)
-    return max(1 - dropped / order.line_items[position].with_tax(order.taxes_included), ZERO)
 
 
 def _common(source: Source, record: Row, order: Order, tags: list[str], options: ShopifyOptions) -> Row:

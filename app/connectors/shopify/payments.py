@@ -19,39 +19,45 @@ def unpaid(order: Order, currency: str) -> Unpaid:
     """For an order on which something was charged."""
     total, status = order.total_price, order.financial_status
     refunds = [refund for refund in order.refunds if _was_for_paid_goods(refund)]
-    nothing = [ZERO] * len(order.line_items)
-    if status in ("refunded", "partially_refunded") and not refunds:
-        # Without the refunds themselves, a lower current total cannot be told from an unpaid line.
-        return Unpaid(ZERO, nothing)
-
-    returned = sum((_worth(refund, order) for refund in refunds), ZERO)
+    removed = _removed_without_refund(order, refunds)
     outstanding = order.total_outstanding or ZERO
     owed = ZERO if status == "paid" else max(outstanding, ZERO)
+    nothing = [ZERO] * len(order.line_items)
+    # Without the refunds themselves, a lower current total cannot be told from an unpaid line.
+    if not (owed or any(removed)) or (status in ("refunded", "partially_refunded") and not refunds):
+        return Unpaid(ZERO, nothing)
+
+    goods, cash = (sum((part(refund, order) for refund in refunds), ZERO) for part in (_goods, _cash))
     current = total if order.current_total_price is None else order.current_total_price
+    shipping = sum(s.with_tax(order.taxes_included) for s in order.shipping_lines if s.is_removed)
+    taken_off = sum(removed, ZERO) + shipping
+    # A refund of goods lowers the current total. Whether one of cash alone did shows in what is left to explain.
+    lowered = goods + min(max(cash - goods, ZERO), max(total - current - goods - taken_off, ZERO))
     # Shopify does not always lower the current total of an order that it has refunded in full.
-    received = returned if status == "refunded" else current - owed - min(outstanding, ZERO) + returned
+    received = max(goods, cash) if status == "refunded" else current - owed - min(outstanding, ZERO) + lowered
     short = rounded(min(max(total - received, ZERO), total), "total_outstanding")
 
     balance = min(owed, short)
-    worth = _removed_without_refund(order, refunds)
-    if not any(worth):
+    # A cancellation takes every line off, and the status says that something was paid.
+    if not any(removed) or received <= 0:
         return Unpaid(balance, nothing)
-    shipping = sum(s.with_tax(order.taxes_included) for s in order.shipping_lines if s.is_removed)
-    return Unpaid(balance, spread(min(short - balance, sum(worth, ZERO) + shipping), worth, currency))
+    return Unpaid(balance, spread(min(short - balance, taken_off), removed, currency))
 
 
 def _was_for_paid_goods(refund: Refund) -> bool:
-    # An edit that removes a line also makes a refund record, with neither cash nor a discrepancy.
+    # An edit that removes a line also makes a refund record, with no attempt to pay and no discrepancy.
     kept_the_cash = any(adjustment.kind == "refund_discrepancy" for adjustment in refund.order_adjustments)
-    return kept_the_cash or bool(refund.transactions_that("success", "pending"))
+    return kept_the_cash or any(attempt.kind == "refund" for attempt in refund.transactions)
 
 
-def _worth(refund: Refund, order: Order) -> Decimal:
-    """By how much a refund lowered the order's current total, in the shop's currency."""
-    moved = refund.transactions_that("success", "pending")
-    cash = sum((t.amount for t in moved if t.currency in (None, order.currency)), ZERO)
-    goods = sum(line.subtotal + (0 if order.taxes_included else line.total_tax) for line in refund.refund_line_items)
-    return max(cash, goods + refund.shipping)
+def _cash(refund: Refund, order: Order) -> Decimal:
+    moved = (t for t in refund.transactions if t.kind == "refund" and t.status in ("success", "pending"))
+    return sum((t.amount for t in moved if t.currency in (None, order.currency)), ZERO)
+
+
+def _goods(refund: Refund, order: Order) -> Decimal:
+    lines = refund.refund_line_items
+    return refund.shipping + sum(line.subtotal + (0 if order.taxes_included else line.total_tax) for line in lines)
 
 
 def _removed_without_refund(order: Order, refunds: list[Refund]) -> list[Decimal]:

@@ -123,7 +123,5 @@ def dispute_state(source: Source, record: Row, dispute: Dispute) -> State:
     if dispute.initiated_at:
         at, trust = parse_time(dispute.initiated_at, "initiated_at", *zones)
         row = replace(row, **rows.timed(at, "initiated_at", trust))
-    if dispute.finalized_on:
-        # A dispute has no update time. This one lets a later loss undo a win.
-        row = replace(row, source_updated_at=parse_time(dispute.finalized_on, "finalized_on", *zones)[0])
-    return (row,)
+    # A dispute has no update time. Its trigger time stands in, as a removal's does, so a later loss undoes a win.
+    return (replace(row, source_updated_at=record.triggered_at),)

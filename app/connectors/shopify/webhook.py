@@ -52,7 +52,7 @@ def read(source: Source, headers: Headers, body: bytes) -> Iterator[Outcome]:
     status = Status.TEST if headers["test"].lower() == "true" else Status.PAID
 
     def record(order_id: int, record_id: str) -> Row:
-        return replace(rows.blank(source, str(order_id), record_id, triggered_at=triggered_at), status=status)
+        return replace(rows.blank(source, str(order_id), record_id), triggered_at=triggered_at, status=status)
 
     return _TOPICS[headers["topic"]](source, record, body)
 

@@ -7,11 +7,13 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from app.cli.runtime import as_service, open_runtime, serving
+from app.connectors import http
 from app.settings import Settings
 from tests.support.brand import Brand
 from tests.support.clickhouse_http import clickhouse_over_http
 from tests.support.processes import RedisServer
 
+pytest.register_assert_rewrite("tests.connectors.contract")
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
 )
@@ -51,6 +53,18 @@ def brand(new_brand):
 def shop(new_brand):
     """A USD, UTC client with one Shopify connector."""
     return new_brand(vendor="shopify")
+
+
+@pytest.fixture
+def connect(new_brand, monkeypatch):
+    """Makes a USD, UTC client with one connector to a running simulator, which pulls only when told to."""
+    monkeypatch.setattr(http, "FIRST_PAUSE", 0.001)
+
+    def brand_of(simulator, **settings):
+        access = {"base_url": simulator.url, "credentials": simulator.credentials, "webhook_secret": simulator.secret}
+        return new_brand(**{"vendor": simulator.vendor, "pull_every": 0} | access | settings)
+
+    return brand_of
 
 
 @pytest.fixture(scope="session")

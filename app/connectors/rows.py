@@ -1,6 +1,7 @@
 """The part of a row that is the same for every vendor."""
 
 from datetime import datetime
+from decimal import Decimal
 from typing import Any
 
 import msgspec
@@ -13,6 +14,10 @@ from app.ledger.row import Row, Trust
 
 MAX_ID = 255
 MAX_TEXT = 4_096
+
+Mark = tuple[Decimal, dict[str, Any]]
+"""A running total that a sale is marked with, and `timed` for its latest date: empty to take the sale's."""
+NO_MARK: Mark = ZERO, {}
 
 
 def blank(source: Source, order_id: str, record_id: str) -> Row:
@@ -36,6 +41,29 @@ def removal(record: Row) -> State:
     moment = record.triggered_at or record.received_at
     marker = f"removed:{record.record_id}"
     return (msgspec.structs.replace(record, txn_id=marker, removed=True, source_updated_at=moment),)
+
+
+def marked_reversals(sale: Row, charged: Decimal, chargeback: Mark, refund: Mark = NO_MARK) -> list[Row]:
+    """The reversals of a sale that the vendor only marks. They never exceed it, and the chargeback counts first."""
+    found = []
+    for kind, (amount, when) in (("chargeback", chargeback), ("refund", refund)):
+        if taken := min(abs(amount), charged):
+            charged -= taken
+            found.append(
+                msgspec.structs.replace(
+                    sale,
+                    txn_id=f"{kind}:{sale.txn_id}",
+                    is_chargeback=kind == "chargeback",
+                    is_refund=kind == "refund",
+                    is_rebill=False,
+                    explicit_class=None,
+                    parent_order_id=sale.order_id,
+                    parent_txn_id=sale.txn_id,
+                    net_value=-taken,
+                    **when,
+                )
+            )
+    return found
 
 
 def timed(at: datetime | None, field: str, trust: Trust = Trust.EXACT) -> dict[str, Any]:

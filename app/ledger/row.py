@@ -54,6 +54,16 @@ class Feed(StrEnum):
     PULL = "pull"
 
 
+class Detail(StrEnum):
+    """How much a state knows, where a vendor's feeds differ."""
+
+    THIN = "thin"
+    """It lacks a fact that a re-read would bring."""
+    PLAIN = "plain"
+    RICH = "rich"
+    """It holds a fact that no webhook has."""
+
+
 # An import makes millions of these. Rows hold no cycles, so the collector can ignore them, and as
 # arrays they cross to and from ClickHouse without their field names.
 class Row(Struct, frozen=True, kw_only=True, gc=False, array_like=True):
@@ -72,6 +82,9 @@ class Row(Struct, frozen=True, kw_only=True, gc=False, array_like=True):
     received_at: datetime
     triggered_at: datetime | None = None
     source_updated_at: datetime | None = None
+    # The time by which the vendor lists the record. Without one, no listing can show it to be absent.
+    listed_at: datetime | None = None
+    detail: Detail = Detail.PLAIN
     removed: bool = False
 
     transaction_at: datetime | None = None
@@ -90,6 +103,10 @@ class Row(Struct, frozen=True, kw_only=True, gc=False, array_like=True):
     is_legacy: bool = False
     explicit_class: Class | None = None
     awaiting_enrichment: bool = False
+    # A void gives money back only if the transaction that it names took any.
+    is_void: bool = False
+    # A reason to list the row in coverage that only its connector can know.
+    gap: str | None = None
     parent_order_id: str | None = None
     parent_txn_id: str | None = None
     line_position: int = 0

@@ -53,7 +53,11 @@ class Brand:
 
     def add(self, name, vendor="generic", **settings):
         added = Brand(self.http, self.name, name)
-        ok(self.http.put(added.connector_path, json={"vendor": vendor, "webhook_secret": SECRETS[vendor]} | settings))
+        ok(
+            self.http.put(
+                added.connector_path, json={"vendor": vendor, "webhook_secret": SECRETS.get(vendor)} | settings
+            )
+        )
         return added
 
     @property
@@ -84,6 +88,10 @@ class Brand:
 
     def replay(self, **body):
         return self.finish(self.http.post(f"{self.connector_path}/replays", json=body))
+
+    def pull(self, start=None, end=None):
+        days = {name: str(day) for name, day in [("from", start), ("to", end)] if day}
+        return self.finish(self.http.post(f"{self.connector_path}/pulls", json=days))
 
     def retry(self):
         return self.finish(self.http.post(f"{self.connector_path}/failures/retry"))

@@ -1,0 +1,103 @@
+"""What every connector that pulls must do. Each vendor's tests subclass this, and name their simulator."""
+
+import json
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from tests.support.brand import ok
+from tests.vendors.simulator import PERSONAL, Reply
+
+PROVENANCE = ("client", "feed", "delivery_id", "received_at", "triggered_at", "source_payload", "detail")
+NOON = datetime.now(UTC).replace(hour=17, minute=0, second=0, microsecond=0) - timedelta(days=10)
+RANGE = {"start": (NOON - timedelta(days=2)).date(), "end": (NOON + timedelta(days=2)).date()}
+
+
+class Contract:
+    simulator: type
+
+    @pytest.fixture
+    def vendor(self):
+        with self.simulator() as vendor:
+            vendor.page_size = 3
+            yield vendor
+
+    @pytest.fixture
+    def orders(self, vendor):
+        """Eight sales of 10.01 by four customers, over two days."""
+        return [vendor.sell(NOON + timedelta(days=i // 4, minutes=-i), "10.01", customer=i % 4 + 1) for i in range(8)]
+
+    @pytest.fixture
+    def brand(self, connect, vendor):
+        return connect(vendor)
+
+    def test_rows_add_up_to_the_vendors_total_and_a_repeat_changes_nothing(self, brand, vendor, orders):
+        vendor.refund(orders[0], "2.50", NOON + timedelta(hours=1))
+        assert brand.pull(**RANGE)["error"] is None
+        measures = "net_revenue", "unique_orders", "initial_sales", "upsells", "refunds"
+        assert brand.totals(*measures) == ["77.58", 8, 4, 4, 1]
+        before = brand.rows()
+        assert brand.pull(**RANGE)["rows_written"] == 0
+        assert brand.rows() == before
+
+    def test_a_webhook_and_a_pull_agree(self, brand, connect, vendor, orders):
+        brand.deliver(*map(vendor.webhook, orders[:2]))
+        pulled = connect(vendor)
+        for order in orders[2:]:
+            vendor.delete(order)
+        pulled.pull(**RANGE)
+        facts = [[row | dict.fromkeys(PROVENANCE) for row in one.rows()] for one in (brand, pulled)]
+        assert len(facts[0]) == 2
+        assert facts[0] == facts[1]
+
+    def test_a_first_pull_takes_the_history_and_the_next_takes_the_changes(self, brand, vendor):
+        now = datetime.now(UTC).replace(microsecond=0)
+        vendor.sell(now - timedelta(days=403), "1000.00")
+        old = vendor.sell(now - timedelta(days=398), "20.00")
+        assert (brand.pull()["error"], brand.totals()) == (None, "20.00")
+        vendor.sell(now, "7.00")
+        vendor.refund(old, "4.00", now)
+        assert (brand.pull()["error"], brand.totals()) == (None, "23.00")
+
+    def test_a_whole_read_removes_what_the_vendor_no_longer_has(self, brand, vendor, orders):
+        brand.pull(**RANGE)
+        vendor.delete(orders[3])
+        assert (brand.pull(**RANGE)["error"], brand.totals()) == (None, "70.07")
+
+    @pytest.mark.parametrize("fault", ["empty", "refused", "truncated", "looping"])
+    def test_a_read_that_is_not_whole_fails_and_removes_nothing(self, brand, vendor, orders, fault):
+        brand.pull(**RANGE)
+        vendor.delete(orders[3])
+        vendor.fault = fault
+        assert (brand.pull(**RANGE)["status"], brand.totals()) == ("failed", "80.08")
+        assert brand.health()["status"] == "failing"
+
+    def test_an_unreadable_order_fails_alone_and_keeps_its_rows(self, brand, vendor, orders):
+        brand.pull(**RANGE)
+        vendor.garble(orders[0])
+        vendor.sell(NOON, "1.00", customer=9)
+        job = brand.pull(**RANGE)
+        assert (job["status"], job["rows_rejected"], brand.totals()) == ("succeeded", 1, "81.08")
+        assert [failure["order_id"] for failure in brand.failures()] == [orders[0]]
+
+    def test_a_busy_vendor_is_asked_again(self, brand, vendor, orders):
+        vendor.script = [Reply(b"", 429, (("Retry-After", "0"),)), Reply(b"<html>", 503), Reply(b"<html>")]
+        assert (brand.pull(**RANGE)["error"], brand.totals()) == (None, "80.08")
+
+    def test_bad_credentials_fail_at_once(self, brand, vendor):
+        secret = next(name for name in ("password", "access_token") if name in vendor.credentials)
+        ok(brand.http.put(brand.connector_path, json={"credentials": {secret: "wrong-secret"}}))
+        job = brand.pull(**RANGE)
+        assert (job["status"], len(vendor.requests)) == ("failed", 1)
+        assert "wrong-secret" not in job["error"]
+        assert brand.health()["connectors"][0]["remedy"]
+
+    def test_no_secret_or_personal_detail_reaches_a_row_a_log_or_an_error(self, brand, vendor, orders, capfd):
+        private = [*PERSONAL, vendor.secret, *(v for k, v in vendor.credentials.items() if k != "shop")]
+        vendor.garble(orders[0])
+        brand.deliver(vendor.webhook(orders[1]))
+        seen = [brand.pull(**RANGE), brand.rows(), brand.failures()]
+        vendor.script = [Reply({"result": "ERROR", "message": " ".join(private), "errors": " ".join(private)})] * 9
+        seen += [brand.pull(**RANGE), brand.health(), capfd.readouterr()]
+        assert seen[3]["status"] == "failed"
+        assert [word for word in private if word in json.dumps(seen, default=str)] == []

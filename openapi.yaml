@@ -673,7 +673,7 @@ paths:
       tags:
       - Failures
       summary: Retry Failures
-      description: Reads each delivery and file with a failure again, under the present settings.
+      description: Reads each delivery and file with a failure again.
       operationId: retry_failures
       security:
       - HTTPBearer: []

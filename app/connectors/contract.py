@@ -50,6 +50,7 @@ class Rejected(Struct, frozen=True, gc=False):
     line: int = 0
     order_id: str = ""
     record_id: str = ""
+    updated_at: datetime | None = None
 
 
 Outcome = Accepted | Rejected

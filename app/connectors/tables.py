@@ -132,8 +132,9 @@ def _csv(file: IO[bytes], is_key_column: Callable[[str], bool]) -> Table:
         for separator in ",;\t|"
         if line.strip()
     ]
-    keyed = [header for header in headers if any(map(is_key_column, header[2]))]
-    top, separator, columns = max(keyed or headers or [(0, ",", [])], key=lambda h: (len(h[2]), -h[0]))
+    keyed = [header for header in headers if len(header[2]) > 1 and any(map(is_key_column, header[2]))]
+    first = [header for header in keyed if header[0] == keyed[0][0]]
+    top, separator, columns = max(first or headers or [(0, ",", [])], key=lambda h: (len(h[2]), -h[0]))
 
     def lines(wanted: Sequence[int]) -> Iterator[tuple[int, Cells]]:
         reader = csv.reader(islice(_text_lines(file), top, None), delimiter=separator, strict=True)
@@ -175,7 +176,7 @@ def _json(file: IO[bytes]) -> Table:
     for _, item in items():
         if isinstance(item, dict) and len(found) <= MAX_COLUMNS:
             found.update(dict.fromkeys(item))
-    columns = list(found)
+    columns = [name for name in found if name.isprintable()]
 
     def lines(wanted: Sequence[int]) -> Iterator[tuple[int, Cells]]:
         names = [columns[i] for i in wanted]

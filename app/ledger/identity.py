@@ -7,8 +7,10 @@ from typing import NamedTuple
 # Hashing one of these would make a single customer out of every buyer who has it.
 _PLACEHOLDERS = frozenset(
     {"", "0", "0.0", "-", "-1", "null", "\\n", "nil", "none", "nan", "n/a", "#n/a", "na", "undefined"}
-    | {"unknown", "guest", "anonymous", "(not set)"}
+    | {"unknown", "guest", "anonymous", "(not set)", "false", "true"}
 )
+# A data frame writes 17850 as 17850.0 once its column has a blank.
+_AS_FLOAT = re.compile(r"^(\d+)\.0$")
 # The look-behind keeps the search linear on long text.
 _EMAIL = re.compile(r"(?<![\w.+%-])[\w.+%-]+(?:@|%40)[\w-]+\.[\w.-]+")
 
@@ -22,7 +24,7 @@ class Identity(NamedTuple):
 def identify(key: bytes, customer_id: str | None = None, email: str | None = None) -> Identity:
     """The customer id where there is one, else the email."""
     email_sha = _digest(key, "email", (email or "").lower())
-    if id_sha := _digest(key, "customer_id", customer_id or ""):
+    if id_sha := _digest(key, "customer_id", _AS_FLOAT.sub(r"\1", customer_id or "")):
         return Identity(id_sha, "customer_id", email_sha)
     return Identity(email_sha, "email", email_sha) if email_sha else Identity()
 

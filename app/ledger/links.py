@@ -14,7 +14,7 @@ class Link(NamedTuple):
 
 def links(reversals: Sequence[Row], sales: Iterable[Entry]) -> Iterator[tuple[Row, Link | None]]:
     orders: dict[str, dict[str, Link]] = {_order_of(row): {} for row in reversals}
-    namesakes: dict[str | None, list[Link]] = {row.parent_txn_id: [] for row in reversals}
+    namesakes: dict[str | None, list[Link]] = {row.parent_txn_id: [] for row in reversals if row.parent_txn_id}
     for sale, verdict in sales if reversals else ():
         if sale.order_id in orders:
             orders[sale.order_id][sale.txn_id] = Link(sale, verdict.transaction_class)

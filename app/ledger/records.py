@@ -7,7 +7,7 @@ from operator import attrgetter
 
 from msgspec.structs import replace
 
-from app.ledger.row import Feed, Row, RowKey, Status
+from app.ledger.row import Feed, Row, RowKey
 
 State = tuple[Row, ...]
 """All the rows of one record at one moment. A removal is a state whose only row is `removed`."""
@@ -69,11 +69,10 @@ def _without_deleted_orders(rows: list[Row]) -> list[Row]:
 
 
 def _without_replaced_totals(rows: list[Row]) -> list[Row]:
-    """A legacy total goes as soon as its order has a real sale."""
+    """A legacy total goes as soon as its order has a real sale row, of any status."""
     if not any(map(attrgetter("is_legacy"), rows)):
         return rows
-    real = (row for row in rows if row.status is Status.PAID and not (row.is_legacy or row.removed))
-    sold = {row.order_id for row in real if not row.is_reversal}
+    sold = {row.order_id for row in rows if not (row.is_legacy or row.removed or row.is_reversal)}
     return [replace(row, removed=True) if row.is_legacy and row.order_id in sold else row for row in rows]
 
 

@@ -1,6 +1,7 @@
 """Reading times."""
 
 import re
+from contextlib import suppress
 from datetime import UTC, date, datetime, time
 from zoneinfo import ZoneInfo
 
@@ -23,15 +24,21 @@ def in_utc(moment: datetime, zone: ZoneInfo, field: str) -> datetime:
 
 def parse_time(text: str, field: str, zone: ZoneInfo, client_zone: ZoneInfo) -> tuple[datetime, Trust]:
     """An ISO 8601 time. A bare date is noon in the client's zone, so that it keeps its day in reports."""
-    try:
-        if not _ISO_DATE.match(text):
-            raise ValueError
-        if len(text) == len("2026-03-02"):
-            noon = datetime.combine(date.fromisoformat(text), _NOON)
-            return in_utc(noon, client_zone, field), Trust.UNTRUSTED
-        moment = datetime.fromisoformat(text.upper().replace(" UTC", "Z"))
-    except ValueError:
-        raise Invalid(
-            f"{field} is not a time. Write it year first, like 2026-03-02 11:30:00 or 2026-03-02T16:30:00Z."
-        ) from None
-    return in_utc(moment, zone, field), Trust.EXACT
+    written = _as_written(text, field)
+    if isinstance(written, datetime):
+        return in_utc(written, zone, field), Trust.EXACT
+    return in_utc(datetime.combine(written, _NOON), client_zone, field), Trust.UNTRUSTED
+
+
+def spelling(text: str, field: str) -> str:
+    """One spelling of a time that no setting can change: in UTC if it has an offset, else as it was written."""
+    written = _as_written(text, field)
+    return (written.astimezone(UTC) if isinstance(written, datetime) and written.tzinfo else written).isoformat()
+
+
+def _as_written(text: str, field: str) -> date:
+    with suppress(ValueError):
+        if _ISO_DATE.match(text):
+            is_date = len(text) == len("2026-03-02")
+            return date.fromisoformat(text) if is_date else datetime.fromisoformat(text.upper().replace(" UTC", "Z"))
+    raise Invalid(f"{field} is not a time. Write it year first, like 2026-03-02 11:30:00 or 2026-03-02T16:30:00Z.")

@@ -5,7 +5,7 @@ from datetime import datetime
 
 from msgspec.structs import replace
 
-from app.connectors.contract import Accepted, Outcome
+from app.connectors.contract import Accepted, Outcome, Rejected
 from app.errors import Conflict
 from app.ledger import derived_ids
 from app.ledger.money import written
@@ -27,7 +27,11 @@ def absent_lines(
         rows = [outcome.row for outcome in chunk if type(outcome) is Accepted]
         times = [*span, *(row.transaction_at for row in rows if row.transaction_at)]
         span = [min(times), max(times)] if times else []
-        candidates += derived_ids.left_out(rows_of(writer.sales.of_orders({row.order_id for row in rows})), rows)
+        # A line that cannot be read is not absent. Without its id, it may be any line of its order.
+        unread = {(outcome.order_id, outcome.record_id) for outcome in chunk if type(outcome) is Rejected}
+        stored = rows_of(writer.sales.of_orders({row.order_id for row in rows}))
+        lacked = derived_ids.left_out(stored, rows)
+        candidates += [row for row in lacked if unread.isdisjoint([(row.order_id, row.record_id), (row.order_id, "")])]
         yield job
     stale: dict[str, list[Row]] = {}
     for row in candidates:

@@ -2,8 +2,9 @@
 
 import threading
 import time
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import partial
 
 from app.ledger.accounts import Address
@@ -31,6 +32,8 @@ class Crew:
         self._waiting: dict[Address, Future[None]] = {}
         self._lock = threading.Lock()
         self._stopping = False
+        # A job keeps its thread to the end, so half of them are kept for live sales.
+        self._job_slots = threading.Semaphore(THREADS // 2)
 
     def wake(self, address: Address) -> Future[None]:
         """Gives the connector a turn. Wakes that come before the turn starts share it."""
@@ -52,28 +55,40 @@ class Crew:
             with self._leases.hold(f"{address.client}/{address.connector}") as lease:
                 if lease is None:
                     return
-                finished = self._work(Writer(self._store, address, lease))
+                writer = Writer(self._store, address, lease)
+                with self._job_slot() as may_run_jobs:
+                    finished = self._work(writer, may_run_jobs)
                 lease.is_clean = finished or not lease.after_lapse
-            # A wake that came while the lease was held was turned away.
-            if self._store.inbox.pending(address, 1) or self._store.jobs.open(address):
+            # A wake that came while the lease was held was turned away. A job without a slot waits for the sweep.
+            if self._store.inbox.pending(address, 1) or (may_run_jobs and self._store.jobs.open(address)):
                 self.wake(address)
         except INTERRUPTIONS as error:
             log.warning("work interrupted", client=address.client, connector=address.connector, cause=repr(error))
         except Exception as fault:
             log_fault(fault, client=address.client, connector=address.connector)
 
-    def _work(self, writer: Writer) -> bool:
+    @contextmanager
+    def _job_slot(self) -> Iterator[bool]:
+        is_ours = self._job_slots.acquire(blocking=False)
+        try:
+            yield is_ours
+        finally:
+            if is_ours:
+                self._job_slots.release()
+
+    def _work(self, writer: Writer, may_run_jobs: bool) -> bool:
         """Takes deliveries and the steps of one job in turn. Returns whether nothing was left."""
         ends = time.monotonic() + _TURN_SECONDS
         while not self._stopping and time.monotonic() < ends:
             busy = normalize(writer)
-            if jobs := self._store.jobs.open(writer.address):
+            jobs = self._store.jobs.open(writer.address)
+            if jobs and may_run_jobs:
                 for _ in run(self._store, writer.lease, jobs[0], partial(self._steps, writer)):
                     if self._stopping:
                         return False
                     normalize(writer)
             elif not busy:
-                return True
+                return not jobs
         return False
 
     def _steps(self, writer: Writer, job: Job) -> Generator[Job, None, None]:

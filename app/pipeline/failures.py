@@ -1,44 +1,59 @@
 """Which failures a batch opens, and which it settles."""
 
-from collections.abc import Iterable, Sequence
-from datetime import datetime
+from collections.abc import Sequence
+from typing import NamedTuple
 
-from app.connectors.contract import Accepted, Rejected, Source
-from app.ledger.records import observed_at
-from app.ledger.row import Feed
+from app.connectors.contract import Accepted, Outcome, Rejected, Source
+from app.ledger.records import State, observed_at
+from app.ledger.row import Row
 from app.store.failures import Failure
 
 
-def failure_of(source: Source, rejected: Rejected, content_id: str) -> Failure:
-    """`content_id` is the same when the same bytes come again, so that they fail only once."""
-    if rejected.record_id:
-        slot = rejected.record_id
-    elif rejected.order_id and source.feed is Feed.IMPORT:
-        slot = _line_slot(rejected.line)
-    else:
-        slot = f"{content_id}:{rejected.line}"
+class Batch(NamedTuple):
+    source: Source
+    content_id: str
+    """The same when the same bytes come again, so that they fail only once."""
+    outcomes: Sequence[Outcome]
+    file_lines: int = 0
+
+
+def failure_of(batch: Batch, rejected: Rejected) -> Failure:
+    source, line = batch.source, rejected.line
+    slot = rejected.record_id or (rejected.order_id and _place(batch, line)) or batch.content_id
     return Failure(
-        rejected.order_id,
-        slot,
-        source.feed,
-        source.delivery_id,
-        source.received_at,
-        rejected.line,
-        rejected.cause,
+        order_id=rejected.order_id,
+        slot=slot,
+        feed=source.feed,
+        delivery_id=source.delivery_id,
+        received_at=source.received_at,
+        updated_at=rejected.updated_at,
+        line=line,
+        cause=rejected.cause,
     )
 
 
-def settled(failures: Sequence[Failure], accepted: Iterable[Accepted]) -> list[Failure]:
-    """The failures whose record, or whose order on the same line of a mended file, has since been read."""
-    if not failures:
-        return []
-    read_at: dict[tuple[str, str], datetime] = {}
-    for one in accepted:
-        row = one.row
-        for slot in (row.record_id, _line_slot(one.line)) if row.feed is Feed.IMPORT else (row.record_id,):
-            read_at[row.order_id, slot] = max(observed_at(row), read_at.get((row.order_id, slot), observed_at(row)))
-    return [f for f in failures if read_at.get((f.order_id, f.slot), f.received_at) > f.received_at]
+def settled(failures: Sequence[Failure], batches: Sequence[Batch], refused: set[State]) -> list[Failure]:
+    """The failures whose record, or whose place in a mended file, has since been read."""
+    waiting: dict[tuple[str, str], list[Failure]] = {}
+    for failure in failures:
+        waiting.setdefault((failure.order_id, failure.slot), []).append(failure)
+    return [
+        failure
+        for batch in (batches if failures else ())
+        for one in batch.outcomes
+        if type(one) is Accepted and one.state not in refused
+        for slot in (one.row.record_id, _place(batch, one.line))
+        for failure in waiting.get((one.row.order_id, slot), ())
+        if _follows(one.row, failure)
+    ]
 
 
-def _line_slot(line: int) -> str:
-    return f"line {line}"
+def _follows(row: Row, failure: Failure) -> bool:
+    if row.source_updated_at and failure.updated_at and row.source_updated_at != failure.updated_at:
+        return row.source_updated_at > failure.updated_at
+    return observed_at(row) > failure.received_at
+
+
+def _place(batch: Batch, line: int) -> str:
+    """A file with the same order on the same line of as many is taken for the same file, mended."""
+    return f"line {line} of {batch.file_lines}" if batch.file_lines else ""

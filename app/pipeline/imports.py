@@ -10,6 +10,7 @@ from typing import TypeVar
 from msgspec.structs import replace
 
 from app.connectors.contract import Accepted, Outcome, Rejected, Source
+from app.connectors.generic.columns import FIELDS
 from app.connectors.generic.files import Contents, Order, contents, layout, read, split
 from app.connectors.generic.record import Reader
 from app.connectors.tables import unpacked
@@ -17,8 +18,9 @@ from app.errors import Invalid
 from app.ledger import derived_ids
 from app.ledger.row import Feed, Row
 from app.pipeline.absent import absent_lines, removals, undecided
+from app.pipeline.failures import Batch
 from app.pipeline.rehearsal import Rehearsal, perform, rehearse
-from app.pipeline.writer import Batch, Tally, Writer
+from app.pipeline.writer import Tally, Writer
 from app.store.jobs import Absent, Import, Job
 
 T = TypeVar("T")
@@ -34,7 +36,7 @@ def import_steps(writer: Writer, job: Job, task: Import, limit: int) -> Generato
     with TemporaryFile() as file:
         writer.store.files.copy(job.id, file)
         with unpacked(file, limit) as plain:
-            found = contents(layout(plain, task.mapping, limit), limit)
+            found = contents(layout(plain, dict.fromkeys(FIELDS, "") | task.mapping, limit), limit)
     reader = Reader(source, list(task.mapping), currency=task.currency, legacy=task.legacy)
     job = replace(job, total=found.lines)
     yield job
@@ -50,8 +52,10 @@ def import_steps(writer: Writer, job: Job, task: Import, limit: int) -> Generato
         if stale and task.absent is None:
             raise undecided([row for rows in stale.values() for row in rows])
 
+    total = found.lines
+
     def land(outcomes: list[Outcome]) -> Tally:
-        return writer.apply([Batch(source, task.digest, removals(outcomes, stale) + outcomes)])
+        return writer.apply([Batch(source, task.digest, removals(outcomes, stale) + outcomes, total)])
 
     if found.broken and not job.done:
         job = _advanced(job, len(found.broken), land(list(found.broken)))
@@ -65,7 +69,7 @@ def import_steps(writer: Writer, job: Job, task: Import, limit: int) -> Generato
 
     for (end, chunk), rehearsal in zip(left, _one_ahead(prepare, [chunk for _, chunk in left]), strict=True):
         written = rehearsal and perform(writer, rehearsal)
-        job = _advanced(job, end, Tally(written, 0) if written else land(read(chunk, reader)))
+        job = _advanced(job, end, land(read(chunk, reader)) if written is None else Tally(written, 0))
         yield job
     if job.rows_written >= _COMPACT_FROM:
         writer.sales.compact()
@@ -73,8 +77,7 @@ def import_steps(writer: Writer, job: Job, task: Import, limit: int) -> Generato
 
 def _source(writer: Writer, job: Job, task: Import) -> Source:
     source = writer.source(Feed.IMPORT, job.id, job.created_at)
-    zone = task.timezone or source.connector.timezone
-    return dataclasses.replace(source, connector=replace(source.connector, timezone=zone))
+    return dataclasses.replace(source, connector=replace(source.connector, timezone=task.timezone))
 
 
 def _first_if_all_fail(found: Contents, reader: Reader) -> Rejected | None:

@@ -8,7 +8,7 @@ from app.connectors.contract import Headers
 from app.errors import StorageUnavailable, Unauthorized
 from app.ledger.accounts import Address, Connector
 from app.pipeline.schedule import Wake
-from app.store.inbox import Entry
+from app.store.inbox import Arrival
 from app.store.store import Store
 
 _REMEMBER_SECONDS = 1
@@ -20,7 +20,7 @@ class Intake:
         self._store = store
         self._wake = wake
         self._known: dict[Address, tuple[float, Connector]] = {}
-        self._waiting: list[Entry] = []
+        self._waiting: list[Arrival] = []
         self._waiting_bytes = 0
         self._next_insert: asyncio.Task[None] | None = None
         self._inserting = asyncio.Lock()

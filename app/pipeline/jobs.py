@@ -45,7 +45,7 @@ def run(store: Store, lease: Lease, job: Job, steps: Steps) -> Generator[Job, No
         cause = str(error) if isinstance(error, Problem) else log_fault(error, job=job.id)
         if isinstance(job.task, Import) and job.done:
             # Half of a file is in the ledger, which Sync Health must go on showing.
-            half = Failure("", job.task.digest, Feed.IMPORT, job.id, job.created_at, 0, cause)
+            half = Failure("", job.task.digest, Feed.IMPORT, job.id, job.created_at, None, 0, cause)
             store.failures(job.address).note([half])
         job = save(replace(job, status=JobStatus.FAILED, error=cause))
     else:

@@ -8,7 +8,8 @@ from app.connectors.contract import Outcome, Rejected, Source
 from app.errors import Problem
 from app.ledger.row import Feed
 from app.logs import log_fault
-from app.pipeline.writer import Batch, Tally, Writer
+from app.pipeline.failures import Batch
+from app.pipeline.writer import Tally, Writer
 from app.store.inbox import Delivery
 
 MAX_ENTRIES = 2_000

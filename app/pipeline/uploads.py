@@ -37,15 +37,15 @@ def accept_upload(
     content = hashlib.sha256()
     while block := file.read(1 << 20):
         content.update(block)
-    mapping = found.mapping
+    mapping, client = found.mapping, store.accounts.client(connector.client)
     task = Import(
         digest=store.vault.digest(content.digest()),
         mapping=mapping,
         unused_columns=[without_emails(name) for name in found.table.columns if name not in mapping.values()],
         absent=absent,
         legacy=legacy,
-        currency=currency,
-        timezone=timezone,
+        currency=currency or client.currency,
+        timezone=timezone or connector.timezone or client.timezone,
     )
     job = Job(address=connector.address, task=task)
     store.files.save(job.id, file)

@@ -11,7 +11,7 @@ from app.ledger.classifier import classify
 from app.ledger.derived_ids import look_alikes
 from app.ledger.records import State, is_change, merge
 from app.ledger.row import Entry, Feed, rows_of
-from app.pipeline.failures import failure_of, settled
+from app.pipeline.failures import Batch, failure_of, settled
 from app.pipeline.history import related
 from app.pipeline.leases import Lease
 from app.store.sales import encode
@@ -21,12 +21,6 @@ _LOOK_ALIKE = (
     "The ledger holds a line of this order, type and time, and only one of the two has a txn_id, "
     "so they may be the same money. Send this order's lines either always with txn_id, or never."
 )
-
-
-class Batch(NamedTuple):
-    source: Source
-    content_id: str
-    outcomes: Sequence[Outcome]
 
 
 class Tally(NamedTuple):
@@ -57,13 +51,9 @@ class Writer:
             accepted = [one for one in accepted if one.state not in refused]
         written = self._settle(orders, stored, [one.state for one in accepted], stamp)
 
-        failed = [
-            failure_of(source, rejected, content_id)
-            for source, content_id, outcomes in batches
-            for rejected in _rejections(outcomes, refused)
-        ]
+        failed = [failure_of(batch, one) for batch in batches for one in _rejections(batch.outcomes, refused)]
         self.failures.note(failed)
-        self.failures.note(settled(self.failures.of_orders(orders), accepted), is_open=False)
+        self.failures.note(settled(self.failures.of_orders(orders), batches, refused), is_open=False)
         return Tally(written, len(failed))
 
     def reclassify(self, orders: Collection[str]) -> int:

@@ -5,6 +5,7 @@ from ipaddress import ip_address
 from typing import Annotated, Any
 from urllib.parse import urlsplit
 
+import msgspec
 from fastapi import APIRouter, Path, Request
 from pydantic import AfterValidator, BaseModel, Field
 
@@ -37,6 +38,14 @@ def _safe_origin(url: str) -> str:
     return f"{parts.scheme}://{parts.netloc}"
 
 
+def _storable(options: dict[str, Any]) -> dict[str, Any]:
+    try:
+        msgspec.json.encode(options)
+    except (UnicodeEncodeError, RecursionError):
+        raise ValueError("It holds text that is not Unicode, or is nested too deeply") from None
+    return options
+
+
 Secret = Annotated[str, Field(min_length=1, max_length=4_096)]
 
 
@@ -48,7 +57,9 @@ class ConnectorChanges(Strict):
     credentials: dict[str, Secret | None] = Field({}, description="Merged with the stored ones; null removes one.")
     base_url: Annotated[str, AfterValidator(_safe_origin)] | None = None
     pull_every: int = Field(15, ge=0, le=10_080, description="Minutes; 0 for never.")
-    options: dict[str, Any] = Field({}, description="Merged with the stored ones; null restores a default.")
+    options: Annotated[dict[str, Any], AfterValidator(_storable)] = Field(
+        {}, description="Merged with the stored ones; null restores a default."
+    )
 
 
 class ConnectorReply(BaseModel):

@@ -52,7 +52,7 @@ def list_failures(
 
 @router.post("/retry", status_code=202, dependencies=ADMIN + NO_QUERY)
 def retry_failures(service: TheService, found: TheConnector) -> JobReply:
-    """Reads each delivery and file with a failure again, under the present settings."""
+    """Reads each delivery and file with a failure again."""
     return start(service, found, Retry())
 
 

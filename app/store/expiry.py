@@ -3,10 +3,10 @@
 from datetime import datetime, timedelta
 
 from app.store.database import TIME, Database
+from app.store.inbox import ENTRY_KEY
 
 KEEP = timedelta(days=30)
 
-_KEY = "client, connector, received_at, delivery_id"
 _CUTOFF = f"{{cutoff:{TIME}}}"
 _FAILED = "SELECT delivery_id FROM failures FINAL WHERE is_open"
 # A TTL cannot see whether an entry was done, and would drop work that waited out a long shutdown.
@@ -14,9 +14,11 @@ _FAILED = "SELECT delivery_id FROM failures FINAL WHERE is_open"
 _EXPIRED = {
     "inbox": f"""
         received_at < {_CUTOFF} AND delivery_id NOT IN ({_FAILED})
-        AND ({_KEY}) IN (SELECT {_KEY} FROM inbox_done WHERE done_at < {_CUTOFF})
+        AND ({ENTRY_KEY}) IN (SELECT {ENTRY_KEY} FROM inbox_done WHERE done_at < {_CUTOFF})
     """,
-    "inbox_done": f"done_at < {_CUTOFF} AND ({_KEY}) NOT IN (SELECT {_KEY} FROM inbox WHERE received_at < {_CUTOFF})",
+    "inbox_done": f"""
+        done_at < {_CUTOFF} AND ({ENTRY_KEY}) NOT IN (SELECT {ENTRY_KEY} FROM inbox WHERE received_at < {_CUTOFF})
+    """,
     "inbox_files": f"""
         stored_at < {_CUTOFF} AND delivery_id NOT IN ({_FAILED})
         AND delivery_id NOT IN (SELECT id FROM jobs FINAL WHERE is_open OR saved_at >= {_CUTOFF})

@@ -17,6 +17,7 @@ class Failure(Struct, frozen=True, array_like=True, gc=False):
     feed: Feed
     delivery_id: str
     received_at: datetime
+    updated_at: datetime | None
     line: int
     cause: str
 

@@ -12,12 +12,12 @@ from app.ledger.accounts import Address
 from app.store.database import OF_CONNECTOR, TIME, Database, in_batches
 from app.store.vault import Vault
 
-_KEY = "client, connector, received_at, delivery_id"
+ENTRY_KEY = "client, connector, received_at, delivery_id"
 _EPOCH = datetime.fromtimestamp(0, UTC)
 _LATE_COMMIT = timedelta(minutes=10)
 
 
-class Entry(Struct, frozen=True, array_like=True):
+class Arrival(Struct, frozen=True, array_like=True):
     client: str
     connector: str
     received_at: datetime
@@ -45,13 +45,13 @@ class Inbox:
         # Everything older was done when last seen. Without it, finding work would grow with the inbox.
         self._since = _EPOCH
 
-    def entry(self, address: Address, headers: Mapping[str, str], body: bytes) -> Entry:
+    def entry(self, address: Address, headers: Mapping[str, str], body: bytes) -> Arrival:
         plain = msgspec.msgpack.encode((headers, body))
         now = datetime.now(UTC)
-        return Entry(address.client, address.connector, now, self._vault.digest(plain), self._vault.seal(plain))
+        return Arrival(address.client, address.connector, now, self._vault.digest(plain), self._vault.seal(plain))
 
-    def add(self, entries: Sequence[Entry]) -> None:
-        self._db.insert("inbox", Entry.__struct_fields__, entries)
+    def add(self, entries: Sequence[Arrival]) -> None:
+        self._db.insert("inbox", Arrival.__struct_fields__, entries)
 
     def backlog(self) -> dict[Address, Backlog]:
         """The connectors that have entries to do."""
@@ -105,4 +105,4 @@ class Inbox:
 
 def _pending(condition: str) -> str:
     recent = f"{condition} AND received_at >= {{since:{TIME}}}"
-    return f"FROM inbox WHERE {recent} AND ({_KEY}) NOT IN (SELECT {_KEY} FROM inbox_done WHERE {recent})"
+    return f"FROM inbox WHERE {recent} AND ({ENTRY_KEY}) NOT IN (SELECT {ENTRY_KEY} FROM inbox_done WHERE {recent})"

@@ -33,8 +33,9 @@ class Import(Struct, frozen=True, kw_only=True, tag="import"):
     unused_columns: list[str]
     absent: Absent | None = None
     legacy: bool = False
-    currency: str | None = None
-    timezone: str | None = None
+    # Fixed at the upload, so that reading the file again gives the same rows.
+    currency: str
+    timezone: str
 
 
 class Replay(Struct, frozen=True, kw_only=True, tag="replay"):

@@ -66,7 +66,8 @@ def test_an_orders_refunds_go_with_it():
 def test_a_legacy_total_goes_once_its_order_has_a_real_sale():
     total = state("t", record="total", is_legacy=True, feed=Feed.IMPORT, received=9)
     assert_stands("a", total, state("a"))
-    assert_stands("at", total, state("a", status=Status.DECLINED))
+    assert_stands("a", total, state("a", updated=1), state("a", updated=2, status=Status.VOIDED))
+    assert_stands("rt", total, state("r", record="refund", is_refund=True))
 
 
 def test_the_rows_of_a_state_that_never_stood_are_recorded_as_removed():

@@ -86,11 +86,12 @@ def test_what_is_not_plainly_a_time_is_refused(text):
 
 def test_an_identity_depends_on_the_key_the_kind_and_the_value_alone():
     assert identify(b"k", email=" Buyer@Example.com ") == identify(b"k", email="buyer@example.com")
+    assert identify(b"k", "17850.0") == identify(b"k", "17850")
     others = identify(b"k", email="7"), identify(b"k", "7"), identify(b"k", "007"), identify(b"other", "7")
     assert len({identity.sha for identity in others}) == 4
 
 
-@pytest.mark.parametrize("nobody", [None, "", " ", "0", "NULL", "Guest", "n/a"])
+@pytest.mark.parametrize("nobody", [None, "", " ", "0", "NULL", "Guest", "n/a", "False"])
 def test_a_placeholder_is_no_identity(nobody):
     assert identify(b"k", nobody, nobody).sha is None
     assert identify(b"k", nobody, "buyer@example.com").source == "email"

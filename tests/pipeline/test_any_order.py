@@ -9,8 +9,9 @@ from hypothesis import strategies as st
 from app.connectors.generic.webhook import read
 from app.ledger.accounts import Address
 from app.ledger.row import Feed
+from app.pipeline.failures import Batch
 from app.pipeline.leases import Lease
-from app.pipeline.writer import Batch, Writer
+from app.pipeline.writer import Writer
 from tests.support.reference import FIELDS, ledger_of
 from tests.vendors.generic import webhook
 

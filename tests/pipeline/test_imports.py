@@ -195,6 +195,44 @@ def test_a_retry_reads_failures_again_and_a_dismissal_gives_them_up(brand):
     assert brand.health()["status"] == "ok"
 
 
+def test_a_change_of_zone_doubles_nothing(brand):
+    flawed = CSV + "9,17,2026-03-02 10:06:00,cup,x\n"
+    brand.load(flawed)
+    ok(brand.http.put(brand.path, json={"timezone": "America/New_York", "currency": "EUR"}))
+    assert brand.retry()["rows_written"] == 0
+    brand.load(flawed, currency="USD")
+    assert brand.rows("transaction_at") == ["2026-03-02T15:05:00Z", "2026-03-02T15:00:00Z"]
+
+
+@pytest.mark.parametrize(("right", "wrong"), [("tea,10", "tea,1O"), ("10:00,pot", "1O:00,pot")])
+def test_a_mistyped_line_neither_shifts_nor_removes_stored_ones(brand, right, wrong):
+    lines = ["10:00,tea,10", "10:00,pot,20", "10:00,tea,40"]
+    for version in (lines, [line.replace(right, wrong) for line in lines]):
+        job = brand.load(HEADER + "".join(f"a,17,2026-03-02 {line}\n" for line in version), absent="remove")
+    assert (job["rows_rejected"], brand.totals()) == (1, "70.00")
+
+
+def test_another_file_with_the_same_order_on_the_same_line_settles_nothing(brand):
+    brand.load(CSV.replace("19.99", "x"))
+    brand.load(HEADER + "007,17,2026-03-09 10:00:00,tea,-5\n")
+    assert len(brand.failures()) == 1
+
+
+def test_a_wider_header_further_down_hides_no_lines(brand):
+    job = brand.load("order_id,amount\nA,10\nB,20\norder_id,amount,currency\nC,5,USD\n")
+    assert (job["rows_rejected"], brand.totals()) == (2, "30.00")
+
+
+def test_a_map_beats_a_columns_name_and_can_leave_one_out(brand):
+    content = "order_id,Price,Qty,Amount,Status\na,10,1,30,shipped\na,20,1,30,shipped\n"
+    brand.load(content, map=["unit_price=Price", "quantity=Qty", "status="])
+    assert brand.totals() == "30.00"
+
+
+def test_a_column_name_that_is_not_text_is_ignored(brand):
+    assert brand.load(r'{"order_id": "a", "amount": "1", "x\ud800": 1}')["rows_written"] == 1
+
+
 def test_only_legacy_totals_can_be_imported_into_a_vendors_connector(shop):
     assert shop.upload(CSV).status_code == 422
     shop.load(CSV, legacy=True)

@@ -155,9 +155,9 @@ def test_an_unreadable_delivery_shows_everywhere_once_and_blocks_nothing(brand):
 
 
 def test_a_later_good_state_settles_a_records_failure(brand):
-    brand.send(sale("a", "NaN"))
+    brand.send(sale("a", "NaN", updated_at="2026-03-05"), sale("a", "4.00", updated_at="2026-03-03"))
     assert brand.health()["failed"] == 1
-    brand.send(sale("a", "5.00"))
+    brand.send(sale("a", "5.00", updated_at="2026-03-05"))
     assert brand.health()["status"] == "ok"
 
 

@@ -30,8 +30,8 @@ def folded(name: str) -> str:
 def parse_map(pairs: Sequence[str]) -> dict[str, str]:
     mapping: dict[str, str] = {}
     for pair in pairs:
-        field, _, column = (part.strip() for part in pair.partition("="))
-        if field not in FIELDS or not column:
+        field, equals, column = (part.strip() for part in pair.partition("="))
+        if field not in FIELDS or not equals:
             raise Invalid(f"--map {pair} is not field=Column. The fields are {', '.join(FIELDS)}.")
         if mapping.setdefault(field, column) != column:
             raise Invalid(f"{field} is mapped twice. Keep one --map for it.")
@@ -39,12 +39,19 @@ def parse_map(pairs: Sequence[str]) -> dict[str, str]:
 
 
 def match(columns: Sequence[str], mapping: Mapping[str, str]) -> dict[str, int]:
-    """The position of each field that the columns hold: by the map, else by its own name."""
+    """The position of each field that the columns hold: by the map, else by its own name.
+
+    A field that is mapped to nothing is not read.
+    """
     names = [folded(column) for column in columns]
     claimed = {folded(column) for column in mapping.values()}
+    if mapping.get("unit_price"):
+        # Or a column that happens to be called Amount, and holds the order's total, would win.
+        mapping = {"amount": "", **mapping}
     positions = {}
     for field in FIELDS:
-        wanted = mapping.get(field, field)
+        if not (wanted := mapping.get(field, field)):
+            continue
         found = [i for i, name in enumerate(names) if name == folded(wanted)]
         if field in mapping:
             found = [i for i in found if columns[i].strip() == wanted] or found

@@ -1,6 +1,7 @@
 """The generic record as a ledger row."""
 
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from datetime import datetime
 from decimal import Decimal
 from functools import lru_cache, partial
@@ -20,7 +21,7 @@ from app.ledger import derived_ids
 from app.ledger.identity import identify, without_emails
 from app.ledger.money import parse_currency
 from app.ledger.row import UTM_FIELDS, Class, Feed, Row, Trust
-from app.ledger.times import parse_time
+from app.ledger.times import parse_time, spelling
 
 Cells = Sequence[str]
 T = TypeVar("T")
@@ -106,13 +107,25 @@ class Reader:
                 if self._needs_ids:
                     raise Invalid("txn_id is missing. A webhook needs one, so that a repeat is not counted twice.")
             except Invalid as error:
-                outcomes.append(_rejected(str(error), line, dict(zip(self._fields, cells, strict=True))))
+                outcomes.append(self._rejected(str(error), line, cells, counts))
                 continue
-            stem = f"{occasion.id_start}{product.id or product.name or ''}:"
-            counts[stem] = count = counts.get(stem, 0) + 1
-            record_id = f"{stem}{count}"
+            record_id = _derived_id(occasion, product, counts)
             outcomes.append(Accepted((_row(occasion, price, product, record_id, record_id, position),), line))
         return outcomes + _without_contradictions(with_ids) if with_ids else outcomes
+
+    def _rejected(self, cause: str, line: int, cells: Cells, counts: dict[str, int]) -> Rejected:
+        """A line whose amount alone is bad keeps its id, or the lines after it would take one another's."""
+        given = {field: cell.strip() for field, cell in zip(self._fields, cells, strict=True)}
+        # A line that failed may have its cells in the wrong columns.
+        order_id, own_id = (without_emails(given.get(name, "")[: rows.MAX_ID]) for name in ("order_id", "txn_id"))
+        record_id, updated_at = own_id and _record_id(given.get("type", "").lower(), own_id), None
+        occasions = self._occasion[any("-" in given.get(field, "") for field in _PRICE_FIELDS)]
+        with suppress(Invalid):
+            occasion, product = occasions[occasions.pick(cells)], self._product[self._product.pick(cells)]
+            updated_at = occasion.row.source_updated_at
+            if not (own_id or self._needs_ids):
+                record_id = _derived_id(occasion, product, counts)
+        return Rejected(cause, line, order_id, record_id, updated_at)
 
     def _read_occasion(self, is_negative: bool, fields: Fields) -> _Occasion:
         order_id = values.order_id(fields)
@@ -136,8 +149,7 @@ class Reader:
             **rows.belonging_to(identity),
             **{field: fields[field] for field in UTM_FIELDS if field in fields},
         )
-        # A bare date names its line as it was written, so that the id outlives a change of zone.
-        when = at.isoformat()[:-6] if at and trust is Trust.EXACT else fields.get("transaction_at", "")
+        when = spelling(fields["transaction_at"], "transaction_at") if at else ""
         return _Occasion(row, kind in REVERSALS, f"{derived_ids.PREFIX}{kind}:{when}:", _json(fields)[1:])
 
     def _time(self, fields: Fields, field: str) -> tuple[datetime | None, Trust]:
@@ -184,10 +196,10 @@ def _record_id(kind: str | None, own_id: str) -> str:
     return f"txn:{kind}:{own_id}" if kind in REVERSALS else f"txn:{own_id}"
 
 
-def _rejected(cause: str, line: int, cells: dict[str, str]) -> Rejected:
-    # A line that failed may have its cells in the wrong columns.
-    order_id, own_id = (without_emails(cells.get(name, "").strip()[: rows.MAX_ID]) for name in ("order_id", "txn_id"))
-    return Rejected(cause, line, order_id, own_id and _record_id(cells.get("type", "").strip().lower(), own_id))
+def _derived_id(occasion: _Occasion, product: _Product, counts: dict[str, int]) -> str:
+    stem = f"{occasion.id_start}{product.id or product.name or ''}:"
+    counts[stem] = count = counts.get(stem, 0) + 1
+    return f"{stem}{count}"
 
 
 def _without_contradictions(lines: list[Accepted]) -> list[Outcome]:

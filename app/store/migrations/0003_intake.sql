@@ -45,6 +45,7 @@ CREATE TABLE IF NOT EXISTS failures (
     feed LowCardinality(String),
     delivery_id String,
     received_at DateTime64(6, 'UTC'),
+    updated_at Nullable(DateTime64(6, 'UTC')),
     line UInt64,
     cause String,
     is_open Bool,

@@ -98,4 +98,4 @@ def _catch_up(runtime: Runtime) -> None:
     upkeep(runtime.store, datetime.now(UTC), routine=False)
     for address in unfinished(runtime.store):
         with screen.progress(f"Finishing earlier work for {address.client}"):
-            runtime.crew.wake(address).result()
+            runtime.crew.catch_up(address)

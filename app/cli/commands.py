@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from app.cli import demo, reading, screen, services, writing
+from app.cli import demo, pulling, reading, screen, services, writing
 from app.errors import Problem, StorageUnavailable
 from app.logs import configure_logs
 
@@ -18,6 +18,8 @@ commands = typer.Typer(
 )
 commands.command()(demo.demo)
 commands.command("import")(writing.import_file)
+commands.command()(pulling.pull)
+commands.command()(pulling.subscribe)
 commands.command()(reading.report)
 commands.command()(reading.health)
 commands.command()(reading.failures)

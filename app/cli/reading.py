@@ -13,13 +13,15 @@ from app.settings import load_settings
 Client = Annotated[str, typer.Option(help="The client's name.")]
 AnyClient = Annotated[str | None, typer.Option(help="One client. Default: all.")]
 AnyConnector = Annotated[str | None, typer.Option(help="One connector of the client.")]
+Start = Annotated[str | None, typer.Option("--from", metavar="YYYY-MM-DD", help="The first day.")]
+End = Annotated[str | None, typer.Option("--to", metavar="YYYY-MM-DD", help="The last day, included.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print the API's reply.")]
 
 
 def report(
     client: AnyClient = None,
-    start: Annotated[str | None, typer.Option("--from", metavar="YYYY-MM-DD", help="The first day.")] = None,
-    end: Annotated[str | None, typer.Option("--to", metavar="YYYY-MM-DD", help="The last day, included.")] = None,
+    start: Start = None,
+    end: End = None,
     connector: AnyConnector = None,
     currency: Annotated[str | None, typer.Option(help="Default: the client's.")] = None,
     group_by: Annotated[

@@ -72,7 +72,7 @@ def as_service(runtime: Runtime) -> tuple[Wake, Chores]:
 
 def as_worker(runtime: Runtime) -> tuple[Wake, Chores]:
     wake: Wake = runtime.crew.wake
-    chores: Chores = [keep_up(runtime.store)]
+    chores: Chores = [keep_up(runtime.store, runtime.settings.sweep_seconds)]
     if runtime.settings.redis_url:
         queue = _queue(runtime)
         wake = queue.wake

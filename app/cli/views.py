@@ -31,6 +31,7 @@ _REASONS = {
     "untrusted_timestamp": "a date without a time of day",
     "awaiting_enrichment": "may have been added after checkout",
     "ambiguous_chronology": "too close to another order to say which came first",
+    "unmatched_edit": "tagged as upsold, with no such edit",
     "legacy": "order totals from an earlier system",
     "undated": "in no date range",
     "other_currency": "not converted, so not in the totals",
@@ -104,10 +105,13 @@ def health(everyone: list[Json]) -> None:
             f"{c['pending']:,}",
             f"{c['failed']:,}",
             _time(c["last_webhook_at"]),
+            _time(c["last_pull_at"]),
         )
         for client, c in found
     ]
-    table(["Client", "Connector", "Vendor", "Role", "Status", "Pending", "Failed", "Last webhook"], rows, 5)
+    table(
+        ["Client", "Connector", "Vendor", "Role", "Status", "Pending", "Failed", "Last webhook", "Last pull"], rows, 5
+    )
     for client, connector in found:
         if connector["cause"]:
             say(f"{client}/{connector['connector']}: {connector['cause']} {connector['remedy']}", "yellow")

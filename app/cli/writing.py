@@ -78,6 +78,10 @@ def _show_what_was_read(api: Api, job: Json) -> None:
         f"Lines: {job['progress']['total']:,}. Rows written: {job['rows_written']:,}. "
         f"Rejected: {job['rows_rejected']:,}."
     )
+    show_rejected(api, job)
+
+
+def show_rejected(api: Api, job: Json) -> None:
     if job["rows_rejected"]:
         path = f"{path_of(job['client'], job['connector'])}/failures"
         views.failures(api.call("GET", path, {"delivery_id": job["id"], "limit": 10}))

@@ -58,3 +58,6 @@ class Address(Struct, frozen=True, order=True, array_like=True):
 
     client: str
     connector: str
+
+    def __str__(self) -> str:
+        return f"{self.client}/{self.connector}"

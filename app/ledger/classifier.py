@@ -136,7 +136,12 @@ def _reversal(row: Row, link: Link | None) -> Entry:
         customer = link.sale.customer_identity_sha if link else None
         row = replace(row, customer_identity_sha=customer, customer_identity_source=customer and _INHERITED)
 
-    verdict = _by_its_own_facts(row, link.sale.status if link and row.status is Status.PAID else row.status)
+    status = row.status
+    if status is Status.PAID and link:
+        status = link.sale.status
+    if status is Status.PAID and row.is_void and not (link and link.line_class):
+        status = Status.VOIDED
+    verdict = _by_its_own_facts(row, status)
     assert verdict, "a reversal never reaches the clock"
     if link:
         verdict = replace(verdict, sale_order_id=link.sale.order_id, sale_at=link.sale.transaction_at)

@@ -7,13 +7,15 @@ from operator import attrgetter
 
 from msgspec.structs import replace
 
-from app.ledger.row import Feed, Row, RowKey
+from app.ledger.row import UTM_FIELDS, Detail, Feed, Row, RowKey
 
 State = tuple[Row, ...]
 """All the rows of one record at one moment. A removal is a state whose only row is `removed`."""
 
 WHOLE_ORDER = "order"
 """The id of a record that is an order itself. Its refunds and disputes go when it is removed."""
+
+_campaign = attrgetter(*UTM_FIELDS)
 
 
 def observed_at(row: Row) -> datetime:
@@ -22,14 +24,29 @@ def observed_at(row: Row) -> datetime:
 
 def supersedes(new: Row, old: Row) -> bool:
     """Whether the state that `new` belongs to replaces the state that `old` belongs to."""
-    if new.is_legacy != old.is_legacy and not (new.removed or old.removed):
+    if new.removed != old.removed:
+        return not _outlives(old, new) if new.removed else _outlives(new, old)
+    if new.is_legacy != old.is_legacy and not old.removed:
         return old.is_legacy
+    if old.detail is Detail.RICH and not old.removed and (new.feed is Feed.WEBHOOK or new.detail is Detail.THIN):
+        return False
     if new.source_updated_at and old.source_updated_at and new.source_updated_at != old.source_updated_at:
         return new.source_updated_at > old.source_updated_at
-    if new.removed != old.removed and (old if new.removed else new).feed is Feed.WEBHOOK:
-        # Without a later update time, a webhook may only be a repeat from before the removal.
-        return new.removed
     return (observed_at(new), new.received_at) >= (observed_at(old), old.received_at)
+
+
+def _outlives(live: Row, removal: Row) -> bool:
+    if live.source_updated_at and removal.source_updated_at and live.source_updated_at > removal.source_updated_at:
+        return True
+    # Without a later update time, a webhook may only be a repeat from before the removal.
+    return live.feed is not Feed.WEBHOOK and observed_at(live) > observed_at(removal)
+
+
+def _with_campaign(won: State, lost: State) -> State:
+    """A webhook may lack the UTM values that the vendor's API knows, which does not mean that they are gone."""
+    if won[0].feed is not Feed.WEBHOOK or won[0].listed_at is None or any(_campaign(won[0])):
+        return won
+    return tuple(replace(row, **dict(zip(UTM_FIELDS, _campaign(lost[0]), strict=True))) for row in won)
 
 
 def merge(stored: Iterable[Row], states: Iterable[State]) -> list[Row]:
@@ -44,7 +61,7 @@ def merge(stored: Iterable[Row], states: Iterable[State]) -> list[Row]:
         record = state[0].order_id, state[0].record_id
         if (standing := records.setdefault(record, state)) is not state:
             won, lost = (state, standing) if supersedes(state[0], standing[0]) else (standing, state)
-            records[record] = won
+            records[record] = _with_campaign(won, lost)
             # Even rows that were never stored: a stalled writer that saw only their state may yet insert them.
             kept = {row.txn_id for row in won}
             removed |= {(row.order_id, row.txn_id): removed_by(row, won[0]) for row in lost if row.txn_id not in kept}

@@ -95,5 +95,5 @@ def _outdated(store: Store, connector: Connector, changed: list[str]) -> list[st
         return []
     return [
         f"The rows that {connector.name} already holds were read under the old {' and '.join(changed)}. "
-        "To read them under the new, import its files again, or have its orders sent again."
+        "To read them under the new, pull their days with `salesledger pull --from`, or send them again."
     ]

@@ -1,25 +1,27 @@
-"""The threads that do a connector's work when it is woken."""
+"""Doing a connector's work when it is woken. Pulls wait on vendors, so they have threads of their own."""
 
 import threading
 import time
 from collections.abc import Generator, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from contextlib import contextmanager
 from functools import partial
 
 from app.ledger.accounts import Address
-from app.logs import log, log_fault
 from app.pipeline.imports import import_steps
-from app.pipeline.jobs import INTERRUPTIONS, run
+from app.pipeline.jobs import Postponed, run
+from app.pipeline.lane import Lane
 from app.pipeline.leases import Leases
 from app.pipeline.normalize import normalize
+from app.pipeline.pulls.turn import pull_turn
 from app.pipeline.replay import replay_steps
 from app.pipeline.retry import retry_steps
 from app.pipeline.writer import Writer
-from app.store.jobs import Import, Job, Replay, Retry
+from app.store.jobs import Import, Job, Pull, Replay
 from app.store.store import Store
 
 THREADS = 8
+_PULL_THREADS = 16
 _TURN_SECONDS = 2
 
 
@@ -28,44 +30,89 @@ class Crew:
         self._store = store
         self._leases = leases
         self._max_file_bytes = max_file_bytes
-        self._pool = ThreadPoolExecutor(THREADS, "crew")
-        self._waiting: dict[Address, Future[None]] = {}
-        self._lock = threading.Lock()
-        self._stopping = False
+        self._stopping = threading.Event()
+        self._ledger = Lane("ledger", THREADS, self._ledger_turn, self._stopping)
+        self._pulls = Lane("pulls", _PULL_THREADS, self._pull_turn, self._stopping)
         # A job keeps its thread to the end, so half of them are kept for live sales.
         self._job_slots = threading.Semaphore(THREADS // 2)
 
     def wake(self, address: Address) -> Future[None]:
-        """Gives the connector a turn. Wakes that come before the turn starts share it."""
-        with self._lock:
-            if address not in self._waiting:
-                self._waiting[address] = Future() if self._stopping else self._pool.submit(self._turn, address)
-            return self._waiting[address]
+        return self._ledger.wake(address)
 
     def stop(self) -> None:
         """Waits for the steps in hand. The rest is stored, and the next sweep finds it."""
-        with self._lock:
-            self._stopping = True
-        self._pool.shutdown(cancel_futures=True)
+        self._stopping.set()
+        self._ledger.join()
+        self._pulls.join()
 
-    def _turn(self, address: Address) -> None:
-        with self._lock:
-            del self._waiting[address]
-        try:
-            with self._leases.hold(f"{address.client}/{address.connector}") as lease:
-                if lease is None:
-                    return
-                writer = Writer(self._store, address, lease)
-                with self._job_slot() as may_run_jobs:
-                    finished = self._work(writer, may_run_jobs)
-                lease.is_clean = finished or not lease.after_lapse
-            # A wake that came while the lease was held was turned away. A job without a slot waits for the sweep.
-            if self._store.inbox.pending(address, 1) or (may_run_jobs and self._store.jobs.open(address)):
-                self.wake(address)
-        except INTERRUPTIONS as error:
-            log.warning("work interrupted", client=address.client, connector=address.connector, cause=repr(error))
-        except Exception as fault:
-            log_fault(fault, client=address.client, connector=address.connector)
+    def catch_up(self, address: Address) -> None:
+        """Does what is stored and needs no vendor, on the caller's thread."""
+        while self._write(address) and self._has_ledger_work(address):
+            pass
+
+    def _ledger_turn(self, address: Address) -> None:
+        jobs_had_their_turn = self._write(address)
+        # A wake that came while the lease was held was turned away. A job without a slot waits for the sweep.
+        if jobs_had_their_turn is not None and self._has_ledger_work(address, jobs=jobs_had_their_turn):
+            self.wake(address)
+        if self._has_pull_work(address):
+            self._pulls.wake(address)
+
+    def _write(self, address: Address) -> bool | None:
+        """Whether jobs could run in this turn, or None if another writer has the connector."""
+        with self._leases.hold(f"write:{address}") as lease, self._job_slot() as may_run_jobs:
+            if lease is None:
+                return None
+            finished = self._work(Writer(self._store, address, lease), may_run_jobs)
+            lease.is_clean = not lease.after_lapse or (finished and not self._has_pull_work(address))
+            return may_run_jobs
+
+    def _work(self, writer: Writer, may_run_jobs: bool) -> bool:
+        """Takes deliveries and the steps of one job in turn. Returns whether nothing was left."""
+        ends = time.monotonic() + _TURN_SECONDS
+        while not self._stopping.is_set() and time.monotonic() < ends:
+            busy = normalize(writer)
+            jobs = self._ledger_jobs(writer.address)
+            if jobs and may_run_jobs:
+                for _ in run(self._store, writer.lease, jobs[0], partial(self._steps, writer)):
+                    if self._stopping.is_set():
+                        return False
+                    normalize(writer)
+            elif not busy:
+                return not jobs
+        return False
+
+    def _steps(self, writer: Writer, job: Job) -> Generator[Job, None, None]:
+        if isinstance(job.task, Import):
+            return import_steps(writer, job, job.task, self._max_file_bytes)
+        if isinstance(job.task, Replay):
+            return replay_steps(writer, job, job.task)
+        return retry_steps(writer, job, self._max_file_bytes)
+
+    def _pull_turn(self, address: Address) -> None:
+        with self._leases.hold(f"pull:{address}") as lease:
+            if lease is None:
+                return
+            pull_turn(self._store, address, lease, partial(self._writer, address), self._wait)
+        if self._has_pull_work(address):
+            self._pulls.wake(address)
+
+    @contextmanager
+    def _writer(self, address: Address) -> Iterator[Writer]:
+        """A pull is the connector's writer only while it lands a batch."""
+        while True:
+            with self._leases.hold(f"write:{address}") as lease:
+                if lease:
+                    yield Writer(self._store, address, lease)
+                    lease.is_clean = not lease.after_lapse
+                    break
+            self._wait(0.01)
+        if self._has_ledger_work(address):
+            self.wake(address)
+
+    def _wait(self, seconds: float) -> None:
+        if self._stopping.wait(seconds):
+            raise Postponed
 
     @contextmanager
     def _job_slot(self) -> Iterator[bool]:
@@ -76,26 +123,12 @@ class Crew:
             if is_ours:
                 self._job_slots.release()
 
-    def _work(self, writer: Writer, may_run_jobs: bool) -> bool:
-        """Takes deliveries and the steps of one job in turn. Returns whether nothing was left."""
-        ends = time.monotonic() + _TURN_SECONDS
-        while not self._stopping and time.monotonic() < ends:
-            busy = normalize(writer)
-            jobs = self._store.jobs.open(writer.address)
-            if jobs and may_run_jobs:
-                for _ in run(self._store, writer.lease, jobs[0], partial(self._steps, writer)):
-                    if self._stopping:
-                        return False
-                    normalize(writer)
-            elif not busy:
-                return not jobs
-        return False
+    def _ledger_jobs(self, address: Address) -> list[Job]:
+        return [job for job in self._store.jobs.open(address) if not isinstance(job.task, Pull)]
 
-    def _steps(self, writer: Writer, job: Job) -> Generator[Job, None, None]:
-        match job.task:
-            case Import() as task:
-                return import_steps(writer, job, task, self._max_file_bytes)
-            case Replay() as task:
-                return replay_steps(writer, job, task)
-            case Retry():
-                return retry_steps(writer, job, self._max_file_bytes)
+    def _has_ledger_work(self, address: Address, *, jobs: bool = True) -> bool:
+        return bool(self._store.inbox.pending(address, 1) or (jobs and self._ledger_jobs(address)))
+
+    def _has_pull_work(self, address: Address) -> bool:
+        jobs = self._store.jobs.open(address)
+        return any(isinstance(job.task, Pull) for job in jobs) or bool(self._store.rereads(address).due(1))

@@ -19,8 +19,9 @@ from app.ledger import derived_ids
 from app.ledger.row import Feed, Row
 from app.pipeline.absent import absent_lines, removals, undecided
 from app.pipeline.failures import Batch
+from app.pipeline.jobs import advanced
 from app.pipeline.rehearsal import Rehearsal, perform, rehearse
-from app.pipeline.writer import Tally, Writer
+from app.pipeline.writer import Tally, Writer, source_of
 from app.store.jobs import Absent, Import, Job
 
 T = TypeVar("T")
@@ -58,7 +59,7 @@ def import_steps(writer: Writer, job: Job, task: Import, limit: int) -> Generato
         return writer.apply([Batch(source, task.digest, removals(outcomes, stale) + outcomes, total)])
 
     if found.broken and not job.done:
-        job = _advanced(job, len(found.broken), land(list(found.broken)))
+        job = advanced(job, len(found.broken), land(list(found.broken)))
         yield job
     ends = accumulate((sum(order.count for order in chunk) for chunk in chunks), initial=len(found.broken))
     left = [(end, chunk) for end, chunk in zip(list(ends)[1:], chunks, strict=True) if end > job.done]
@@ -69,14 +70,14 @@ def import_steps(writer: Writer, job: Job, task: Import, limit: int) -> Generato
 
     for (end, chunk), rehearsal in zip(left, _one_ahead(prepare, [chunk for _, chunk in left]), strict=True):
         written = rehearsal and perform(writer, rehearsal)
-        job = _advanced(job, end, land(read(chunk, reader)) if written is None else Tally(written, 0))
+        job = advanced(job, end, land(read(chunk, reader)) if written is None else Tally(written, 0))
         yield job
     if job.rows_written >= _COMPACT_FROM:
         writer.sales.compact()
 
 
 def _source(writer: Writer, job: Job, task: Import) -> Source:
-    source = writer.source(Feed.IMPORT, job.id, job.created_at)
+    source = source_of(writer.store, writer.address, Feed.IMPORT, job.id, job.created_at)
     return dataclasses.replace(source, connector=replace(source.connector, timezone=task.timezone))
 
 
@@ -86,14 +87,9 @@ def _first_if_all_fail(found: Contents, reader: Reader) -> Rejected | None:
         for outcome in read([order], reader):
             if isinstance(outcome, Accepted):
                 return None
-            if not rejected or outcome.line < rejected[0].line:
+            if isinstance(outcome, Rejected) and (not rejected or outcome.line < rejected[0].line):
                 rejected = [outcome]
     return rejected[0] if rejected else None
-
-
-def _advanced(job: Job, done: int, tally: Tally) -> Job:
-    written, rejected = job.rows_written + tally.written, job.rows_rejected + tally.rejected
-    return replace(job, done=done, rows_written=written, rows_rejected=rejected)
 
 
 def _one_ahead(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:

@@ -43,7 +43,7 @@ class Intake:
         """Returns once the delivery is on disk, or False at once if it carries nothing to keep."""
         vendor = VENDORS[connector.vendor]
         if not vendor.verify(connector.secrets, headers, body):
-            raise Unauthorized("The signature does not match. Check the connector's webhook_secret.")
+            raise Unauthorized("The signature or token does not match. Check the connector's webhook_secret.")
         kept = vendor.keep(headers)
         if kept is None:
             return False

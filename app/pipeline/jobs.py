@@ -9,12 +9,19 @@ from app.errors import Conflict, Problem, StorageUnavailable
 from app.ledger.row import Feed
 from app.logs import log, log_fault
 from app.pipeline.leases import Lease, LeaseLost
+from app.pipeline.writer import Tally
 from app.store.failures import Failure
 from app.store.jobs import Import, Job, JobStatus
 from app.store.store import Store
 
 MAX_ATTEMPTS = 5
-INTERRUPTIONS = (StorageUnavailable, LeaseLost, RedisError)
+
+
+class Postponed(Exception):
+    """The turn is over, the process is stopping, or the vendor has asked for a long wait."""
+
+
+INTERRUPTIONS = (Postponed, StorageUnavailable, LeaseLost, RedisError)
 """These say nothing about the work itself, which the sweep will find again."""
 
 Steps = Callable[[Job], Generator[Job, None, None]]
@@ -39,6 +46,9 @@ def run(store: Store, lease: Lease, job: Job, steps: Steps) -> Generator[Job, No
                 job = save(replace(progress, attempts=0 if progress.done > job.done else job.attempts))
             last = progress
             yield job
+    except Postponed:
+        save(replace(job, attempts=0))
+        raise
     except INTERRUPTIONS:
         raise
     except Exception as error:
@@ -51,3 +61,8 @@ def run(store: Store, lease: Lease, job: Job, steps: Steps) -> Generator[Job, No
     else:
         job = save(replace(job, status=JobStatus.SUCCEEDED))
     log.info("job ended", job=job.id, kind=job.kind, status=job.status, rows_written=job.rows_written)
+
+
+def advanced(job: Job, done: int, tally: Tally) -> Job:
+    written, rejected = job.rows_written + tally.written, job.rows_rejected + tally.rejected
+    return replace(job, done=done, rows_written=written, rows_rejected=rejected)

@@ -9,7 +9,7 @@ from app.errors import Problem
 from app.ledger.row import Feed
 from app.logs import log_fault
 from app.pipeline.failures import Batch
-from app.pipeline.writer import Tally, Writer
+from app.pipeline.writer import Tally, Writer, source_of
 from app.store.inbox import Delivery
 
 MAX_ENTRIES = 2_000
@@ -31,7 +31,7 @@ def normalize(writer: Writer) -> bool:
 
 
 def apply_deliveries(writer: Writer, deliveries: Sequence[Delivery]) -> Tally:
-    first = writer.source(Feed.WEBHOOK, deliveries[0].id, deliveries[0].received_at)
+    first = source_of(writer.store, writer.address, Feed.WEBHOOK, deliveries[0].id, deliveries[0].received_at)
     batches = []
     for delivery in deliveries:
         source = replace(first, delivery_id=delivery.id, received_at=delivery.received_at)

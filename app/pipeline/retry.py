@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from app.ledger.row import Feed
 from app.pipeline.imports import import_steps
+from app.pipeline.jobs import advanced
 from app.pipeline.normalize import MAX_BYTES, MAX_ENTRIES, apply_deliveries
 from app.pipeline.writer import Tally, Writer
 from app.store.jobs import Absent, Import, Job
@@ -21,10 +22,15 @@ def retry_steps(writer: Writer, job: Job, limit: int) -> Generator[Job, None, No
     def finished(delivery_ids: list[str], tally: Tally) -> Job:
         # What failed again was noted afresh, so whatever is older is settled.
         writer.failures.close(started, delivery_ids)
-        written, rejected = job.rows_written + tally.written, job.rows_rejected + tally.rejected
-        return replace(job, done=job.done + len(delivery_ids), rows_written=written, rows_rejected=rejected)
+        return advanced(job, job.done + len(delivery_ids), tally)
 
-    waiting = [delivery_id for feed, delivery_id in failed if feed is not Feed.IMPORT]
+    # A pull keeps no bodies, since its vendor can be asked again.
+    store.rereads(writer.address).ask(writer.failures.pulled_orders())
+    store.rereads(writer.address).hurry()
+    job = finished([delivery_id for feed, delivery_id in failed if feed is Feed.PULL], Tally(0, 0))
+    yield job
+
+    waiting = [delivery_id for feed, delivery_id in failed if feed is Feed.WEBHOOK]
     while deliveries := store.inbox.deliveries(writer.address, waiting[:MAX_ENTRIES], MAX_BYTES):
         ids = {delivery.id for delivery in deliveries}
         waiting = [delivery_id for delivery_id in waiting if delivery_id not in ids]

@@ -8,8 +8,10 @@ from app.errors import StorageUnavailable
 from app.ledger.accounts import Address
 from app.ledger.classifier import VERSION
 from app.logs import log, log_fault
+from app.pipeline.pulls.plans import queue_due_pulls
 from app.store.expiry import expire
 from app.store.jobs import Job, Replay
+from app.store.rereads import count_rereads
 from app.store.store import Store
 
 Wake = Callable[[Address], object]
@@ -21,7 +23,8 @@ _FULL = Replay(full=True)
 
 
 def unfinished(store: Store) -> set[Address]:
-    return {*store.inbox.backlog(), *(job.address for job in store.jobs.open())}
+    rereads = (address for address, waiting in count_rereads(store.db).items() if waiting.due)
+    return {*store.inbox.backlog(), *rereads, *(job.address for job in store.jobs.open())}
 
 
 def upkeep(store: Store, now: datetime, *, routine: bool = True) -> None:
@@ -42,8 +45,11 @@ async def keep_sweeping(store: Store, wake: Wake, seconds: float) -> None:
     await _every(seconds, lambda: [wake(address) for address in unfinished(store)])
 
 
-async def keep_up(store: Store) -> None:
-    await _every(_UPKEEP_SECONDS, lambda: upkeep(store, datetime.now(UTC)))
+async def keep_up(store: Store, seconds: float) -> None:
+    await asyncio.gather(
+        _every(_UPKEEP_SECONDS, lambda: upkeep(store, datetime.now(UTC))),
+        _every(seconds, lambda: queue_due_pulls(store, datetime.now(UTC))),
+    )
 
 
 async def _every(seconds: float, chore: Callable[[], object]) -> None:

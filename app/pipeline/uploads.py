@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Sequence
 from typing import IO
 
+from app.connectors import VENDORS
 from app.connectors.generic.columns import parse_map
 from app.connectors.generic.files import layout
 from app.connectors.tables import unpacked
@@ -45,7 +46,7 @@ def accept_upload(
         absent=absent,
         legacy=legacy,
         currency=currency or client.currency,
-        timezone=timezone or connector.timezone or client.timezone,
+        timezone=timezone or connector.timezone or VENDORS[connector.vendor].usual_zone or client.timezone,
     )
     job = Job(address=connector.address, task=task)
     store.files.save(job.id, file)

@@ -5,12 +5,13 @@ from datetime import datetime
 from itertools import chain
 from typing import NamedTuple
 
-from app.connectors.contract import Accepted, Outcome, Rejected, Source
+from app.connectors import VENDORS
+from app.connectors.contract import Accepted, Outcome, Rejected, Reread, Source
 from app.ledger.accounts import Address
 from app.ledger.classifier import classify
 from app.ledger.derived_ids import look_alikes
 from app.ledger.records import State, is_change, merge
-from app.ledger.row import Entry, Feed, rows_of
+from app.ledger.row import Detail, Entry, Feed, Row, rows_of
 from app.pipeline.failures import Batch, failure_of, settled
 from app.pipeline.history import related
 from app.pipeline.leases import Lease
@@ -28,6 +29,12 @@ class Tally(NamedTuple):
     rejected: int
 
 
+def source_of(store: Store, address: Address, feed: Feed, delivery_id: str, received_at: datetime) -> Source:
+    client, connector = store.accounts.client(address.client), store.accounts.connector(address)
+    usual_zone = VENDORS[connector.vendor].usual_zone
+    return Source(client, connector, store.vault.identity_key, feed, delivery_id, received_at, usual_zone)
+
+
 class Writer:
     def __init__(self, store: Store, address: Address, lease: Lease) -> None:
         self.store = store
@@ -35,11 +42,6 @@ class Writer:
         self.lease = lease
         self.sales = store.sales(address)
         self.failures = store.failures(address)
-
-    def source(self, feed: Feed, delivery_id: str, received_at: datetime) -> Source:
-        accounts = self.store.accounts
-        client, connector = accounts.client(self.address.client), accounts.connector(self.address)
-        return Source(client, connector, self.store.vault.identity_key, feed, delivery_id, received_at)
 
     def apply(self, batches: Sequence[Batch]) -> Tally:
         """Lands the accepted records in the order given, and keeps each rejected one as a failure."""
@@ -52,6 +54,7 @@ class Writer:
         written = self._settle(orders, stored, [one.state for one in accepted], stamp)
 
         failed = [failure_of(batch, one) for batch in batches for one in _rejections(batch.outcomes, refused)]
+        self.store.rereads(self.address).ask(_to_reread(batches, rows_of(stored)))
         self.failures.note(failed)
         self.failures.note(settled(self.failures.of_orders(orders), batches, refused), is_open=False)
         return Tally(written, len(failed))
@@ -85,3 +88,12 @@ def _rejections(outcomes: Sequence[Outcome], refused: set[State]) -> list[Reject
     return [one for one in outcomes if type(one) is Rejected] + [
         Rejected(_LOOK_ALIKE, one.line, one.row.order_id, one.row.record_id) for one in look_alike
     ]
+
+
+def _to_reread(batches: Sequence[Batch], stored: list[Row]) -> set[str]:
+    """What connectors ask for, and orders whose webhook may be newer than the richer state that it cannot replace."""
+    rich = {(row.order_id, row.record_id) for row in stored if row.detail == Detail.RICH and not row.removed}
+    asked = {one.order_id for batch in batches for one in batch.outcomes if type(one) is Reread}
+    pushed = (one for batch in batches if rich and batch.source.feed is Feed.WEBHOOK for one in batch.outcomes)
+    heads = (one.row for one in pushed if type(one) is Accepted)
+    return asked | {row.order_id for row in heads if (row.order_id, row.record_id) in rich and not row.removed}

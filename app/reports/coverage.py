@@ -35,6 +35,7 @@ def coverage(db: Database, scope: Scope, health: ClientHealth, *, one_currency: 
         f"if({REPORTABLE} AND transaction_class = 'unknown' AND {currency}, toString(classification_method), NULL)",
         f"if({REPORTABLE} AND transaction_at IS NULL AND {currency}, 'undated', NULL)",
         f"if({REPORTABLE} AND currency != {{currency:String}}, 'other_currency', NULL)",
+        f"if({REPORTABLE} AND {currency}, gap, NULL)",
         f"if({currency}, toString(excluded_as), NULL)",
     ]
     by_reason = f"""

@@ -1,29 +1,23 @@
 """Sync Health: whether everything that was acknowledged has reached the reports."""
 
 from collections.abc import Sequence
-from datetime import UTC, datetime, timedelta
-from enum import StrEnum
+from datetime import UTC, date, datetime
 from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from app.ledger.accounts import Client, Connector, Role
+from app.ledger.accounts import Client, Role
+from app.reports.diagnosis import Health, Signs, diagnose
 from app.reports.scope import Scope
 from app.store.failures import count_failures
-from app.store.inbox import Backlog
-from app.store.jobs import Import, Job, JobStatus
+from app.store.pulls import PullState
+from app.store.rereads import Waiting, count_rereads
 from app.store.store import Store
 
-PATIENCE = timedelta(minutes=5)
 
-
-class Health(StrEnum):
-    """Worst first."""
-
-    FAILING = "failing"
-    STALE = "stale"
-    BACKFILLING = "backfilling"
-    OK = "ok"
+class Progress(BaseModel):
+    done: int
+    total: int | None = Field(description="Lines of an import, days of a pull, orders of a replay, or deliveries.")
 
 
 class ConnectorHealth(BaseModel):
@@ -34,9 +28,12 @@ class ConnectorHealth(BaseModel):
     status: Health
     cause: str | None
     remedy: str | None
-    pending: int = Field(description="Deliveries and jobs that are not finished.")
-    failed: int = Field(description="Deliveries and records that could not be read.")
+    progress: Progress | None = Field(description="Of a backfill or an import.")
+    pending: int = Field(description="Deliveries, re-reads and jobs that are not finished.")
+    failed: int = Field(description="Deliveries and records that could not be read, and re-reads that have failed.")
     last_webhook_at: datetime | None
+    last_pull_at: datetime | None
+    history_from: date | None = Field(description="The earliest day that has been pulled.")
 
 
 class ClientHealth(BaseModel):
@@ -51,16 +48,21 @@ class ClientHealth(BaseModel):
 def health_of(store: Store, clients: Sequence[Client]) -> dict[str, ClientHealth]:
     """Each client's health by name, worst first."""
     # Work is read before its outcome: what finishes in between is then counted twice, never missed.
-    backlog, jobs = store.inbox.backlog(), store.jobs.open()
-    failed, last = count_failures(store.db), store.inbox.last_received()
+    backlog, jobs, rereads = store.inbox.backlog(), store.jobs.open(), count_rereads(store.db)
+    failed, last, pulls = count_failures(store.db), store.inbox.last_received(), store.pulls.all()
     found: dict[str, list[ConnectorHealth]] = {client.name: [] for client in clients}
     for connector in store.accounts.connectors(clients[0].name if len(clients) == 1 else None):
         if connector.client in found:
             at = connector.address
-            own_jobs = [job for job in jobs if job.address == at]
-            found[connector.client].append(
-                _connector(connector, backlog.get(at), own_jobs, failed.get(at, 0), last.get(at))
+            signs = Signs(
+                connector=connector,
+                backlog=backlog.get(at),
+                jobs=[job for job in jobs if job.address == at],
+                failures=failed.get(at, 0),
+                rereads=rereads.get(at, Waiting(0, 0, 0)),
+                pulls=pulls.get(at, PullState()),
             )
+            found[connector.client].append(_connector(signs, last.get(at)))
     everyone = [
         ClientHealth(
             client=name,
@@ -79,17 +81,17 @@ def warnings_of(health: ClientHealth, scope: Scope) -> list[str]:
     """Why a report on this scope may be incomplete."""
     if not scope.connectors:
         return ["No connector of this client has the role revenue, so nothing is counted."]
-    return [
-        f"{c.connector} is {c.status}. {c.cause}"
-        for c in health.connectors
-        if c.connector in scope.connectors and c.status is not Health.OK
+    counted = [c for c in health.connectors if c.connector in scope.connectors]
+    return [f"{c.connector} is {c.status}. {c.cause}" for c in counted if c.status is not Health.OK] + [
+        f"{c.connector} has been pulled only from {c.history_from}, so the days before may be incomplete."
+        for c in counted
+        if c.history_from and scope.start and scope.start < c.history_from
     ]
 
 
-def _connector(
-    connector: Connector, backlog: Backlog | None, jobs: list[Job], failed: int, last_webhook: datetime | None
-) -> ConnectorHealth:
-    status, cause, remedy = _diagnose(connector, backlog, jobs, failed)
+def _connector(signs: Signs, last_webhook: datetime | None) -> ConnectorHealth:
+    status, cause, remedy = diagnose(signs, datetime.now(UTC))
+    connector, filling = signs.connector, signs.filling
     return ConnectorHealth(
         connector=connector.name,
         vendor=connector.vendor,
@@ -98,34 +100,13 @@ def _connector(
         status=status,
         cause=cause,
         remedy=remedy,
-        pending=(backlog.entries if backlog else 0) + len(jobs),
-        failed=failed,
+        progress=filling and Progress(done=filling.done, total=filling.total),
+        pending=(signs.backlog.entries if signs.backlog else 0) + len(signs.jobs) + signs.rereads.untried,
+        failed=signs.failures + signs.rereads.failed,
         last_webhook_at=last_webhook,
+        last_pull_at=signs.pulls.succeeded_at,
+        history_from=signs.pulls.history_from,
     )
-
-
-def _diagnose(
-    connector: Connector, backlog: Backlog | None, jobs: list[Job], failed: int
-) -> tuple[Health, str | None, str | None]:
-    if failed:
-        return (
-            Health.FAILING,
-            f"Records that could not be read, and are in no total: {failed:,}.",
-            f"See why with `salesledger failures --client {connector.client} --connector {connector.name}`. "
-            "Send them again mended, or add --retry or --dismiss.",
-        )
-    waiting_since = [backlog.oldest] if backlog else []
-    if jobs and jobs[0].status is JobStatus.QUEUED:
-        waiting_since.append(jobs[0].created_at)
-    if waiting_since and datetime.now(UTC) - min(waiting_since) > PATIENCE:
-        return (
-            Health.STALE,
-            f"Work has been waiting since {min(waiting_since):%Y-%m-%d %H:%M} UTC.",
-            "Check that a worker is running, and that it can reach Redis and ClickHouse.",
-        )
-    if any(isinstance(job.task, Import) for job in jobs):
-        return Health.BACKFILLING, "A file is being imported.", "Wait for it to finish."
-    return Health.OK, None, None
 
 
 def _rank(status: Health) -> int:

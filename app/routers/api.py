@@ -15,6 +15,7 @@ from app.routers import (
     jobs,
     keys,
     problems,
+    pulls,
     reports,
     transactions,
     webhooks,
@@ -33,7 +34,7 @@ def create_app(lifespan: Lifespan[FastAPI] | None = None) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
         lifespan=lifespan,
     )
-    for resource in (webhooks, clients, connectors, keys, jobs, failures, reports, transactions, health):
+    for resource in (webhooks, clients, connectors, keys, jobs, pulls, failures, reports, transactions, health):
         app.include_router(resource.router, responses=problems.RESPONSES)
     app.add_route("/", lambda _: RedirectResponse("docs"), include_in_schema=False)
     problems.install(app)

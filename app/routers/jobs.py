@@ -11,6 +11,7 @@ from pydantic import BaseModel, Field
 from app.ledger.accounts import Connector
 from app.pipeline.uploads import accept_upload
 from app.reports.fields import Currency
+from app.reports.health import Progress
 from app.routers.bodies import JsonRoute, limited, raw_body
 from app.routers.service import ADMIN, OnlyClient, Service, TheConnector, TheService
 from app.routers.shapes import NO_QUERY, Strict, Zone
@@ -18,11 +19,6 @@ from app.store.jobs import Absent, Import, Job, JobStatus, Replay, Task
 
 router = APIRouter(prefix="/v1", tags=["Jobs"], route_class=JsonRoute)
 _CONNECTOR = "/clients/{client}/connectors/{connector}"
-
-
-class Progress(BaseModel):
-    done: int
-    total: int | None = Field(description="Lines of an import, orders of a replay, deliveries of a retry.")
 
 
 class JobReply(BaseModel):
@@ -36,6 +32,7 @@ class JobReply(BaseModel):
     rows_written: int
     rows_rejected: int
     error: str | None
+    warnings: list[str]
     mapping: dict[str, str] | None = Field(description="The column that an import reads for each field.")
     unused_columns: list[str] | None
 
@@ -110,6 +107,7 @@ def _reply(job: Job) -> JobReply:
         rows_written=job.rows_written,
         rows_rejected=job.rows_rejected,
         error=job.error,
+        warnings=job.warnings,
         mapping=upload and upload.mapping,
         unused_columns=upload and upload.unused_columns,
     )

@@ -3,6 +3,7 @@
 from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel, Field
 
+from app.connectors.contract import QUERY
 from app.ledger.accounts import Address
 from app.routers.bodies import limited, raw_body
 from app.routers.service import Service
@@ -14,16 +15,20 @@ class Receipt(BaseModel):
     stored: bool = Field(description="False for a topic that carries no money.")
 
 
+_PATH = "/{client}/{connector}"
 _RECEIPTS = {stored: Receipt(stored=stored).model_dump_json() for stored in (True, False)}
 
 
 # This is the hot path, so it takes no dependencies and its replies are ready-made.
-@router.post("/{client}/{connector}", response_model=Receipt, openapi_extra=raw_body("application/json"))
+@router.post(_PATH, response_model=Receipt, openapi_extra=raw_body("application/json"))
+@router.get(_PATH, response_model=Receipt, name="receive_postback_by_get")
+@router.put(_PATH, response_model=Receipt, name="receive_postback_by_put")
 async def receive_webhook(request: Request, client: str, connector: str) -> Response:
     """Answers 200 only once the delivery is on disk."""
     service: Service = request.app.state.service
     found = await service.intake.connector(Address(client, connector))
     blocks = limited(request, service.settings.max_webhook_bytes, "Send fewer records at a time.")
     body = b"".join([block async for block in blocks])
-    stored = await service.intake.accept(found, dict(request.headers.items()), body)
+    headers = dict(request.headers.items()) | {QUERY: request.scope["query_string"].decode("latin-1")}
+    stored = await service.intake.accept(found, headers, body)
     return Response(_RECEIPTS[stored], media_type="application/json")

@@ -23,6 +23,11 @@ _EXPIRED = {
         stored_at < {_CUTOFF} AND delivery_id NOT IN ({_FAILED})
         AND delivery_id NOT IN (SELECT id FROM jobs FINAL WHERE is_open OR saved_at >= {_CUTOFF})
     """,
+    "absences": "job_id IN (SELECT id FROM jobs FINAL WHERE NOT is_open)",
+    "rereads": f"""
+        (client, connector, order_id) IN (SELECT client, connector, order_id FROM rereads FINAL WHERE NOT is_open)
+        AND asked_at < {_CUTOFF}
+    """,
     "jobs": f"""
         id IN (SELECT id FROM jobs FINAL WHERE NOT is_open AND saved_at < {_CUTOFF}) AND id NOT IN ({_FAILED})
     """,

@@ -1,7 +1,7 @@
 """Work that takes more than one step, and how far it has got."""
 
 import uuid
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from enum import StrEnum
 from typing import Any
 
@@ -47,7 +47,22 @@ class Retry(Struct, frozen=True, tag="retry"):
     pass
 
 
-Task = Import | Replay | Retry
+class Pull(Struct, frozen=True, kw_only=True, tag="pull"):
+    changes: bool = False
+    days: tuple[date, date] | None = None
+    """The first and last day to read and replace."""
+    late: bool = False
+    is_history: bool = False
+    allowed_rows: int = 0
+    """A removal of up to this many rows has been confirmed."""
+
+    # What the slices so far have found.
+    began_at: datetime | None = None
+    records: int = 0
+    stride: int = 8
+
+
+Task = Import | Pull | Replay | Retry
 
 
 class Job(Struct, frozen=True, kw_only=True):
@@ -61,6 +76,7 @@ class Job(Struct, frozen=True, kw_only=True):
     rows_written: int = 0
     rows_rejected: int = 0
     error: str | None = None
+    warnings: list[str] = []
     attempts: int = 0
     """Starts since it last made progress."""
     version: int = 0

@@ -10,6 +10,7 @@ from msgspec.structs import asdict
 
 from app.ledger.accounts import Address
 from app.ledger.row import Entry, Row, Verdict
+from app.store.absences import Listed
 from app.store.database import OF_CONNECTOR, TIME, Database, in_batches
 
 COLUMNS = (*Row.__struct_fields__, *Verdict.__struct_fields__)
@@ -17,6 +18,7 @@ ENTRY = f"tuple({', '.join(Row.__struct_fields__)}), tuple({', '.join(Verdict.__
 """What to select for an `Entry`."""
 
 _IDS = "{ids:Array(String)}"
+_LISTED = f"FROM v_sales WHERE {OF_CONNECTOR} AND listed_at >= {{start:{TIME}}} AND listed_at < {{end:{TIME}}}"
 _ANY_VERSION = f"SELECT DISTINCT order_id FROM marketing_sales WHERE {OF_CONNECTOR}"
 
 
@@ -72,6 +74,17 @@ class Sales:
             GROUP BY order_id ORDER BY max(cityHash64(customer_identity_sha)), length(order_id), order_id
         """
         return self._db.select(tuple[str, int], sql, since=since, **self._bound)
+
+    def listed(self, start: datetime, end: datetime) -> list[Listed]:
+        """The records that the vendor lists from `start` up to `end`."""
+        sql = f"SELECT order_id, record_id, count(), max(is_legacy) {_LISTED} GROUP BY order_id, record_id"
+        return self._db.select(Listed, sql, start=start, end=end, **self._bound)
+
+    def count_listed(self, start: datetime, end: datetime) -> int:
+        """Their rows, legacy ones aside."""
+        return self._db.column(int, f"SELECT count() {_LISTED} AND NOT is_legacy", start=start, end=end, **self._bound)[
+            0
+        ]
 
     def has_rows(self, condition: str = "1", **parameters: Any) -> bool:
         sql = f"SELECT 1 FROM v_sales WHERE {OF_CONNECTOR} AND {condition} LIMIT 1"

@@ -1,6 +1,7 @@
 """Everything that is stored, opened once for each process."""
 
 from app.ledger.accounts import Address
+from app.store.absences import Absences
 from app.store.accounts import Accounts
 from app.store.database import Database
 from app.store.failures import Failures
@@ -8,7 +9,9 @@ from app.store.files import Files
 from app.store.inbox import Inbox
 from app.store.jobs import Jobs
 from app.store.migrate import migrate
+from app.store.pulls import PullStates
 from app.store.read_keys import ReadKeys
+from app.store.rereads import Rereads
 from app.store.sales import Sales
 from app.store.vault import Vault, bind
 
@@ -24,9 +27,16 @@ class Store:
         self.inbox = Inbox(db, self.vault)
         self.files = Files(db, self.vault)
         self.jobs = Jobs(db)
+        self.pulls = PullStates(db)
 
     def sales(self, address: Address) -> Sales:
         return Sales(self.db, address)
 
     def failures(self, address: Address) -> Failures:
         return Failures(self.db, address)
+
+    def rereads(self, address: Address) -> Rereads:
+        return Rereads(self.db, address)
+
+    def absences(self, job_id: str) -> Absences:
+        return Absences(self.db, job_id)

@@ -11,7 +11,7 @@ from app.ledger.accounts import Address
 from app.ledger.row import Feed
 from app.pipeline.failures import Batch
 from app.pipeline.leases import Lease
-from app.pipeline.writer import Writer
+from app.pipeline.writer import Writer, source_of
 from tests.support.reference import FIELDS, ledger_of
 from tests.vendors.generic import webhook
 
@@ -68,7 +68,7 @@ def test_the_writer_gives_the_reference_ledger_after_every_batch(new_brand, runt
     writer = Writer(runtime.store, Address(brand.name, brand.connector), Lease(lambda: True, after_lapse=False))
     arrived = []
     for number, delivery in enumerate(deliveries):
-        source = writer.source(Feed.WEBHOOK, str(number), runtime.store.db.now())
+        source = source_of(runtime.store, writer.address, Feed.WEBHOOK, str(number), runtime.store.db.now())
         writer.apply([Batch(source, "", list(read(source, {}, json.dumps(delivery).encode())))])
         arrived += delivery
         assert ledger(brand) == ledger_of(arrived)

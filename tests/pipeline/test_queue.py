@@ -56,7 +56,7 @@ class Stalled:
         assert self._stalled.wait(60)
 
     def lapse(self):
-        assert self._redis.client.delete(f"{self._prefix}:lease:{self._address.client}/{self._address.connector}")
+        assert self._redis.client.delete(f"{self._prefix}:lease:write:{self._address}")
 
     def resume(self):
         self._resumed.set()

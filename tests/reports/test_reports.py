@@ -151,7 +151,7 @@ def test_an_unreadable_delivery_shows_everywhere_once_and_blocks_nothing(brand):
     assert (brand.totals(), brand.coverage()) == ("5.00", {"unreadable": (1, None)})
     assert "generic is failing" in brand.report()["warnings"][0]
     statuses = [client["status"] for client in ok(brand.http.get("/v1/sync-health"))["items"]]
-    assert statuses == sorted(statuses, key=["failing", "stale", "backfilling", "ok"].index)
+    assert statuses == sorted(statuses, key=["failing", "held", "stale", "backfilling", "ok"].index)
 
 
 def test_a_later_good_state_settles_a_records_failure(brand):
@@ -163,7 +163,7 @@ def test_a_later_good_state_settles_a_records_failure(brand):
 
 def test_work_that_nobody_takes_makes_a_connector_stale(brand, runtime):
     address, inbox = Address(brand.name, brand.connector), runtime.store.inbox
-    with runtime.crew._leases.hold(f"{brand.name}/{brand.connector}"):
+    with runtime.crew._leases.hold(f"write:{address}"):
         inbox.add([replace(inbox.entry(address, {}, b"[]"), received_at=datetime.now(UTC) - timedelta(minutes=6))])
         assert (brand.health()["status"], brand.health()["pending"]) == ("stale", 1)
         assert "generic is stale" in brand.report()["warnings"][0]

@@ -1,0 +1,87 @@
+"""What a pull is to read, and when one is due."""
+
+from datetime import date, datetime, timedelta
+
+import msgspec
+from msgspec.structs import replace
+
+from app.connectors import can_pull
+from app.errors import Conflict, Invalid
+from app.ledger.accounts import Connector
+from app.ledger.row import Feed
+from app.ledger.times import FIRST_YEAR
+from app.pipeline.pulls.access import pulling_of
+from app.pipeline.writer import source_of
+from app.store.jobs import Job, Pull
+from app.store.pulls import PullState
+from app.store.store import Store
+
+DAILY_DAYS = 35
+_DAY = timedelta(days=1)
+# A vendor may lock a user whose wrong password is tried again and again.
+_AFTER_REFUSAL = timedelta(hours=1)
+
+
+def plan(store: Store, connector: Connector, now: datetime, first: date | None, last: date | None) -> Pull:
+    """A backfill of those days. Without days: the changes since the last pull, and any history still unread."""
+    history_days, today = pulling_of(connector).history_days, _today(store, connector, now)
+    if first:
+        if not date(FIRST_YEAR, 1, 1) <= first <= min(last or today, today):
+            raise Invalid(f"from must be in {FIRST_YEAR} or later, and not after to or today. Check the dates.")
+        return Pull(days=(first, min(last or today, today)))
+    if last:
+        raise Invalid("to needs a from. Give both for a backfill, or neither for the latest changes.")
+    state = store.pulls.of(connector.address)
+    if state.has_history or any(
+        isinstance(j.task, Pull) and j.task.is_history for j in store.jobs.open(connector.address)
+    ):
+        return Pull(changes=True)
+    last = state.history_resumes or today
+    return Pull(changes=True, days=(min(today - history_days * _DAY, last), last), is_history=True)
+
+
+def confirmation(store: Store, connector: Connector) -> Pull:
+    """The range is read again, since the vendor may have mended it. No more is removed than was shown."""
+    hold = store.pulls.of(connector.address).hold
+    if hold is None:
+        raise Conflict("No removal is held for this connector, so there is nothing to confirm.")
+    return Pull(days=(hold.first, hold.last), allowed_rows=hold.rows)
+
+
+def queue_due_pulls(store: Store, now: datetime) -> None:
+    connectors = [one for one in store.accounts.connectors() if one.pull_every and can_pull(one)]
+    if not connectors:
+        return
+    # Jobs are read before states: a pull that ends in between has then already noted its start.
+    busy = {job.address for job in store.jobs.open() if isinstance(job.task, Pull) and _is_routine(job.task)}
+    states = store.pulls.all()
+    for connector in connectors:
+        state, every = states.get(connector.address, PullState()), timedelta(minutes=connector.pull_every)
+        tick = (now - connector.created_at) // every
+        is_due = tick > 0 and (state.started_at or connector.created_at) < connector.created_at + tick * every
+        if is_due and connector.address not in busy and not is_resting(store, connector, state, now):
+            task = plan(store, connector, now, None, None)
+            if state.has_history and now - (state.daily_at or connector.created_at) >= _DAY:
+                today = _today(store, connector, now)
+                task = replace(task, days=(today - DAILY_DAYS * _DAY, today), late=True)
+            # Every worker keeps this schedule. With one id, their jobs are one.
+            job_id = store.vault.digest(f"{connector.address} {connector.created_at + tick * every}".encode())
+            store.jobs.save(Job(id=job_id, address=connector.address, task=task))
+
+
+def is_resting(store: Store, connector: Connector, state: PullState, now: datetime) -> bool:
+    """Whether these very credentials were refused too lately to try them unasked."""
+    digest, at = state.refused or ("", now)
+    return digest == access_digest(store, connector) and now < at + _AFTER_REFUSAL
+
+
+def access_digest(store: Store, connector: Connector) -> str:
+    return store.vault.digest(msgspec.json.encode([connector.secrets, connector.base_url], order="sorted"))
+
+
+def _is_routine(task: Pull) -> bool:
+    return task.changes and not task.is_history
+
+
+def _today(store: Store, connector: Connector, now: datetime) -> date:
+    return now.astimezone(source_of(store, connector.address, Feed.PULL, "", now).zone).date()

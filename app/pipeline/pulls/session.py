@@ -1,0 +1,86 @@
+"""One turn's dealings with a vendor: its API, the connector's pull state, and the way into the ledger."""
+
+from collections.abc import Callable, Iterable
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import AbstractContextManager, ExitStack
+from datetime import UTC, datetime, timedelta
+from functools import cached_property
+from itertools import islice
+from typing import Any
+
+from msgspec.structs import replace
+
+from app.connectors.contract import Api, Outcome, Reach, Source
+from app.connectors.http import MAX_PAUSE, Busy, Refused, VendorError
+from app.ledger.accounts import Address
+from app.ledger.row import Feed
+from app.pipeline.failures import Batch
+from app.pipeline.jobs import Postponed
+from app.pipeline.leases import Lease
+from app.pipeline.pulls.access import http_to, pulling_of
+from app.pipeline.pulls.plans import access_digest
+from app.pipeline.writer import Tally, Writer, source_of
+from app.store.pulls import Trouble
+from app.store.store import Store
+
+Writing = Callable[[], AbstractContextManager[Writer]]
+
+_BATCH = 4_000
+_LONGEST_WAIT = timedelta(days=1).total_seconds()
+
+
+class Session(ExitStack):
+    def __init__(
+        self, store: Store, address: Address, lease: Lease, writing: Writing, wait: Callable[[float], None]
+    ) -> None:
+        super().__init__()
+        self.store = store
+        self.address = address
+        self.lease = lease
+        self.writing = writing
+        self.wait = wait
+        self.connector = store.accounts.connector(address)
+        self.state = store.pulls.of(address)
+
+    @cached_property
+    def api(self) -> Api:
+        return pulling_of(self.connector).api(self.connector, self.enter_context(http_to(self.connector, self.wait)))
+
+    @cached_property
+    def reach(self) -> Reach | None:
+        return self.api.reach()
+
+    def source(self, delivery_id: str) -> Source:
+        return source_of(self.store, self.address, Feed.PULL, delivery_id, datetime.now(UTC))
+
+    def note(self, **changes: Any) -> None:
+        if (state := replace(self.state, **changes)) != self.state:
+            self.lease.check()
+            self.state = self.store.pulls.save(self.address, state)
+
+    def note_error(self, error: VendorError, *, is_of_a_reread: bool = False) -> None:
+        """Raises `Postponed` if the vendor only asked for a longer wait than a thread should make."""
+        now = datetime.now(UTC)
+        if isinstance(error, Busy) and error.seconds and error.seconds > MAX_PAUSE:
+            self.note(wait_until=now + timedelta(seconds=min(error.seconds, _LONGEST_WAIT)))
+            raise Postponed
+        refused = (access_digest(self.store, self.connector), now) if isinstance(error, Refused) else None
+        self.note(trouble=Trouble(error.cause, error.remedy, is_of_a_reread), refused=refused)
+
+    def land(self, source: Source, outcomes: Iterable[Outcome]) -> Tally:
+        """Writes each batch while the next is fetched. What was read before an error is true, so it stays."""
+
+        def apply(batch: list[Outcome]) -> Tally:
+            with self.writing() as writer:
+                self.lease.check()
+                return writer.apply([Batch(source, Feed.PULL, batch)])
+
+        coming = iter(outcomes)
+        landed: list[Future[Tally]] = []
+        with ThreadPoolExecutor(1) as pool:
+            while batch := list(islice(coming, _BATCH)):
+                if landed:
+                    landed[-1].result()
+                landed.append(pool.submit(apply, batch))
+        tallies = [future.result() for future in landed]
+        return Tally(sum(tally.written for tally in tallies), sum(tally.rejected for tally in tallies))

@@ -1,0 +1,109 @@
+"""What is wrong with a connector, and what to do about it, in plain words."""
+
+from datetime import datetime, timedelta
+from enum import StrEnum
+from typing import NamedTuple
+
+from app.connectors import can_pull
+from app.ledger.accounts import Connector
+from app.store.inbox import Backlog
+from app.store.jobs import Import, Job, JobStatus, Pull
+from app.store.pulls import PullState
+from app.store.rereads import Waiting
+
+_PATIENCE = timedelta(minutes=5)
+_MISSED_PULLS = 3
+
+
+class Health(StrEnum):
+    """Worst first."""
+
+    FAILING = "failing"
+    HELD = "held"
+    STALE = "stale"
+    BACKFILLING = "backfilling"
+    OK = "ok"
+
+
+class Signs(NamedTuple):
+    connector: Connector
+    backlog: Backlog | None
+    jobs: list[Job]
+    failures: int
+    rereads: Waiting
+    pulls: PullState
+
+    @property
+    def filling(self) -> Job | None:
+        """An import or a backfill under way. The daily read only checks what is there."""
+        for job in self.jobs:
+            if isinstance(job.task, Import) or (isinstance(job.task, Pull) and job.task.days and not job.task.late):
+                return job
+        return None
+
+
+class Diagnosis(NamedTuple):
+    status: Health
+    cause: str | None = None
+    remedy: str | None = None
+
+
+def diagnose(signs: Signs, now: datetime) -> Diagnosis:
+    if found := _failing(signs) or _held(signs) or _stale(signs, now):
+        return found
+    if job := signs.filling:
+        what = "lines of a file" if isinstance(job.task, Import) else "days"
+        so_far = f"{job.done:,} of {job.total:,} {what} have been read." if job.total else f"It is reading {what}."
+        return Diagnosis(Health.BACKFILLING, so_far, "Wait for it to finish.")
+    return Diagnosis(Health.OK)
+
+
+def _failing(signs: Signs) -> Diagnosis | None:
+    if trouble := signs.pulls.trouble:
+        return Diagnosis(Health.FAILING, trouble.cause, trouble.remedy)
+    if signs.failures:
+        return Diagnosis(
+            Health.FAILING,
+            f"Records that could not be read: {signs.failures:,}.",
+            f"See why with {_command('failures', signs)}. Mend them at the source, or add --retry or --dismiss.",
+        )
+    if signs.rereads.failed:
+        return Diagnosis(
+            Health.FAILING,
+            f"Orders whose details the vendor has not given: {signs.rereads.failed:,}.",
+            "They are asked for until it does. If this lasts, check what the credentials may read.",
+        )
+    return None
+
+
+def _held(signs: Signs) -> Diagnosis | None:
+    if (hold := signs.pulls.hold) is None:
+        return None
+    return Diagnosis(
+        Health.HELD,
+        f"The vendor no longer lists {hold.rows:,} rows from {hold.first} to {hold.last}. They still count.",
+        f"If they were really deleted, run {_command('pull --confirm', signs)}. If not, pull those days again.",
+    )
+
+
+def _stale(signs: Signs, now: datetime) -> Diagnosis | None:
+    connector, pulls = signs.connector, signs.pulls
+    if pulls.wait_until and now < pulls.wait_until:
+        return Diagnosis(Health.STALE, f"The vendor asked for a pause until {_time(pulls.wait_until)}.", "Wait.")
+    remedy = "Check that `salesledger serve` or a worker is running, and that it can reach Redis and ClickHouse."
+    waiting = [signs.backlog.oldest] if signs.backlog else []
+    waiting += [job.created_at for job in signs.jobs[:1] if job.status is JobStatus.QUEUED]
+    if waiting and now - min(waiting) > _PATIENCE:
+        return Diagnosis(Health.STALE, f"Work has been waiting since {_time(min(waiting))}.", remedy)
+    last, every = pulls.cursor or connector.created_at, timedelta(minutes=connector.pull_every)
+    if every and can_pull(connector) and now - last > _MISSED_PULLS * every:
+        return Diagnosis(Health.STALE, f"Changes since {_time(last)} have not been pulled.", remedy)
+    return None
+
+
+def _command(name: str, signs: Signs) -> str:
+    return f"`salesledger {name} --client {signs.connector.client} --connector {signs.connector.name}`"
+
+
+def _time(moment: datetime) -> str:
+    return f"{moment:%Y-%m-%d %H:%M} UTC"

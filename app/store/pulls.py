@@ -1,0 +1,65 @@
+"""How far each connector's pulls have got, and what stands in their way."""
+
+from datetime import date, datetime
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import asdict, replace
+
+from app.ledger.accounts import Address
+from app.store.database import OF_CONNECTOR, Database
+
+
+class Trouble(Struct, frozen=True):
+    cause: str
+    remedy: str
+    is_of_a_reread: bool
+
+
+class Hold(Struct, frozen=True):
+    """A removal that was too large to make unasked."""
+
+    first: date
+    last: date
+    rows: int
+
+
+class PullState(Struct, frozen=True, kw_only=True):
+    cursor: datetime | None = None
+    """Every change up to this time is stored."""
+    history_from: date | None = None
+    """The earliest day that has been read."""
+    history_resumes: date | None = None
+    """The latest day of the first pull's history that is still to read."""
+    has_history: bool = False
+    started_at: datetime | None = None
+    succeeded_at: datetime | None = None
+    daily_at: datetime | None = None
+    trouble: Trouble | None = None
+    hold: Hold | None = None
+    wait_until: datetime | None = None
+    """The vendor asked not to be called before this."""
+    refused: tuple[str, datetime] | None = None
+    """A digest of the access that the vendor refused, and when."""
+    version: int = 0
+
+
+class PullStates:
+    """Only the holder of a connector's pull lease changes its state."""
+
+    def __init__(self, db: Database) -> None:
+        self._db = db
+
+    def all(self) -> dict[Address, PullState]:
+        found = self._db.select(tuple[str, str, str], "SELECT client, connector, document FROM pull_states FINAL")
+        return {Address(client, name): msgspec.json.decode(text, type=PullState) for client, name, text in found}
+
+    def of(self, address: Address) -> PullState:
+        found = self._db.column(str, f"SELECT document FROM pull_states FINAL WHERE {OF_CONNECTOR}", **asdict(address))
+        return msgspec.json.decode(found[0], type=PullState) if found else PullState()
+
+    def save(self, address: Address, state: PullState) -> PullState:
+        state = replace(state, version=state.version + 1)
+        record = msgspec.json.encode(state).decode(), state.version
+        self._db.insert("pull_states", ["document", "version"], [record], **asdict(address))
+        return state

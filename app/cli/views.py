@@ -32,6 +32,8 @@ _REASONS = {
     "awaiting_enrichment": "may have been added after checkout",
     "ambiguous_chronology": "too close to another order to say which came first",
     "unmatched_edit": "tagged as upsold, with no such edit",
+    "refund_without_amount": "marked as refunded, with no amount",
+    "unreadable_reversal_date": "dated as the sale instead",
     "legacy": "order totals from an earlier system",
     "undated": "in no date range",
     "other_currency": "not converted, so not in the totals",

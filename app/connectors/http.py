@@ -81,7 +81,7 @@ class Http:
                     if len(body) > MAX_REPLY_BYTES:
                         raise Incomplete(f"A reply was larger than {MAX_REPLY_BYTES:,} bytes.")
         except httpx.HTTPError as error:
-            raise Busy(f"{self._client.base_url.host} did not answer ({type(error).__name__}).") from None
+            raise Busy(f"The vendor did not answer ({type(error).__name__}).") from None
         if reply.status_code == httpx.codes.TOO_MANY_REQUESTS or reply.is_server_error:
             raise Busy(f"The vendor answered HTTP {reply.status_code}.", _retry_after(reply))
         return httpx.Response(reply.status_code, content=bytes(body))

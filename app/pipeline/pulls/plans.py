@@ -66,7 +66,8 @@ def queue_due_pulls(store: Store, now: datetime) -> None:
                 task = replace(task, days=(today - DAILY_DAYS * _DAY, today), late=True)
             # Every worker keeps this schedule. With one id, their jobs are one.
             job_id = store.vault.digest(f"{connector.address} {connector.created_at + tick * every}".encode())
-            store.jobs.save(Job(id=job_id, address=connector.address, task=task))
+            if all(job.id != job_id for job in store.jobs.open(connector.address)):
+                store.jobs.save(Job(id=job_id, address=connector.address, task=task))
 
 
 def is_resting(store: Store, connector: Connector, state: PullState, now: datetime) -> bool:

@@ -1,4 +1,4 @@
-"""The parts of Shopify's webhook bodies that the ledger needs. Whatever is not named here is dropped."""
+"""The parts of Shopify's records that the ledger needs, shaped as in webhooks. Whatever is not named is dropped."""
 
 from datetime import datetime
 from decimal import Decimal
@@ -8,7 +8,7 @@ from msgspec import Meta, Struct
 
 from app.ledger.money import ZERO
 
-Id = Annotated[int, Meta(ge=0)]
+Id = Annotated[int, Meta(ge=0, le=2**63 - 1)]
 Count = Annotated[int, Meta(ge=0, le=10**9)]
 
 
@@ -125,10 +125,55 @@ class Order(Struct):
     customer: Customer | None = None
     landing_site: str | None = None
     taxes_included: bool = False
+    total_price_set: MoneyBag | None = None
     current_total_price: Decimal | None = None
     total_outstanding: Decimal | None = None
     shipping_lines: list[ShippingLine] = []
     refunds: list[Refund] = []
+
+    @property
+    def buyer_total(self) -> Money | None:
+        return self.total_price_set.presentment_money if self.total_price_set else None
+
+    @property
+    def is_foreign(self) -> bool:
+        """Whether the buyer pays in another currency than the shop's."""
+        return self.buyer_total is not None and self.buyer_total.currency_code not in (None, self.currency)
+
+    @property
+    def tag_list(self) -> list[str]:
+        return [tag.strip() for tag in (self.tags or "").split(",")]
+
+
+class Payment(Struct):
+    """A transaction on an order. No order webhook lists these."""
+
+    id: Id
+    kind: str
+    status: str
+    amount: Decimal
+    buyer_amount: Decimal
+    parent_id: Id | None = None
+
+
+class Sale(Struct):
+    id: Id
+    action: str
+    amount: Decimal
+    """After discounts, with tax."""
+    quantity: int
+    line_id: Id | None
+    """None unless it is the sale of a product."""
+
+
+class Agreement(Struct):
+    """One change to what was sold. Only the API has these."""
+
+    id: Id
+    reason: str
+    happened_at: datetime
+    app: str
+    sales: list[Sale]
 
 
 class Dispute(Struct):

@@ -10,7 +10,7 @@ from app.connectors.shopify.bodies import Dispute, MoneyBag, Order, Refund, Tran
 from app.errors import Invalid
 from app.ledger.money import ZERO, parse_currency, rounded, spread
 from app.ledger.records import State
-from app.ledger.row import Row, Status
+from app.ledger.row import Detail, Row, Status
 from app.ledger.times import in_utc, parse_time
 
 _UNSETTLED = {"pending": Status.PENDING, "failure": Status.DECLINED, "error": Status.DECLINED}
@@ -25,13 +25,16 @@ def refund_state(source: Source, record: Row, refund: Refund, order: Order | Non
     if not attempts:
         return ()
     at = refund.created_at or refund.processed_at
+    shop_currency = order.currency if order else _shop_currency(refund) or source.client.currency
+    currency = _currency(refund, attempts, shop_currency)
     common = replace(
         record,
+        detail=record.detail if currency == shop_currency.upper() else Detail.THIN,
         **rows.timed(at and in_utc(at, source.zone, "created_at"), "created_at"),
         transaction_type="refund",
         is_refund=True,
         parent_order_id=record.order_id,
-        currency=_currency(refund, attempts, order.currency if order else source.client.currency),
+        currency=currency,
         source_payload=rows.payload(transactions=attempts),
     )
     by_status: dict[Status, Decimal] = {}
@@ -85,6 +88,11 @@ def _cash_rows(common: Row, cash: Decimal, refund: Refund, order: Order | None) 
     return found
 
 
+def _shop_currency(refund: Refund) -> str | None:
+    bags = (line.subtotal_set for line in refund.refund_line_items)
+    return next((bag.shop_money.currency_code for bag in bags if bag), None)
+
+
 def _currency(refund: Refund, attempts: list[Transaction], shop_currency: str) -> str:
     """Refunds are paid in the buyer's currency, which need not be the shop's."""
     stated = {parse_currency(attempt.currency) for attempt in attempts if attempt.currency}
@@ -99,6 +107,10 @@ def _in(currency: str, bag: MoneyBag | None, shop_amount: Decimal) -> Decimal:
     if bag and bag.presentment_money and bag.shop_money.currency_code not in (None, currency):
         return bag.presentment_money.amount
     return shop_amount
+
+
+def takes_money(kind: str, status: str) -> bool:
+    return kind != "inquiry" and status not in _FUNDS_NOT_TAKEN
 
 
 def dispute_state(source: Source, record: Row, dispute: Dispute) -> State:
@@ -123,5 +135,4 @@ def dispute_state(source: Source, record: Row, dispute: Dispute) -> State:
     if dispute.initiated_at:
         at, trust = parse_time(dispute.initiated_at, "initiated_at", *zones)
         row = replace(row, **rows.timed(at, "initiated_at", trust))
-    # A dispute has no update time. Its trigger time stands in, as a removal's does, so a later loss undoes a win.
-    return (replace(row, source_updated_at=record.triggered_at),)
+    return (row,)

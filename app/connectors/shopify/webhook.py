@@ -2,7 +2,7 @@
 
 import base64
 import hmac
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from datetime import timedelta
 from functools import partial
 from typing import TypeVar
@@ -11,20 +11,18 @@ import msgspec
 from msgspec.structs import replace
 
 from app.connectors import rows
-from app.connectors.contract import Accepted, Headers, Outcome, Rejected, Source, Vendor
+from app.connectors.contract import Accepted, Headers, Outcome, Source
 from app.connectors.shopify.bodies import Deletion, Dispute, Order, Refund
-from app.connectors.shopify.options import ShopifyOptions
-from app.connectors.shopify.orders import order_state
+from app.connectors.shopify.credentials import origin
+from app.connectors.shopify.outcomes import Record, order_outcomes, outcome, with_reread
 from app.connectors.shopify.reversals import dispute_state, refund_state
 from app.errors import Invalid
 from app.ledger.accounts import Secrets
-from app.ledger.records import WHOLE_ORDER, State
+from app.ledger.records import WHOLE_ORDER
 from app.ledger.row import Row, Status
 from app.ledger.times import in_utc, parse_time
 
 T = TypeVar("T")
-Record = Callable[[int, str], Row]
-"""Gives the blank row of a record in this delivery, from its order's id and its own."""
 
 
 def verify(secrets: Secrets, headers: Headers, body: bytes) -> bool:
@@ -39,7 +37,7 @@ def verify(secrets: Secrets, headers: Headers, body: bytes) -> bool:
 
 def keep(headers: Headers) -> Headers | None:
     topic = _header(headers, "topic")
-    if topic and topic not in _TOPICS:
+    if topic and topic not in TOPICS:
         return None
     return {name: _header(headers, name) for name in ("topic", "webhook-id", "triggered-at", "test")}
 
@@ -54,17 +52,12 @@ def read(source: Source, headers: Headers, body: bytes) -> Iterator[Outcome]:
     def record(order_id: int, record_id: str) -> Row:
         return replace(rows.blank(source, str(order_id), record_id), triggered_at=triggered_at, status=status)
 
-    return _TOPICS[headers["topic"]](source, record, body)
+    outcomes = TOPICS[headers["topic"]](source, record, body)
+    return with_reread(outcomes) if origin(source.connector.secrets.credentials) else outcomes
 
 
 def _order(source: Source, record: Record, body: bytes) -> Iterator[Outcome]:
-    order = _decode(body, Order)
-    updated_at = order.updated_at and in_utc(order.updated_at, source.zone, "updated_at")
-    whole = replace(record(order.id, WHOLE_ORDER), source_updated_at=updated_at)
-    yield from _outcome(whole, partial(order_state, source, whole, order))
-    for refund in order.refunds:
-        own = replace(record(order.id, f"refund:{refund.id}"), source_updated_at=updated_at)
-        yield from _outcome(own, partial(refund_state, source, own, refund, order))
+    return order_outcomes(source, record, _decode(body, Order))
 
 
 def _refund(source: Source, record: Record, body: bytes) -> Iterator[Outcome]:
@@ -76,13 +69,15 @@ def _refund(source: Source, record: Record, body: bytes) -> Iterator[Outcome]:
         # This is the refund as it was made. An order that lists it knows more, even within that second.
         made = in_utc(refund.created_at, source.zone, "created_at")
         own = replace(own, source_updated_at=made - timedelta(microseconds=1))
-    return _outcome(own, partial(refund_state, source, own, refund, None))
+    return outcome(own, partial(refund_state, source, own, refund, None))
 
 
 def _dispute(source: Source, record: Record, body: bytes) -> Iterator[Outcome]:
     dispute = _decode(body, Dispute)
     own = record(dispute.order_id, f"chargeback:{dispute.id}")
-    return _outcome(own, partial(dispute_state, source, own, dispute))
+    # A dispute has no update time. Its trigger time stands in, as a removal's does, so a later loss undoes a win.
+    own = replace(own, source_updated_at=own.triggered_at)
+    return outcome(own, partial(dispute_state, source, own, dispute))
 
 
 def _deletion(source: Source, record: Record, body: bytes) -> Iterator[Outcome]:
@@ -90,17 +85,6 @@ def _deletion(source: Source, record: Record, body: bytes) -> Iterator[Outcome]:
     if deletion.line_items is not None or deletion.order_id is not None:
         raise Invalid("The topic is orders/delete, but the body is not a deletion. Check what sent it.")
     yield Accepted(rows.removal(record(deletion.id, WHOLE_ORDER)))
-
-
-def _outcome(record: Row, state_of: Callable[[], State]) -> Iterator[Outcome]:
-    try:
-        if state := state_of():
-            yield Accepted(state)
-    except Invalid as error:
-        yield Rejected(str(error), 0, record.order_id, record.record_id)
-    except ArithmeticError:
-        cause = "An amount is not a number, or is out of range. Check what sent it."
-        yield Rejected(cause, 0, record.order_id, record.record_id)
 
 
 def _decode(body: bytes, shape: type[T]) -> T:
@@ -119,7 +103,7 @@ def _header(headers: Headers, name: str) -> str:
     return headers.get(f"x-shopify-{name}") or headers.get(f"shopify-{name}") or ""
 
 
-_TOPICS = {
+TOPICS = {
     "orders/create": _order,
     "orders/updated": _order,
     "orders/paid": _order,
@@ -129,11 +113,3 @@ _TOPICS = {
     "disputes/create": _dispute,
     "disputes/update": _dispute,
 }
-
-SHOPIFY = Vendor(
-    verify=verify,
-    keep=keep,
-    read=read,
-    options=ShopifyOptions,
-    credentials=frozenset({"shop", "access_token", "client_id", "client_secret"}),
-)

@@ -16,18 +16,21 @@ _SHIPPING = Decimal("5.95")
 
 
 class Product(NamedTuple):
-    id: int
+    sku: str
     title: str
     price: Decimal
 
 
-_KITS = [Product(1, "Starter tea kit", Decimal("39.00")), Product(2, "Three-month tea kit", Decimal("89.00"))]
-_BUMP = Product(3, "Steel infuser", Decimal("12.50"))
-_OFFERS = [
-    Product(4, "Glass teapot", Decimal("34.00")),
-    Product(5, "Sleep blend, six tins", Decimal("59.00")),
+_KITS = [
+    Product("KIT-1", "Starter tea kit", Decimal("39.00")),
+    Product("KIT-3", "Three-month tea kit", Decimal("89.00")),
 ]
-_REFILL = Product(6, "Monthly refill", Decimal("29.00"))
+_BUMP = Product("INFUSER", "Steel infuser", Decimal("12.50"))
+_OFFERS = [
+    Product("TEAPOT", "Glass teapot", Decimal("34.00")),
+    Product("SLEEP-6", "Sleep blend, six tins", Decimal("59.00")),
+]
+_REFILL = Product("REFILL", "Monthly refill", Decimal("29.00"))
 
 
 def shopify_webhooks(now: datetime) -> Iterator[tuple[str, Json]]:
@@ -39,7 +42,7 @@ def shopify_webhooks(now: datetime) -> Iterator[tuple[str, Json]]:
         lines = [
             {
                 "id": number * 10 + i,
-                "product_id": p.id,
+                "sku": p.sku,
                 "title": p.title,
                 "price": str(p.price),
                 "quantity": 1,
@@ -109,7 +112,7 @@ def phone_sales(now: datetime) -> bytes:
         at = now - timedelta(days=1, seconds=chance.randrange(29 * 86_400))
         bought = [chance.choice(_KITS), *([chance.choice(_OFFERS)] if chance.random() < 0.4 else [])]
         lines += [
-            f'P{caller},C{caller},{(at + timedelta(minutes=4 * i)).isoformat()},{p.id},"{p.title}",{p.price}'
+            f'P{caller},C{caller},{(at + timedelta(minutes=4 * i)).isoformat()},{p.sku},"{p.title}",{p.price}'
             for i, p in enumerate(bought)
         ]
     return "\n".join(lines).encode()

@@ -47,7 +47,7 @@ def test_a_row_holds_the_orders_facts_and_nothing_personal(shop):
     shop.deliver(created(order("5.00", engraved, landing_site=site, refunds=[refund("1.00")])))
     [sale, _] = shop.rows(order_id="7001")
     assert shop.rows(order_id="#1042") == shop.rows(order_id="7001")
-    assert (sale["transaction_at"], sale["product_id"]) == ("2026-03-02T16:30:00Z", "8100")
+    assert (sale["transaction_at"], sale["product_id"]) == ("2026-03-02T16:30:00Z", "SKU-81")
     assert (sale["utm_source"], sale["utm_campaign"], sale["utm_term"]) == ("facebook", "spring sale", "[email]")
     assert not [
         word for word in ("example.com", "Given", "555555", "Street") if word in json.dumps(shop.rows(), default=str)

@@ -157,11 +157,6 @@ def test_an_order_beyond_the_wall_is_neither_read_nor_taken_for_deleted(direct, 
     assert direct.pulled(order("5.00")) == []
 
 
-def test_products_are_asked_for_only_with_their_scope(direct, store):
-    store.scopes.remove("read_products")
-    assert rows(direct.pulled(order("5.00")))[0].product_id == "SKU-81"
-
-
 def test_a_withheld_email_is_an_error_and_an_absent_one_is_no_identity(direct, store):
     assert rows(direct.pulled(order("5.00", email=None)))[0].customer_identity_sha is None
     store.email_approved = False
@@ -193,7 +188,7 @@ def test_a_known_cost_is_waited_for_and_only_an_unknown_one_is_throttled(direct,
 def test_a_page_that_costs_too_much_is_made_smaller(direct, store):
     store.sell(MADE, "1.00")
     direct.created()
-    assert len(store.requests) == 3
+    assert len(store.requests) == 2
     store.max_cost = 300
     assert len(direct.created()) == 1
     store.max_cost = 10
@@ -507,8 +502,7 @@ def test_an_upsell_awaits_its_agreements_and_is_then_refunded(connect, store):
     enriched = shop.rows()
     assert enriched[1]["transaction_at"] == EDITED
     shop.deliver(delivery)
-    unstamped = {"received_at": None}
-    assert [row | unstamped for row in shop.rows()] == [row | unstamped for row in enriched]
+    assert shop.rows() == enriched
 
     back = refund("80.52", (81, "45", "3.60"), (82, "24", "1.92"))
     store.orders["7001"] |= {"refunds": [back], "financial_status": "refunded", "updated_at": back["created_at"]}

@@ -52,7 +52,7 @@ class ShopifyAdmin(Simulator):
         super().__init__()
         _schema()
         self.credentials = {"shop": "tea.myshopify.com", "access_token": "shpat_simulated"}
-        self.scopes = {"read_orders", "read_all_orders", "read_products", DISPUTES}
+        self.scopes = {"read_orders", "read_all_orders", DISPUTES}
         self.orders, self.disputes, self.subscriptions = {}, {}, set()
         self.agreements_readable = self.email_approved = True
         self.max_cost = 1000

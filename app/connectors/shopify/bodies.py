@@ -48,7 +48,6 @@ class Priced(Struct, kw_only=True):
 class Line(Priced, kw_only=True):
     id: Id
     current_quantity: Count | None = None
-    product_id: Id | None = None
     sku: str | None = None
     title: str | None = None
     # A list of names and values, or in old bodies one object.

@@ -122,7 +122,6 @@ def _landing_site(journey: Node | None) -> Any:
 def _line(node: Node) -> Node:
     return _priced(node, "originalUnitPriceSet") | {
         "id": number(node),
-        "product_id": number(node["product"]) if node.get("product") else None,
         "sku": node["sku"],
         "title": node["title"],
         "quantity": node["quantity"],

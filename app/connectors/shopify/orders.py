@@ -192,7 +192,8 @@ def _lines(common: Row, order: Order, *, awaiting: bool) -> list[Row]:
             txn_id=str(line.id),
             line_position=position,
             explicit_class=Class.UPSELL if offer else None,
-            product_id=rows.text(line.product_id or line.sku),
+            # The API gives a product's own id only with a further scope, and both feeds must agree.
+            product_id=rows.text(line.sku),
             product_name=rows.text(line.title),
             quantity=Decimal(line.quantity),
             source_payload=_payload(order, line),

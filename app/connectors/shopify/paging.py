@@ -54,7 +54,7 @@ def orders(admin: Admin, event: str, start: datetime, end: datetime) -> Iterator
         return
 
     seen: set[tuple[int, datetime]] = set()
-    for node in listed(admin, queries.ORDERS, search=search, sort=f"{event.upper()}_AT", products=_products(admin)):
+    for node in listed(admin, queries.ORDERS, search=search, sort=f"{event.upper()}_AT"):
         key = _, at = _place(node, event)
         # Shopify ignores a filter that it does not know. An order may have changed again since it was indexed.
         if at < start or (event == "created" and at >= end):
@@ -71,7 +71,7 @@ def orders(admin: Admin, event: str, start: datetime, end: datetime) -> Iterator
 
 
 def order(admin: Admin, order_id: str) -> Node | None:
-    return admin.ask(queries.ORDER, queries.One, id=f"gid://shopify/Order/{order_id}", products=_products(admin)).node
+    return admin.ask(queries.ORDER, queries.One, id=f"gid://shopify/Order/{order_id}").node
 
 
 def whole_order(admin: Admin, node: Node) -> Node:
@@ -95,8 +95,7 @@ def agreements(admin: Admin, order_gid: str) -> Iterator[Node]:
 def _whole(admin: Admin, node: Node, more: dict[str, str]) -> Node:
     found = dict(node)
     for name, query in more.items():
-        wanted: dict[str, Any] = {"products": _products(admin)} if "$products" in query else {}
-        found[name] = list(every(partial(_nested, admin, query, node["id"], **wanted), convert(node[name], Page)))
+        found[name] = list(every(partial(_nested, admin, query, node["id"]), convert(node[name], Page)))
     return found
 
 
@@ -118,7 +117,3 @@ def _place(node: Node, event: str) -> tuple[int, datetime]:
 def _count(admin: Admin, search: str) -> int:
     counted = admin.ask(queries.COUNT, queries.Counted, search=search, limit=MOST_LISTED).orders_count
     return counted.count if counted.precision == "EXACT" else MOST_LISTED
-
-
-def _products(admin: Admin) -> bool:
-    return "read_products" in admin.scopes

@@ -84,7 +84,7 @@ _OF_ORDER: _Connections = {
         "",
         30,
         f"""id sku title quantity currentQuantity customAttributes {{ key value }}
-        product @include(if: $products) {{ id }} originalUnitPriceSet {_SHOP} {_PRICED}""",
+        originalUnitPriceSet {_SHOP} {_PRICED}""",
     ),
     "shippingLines": ("includeRemovals: true", 4, f"isRemoved originalPriceSet {_SHOP} {_PRICED}"),
 }
@@ -103,8 +103,7 @@ def _first_pages(connections: _Connections) -> str:
 def _later_pages(kind: str, connections: _Connections) -> dict[str, str]:
     found = {}
     for name, (more, _, fields) in connections.items():
-        products = "$products: Boolean!" if "$products" in fields else ""
-        found[name] = f"""query More($id: ID!, $first: Int!, $after: String {products}) {{
+        found[name] = f"""query More($id: ID!, $first: Int!, $after: String) {{
           parent: node(id: $id) {{
             ... on {kind} {{ page: {name}(first: $first, after: $after {more}) {_nodes(fields)} }}
           }}
@@ -127,10 +126,10 @@ _SALES = _nodes(f"id actionType quantity totalAmount {_SHOP} ... on ProductSale 
 
 SCOPES = "query Scopes { currentAppInstallation { accessScopes { handle } } }"
 COUNT = "query Count($search: String!, $limit: Int!) { ordersCount(query: $search, limit: $limit) { count precision } }"
-ORDERS = f"""query Orders($search: String!, $sort: OrderSortKeys!, $first: Int!, $after: String, $products: Boolean!) {{
+ORDERS = f"""query Orders($search: String!, $sort: OrderSortKeys!, $first: Int!, $after: String) {{
   page: orders(query: $search, sortKey: $sort, first: $first, after: $after) {_nodes(_ORDER)}
 }}"""
-ORDER = f"query Order($id: ID!, $products: Boolean!) {{ node: order(id: $id) {{ {_ORDER} }} }}"
+ORDER = f"query Order($id: ID!) {{ node: order(id: $id) {{ {_ORDER} }} }}"
 MORE_OF_ORDER = _later_pages("Order", _OF_ORDER)
 MORE_OF_REFUND = _later_pages("Refund", _OF_REFUND)
 AGREEMENTS = f"""query Agreements($id: ID!, $first: Int!, $after: String, $salesAfter: String) {{

@@ -43,8 +43,8 @@ def _outlives(live: Row, removal: Row) -> bool:
 
 
 def _with_campaign(won: State, lost: State) -> State:
-    """A webhook may lack the UTM values that the vendor's API knows, which does not mean that they are gone."""
-    if won[0].feed is not Feed.WEBHOOK or won[0].listed_at is None or any(_campaign(won[0])):
+    """A vendor's feeds differ in whether they carry UTM values, so a state without any does not erase them."""
+    if won[0].listed_at is None or won[0].is_legacy or any(_campaign(won[0])) or not any(_campaign(lost[0])):
         return won
     return tuple(replace(row, **dict(zip(UTM_FIELDS, _campaign(lost[0]), strict=True))) for row in won)
 

@@ -4,12 +4,14 @@ from decimal import Decimal
 
 from pydantic import BaseModel, Field
 
+from app.ledger.accounts import Address
 from app.ledger.money import written
 from app.ledger.row import Status
 from app.reports.fields import Money
 from app.reports.health import ClientHealth, warnings_of
 from app.reports.scope import REPORTABLE, ROWS, Scope
 from app.store.database import Database
+from app.store.failures import count_failures
 
 
 class Gap(BaseModel):
@@ -49,7 +51,8 @@ def coverage(db: Database, scope: Scope, health: ClientHealth, *, one_currency: 
         for reason, code, rows, amount in db.select(tuple[str, str, int, Decimal], sql, **scope.parameters)
     ]
     found = [gap for gap in listed if gap.reason not in list(Status)]
-    if failed := sum(c.failed for c in health.connectors if c.connector in scope.connectors):
+    failures = count_failures(db)
+    if failed := sum(failures.get(Address(scope.client.name, name), 0) for name in scope.connectors):
         found.append(Gap(reason="unreadable", rows=failed, amount=None, currency=None))
     return Coverage(
         client=scope.client.name,

@@ -4,7 +4,7 @@ from itertools import permutations
 import pytest
 
 from app.ledger.records import WHOLE_ORDER, merge
-from app.ledger.row import Feed, Status
+from app.ledger.row import Detail, Feed, Status
 from tests.support.rows import MONDAY, row
 
 
@@ -73,3 +73,19 @@ def test_a_legacy_total_goes_once_its_order_has_a_real_sale():
 def test_the_rows_of_a_state_that_never_stood_are_recorded_as_removed():
     rows = merge([], [state("b", updated=2), state("a", updated=1)])
     assert {one.txn_id: one.removed for one in rows} == {"a": True, "b": False}
+
+
+def test_neither_a_webhook_nor_a_thin_pull_replaces_a_rich_state():
+    stored = merge([], [state("a", updated=1, feed=Feed.PULL, detail=Detail.RICH)])
+    later = [{}, {"feed": Feed.PULL, "detail": Detail.THIN}, {"feed": Feed.PULL}]
+    merged = [merge(stored, [state("b", updated=2, **facts)]) for facts in later]
+    assert [one.txn_id for rows in merged for one in rows if not one.removed] == ["a", "a", "b"]
+
+
+@pytest.mark.parametrize("feed", [Feed.WEBHOOK, Feed.PULL])
+def test_a_state_without_utm_values_keeps_the_known_ones(feed):
+    states = (
+        state("a", updated=1, listed_at=MONDAY, utm_source="mail"),
+        state("a", updated=2, listed_at=MONDAY, feed=feed),
+    )
+    assert {merge([], arrival)[0].utm_source for arrival in permutations(states)} == {"mail"}

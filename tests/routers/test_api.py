@@ -102,7 +102,7 @@ def test_a_put_keeps_what_it_omits_and_says_what_it_outdates(new_brand):
     ("name", "body", "status", "cause"),
     [
         ("second", {"vendor": "generic"}, 422, "counted twice"),
-        ("second", {"vendor": "square", "role": "revenue"}, 422, "generic, shopify"),
+        ("second", {"vendor": "square", "role": "revenue"}, 422, "shopify, sticky"),
         ("bad name", {"vendor": "generic", "role": "revenue"}, 422, "letters, digits"),
         ("generic", {"vendor": "shopify"}, 409, "new connector"),
         ("generic", {"timezone": "../etc"}, 422, "IANA"),

@@ -19,7 +19,8 @@ OVERLAP = timedelta(minutes=10)
 _DAY = timedelta(days=1)
 _LONGEST_SPAN = timedelta(days=7)
 _MOST_DAYS = 64
-_SLICE_RECORDS = 10_000
+_SLICE_RECORDS = 50_000
+_SLICE_TIME = timedelta(seconds=15)
 
 Steps = Generator[Job, None, Job]
 
@@ -77,7 +78,9 @@ def _backfill(session: Session, job: Job, asked: Days) -> Steps:
 
 def _slice(session: Session, job: Job, days: Days) -> Job:
     source, task = session.source(job.id), _task(job)
-    stored = session.store.sales(session.address).listed(*days.bounds(source.zone))
+    start, end = days.bounds(source.zone)
+    # The very newest records may not be listed yet, though their webhooks have come.
+    stored = session.store.sales(session.address).listed(start, min(end, source.received_at - OVERLAP))
     unmet = {(record.order_id, record.record_id): record for record in stored}
     unread: set[str] = set()
     count = 0
@@ -96,7 +99,8 @@ def _slice(session: Session, job: Job, days: Days) -> Job:
     # A record that could not even be named might be any of them.
     if "" not in unread:
         session.store.absences(job.id).add([record for record in unmet.values() if record.order_id not in unread])
-    stride = max(min(len(days) * _SLICE_RECORDS // (count + 1), 4 * len(days), _MOST_DAYS), 1)
+    growth = min(_SLICE_RECORDS / (count + 1), _SLICE_TIME / (datetime.now(UTC) - source.received_at), 4)
+    stride = max(min(int(len(days) * growth), _MOST_DAYS), 1)
     task = replace(task, began_at=task.began_at or source.received_at, records=task.records + count, stride=stride)
     return replace(advanced(job, job.done + len(days), tally), task=task)
 

@@ -1,6 +1,7 @@
 """A connector's turn at its vendor. Re-reads and each pull take a step in rotation, so none waits for a backfill."""
 
 import time
+import uuid
 from collections.abc import Callable, Generator
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
@@ -55,7 +56,7 @@ def _reread(session: Session) -> bool:
     unread = {request.order_id for request in requests}
     try:
         if not is_resting(session.store, session.connector, session.state, datetime.now(UTC)):
-            source = session.source("reread")
+            source = session.source(uuid.uuid4().hex)
             outcomes = list(session.api.reread(source, sorted(unread)))
             session.land(source, (outcome for outcome in outcomes if not isinstance(outcome, Reread)))
             unread = {outcome.order_id for outcome in outcomes if isinstance(outcome, Reread)}

@@ -1,12 +1,15 @@
 """The command line."""
 
 import gc
+import sys
 
 
 def main() -> None:
     # Loading the program and importing a file each make millions of objects and no garbage. At its
     # default pace the collector takes a tenth of their time, so it is slowed before anything loads.
     gc.set_threshold(200_000)
+    # A thread that comes back from ClickHouse or a socket waits this long for a busy one, by default 5 ms.
+    sys.setswitchinterval(0.001)
     from app.cli.commands import run
 
     run()

@@ -2,6 +2,7 @@
 
 import hmac
 import re
+from functools import lru_cache
 from typing import NamedTuple
 
 # Hashing one of these would make a single customer out of every buyer who has it.
@@ -9,8 +10,6 @@ _PLACEHOLDERS = frozenset(
     {"", "0", "0.0", "-", "-1", "null", "\\n", "nil", "none", "nan", "n/a", "#n/a", "na", "undefined"}
     | {"unknown", "guest", "anonymous", "(not set)", "false", "true"}
 )
-# A data frame writes 17850 as 17850.0 once its column has a blank.
-_AS_FLOAT = re.compile(r"^(\d+)\.0$")
 # The look-behind keeps the search linear on long text.
 _EMAIL = re.compile(r"(?<![\w.+%-])[\w.+%-]+(?:@|%40)[\w-]+\.[\w.-]+")
 
@@ -24,9 +23,14 @@ class Identity(NamedTuple):
 def identify(key: bytes, customer_id: str | None = None, email: str | None = None) -> Identity:
     """The customer id where there is one, else the email."""
     email_sha = _digest(key, "email", (email or "").lower())
-    if id_sha := _digest(key, "customer_id", _AS_FLOAT.sub(r"\1", customer_id or "")):
+    if id_sha := _digest(key, "customer_id", _whole_number(customer_id or "")):
         return Identity(id_sha, "customer_id", email_sha)
     return Identity(email_sha, "email", email_sha) if email_sha else Identity()
+
+
+def _whole_number(customer_id: str) -> str:
+    # A data frame writes 17850 as 17850.0 once its column has a blank.
+    return customer_id[:-2] if customer_id.endswith(".0") and customer_id[:-2].isdecimal() else customer_id
 
 
 def is_nobody(value: str) -> bool:
@@ -34,7 +38,17 @@ def is_nobody(value: str) -> bool:
 
 
 def _digest(key: bytes, kind: str, value: str) -> str | None:
-    return None if is_nobody(value) else hmac.digest(key, f"{kind}:{value.strip()}".encode(), "sha256").hex()
+    if is_nobody(value):
+        return None
+    digest = _keyed(key).copy()
+    digest.update(f"{kind}:{value.strip()}".encode())
+    return digest.hexdigest()
+
+
+@lru_cache(1)
+def _keyed(key: bytes) -> hmac.HMAC:
+    # Setting the key costs more than hashing an identifier.
+    return hmac.new(key, digestmod="sha256")
 
 
 def without_emails(text: str) -> str:

@@ -1,6 +1,6 @@
 """Reads and writes of `marketing_sales`, for the one writer of a connector."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from datetime import datetime
 from functools import cache
 from typing import Any
@@ -53,13 +53,16 @@ class Sales:
         """Without FINAL this may also name an order that has since moved, which does no harm."""
         return self._orders(f"{_ANY_VERSION} AND customer_identity_sha IN {_IDS}", customers)
 
-    def orders_reversing(self, txn_ids: Iterable[str]) -> set[str]:
+    def orders_reversing(self, txn_ids: Collection[str]) -> set[str]:
         """Orders with a reversal that names one of these ids, and has no such sale in its own order."""
-        sql = f"""
-            {_ANY_VERSION} AND parent_txn_id IN {_IDS} AND parent_order_id IS NULL
+        strays = f"""
+            {_ANY_VERSION} AND parent_txn_id IS NOT NULL AND parent_order_id IS NULL
                 AND (is_refund OR is_chargeback) AND (sale_txn_id IS NULL OR sale_order_id != order_id)
         """
-        return self._orders(sql, txn_ids)
+        # Most connectors have none at all, which is quicker to learn than to bind thousands of ids.
+        if len(txn_ids) > 1_000 and not self._db.column(str, f"{strays} LIMIT 1", **self._bound):
+            return set()
+        return self._orders(f"{strays} AND parent_txn_id IN {_IDS}", txn_ids)
 
     def orders_selling(self, txn_ids: Iterable[str], limit: int) -> set[str]:
         """For each id, up to `limit` of the orders that have a row with it."""

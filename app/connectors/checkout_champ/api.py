@@ -1,6 +1,7 @@
 """Listing transactions, and proving that a listing is whole."""
 
 from collections.abc import Generator, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime, timedelta
 from itertools import count, pairwise
 
@@ -87,12 +88,16 @@ class TransactionsApi:
 
     def _pages(self, query: Query, first: Page | None) -> Iterator[Page]:
         """Goes by the rows that came, since the page size that a reply states may be null."""
-        listed = 0
-        for number in count(1):
-            page = first if first and number == 1 else self._page(query, number)
-            yield page
-            if (listed := listed + len(page.data)) >= page.total_results:
-                return
+        page, listed = first or self._page(query, 1), 0
+        # The vendor prepares the next page while this one is read.
+        with ThreadPoolExecutor(1) as pool:
+            for number in count(2):
+                if not page.data or (listed := listed + len(page.data)) >= page.total_results:
+                    break
+                coming = pool.submit(self._page, query, number)
+                yield page
+                page = coming.result()
+        yield page
 
     def _page(self, query: Query, number: int) -> Page:
         # A form keeps the password out of URLs. Oldest first, a new sale shifts no earlier page.

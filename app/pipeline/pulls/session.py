@@ -25,7 +25,7 @@ from app.store.store import Store
 
 Writing = Callable[[], AbstractContextManager[Writer]]
 
-_BATCH = 4_000
+_BATCH = 8_000
 _LONGEST_WAIT = timedelta(days=1).total_seconds()
 
 

@@ -5,6 +5,9 @@ ALTER TABLE marketing_sales
     ADD COLUMN IF NOT EXISTS gap Nullable(String) AFTER is_void,
     ADD INDEX IF NOT EXISTS by_listing listed_at TYPE minmax GRANULARITY 1;
 
+-- Merged a column at a time, the small parts of a backfill need far less memory.
+ALTER TABLE marketing_sales MODIFY SETTING vertical_merge_algorithm_min_rows_to_activate = 10000;
+
 -- A view's columns are fixed when it is made.
 CREATE OR REPLACE VIEW v_sales AS
 SELECT * FROM marketing_sales FINAL WHERE NOT removed;

@@ -11,7 +11,7 @@ demo: install
 
 test: lint
 	@scripts/install-redis
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .
@@ -19,8 +19,9 @@ lint: .venv/.installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: install .venv-bench/.installed
+bench: .venv/.installed-dev .venv-bench/.installed
 	$(BIN)/python benchmarks/import_retail.py --peer-python .venv-bench/bin/python $(RETAIL)
+	$(BIN)/python benchmarks/backfill.py
 
 openapi: .venv/.installed-dev
 	$(BIN)/python scripts/openapi.py > openapi.yaml

@@ -5,6 +5,82 @@ info:
   version: 0.1.0
 paths:
   /v1/webhooks/{client}/{connector}:
+    put:
+      tags:
+      - Intake
+      summary: Receive Postback By Put
+      description: Answers 200 only once the delivery is on disk.
+      operationId: receive_postback_by_put
+      parameters:
+      - name: client
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Client
+      - name: connector
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Connector
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Receipt'
+        4XX:
+          description: The request was refused.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        5XX:
+          description: The request may work later.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+    get:
+      tags:
+      - Intake
+      summary: Receive Postback By Get
+      description: Answers 200 only once the delivery is on disk.
+      operationId: receive_postback_by_get
+      parameters:
+      - name: client
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Client
+      - name: connector
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Connector
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Receipt'
+        4XX:
+          description: The request was refused.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        5XX:
+          description: The request may work later.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
     post:
       tags:
       - Intake
@@ -548,6 +624,145 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/JobReply'
+        4XX:
+          description: The request was refused.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        5XX:
+          description: The request may work later.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+  /v1/clients/{client}/connectors/{connector}/pulls:
+    post:
+      tags:
+      - Pulls
+      summary: Start Pull
+      description: With days, a backfill that replaces them. Without, the latest changes; the first time, the history.
+      operationId: start_pull
+      security:
+      - HTTPBearer: []
+      parameters:
+      - name: connector
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Connector
+      - name: client
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Client
+      requestBody:
+        content:
+          application/json:
+            schema:
+              anyOf:
+              - $ref: '#/components/schemas/PullRequest'
+              - type: 'null'
+              title: Wanted
+      responses:
+        '202':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/JobReply'
+        4XX:
+          description: The request was refused.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        5XX:
+          description: The request may work later.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+  /v1/clients/{client}/connectors/{connector}/pulls/confirm:
+    post:
+      tags:
+      - Pulls
+      summary: Confirm Removal
+      description: Reads a held range again, and removes what it still lacks, up to the count that Sync Health showed.
+      operationId: confirm_removal
+      security:
+      - HTTPBearer: []
+      parameters:
+      - name: connector
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Connector
+      - name: client
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Client
+      responses:
+        '202':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/JobReply'
+        4XX:
+          description: The request was refused.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        5XX:
+          description: The request may work later.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+  /v1/clients/{client}/connectors/{connector}/subscriptions:
+    post:
+      tags:
+      - Pulls
+      summary: Subscribe
+      description: Registers this connector's webhooks with the vendor. Doing it twice is harmless.
+      operationId: subscribe
+      security:
+      - HTTPBearer: []
+      parameters:
+      - name: connector
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Connector
+      - name: client
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Client
+      requestBody:
+        content:
+          application/json:
+            schema:
+              anyOf:
+              - $ref: '#/components/schemas/SubscriptionRequest'
+              - type: 'null'
+              title: Wanted
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Subscriptions'
         4XX:
           description: The request was refused.
           content:
@@ -1328,7 +1543,7 @@ components:
         vendor:
           type: string
           title: Vendor
-          description: 'Needed at creation: generic, shopify.'
+          description: 'Needed at creation: checkout_champ, generic, konnektive, shopify, sticky.'
           default: ''
         role:
           $ref: '#/components/schemas/Role'
@@ -1407,20 +1622,38 @@ components:
           - type: string
           - type: 'null'
           title: Remedy
+        progress:
+          anyOf:
+          - $ref: '#/components/schemas/Progress'
+          - type: 'null'
+          description: Of a backfill or an import.
         pending:
           type: integer
           title: Pending
-          description: Deliveries and jobs that are not finished.
+          description: Deliveries, re-reads and jobs that are not finished.
         failed:
           type: integer
           title: Failed
-          description: Deliveries and records that could not be read.
+          description: Deliveries and records that could not be read, and re-reads that have failed.
         last_webhook_at:
           anyOf:
           - type: string
             format: date-time
           - type: 'null'
           title: Last Webhook At
+        last_pull_at:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+          title: Last Pull At
+        history_from:
+          anyOf:
+          - type: string
+            format: date
+          - type: 'null'
+          title: History From
+          description: The earliest day that has been pulled.
       type: object
       required:
       - connector
@@ -1430,9 +1663,12 @@ components:
       - status
       - cause
       - remedy
+      - progress
       - pending
       - failed
       - last_webhook_at
+      - last_pull_at
+      - history_from
       title: ConnectorHealth
     ConnectorReply:
       properties:
@@ -1536,6 +1772,14 @@ components:
       - excluded
       - warnings
       title: Coverage
+    Detail:
+      type: string
+      enum:
+      - thin
+      - plain
+      - rich
+      title: Detail
+      description: How much a state knows, where a vendor's feeds differ.
     FailureReply:
       properties:
         feed:
@@ -1728,6 +1972,7 @@ components:
       type: string
       enum:
       - failing
+      - held
       - stale
       - backfilling
       - ok
@@ -1766,6 +2011,11 @@ components:
           - type: string
           - type: 'null'
           title: Error
+        warnings:
+          items:
+            type: string
+          type: array
+          title: Warnings
         mapping:
           anyOf:
           - additionalProperties:
@@ -1793,6 +2043,7 @@ components:
       - rows_written
       - rows_rejected
       - error
+      - warnings
       - mapping
       - unused_columns
       title: JobReply
@@ -2166,12 +2417,31 @@ components:
           - type: integer
           - type: 'null'
           title: Total
-          description: Lines of an import, orders of a replay, deliveries of a retry.
+          description: Lines of an import, days of a pull, orders of a replay, or deliveries.
       type: object
       required:
       - done
       - total
       title: Progress
+    PullRequest:
+      properties:
+        from:
+          anyOf:
+          - type: string
+            format: date
+          - type: 'null'
+          title: From
+          description: The first day of a backfill, in the vendor's zone.
+        to:
+          anyOf:
+          - type: string
+            format: date
+          - type: 'null'
+          title: To
+          description: 'Its last day. Default: today.'
+      additionalProperties: false
+      type: object
+      title: PullRequest
     Receipt:
       properties:
         stored:
@@ -2217,6 +2487,35 @@ components:
       - duplicate
       - unrecognized
       title: Status
+    SubscriptionRequest:
+      properties:
+        url:
+          anyOf:
+          - type: string
+            maxLength: 2083
+            minLength: 1
+            format: uri
+          - type: 'null'
+          title: Url
+          description: 'Where the vendor can reach this service: https://ledger.example.com'
+      additionalProperties: false
+      type: object
+      title: SubscriptionRequest
+    Subscriptions:
+      properties:
+        webhook_url:
+          type: string
+          title: Webhook Url
+        topics:
+          items:
+            type: string
+          type: array
+          title: Topics
+      type: object
+      required:
+      - webhook_url
+      - topics
+      title: Subscriptions
     Transaction:
       properties:
         client:
@@ -2260,6 +2559,14 @@ components:
             format: date-time
           - type: 'null'
           title: Source Updated At
+        listed_at:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+          title: Listed At
+        detail:
+          $ref: '#/components/schemas/Detail'
         transaction_at:
           anyOf:
           - type: string
@@ -2316,6 +2623,14 @@ components:
         awaiting_enrichment:
           type: boolean
           title: Awaiting Enrichment
+        is_void:
+          type: boolean
+          title: Is Void
+        gap:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Gap
         parent_order_id:
           anyOf:
           - type: string
@@ -2465,6 +2780,8 @@ components:
       - received_at
       - triggered_at
       - source_updated_at
+      - listed_at
+      - detail
       - transaction_at
       - transaction_timestamp_source
       - transaction_timestamp_trust
@@ -2479,6 +2796,8 @@ components:
       - is_legacy
       - explicit_class
       - awaiting_enrichment
+      - is_void
+      - gap
       - parent_order_id
       - parent_txn_id
       - line_position

@@ -1654,6 +1654,13 @@ components:
           - type: 'null'
           title: History From
           description: The earliest day that has been pulled.
+        history_to:
+          anyOf:
+          - type: string
+            format: date
+          - type: 'null'
+          title: History To
+          description: The latest, if only dated ranges have been pulled.
       type: object
       required:
       - connector
@@ -1669,6 +1676,7 @@ components:
       - last_webhook_at
       - last_pull_at
       - history_from
+      - history_to
       title: ConnectorHealth
     ConnectorReply:
       properties:

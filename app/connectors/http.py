@@ -1,6 +1,7 @@
 """Asking a vendor's API: its rate limit, retries, and errors that hold no secret."""
 
 import time
+from collections import deque
 from collections.abc import Callable
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
@@ -46,15 +47,28 @@ class Busy(VendorError):
     def __init__(self, cause: str, seconds: float | None = None) -> None:
         super().__init__(cause, "This usually passes. If it does not, check the vendor's status page.")
         self.seconds = seconds
+        self.is_long = seconds is not None and seconds > MAX_PAUSE
+
+
+class Pace:
+    """A limit on requests in any minute."""
+
+    def __init__(self, per_minute: int) -> None:
+        self._sent: deque[float] = deque(maxlen=per_minute)
+
+    def seconds_until_next(self) -> float:
+        now = time.monotonic()
+        at = max(now, self._sent[0] + 60) if len(self._sent) == self._sent.maxlen else now
+        self._sent.append(at)
+        return at - now
 
 
 class Http:
-    def __init__(self, client: httpx.Client, wait: Callable[[float], None], per_minute: int | None = None) -> None:
+    def __init__(self, client: httpx.Client, wait: Callable[[float], None], pace: Pace | None = None) -> None:
         self._client = client
         self.wait = wait
         """Sleeps, and raises if the process is stopping."""
-        self._per_minute = per_minute
-        self._sent: list[float] = []
+        self._pace = pace
 
     def post(self, path: str, understand: Callable[[httpx.Response], T], **request: Any) -> T:
         return self.ask("POST", path, understand, **request)
@@ -67,12 +81,12 @@ class Http:
                 return understand(self._send(method, path, request))
             except Busy as busy:
                 pause = FIRST_PAUSE * 2**attempt if busy.seconds is None else busy.seconds
-                if (attempt := attempt + 1) == ATTEMPTS or pause > MAX_PAUSE:
+                if (attempt := attempt + 1) == ATTEMPTS or busy.is_long:
                     raise
             self.wait(pause)
 
     def _send(self, method: str, path: str, request: dict[str, Any]) -> httpx.Response:
-        self.wait(self._time_until_allowed())
+        self.wait(self._pace.seconds_until_next() if self._pace else 0)
         body = bytearray()
         try:
             with self._client.stream(method, path, **request) as reply:
@@ -85,14 +99,6 @@ class Http:
         if reply.status_code == httpx.codes.TOO_MANY_REQUESTS or reply.is_server_error:
             raise Busy(f"The vendor answered HTTP {reply.status_code}.", _retry_after(reply))
         return httpx.Response(reply.status_code, content=bytes(body))
-
-    def _time_until_allowed(self) -> float:
-        if self._per_minute is None:
-            return 0
-        now = time.monotonic()
-        at = max(now, self._sent.pop(0) + 60) if len(self._sent) >= self._per_minute else now
-        self._sent.append(at)
-        return at - now
 
 
 def _retry_after(reply: httpx.Response) -> float | None:

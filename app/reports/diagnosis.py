@@ -7,11 +7,12 @@ from typing import NamedTuple
 from app.connectors import can_pull
 from app.ledger.accounts import Connector
 from app.store.inbox import Backlog
-from app.store.jobs import Import, Job, JobStatus, Pull
+from app.store.jobs import Import, Job, JobStatus, Pull, Purpose
 from app.store.pulls import PullState
 from app.store.rereads import Waiting
 
 _PATIENCE = timedelta(minutes=5)
+_FILLING = Purpose.HISTORY, Purpose.BACKFILL
 _MISSED_PULLS = 3
 
 
@@ -37,7 +38,7 @@ class Signs(NamedTuple):
     def filling(self) -> Job | None:
         """An import or a backfill under way. The daily read only checks what is there."""
         for job in self.jobs:
-            if isinstance(job.task, Import) or (isinstance(job.task, Pull) and job.task.days and not job.task.late):
+            if isinstance(job.task, Import) or (isinstance(job.task, Pull) and job.task.purpose in _FILLING):
                 return job
         return None
 
@@ -59,7 +60,7 @@ def diagnose(signs: Signs, now: datetime) -> Diagnosis:
 
 
 def _failing(signs: Signs) -> Diagnosis | None:
-    if trouble := signs.pulls.trouble:
+    if trouble := next(reversed(signs.pulls.troubles.values()), None):
         return Diagnosis(Health.FAILING, trouble.cause, trouble.remedy)
     if signs.failures:
         return Diagnosis(

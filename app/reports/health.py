@@ -34,6 +34,7 @@ class ConnectorHealth(BaseModel):
     last_webhook_at: datetime | None
     last_pull_at: datetime | None
     history_from: date | None = Field(description="The earliest day that has been pulled.")
+    history_to: date | None = Field(description="The latest, if only dated ranges have been pulled.")
 
 
 class ClientHealth(BaseModel):
@@ -82,11 +83,15 @@ def warnings_of(health: ClientHealth, scope: Scope) -> list[str]:
     if not scope.connectors:
         return ["No connector of this client has the role revenue, so nothing is counted."]
     counted = [c for c in health.connectors if c.connector in scope.connectors]
-    return [f"{c.connector} is {c.status}. {c.cause}" for c in counted if c.status is not Health.OK] + [
-        f"{c.connector} has been pulled only from {c.history_from}, so the days before may be incomplete."
-        for c in counted
-        if c.history_from and scope.start and scope.start < c.history_from
-    ]
+    warnings = [f"{c.connector} is {c.status}. {c.cause}" for c in counted if c.status is not Health.OK]
+    for c in counted:
+        if c.history_from and scope.start and scope.start < c.history_from:
+            warnings.append(
+                f"{c.connector} has been pulled only from {c.history_from}. Earlier days may be incomplete."
+            )
+        if c.history_to and scope.end and scope.end > c.history_to:
+            warnings.append(f"{c.connector} has been pulled only to {c.history_to}. Later days may be incomplete.")
+    return warnings
 
 
 def _connector(signs: Signs, last_webhook: datetime | None) -> ConnectorHealth:
@@ -106,6 +111,7 @@ def _connector(signs: Signs, last_webhook: datetime | None) -> ConnectorHealth:
         last_webhook_at=last_webhook,
         last_pull_at=signs.pulls.succeeded_at,
         history_from=signs.pulls.history_from,
+        history_to=None if signs.pulls.cursor else signs.pulls.history_to,
     )
 
 

@@ -47,16 +47,26 @@ class Retry(Struct, frozen=True, tag="retry"):
     pass
 
 
+class Purpose(StrEnum):
+    CHANGES = "changes"
+    HISTORY = "history"
+    """The changes, and the days that a first pull takes."""
+    DAILY = "daily"
+    """The changes, late reversals, and recent days."""
+    BACKFILL = "backfill"
+    REREAD = "reread"
+
+
 class Pull(Struct, frozen=True, kw_only=True, tag="pull"):
-    changes: bool = False
+    purpose: Purpose
     days: tuple[date, date] | None = None
     """The first and last day to read and replace."""
-    late: bool = False
-    is_history: bool = False
+    is_scheduled: bool = False
     allowed_rows: int = 0
     """A removal of up to this many rows has been confirmed."""
 
-    # What the slices so far have found.
+    # How far it has got.
+    phase: int = 0
     began_at: datetime | None = None
     records: int = 0
     stride: int = 8

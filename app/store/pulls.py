@@ -8,12 +8,13 @@ from msgspec.structs import asdict, replace
 
 from app.ledger.accounts import Address
 from app.store.database import OF_CONNECTOR, Database
+from app.store.jobs import Purpose
 
 
 class Trouble(Struct, frozen=True):
     cause: str
     remedy: str
-    is_of_a_reread: bool
+    is_refusal: bool
 
 
 class Hold(Struct, frozen=True):
@@ -29,13 +30,17 @@ class PullState(Struct, frozen=True, kw_only=True):
     """Every change up to this time is stored."""
     history_from: date | None = None
     """The earliest day that has been read."""
+    history_to: date | None = None
+    """The latest. Once there is a cursor, changes carry on from it."""
     history_resumes: date | None = None
     """The latest day of the first pull's history that is still to read."""
     has_history: bool = False
+    history_is_cut: bool = False
+    """The credentials did not see all of it."""
     started_at: datetime | None = None
     succeeded_at: datetime | None = None
     daily_at: datetime | None = None
-    trouble: Trouble | None = None
+    troubles: dict[Purpose, Trouble] = {}
     hold: Hold | None = None
     wait_until: datetime | None = None
     """The vendor asked not to be called before this."""

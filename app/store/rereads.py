@@ -17,6 +17,7 @@ class Request(Struct, frozen=True, array_like=True):
     due_at: datetime
     tries: int = 0
     is_open: bool = True
+    has_failed: bool = False
 
 
 class Waiting(NamedTuple):
@@ -52,15 +53,15 @@ class Rereads:
         """Makes every open request due now."""
         sql = f"""
             INSERT INTO rereads (client, connector, {", ".join(_COLUMNS)})
-            SELECT client, connector, order_id, asked_at, {{now:{TIME}}}, tries + 1, is_open FROM rereads FINAL
-            WHERE {OF_CONNECTOR} AND is_open AND due_at > {{now:{TIME}}}
+            SELECT client, connector, order_id, asked_at, {{now:{TIME}}}, tries + 1, is_open, has_failed
+            FROM rereads FINAL WHERE {OF_CONNECTOR} AND is_open AND due_at > {{now:{TIME}}}
         """
         self._db.execute(sql, now=self._db.now(), **self._bound)
 
 
 def count_rereads(db: Database) -> dict[Address, Waiting]:
     sql = """
-        SELECT client, connector, countIf(tries = 0), countIf(tries > 0), countIf(due_at <= now64(6))
+        SELECT client, connector, countIf(tries = 0), countIf(has_failed), countIf(due_at <= now64(6))
         FROM rereads FINAL WHERE is_open GROUP BY client, connector
     """
     return {Address(c, name): Waiting(*counts) for c, name, *counts in db.select(tuple[str, str, int, int, int], sql)}

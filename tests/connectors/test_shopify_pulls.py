@@ -561,3 +561,24 @@ def test_a_missing_disputes_scope_shows_until_it_is_granted(connect, store):
     shop.retry()
     eventually(lambda: shop.totals() == "0.00" and shop.failures() == [])
     assert shop.pull(now.date() - timedelta(days=1), now.date())["rows_written"] == 0
+
+
+def test_history_beyond_the_wall_is_owned_up_to_and_read_once_it_can_be(connect, store):
+    now, shop = datetime.now(UTC).replace(microsecond=0), connect(store)
+    store.sell(now - timedelta(days=100), "50.00")
+    recent = store.sell(now - timedelta(days=5), "7.00")
+    store.scopes.remove("read_all_orders")
+    assert ("read_all_orders" in shop.pull()["warnings"][0], shop.totals()) == (True, "7.00")
+    day = (now - timedelta(days=100)).date()
+    assert "read_all_orders" in shop.pull(day, day)["error"]
+    store.delete(recent)
+    store.scopes.add("read_all_orders")
+    assert (shop.pull()["warnings"], shop.totals(), shop.health()["status"]) == ([], "57.00", "ok")
+
+
+def test_the_route_subscribes_a_public_https_address(connect, store):
+    shop = connect(store)
+    path = f"{shop.connector_path}/subscriptions"
+    assert shop.http.post(path, json={"url": "http://ledger.example"}).status_code == 422
+    assert len(ok(shop.http.post(path, json={"url": "https://ledger.example/"}))["topics"]) == 8
+    assert ("ORDERS_CREATE", f"https://ledger.example/v1/webhooks/{shop.name}/shopify") in store.subscriptions

@@ -247,13 +247,11 @@ class TestListings:
         sold = [sticky.sell(AT, "1.00") for _ in range(4)]
         assert ids(api.created(SOURCE, MARCH)) == sold
 
-    def test_a_listed_order_that_cannot_be_viewed_fails_the_listing_after_the_rest(self, sticky, api):
+    def test_a_listed_order_that_cannot_be_viewed_fails_alone(self, sticky, api):
         lost, kept = sticky.sell(AT, "1.00"), sticky.sell(AT, "1.00")
         sticky.before_reply = lambda request: request.path.endswith("order_view") and sticky.delete(lost)
-        outcomes = api.created(SOURCE, MARCH)
-        assert next(outcomes).row.order_id == kept
-        with pytest.raises(Incomplete, match=lost):
-            next(outcomes)
+        rejected, accepted = api.created(SOURCE, MARCH)
+        assert (accepted.row.order_id, rejected.order_id) == (kept, lost)
 
     def test_json_numbers_are_read_exactly(self, sticky, api):
         sticky.sell(AT, 639.30, gateway_id=1, order_status=2, is_void=False)

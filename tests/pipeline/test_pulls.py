@@ -1,16 +1,18 @@
 """The pull engine, on one vendor. What differs between vendors is in tests/connectors."""
 
 import threading
+import time
 from datetime import UTC, date, datetime, timedelta
 
 import httpx
 import pytest
 from msgspec.structs import replace
 
-from app.connectors.http import Busy, Http
+from app.connectors.http import Busy, Http, Pace
 from app.ledger.accounts import Address
+from app.pipeline.pulls import turn
 from app.pipeline.pulls.plans import queue_due_pulls
-from app.store.jobs import Pull
+from app.store.jobs import Job, Pull, Purpose
 from tests.support.brand import Brand, eventually, ok, sale
 from tests.support.processes import Command
 from tests.vendors.checkout_champ import CheckoutChamp
@@ -230,7 +232,7 @@ def test_waits_follow_the_rate_limit_retry_after_and_then_backoff(vendor):
     vendor.script = [Reply(b"", 429, (("Retry-After", "7"),)), *[Reply(b"", 500)] * 4]
     waits = []
     with httpx.Client(base_url=vendor.url) as client, pytest.raises(Busy):
-        Http(client, waits.append, per_minute=4).post("/", lambda reply: reply)
+        Http(client, waits.append, Pace(4)).post("/", lambda reply: reply)
     assert waits[1::2] == [7, 2, 4, 8]
     assert [wait > 30 for wait in waits[::2]] == [False] * 4 + [True]
 
@@ -268,15 +270,65 @@ def test_the_schedule_takes_the_history_then_changes_and_daily_the_last_35_days(
         return [job.task for job in runtime.store.jobs.last_of(address, "pull")[len(before) :]]
 
     assert queued_after(minutes=14) == []
-    assert [task.is_history for task in queued_after(minutes=16)] == [True]
-    assert queued_after(minutes=31) == [Pull(changes=True)]
+    assert [task.purpose for task in queued_after(minutes=16)] == ["history"]
+    assert [task.purpose for task in queued_after(minutes=31)] == ["changes"]
     [daily] = queued_after(hours=25)
-    assert (daily.late, daily.days[1] - daily.days[0]) == (True, timedelta(days=35))
+    assert (daily.purpose, daily.days[1] - daily.days[0]) == ("daily", timedelta(days=35))
 
     ok(champ.http.put(champ.connector_path, json={"credentials": {"password": "wrong"}}))
     assert (len(queued_after(minutes=46)), health(champ)["status"]) == (1, "failing")
     assert queued_after(minutes=59) == []
     ok(champ.http.put(champ.connector_path, json={"pull_every": 0}))
+
+
+def run_daily(brand, runtime, purpose=Purpose.DAILY):
+    today = datetime.now(UTC).date()
+    task = Pull(purpose=purpose, days=(today, today) if purpose is Purpose.DAILY else None, is_scheduled=True)
+    job = runtime.store.jobs.save(Job(address=Address(brand.name, brand.connector), task=task))
+    brand.settle()
+    return runtime.store.jobs.get(job.id).status
+
+
+def test_a_step_that_outlasts_its_turn_is_not_done_again(champ, vendor, runtime, monkeypatch):
+    champ.pull()
+    monkeypatch.setattr(turn, "_TURN_SECONDS", 0.3)
+    vendor.before_reply, asked = lambda _: time.sleep(0.35), len(vendor.requests)
+    assert (run_daily(champ, runtime), len(vendor.requests)) == ("succeeded", asked + 3)
+
+
+def test_a_failed_daily_read_shows_until_one_succeeds(champ, vendor, runtime):
+    vendor.script = [Reply(b"", 500)] * 5
+    seen = [
+        (run_daily(champ, runtime, purpose), health(champ)["status"])
+        for purpose in (Purpose.DAILY, Purpose.CHANGES, Purpose.DAILY)
+    ]
+    assert seen == [("failed", "failing"), ("succeeded", "failing"), ("succeeded", "ok")]
+
+
+def test_an_order_that_cannot_be_reread_keeps_no_other_out(champ, vendor, runtime):
+    *_, bad = orders = [vendor.sell(may(3), "5.00") for _ in range(3)]
+    vendor.before_reply = lambda request: vendor.script.extend([Reply(b"", 500)] * (bad.encode() in request.body))
+    rereads = runtime.store.rereads(Address(champ.name, champ.connector))
+    rereads.ask(orders)
+    eventually(lambda: rereads.hurry() or health(champ)["failed"] == 1)
+    assert champ.totals() == "10.00"
+    vendor.before_reply = lambda _: None
+    eventually(lambda: rereads.hurry() or health(champ)["status"] == "ok")
+
+
+def test_a_postback_that_outruns_its_order_is_read_again(champ, vendor):
+    order = vendor.sell(may(3), "5.00")
+    vendor.script = [Reply({"result": "ERROR", "message": "No orders matching those parameters could be found"})]
+    champ.deliver(vendor.webhook(order))
+    assert health(champ)["status"] == "ok"
+    eventually(lambda: champ.totals() == "5.00")
+    assert len(vendor.requests) == 2
+
+
+def test_a_report_past_the_days_pulled_says_so(champ):
+    champ.pull(**MAY)
+    assert champ.report(**MAY)["warnings"] == []
+    assert "only to 2026-05-31" in champ.report(start="2026-05-01", end="2026-09-30")["warnings"][0]
 
 
 def test_a_connector_that_misses_its_pulls_is_stale(champ, runtime):

@@ -6,7 +6,7 @@ from functools import partial
 
 from app.connectors import rows
 from app.connectors.contract import Accepted, Days, Outcome, Reach, Rejected, Source
-from app.connectors.http import Http, Incomplete, VendorError
+from app.connectors.http import Busy, Http, Incomplete, VendorError
 from app.connectors.shopify import nodes, paging, queries, zipify
 from app.connectors.shopify.admin import DISPUTES_SCOPE, Admin
 from app.connectors.shopify.bodies import Agreement
@@ -85,7 +85,9 @@ class ShopifyApi:
             with nodes.reading("an agreement"):
                 # Every order has the agreement of its checkout, so none at all means that they are not there yet.
                 return [nodes.agreement(node) for node in paging.agreements(self._admin, order_gid)] or None
-        except (VendorError, Invalid):
+        except (VendorError, Invalid) as error:
+            if isinstance(error, Busy) and error.is_long:
+                raise
             return None
 
     def _disputes_of(self, source: Source, order_id: int, summaries: list[Node]) -> Iterator[Outcome]:

@@ -92,14 +92,12 @@ class StickyApi:
     def _listed(self, source: Source, ids: set[str]) -> Iterator[Outcome]:
         if not all(map(is_number, ids)):
             yield Rejected("Sticky.io listed an order id that is not a number. Ask its support why.")
-        missing = []
         for order_id, order in self._view(filter(is_number, ids)):
             if order is None:
-                missing.append(order_id)
+                cause = "Sticky.io listed this order, but order_view does not return it. Retry, or ask its support why."
+                yield Rejected(cause, 0, order_id, WHOLE_ORDER)
             else:
                 yield self._outcome(source, order_id, order)
-        if missing:
-            raise Incomplete(f"Sticky.io listed order {missing[0]}, but order_view does not return it.")
 
     def _view(self, order_ids: Iterable[str]) -> Iterator[tuple[str, Order | None]]:
         ids = [str(number) for number in sorted(set(map(int, order_ids)))]

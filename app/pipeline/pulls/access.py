@@ -2,14 +2,15 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cache
 
 import httpx
 
 from app.connectors import VENDORS, can_pull
 from app.connectors.contract import Pulling
-from app.connectors.http import Http, Refused
+from app.connectors.http import Http, Pace, Refused
 from app.errors import Invalid
-from app.ledger.accounts import Connector
+from app.ledger.accounts import Address, Connector
 
 # Sticky.io takes up to a minute over a large read.
 _TIMEOUT = httpx.Timeout(120, connect=10)
@@ -34,4 +35,10 @@ def http_to(connector: Connector, wait: Callable[[float], None]) -> Iterator[Htt
     origin = connector.base_url or pulling.origin(connector.secrets.credentials) or ""
     # A proxy may stand before a vendor, but plain HTTP is only ever loopback.
     with httpx.Client(base_url=origin, timeout=_TIMEOUT, trust_env=origin.startswith("https:")) as client:
-        yield Http(client, wait, pulling.per_minute)
+        yield Http(client, wait, _pace(connector.address, pulling.per_minute) if pulling.per_minute else None)
+
+
+@cache
+def _pace(address: Address, per_minute: int) -> Pace:
+    """One for each connector, so that a run of short turns keeps to the limit too."""
+    return Pace(per_minute)

@@ -12,7 +12,7 @@ from app.ledger.row import Feed
 from app.ledger.times import FIRST_YEAR
 from app.pipeline.pulls.access import pulling_of
 from app.pipeline.writer import source_of
-from app.store.jobs import Job, Pull
+from app.store.jobs import Job, Pull, Purpose
 from app.store.pulls import PullState
 from app.store.store import Store
 
@@ -24,20 +24,24 @@ _AFTER_REFUSAL = timedelta(hours=1)
 
 def plan(store: Store, connector: Connector, now: datetime, first: date | None, last: date | None) -> Pull:
     """A backfill of those days. Without days: the changes since the last pull, and any history still unread."""
-    history_days, today = pulling_of(connector).history_days, _today(store, connector, now)
+    pulling_of(connector)
+    today = _today(store, connector, now)
     if first:
         if not date(FIRST_YEAR, 1, 1) <= first <= min(last or today, today):
             raise Invalid(f"from must be in {FIRST_YEAR} or later, and not after to or today. Check the dates.")
-        return Pull(days=(first, min(last or today, today)))
+        return Pull(purpose=Purpose.BACKFILL, days=(first, min(last or today, today)))
     if last:
         raise Invalid("to needs a from. Give both for a backfill, or neither for the latest changes.")
     state = store.pulls.of(connector.address)
-    if state.has_history or any(
-        isinstance(j.task, Pull) and j.task.is_history for j in store.jobs.open(connector.address)
-    ):
-        return Pull(changes=True)
+    if state.has_history or Purpose.HISTORY in _purposes(store.jobs.open(connector.address)):
+        return Pull(purpose=Purpose.CHANGES)
+    return unread_history(store, connector, state, now)
+
+
+def unread_history(store: Store, connector: Connector, state: PullState, now: datetime) -> Pull:
+    today = _today(store, connector, now)
     last = state.history_resumes or today
-    return Pull(changes=True, days=(min(today - history_days * _DAY, last), last), is_history=True)
+    return Pull(purpose=Purpose.HISTORY, days=(min(today - pulling_of(connector).history_days * _DAY, last), last))
 
 
 def confirmation(store: Store, connector: Connector) -> Pull:
@@ -45,7 +49,7 @@ def confirmation(store: Store, connector: Connector) -> Pull:
     hold = store.pulls.of(connector.address).hold
     if hold is None:
         raise Conflict("No removal is held for this connector, so there is nothing to confirm.")
-    return Pull(days=(hold.first, hold.last), allowed_rows=hold.rows)
+    return Pull(purpose=Purpose.BACKFILL, days=(hold.first, hold.last), allowed_rows=hold.rows)
 
 
 def queue_due_pulls(store: Store, now: datetime) -> None:
@@ -53,17 +57,17 @@ def queue_due_pulls(store: Store, now: datetime) -> None:
     if not connectors:
         return
     # Jobs are read before states: a pull that ends in between has then already noted its start.
-    busy = {job.address for job in store.jobs.open() if isinstance(job.task, Pull) and _is_routine(job.task)}
+    busy = {job.address for job in store.jobs.open() if _purposes([job]) & {Purpose.CHANGES, Purpose.DAILY}}
     states = store.pulls.all()
     for connector in connectors:
         state, every = states.get(connector.address, PullState()), timedelta(minutes=connector.pull_every)
         tick = (now - connector.created_at) // every
         is_due = tick > 0 and (state.started_at or connector.created_at) < connector.created_at + tick * every
         if is_due and connector.address not in busy and not is_resting(store, connector, state, now):
-            task = plan(store, connector, now, None, None)
+            task = replace(plan(store, connector, now, None, None), is_scheduled=True)
             if state.has_history and now - (state.daily_at or connector.created_at) >= _DAY:
                 today = _today(store, connector, now)
-                task = replace(task, days=(today - DAILY_DAYS * _DAY, today), late=True)
+                task = replace(task, purpose=Purpose.DAILY, days=(today - DAILY_DAYS * _DAY, today))
             # Every worker keeps this schedule. With one id, their jobs are one.
             job_id = store.vault.digest(f"{connector.address} {connector.created_at + tick * every}".encode())
             if all(job.id != job_id for job in store.jobs.open(connector.address)):
@@ -80,8 +84,8 @@ def access_digest(store: Store, connector: Connector) -> str:
     return store.vault.digest(msgspec.json.encode([connector.secrets, connector.base_url], order="sorted"))
 
 
-def _is_routine(task: Pull) -> bool:
-    return task.changes and not task.is_history
+def _purposes(jobs: list[Job]) -> set[Purpose]:
+    return {job.task.purpose for job in jobs if isinstance(job.task, Pull)}
 
 
 def _today(store: Store, connector: Connector, now: datetime) -> date:

@@ -26,8 +26,8 @@ def replace_window(session: Session, job: Job, task: Pull, days: Days) -> Job:
     if not task.records or task.began_at is None:
         if absent:
             raise VendorError(
-                f"The vendor lists nothing from {days.first} to {days.last}, where the ledger has {absent:,} rows.",
-                "Nothing was removed. Check that the credentials are for the right account, and see all of it.",
+                f"The vendor lists nothing from {days.first} to {days.last}, where the ledger has sales.",
+                "Nothing was removed. Check that the credentials see the whole account, or pull a wider range.",
             )
         return job
 

@@ -5,13 +5,12 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
-from itertools import islice
 from typing import Any
 
 from msgspec.structs import replace
 
 from app.connectors.contract import Api, Outcome, Reach, Source
-from app.connectors.http import MAX_PAUSE, Busy, Refused, VendorError
+from app.connectors.http import Busy, Refused, VendorError
 from app.ledger.accounts import Address
 from app.ledger.row import Feed
 from app.pipeline.failures import Batch
@@ -20,6 +19,7 @@ from app.pipeline.leases import Lease
 from app.pipeline.pulls.access import http_to, pulling_of
 from app.pipeline.pulls.plans import access_digest
 from app.pipeline.writer import Tally, Writer, source_of
+from app.store.jobs import Purpose
 from app.store.pulls import Trouble
 from app.store.store import Store
 
@@ -58,29 +58,43 @@ class Session(ExitStack):
             self.lease.check()
             self.state = self.store.pulls.save(self.address, state)
 
-    def note_error(self, error: VendorError, *, is_of_a_reread: bool = False) -> None:
+    def note_error(self, error: VendorError, purpose: Purpose) -> None:
         """Raises `Postponed` if the vendor only asked for a longer wait than a thread should make."""
         now = datetime.now(UTC)
-        if isinstance(error, Busy) and error.seconds and error.seconds > MAX_PAUSE:
-            self.note(wait_until=now + timedelta(seconds=min(error.seconds, _LONGEST_WAIT)))
+        if isinstance(error, Busy) and error.is_long:
+            self.note(wait_until=now + timedelta(seconds=min(error.seconds or 0, _LONGEST_WAIT)))
             raise Postponed
         refused = (access_digest(self.store, self.connector), now) if isinstance(error, Refused) else None
-        self.note(trouble=Trouble(error.cause, error.remedy, is_of_a_reread), refused=refused)
+        trouble = Trouble(error.cause, error.remedy, is_refusal=refused is not None)
+        self.note(troubles=self.state.troubles | {purpose: trouble}, refused=refused)
+
+    def note_success(self, *purposes: Purpose) -> None:
+        """One kind of read that works says nothing of another."""
+        self.note(
+            troubles={kind: one for kind, one in self.state.troubles.items() if kind not in purposes}, refused=None
+        )
 
     def land(self, source: Source, outcomes: Iterable[Outcome]) -> Tally:
-        """Writes each batch while the next is fetched. What was read before an error is true, so it stays."""
+        """Writes each batch while the next is fetched. What was read before an error is true, so it is written."""
 
         def apply(batch: list[Outcome]) -> Tally:
             with self.writing() as writer:
                 self.lease.check()
                 return writer.apply([Batch(source, Feed.PULL, batch)])
 
-        coming = iter(outcomes)
         landed: list[Future[Tally]] = []
+        batch: list[Outcome] = []
         with ThreadPoolExecutor(1) as pool:
-            while batch := list(islice(coming, _BATCH)):
-                if landed:
-                    landed[-1].result()
-                landed.append(pool.submit(apply, batch))
+            try:
+                for outcome in outcomes:
+                    batch.append(outcome)
+                    if len(batch) == _BATCH:
+                        if landed:
+                            landed[-1].result()
+                        landed.append(pool.submit(apply, batch))
+                        batch = []
+            finally:
+                if batch:
+                    landed.append(pool.submit(apply, batch))
         tallies = [future.result() for future in landed]
         return Tally(sum(tally.written for tally in tallies), sum(tally.rejected for tally in tallies))

@@ -6,17 +6,20 @@ from datetime import UTC, datetime, timedelta
 from msgspec.structs import replace
 
 from app.connectors.contract import Accepted, Days, Outcome, Rejected
-from app.connectors.http import Refused, VendorError
+from app.connectors.http import VendorError
 from app.pipeline.jobs import advanced
 from app.pipeline.pulls.access import pulling_of
+from app.pipeline.pulls.plans import unread_history
 from app.pipeline.pulls.replacement import replace_window
 from app.pipeline.pulls.session import Session
-from app.store.jobs import Job, Pull
+from app.store.jobs import Job, Pull, Purpose
 
 OVERLAP = timedelta(minutes=10)
 """A change may take this long to show in a vendor's listings, or its clock may be this far from ours."""
 
 _DAY = timedelta(days=1)
+_DAILY_RETRY = timedelta(hours=1)
+_CHANGED, _SWEPT, _FINISHED = 1, 2, 3
 _LONGEST_SPAN = timedelta(days=7)
 _MOST_DAYS = 64
 _SLICE_RECORDS = 50_000
@@ -26,54 +29,84 @@ Steps = Generator[Job, None, Job]
 
 
 def pull_steps(session: Session, job: Job) -> Generator[Job, None, None]:
-    task = _task(job)
+    """A phase is recorded as done before the job yields, since a turn may end at any yield."""
     try:
-        if task.changes and not job.done:
+        if _task(job).phase < _CHANGED:
             job = yield from _changes(session, job)
-        if task.days:
-            job = yield from _backfill(session, job, Days(*task.days))
-        if task.late:
-            source = session.source(job.id)
-            since = source.received_at - pulling_of(session.connector).history_days * _DAY
-            job = advanced(job, job.done, session.land(source, session.api.late(source, since)))
+            yield (job := _in_phase(job, _CHANGED))
+        if _task(job).phase < _SWEPT and _task(job).purpose is Purpose.DAILY:
+            yield (job := _in_phase(_late(session, job), _SWEPT))
+        if _task(job).phase < _FINISHED:
+            job = yield from _days(session, job)
+            _note_success(session, job)
+            yield _in_phase(job, _FINISHED)
     except VendorError as error:
-        session.note_error(error)
+        session.note_error(error, _task(job).purpose)
         raise
-    session.note(succeeded_at=datetime.now(UTC), trouble=None, refused=None)
-    session.store.rereads(session.address).hurry()
-    yield job
 
 
 def _changes(session: Session, job: Job) -> Steps:
+    purpose = _task(job).purpose
+    if purpose is Purpose.BACKFILL:
+        return job
     # The cursor is the time before asking. What changes while a listing is read comes with the next.
     now = datetime.now(UTC)
-    is_daily = _task(job).late or _task(job).is_history
-    session.note(started_at=now, daily_at=now if is_daily else session.state.daily_at)
-    if session.state.cursor is None:
-        session.note(cursor=now)
-    while session.state.cursor and (cursor := session.state.cursor) < now:
+    session.note(started_at=now, cursor=session.state.cursor or now)
+    if purpose is Purpose.DAILY:
+        session.note(daily_at=now - _DAY + _DAILY_RETRY)
+    while (cursor := session.state.cursor) and cursor < now:
         source, until = session.source(job.id), min(cursor + _LONGEST_SPAN, now)
         job = advanced(job, 0, session.land(source, session.api.changed(source, cursor - OVERLAP, until)))
         session.note(cursor=until)
-        yield job
+        if until < now:
+            yield job
+    if purpose is Purpose.CHANGES and session.state.history_is_cut and session.reach is None:
+        session.note(has_history=False, history_is_cut=False)
+        return replace(job, task=unread_history(session.store, session.connector, session.state, now))
     return job
 
 
-def _backfill(session: Session, job: Job, asked: Days) -> Steps:
+def _late(session: Session, job: Job) -> Job:
+    source = session.source(job.id)
+    since = source.received_at - pulling_of(session.connector).history_days * _DAY
+    return advanced(job, 0, session.land(source, session.api.late(source, since)))
+
+
+def _days(session: Session, job: Job) -> Steps:
     """Newest first, since those are the days that a user is waiting for. `job.done` counts days."""
-    days, warnings = _within_reach(session, asked)
+    task = _task(job)
+    if task.days is None:
+        return job
+    days, warnings = _within_reach(session, Days(*task.days), task.purpose)
     job = replace(job, total=len(days), warnings=warnings)
     while job.done < len(days):
         last = days.last - job.done * _DAY
         one = Days(max(last - (_task(job).stride - 1) * _DAY, days.first), last)
-        job = _slice(session, job, one)
-        session.note(history_from=min(one.first, session.state.history_from or one.first))
-        if _task(job).is_history:
-            session.note(history_resumes=one.first - _DAY)
+        job, state = _slice(session, job, one), session.state
+        session.note(
+            history_from=min(one.first, state.history_from or one.first),
+            history_to=max(one.last, state.history_to or one.last),
+            history_resumes=one.first - _DAY if task.purpose is Purpose.HISTORY else state.history_resumes,
+        )
         yield job
-    if _task(job).is_history:
-        session.note(has_history=True)
+    if task.purpose is Purpose.HISTORY:
+        session.note(has_history=True, history_is_cut=bool(warnings))
     return replace_window(session, job, _task(job), days)
+
+
+def _note_success(session: Session, job: Job) -> None:
+    task, now = _task(job), datetime.now(UTC)
+    # A pull that works shows that the vendor lets us in again.
+    mended = {task.purpose, Purpose.REREAD, *(kind for kind, one in session.state.troubles.items() if one.is_refusal)}
+    if task.purpose is not Purpose.BACKFILL:
+        mended.add(Purpose.CHANGES)
+    if not task.is_scheduled:
+        # Whoever asked for a backfill that failed has seen it, and has moved on.
+        mended.add(Purpose.BACKFILL)
+    session.note_success(*mended)
+    is_daily = task.purpose in (Purpose.DAILY, Purpose.HISTORY)
+    session.note(succeeded_at=now, daily_at=job.created_at if is_daily else session.state.daily_at)
+    session.store.rereads(session.address).hurry()
 
 
 def _slice(session: Session, job: Job, days: Days) -> Job:
@@ -105,15 +138,20 @@ def _slice(session: Session, job: Job, days: Days) -> Job:
     return replace(advanced(job, job.done + len(days), tally), task=task)
 
 
-def _within_reach(session: Session, asked: Days) -> tuple[Days, list[str]]:
+def _within_reach(session: Session, asked: Days, purpose: Purpose) -> tuple[Days, list[str]]:
     """Beyond what the credentials see, orders are simply absent, which must not be taken for deleted."""
     if session.reach is None:
         return asked, []
     first = session.reach.since.astimezone(session.source("").zone).date() + _DAY
     cause = f"The credentials see only orders from {first} on."
-    if first > asked.last:
-        raise Refused(cause, session.reach.remedy)
-    return Days(max(first, asked.first), asked.last), [f"{cause} {session.reach.remedy}"] * (first > asked.first)
+    if first > asked.last and purpose is Purpose.BACKFILL:
+        raise VendorError(cause, session.reach.remedy)
+    seen = Days(min(max(first, asked.first), asked.last + _DAY), asked.last)
+    return seen, [] if seen == asked else [f"{cause} {session.reach.remedy}"]
+
+
+def _in_phase(job: Job, phase: int) -> Job:
+    return replace(job, task=replace(_task(job), phase=phase))
 
 
 def _task(job: Job) -> Pull:

@@ -30,6 +30,7 @@ CREATE TABLE IF NOT EXISTS rereads (
     due_at DateTime64(6, 'UTC'),
     tries UInt32,
     is_open Bool,
+    has_failed Bool,
     version UInt128 MATERIALIZED bitShiftLeft(toUInt128(toUnixTimestamp64Micro(asked_at)), 32) + tries
 )
 ENGINE = ReplacingMergeTree(version) ORDER BY (client, connector, order_id)

@@ -2,6 +2,7 @@
 
 import json
 import multiprocessing
+import statistics
 import sys
 import time
 from datetime import UTC, datetime, timedelta
@@ -16,6 +17,7 @@ from tests.support.processes import Command
 from tests.vendors.checkout_champ import CheckoutChamp
 
 PER_DAY = 1_000
+ROUNDS = 3
 LAST_DAY = datetime(2026, 5, 31, 5, tzinfo=UTC)
 
 
@@ -70,11 +72,13 @@ def main():
     multiprocessing.Process(target=simulate, args=(100, theirs), daemon=True).start()
     url = ours.recv()
     for days in (10, 100):
-        before, total = fetch_only(url, days)
-        seconds, booked, peak = backfill(url, days)
-        peer = (before + fetch_only(url, days)[0]) / 2
-        if booked != total:
-            sys.exit(f"The answers differ: {booked} against {total}.")
+        # The two take turns, so that a machine whose speed drifts treats both alike.
+        rounds = [(fetch_only(url, days), backfill(url, days)) for _ in range(ROUNDS)]
+        if any(total != booked for (_, total), (_, booked, _) in rounds):
+            sys.exit("The answers differ.")
+        peer = statistics.median(seconds for (seconds, _), _ in rounds)
+        seconds = statistics.median(seconds for _, (seconds, _, _) in rounds)
+        peak = max(peak for _, (_, _, peak) in rounds)
         print(
             f"{days * PER_DAY:7,} transactions: backfill {seconds:.1f} s in {peak:,.0f} MB, "
             f"fetch and parse {peer:.1f} s: {peer / seconds:.2f} of its speed"

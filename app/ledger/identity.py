@@ -20,6 +20,8 @@ class Identity(NamedTuple):
     email_sha: str | None = None
 
 
+# A customer's sales come close together.
+@lru_cache(64)
 def identify(key: bytes, customer_id: str | None = None, email: str | None = None) -> Identity:
     """The customer id where there is one, else the email."""
     email_sha = _digest(key, "email", (email or "").lower())

@@ -131,7 +131,7 @@ class Row(Struct, frozen=True, kw_only=True, gc=False, array_like=True):
         return self.is_refund or self.is_chargeback
 
 
-class Verdict(Struct, frozen=True, gc=False, array_like=True, cache_hash=True):
+class Verdict(Struct, frozen=True, gc=False, array_like=True):
     """What the classifier derives for a row."""
 
     transaction_class: Class = Class.UNKNOWN

@@ -19,7 +19,7 @@ def in_utc(moment: datetime, zone: ZoneInfo, field: str) -> datetime:
     if not FIRST_YEAR <= moment.year <= LAST_YEAR:
         raise Invalid(f"{field} is out of range. Its year must be from {FIRST_YEAR} to {LAST_YEAR}.")
     # The default fold gives a repeated local time its first occurrence and moves a skipped one forward.
-    return (moment if moment.tzinfo else moment.replace(tzinfo=zone)).astimezone(UTC)
+    return (moment if moment.tzinfo else datetime.combine(moment, moment.time(), zone)).astimezone(UTC)
 
 
 def parse_time(text: str, field: str, zone: ZoneInfo, client_zone: ZoneInfo) -> tuple[datetime, Trust]:

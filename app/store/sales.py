@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Iterable
 from datetime import datetime
-from functools import cache
 from typing import Any
 
 import msgspec
@@ -11,13 +10,12 @@ from msgspec.structs import asdict
 from app.ledger.accounts import Address
 from app.ledger.row import Entry, Row, Verdict
 from app.store.absences import Listed
-from app.store.database import OF_CONNECTOR, TIME, Database, in_batches
+from app.store.database import IDS, OF_CONNECTOR, TIME, Database, as_ids, in_batches
 
 COLUMNS = (*Row.__struct_fields__, *Verdict.__struct_fields__)
 ENTRY = f"tuple({', '.join(Row.__struct_fields__)}), tuple({', '.join(Verdict.__struct_fields__)})"
 """What to select for an `Entry`."""
 
-_IDS = "{ids:Array(String)}"
 _LISTED = f"FROM v_sales WHERE {OF_CONNECTOR} AND listed_at >= {{start:{TIME}}} AND listed_at < {{end:{TIME}}}"
 _ANY_VERSION = f"SELECT DISTINCT order_id FROM marketing_sales WHERE {OF_CONNECTOR}"
 
@@ -41,17 +39,17 @@ class Sales:
         sql = f"""
             SELECT {ENTRY} FROM marketing_sales FINAL
             PREWHERE {OF_CONNECTOR} AND length(order_id) IN {{lengths:Array(UInt64)}}
-                AND order_id IN {_IDS}
+                AND order_id IN {IDS}
         """
         return [
             row
             for ids in in_batches(order_ids)
-            for row in self._db.select(tuple[Row, Verdict], sql, ids=ids, lengths=_lengths(ids), **self._bound)
+            for row in self._db.select(tuple[Row, Verdict], sql, ids=as_ids(ids), lengths=_lengths(ids), **self._bound)
         ]
 
     def orders_of_customers(self, customers: Iterable[str]) -> set[str]:
         """Without FINAL this may also name an order that has since moved, which does no harm."""
-        return self._orders(f"{_ANY_VERSION} AND customer_identity_sha IN {_IDS}", customers)
+        return self._orders(f"{_ANY_VERSION} AND customer_identity_sha IN {IDS}", customers)
 
     def orders_reversing(self, txn_ids: Collection[str]) -> set[str]:
         """Orders with a reversal that names one of these ids, and has no such sale in its own order."""
@@ -62,11 +60,11 @@ class Sales:
         # Most connectors have none at all, which is quicker to learn than to bind thousands of ids.
         if len(txn_ids) > 1_000 and not self._db.column(str, f"{strays} LIMIT 1", **self._bound):
             return set()
-        return self._orders(f"{strays} AND parent_txn_id IN {_IDS}", txn_ids)
+        return self._orders(f"{strays} AND parent_txn_id IN {IDS}", txn_ids)
 
     def orders_selling(self, txn_ids: Iterable[str], limit: int) -> set[str]:
         """For each id, up to `limit` of the orders that have a row with it."""
-        sql = f"SELECT order_id FROM v_sales WHERE {OF_CONNECTOR} AND txn_id IN {_IDS} LIMIT {limit:d} BY txn_id"
+        sql = f"SELECT order_id FROM v_sales WHERE {OF_CONNECTOR} AND txn_id IN {IDS} LIMIT {limit:d} BY txn_id"
         return self._orders(sql, txn_ids)
 
     def orders_by_customer(self, since: datetime | None) -> list[tuple[str, int]]:
@@ -109,18 +107,22 @@ class Sales:
         self._db.execute(sql, **self._bound)
 
     def _orders(self, sql: str, ids: Iterable[str]) -> set[str]:
-        return {order for batch in in_batches(ids) for order in self._db.column(str, sql, ids=batch, **self._bound)}
+        return {
+            order for batch in in_batches(ids) for order in self._db.column(str, sql, ids=as_ids(batch), **self._bound)
+        }
 
 
 def encode(entries: Iterable[Entry], stamp: datetime) -> bytes:
     """Each entry as one JSON array: its row's, its verdict's and the stamp, spliced."""
     encoder, block = msgspec.json.Encoder(), bytearray()
     end = encoder.encode([stamp])[1:]
-    # Most rows share their verdict with their neighbours.
-    rest = cache(lambda verdict: b",%b,%b\n" % (encoder.encode(verdict)[1:-1], end))
+    last, rest = None, b""
     for row, verdict in entries:
+        # The components of an order stand together, and share their verdict.
+        if verdict is not last:
+            last, rest = verdict, b",%b,%b\n" % (encoder.encode(verdict)[1:-1], end)
         encoder.encode_into(row, block, -1)
-        block[-1:] = rest(verdict)
+        block[-1:] = rest
     return bytes(block)
 
 

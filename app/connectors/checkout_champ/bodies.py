@@ -9,7 +9,7 @@ Number = Any
 """Usually a string. The decoder leaves a JSON fraction as it was spelt."""
 
 
-class Item(Struct, rename="camel", gc=False):
+class Item(Struct, rename="camel", omit_defaults=True, gc=False):
     product_id: Text = None
     product: Text = None
     product_type: str | None = None

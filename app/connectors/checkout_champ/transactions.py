@@ -13,7 +13,7 @@ from app.connectors import rows
 from app.connectors.checkout_champ.bodies import Ids, Item, Number, Text, Transaction
 from app.connectors.contract import Accepted, Rejected, Source
 from app.errors import Invalid
-from app.ledger.identity import identify
+from app.ledger.identity import identify, without_emails
 from app.ledger.money import ZERO, parse_currency, parse_number, rounded, spread
 from app.ledger.records import State
 from app.ledger.row import Class, Row, Status, Trust
@@ -203,28 +203,20 @@ def _chargeback(source: Source, txn: Transaction, total: Decimal) -> rows.Mark:
 
 
 def _payload(txn: Transaction) -> str:
-    return rows.payload(
-        responseType=_label(txn.response_type),
-        orderType=_label(txn.order_type),
-        billingCycleNumber=_label(txn.billing_cycle_number),
-        totalAmount=txn.total_amount,
-        dateUpdated=rows.text(txn.date_updated),
-        merchantTxnId=rows.text(txn.merchant_txn_id),
-        paySource=_label(txn.pay_source),
-        campaignId=_label(txn.campaign_id),
-        affId=_label(txn.aff_id),
-        chargebackReasonCode=_label(txn.chargeback_reason_code),
-        items=[
-            {
-                "productId": _label(item.product_id),
-                "productType": _label(item.product_type),
-                "purchaseId": rows.text(item.purchase_id),
-                "price": _number(item.price, "An item's price"),
-                "quantity": _number(item.quantity, "An item's quantity"),
-            }
-            for item in txn.items or ()
-        ],
-    )
+    facts = {
+        "responseType": txn.response_type,
+        "orderType": txn.order_type,
+        "billingCycleNumber": txn.billing_cycle_number,
+        "totalAmount": txn.total_amount,
+        "dateUpdated": txn.date_updated,
+        "merchantTxnId": txn.merchant_txn_id,
+        "paySource": txn.pay_source,
+        "campaignId": txn.campaign_id,
+        "affId": txn.aff_id,
+        "chargebackReasonCode": txn.chargeback_reason_code,
+        "items": txn.items,
+    }
+    return without_emails(msgspec.json.encode(facts).decode())
 
 
 def _number(value: Number, field: str) -> Decimal | None:

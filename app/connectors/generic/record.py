@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from datetime import datetime
 from decimal import Decimal
-from functools import lru_cache, partial
+from functools import partial
 from operator import itemgetter
 from typing import Any, TypeVar
 
@@ -81,7 +81,7 @@ class Reader:
         self._currency = currency or source.client.currency
         self._legacy = legacy
         self._needs_ids = source.feed is Feed.WEBHOOK
-        self._identify = lru_cache(1)(partial(identify, source.identity_key))
+        self._identify = partial(identify, source.identity_key)
         self._zones = source.zone, source.client.zone
         self._blank = rows.blank(source, "", "")
         self._id_at = fields.index("txn_id") if "txn_id" in fields else None

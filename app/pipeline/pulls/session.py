@@ -89,8 +89,9 @@ class Session(ExitStack):
                 for outcome in outcomes:
                     batch.append(outcome)
                     if len(batch) == _BATCH:
-                        if landed:
-                            landed[-1].result()
+                        # One batch may wait behind the one being written, and no more.
+                        if len(landed) > 1:
+                            landed[-2].result()
                         landed.append(pool.submit(apply, batch))
                         batch = []
             finally:

@@ -1,1 +1,1 @@
-"""The queue on Redis. This is the only package that imports arq."""
+"""The queue and the leases on Redis. This is the only package that imports arq or redis."""

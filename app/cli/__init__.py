@@ -12,4 +12,8 @@ def main() -> None:
     sys.setswitchinterval(0.001)
     from app.cli.commands import run
 
-    run()
+    try:
+        run()
+    finally:
+        # Or Python would search them all for garbage on its way out.
+        gc.freeze()

@@ -6,7 +6,7 @@ import threading
 from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
 from contextlib import ExitStack, asynccontextmanager, closing, contextmanager
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import uvicorn
 from fastapi import FastAPI
@@ -15,7 +15,7 @@ from app.errors import Conflict
 from app.ledger.accounts import Address
 from app.pipeline.crew import Crew
 from app.pipeline.intake import Intake
-from app.pipeline.leases import Leases, LocalLeases, RedisLeases
+from app.pipeline.leases import Leases, LocalLeases
 from app.pipeline.schedule import Wake, keep_sweeping, keep_up
 from app.routers.api import create_app
 from app.routers.service import Service
@@ -23,7 +23,10 @@ from app.settings import Settings
 from app.store.database import Database
 from app.store.folder import Folder
 from app.store.store import Store
-from workers.queue import ArqQueue
+
+# The Redis client takes a tenth of a second to load, so a command that needs none does not.
+if TYPE_CHECKING:
+    from workers.queue import ArqQueue
 
 Chores = list[Coroutine[Any, Any, None]]
 Plan = Callable[["Runtime"], tuple[Wake, Chores]]
@@ -152,11 +155,15 @@ def _listen(host: str, port: int) -> socket.socket:
 
 def _leases(settings: Settings, store: Store) -> Leases:
     if settings.is_scaled and settings.redis_url:
+        from workers.leases import RedisLeases
+
         return RedisLeases(settings.redis_url.get_secret_value(), _prefix(store), settings.lease_seconds)
     return LocalLeases()
 
 
-def _queue(runtime: Runtime) -> ArqQueue:
+def _queue(runtime: Runtime) -> "ArqQueue":
+    from workers.queue import ArqQueue
+
     assert runtime.settings.redis_url
     return ArqQueue(runtime.settings.redis_url.get_secret_value(), _prefix(runtime.store))
 

@@ -27,7 +27,7 @@ from app.store.jobs import Absent, Import, Job
 T = TypeVar("T")
 R = TypeVar("R")
 
-CHUNK_LINES = 40_000
+CHUNK_LINES = 60_000
 _PIECE_LINES = 300
 _COMPACT_FROM = 1_000_000
 

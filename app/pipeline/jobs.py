@@ -3,7 +3,6 @@
 from collections.abc import Callable, Generator
 
 from msgspec.structs import replace
-from redis import RedisError
 
 from app.errors import Conflict, Problem, StorageUnavailable
 from app.ledger.row import Feed
@@ -21,7 +20,7 @@ class Postponed(Exception):
     """The turn is over, the process is stopping, or the vendor has asked for a long wait."""
 
 
-INTERRUPTIONS = (Postponed, StorageUnavailable, LeaseLost, RedisError)
+INTERRUPTIONS = (Postponed, StorageUnavailable, LeaseLost)
 """These say nothing about the work itself, which the sweep will find again."""
 
 Steps = Callable[[Job], Generator[Job, None, None]]

@@ -6,6 +6,7 @@ if the ledger then proves to hold nothing that is tied to it.
 """
 
 from collections.abc import Iterable
+from operator import attrgetter
 from typing import NamedTuple
 
 from app.connectors.contract import Accepted, Outcome
@@ -34,7 +35,7 @@ def rehearse(writer: Writer, pieces: Iterable[list[Outcome]]) -> Rehearsal | Non
         ties = ties_of(rows)
         if len(states) < len(piece) or look_alikes([], states) or ties.sought or ties.customers & found.ties.customers:
             return None
-        found.orders.update(row.order_id for row in rows)
+        found.orders.update(map(attrgetter("order_id"), rows))
         found.ties.customers.update(ties.customers)
         found.ties.sold.update(ties.sold)
         found.blocks.append(encode(classify(rows), stamp))

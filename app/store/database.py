@@ -33,6 +33,8 @@ _SETTINGS = {
     "input_format_null_as_default": 0,
     "input_format_defaults_for_omitted_fields": 0,
     "optimize_on_insert": 0,
+    # One thread parses a block in time, and leaves the other cores to the Python that prepares the next.
+    "input_format_parallel_parsing": 0,
     # An insert must be on disk when it returns, and one block, so that it lands whole or not at all.
     "async_insert": 0,
     "max_insert_block_size": 1 << 30,

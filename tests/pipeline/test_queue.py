@@ -8,12 +8,12 @@ import pytest
 
 from app.ledger.accounts import Address
 from app.pipeline.crew import Crew
-from app.pipeline.leases import RedisLeases
 from app.store.database import Database
 from app.store.store import Store
 from tests.support.brand import Brand, eventually, ok, sale
 from tests.support.processes import ADMIN_KEY, SECRET_KEY, Command
 from tests.vendors.generic import webhook
+from workers.leases import RedisLeases
 
 
 @pytest.fixture

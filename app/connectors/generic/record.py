@@ -27,7 +27,7 @@ Cells = Sequence[str]
 T = TypeVar("T")
 _PRICE_FIELDS = ("amount", "unit_price", "quantity")
 _PRODUCT_FIELDS = ("product_id", "product_name")
-_REMEMBERED = 20_000
+_REMEMBERED = 8_000
 _RESERVED = (*(f"{kind}:" for kind in REVERSALS), derived_ids.PREFIX)
 
 
@@ -95,12 +95,14 @@ class Reader:
         outcomes: list[Outcome] = []
         with_ids: list[Accepted] = []
         counts: dict[str, int] = {}
-        prices, products = self._price, self._product
+        prices, products, occasion_cells, occasion = self._price, self._product, None, None
+        pick_price, pick_product, pick_occasion = prices.pick, products.pick, self._occasion[False].pick
         for position, (line, cells) in enumerate(lines):
             try:
-                price, product = prices[prices.pick(cells)], products[products.pick(cells)]
-                occasions = self._occasion[price.is_negative]
-                occasion = occasions[occasions.pick(cells)]
+                price, product = prices[pick_price(cells)], products[pick_product(cells)]
+                # Comparing with the line before is quicker than a look-up.
+                if (picked := (price.is_negative, pick_occasion(cells))) != occasion_cells or occasion is None:
+                    occasion, occasion_cells = self._occasion[picked[0]][picked[1]], picked
                 if self._id_at is not None and (own_id := cells[self._id_at].strip()):
                     with_ids.append(Accepted((_with_own_id(occasion, price, product, own_id),), line))
                     continue

@@ -1,0 +1,57 @@
+"""Leases in Redis, for writers in several processes."""
+
+import threading
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import cast
+
+from redis import Redis, RedisError
+
+from app.pipeline.leases import Lease, LeaseLost
+
+
+class RedisLeases:
+    def __init__(self, url: str, prefix: str, seconds: float) -> None:
+        self._redis = Redis.from_url(url, socket_timeout=5, socket_connect_timeout=5)
+        self._prefix = prefix
+        self._seconds = seconds
+
+    @contextmanager
+    def hold(self, name: str) -> Iterator[Lease | None]:
+        try:
+            yield from self._hold(name)
+        except RedisError as error:
+            raise LeaseLost(type(error).__name__) from None
+
+    def _hold(self, name: str) -> Iterator[Lease | None]:
+        key, token = f"{self._prefix}:lease:{name}", uuid.uuid4().hex.encode()
+        lock = self._redis.lock(key, timeout=self._seconds, blocking=False, thread_local=False)
+        if not lock.acquire(token=token):
+            yield None
+            return
+
+        def is_held() -> bool:
+            with suppress(RedisError):
+                return bool(lock.owned())
+            return False
+
+        # A clean handover must be proved, so an emptied Redis counts as a lapse.
+        previous = cast(bytes | None, self._redis.getset(f"{key}:last", token))
+        lease = Lease(is_held, after_lapse=previous is None or previous != self._redis.get(f"{key}:clean"))
+        finished = threading.Event()
+
+        def renew() -> None:
+            while not finished.wait(self._seconds / 4):
+                with suppress(RedisError):
+                    lock.reacquire()
+
+        threading.Thread(target=renew, daemon=True).start()
+        try:
+            yield lease
+        finally:
+            finished.set()
+            with suppress(RedisError):
+                if lease.is_clean:
+                    self._redis.set(f"{key}:clean", token)
+                lock.release()

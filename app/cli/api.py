@@ -18,7 +18,7 @@ from app.store.folder import Folder
 
 Json = dict[str, Any]
 
-_POLL_SECONDS = 0.3
+_POLL_SECONDS = 0.4
 
 
 class Api:

@@ -1,6 +1,7 @@
 """The commands that start jobs: import and replay."""
 
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Annotated
 
@@ -34,11 +35,12 @@ def import_file(
 ) -> None:
     """Imports a file, creating the client and connector if they are new. Exits with 1 if a line is rejected."""
     settings = load_settings()
-    # Checked here too, so that a wrong file leaves no empty client behind.
-    _check(file, pairs or [], settings.max_file_bytes)
     name = connector or vendor or "generic"
     path = path_of(client, name)
+    # Checked here too, while the data is being opened, so that a wrong file leaves no empty client behind.
+    checked = ThreadPoolExecutor(1).submit(_check, file, pairs or [], settings.max_file_bytes)
     with connect(settings) as api:
+        checked.result()
         if not api.find(path_of(client)):
             api.call("PUT", path_of(client), json=given({"currency": currency, "timezone": timezone}))
         stored = api.find(path) or {}

@@ -3,7 +3,7 @@
 import dataclasses
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from itertools import accumulate
+from itertools import accumulate, chain
 from tempfile import TemporaryFile
 from typing import TypeVar
 
@@ -47,6 +47,8 @@ def import_steps(writer: Writer, job: Job, task: Import, limit: int) -> Generato
         raise Invalid(f"No line could be read, so nothing was written. Line {first.line}: {first.cause}")
 
     chunks = list(split(found.orders, CHUNK_LINES))
+    # Nothing overlaps the last write, so it had better be short.
+    chunks[-2:] = split(chain(*chunks[-2:]), CHUNK_LINES // 3 + 1)
     stale: dict[str, list[Row]] = {}
     if task.absent is not Absent.KEEP and writer.sales.has_records_named(derived_ids.PREFIX):
         stale = yield from absent_lines(writer, job, (read(chunk, reader) for chunk in chunks))

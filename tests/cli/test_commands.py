@@ -58,7 +58,7 @@ def test_the_retail_file_gives_its_known_figures_and_a_second_import_writes_noth
 def test_a_users_first_commands(salesledger, tmp_path):
     wrong = salesledger("import", "sales.csv", "--client=acme", "--map=order_id=Number")
     assert (wrong.returncode, "--map order_id=order_id" in wrong.stderr) == (1, True)
-    assert not (tmp_path / "data").exists()
+    assert "no clients yet" in salesledger("report").stdout
 
     imported = salesledger("import", "sales.csv", "--client=acme")
     assert imported.returncode == 1

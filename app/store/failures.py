@@ -8,7 +8,7 @@ from msgspec.structs import asdict
 
 from app.ledger.accounts import Address
 from app.ledger.row import Feed
-from app.store.database import OF_CONNECTOR, TIME, Database, in_batches
+from app.store.database import IDS, OF_CONNECTOR, TIME, Database, as_ids, in_batches
 
 
 class Failure(Struct, frozen=True, array_like=True, gc=False):
@@ -37,8 +37,10 @@ class Failures:
     def of_orders(self, order_ids: set[str]) -> list[Failure]:
         if not self._db.column(int, f"SELECT 1 {_OPEN} LIMIT 1", **self._bound):
             return []
-        sql = f"SELECT {', '.join(_COLUMNS)} {_OPEN} AND order_id IN {{ids:Array(String)}}"
-        return [f for ids in in_batches(order_ids) for f in self._db.select(Failure, sql, ids=ids, **self._bound)]
+        sql = f"SELECT {', '.join(_COLUMNS)} {_OPEN} AND order_id IN {IDS}"
+        return [
+            f for ids in in_batches(order_ids) for f in self._db.select(Failure, sql, ids=as_ids(ids), **self._bound)
+        ]
 
     def page(self, offset: int, limit: int, delivery_id: str | None = None) -> list[Failure]:
         sql = f"""
@@ -60,9 +62,9 @@ class Failures:
         columns = ", ".join(["client", "connector", *_COLUMNS])
         sql = f"""
             INSERT INTO failures ({columns}, is_open) SELECT {columns}, false {_OPEN}
-            AND noted_at < {{before:{TIME}}} {"" if delivery_ids is None else "AND delivery_id IN {ids:Array(String)}"}
+            AND noted_at < {{before:{TIME}}} {"" if delivery_ids is None else f"AND delivery_id IN {IDS}"}
         """
-        self._db.execute(sql, before=noted_before, ids=delivery_ids, **self._bound)
+        self._db.execute(sql, before=noted_before, ids=as_ids(delivery_ids or []), **self._bound)
 
 
 def count_failures(db: Database) -> dict[Address, int]:

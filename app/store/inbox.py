@@ -9,7 +9,7 @@ from msgspec import Struct
 from msgspec.structs import asdict
 
 from app.ledger.accounts import Address
-from app.store.database import OF_CONNECTOR, TIME, Database, in_batches
+from app.store.database import IDS, OF_CONNECTOR, TIME, Database, as_ids, in_batches
 from app.store.vault import Vault
 
 ENTRY_KEY = "client, connector, received_at, delivery_id"
@@ -72,8 +72,8 @@ class Inbox:
 
     def deliveries(self, address: Address, ids: Sequence[str], max_bytes: int) -> list[Delivery]:
         """As many of these deliveries as fit, and at least one, in the order of their arrival."""
-        bound = asdict(address) | {"ids": next(in_batches(set(ids)), [])}
-        where = f"{OF_CONNECTOR} AND delivery_id IN {{ids:Array(String)}}"
+        bound = asdict(address) | {"ids": as_ids(next(in_batches(set(ids)), []))}
+        where = f"{OF_CONNECTOR} AND delivery_id IN {IDS}"
         sql = f"""
             SELECT delivery_id, min(received_at) AS first, max(size) FROM inbox WHERE {where}
             GROUP BY delivery_id ORDER BY first
@@ -90,7 +90,7 @@ class Inbox:
             SELECT delivery_id, sealed FROM inbox
             PREWHERE {where} AND received_at BETWEEN {{first:{TIME}}} AND {{last:{TIME}}} LIMIT 1 BY delivery_id
         """
-        bound |= {"ids": list(chosen), "first": min(chosen.values()), "last": max(chosen.values())}
+        bound |= {"ids": as_ids(list(chosen)), "first": min(chosen.values()), "last": max(chosen.values())}
         sealed = dict(self._db.select(tuple[str, bytes], sql, **bound))
         decode = msgspec.msgpack.Decoder(tuple[dict[str, str], bytes]).decode
         return [Delivery(id, first, *decode(self._vault.open(sealed[id]))) for id, first in chosen.items()]

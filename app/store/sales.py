@@ -83,9 +83,8 @@ class Sales:
 
     def count_listed(self, start: datetime, end: datetime) -> int:
         """Their rows, legacy ones aside."""
-        return self._db.column(int, f"SELECT count() {_LISTED} AND NOT is_legacy", start=start, end=end, **self._bound)[
-            0
-        ]
+        sql = f"SELECT count() {_LISTED} AND NOT is_legacy"
+        return self._db.column(int, sql, start=start, end=end, **self._bound)[0]
 
     def has_rows(self, condition: str = "1", **parameters: Any) -> bool:
         sql = f"SELECT 1 FROM v_sales WHERE {OF_CONNECTOR} AND {condition} LIMIT 1"

@@ -39,11 +39,12 @@ def import_steps(writer: Writer, job: Job, task: Import, limit: int) -> Generato
         with unpacked(file, limit) as plain:
             found = contents(layout(plain, dict.fromkeys(FIELDS, "") | task.mapping, limit), limit)
     reader = Reader(source, list(task.mapping), currency=task.currency, legacy=task.legacy)
-    job = replace(job, total=found.lines)
+    total = found.lines
+    job = replace(job, total=total)
     yield job
 
     if first := _first_if_all_fail(found, reader):
-        yield replace(job, rows_rejected=found.lines)
+        yield replace(job, rows_rejected=total)
         raise Invalid(f"No line could be read, so nothing was written. Line {first.line}: {first.cause}")
 
     chunks = list(split(found.orders, CHUNK_LINES))
@@ -54,8 +55,6 @@ def import_steps(writer: Writer, job: Job, task: Import, limit: int) -> Generato
         stale = yield from absent_lines(writer, job, (read(chunk, reader) for chunk in chunks))
         if stale and task.absent is None:
             raise undecided([row for rows in stale.values() for row in rows])
-
-    total = found.lines
 
     def land(outcomes: list[Outcome]) -> Tally:
         return writer.apply([Batch(source, task.digest, removals(outcomes, stale) + outcomes, total)])

@@ -49,12 +49,12 @@ class Writer:
         orders = {one.row.order_id for one in accepted}
         stamp = self.sales.stamp()
         stored = self.sales.of_orders(orders)
-        if refused := set(look_alikes(rows_of(stored), [one.state for one in accepted])):
-            accepted = [one for one in accepted if one.state not in refused]
-        written = self._settle(orders, stored, [one.state for one in accepted], stamp)
+        known, states = rows_of(stored), [one.state for one in accepted]
+        refused = set(look_alikes(known, states))
+        written = self._settle(orders, stored, [s for s in states if s not in refused] if refused else states, stamp)
 
         failed = [failure_of(batch, one) for batch in batches for one in _rejections(batch.outcomes, refused)]
-        self.store.rereads(self.address).ask(_to_reread(batches, rows_of(stored)))
+        self.store.rereads(self.address).ask(_to_reread(batches, known))
         self.failures.note(failed)
         self.failures.note(settled(self.failures.of_orders(orders), batches, refused), is_open=False)
         return Tally(written, len(failed))
@@ -67,11 +67,12 @@ class Writer:
 
     def _settle(self, orders: Collection[str], stored: list[Entry], states: list[State], stamp: datetime) -> int:
         """`stamp` was taken before anything was read, so a writer that has stalled since then loses."""
+        known = rows_of(stored)
         # Every state counts, even one that loses: a correction also changes the customer or sale that it
         # leaves, and a stalled writer may have seen only the loser.
-        others = list(related(self.sales, orders, [*rows_of(stored), *chain.from_iterable(states)]))
+        others = list(related(self.sales, orders, [*known, *chain.from_iterable(states)]))
         before = {(row.order_id, row.txn_id): (row, verdict) for row, verdict in stored + others}
-        after = classify(merge(rows_of(stored), states) + rows_of(others))
+        after = classify(merge(known, states) + rows_of(others))
         changed = [
             (row, verdict)
             for row, verdict in after

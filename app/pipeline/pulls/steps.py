@@ -1,4 +1,4 @@
-"""The steps of a pull: the latest changes, then a range of days in slices, then late reversals."""
+"""The steps of a pull: the latest changes, then late reversals, then a range of days in slices."""
 
 from collections.abc import Generator, Iterable, Iterator
 from datetime import UTC, datetime, timedelta

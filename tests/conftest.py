@@ -1,6 +1,8 @@
 import itertools
 import shutil
 from contextlib import ExitStack
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import httpx
 import pytest
@@ -22,10 +24,19 @@ _numbers = itertools.count()
 
 
 @pytest.fixture(scope="session")
-def runtime(tmp_path_factory):
+def data_dir():
+    """In memory where there is room, since every insert is fsynced."""
+    memory = Path("/dev/shm")
+    has_room = memory.is_dir() and shutil.disk_usage(memory).free > 4 << 30
+    with TemporaryDirectory(prefix="salesledger-tests-", dir=memory if has_room else None) as folder:
+        yield Path(folder)
+
+
+@pytest.fixture(scope="session")
+def runtime(data_dir):
     """One embedded engine for the whole run, since a process can host only one. Tests share it by client."""
-    limits = {"max_webhook_bytes": 1 << 20, "max_file_bytes": 64 << 20, "sweep_seconds": 0.5}
-    with open_runtime(Settings.model_construct(data_dir=tmp_path_factory.mktemp("data"), **limits)) as runtime:
+    limits = {"max_webhook_bytes": 1 << 20, "max_file_bytes": 64 << 20, "sweep_seconds": 1}
+    with open_runtime(Settings.model_construct(data_dir=data_dir, **limits)) as runtime:
         # A merge would hide a query that forgets FINAL.
         runtime.store.db.execute("SYSTEM STOP MERGES marketing_sales")
         yield runtime

@@ -32,7 +32,7 @@ def upkeep(store: Store, now: datetime, *, routine: bool = True) -> None:
     store.inbox.look_back()
     for connector in store.accounts.connectors():
         address = connector.address
-        replays = [job for job in store.jobs.last_of(address, "replay") if job.task in (Replay(), _FULL)]
+        replays = [job for job in store.jobs.of_kind(address, "replay") if job.task in (Replay(), _FULL)]
         if store.sales(address).has_rows_older_than(VERSION):
             if not any(job.is_open and job.task == _FULL for job in replays):
                 store.jobs.save(Job(address=address, task=_FULL, created_at=now))

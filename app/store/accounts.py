@@ -16,8 +16,9 @@ class Accounts:
 
     def clients(self, name: str | None = None) -> list[Client]:
         only = "" if name is None else "WHERE name = {name:String}"
-        documents = self._db.column(str, f"SELECT document FROM clients FINAL {only} ORDER BY name", name=name)
-        return [msgspec.json.decode(document, type=Client) for document in documents]
+        sql = f"SELECT document FROM clients FINAL {only} ORDER BY name"
+        found = self._db.recall("clients", tuple[str], sql, name=name)
+        return [msgspec.json.decode(document, type=Client) for (document,) in found]
 
     def client(self, name: str) -> Client:
         if found := self.clients(name):
@@ -32,7 +33,7 @@ class Accounts:
                 msgspec.json.decode(document, type=Connector),
                 secrets=msgspec.json.decode(self._vault.open(sealed), type=Secrets),
             )
-            for document, sealed in self._db.select(tuple[str, bytes], sql, client=client)
+            for document, sealed in self._db.recall("connectors", tuple[str, bytes], sql, client=client)
         ]
 
     def connector(self, address: Address) -> Connector:

@@ -40,23 +40,29 @@ _SETTINGS = {
     "max_insert_block_size": 1 << 30,
     "min_insert_block_size_rows": 1 << 30,
     "min_insert_block_size_bytes": 0,
+    # Most reads are of a few small parts, where handing each to another thread costs more than reading it.
+    "local_filesystem_read_method": "pread",
 }
 # A server refuses a bound value of more than 128 KiB.
 _MAX_BOUND_CHARACTERS = 100_000
+_MAX_ANSWERS = 2_000
 
 
 class Database:
-    def __init__(self, name: str, connect: Callable[[], Client]) -> None:
+    def __init__(self, name: str, connect: Callable[[], Client], *, is_shared: bool) -> None:
         self._name = name
         self._connect = connect
         # A chDB client runs one query at a time, so each thread takes its own.
         self._idle: list[Client] = []
+        self._is_shared = is_shared
+        self._answers: dict[str, dict[object, list[Any]]] = {}
 
     @classmethod
     def embedded(cls, folder: Path, name: str = _DEFAULT_NAME) -> "Database":
         return cls(
             name,
             lambda: clickhouse_connect.get_client(interface="chdb", path=str(folder), settings=_SETTINGS),
+            is_shared=False,
         )
 
     @classmethod
@@ -66,6 +72,7 @@ class Database:
         return cls(
             parts.path.strip("/") or _DEFAULT_NAME,
             lambda: clickhouse_connect.get_client(dsn=server, settings=_SETTINGS, autogenerate_session_id=False),
+            is_shared=True,
         )
 
     def create(self) -> None:
@@ -84,6 +91,16 @@ class Database:
     def column(self, shape: type[T], sql: str, /, **parameters: Any) -> list[T]:
         return [value for (value,) in self.select(tuple[shape], sql, **parameters)]  # type: ignore[valid-type]
 
+    def recall(self, table: str, shape: type[T], sql: str, /, **parameters: str | None) -> Sequence[T]:
+        """`select` from one small table. An embedded one has no other writer, so its answers keep until we write."""
+        # A write drops this dictionary, and with it any answer that was being read at the time.
+        answers = {} if self._is_shared else self._answers.setdefault(table, {})
+        if (found := answers.get(question := (sql, *parameters.items()))) is None:
+            found = self.select(shape, f"{sql} SETTINGS max_threads = 1", **parameters)
+            if len(answers) < _MAX_ANSWERS:
+                answers[question] = found
+        return found
+
     def insert(
         self, table: str, columns: Sequence[str], records: Sequence[Struct | tuple[object, ...]], **shared: object
     ) -> None:
@@ -94,12 +111,19 @@ class Database:
     def write(self, table: str, columns: Sequence[str], lines: bytes) -> None:
         """One JSON array a line. It lands whole or not at all, and is on disk when this returns."""
         if lines:
-            with self._client() as client:
-                client.raw_insert(table, columns, lines, fmt=_FORMAT)
+            try:
+                with self._client() as client:
+                    client.raw_insert(table, columns, lines, fmt=_FORMAT)
+            finally:
+                self._answers.pop(table, None)
 
     def execute(self, sql: str, /, **parameters: Any) -> None:
-        with self._client() as client:
-            client.command(sql, parameters)
+        try:
+            with self._client() as client:
+                client.command(sql, parameters)
+        finally:
+            for table in [table for table in list(self._answers) if table in sql]:
+                self._answers.pop(table, None)
 
     def now(self) -> datetime:
         """The one clock that every process shares."""

@@ -35,7 +35,7 @@ class Failures:
         self._db.insert("failures", _COLUMNS, failures, is_open=is_open, **self._bound)
 
     def of_orders(self, order_ids: set[str]) -> list[Failure]:
-        if not self._db.column(int, f"SELECT 1 {_OPEN} LIMIT 1", **self._bound):
+        if not self._db.recall("failures", tuple[int], f"SELECT 1 {_OPEN} LIMIT 1", **self._bound):
             return []
         sql = f"SELECT {', '.join(_COLUMNS)} {_OPEN} AND order_id IN {IDS}"
         return [
@@ -69,4 +69,4 @@ class Failures:
 
 def count_failures(db: Database) -> dict[Address, int]:
     sql = "SELECT client, connector, count() FROM failures FINAL WHERE is_open GROUP BY client, connector"
-    return {Address(client, name): count for client, name, count in db.select(tuple[str, str, int], sql)}
+    return {Address(c, name): count for c, name, count in db.recall("failures", tuple[str, str, int], sql)}

@@ -3,7 +3,6 @@
 import uuid
 from datetime import UTC, date, datetime
 from enum import StrEnum
-from typing import Any
 
 import msgspec
 from msgspec import Struct
@@ -123,11 +122,11 @@ class Jobs:
             return self._select("is_open")
         return self._select(f"is_open AND {OF_CONNECTOR}", **asdict(address))
 
-    def last_of(self, address: Address, kind: str) -> list[Job]:
-        """The jobs of one kind from the last two days."""
-        condition = f"{OF_CONNECTOR} AND kind = {{kind:String}} AND created_at > now() - INTERVAL 2 DAY"
-        return self._select(condition, kind=kind, **asdict(address))
+    def of_kind(self, address: Address, kind: str) -> list[Job]:
+        """The jobs of one kind that have not expired."""
+        return self._select(f"{OF_CONNECTOR} AND kind = {{kind:String}}", kind=kind, **asdict(address))
 
-    def _select(self, condition: str, **parameters: Any) -> list[Job]:
+    def _select(self, condition: str, **parameters: str) -> list[Job]:
         sql = f"SELECT document FROM jobs FINAL WHERE {condition} ORDER BY created_at, id"
-        return [msgspec.json.decode(document, type=Job) for document in self._db.column(str, sql, **parameters)]
+        found = self._db.recall("jobs", tuple[str], sql, **parameters)
+        return [msgspec.json.decode(document, type=Job) for (document,) in found]

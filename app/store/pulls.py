@@ -56,12 +56,14 @@ class PullStates:
         self._db = db
 
     def all(self) -> dict[Address, PullState]:
-        found = self._db.select(tuple[str, str, str], "SELECT client, connector, document FROM pull_states FINAL")
+        sql = "SELECT client, connector, document FROM pull_states FINAL"
+        found = self._db.recall("pull_states", tuple[str, str, str], sql)
         return {Address(client, name): msgspec.json.decode(text, type=PullState) for client, name, text in found}
 
     def of(self, address: Address) -> PullState:
-        found = self._db.column(str, f"SELECT document FROM pull_states FINAL WHERE {OF_CONNECTOR}", **asdict(address))
-        return msgspec.json.decode(found[0], type=PullState) if found else PullState()
+        sql = f"SELECT document FROM pull_states FINAL WHERE {OF_CONNECTOR}"
+        found = self._db.recall("pull_states", tuple[str], sql, **asdict(address))
+        return msgspec.json.decode(found[0][0], type=PullState) if found else PullState()
 
     def save(self, address: Address, state: PullState) -> PullState:
         state = replace(state, version=state.version + 1)

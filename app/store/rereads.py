@@ -43,6 +43,8 @@ class Rereads:
         self._db.insert("rereads", _COLUMNS, requests, **self._bound)
 
     def due(self, limit: int) -> list[Request]:
+        if not self._any_open():
+            return []
         sql = f"""
             SELECT {", ".join(_COLUMNS)} FROM rereads FINAL
             WHERE {OF_CONNECTOR} AND is_open AND due_at <= now64(6) ORDER BY tries, due_at LIMIT {limit:d}
@@ -51,12 +53,18 @@ class Rereads:
 
     def hurry(self) -> None:
         """Makes every open request due now."""
+        if not self._any_open():
+            return
         sql = f"""
             INSERT INTO rereads (client, connector, {", ".join(_COLUMNS)})
             SELECT client, connector, order_id, asked_at, {{now:{TIME}}}, tries + 1, is_open, has_failed
             FROM rereads FINAL WHERE {OF_CONNECTOR} AND is_open AND due_at > {{now:{TIME}}}
         """
         self._db.execute(sql, now=self._db.now(), **self._bound)
+
+    def _any_open(self) -> bool:
+        sql = f"SELECT 1 FROM rereads FINAL WHERE {OF_CONNECTOR} AND is_open LIMIT 1"
+        return bool(self._db.recall("rereads", tuple[int], sql, **self._bound))
 
 
 def count_rereads(db: Database) -> dict[Address, Waiting]:

@@ -263,11 +263,11 @@ def test_the_schedule_takes_the_history_then_changes_and_daily_the_last_35_days(
     address = Address(champ.name, champ.connector)
 
     def queued_after(**later):
-        before = runtime.store.jobs.last_of(address, "pull")
+        before = runtime.store.jobs.of_kind(address, "pull")
         for _ in range(2):
             queue_due_pulls(runtime.store, datetime.now(UTC) + timedelta(**later))
         champ.settle()
-        return [job.task for job in runtime.store.jobs.last_of(address, "pull")[len(before) :]]
+        return [job.task for job in runtime.store.jobs.of_kind(address, "pull")[len(before) :]]
 
     assert queued_after(minutes=14) == []
     assert [task.purpose for task in queued_after(minutes=16)] == ["history"]

@@ -23,10 +23,10 @@ def sample(name):
 
 def eventually(look, seconds=60):
     """Waits for `look` to return something true. The limit only keeps a broken test from hanging."""
-    deadline = time.monotonic() + seconds
+    deadline, pause = time.monotonic() + seconds, 0.02
     while not (found := look()):
         assert time.monotonic() < deadline, "gave up waiting"
-        time.sleep(0.02)
+        time.sleep(pause := min(pause * 1.2, 0.1))
     return found
 
 

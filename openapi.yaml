@@ -1547,14 +1547,14 @@ components:
           default: ''
         role:
           $ref: '#/components/schemas/Role'
-          description: Needed at creation, once the client has a connector.
+          description: Needed for each cart after the client's first.
           default: revenue
         timezone:
           anyOf:
           - type: string
           - type: 'null'
           title: Timezone
-          description: 'Of times without an offset. Default: the client''s.'
+          description: 'Of times without an offset. Default: the vendor''s usual one.'
         webhook_secret:
           anyOf:
           - type: string

@@ -18,4 +18,11 @@ VENDORS: dict[str, Vendor] = {
 
 def can_pull(connector: Connector) -> bool:
     pulling = VENDORS[connector.vendor].pulling
-    return pulling is not None and pulling.origin(connector.secrets.credentials) is not None
+    origin = pulling.origin(connector.secrets.credentials) if pulling else None
+    return origin is not None and bool(origin or connector.base_url)
+
+
+def reread_id(connector: Connector, order_id: str, record_id: str) -> str:
+    """What to ask the vendor for, to read this record again."""
+    pulling = VENDORS[connector.vendor].pulling
+    return record_id if pulling and pulling.rereads_records else order_id

@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 from msgspec import Struct
 from pydantic import BaseModel, ConfigDict
 
-from app.connectors.http import Http
+from app.connectors.http import Http, Rate
 from app.ledger.accounts import Client, Connector, Secrets
 from app.ledger.records import State
 from app.ledger.row import Feed, Row
@@ -61,10 +61,18 @@ class Rejected(Struct, frozen=True, gc=False):
 class Reread(Struct, frozen=True, gc=False):
     """Asks for an order to be read from the vendor's API, however many tries that takes."""
 
-    order_id: str
+    id: str
+    """The order's id, or a record's where the vendor `rereads_records`."""
 
 
-Outcome = Accepted | Rejected | Reread
+class Merged(Struct, frozen=True, gc=False):
+    """Two identity hashes that the vendor has found to be one customer."""
+
+    old: str
+    new: str
+
+
+Outcome = Accepted | Rejected | Reread | Merged
 
 
 class Days(Struct, frozen=True):
@@ -107,21 +115,28 @@ class Api(Protocol):
     def late(self, source: Source, since: datetime) -> Iterable[Outcome]:
         """Refunds, chargebacks and dispute outcomes on sales since then that `changed` may have missed."""
 
-    def reread(self, source: Source, order_ids: Sequence[str]) -> Iterable[Outcome]:
-        """Those orders' records. An order that is not found yields nothing, and is not taken for deleted."""
+    def reread(self, source: Source, ids: Sequence[str], /) -> Iterable[Outcome]:
+        """The records that each `Reread` asked for. One that is not found is not taken for deleted."""
 
 
 @dataclass(frozen=True)
 class Pulling:
     origin: Callable[[Mapping[str, str]], str | None]
-    """The API's scheme and host, or None if these credentials are not enough to pull with."""
+    """The API's scheme and host, or None if these credentials are not enough to pull with.
+
+    It is empty where each account has a host of its own, which the connector's `base_url` must then give.
+    """
 
     api: Callable[[Connector, Http], Api]
     needs: str
     """The credentials that a pull needs, in words."""
 
-    per_minute: int | None = None
+    rate: Rate | None = None
     history_days: int = 400
+    replays_history: bool = False
+    """A replay follows the first pull."""
+    rereads_records: bool = False
+    """The vendor can be asked for a record by its id, and not for an order."""
     subscribe: Callable[[Connector, Http, str], list[str]] | None = None
     """Registers the vendor's webhooks at an address, and returns their topics."""
 
@@ -134,16 +149,27 @@ class Options(BaseModel):
 
 @dataclass(frozen=True)
 class Vendor:
-    verify: Callable[[Secrets, Headers, bytes], bool]
+    verify: Callable[[Secrets, Headers, bytes], bool] = lambda secrets, headers, body: False
     """Whether a webhook is really the vendor's."""
 
-    keep: Callable[[Headers], Headers | None]
+    keep: Callable[[Headers], Headers | None] = lambda headers: {}
     """The headers to store with a verified body, or None for a webhook that carries no money."""
 
-    read: Callable[[Source, Headers, bytes], Iterable[Outcome]]
+    unwrap: Callable[[Secrets, bytes], bytes] = lambda secrets, body: body
+    """A verified body as it is stored, in a form that a later change of secret cannot lock."""
+
+    read: Callable[[Source, Headers, bytes], Iterable[Outcome]] = lambda source, headers, body: ()
     """A stored delivery's records. Raises `Invalid` if the body as a whole makes no sense."""
 
+    restate: Callable[[Connector, list[Row]], list[Row]] | None = None
+    """The same live rows of some whole orders, with the facts that depend on their siblings or on the options.
+
+    It runs before each classification, so a change of options takes effect on the stored history by a replay.
+    """
+
     pulling: Pulling | None = None
+    is_tracker: bool = False
+    """It only watches orders that a cart took."""
     usual_zone: str | None = None
     options: type[Options] = Options
     credentials: frozenset[str] = frozenset()

@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Callable
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import httpx
 
@@ -50,15 +50,21 @@ class Busy(VendorError):
         self.is_long = seconds is not None and seconds > MAX_PAUSE
 
 
-class Pace:
-    """A limit on requests in any minute."""
+class Rate(NamedTuple):
+    """A limit on requests in any span of that many seconds."""
 
-    def __init__(self, per_minute: int) -> None:
-        self._sent: deque[float] = deque(maxlen=per_minute)
+    requests: int
+    seconds: float
+
+
+class Pace:
+    def __init__(self, rate: Rate) -> None:
+        self._span = rate.seconds
+        self._sent: deque[float] = deque(maxlen=rate.requests)
 
     def seconds_until_next(self) -> float:
         now = time.monotonic()
-        at = max(now, self._sent[0] + 60) if len(self._sent) == self._sent.maxlen else now
+        at = max(now, self._sent[0] + self._span) if len(self._sent) == self._sent.maxlen else now
         self._sent.append(at)
         return at - now
 
@@ -69,6 +75,9 @@ class Http:
         self.wait = wait
         """Sleeps, and raises if the process is stopping."""
         self._pace = pace
+
+    def get(self, path: str, understand: Callable[[httpx.Response], T], **request: Any) -> T:
+        return self.ask("GET", path, understand, **request)
 
     def post(self, path: str, understand: Callable[[httpx.Response], T], **request: Any) -> T:
         return self.ask("POST", path, understand, **request)

@@ -42,6 +42,8 @@ class Connector(Struct, frozen=True, kw_only=True):
     created_at: datetime
     vendor: str
     role: Role
+    role_is_stated: bool = True
+    """False for a tracker whose role follows from the client's other connectors."""
     timezone: str | None = None
     base_url: str | None = None
     pull_every: int = 15

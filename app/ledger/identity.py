@@ -2,6 +2,7 @@
 
 import hmac
 import re
+from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -28,6 +29,22 @@ def identify(key: bytes, customer_id: str | None = None, email: str | None = Non
     if id_sha := _digest(key, "customer_id", _whole_number(customer_id or "")):
         return Identity(id_sha, "customer_id", email_sha)
     return Identity(email_sha, "email", email_sha) if email_sha else Identity()
+
+
+def one_name_each(merges: Iterable[tuple[str, str]]) -> dict[str, str]:
+    """For each merged identity, the least of those that it is tied to, so that the order of merges is no matter."""
+    tied: dict[str, list[str]] = {}
+    for one, other in merges:
+        tied.setdefault(one, []).append(other)
+        tied.setdefault(other, []).append(one)
+    names: dict[str, str] = {}
+    for name in sorted(tied):
+        waiting = [name]
+        while waiting:
+            if (one := waiting.pop()) not in names:
+                names[one] = name
+                waiting += tied[one]
+    return names
 
 
 def _whole_number(customer_id: str) -> str:

@@ -11,6 +11,8 @@ from pydantic import ValidationError
 from app.connectors import VENDORS
 from app.errors import Conflict, Invalid
 from app.ledger.accounts import Address, Client, Connector, Role, Secrets
+from app.pipeline import roles
+from app.store.jobs import Job, Replay
 from app.store.store import Store
 
 _changing = threading.Lock()
@@ -33,31 +35,34 @@ def put_connector(store: Store, address: Address, changes: Mapping[str, Any]) ->
     """The connector, and what the change has left out of date."""
     with _changing:
         store.accounts.client(address.client)
-        siblings = {connector.name: connector for connector in store.accounts.connectors(address.client)}
-        old = siblings.pop(address.connector, None)
-        connector = _changed(old or _new(address, changes, list(siblings)), changes)
-        if connector != old:
-            store.accounts.save_connector(connector)
+        before = {connector.name: connector for connector in store.accounts.connectors(address.client)}
+        old = before.get(address.connector)
+        siblings = [one for one in before.values() if one is not old]
+        *siblings, connector = roles.settled([*siblings, _changed(old or _new(address, changes, siblings), changes)])
+        moved = [one for one in siblings if one != before[one.name]]
+        # Whichever stops counting is saved first, so that a crash in between counts nothing twice.
+        for one in sorted([*moved, *([connector] if connector != old else [])], key=lambda c: c.role is Role.REVENUE):
+            store.accounts.save_connector(one)
     changed = [field for field in ("timezone", "options") if old and getattr(old, field) != getattr(connector, field)]
-    return connector, _outdated(store, connector, changed)
+    if "options" in changed and VENDORS[connector.vendor].restate:
+        changed.remove("options")
+        store.jobs.save(Job(address=address, task=Replay(full=True)))
+    notes = [f"{one.name} has no stated role, and is now {one.role}. To choose, give it a role." for one in moved]
+    return connector, notes + _outdated(store, connector, changed)
 
 
-def _new(address: Address, changes: Mapping[str, Any], siblings: list[str]) -> Connector:
-    if changes.get("vendor") not in VENDORS:
+def _new(address: Address, changes: Mapping[str, Any], siblings: list[Connector]) -> Connector:
+    if (vendor := changes.get("vendor", "")) not in VENDORS:
         raise Invalid(f"A new connector needs a vendor, one of: {', '.join(VENDORS)}.")
-    if siblings and "role" not in changes:
-        raise Invalid(
-            f"This client already has a connector ({', '.join(siblings)}), and an order that reaches two would "
-            "be counted twice. State this one's role (--role): revenue if its orders are its own, or evidence "
-            "if another connector holds them too."
-        )
-    now = datetime.now(UTC)
+    if "role" not in changes:
+        roles.require_no_other_cart(vendor, siblings)
     return Connector(
         client=address.client,
         name=address.connector,
-        created_at=now,
-        vendor=changes["vendor"],
+        created_at=datetime.now(UTC),
+        vendor=vendor,
         role=Role.REVENUE,
+        role_is_stated=not VENDORS[vendor].is_tracker,
     )
 
 
@@ -66,6 +71,7 @@ def _changed(connector: Connector, changes: Mapping[str, Any]) -> Connector:
     if plain.pop("vendor", connector.vendor) != connector.vendor:
         raise Conflict(f"This connector's rows are from {connector.vendor}. Make a new connector for another vendor.")
     vendor = VENDORS[connector.vendor]
+    plain["role_is_stated"] = connector.role_is_stated or "role" in plain
 
     secrets = Secrets(
         webhook_secret=plain.pop("webhook_secret", connector.secrets.webhook_secret),

@@ -96,6 +96,8 @@ class Crew:
             pull_turn(self._store, address, lease, partial(self._writer, address), self._wait)
         if self._has_pull_work(address):
             self._pulls.wake(address)
+        elif self._ledger_jobs(address):
+            self.wake(address)
 
     @contextmanager
     def _writer(self, address: Address) -> Iterator[Writer]:

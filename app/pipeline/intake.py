@@ -49,7 +49,7 @@ class Intake:
             return False
         if self._waiting_bytes > _MAX_WAITING_BYTES:
             raise StorageUnavailable("deliveries are arriving faster than they can be stored")
-        self._waiting.append(self._store.inbox.entry(connector.address, kept, body))
+        self._waiting.append(self._store.inbox.entry(connector.address, kept, vendor.unwrap(connector.secrets, body)))
         self._waiting_bytes += len(body)
         self._next_insert = self._next_insert or asyncio.create_task(self._insert())
         await asyncio.shield(self._next_insert)

@@ -4,6 +4,7 @@ from collections.abc import Generator
 
 from msgspec.structs import replace
 
+from app.connectors import reread_id
 from app.ledger.row import Feed
 from app.pipeline.imports import import_steps
 from app.pipeline.jobs import advanced
@@ -25,7 +26,7 @@ def retry_steps(writer: Writer, job: Job, limit: int) -> Generator[Job, None, No
         return advanced(job, job.done + len(delivery_ids), tally)
 
     # A pull keeps no bodies, since its vendor can be asked again.
-    store.rereads(writer.address).ask(writer.failures.pulled_orders())
+    store.rereads(writer.address).ask({reread_id(writer.connector, *one) for one in writer.failures.pulled_records()})
     store.rereads(writer.address).hurry()
     job = finished([delivery_id for feed, delivery_id in failed if feed is Feed.PULL], Tally(0, 0))
     yield job

@@ -5,9 +5,9 @@ from datetime import datetime
 from itertools import chain
 from typing import NamedTuple
 
-from app.connectors import VENDORS
-from app.connectors.contract import Accepted, Outcome, Rejected, Reread, Source
-from app.ledger.accounts import Address
+from app.connectors import VENDORS, reread_id
+from app.connectors.contract import Accepted, Merged, Outcome, Rejected, Reread, Source
+from app.ledger.accounts import Address, Connector
 from app.ledger.classifier import classify
 from app.ledger.derived_ids import look_alikes
 from app.ledger.records import State, is_change, merge
@@ -15,6 +15,7 @@ from app.ledger.row import Detail, Entry, Feed, Row, rows_of
 from app.pipeline.failures import Batch, failure_of, settled
 from app.pipeline.history import related
 from app.pipeline.leases import Lease
+from app.pipeline.restating import restated
 from app.store.sales import encode
 from app.store.store import Store
 
@@ -42,19 +43,27 @@ class Writer:
         self.lease = lease
         self.sales = store.sales(address)
         self.failures = store.failures(address)
+        self.merges = store.merges(address)
+
+    @property
+    def connector(self) -> Connector:
+        return self.store.accounts.connector(self.address)
 
     def apply(self, batches: Sequence[Batch]) -> Tally:
         """Lands the accepted records in the order given, and keeps each rejected one as a failure."""
         accepted = [outcome for batch in batches for outcome in batch.outcomes if type(outcome) is Accepted]
         orders = {one.row.order_id for one in accepted}
         stamp = self.sales.stamp()
+        if merged := [(one.old, one.new) for batch in batches for one in batch.outcomes if type(one) is Merged]:
+            self.merges.add(merged)
+            orders |= self.sales.orders_of_customers(self.merges.names_of(chain.from_iterable(merged)))
         stored = self.sales.of_orders(orders)
         known, states = rows_of(stored), [one.state for one in accepted]
         refused = set(look_alikes(known, states))
         written = self._settle(orders, stored, [s for s in states if s not in refused] if refused else states, stamp)
 
         failed = [failure_of(batch, one) for batch in batches for one in _rejections(batch.outcomes, refused)]
-        self.store.rereads(self.address).ask(_to_reread(batches, known))
+        self.store.rereads(self.address).ask(_to_reread(self.connector, batches, known))
         self.failures.note(failed)
         self.failures.note(settled(self.failures.of_orders(orders), batches, refused), is_open=False)
         return Tally(written, len(failed))
@@ -68,11 +77,14 @@ class Writer:
     def _settle(self, orders: Collection[str], stored: list[Entry], states: list[State], stamp: datetime) -> int:
         """`stamp` was taken before anything was read, so a writer that has stalled since then loses."""
         known = rows_of(stored)
+        merged = merge(known, states)
+        rows = restated(self.connector, self.merges, merged)
         # Every state counts, even one that loses: a correction also changes the customer or sale that it
         # leaves, and a stalled writer may have seen only the loser.
-        others = list(related(self.sales, orders, [*known, *chain.from_iterable(states)]))
+        touched = [*known, *chain.from_iterable(states), *(() if rows is merged else rows)]
+        others = list(related(self.sales, orders, touched))
         before = {(row.order_id, row.txn_id): (row, verdict) for row, verdict in stored + others}
-        after = classify(merge(known, states) + rows_of(others))
+        after = classify(rows + rows_of(others))
         changed = [
             (row, verdict)
             for row, verdict in after
@@ -91,10 +103,10 @@ def _rejections(outcomes: Sequence[Outcome], refused: set[State]) -> list[Reject
     ]
 
 
-def _to_reread(batches: Sequence[Batch], stored: list[Row]) -> set[str]:
+def _to_reread(connector: Connector, batches: Sequence[Batch], stored: list[Row]) -> set[str]:
     """What connectors ask for, and orders whose webhook may be newer than the richer state that it cannot replace."""
     rich = {(row.order_id, row.record_id) for row in stored if row.detail == Detail.RICH and not row.removed}
-    asked = {one.order_id for batch in batches for one in batch.outcomes if type(one) is Reread}
+    asked = {one.id for batch in batches for one in batch.outcomes if type(one) is Reread}
     pushed = (one for batch in batches if rich and batch.source.feed is Feed.WEBHOOK for one in batch.outcomes)
-    heads = (one.row for one in pushed if type(one) is Accepted)
-    return asked | {row.order_id for row in heads if (row.order_id, row.record_id) in rich and not row.removed}
+    records = {(one.row.order_id, one.row.record_id) for one in pushed if type(one) is Accepted and not one.row.removed}
+    return asked | {reread_id(connector, *record) for record in records & rich}

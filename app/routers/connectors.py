@@ -51,8 +51,8 @@ Secret = Annotated[str, Field(min_length=1, max_length=4_096)]
 
 class ConnectorChanges(Strict):
     vendor: str = Field("", description=f"Needed at creation: {', '.join(VENDORS)}.")
-    role: Role = Field(Role.REVENUE, description="Needed at creation, once the client has a connector.")
-    timezone: Zone | None = Field(None, description="Of times without an offset. Default: the client's.")
+    role: Role = Field(Role.REVENUE, description="Needed for each cart after the client's first.")
+    timezone: Zone | None = Field(None, description="Of times without an offset. Default: the vendor's usual one.")
     webhook_secret: Secret | None = None
     credentials: dict[str, Secret | None] = Field({}, description="Merged with the stored ones; null removes one.")
     base_url: Annotated[str, AfterValidator(_safe_origin)] | None = None
@@ -100,6 +100,8 @@ def save_connector(
     address = Address(owner.name, connector)
     saved, warnings = put_connector(service.store, address, changes.model_dump(exclude_unset=True))
     service.intake.forget(address)
+    if service.store.jobs.open(address):
+        service.wake(address)
     return _reply(request, saved, warnings)
 
 

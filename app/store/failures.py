@@ -54,9 +54,9 @@ class Failures:
         sql = f"SELECT feed, delivery_id {_OPEN} GROUP BY feed, delivery_id ORDER BY min(received_at)"
         return self._db.select(tuple[Feed, str], sql, **self._bound)
 
-    def pulled_orders(self) -> list[str]:
-        sql = f"SELECT DISTINCT order_id {_OPEN} AND feed = 'pull' AND order_id != ''"
-        return self._db.column(str, sql, **self._bound)
+    def pulled_records(self) -> list[tuple[str, str]]:
+        sql = f"SELECT DISTINCT order_id, slot {_OPEN} AND feed = 'pull' AND order_id != ''"
+        return self._db.select(tuple[str, str], sql, **self._bound)
 
     def close(self, noted_before: datetime, delivery_ids: Sequence[str] | None = None) -> None:
         columns = ", ".join(["client", "connector", *_COLUMNS])

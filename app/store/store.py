@@ -8,6 +8,7 @@ from app.store.failures import Failures
 from app.store.files import Files
 from app.store.inbox import Inbox
 from app.store.jobs import Jobs
+from app.store.merges import Merges
 from app.store.migrate import migrate
 from app.store.pulls import PullStates
 from app.store.read_keys import ReadKeys
@@ -34,6 +35,9 @@ class Store:
 
     def failures(self, address: Address) -> Failures:
         return Failures(self.db, address)
+
+    def merges(self, address: Address) -> Merges:
+        return Merges(self.db, address)
 
     def rereads(self, address: Address) -> Rereads:
         return Rereads(self.db, address)

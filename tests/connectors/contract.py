@@ -1,10 +1,11 @@
-"""What every connector that pulls must do. Each vendor's tests subclass this, and name their simulator."""
+"""What every connector must do. Each vendor's tests subclass one of these, and name their simulator."""
 
 import json
 from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from app.connectors import VENDORS
 from tests.support.brand import ok
 from tests.vendors.simulator import PERSONAL, Reply
 
@@ -13,7 +14,9 @@ NOON = datetime.now(UTC).replace(hour=17, minute=0, second=0, microsecond=0) - t
 RANGE = {"start": (NOON - timedelta(days=2)).date(), "end": (NOON + timedelta(days=2)).date()}
 
 
-class Contract:
+class PushContract:
+    """For a vendor without an API to pull from. `Contract` adds the rest."""
+
     simulator: type
 
     @pytest.fixture
@@ -31,11 +34,34 @@ class Contract:
     def brand(self, connect, vendor):
         return connect(vendor)
 
+    def test_a_webhook_counts_once_and_only_with_its_secret(self, brand, vendor, orders):
+        brand.deliver(vendor.webhook(orders[0]), vendor.webhook(orders[0]))
+        assert brand.totals("net_revenue", "unique_orders") == ["10.01", 1]
+        assert [word for word in PERSONAL if word in json.dumps(brand.rows(), default=str)] == []
+        ok(brand.http.put(brand.connector_path, json={"webhook_secret": "ANOTHERSECRET"}))
+        assert brand.post(*vendor.webhook(orders[1])).status_code == 401
+
+    def test_an_unreadable_webhook_fails_alone(self, brand, vendor, orders):
+        vendor.garble(orders[0])
+        brand.deliver(*map(vendor.webhook, orders[:2]))
+        assert (brand.totals(), brand.health()["failed"]) == ("10.01", 1)
+
+
+class Contract(PushContract):
+    has_customers = True
+    """Without them, every sale is an initial one."""
+    refunds_in_part = True
+    changes_hold_old_refunds = True
+    """If not, a refund of an old sale comes by webhook, or with the daily sweep."""
+    tries_when_refused = 1
+    """More than one where a refusal may be a passing one."""
+
     def test_rows_add_up_to_the_vendors_total_and_a_repeat_changes_nothing(self, brand, vendor, orders):
-        vendor.refund(orders[0], "2.50", NOON + timedelta(hours=1))
+        vendor.refund(orders[0], "2.50" if self.refunds_in_part else "10.01", NOON + timedelta(hours=1))
         assert brand.pull(**RANGE)["error"] is None
         measures = "net_revenue", "unique_orders", "initial_sales", "upsells", "refunds"
-        assert brand.totals(*measures) == ["77.58", 8, 4, 4, 1]
+        net, classes = "77.58" if self.refunds_in_part else "70.07", [4, 4] if self.has_customers else [8, 0]
+        assert brand.totals(*measures) == [net, 8, *classes, 1]
         before = brand.rows()
         assert brand.pull(**RANGE)["rows_written"] == 0
         assert brand.rows() == before
@@ -52,12 +78,15 @@ class Contract:
 
     def test_a_first_pull_takes_the_history_and_the_next_takes_the_changes(self, brand, vendor):
         now = datetime.now(UTC).replace(microsecond=0)
-        vendor.sell(now - timedelta(days=403), "1000.00")
-        old = vendor.sell(now - timedelta(days=398), "20.00")
+        reach = now - timedelta(VENDORS[vendor.vendor].pulling.history_days)
+        vendor.sell(reach - timedelta(days=3), "1000.00")
+        old = vendor.sell(reach + timedelta(days=2), "20.00")
         assert (brand.pull()["error"], brand.totals()) == (None, "20.00")
         vendor.sell(now, "7.00")
-        vendor.refund(old, "4.00", now)
-        assert (brand.pull()["error"], brand.totals()) == (None, "23.00")
+        vendor.refund(old, "20.00", now)
+        if not self.changes_hold_old_refunds:
+            brand.deliver(vendor.webhook(old))
+        assert (brand.pull()["error"], brand.totals()) == (None, "7.00")
 
     def test_a_whole_read_removes_what_the_vendor_no_longer_has(self, brand, vendor, orders):
         brand.pull(**RANGE)
@@ -85,10 +114,10 @@ class Contract:
         assert (brand.pull(**RANGE)["error"], brand.totals()) == (None, "80.08")
 
     def test_bad_credentials_fail_at_once(self, brand, vendor):
-        secret = next(name for name in ("password", "access_token") if name in vendor.credentials)
+        secret = next(name for name in ("password", "access_token", "api_key") if name in vendor.credentials)
         ok(brand.http.put(brand.connector_path, json={"credentials": {secret: "wrong-secret"}}))
         job = brand.pull(**RANGE)
-        assert (job["status"], len(vendor.requests)) == ("failed", 1)
+        assert (job["status"], len(vendor.requests)) == ("failed", self.tries_when_refused)
         assert "wrong-secret" not in job["error"]
         assert brand.health()["connectors"][0]["remedy"]
 

@@ -8,7 +8,7 @@ import httpx
 import pytest
 from msgspec.structs import replace
 
-from app.connectors.http import Busy, Http, Pace
+from app.connectors.http import Busy, Http, Pace, Rate
 from app.ledger.accounts import Address
 from app.pipeline.pulls import turn
 from app.pipeline.pulls.plans import queue_due_pulls
@@ -232,7 +232,7 @@ def test_waits_follow_the_rate_limit_retry_after_and_then_backoff(vendor):
     vendor.script = [Reply(b"", 429, (("Retry-After", "7"),)), *[Reply(b"", 500)] * 4]
     waits = []
     with httpx.Client(base_url=vendor.url) as client, pytest.raises(Busy):
-        Http(client, waits.append, Pace(4)).post("/", lambda reply: reply)
+        Http(client, waits.append, Pace(Rate(4, 60))).post("/", lambda reply: reply)
     assert waits[1::2] == [7, 2, 4, 8]
     assert [wait > 30 for wait in waits[::2]] == [False] * 4 + [True]
 

@@ -6,6 +6,7 @@ from functools import partial
 
 from app.connectors import postbacks
 from app.connectors.contract import Pulling, Vendor
+from app.connectors.http import Rate
 from app.connectors.sticky.api import StickyApi
 from app.connectors.sticky.options import StickyOptions
 from app.errors import Invalid
@@ -31,7 +32,7 @@ STICKY = Vendor(
     verify=postbacks.verify,
     keep=postbacks.keep,
     read=partial(postbacks.read, ["order_id"]),
-    pulling=Pulling(origin, StickyApi, needs="app_key, username and password", per_minute=120),
+    pulling=Pulling(origin, StickyApi, needs="app_key, username and password", rate=Rate(120, 60)),
     usual_zone="America/New_York",
     options=StickyOptions,
     credentials=_CREDENTIALS,

@@ -8,7 +8,7 @@ import httpx
 
 from app.connectors import VENDORS, can_pull
 from app.connectors.contract import Pulling
-from app.connectors.http import Http, Pace, Refused
+from app.connectors.http import Http, Pace, Rate, Refused
 from app.errors import Invalid
 from app.ledger.accounts import Address, Connector
 
@@ -35,10 +35,10 @@ def http_to(connector: Connector, wait: Callable[[float], None]) -> Iterator[Htt
     origin = connector.base_url or pulling.origin(connector.secrets.credentials) or ""
     # A proxy may stand before a vendor, but plain HTTP is only ever loopback.
     with httpx.Client(base_url=origin, timeout=_TIMEOUT, trust_env=origin.startswith("https:")) as client:
-        yield Http(client, wait, _pace(connector.address, pulling.per_minute) if pulling.per_minute else None)
+        yield Http(client, wait, _pace(connector.address, pulling.rate) if pulling.rate else None)
 
 
 @cache
-def _pace(address: Address, per_minute: int) -> Pace:
+def _pace(address: Address, rate: Rate) -> Pace:
     """One for each connector, so that a run of short turns keeps to the limit too."""
-    return Pace(per_minute)
+    return Pace(rate)

@@ -6,8 +6,10 @@ from datetime import UTC, datetime, timedelta
 
 from msgspec.structs import replace
 
-from app.connectors.contract import Accepted, Outcome, Reread, Source
+from app.connectors import reread_id
+from app.connectors.contract import Accepted, Outcome, Rejected, Reread, Source
 from app.connectors.http import VendorError
+from app.ledger.row import Row
 from app.logs import log_fault
 from app.pipeline.jobs import INTERRUPTIONS
 from app.pipeline.pulls.plans import is_resting
@@ -41,10 +43,11 @@ def _read(session: Session, orders: set[str]) -> tuple[set[str], set[str]]:
     def outcomes(source: Source) -> Iterator[Outcome]:
         for outcome in session.api.reread(source, sorted(orders)):
             if isinstance(outcome, Reread):
-                thin.add(outcome.order_id)
-            else:
-                found.add(outcome.row.order_id if isinstance(outcome, Accepted) else outcome.order_id)
-                yield outcome
+                thin.add(outcome.id)
+                continue
+            if isinstance(named := outcome.row if isinstance(outcome, Accepted) else outcome, Row | Rejected):
+                found.add(reread_id(session.connector, named.order_id, named.record_id))
+            yield outcome
 
     if is_resting(session.store, session.connector, session.state, datetime.now(UTC)):
         return orders, found

@@ -12,7 +12,7 @@ from app.pipeline.pulls.access import pulling_of
 from app.pipeline.pulls.plans import unread_history
 from app.pipeline.pulls.replacement import replace_window
 from app.pipeline.pulls.session import Session
-from app.store.jobs import Job, Pull, Purpose
+from app.store.jobs import Job, Pull, Purpose, Replay
 
 OVERLAP = timedelta(minutes=10)
 """A change may take this long to show in a vendor's listings, or its clock may be this far from ours."""
@@ -39,6 +39,8 @@ def pull_steps(session: Session, job: Job) -> Generator[Job, None, None]:
         if _task(job).phase < _FINISHED:
             job = yield from _days(session, job)
             _note_success(session, job)
+            if _task(job).purpose is Purpose.HISTORY and pulling_of(session.connector).replays_history:
+                session.store.jobs.save(Job(address=job.address, task=Replay()))
             yield _in_phase(job, _FINISHED)
     except VendorError as error:
         session.note_error(error, _task(job).purpose)

@@ -1,0 +1,24 @@
+"""HYROS, as the table of vendors lists it."""
+
+from app.connectors.contract import Pulling, Vendor
+from app.connectors.http import Rate
+from app.connectors.hyros import account, webhook
+from app.connectors.hyros.api import HISTORY_DAYS, SalesApi
+
+HYROS = Vendor(
+    verify=webhook.verify,
+    read=webhook.read,
+    pulling=Pulling(
+        account.origin,
+        SalesApi,
+        needs="api_key",
+        # Its other limit, 30 a second, is seldom met by requests that go one at a time. A 429 is then waited out.
+        rate=Rate(1_000, 60),
+        history_days=HISTORY_DAYS,
+        replays_history=True,
+        rereads_records=True,
+    ),
+    is_tracker=True,
+    credentials=frozenset(account.HEADERS),
+    check_secrets=account.check_secrets,
+)

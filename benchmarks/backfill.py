@@ -1,5 +1,6 @@
-"""Backfills simulated Checkout Champ transactions, and only fetches and parses the same pages, in the same run."""
+"""Backfills a simulated vendor's sales, and only fetches and parses the same pages, in the same run."""
 
+import argparse
 import json
 import multiprocessing
 import statistics
@@ -15,15 +16,36 @@ import httpx
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 from tests.support.processes import Command
 from tests.vendors.checkout_champ import CheckoutChamp
+from tests.vendors.hyros import ROOT, Hyros
 
 PER_DAY = 1_000
-ROUNDS = 3
 LAST_DAY = datetime(2026, 5, 31, 5, tzinfo=UTC)
 
 
-def simulate(days, pipe):
+def checkout_champ_amounts(client, day):
+    login = {"loginId": CheckoutChamp.credentials["login_id"], "password": CheckoutChamp.credentials["password"]}
+    query = {"startDate": f"{day:%m/%d/%Y}", "endDate": f"{day:%m/%d/%Y}", "resultsPerPage": 200, "sortDir": 1}
+    for page in range(1, PER_DAY // 200 + 1):
+        reply = client.post("/transactions/query/", data=query | login | {"page": page})
+        yield from (row["totalAmount"] for row in json.loads(reply.content)["message"]["data"])
+
+
+def hyros_amounts(client, day):
+    query = {"fromDate": f"{day:%F}T00:00:00Z", "toDate": f"{day:%F}T23:59:59Z", "pageSize": 250}
+    for _ in range(PER_DAY // 250):
+        reply = client.get(f"{ROOT}/sales", params=query, headers={"API-Key": Hyros.credentials["api_key"]})
+        page = json.loads(reply.content, parse_float=str)
+        query["pageId"] = page.get("nextPageId")
+        yield from (row["price"]["price"] for row in page["result"])
+
+
+VENDORS = {"checkout_champ": (CheckoutChamp, checkout_champ_amounts), "hyros": (Hyros, hyros_amounts)}
+"""Each vendor's simulator, and the peer that reads one day of it."""
+
+
+def simulate(simulator, days, pipe):
     """In a process of its own, so that its work is on neither side's account."""
-    with CheckoutChamp() as vendor:
+    with simulator() as vendor:
         for number in range(days * PER_DAY):
             day, place = divmod(number, PER_DAY)
             vendor.sell(LAST_DAY - timedelta(days=day) + timedelta(minutes=place), "19.99", customer=number // 2 + 1)
@@ -31,29 +53,21 @@ def simulate(days, pipe):
         pipe.recv()
 
 
-def fetch_only(url, days):
-    started, total = time.perf_counter(), Decimal(0)
+def fetch_only(amounts, url, days):
+    started = time.perf_counter()
     with httpx.Client(base_url=url, trust_env=False) as client:
-        for day in (f"{LAST_DAY - timedelta(days=age):%m/%d/%Y}" for age in range(days)):
-            for page in range(1, PER_DAY // 200 + 1):
-                query = {"startDate": day, "endDate": day, "page": page, "resultsPerPage": 200, "sortDir": 1}
-                login = {
-                    "loginId": CheckoutChamp.credentials["login_id"],
-                    "password": CheckoutChamp.credentials["password"],
-                }
-                rows = json.loads(client.post("/transactions/query/", data=query | login).content)["message"]["data"]
-                total += sum(Decimal(row["totalAmount"]) for row in rows)
+        total = sum(Decimal(amount) for age in range(days) for amount in amounts(client, LAST_DAY - timedelta(age)))
     return time.perf_counter() - started, total
 
 
-def backfill(url, days):
+def backfill(simulator, url, days):
     """The seconds from asking to the job's end, the net revenue, and the service's peak memory in MB."""
     with TemporaryDirectory() as folder, Command(Path(folder)).serve() as api:
-        settings = {"vendor": "checkout_champ", "base_url": url, "credentials": CheckoutChamp.credentials}
+        settings = {"vendor": simulator.vendor, "base_url": url, "credentials": simulator.credentials}
         api.put("/v1/clients/bench", json={}).raise_for_status()
-        api.put("/v1/clients/bench/connectors/champ", json=settings).raise_for_status()
+        api.put("/v1/clients/bench/connectors/sales", json=settings).raise_for_status()
         span = {"from": f"{LAST_DAY - timedelta(days=days - 1):%F}", "to": f"{LAST_DAY:%F}"}
-        job = api.post("/v1/clients/bench/connectors/champ/pulls", json=span).json()
+        job = api.post("/v1/clients/bench/connectors/sales/pulls", json=span).json()
         for _ in range(600):
             time.sleep(1)
             if api.get(f"/v1/jobs/{job['id']}").json()["status"] not in ("queued", "running"):
@@ -67,23 +81,34 @@ def backfill(url, days):
         return seconds, Decimal(total), int(status.split("VmHWM:")[1].split()[0]) * 1024 / 1e6
 
 
-def main():
+def measure(vendor, sizes, repeats):
+    simulator, amounts = VENDORS[vendor]
     ours, theirs = multiprocessing.Pipe()
-    multiprocessing.Process(target=simulate, args=(100, theirs), daemon=True).start()
+    multiprocessing.Process(target=simulate, args=(simulator, max(sizes), theirs), daemon=True).start()
     url = ours.recv()
-    for days in (10, 100):
+    for days in sizes:
         # The two take turns, so that a machine whose speed drifts treats both alike.
-        rounds = [(fetch_only(url, days), backfill(url, days)) for _ in range(ROUNDS)]
+        rounds = [(fetch_only(amounts, url, days), backfill(simulator, url, days)) for _ in range(repeats)]
         if any(total != booked for (_, total), (_, booked, _) in rounds):
             sys.exit("The answers differ.")
         peer = statistics.median(seconds for (seconds, _), _ in rounds)
         seconds = statistics.median(seconds for _, (seconds, _, _) in rounds)
         peak = max(peak for _, (_, _, peak) in rounds)
         print(
-            f"{days * PER_DAY:7,} transactions: backfill {seconds:.1f} s in {peak:,.0f} MB, "
+            f"{vendor}, {days * PER_DAY:7,} sales: backfill {seconds:.1f} s in {peak:,.0f} MB, "
             f"fetch and parse {peer:.1f} s: {peer / seconds:.2f} of its speed"
         )
     ours.send("stop")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--vendor", nargs="+", choices=VENDORS, default=list(VENDORS))
+    parser.add_argument("--days", nargs="+", type=int, default=[10, 100], help=f"sizes, at {PER_DAY:,} sales a day")
+    parser.add_argument("--rounds", type=int, default=3)
+    options = parser.parse_args()
+    for vendor in options.vendor:
+        measure(vendor, options.days, options.rounds)
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 from app.connectors.checkout_champ.vendor import CHECKOUT_CHAMP, KONNEKTIVE
 from app.connectors.contract import Vendor
 from app.connectors.generic.webhook import GENERIC
+from app.connectors.hyros.vendor import HYROS
 from app.connectors.shopify.vendor import SHOPIFY
 from app.connectors.sticky.vendor import STICKY
 from app.ledger.accounts import Connector
@@ -10,6 +11,7 @@ from app.ledger.accounts import Connector
 VENDORS: dict[str, Vendor] = {
     "checkout_champ": CHECKOUT_CHAMP,
     "generic": GENERIC,
+    "hyros": HYROS,
     "konnektive": KONNEKTIVE,
     "shopify": SHOPIFY,
     "sticky": STICKY,

@@ -1,0 +1,125 @@
+"""A conversion as ledger rows: an initial sale with no customer, and a refund if it was returned."""
+
+from collections.abc import Mapping
+from decimal import Decimal
+from typing import Any, Literal
+
+from msgspec.structs import replace
+
+from app.connectors import rows
+from app.connectors.cake.fields import DATE, ID, Conversion, flag, id_of, moment, value
+from app.connectors.contract import Accepted, Options, Rejected, Source
+from app.errors import Invalid
+from app.ledger.money import ZERO, parse_currency, parse_number, rounded
+from app.ledger.records import State
+from app.ledger.row import Class, Row, Status
+
+Amount = Literal["order_total", "received"]
+
+_DISPOSITION = "current_disposition"
+_STATUSES = {"approved": Status.PAID, "returned": Status.PAID, "pending": Status.PENDING, "rejected": Status.DECLINED}
+
+
+class CakeOptions(Options):
+    amount: Amount = "order_total"
+    """What a conversion is worth: the shopper's spend, or the instance's revenue from the advertiser."""
+
+
+def outcome_of(
+    source: Source, conversion: Conversion, worth: Amount, currencies: Mapping[str, str]
+) -> Accepted | Rejected:
+    if not (name := id_of(conversion)):
+        return Rejected(f"CAKE listed a conversion without a usable {ID}. Ask its support why.")
+    try:
+        return Accepted(_state(source, conversion, worth, currencies))
+    except Invalid as error:
+        return Rejected(str(error), order_id=name, record_id=name)
+
+
+def _state(source: Source, conversion: Conversion, worth: Amount, currencies: Mapping[str, str]) -> State:
+    sale = _unvalued_sale(source, conversion)
+    is_returned = flag(conversion, "returned") or _disposition(conversion) == "returned"
+    amount = _amount(conversion, worth)
+    # An excluded or returned conversion nets to nothing. To reject it would leave its stored sale counting.
+    if sale.status is Status.PAID and not is_returned:
+        _require_worth(amount, worth)
+    if amount is not None:
+        sale = replace(sale, net_value=max(amount, ZERO), currency=_currency(conversion, worth, currencies))
+    if not sale.net_value:
+        return (replace(sale, gap="refund_without_amount" if is_returned else "zero_amount"),)
+    refund = (sale.net_value, _returned_at(source, conversion)) if is_returned else rows.NO_MARK
+    return sale, *rows.marked_reversals(sale, sale.net_value, rows.NO_MARK, refund)
+
+
+def _unvalued_sale(source: Source, conversion: Conversion) -> Row:
+    name, (at, trust) = id_of(conversion), moment(source, conversion, DATE)
+    return replace(
+        rows.blank(source, name, name),
+        order_name=rows.text(value(conversion, "transaction_id")),
+        listed_at=at,
+        transaction_type=rows.text(value(conversion, "event_info", "event_name")),
+        status=_status(conversion),
+        explicit_class=Class.INITIAL_SALE,
+        product_id=rows.text(value(conversion, "site_offer", "site_offer_id")),
+        product_name=rows.text(value(conversion, "site_offer", "site_offer_name")),
+        source_payload=_payload(conversion),
+        **rows.timed(at, DATE, trust),
+    )
+
+
+def _disposition(conversion: Conversion) -> str:
+    return value(conversion, _DISPOSITION, "disposition_type", "disposition_type_name").lower()
+
+
+def _status(conversion: Conversion) -> Status:
+    if flag(conversion, "test"):
+        return Status.TEST
+    if conversion.get(_DISPOSITION) is None:
+        return Status.PAID
+    return _STATUSES.get(_disposition(conversion), Status.UNRECOGNIZED)
+
+
+def _amount(conversion: Conversion, worth: Amount) -> Decimal | None:
+    if value(conversion, worth):
+        raise Invalid(f"{worth} is not an amount with a currency. Ask CAKE's support why.")
+    text = value(conversion, worth, "amount")
+    return rounded(parse_number(text, worth), worth) if text else None
+
+
+def _require_worth(amount: Decimal | None, worth: Amount) -> None:
+    if amount is None:
+        other = "received" if worth == "order_total" else "order_total"
+        raise Invalid(
+            f"The conversion has no {worth}, so it is not counted. Give it one in CAKE, or set the option amount "
+            f"to {other} to value every conversion by that. Then pull its day again."
+        )
+    if amount < 0:
+        raise Invalid(f"{worth} is below zero, which no sale is. Correct it in CAKE, or mark the conversion returned.")
+
+
+def _currency(conversion: Conversion, worth: Amount, currencies: Mapping[str, str]) -> str:
+    if not (code := currencies.get(value(conversion, worth, "currency_id"))):
+        raise Invalid(f"The currency_id of {worth} is not among CAKE's currencies. Check them in CAKE, and retry.")
+    return parse_currency(code)
+
+
+def _returned_at(source: Source, conversion: Conversion) -> dict[str, Any]:
+    """Never `last_updated`: any later edit would move the refund to another day."""
+    if _disposition(conversion) != "returned" or not value(conversion, _DISPOSITION, "disposition_date"):
+        return {}
+    try:
+        at, trust = moment(source, conversion, _DISPOSITION, "disposition_date")
+    except Invalid:
+        return {"gap": "unreadable_reversal_date"}
+    return rows.timed(at, "disposition_date", trust)
+
+
+def _payload(conversion: Conversion) -> str:
+    """Sub ids are left out, since affiliates put anything in them."""
+    paths = {
+        f"{part}_id": (part, f"{part}_id") for part in ("source_affiliate", "brand_advertiser", "campaign", "creative")
+    }
+    for money in ("order_total", "received", "paid"):
+        paths |= {money: (money, "amount"), f"{money}_currency_id": (money, "currency_id")}
+    facts = {name: rows.text(value(conversion, *path)) for name, path in paths.items()}
+    return rows.payload(**facts, disposition=rows.text(_disposition(conversion)), returned=flag(conversion, "returned"))

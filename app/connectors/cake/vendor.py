@@ -1,0 +1,22 @@
+"""CAKE as a vendor: a tracker, with a host for each account."""
+
+from functools import partial
+
+from app.connectors import postbacks
+from app.connectors.cake.api import CakeApi
+from app.connectors.cake.conversions import CakeOptions
+from app.connectors.contract import Pulling, Vendor
+
+CAKE = Vendor(
+    verify=postbacks.verify,
+    keep=postbacks.keep,
+    read=partial(postbacks.read, ["conversion_id"]),
+    pulling=Pulling(
+        origin=lambda credentials: "" if credentials.get("api_key") else None,
+        api=CakeApi,
+        needs="api_key, and the address of your CAKE instance as the connector's base_url",
+    ),
+    is_tracker=True,
+    options=CakeOptions,
+    credentials=frozenset({"api_key"}),
+)

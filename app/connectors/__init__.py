@@ -1,5 +1,6 @@
 """The table of vendors."""
 
+from app.connectors.cake.vendor import CAKE
 from app.connectors.checkout_champ.vendor import CHECKOUT_CHAMP, KONNEKTIVE
 from app.connectors.contract import Vendor
 from app.connectors.generic.webhook import GENERIC
@@ -9,6 +10,7 @@ from app.connectors.sticky.vendor import STICKY
 from app.ledger.accounts import Connector
 
 VENDORS: dict[str, Vendor] = {
+    "cake": CAKE,
     "checkout_champ": CHECKOUT_CHAMP,
     "generic": GENERIC,
     "hyros": HYROS,

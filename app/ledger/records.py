@@ -116,5 +116,7 @@ def is_change(new: Row, old: Row) -> bool:
     if new.removed and old.removed:
         return new.feed is Feed.WEBHOOK and observed_at(new) != observed_at(old)
     if new.feed is not Feed.WEBHOOK and new.delivery_id != old.delivery_id:
-        new = replace(_delivered_as(new, old), source_payload=old.source_payload)
+        # A vendor may restate what is only evidence, such as a sale's last click. Files only spell it differently.
+        payload = new.source_payload if new.feed == old.feed == Feed.PULL else old.source_payload
+        new = replace(_delivered_as(new, old), source_payload=payload)
     return new != old

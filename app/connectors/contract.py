@@ -11,6 +11,7 @@ from pydantic import BaseModel, ConfigDict
 
 from app.connectors.http import Http, Rate
 from app.ledger.accounts import Client, Connector, Secrets
+from app.ledger.ads import Snapshot
 from app.ledger.records import State
 from app.ledger.row import Feed, Row
 
@@ -72,7 +73,15 @@ class Merged(Struct, frozen=True, gc=False):
     new: str
 
 
-Outcome = Accepted | Rejected | Reread | Merged
+class DayReport(Struct, frozen=True):
+    """A vendor's own report of one day. `body` is anything that msgspec can write as JSON."""
+
+    name: str
+    day: date
+    body: object
+
+
+Outcome = Accepted | Rejected | Reread | Merged | Snapshot | DayReport
 
 
 class Days(Struct, frozen=True):
@@ -120,6 +129,20 @@ class Api(Protocol):
 
 
 @dataclass(frozen=True)
+class Figures:
+    """How to ask a vendor for what it says of each day: spend, credit, or its own totals."""
+
+    name: str
+    read: Callable[[Source, Http, Days], Iterable[Outcome]]
+    """Yields each `Snapshot` or `DayReport` only once it is whole. The days may end in the account's tomorrow."""
+
+    restated_days: int
+    """For how long the vendor goes on changing a day."""
+    history_days: int = 90
+    days_at_once: int = 7
+
+
+@dataclass(frozen=True)
 class Pulling:
     origin: Callable[[Mapping[str, str]], str | None]
     """The API's scheme and host, or None if these credentials are not enough to pull with.
@@ -127,10 +150,13 @@ class Pulling:
     It is empty where each account has a host of its own, which the connector's `base_url` must then give.
     """
 
-    api: Callable[[Connector, Http], Api]
+    api: Callable[[Connector, Http], Api] | None
+    """None for a vendor that has only figures."""
+
     needs: str
     """The credentials that a pull needs, in words."""
 
+    figures: Figures | None = None
     rate: Rate | None = None
     history_days: int = 400
     replays_history: bool = False
@@ -170,6 +196,13 @@ class Vendor:
     pulling: Pulling | None = None
     is_tracker: bool = False
     """It only watches orders that a cart took."""
+    has_orders: bool = True
+    """If not, it has no role, and can never write a ledger row."""
+    platform: str | None = None
+    """The ad platform whose own figures it gives."""
+    credits: Callable[[Connector], tuple[str, str]] | None = None
+    """For a vendor with a direct attribution stream: the one model and mode that a connector serves."""
+
     usual_zone: str | None = None
     options: type[Options] = Options
     credentials: frozenset[str] = frozenset()

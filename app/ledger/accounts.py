@@ -20,6 +20,7 @@ class Client(Struct, frozen=True, kw_only=True):
     created_at: datetime
     timezone: str = "UTC"
     currency: str = "USD"
+    attribution_connector: str | None = None
 
     @property
     def zone(self) -> ZoneInfo:
@@ -41,7 +42,8 @@ class Connector(Struct, frozen=True, kw_only=True):
     name: str
     created_at: datetime
     vendor: str
-    role: Role
+    role: Role | None
+    """None for a vendor without orders."""
     role_is_stated: bool = True
     """False for a tracker whose role follows from the client's other connectors."""
     timezone: str | None = None

@@ -12,6 +12,7 @@ from app.connectors import VENDORS
 from app.errors import Conflict, Invalid
 from app.ledger.accounts import Address, Client, Connector, Role, Secrets
 from app.pipeline import roles
+from app.pipeline.pulls.figures import FIGURES_EVERY
 from app.store.jobs import Job, Replay
 from app.store.store import Store
 
@@ -23,6 +24,8 @@ def put_client(store: Store, name: str, changes: Mapping[str, Any]) -> tuple[Cli
     with _changing:
         old = next(iter(store.accounts.clients(name)), None)
         client = replace(old or Client(name=name, created_at=datetime.now(UTC)), **changes)
+        if changes.get("attribution_connector"):
+            _check_stream(store, client)
         if client != old:
             store.accounts.save_client(client)
     changed = [field for field in ("timezone", "currency") if old and getattr(old, field) != getattr(client, field)]
@@ -51,12 +54,22 @@ def put_connector(store: Store, address: Address, changes: Mapping[str, Any]) ->
     return connector, notes + _outdated(store, connector, changed)
 
 
+def _check_stream(store: Store, client: Client) -> None:
+    vendors = {one.name: VENDORS[one.vendor] for one in store.accounts.connectors(client.name)}
+    able = [name for name, vendor in vendors.items() if vendor.credits or vendor.has_orders]
+    if client.attribution_connector not in able:
+        raise Invalid(
+            "attribution_connector must name a connector of this client that has sales or attribution: "
+            f"{', '.join(able) or 'it has none yet, so make the connector first'}."
+        )
+
+
 def _new(address: Address, changes: Mapping[str, Any], siblings: list[Connector]) -> Connector:
     if (vendor := changes.get("vendor", "")) not in VENDORS:
         raise Invalid(f"A new connector needs a vendor, one of: {', '.join(VENDORS)}.")
     if "role" not in changes:
         roles.require_no_other_cart(vendor, siblings)
-    return Connector(
+    connector = Connector(
         client=address.client,
         name=address.connector,
         created_at=datetime.now(UTC),
@@ -64,6 +77,7 @@ def _new(address: Address, changes: Mapping[str, Any], siblings: list[Connector]
         role=Role.REVENUE,
         role_is_stated=not VENDORS[vendor].is_tracker,
     )
+    return connector if VENDORS[vendor].has_orders else replace(connector, pull_every=FIGURES_EVERY)
 
 
 def _changed(connector: Connector, changes: Mapping[str, Any]) -> Connector:
@@ -72,6 +86,8 @@ def _changed(connector: Connector, changes: Mapping[str, Any]) -> Connector:
         raise Conflict(f"This connector's rows are from {connector.vendor}. Make a new connector for another vendor.")
     vendor = VENDORS[connector.vendor]
     plain["role_is_stated"] = connector.role_is_stated or "role" in plain
+    if not vendor.has_orders:
+        plain["role"] = None
 
     secrets = Secrets(
         webhook_secret=plain.pop("webhook_secret", connector.secrets.webhook_secret),

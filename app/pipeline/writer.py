@@ -6,8 +6,9 @@ from itertools import chain
 from typing import NamedTuple
 
 from app.connectors import VENDORS, reread_id
-from app.connectors.contract import Accepted, Merged, Outcome, Rejected, Reread, Source
+from app.connectors.contract import Accepted, DayReport, Merged, Outcome, Rejected, Reread, Source
 from app.ledger.accounts import Address, Connector
+from app.ledger.ads import Snapshot
 from app.ledger.classifier import classify
 from app.ledger.derived_ids import look_alikes
 from app.ledger.records import State, is_change, merge
@@ -52,6 +53,7 @@ class Writer:
     def apply(self, batches: Sequence[Batch]) -> Tally:
         """Lands the accepted records in the order given, and keeps each rejected one as a failure."""
         accepted = [outcome for batch in batches for outcome in batch.outcomes if type(outcome) is Accepted]
+        assert not accepted or VENDORS[self.connector.vendor].has_orders, "this vendor may not write ledger rows"
         orders = {one.row.order_id for one in accepted}
         stamp = self.sales.stamp()
         if merged := [(one.old, one.new) for batch in batches for one in batch.outcomes if type(one) is Merged]:
@@ -61,6 +63,7 @@ class Writer:
         known, states = rows_of(stored), [one.state for one in accepted]
         refused = set(look_alikes(known, states))
         written = self._settle(orders, stored, [s for s in states if s not in refused] if refused else states, stamp)
+        written += sum(map(self._keep_figures, batches))
 
         failed = [failure_of(batch, one) for batch in batches for one in _rejections(batch.outcomes, refused)]
         self.store.rereads(self.address).ask(_to_reread(self.connector, batches, known))
@@ -73,6 +76,16 @@ class Writer:
         stamp = self.sales.stamp()
         stored = self.sales.of_orders(orders)
         return self._settle(orders, stored, [], stamp)
+
+    def _keep_figures(self, batch: Batch) -> int:
+        source = batch.source
+        reports = [(one.name, one.day, one.body) for one in batch.outcomes if type(one) is DayReport]
+        self.store.vendor_reports(self.address).save(reports, source.received_at)
+        snapshots = [one for one in batch.outcomes if type(one) is Snapshot]
+        is_file = source.feed is Feed.IMPORT
+        return self.store.snapshots(self.address).save(
+            snapshots, source.delivery_id, source.received_at, is_file=is_file
+        )
 
     def _settle(self, orders: Collection[str], stored: list[Entry], states: list[State], stamp: datetime) -> int:
         """`stamp` was taken before anything was read, so a writer that has stalled since then loses."""

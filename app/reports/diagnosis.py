@@ -10,6 +10,7 @@ from app.store.inbox import Backlog
 from app.store.jobs import Import, Job, JobStatus, Pull, Purpose
 from app.store.pulls import PullState
 from app.store.rereads import Waiting
+from app.store.snapshots import Series
 
 _PATIENCE = timedelta(minutes=5)
 _FILLING = Purpose.HISTORY, Purpose.BACKFILL
@@ -33,12 +34,16 @@ class Signs(NamedTuple):
     failures: int
     rereads: Waiting
     pulls: PullState
+    last_webhook: datetime | None
+    series: list[Series]
 
     @property
     def filling(self) -> Job | None:
         """An import or a backfill under way. The daily read only checks what is there."""
         for job in self.jobs:
             if isinstance(job.task, Import) or (isinstance(job.task, Pull) and job.task.purpose in _FILLING):
+                return job
+            if isinstance(job.task, Pull) and job.task.purpose is Purpose.FIGURES and not self.pulls.figures_at:
                 return job
         return None
 
@@ -60,7 +65,11 @@ def diagnose(signs: Signs, now: datetime) -> Diagnosis:
 
 
 def _failing(signs: Signs) -> Diagnosis | None:
-    if trouble := next(reversed(signs.pulls.troubles.values()), None):
+    troubles = dict(signs.pulls.troubles)
+    if signs.connector.role and signs.pulls.figures_from is None:
+        # Credentials that were made to read sales alone are not broken.
+        troubles.pop(Purpose.FIGURES, None)
+    if trouble := next(reversed(troubles.values()), None):
         return Diagnosis(Health.FAILING, trouble.cause, trouble.remedy)
     if signs.failures:
         return Diagnosis(
@@ -96,7 +105,7 @@ def _stale(signs: Signs, now: datetime) -> Diagnosis | None:
     waiting += [job.created_at for job in signs.jobs[:1] if job.status is JobStatus.QUEUED]
     if waiting and now - min(waiting) > _PATIENCE:
         return Diagnosis(Health.STALE, f"Work has been waiting since {_time(min(waiting))}.", remedy)
-    last, every = pulls.cursor or connector.created_at, timedelta(minutes=connector.pull_every)
+    last, every = pulls.cursor or pulls.figures_at or connector.created_at, timedelta(minutes=connector.pull_every)
     if every and can_pull(connector) and now - last > _MISSED_PULLS * every:
         return Diagnosis(Health.STALE, f"Changes since {_time(last)} have not been pulled.", remedy)
     return None

@@ -2,16 +2,17 @@
 
 from collections.abc import Sequence
 from datetime import UTC, date, datetime
-from typing import Literal
 
 from pydantic import BaseModel, Field
 
 from app.ledger.accounts import Client, Role
 from app.reports.diagnosis import Health, Signs, diagnose
 from app.reports.scope import Scope
+from app.reports.streams import LABEL, Stream, StreamKind, label_of, own_stream, stream_of
 from app.store.failures import count_failures
 from app.store.pulls import PullState
 from app.store.rereads import Waiting, count_rereads
+from app.store.snapshots import series_of
 from app.store.store import Store
 
 
@@ -23,8 +24,10 @@ class Progress(BaseModel):
 class ConnectorHealth(BaseModel):
     connector: str
     vendor: str
-    role: Role
-    stream: Literal["direct", "utm"]
+    role: Role | None = Field(description="Null for a vendor without orders.")
+    label: str | None = Field(description=LABEL)
+    stream: StreamKind
+    stream_reason: str
     status: Health
     cause: str | None
     remedy: str | None
@@ -35,6 +38,8 @@ class ConnectorHealth(BaseModel):
     last_pull_at: datetime | None
     history_from: date | None = Field(description="The earliest day that has been pulled.")
     history_to: date | None = Field(description="The latest, if only dated ranges have been pulled.")
+    figures_from: date | None = Field(description="The earliest day whose spend or attribution has been pulled.")
+    figures_at: datetime | None = Field(description="When its newest spend or attribution was read.")
 
 
 class ClientHealth(BaseModel):
@@ -42,7 +47,8 @@ class ClientHealth(BaseModel):
     status: Health
     pending: int
     failed: int
-    attribution_stream: Literal["direct", "utm"]
+    attribution_stream: StreamKind
+    attribution: Stream
     connectors: list[ConnectorHealth]
 
 
@@ -51,7 +57,8 @@ def health_of(store: Store, clients: Sequence[Client]) -> dict[str, ClientHealth
     # Work is read before its outcome: what finishes in between is then counted twice, never missed.
     backlog, jobs, rereads = store.inbox.backlog(), store.jobs.open(), count_rereads(store.db)
     failed, last, pulls = count_failures(store.db), store.inbox.last_received(), store.pulls.all()
-    found: dict[str, list[ConnectorHealth]] = {client.name: [] for client in clients}
+    series = series_of(store.db)
+    found: dict[str, list[Signs]] = {client.name: [] for client in clients}
     for connector in store.accounts.connectors(clients[0].name if len(clients) == 1 else None):
         if connector.client in found:
             at = connector.address
@@ -62,19 +69,11 @@ def health_of(store: Store, clients: Sequence[Client]) -> dict[str, ClientHealth
                 failures=failed.get(at, 0),
                 rereads=rereads.get(at, Waiting(0, 0, 0)),
                 pulls=pulls.get(at, PullState()),
+                last_webhook=last.get(at),
+                series=series.get(at, []),
             )
-            found[connector.client].append(_connector(signs, last.get(at)))
-    everyone = [
-        ClientHealth(
-            client=name,
-            status=min((c.status for c in connectors), key=_rank, default=Health.OK),
-            pending=sum(c.pending for c in connectors),
-            failed=sum(c.failed for c in connectors),
-            attribution_stream="utm",
-            connectors=connectors,
-        )
-        for name, connectors in found.items()
-    ]
+            found[connector.client].append(signs)
+    everyone = [_client(client, found[client.name]) for client in clients]
     return {health.client: health for health in sorted(everyone, key=lambda health: _rank(health.status))}
 
 
@@ -94,24 +93,42 @@ def warnings_of(health: ClientHealth, scope: Scope) -> list[str]:
     return warnings
 
 
-def _connector(signs: Signs, last_webhook: datetime | None) -> ConnectorHealth:
+def _client(client: Client, signs: list[Signs]) -> ClientHealth:
+    connectors, stream = [_connector(one) for one in signs], stream_of(client, signs, datetime.now(UTC))
+    return ClientHealth(
+        client=client.name,
+        status=min((c.status for c in connectors), key=_rank, default=Health.OK),
+        pending=sum(c.pending for c in connectors),
+        failed=sum(c.failed for c in connectors),
+        attribution_stream=stream.kind,
+        attribution=stream,
+        connectors=connectors,
+    )
+
+
+def _connector(signs: Signs) -> ConnectorHealth:
     status, cause, remedy = diagnose(signs, datetime.now(UTC))
     connector, filling = signs.connector, signs.filling
+    stream, stream_reason = own_stream(connector)
     return ConnectorHealth(
         connector=connector.name,
         vendor=connector.vendor,
         role=connector.role,
-        stream="utm",
+        label=label_of(connector),
+        stream=stream,
+        stream_reason=stream_reason,
         status=status,
         cause=cause,
         remedy=remedy,
         progress=filling and Progress(done=filling.done, total=filling.total),
         pending=(signs.backlog.entries if signs.backlog else 0) + len(signs.jobs) + signs.rereads.untried,
         failed=signs.failures + signs.rereads.failed,
-        last_webhook_at=last_webhook,
+        last_webhook_at=signs.last_webhook,
         last_pull_at=signs.pulls.succeeded_at,
         history_from=signs.pulls.history_from,
         history_to=None if signs.pulls.cursor else signs.pulls.history_to,
+        figures_from=signs.pulls.figures_from,
+        figures_at=max((one.taken_at for one in signs.series), default=None),
     )
 
 

@@ -1,6 +1,6 @@
 """Which rows a report covers. Every query starts from a scope, so none can forget its client."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, time, timedelta
 from typing import Any
 
@@ -24,9 +24,12 @@ class Dates(BaseModel):
     end: Day | None = Field(None, alias="to", description="The last day, included.")
 
 
-class Filters(Dates):
-    connector: str | None = Field(None, description="One connector of any role. Default: all `revenue` ones.")
+class DatesAndCurrency(Dates):
     currency: Currency | None = None
+
+
+class Filters(DatesAndCurrency):
+    connector: str | None = Field(None, description="One connector of any role. Default: all `revenue` ones.")
 
 
 @dataclass(frozen=True)
@@ -41,6 +44,9 @@ class Scope:
     def is_bounded(self) -> bool:
         return bool(self.start or self.end)
 
+    def over(self, connectors: list[str]) -> "Scope":
+        return replace(self, connectors=connectors)
+
     def in_range(self, moment: str = "transaction_at") -> str:
         """The condition on a time. An undated row is only in an unbounded range."""
         return f"({moment} >= {{start:{TIME}}} AND {moment} < {{end:{TIME}}})" if self.is_bounded else "1"
@@ -54,20 +60,28 @@ class Scope:
             "zone": self.client.timezone,
             "start": self._midnight(self.start or date.min, 0),
             "end": self._midnight(self.end or date.max, 1),
+            "first": _comparable(self.start or date.min),
+            "last": _comparable(self.end or date.max),
         }
 
     def _midnight(self, day: date, days_on: int) -> datetime:
-        # Any day may be asked for, but ClickHouse can compare only those near the ledger's own years.
-        day = min(max(day, date(FIRST_YEAR - 1, 1, 1)), date(LAST_YEAR + 2, 1, 1)) + timedelta(days_on)
-        return datetime.combine(day, time(), self.client.zone).astimezone(UTC)
+        return datetime.combine(_comparable(day) + timedelta(days_on), time(), self.client.zone).astimezone(UTC)
+
+
+def _comparable(day: date) -> date:
+    """Any day may be asked for, but ClickHouse can compare only those near the ledger's own years."""
+    return min(max(day, date(FIRST_YEAR - 1, 1, 1)), date(LAST_YEAR + 2, 1, 1))
 
 
 def scope_of(store: Store, client: Client, filters: Dates) -> Scope:
     if filters.start and filters.end and filters.start > filters.end:
         raise Invalid(f"from ({filters.start}) is after to ({filters.end}). Swap them.")
-    name, currency = (filters.connector, filters.currency) if isinstance(filters, Filters) else (None, None)
+    name = filters.connector if isinstance(filters, Filters) else None
+    currency = filters.currency if isinstance(filters, DatesAndCurrency) else None
     if name is None:
         connectors = [c.name for c in store.accounts.connectors(client.name) if c.role is Role.REVENUE]
     else:
-        connectors = [store.accounts.connector(Address(client.name, name)).name]
+        if store.accounts.connector(Address(client.name, name)).role is None:
+            raise Invalid(f"{name} gives attribution or figures only, and has no sales. Name another connector.")
+        connectors = [name]
     return Scope(client, connectors, currency or client.currency, filters.start, filters.end)

@@ -19,12 +19,16 @@ router = APIRouter(prefix="/v1/clients", tags=["Clients"], dependencies=NO_QUERY
 class ClientChanges(Strict):
     timezone: Zone = Field("UTC", description="Sets the days of every report.")
     currency: Currency = "USD"
+    attribution_connector: str | None = Field(
+        None, pattern=NAME, description="Whose attribution is served. Null: HYROS, else Northbeam, else UTM."
+    )
 
 
 class ClientReply(BaseModel):
     name: str
     timezone: str
     currency: str
+    attribution_connector: str | None
     created_at: datetime
     warnings: list[str] = Field([], description="What a change has left out of date.")
 

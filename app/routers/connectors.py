@@ -12,6 +12,7 @@ from pydantic import AfterValidator, BaseModel, Field
 from app.connectors import VENDORS
 from app.ledger.accounts import Address, Connector, Role
 from app.pipeline.accounts import put_connector
+from app.reports.streams import LABEL, label_of
 from app.routers.bodies import JsonRoute
 from app.routers.service import ADMIN, TheClient, TheConnector, TheService
 from app.routers.shapes import NAME, NO_QUERY, Page, Strict, Zone
@@ -56,7 +57,7 @@ class ConnectorChanges(Strict):
     webhook_secret: Secret | None = None
     credentials: dict[str, Secret | None] = Field({}, description="Merged with the stored ones; null removes one.")
     base_url: Annotated[str, AfterValidator(_safe_origin)] | None = None
-    pull_every: int = Field(15, ge=0, le=10_080, description="Minutes; 0 for never.")
+    pull_every: int = Field(15, ge=0, le=10_080, description="Minutes; 0 for never. 360 for ad and attribution facts.")
     options: Annotated[dict[str, Any], AfterValidator(_storable)] = Field(
         {}, description="Merged with the stored ones; null restores a default."
     )
@@ -66,7 +67,8 @@ class ConnectorReply(BaseModel):
     client: str
     name: str
     vendor: str
-    role: Role
+    role: Role | None = Field(description="Null for a vendor without orders.")
+    label: str | None = Field(description=LABEL)
     timezone: str | None
     base_url: str | None
     pull_every: int
@@ -111,6 +113,7 @@ def _reply(request: Request, connector: Connector, warnings: list[str]) -> Conne
         name=connector.name,
         vendor=connector.vendor,
         role=connector.role,
+        label=label_of(connector),
         timezone=connector.timezone,
         base_url=connector.base_url,
         pull_every=connector.pull_every,

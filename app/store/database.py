@@ -27,6 +27,7 @@ _SETTINGS = {
     "output_format_json_quote_decimals": 1,
     "output_format_json_quote_64bit_integers": 0,
     "output_format_json_named_tuples_as_objects": 0,
+    "input_format_json_named_tuples_as_objects": 0,
     "date_time_output_format": "iso",
     "date_time_input_format": "best_effort",
     # No record has a gap to fill and no block repeats a key. Looking for either doubles an insert's cost.

@@ -54,6 +54,8 @@ class Purpose(StrEnum):
     """The changes, late reversals, and recent days."""
     BACKFILL = "backfill"
     REREAD = "reread"
+    FIGURES = "figures"
+    """The daily figures of a vendor that has no orders. Other pulls end with them."""
 
 
 class Pull(Struct, frozen=True, kw_only=True, tag="pull"):
@@ -69,6 +71,7 @@ class Pull(Struct, frozen=True, kw_only=True, tag="pull"):
     began_at: datetime | None = None
     records: int = 0
     stride: int = 8
+    figure_days: int = 0
 
 
 Task = Import | Pull | Replay | Retry

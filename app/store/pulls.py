@@ -40,6 +40,9 @@ class PullState(Struct, frozen=True, kw_only=True):
     started_at: datetime | None = None
     succeeded_at: datetime | None = None
     daily_at: datetime | None = None
+    figures_at: datetime | None = None
+    """When the recent days' figures were last read."""
+    figures_from: date | None = None
     troubles: dict[Purpose, Trouble] = {}
     hold: Hold | None = None
     wait_until: datetime | None = None

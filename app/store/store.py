@@ -14,7 +14,9 @@ from app.store.pulls import PullStates
 from app.store.read_keys import ReadKeys
 from app.store.rereads import Rereads
 from app.store.sales import Sales
+from app.store.snapshots import Snapshots
 from app.store.vault import Vault, bind
+from app.store.vendor_reports import VendorReports
 
 
 class Store:
@@ -38,6 +40,12 @@ class Store:
 
     def merges(self, address: Address) -> Merges:
         return Merges(self.db, address)
+
+    def snapshots(self, address: Address) -> Snapshots:
+        return Snapshots(self.db, address)
+
+    def vendor_reports(self, address: Address) -> VendorReports:
+        return VendorReports(self.db, address)
 
     def rereads(self, address: Address) -> Rereads:
         return Rereads(self.db, address)

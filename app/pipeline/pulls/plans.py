@@ -18,20 +18,25 @@ from app.store.store import Store
 
 DAILY_DAYS = 35
 _DAY = timedelta(days=1)
+_ROUTINE = {Purpose.CHANGES, Purpose.DAILY, Purpose.FIGURES}
 # A vendor may lock a user whose wrong password is tried again and again.
 _AFTER_REFUSAL = timedelta(hours=1)
 
 
 def plan(store: Store, connector: Connector, now: datetime, first: date | None, last: date | None) -> Pull:
     """A backfill of those days. Without days: the changes since the last pull, and any history still unread."""
-    pulling_of(connector)
+    has_orders = pulling_of(connector).api is not None
     today = _today(store, connector, now)
     if first:
         if not date(FIRST_YEAR, 1, 1) <= first <= min(last or today, today):
             raise Invalid(f"from must be in {FIRST_YEAR} or later, and not after to or today. Check the dates.")
-        return Pull(purpose=Purpose.BACKFILL, days=(first, min(last or today, today)))
+        return Pull(
+            purpose=Purpose.BACKFILL if has_orders else Purpose.FIGURES, days=(first, min(last or today, today))
+        )
     if last:
         raise Invalid("to needs a from. Give both for a backfill, or neither for the latest changes.")
+    if not has_orders:
+        return Pull(purpose=Purpose.FIGURES)
     state = store.pulls.of(connector.address)
     if state.has_history or Purpose.HISTORY in _purposes(store.jobs.open(connector.address)):
         return Pull(purpose=Purpose.CHANGES)
@@ -57,7 +62,7 @@ def queue_due_pulls(store: Store, now: datetime) -> None:
     if not connectors:
         return
     # Jobs are read before states: a pull that ends in between has then already noted its start.
-    busy = {job.address for job in store.jobs.open() if _purposes([job]) & {Purpose.CHANGES, Purpose.DAILY}}
+    busy = {job.address for job in store.jobs.open() if _purposes([job]) & _ROUTINE}
     states = store.pulls.all()
     for connector in connectors:
         state, every = states.get(connector.address, PullState()), timedelta(minutes=connector.pull_every)

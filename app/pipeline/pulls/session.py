@@ -10,8 +10,9 @@ from typing import Any
 from msgspec.structs import replace
 
 from app.connectors.contract import Api, Outcome, Reach, Source
-from app.connectors.http import Busy, Refused, VendorError
+from app.connectors.http import Busy, Http, Refused, VendorError
 from app.ledger.accounts import Address
+from app.ledger.ads import Snapshot
 from app.ledger.row import Feed
 from app.pipeline.failures import Batch
 from app.pipeline.jobs import Postponed
@@ -43,8 +44,14 @@ class Session(ExitStack):
         self.state = store.pulls.of(address)
 
     @cached_property
+    def http(self) -> Http:
+        return self.enter_context(http_to(self.connector, self.wait))
+
+    @cached_property
     def api(self) -> Api:
-        return pulling_of(self.connector).api(self.connector, self.enter_context(http_to(self.connector, self.wait)))
+        api = pulling_of(self.connector).api
+        assert api, "only figures are asked of a vendor without orders"
+        return api(self.connector, self.http)
 
     @cached_property
     def reach(self) -> Reach | None:
@@ -58,13 +65,13 @@ class Session(ExitStack):
             self.lease.check()
             self.state = self.store.pulls.save(self.address, state)
 
-    def note_error(self, error: VendorError, purpose: Purpose) -> None:
+    def note_error(self, error: VendorError, purpose: Purpose, *, may_rest: bool = True) -> None:
         """Raises `Postponed` if the vendor only asked for a longer wait than a thread should make."""
         now = datetime.now(UTC)
         if isinstance(error, Busy) and error.is_long:
             self.note(wait_until=now + timedelta(seconds=min(error.seconds or 0, _LONGEST_WAIT)))
             raise Postponed
-        refused = (access_digest(self.store, self.connector), now) if isinstance(error, Refused) else None
+        refused = (access_digest(self.store, self.connector), now) if may_rest and isinstance(error, Refused) else None
         trouble = Trouble(error.cause, error.remedy, is_refusal=refused is not None)
         self.note(troubles=self.state.troubles | {purpose: trouble}, refused=refused)
 
@@ -84,16 +91,17 @@ class Session(ExitStack):
 
         landed: list[Future[Tally]] = []
         batch: list[Outcome] = []
+        size = 0
         with ThreadPoolExecutor(1) as pool:
             try:
                 for outcome in outcomes:
                     batch.append(outcome)
-                    if len(batch) == _BATCH:
+                    if (size := size + (len(outcome.facts) if type(outcome) is Snapshot else 1)) >= _BATCH:
                         # One batch may wait behind the one being written, and no more.
                         if len(landed) > 1:
                             landed[-2].result()
                         landed.append(pool.submit(apply, batch))
-                        batch = []
+                        batch, size = [], 0
             finally:
                 if batch:
                     landed.append(pool.submit(apply, batch))

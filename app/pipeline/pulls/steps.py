@@ -9,6 +9,7 @@ from app.connectors.contract import Accepted, Days, Outcome, Rejected
 from app.connectors.http import VendorError
 from app.pipeline.jobs import advanced
 from app.pipeline.pulls.access import pulling_of
+from app.pipeline.pulls.figures import figure_steps
 from app.pipeline.pulls.plans import unread_history
 from app.pipeline.pulls.replacement import replace_window
 from app.pipeline.pulls.session import Session
@@ -19,7 +20,7 @@ OVERLAP = timedelta(minutes=10)
 
 _DAY = timedelta(days=1)
 _DAILY_RETRY = timedelta(hours=1)
-_CHANGED, _SWEPT, _FINISHED = 1, 2, 3
+_CHANGED, _SWEPT, _LISTED, _FINISHED = 1, 2, 3, 4
 _LONGEST_SPAN = timedelta(days=7)
 _MOST_DAYS = 64
 _SLICE_RECORDS = 50_000
@@ -30,17 +31,23 @@ Steps = Generator[Job, None, Job]
 
 def pull_steps(session: Session, job: Job) -> Generator[Job, None, None]:
     """A phase is recorded as done before the job yields, since a turn may end at any yield."""
+    pulling = pulling_of(session.connector)
     try:
+        if pulling.api is None:
+            job = _in_phase(job, max(_task(job).phase, _LISTED))
         if _task(job).phase < _CHANGED:
             job = yield from _changes(session, job)
             yield (job := _in_phase(job, _CHANGED))
         if _task(job).phase < _SWEPT and _task(job).purpose is Purpose.DAILY:
             yield (job := _in_phase(_late(session, job), _SWEPT))
-        if _task(job).phase < _FINISHED:
+        if _task(job).phase < _LISTED:
             job = yield from _days(session, job)
             _note_success(session, job)
-            if _task(job).purpose is Purpose.HISTORY and pulling_of(session.connector).replays_history:
+            if _task(job).purpose is Purpose.HISTORY and pulling.replays_history:
                 session.store.jobs.save(Job(address=job.address, task=Replay()))
+            yield (job := _in_phase(job, _LISTED))
+        if _task(job).phase < _FINISHED and pulling.figures:
+            job = yield from figure_steps(session, job, _task(job), pulling.figures)
             yield _in_phase(job, _FINISHED)
     except VendorError as error:
         session.note_error(error, _task(job).purpose)

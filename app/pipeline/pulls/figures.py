@@ -1,0 +1,69 @@
+"""The last step of a pull: a vendor's daily figures. Vendors restate recent days, so those are read each time."""
+
+from collections.abc import Generator
+from datetime import UTC, datetime, timedelta
+
+from msgspec.structs import replace
+
+from app.connectors.contract import Days, Figures
+from app.connectors.http import VendorError
+from app.pipeline.jobs import advanced
+from app.pipeline.pulls.session import Session
+from app.store.jobs import Job, Pull, Purpose
+
+FIGURES_EVERY = 360
+"""Minutes. Figures cost many requests, so a connector that also pulls sales reads them no more often unasked."""
+
+_DAY = timedelta(days=1)
+
+
+def figure_steps(session: Session, job: Job, task: Pull, figures: Figures) -> Generator[Job, None, Job]:
+    """Beside sales, figures that cannot be read are a warning, since the sales have landed."""
+    is_alone, last_read = task.purpose is Purpose.FIGURES, session.state.figures_at
+    if (
+        task.is_scheduled
+        and not is_alone
+        and last_read
+        and job.created_at - last_read < timedelta(minutes=FIGURES_EVERY)
+    ):
+        return job
+    try:
+        job = yield from _slices(session, job, task, figures)
+    except VendorError as error:
+        if is_alone:
+            raise
+        session.note_error(error, Purpose.FIGURES, may_rest=False)
+        return replace(job, warnings=[*job.warnings, f"The sales were read, but not the {figures.name}. {error}"])
+    session.note_success(Purpose.FIGURES)
+    return job
+
+
+def _slices(session: Session, job: Job, task: Pull, figures: Figures) -> Generator[Job, None, Job]:
+    """Newest first."""
+    is_alone, is_dated = task.purpose is Purpose.FIGURES, task.purpose in (Purpose.BACKFILL, Purpose.FIGURES)
+    days = Days(*task.days) if task.days and is_dated else _recent(session, job, figures)
+    if is_alone:
+        session.note(started_at=datetime.now(UTC))
+        job = replace(job, total=len(days))
+    while task.figure_days < len(days):
+        last = days.last - task.figure_days * _DAY
+        one = Days(max(last - (figures.days_at_once - 1) * _DAY, days.first), last)
+        source = session.source(job.id)
+        tally = session.land(source, figures.read(source, session.http, one))
+        session.note(figures_from=min(one.first, session.state.figures_from or one.first))
+        task = replace(task, figure_days=task.figure_days + len(one))
+        yield (job := replace(advanced(job, task.figure_days if is_alone else job.done, tally), task=task))
+    if not (task.days and is_dated):
+        session.note(figures_at=job.created_at)
+    if is_alone:
+        session.note(succeeded_at=datetime.now(UTC))
+    return job
+
+
+def _recent(session: Session, job: Job, figures: Figures) -> Days:
+    """The history at first. After that, every day that could have changed since the last read."""
+    zone, last_read = session.source(job.id).zone, session.state.figures_at
+    back = figures.restated_days if last_read else figures.history_days
+    return Days(
+        (last_read or job.created_at).astimezone(zone).date() - back * _DAY, job.created_at.astimezone(zone).date()
+    )

@@ -974,6 +974,14 @@ paths:
           default: event
           title: Refund Basis
         description: '`sale` moves a linked reversal to its sale''s day.'
+      - name: currency
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Currency
       - name: connector
         in: query
         required: false
@@ -984,14 +992,6 @@ paths:
           description: 'One connector of any role. Default: all `revenue` ones.'
           title: Connector
         description: 'One connector of any role. Default: all `revenue` ones.'
-      - name: currency
-        in: query
-        required: false
-        schema:
-          anyOf:
-          - type: string
-          - type: 'null'
-          title: Currency
       - name: group_by
         in: query
         required: false
@@ -1127,6 +1127,14 @@ paths:
           description: The last day, included.
           title: To
         description: The last day, included.
+      - name: currency
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Currency
       - name: connector
         in: query
         required: false
@@ -1137,6 +1145,63 @@ paths:
           description: 'One connector of any role. Default: all `revenue` ones.'
           title: Connector
         description: 'One connector of any role. Default: all `revenue` ones.'
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Coverage'
+        4XX:
+          description: The request was refused.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        5XX:
+          description: The request may work later.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+  /v1/clients/{client}/reports/attribution:
+    get:
+      tags:
+      - Reports
+      summary: Attribution Report
+      description: Purchases and revenue as the client's one attribution stream credits them.
+      operationId: attribution_report
+      security:
+      - HTTPBearer: []
+      parameters:
+      - name: client
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Client
+      - name: from
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            format: date
+          - type: 'null'
+          description: The first day, in the client's zone.
+          title: From
+        description: The first day, in the client's zone.
+      - name: to
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            format: date
+          - type: 'null'
+          description: The last day, included.
+          title: To
+        description: The last day, included.
       - name: currency
         in: query
         required: false
@@ -1145,13 +1210,400 @@ paths:
           - type: string
           - type: 'null'
           title: Currency
+      - name: grain
+        in: query
+        required: false
+        schema:
+          enum:
+          - client
+          - platform
+          - account
+          - campaign
+          - adset
+          - ad
+          - creative
+          type: string
+          default: campaign
+          title: Grain
+      - name: platform
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            minLength: 1
+            maxLength: 1024
+          - type: 'null'
+          description: An exact id or name.
+          title: Platform
+        description: An exact id or name.
+      - name: account
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            minLength: 1
+            maxLength: 1024
+          - type: 'null'
+          description: An exact id or name.
+          title: Account
+        description: An exact id or name.
+      - name: funnel
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            minLength: 1
+            maxLength: 1024
+          - type: 'null'
+          description: An exact id or name.
+          title: Funnel
+        description: An exact id or name.
+      - name: campaign
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            minLength: 1
+            maxLength: 1024
+          - type: 'null'
+          description: An exact id or name.
+          title: Campaign
+        description: An exact id or name.
+      - name: product
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            minLength: 1
+            maxLength: 1024
+          - type: 'null'
+          description: An exact id or name.
+          title: Product
+        description: An exact id or name.
+      - name: adset
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            minLength: 1
+            maxLength: 1024
+          - type: 'null'
+          description: An exact id or name.
+          title: Adset
+        description: An exact id or name.
+      - name: ad
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            minLength: 1
+            maxLength: 1024
+          - type: 'null'
+          description: An exact id or name.
+          title: Ad
+        description: An exact id or name.
+      - name: creative
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            minLength: 1
+            maxLength: 1024
+          - type: 'null'
+          description: An exact id or name.
+          title: Creative
+        description: An exact id or name.
       responses:
         '200':
           description: Successful Response
           content:
             application/json:
               schema:
-                $ref: '#/components/schemas/Coverage'
+                $ref: '#/components/schemas/Attribution'
+        4XX:
+          description: The request was refused.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        5XX:
+          description: The request may work later.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+  /v1/clients/{client}/reports/paid-acquisition:
+    get:
+      tags:
+      - Reports
+      summary: Paid Acquisition Report
+      description: 'Spend, and revenue three ways: as the ad platforms claim it, as the CRM credits it, and as the
+        ledger took it.'
+      operationId: paid_acquisition_report
+      security:
+      - HTTPBearer: []
+      parameters:
+      - name: client
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Client
+      - name: from
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            format: date
+          - type: 'null'
+          description: The first day, in the client's zone.
+          title: From
+        description: The first day, in the client's zone.
+      - name: to
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            format: date
+          - type: 'null'
+          description: The last day, included.
+          title: To
+        description: The last day, included.
+      - name: currency
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Currency
+      - name: grain
+        in: query
+        required: false
+        schema:
+          enum:
+          - client
+          - platform
+          - account
+          - campaign
+          - adset
+          - ad
+          - creative
+          type: string
+          default: client
+          title: Grain
+      - name: platform
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            minLength: 1
+            maxLength: 1024
+          - type: 'null'
+          description: An exact id or name.
+          title: Platform
+        description: An exact id or name.
+      - name: account
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            minLength: 1
+            maxLength: 1024
+          - type: 'null'
+          description: An exact id or name.
+          title: Account
+        description: An exact id or name.
+      - name: funnel
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            minLength: 1
+            maxLength: 1024
+          - type: 'null'
+          description: An exact id or name.
+          title: Funnel
+        description: An exact id or name.
+      - name: campaign
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            minLength: 1
+            maxLength: 1024
+          - type: 'null'
+          description: An exact id or name.
+          title: Campaign
+        description: An exact id or name.
+      - name: product
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            minLength: 1
+            maxLength: 1024
+          - type: 'null'
+          description: An exact id or name.
+          title: Product
+        description: An exact id or name.
+      - name: adset
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            minLength: 1
+            maxLength: 1024
+          - type: 'null'
+          description: An exact id or name.
+          title: Adset
+        description: An exact id or name.
+      - name: ad
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            minLength: 1
+            maxLength: 1024
+          - type: 'null'
+          description: An exact id or name.
+          title: Ad
+        description: An exact id or name.
+      - name: creative
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            minLength: 1
+            maxLength: 1024
+          - type: 'null'
+          description: An exact id or name.
+          title: Creative
+        description: An exact id or name.
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Acquisition'
+        4XX:
+          description: The request was refused.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        5XX:
+          description: The request may work later.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+  /v1/clients/{client}/ad-sales:
+    get:
+      tags:
+      - Reports
+      summary: List Sales Of Ad
+      description: The HYROS sales whose last or first click was on an ad. They need not add up to its credit.
+      operationId: list_sales_of_ad
+      security:
+      - HTTPBearer: []
+      parameters:
+      - name: client
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Client
+      - name: cursor
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            maxLength: 8192
+          - type: 'null'
+          description: The `next_cursor` of the page before.
+          title: Cursor
+        description: The `next_cursor` of the page before.
+      - name: limit
+        in: query
+        required: false
+        schema:
+          type: integer
+          maximum: 10000
+          minimum: 1
+          default: 100
+          title: Limit
+      - name: from
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            format: date
+          - type: 'null'
+          description: The first day, in the client's zone.
+          title: From
+        description: The first day, in the client's zone.
+      - name: to
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            format: date
+          - type: 'null'
+          description: The last day, included.
+          title: To
+        description: The last day, included.
+      - name: ad
+        in: query
+        required: true
+        schema:
+          type: string
+          minLength: 1
+          maxLength: 255
+          description: The ad's id.
+          title: Ad
+        description: The ad's id.
+      - name: touch
+        in: query
+        required: false
+        schema:
+          enum:
+          - last
+          - first
+          type: string
+          description: Which of the buyer's clicks was on this ad.
+          default: last
+          title: Touch
+        description: Which of the buyer's clicks was on this ad.
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Page_Transaction_'
         4XX:
           description: The request was refused.
           content:
@@ -1222,6 +1674,14 @@ paths:
           description: The last day, included.
           title: To
         description: The last day, included.
+      - name: currency
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Currency
       - name: connector
         in: query
         required: false
@@ -1232,14 +1692,6 @@ paths:
           description: 'One connector of any role. Default: all `revenue` ones.'
           title: Connector
         description: 'One connector of any role. Default: all `revenue` ones.'
-      - name: currency
-        in: query
-        required: false
-        schema:
-          anyOf:
-          - type: string
-          - type: 'null'
-          title: Currency
       - name: order_id
         in: query
         required: false
@@ -1442,6 +1894,239 @@ components:
       - remove
       - keep
       title: Absent
+    Acquisition:
+      properties:
+        client:
+          type: string
+          title: Client
+        from:
+          anyOf:
+          - type: string
+            format: date
+          - type: 'null'
+          title: From
+        to:
+          anyOf:
+          - type: string
+            format: date
+          - type: 'null'
+          title: To
+        currency:
+          type: string
+          title: Currency
+        grain:
+          type: string
+          enum:
+          - client
+          - platform
+          - account
+          - campaign
+          - adset
+          - ad
+          - creative
+          title: Grain
+        filters:
+          additionalProperties:
+            type: string
+          type: object
+          title: Filters
+        stream:
+          type: string
+          enum:
+          - direct
+          - utm
+          title: Stream
+        attribution:
+          $ref: '#/components/schemas/Stream'
+        rows_unavailable:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Rows Unavailable
+          description: Why there are no rows at this grain.
+        warnings:
+          items:
+            type: string
+          type: array
+          title: Warnings
+        note:
+          type: string
+          title: Note
+          default: The three revenues come from three sources, and are not expected to add up.
+        totals:
+          $ref: '#/components/schemas/Revenues'
+        rows:
+          items:
+            $ref: '#/components/schemas/AcquisitionRow'
+          type: array
+          title: Rows
+        other_currencies:
+          items:
+            $ref: '#/components/schemas/OtherSpend'
+          type: array
+          title: Other Currencies
+          description: 'Left out of the totals: nothing is converted.'
+      type: object
+      required:
+      - client
+      - from
+      - to
+      - currency
+      - grain
+      - filters
+      - stream
+      - attribution
+      - rows_unavailable
+      - warnings
+      - totals
+      - rows
+      - other_currencies
+      title: Acquisition
+    AcquisitionRow:
+      properties:
+        id:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Id
+          description: At the report's grain.
+        name:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Name
+        platform:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Platform
+        account_id:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Account Id
+        account_name:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Account Name
+        campaign_id:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Campaign Id
+        campaign_name:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Campaign Name
+        adset_id:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Adset Id
+        adset_name:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Adset Name
+        ad_id:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Ad Id
+        ad_name:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Ad Name
+        spend:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Spend
+        total_revenue:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Total Revenue
+          description: What the ad platforms claim.
+        total_purchases:
+          anyOf:
+          - type: integer
+          - type: number
+          - type: 'null'
+          title: Total Purchases
+        total_roas:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Total Roas
+        crm_revenue:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Crm Revenue
+          description: What the attribution stream credits to the paid hierarchy.
+        crm_purchases:
+          anyOf:
+          - type: integer
+          - type: number
+          - type: 'null'
+          title: Crm Purchases
+        crm_roas:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Crm Roas
+        commerce_initial_revenue:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Commerce Initial Revenue
+          description: What the ledger took, from every channel.
+        commerce_upsell_revenue:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Commerce Upsell Revenue
+        commerce_roas:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Commerce Roas
+          description: Initial and upsell revenue together, over spend.
+        unavailable:
+          additionalProperties:
+            type: string
+          type: object
+          title: Unavailable
+          description: For each value that is null, why.
+      type: object
+      required:
+      - id
+      - name
+      - platform
+      - account_id
+      - account_name
+      - campaign_id
+      - campaign_name
+      - adset_id
+      - adset_name
+      - ad_id
+      - ad_name
+      - spend
+      - total_revenue
+      - total_purchases
+      - total_roas
+      - crm_revenue
+      - crm_purchases
+      - crm_roas
+      - commerce_initial_revenue
+      - commerce_upsell_revenue
+      - commerce_roas
+      - unavailable
+      title: AcquisitionRow
     Alive:
       properties:
         status:
@@ -1451,6 +2136,187 @@ components:
           default: ok
       type: object
       title: Alive
+    Attribution:
+      properties:
+        client:
+          type: string
+          title: Client
+        from:
+          anyOf:
+          - type: string
+            format: date
+          - type: 'null'
+          title: From
+        to:
+          anyOf:
+          - type: string
+            format: date
+          - type: 'null'
+          title: To
+        currency:
+          type: string
+          title: Currency
+        grain:
+          type: string
+          enum:
+          - client
+          - platform
+          - account
+          - campaign
+          - adset
+          - ad
+          - creative
+          title: Grain
+        filters:
+          additionalProperties:
+            type: string
+          type: object
+          title: Filters
+        stream:
+          type: string
+          enum:
+          - direct
+          - utm
+          title: Stream
+        attribution:
+          $ref: '#/components/schemas/Stream'
+        rows_unavailable:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Rows Unavailable
+          description: Why there are no rows at this grain.
+        warnings:
+          items:
+            type: string
+          type: array
+          title: Warnings
+        totals:
+          $ref: '#/components/schemas/Credited'
+          description: The unattributed included.
+        rows:
+          items:
+            $ref: '#/components/schemas/AttributionRow'
+          type: array
+          title: Rows
+        other_currencies:
+          items:
+            $ref: '#/components/schemas/OtherCredit'
+          type: array
+          title: Other Currencies
+      type: object
+      required:
+      - client
+      - from
+      - to
+      - currency
+      - grain
+      - filters
+      - stream
+      - attribution
+      - rows_unavailable
+      - warnings
+      - totals
+      - rows
+      - other_currencies
+      title: Attribution
+    AttributionRow:
+      properties:
+        id:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Id
+          description: At the report's grain.
+        name:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Name
+        platform:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Platform
+        account_id:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Account Id
+        account_name:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Account Name
+        campaign_id:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Campaign Id
+        campaign_name:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Campaign Name
+        adset_id:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Adset Id
+        adset_name:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Adset Name
+        ad_id:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Ad Id
+        ad_name:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Ad Name
+        purchases:
+          anyOf:
+          - type: integer
+          - type: number
+          - type: 'null'
+          title: Purchases
+        revenue:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Revenue
+        unavailable:
+          additionalProperties:
+            type: string
+          type: object
+          title: Unavailable
+          description: For each value that is null, why.
+        is_paid:
+          type: boolean
+          title: Is Paid
+          description: 'If not, it is named by its UTM values or channel. Without any: unattributed.'
+      type: object
+      required:
+      - id
+      - name
+      - platform
+      - account_id
+      - account_name
+      - campaign_id
+      - campaign_name
+      - adset_id
+      - adset_name
+      - ad_id
+      - ad_name
+      - purchases
+      - revenue
+      - unavailable
+      - is_paid
+      title: AttributionRow
     Class:
       type: string
       enum:
@@ -1473,6 +2339,13 @@ components:
           type: string
           title: Currency
           default: USD
+        attribution_connector:
+          anyOf:
+          - type: string
+            pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$
+          - type: 'null'
+          title: Attribution Connector
+          description: 'Whose attribution is served. Null: HYROS, else Northbeam, else UTM.'
       additionalProperties: false
       type: object
       title: ClientChanges
@@ -1495,6 +2368,8 @@ components:
           - direct
           - utm
           title: Attribution Stream
+        attribution:
+          $ref: '#/components/schemas/Stream'
         connectors:
           items:
             $ref: '#/components/schemas/ConnectorHealth'
@@ -1507,6 +2382,7 @@ components:
       - pending
       - failed
       - attribution_stream
+      - attribution
       - connectors
       title: ClientHealth
     ClientReply:
@@ -1520,6 +2396,11 @@ components:
         currency:
           type: string
           title: Currency
+        attribution_connector:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Attribution Connector
         created_at:
           type: string
           format: date-time
@@ -1536,6 +2417,7 @@ components:
       - name
       - timezone
       - currency
+      - attribution_connector
       - created_at
       title: ClientReply
     ConnectorChanges:
@@ -1543,7 +2425,7 @@ components:
         vendor:
           type: string
           title: Vendor
-          description: 'Needed at creation: checkout_champ, generic, konnektive, shopify, sticky.'
+          description: 'Needed at creation: cake, checkout_champ, generic, hyros, konnektive, shopify, sticky.'
           default: ''
         role:
           $ref: '#/components/schemas/Role'
@@ -1583,7 +2465,7 @@ components:
           maximum: 10080.0
           minimum: 0.0
           title: Pull Every
-          description: Minutes; 0 for never.
+          description: Minutes; 0 for never. 360 for ad and attribution facts.
           default: 15
         options:
           additionalProperties: true
@@ -1603,13 +2485,25 @@ components:
           type: string
           title: Vendor
         role:
-          $ref: '#/components/schemas/Role'
+          anyOf:
+          - $ref: '#/components/schemas/Role'
+          - type: 'null'
+          description: Null for a vendor without orders.
+        label:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Label
+          description: '`attribution-only` for a vendor that gives credit and has no sales.'
         stream:
           type: string
           enum:
           - direct
           - utm
           title: Stream
+        stream_reason:
+          type: string
+          title: Stream Reason
         status:
           $ref: '#/components/schemas/Health'
         cause:
@@ -1661,12 +2555,28 @@ components:
           - type: 'null'
           title: History To
           description: The latest, if only dated ranges have been pulled.
+        figures_from:
+          anyOf:
+          - type: string
+            format: date
+          - type: 'null'
+          title: Figures From
+          description: The earliest day whose spend or attribution has been pulled.
+        figures_at:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+          title: Figures At
+          description: When its newest spend or attribution was read.
       type: object
       required:
       - connector
       - vendor
       - role
+      - label
       - stream
+      - stream_reason
       - status
       - cause
       - remedy
@@ -1677,6 +2587,8 @@ components:
       - last_pull_at
       - history_from
       - history_to
+      - figures_from
+      - figures_at
       title: ConnectorHealth
     ConnectorReply:
       properties:
@@ -1690,7 +2602,16 @@ components:
           type: string
           title: Vendor
         role:
-          $ref: '#/components/schemas/Role'
+          anyOf:
+          - $ref: '#/components/schemas/Role'
+          - type: 'null'
+          description: Null for a vendor without orders.
+        label:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Label
+          description: '`attribution-only` for a vendor that gives credit and has no sales.'
         timezone:
           anyOf:
           - type: string
@@ -1733,6 +2654,7 @@ components:
       - name
       - vendor
       - role
+      - label
       - timezone
       - base_url
       - pull_every
@@ -1780,6 +2702,31 @@ components:
       - excluded
       - warnings
       title: Coverage
+    Credited:
+      properties:
+        purchases:
+          anyOf:
+          - type: integer
+          - type: number
+          - type: 'null'
+          title: Purchases
+        revenue:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Revenue
+        unavailable:
+          additionalProperties:
+            type: string
+          type: object
+          title: Unavailable
+          description: For each value that is null, why.
+      type: object
+      required:
+      - purchases
+      - revenue
+      - unavailable
+      title: Credited
     Detail:
       type: string
       enum:
@@ -2286,6 +3233,35 @@ components:
       - created_at
       - key
       title: NewKey
+    OtherCredit:
+      properties:
+        purchases:
+          anyOf:
+          - type: integer
+          - type: number
+          - type: 'null'
+          title: Purchases
+        revenue:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Revenue
+        unavailable:
+          additionalProperties:
+            type: string
+          type: object
+          title: Unavailable
+          description: For each value that is null, why.
+        currency:
+          type: string
+          title: Currency
+      type: object
+      required:
+      - purchases
+      - revenue
+      - unavailable
+      - currency
+      title: OtherCredit
     OtherCurrency:
       properties:
         currency:
@@ -2303,6 +3279,31 @@ components:
       - rows
       - amount
       title: OtherCurrency
+    OtherSpend:
+      properties:
+        currency:
+          type: string
+          title: Currency
+        spend:
+          type: string
+          title: Spend
+        total_revenue:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Total Revenue
+        crm_revenue:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Crm Revenue
+      type: object
+      required:
+      - currency
+      - spend
+      - total_revenue
+      - crm_revenue
+      title: OtherSpend
     Page_ClientHealth_:
       properties:
         items:
@@ -2477,6 +3478,84 @@ components:
       additionalProperties: false
       type: object
       title: ReplayRequest
+    Revenues:
+      properties:
+        spend:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Spend
+        total_revenue:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Total Revenue
+          description: What the ad platforms claim.
+        total_purchases:
+          anyOf:
+          - type: integer
+          - type: number
+          - type: 'null'
+          title: Total Purchases
+        total_roas:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Total Roas
+        crm_revenue:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Crm Revenue
+          description: What the attribution stream credits to the paid hierarchy.
+        crm_purchases:
+          anyOf:
+          - type: integer
+          - type: number
+          - type: 'null'
+          title: Crm Purchases
+        crm_roas:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Crm Roas
+        commerce_initial_revenue:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Commerce Initial Revenue
+          description: What the ledger took, from every channel.
+        commerce_upsell_revenue:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Commerce Upsell Revenue
+        commerce_roas:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Commerce Roas
+          description: Initial and upsell revenue together, over spend.
+        unavailable:
+          additionalProperties:
+            type: string
+          type: object
+          title: Unavailable
+          description: For each value that is null, why.
+      type: object
+      required:
+      - spend
+      - total_revenue
+      - total_purchases
+      - total_roas
+      - crm_revenue
+      - crm_purchases
+      - crm_roas
+      - commerce_initial_revenue
+      - commerce_upsell_revenue
+      - commerce_roas
+      - unavailable
+      title: Revenues
     Role:
       type: string
       enum:
@@ -2495,6 +3574,63 @@ components:
       - duplicate
       - unrecognized
       title: Status
+    Stream:
+      properties:
+        kind:
+          type: string
+          enum:
+          - direct
+          - utm
+          title: Kind
+        connectors:
+          items:
+            type: string
+          type: array
+          title: Connectors
+        label:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Label
+          description: '`attribution-only` for a vendor that gives credit and has no sales.'
+        reason:
+          type: string
+          title: Reason
+        model:
+          type: string
+          title: Model
+        mode:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Mode
+        as_of:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+          title: As Of
+          description: When it was last read from the vendor. Null if it never was.
+        age_seconds:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          title: Age Seconds
+        cause:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Cause
+          description: Why a direct stream has no figures, or none newer.
+      type: object
+      required:
+      - kind
+      - connectors
+      - reason
+      - model
+      - as_of
+      - age_seconds
+      title: Stream
     SubscriptionRequest:
       properties:
         url:

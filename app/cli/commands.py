@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from app.cli import demo, pulling, reading, screen, services, writing
+from app.cli import demo, paid, pulling, reading, screen, services, writing
 from app.errors import Problem, StorageUnavailable
 from app.logs import configure_logs
 
@@ -21,6 +21,9 @@ commands.command("import")(writing.import_file)
 commands.command()(pulling.pull)
 commands.command()(pulling.subscribe)
 commands.command()(reading.report)
+commands.command()(paid.attribution)
+commands.command()(paid.paid_acquisition)
+commands.command()(paid.ad_sales)
 commands.command()(reading.health)
 commands.command()(reading.failures)
 commands.command()(writing.replay)

@@ -4,9 +4,10 @@ from typing import Annotated
 
 import typer
 
-from app.cli import screen
+from app.cli import screen, views
 from app.cli.api import Api, connect, given, path_of
-from app.cli.reading import AnyConnector, Client, End, Start, show_report
+from app.cli.paid import show_outcome
+from app.cli.reading import AnyConnector, Client, End, Start
 from app.cli.writing import show_rejected
 from app.errors import Invalid, Problem
 from app.settings import load_settings
@@ -32,7 +33,7 @@ def pull(
             )
         went_well = [_pull(api, client, name, "pulls/confirm" if confirm else "pulls", days) for name in names]
         if any(went_well):
-            show_report(api, client, days | {"connector": connector}, {})
+            show_outcome(api, client, [one for one in found if one["name"] in names], days | {"connector": connector})
     raise typer.Exit(not all(went_well))
 
 
@@ -43,8 +44,7 @@ def _pull(api: Api, client: str, name: str, route: str, days: dict[str, str]) ->
         screen.complain(f"{name}: {problem}")
         return False
     screen.say(f"{name}: Rows written: {job['rows_written']:,}. Rejected: {job['rows_rejected']:,}.")
-    for warning in job["warnings"]:
-        screen.say(f"Warning: {warning}", "yellow")
+    views.warnings(job)
     show_rejected(api, job)
     return not job["rows_rejected"]
 

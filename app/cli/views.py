@@ -34,6 +34,7 @@ _REASONS = {
     "unmatched_edit": "tagged as upsold, with no such edit",
     "refund_without_amount": "marked as refunded, with no amount",
     "unreadable_reversal_date": "dated as the sale instead",
+    "zero_amount": "worth nothing, or its total was never sent",
     "legacy": "order totals from an earlier system",
     "undated": "in no date range",
     "other_currency": "not converted, so not in the totals",
@@ -44,20 +45,32 @@ _REASONS = {
 
 def lifecycle(report: Json, group_by: str | None = None) -> None:
     totals = report["totals"]
-    days = f"{report['from'] or 'the start'} to {report['to'] or 'the latest sale'}"
-    period = days if report["from"] or report["to"] else "all time"
-    say(
-        f"{report['client']}: {period} ({report['timezone']}), from {', '.join(report['connectors']) or 'nothing'}",
-        "bold",
-    )
-    rows = [(label, f"{totals[count]:,}", _money(totals[amount])) for label, count, amount in _CLASSES]
-    table(["", "Rows", report["currency"]], [*rows, ("Net revenue", "", _money(totals["net_revenue"]))])
+    counted = ", ".join(report["connectors"]) or "nothing"
+    say(f"{report['client']}: {period(report)} ({report['timezone']}), from {counted}", "bold")
+    rows = [(label, f"{totals[count]:,}", money(totals[amount])) for label, count, amount in _CLASSES]
+    table(["", "Rows", report["currency"]], [*rows, ("Net revenue", "", money(totals["net_revenue"]))])
     if group_by:
         groups = [[_label(row), *_summary(row)] for row in report["rows"]]
         table([group_by.replace("_", " ").capitalize(), *_SUMMARY_HEADERS], groups)
-    say(f"Orders: {totals['unique_orders']:,}. Take rate: {_rate(totals['take_rate'])}. {report['note']}")
+    say(f"Orders: {totals['unique_orders']:,}. Take rate: {rate(totals['take_rate'])}. {report['note']}")
+    warnings(report)
+
+
+def period(report: Json) -> str:
+    days = f"{report['from'] or 'the start'} to {report['to'] or 'the latest sale'}"
+    return days if report["from"] or report["to"] else "all time"
+
+
+def warnings(report: Json) -> None:
     for warning in report["warnings"]:
         say(f"Warning: {warning}", "yellow")
+
+
+def stream(served: Json) -> str:
+    names = ", ".join(served["connectors"]) + (f" ({served['label']})" if served["label"] else "")
+    how = ", ".join(filter(None, (served["model"], served["mode"])))
+    read = f" Read from the vendor: {moment(served['as_of'])}." if served["kind"] == "direct" else ""
+    return f"Attribution: {served['kind']}, from {names or 'nothing'} ({how}).{read} {served['cause'] or ''}".strip()
 
 
 def coverage(report: Json) -> None:
@@ -69,7 +82,7 @@ def coverage(report: Json) -> None:
                 gap["reason"],
                 why,
                 f"{gap['rows']:,}",
-                gap["amount"] and f"{_money(gap['amount'])} {gap['currency']}",
+                gap["amount"] and f"{money(gap['amount'])} {gap['currency']}",
             )
             for gap, why in reasons
         ]
@@ -87,7 +100,7 @@ def clients(reports: list[Json]) -> None:
     )
     say(reports[0]["note"])
     for report in reports:
-        others = [f"{_money(o['amount'])} {o['currency']} is not in its totals." for o in report["other_currencies"]]
+        others = [f"{money(o['amount'])} {o['currency']} is not in its totals." for o in report["other_currencies"]]
         for warning in [*report["warnings"], *others]:
             say(f"Warning for {report['client']}: {warning}", "yellow")
 
@@ -102,18 +115,23 @@ def health(everyone: list[Json]) -> None:
             client,
             c["connector"],
             c["vendor"],
-            c["role"],
+            c["role"] or c["label"],
+            c["stream"],
             c["status"],
             f"{c['pending']:,}",
             f"{c['failed']:,}",
-            _time(c["last_webhook_at"]),
-            _time(c["last_pull_at"]),
+            moment(c["last_webhook_at"]),
+            moment(c["last_pull_at"]),
         )
         for client, c in found
     ]
     table(
-        ["Client", "Connector", "Vendor", "Role", "Status", "Pending", "Failed", "Last webhook", "Last pull"], rows, 5
+        ["Client", "Connector", "Vendor", "Role", "Stream", "Status", "Pending", "Failed", "Last webhook", "Last pull"],
+        rows,
+        6,
     )
+    for client in everyone:
+        say(f"{client['client']}: {stream(client['attribution'])} {client['attribution']['reason']}")
     for client, connector in found:
         if connector["cause"]:
             say(f"{client}/{connector['connector']}: {connector['cause']} {connector['remedy']}", "yellow")
@@ -122,7 +140,7 @@ def health(everyone: list[Json]) -> None:
 def failures(page: Json) -> None:
     for failure in page["items"]:
         place = [
-            f"{failure['feed']} of {_time(failure['received_at'])}",
+            f"{failure['feed']} of {moment(failure['received_at'])}",
             failure["line"] and f"line {failure['line']}",
             failure["order_id"] and f"order {failure['order_id']}",
         ]
@@ -132,8 +150,8 @@ def failures(page: Json) -> None:
 
 
 def _summary(measures: Json) -> list[str]:
-    amounts = [_money(measures[name]) for name in _SUMMARY.values()]
-    return [f"{measures['unique_orders']:,}", *amounts, _rate(measures["take_rate"])]
+    amounts = [money(measures[name]) for name in _SUMMARY.values()]
+    return [f"{measures['unique_orders']:,}", *amounts, rate(measures["take_rate"])]
 
 
 def _label(group: Json) -> str:
@@ -141,13 +159,13 @@ def _label(group: Json) -> str:
     return key if group["name"] in (None, key) else f"{group['name']} ({key})"
 
 
-def _money(amount: str) -> str:
-    return f"{Decimal(amount):,}"
+def money(amount: str | None) -> str:
+    return "n/a" if amount is None else f"{Decimal(amount):,}"
 
 
-def _rate(rate: float | None) -> str:
-    return "n/a" if rate is None else f"{rate:.2%}"
+def rate(share: float | None) -> str:
+    return "n/a" if share is None else f"{share:.2%}"
 
 
-def _time(moment: str | None) -> str:
-    return f"{moment[:10]} {moment[11:16]} UTC" if moment else "never"
+def moment(at: str | None) -> str:
+    return f"{at[:10]} {at[11:16]} UTC" if at else "never"

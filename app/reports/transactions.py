@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from decimal import Decimal
-from typing import Any, get_type_hints
+from typing import Any, NamedTuple, get_type_hints
 
 import msgspec
 from pydantic import BaseModel, Field, create_model
@@ -33,13 +33,32 @@ class RowFilters(Filters):
     transaction_class: Class | None = None
 
 
-def page(db: Database, scope: Scope, filters: RowFilters, after: Position | None, limit: int) -> list[Entry]:
-    """Rows in the order of the ledger's key, so that each page costs the same."""
+class Selection(NamedTuple):
+    """A condition on rows, and the values that it binds."""
+
+    sql: str
+    bound: dict[str, Any]
+
+
+def filtered(filters: RowFilters) -> Selection:
     conditions = [
-        scope.in_range(),
         "currency = {currency:String}" if filters.currency else "1",
         f"(order_id = {{order:String}} OR (connector, order_id) IN ({_NAMED}))" if filters.order_id else "1",
         "transaction_class = {class:String}" if filters.transaction_class else "1",
+    ]
+    return Selection(" AND ".join(conditions), {"order": filters.order_id, "class": str(filters.transaction_class)})
+
+
+def following_ad(ad_id: str, touch: str) -> Selection:
+    sql = "JSONExtractString(source_payload, {source:String}, 'ad_id') = {ad:String}"
+    return Selection(sql, {"source": f"{touch}_source", "ad": ad_id})
+
+
+def page(db: Database, scope: Scope, wanted: Selection, after: Position | None, limit: int) -> list[Entry]:
+    """Rows in the order of the ledger's key, so that each page costs the same."""
+    conditions = [
+        scope.in_range(),
+        wanted.sql,
         # Spelt out, since ClickHouse does not use its index for a comparison of tuples.
         """(connector > {c:String} OR connector = {c:String} AND (length(order_id) > length({o:String})
             OR length(order_id) = length({o:String}) AND (order_id > {o:String}
@@ -51,17 +70,16 @@ def page(db: Database, scope: Scope, filters: RowFilters, after: Position | None
         SELECT {ENTRY} FROM {ROWS} AND {" AND ".join(conditions)}
         ORDER BY client, connector, length(order_id), order_id, txn_id LIMIT {limit:d}
     """
-    wanted = {"order": filters.order_id, "class": str(filters.transaction_class)}
     return db.select(
-        tuple[Row, Verdict], sql, **scope.parameters, **wanted, **dict(zip("cot", after or (), strict=False))
+        tuple[Row, Verdict], sql, **scope.parameters, **wanted.bound, **dict(zip("cot", after or (), strict=False))
     )
 
 
-def pages(db: Database, scope: Scope, filters: RowFilters) -> Iterator[list[Entry]]:
-    rows = page(db, scope, filters, None, _EXPORT_PAGE)
+def pages(db: Database, scope: Scope, wanted: Selection) -> Iterator[list[Entry]]:
+    rows = page(db, scope, wanted, None, _EXPORT_PAGE)
     yield rows
     while len(rows) == _EXPORT_PAGE:
-        rows = page(db, scope, filters, position(rows[-1]), _EXPORT_PAGE)
+        rows = page(db, scope, wanted, position(rows[-1]), _EXPORT_PAGE)
         yield rows
 
 

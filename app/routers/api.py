@@ -14,6 +14,7 @@ from app.routers import (
     health,
     jobs,
     keys,
+    paid,
     problems,
     pulls,
     reports,
@@ -34,7 +35,7 @@ def create_app(lifespan: Lifespan[FastAPI] | None = None) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
         lifespan=lifespan,
     )
-    for resource in (webhooks, clients, connectors, keys, jobs, pulls, failures, reports, transactions, health):
+    for resource in (webhooks, clients, connectors, keys, jobs, pulls, failures, reports, paid, transactions, health):
         app.include_router(resource.router, responses=problems.RESPONSES)
     app.add_route("/", lambda _: RedirectResponse("docs"), include_in_schema=False)
     problems.install(app)

@@ -8,10 +8,11 @@ from fastapi.responses import StreamingResponse
 from pydantic import Field
 
 from app.reports import export, transactions
-from app.reports.scope import scope_of
-from app.reports.transactions import Position, RowFilters, Transaction
+from app.reports.scope import Scope, scope_of
+from app.reports.transactions import Position, RowFilters, Selection, Transaction, filtered
 from app.routers.service import TheClient, TheService
 from app.routers.shapes import Page, Paging, from_cursor, to_cursor
+from app.store.database import Database
 
 router = APIRouter(prefix="/v1/clients/{client}/transactions", tags=["Reports"])
 
@@ -32,12 +33,16 @@ def list_transactions(service: TheService, owner: TheClient, query: Annotated[Tr
     db, scope = service.store.db, scope_of(service.store, owner, query)
     if query.format in _EXPORTS:
         encode, media_type = _EXPORTS[query.format]
-        pages = transactions.pages(db, scope, query)
+        pages = transactions.pages(db, scope, filtered(query))
         # The first page is read now, while an error can still be a status.
         body = encode(chain([next(pages)], pages))
         name = f'attachment; filename="{owner.name}-transactions.{query.format}"'
         return StreamingResponse(body, media_type=media_type, headers={"Content-Disposition": name})
-    after = from_cursor(query.cursor, Position) if query.cursor else None
-    rows = transactions.page(db, scope, query, after, query.limit + 1)
-    cursor = to_cursor(transactions.position(rows[query.limit - 1])) if len(rows) > query.limit else None
-    return {"items": [transactions.shown(row) for row in rows[: query.limit]], "next_cursor": cursor}
+    return page_of(db, scope, filtered(query), query)
+
+
+def page_of(db: Database, scope: Scope, wanted: Selection, paging: Paging) -> dict[str, Any]:
+    after = from_cursor(paging.cursor, Position) if paging.cursor else None
+    rows = transactions.page(db, scope, wanted, after, paging.limit + 1)
+    cursor = to_cursor(transactions.position(rows[paging.limit - 1])) if len(rows) > paging.limit else None
+    return {"items": [transactions.shown(row) for row in rows[: paging.limit]], "next_cursor": cursor}

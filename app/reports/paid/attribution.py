@@ -1,0 +1,83 @@
+"""The attribution report: the purchases and revenue that the client's one stream credits to each place."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from pydantic import BaseModel, Field
+
+from app.ledger.ads import Fact, Level
+from app.reports.fields import Money
+from app.reports.health import ClientHealth
+from app.reports.paid.places import by_place, common, grouped, keys_of, narrowed
+from app.reports.paid.query import Grain, PaidQuery
+from app.reports.paid.shapes import (
+    NOT_REPORTED,
+    UNAVAILABLE,
+    Located,
+    PaidReport,
+    heading,
+    located,
+    purchases_of,
+    revenue_of,
+)
+from app.reports.paid.sources import Sources
+from app.reports.scope import Scope
+from app.store.database import Database
+
+
+class AttributionQuery(PaidQuery):
+    grain: Grain = "campaign"
+
+
+class Credited(BaseModel):
+    purchases: int | float | None
+    revenue: Money | None
+    unavailable: dict[str, str] = Field(description=UNAVAILABLE)
+
+
+class AttributionRow(Credited, Located):
+    is_paid: bool = Field(description="If not, it is named by its UTM values or channel. Without any: unattributed.")
+
+
+class OtherCredit(Credited):
+    currency: str
+
+
+class Attribution(PaidReport):
+    totals: Credited = Field(description="The unattributed included.")
+    rows: list[AttributionRow]
+    other_currencies: list[OtherCredit]
+
+
+def attribution(db: Database, scope: Scope, health: ClientHealth, query: PaidQuery) -> Attribution:
+    sources = Sources(db, scope, health, query)
+    whole, parts = sources.credit(query.needs_for_totals), sources.credit(query.needs_for_rows)
+    known = {fact.place for fact in (*whole.facts, *parts.facts)}
+    totals = grouped((fact.currency, fact) for fact in narrowed(whole.facts, query.filters, known))
+    facts = [fact for fact in narrowed(parts.facts, query.filters, known) if fact.currency == scope.currency]
+    rows = list(_rows(facts, query.level, scope.currency)) if query.level else []
+    return Attribution(
+        **heading(scope, query, sources.stream),
+        totals=Credited(**_credited(totals.pop(scope.currency, []), scope.currency, whole.missing)),
+        rows=sorted(rows, key=lambda row: (-(row.revenue or 0), row.name or "", row.id or "")),
+        rows_unavailable=parts.missing,
+        other_currencies=[
+            OtherCredit(currency=code, **_credited(found, code)) for code, found in sorted(totals.items())
+        ],
+        warnings=list(dict.fromkeys([*sources.warnings(of_ads=False), *whole.warnings, *parts.warnings])),
+    )
+
+
+def _rows(facts: Sequence[Fact], level: Level, currency: str) -> Iterator[AttributionRow]:
+    for is_paid, found in grouped((fact.is_paid, fact) for fact in facts).items():
+        keys = keys_of({fact.place.down_to(level) for fact in found}, level)
+        for group in by_place(found, keys, level).values():
+            place = common([fact.place.down_to(level) for fact in group])
+            yield AttributionRow(**located(place, level), **_credited(group, currency), is_paid=is_paid)
+
+
+def _credited(facts: Sequence[Fact], currency: str, missing: str | None = None) -> dict[str, Any]:
+    values = {"purchases": purchases_of(facts), "revenue": revenue_of(facts, currency)}
+    if missing:
+        values = dict.fromkeys(values)
+    return values | {"unavailable": {name: missing or NOT_REPORTED for name, value in values.items() if value is None}}

@@ -1,0 +1,70 @@
+"""The columns of the paid-acquisition report. Each comes from one source, or is null with the reason."""
+
+from collections.abc import Sequence
+from decimal import Decimal
+from typing import Any, NamedTuple
+
+from pydantic import BaseModel, Field
+
+from app.ledger.ads import Fact
+from app.reports.fields import Money
+from app.reports.paid.shapes import NOT_REPORTED, UNAVAILABLE, money, purchases_of, revenue_of
+
+
+class Revenues(BaseModel):
+    spend: Money | None
+    total_revenue: Money | None = Field(description="What the ad platforms claim.")
+    total_purchases: int | float | None
+    total_roas: float | None
+    crm_revenue: Money | None = Field(description="What the attribution stream credits to the paid hierarchy.")
+    crm_purchases: int | float | None
+    crm_roas: float | None
+    commerce_initial_revenue: Money | None = Field(description="What the ledger took, from every channel.")
+    commerce_upsell_revenue: Money | None
+    commerce_roas: float | None = Field(description="Initial and upsell revenue together, over spend.")
+    unavailable: dict[str, str] = Field(description=UNAVAILABLE)
+
+
+class Commerce(NamedTuple):
+    initial: Decimal
+    upsell: Decimal
+
+
+def revenues(
+    ads: Sequence[Fact] | str,
+    credit: Sequence[Fact] | str,
+    commerce: Commerce | str,
+    currency: str,
+    unspent: str | None,
+) -> dict[str, Any]:
+    """In place of a source, text says why it has nothing. `unspent` says why the spend is only a part."""
+    columns: dict[str, Any] = {
+        "spend": ads if isinstance(ads, str) else money((fact.spend for fact in ads), currency),
+        **_claimed("total", ads, currency),
+        **_claimed("crm", credit, currency),
+        "commerce_initial_revenue": commerce if isinstance(commerce, str) else commerce.initial,
+        "commerce_upsell_revenue": commerce if isinstance(commerce, str) else commerce.upsell,
+    }
+    spend = columns["spend"]
+    whole_spend = unspent if unspent and not isinstance(spend, str) else spend
+    columns |= {
+        "total_roas": _return_on(spend, columns["total_revenue"]),
+        "crm_roas": _return_on(whole_spend, columns["crm_revenue"]),
+        "commerce_roas": _return_on(whole_spend, commerce if isinstance(commerce, str) else sum(commerce, Decimal(0))),
+    }
+    unavailable = {name: value for name, value in columns.items() if isinstance(value, str)}
+    return columns | dict.fromkeys(unavailable) | {"unavailable": unavailable}
+
+
+def _claimed(prefix: str, facts: Sequence[Fact] | str, currency: str) -> dict[str, Any]:
+    values = (facts, facts) if isinstance(facts, str) else (revenue_of(facts, currency), purchases_of(facts))
+    names = f"{prefix}_revenue", f"{prefix}_purchases"
+    return {name: NOT_REPORTED if value is None else value for name, value in zip(names, values, strict=True)}
+
+
+def _return_on(spend: Decimal | str, revenue: Decimal | str) -> float | str:
+    if isinstance(revenue, str):
+        return revenue
+    if isinstance(spend, str):
+        return spend
+    return float(round(revenue / spend, 4)) if spend else "Nothing was spent."

@@ -1,0 +1,109 @@
+"""`utm_last_touch`: the UTM set that each ledger row is credited to, worked out when it is read."""
+
+from collections.abc import Iterable
+from decimal import Decimal
+from typing import NamedTuple
+
+from app.ledger.money import ZERO
+from app.ledger.row import UTM_FIELDS
+from app.reports.scope import REPORTABLE, ROWS, Scope
+from app.store.database import IDS, Database, as_ids, in_batches
+
+Utm = tuple[str, str, str, str, str]
+"""Source, medium, campaign, content and term. A set is taken whole."""
+UNATTRIBUTED: Utm = ("", "", "", "", "")
+
+Parent = tuple[str, str, str]
+"""A connector, and the order and the transaction that a row inherits from. Either of those may be empty."""
+
+
+class _Sale(NamedTuple):
+    connector: str
+    order_id: str
+    txn_id: str
+    utm: Utm
+    parent: Parent
+
+
+class Credit(NamedTuple):
+    purchases: int = 0
+    revenue: Decimal = ZERO
+
+
+_UTM = "tuple({})".format(", ".join(f"ifNull({field}, '')" for field in UTM_FIELDS))
+_PARENT = f"""
+    multiIf(
+        {_UTM} != ('', '', '', '', ''), ('', '', ''),
+        is_refund OR is_chargeback, (connector, ifNull(sale_order_id, ''), ifNull(sale_txn_id, '')),
+        is_rebill, (connector, ifNull(parent_order_id, ''), ifNull(parent_txn_id, '')),
+        transaction_class != 'initial_sale',
+            (connector, ifNull(initial_order_id, ''), ifNull(initial_transaction_id, '')),
+        ('', '', '')
+    )
+"""
+_SALES = f"FROM {ROWS} AND attribution_eligible AND NOT (is_refund OR is_chargeback)"
+_OF_PRODUCT = "{product:String} IN (ifNull(product_id, ''), ifNull(product_name, ''), ifNull(sale_product, ''))"
+# Some vendors name the cycle before as a rebill's parent, so a weekly one's chain gains 52 links a year.
+_LONGEST_CHAIN = 1_000
+
+
+def credits(db: Database, scope: Scope, product: str | None) -> dict[tuple[Utm, str], Credit]:
+    """By UTM set and currency. Every row keeps its revenue; only an initial sale or a legacy order is a purchase."""
+    sql = f"""
+        SELECT {_UTM} AS utm, {_PARENT} AS parent, currency,
+            if(is_legacy AND NOT (is_refund OR is_chargeback), concat(connector, ' ', order_id), '') AS legacy_order,
+            countIf(transaction_class = 'initial_sale'), sum(net_value)
+        FROM {ROWS} AND {REPORTABLE} AND attribution_eligible AND {scope.in_range()} AND {_OF_PRODUCT if product else 1}
+        GROUP BY utm, parent, currency, legacy_order ORDER BY utm DESC
+    """
+    groups = db.select(tuple[Utm, Parent, str, str, int, Decimal], sql, product=product, **scope.parameters)
+    inherited = _inherited(db, scope, {parent for _, parent, *_ in groups})
+    found: dict[tuple[Utm, str], Credit] = {}
+    counted = {""}
+    for utm, parent, currency, legacy_order, purchases, revenue in groups:
+        key = inherited.get(parent, utm), currency
+        before = found.get(key, Credit())
+        found[key] = Credit(before.purchases + purchases + (legacy_order not in counted), before.revenue + revenue)
+        counted.add(legacy_order)
+    return found
+
+
+def _inherited(db: Database, scope: Scope, parents: set[Parent]) -> dict[Parent, Utm]:
+    """The set that each parent has, or takes from its own parent in turn."""
+    links: dict[Parent, tuple[Utm, Parent]] = {}
+    wanted = parents
+    for _ in range(_LONGEST_CHAIN):
+        if not (wanted := {parent for parent in wanted if (parent[1] or parent[2]) and parent not in links}):
+            break
+        found = _look_up(db, scope, wanted)
+        links |= {parent: found.get(parent, (UNATTRIBUTED, ("", "", ""))) for parent in wanted}
+        wanted = {links[parent][1] for parent in wanted}
+
+    sets: dict[Parent, Utm] = {}
+    for parent in parents & links.keys():
+        utm, seen = UNATTRIBUTED, set()
+        while parent in links and parent not in seen:
+            seen.add(parent)
+            utm, parent = (sets[parent], parent) if parent in sets else links[parent]
+        sets |= dict.fromkeys(seen, utm)
+    return sets
+
+
+def _look_up(db: Database, scope: Scope, parents: set[Parent]) -> dict[Parent, tuple[Utm, Parent]]:
+    """An order alone means its first line. A transaction alone means the only sale with that id."""
+    found: dict[Parent, tuple[Utm, Parent]] = {}
+    for connector, order_id, txn_id, utm, parent in _sales(db, scope, "order_id", {one[1] for one in parents} - {""}):
+        found.setdefault((connector, order_id, ""), (utm, parent))
+        found[connector, order_id, txn_id] = utm, parent
+    for connector, _, txn_id, utm, parent in _sales(db, scope, "txn_id", {one[2] for one in parents if not one[1]}):
+        is_first = (connector, "", txn_id) not in found
+        found[connector, "", txn_id] = (utm, parent) if is_first else (UNATTRIBUTED, ("", "", ""))
+    return {one: link for one in parents if (link := found.get(one) or found.get((one[0], one[1], "")))}
+
+
+def _sales(db: Database, scope: Scope, column: str, ids: Iterable[str]) -> list[_Sale]:
+    sql = f"""
+        SELECT connector, order_id, txn_id, {_UTM}, {_PARENT} {_SALES} AND {column} IN {IDS}
+        ORDER BY is_rebill, status != 'paid', transaction_at, line_position, txn_id
+    """
+    return [row for batch in in_batches(ids) for row in db.select(_Sale, sql, ids=as_ids(batch), **scope.parameters)]

@@ -1,0 +1,33 @@
+"""UltraCart as a vendor: its key, its host and its webhooks."""
+
+from app.connectors import postbacks
+from app.connectors.contract import Pulling, Vendor
+from app.connectors.http import Rate
+from app.connectors.ultracart import webhook
+from app.connectors.ultracart.api import OrdersApi
+from app.connectors.ultracart.options import UltraCartOptions
+from app.errors import Invalid
+from app.ledger.accounts import Secrets
+
+
+def _check_secrets(secrets: Secrets) -> None:
+    key = secrets.credentials.get("api_key", "")
+    if not (key.isascii() and key.isprintable()) or " " in key:
+        raise Invalid("api_key holds a space or a character that no key has. Copy it from UltraCart again.")
+
+
+ULTRACART = Vendor(
+    verify=postbacks.verify,
+    read=webhook.read,
+    pulling=Pulling(
+        origin=lambda credentials: "https://secure.ultracart.com" if credentials.get("api_key") else None,
+        api=OrdersApi,
+        needs="api_key",
+        # UltraCart allows 1,000 an hour. This is 960, in bursts that hold a small shop's whole history.
+        rate=Rate(80, 300),
+    ),
+    usual_zone="America/New_York",
+    options=UltraCartOptions,
+    credentials=frozenset({"api_key"}),
+    check_secrets=_check_secrets,
+)

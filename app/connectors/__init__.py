@@ -7,6 +7,7 @@ from app.connectors.generic.webhook import GENERIC
 from app.connectors.hyros.vendor import HYROS
 from app.connectors.shopify.vendor import SHOPIFY
 from app.connectors.sticky.vendor import STICKY
+from app.connectors.ultracart.vendor import ULTRACART
 from app.ledger.accounts import Connector
 
 VENDORS: dict[str, Vendor] = {
@@ -17,6 +18,7 @@ VENDORS: dict[str, Vendor] = {
     "konnektive": KONNEKTIVE,
     "shopify": SHOPIFY,
     "sticky": STICKY,
+    "ultracart": ULTRACART,
 }
 
 

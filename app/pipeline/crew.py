@@ -6,18 +6,21 @@ from collections.abc import Generator, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager
 from functools import partial
+from itertools import count
 
 from app.ledger.accounts import Address
+from app.pipeline.clearing import clear_steps
 from app.pipeline.imports import import_steps
 from app.pipeline.jobs import Postponed, run
 from app.pipeline.lane import Lane
-from app.pipeline.leases import Leases
+from app.pipeline.leases import Lease, Leases
 from app.pipeline.normalize import normalize
 from app.pipeline.pulls.turn import pull_turn
 from app.pipeline.replay import replay_steps
 from app.pipeline.retry import retry_steps
 from app.pipeline.writer import Writer
-from app.store.jobs import Import, Job, Pull, Replay
+from app.store.jobs import Clear, Import, Job, Pull, Replay
+from app.store.sales_log import SalesLog
 from app.store.store import Store
 
 THREADS = 8
@@ -35,6 +38,7 @@ class Crew:
         self._pulls = Lane("pulls", _PULL_THREADS, self._pull_turn, self._stopping)
         # A job keeps its thread to the end, so half of them are kept for live sales.
         self._job_slots = threading.Semaphore(THREADS // 2)
+        self._logged: set[Address] = set()
 
     def wake(self, address: Address) -> Future[None]:
         return self._ledger.wake(address)
@@ -63,9 +67,16 @@ class Crew:
         with self._leases.hold(f"write:{address}") as lease, self._job_slot() as may_run_jobs:
             if lease is None:
                 return None
-            finished = self._work(Writer(self._store, address, lease), may_run_jobs)
+            finished = self._work(self._take_over(address, lease), may_run_jobs)
             lease.is_clean = not lease.after_lapse or (finished and not self._has_pull_work(address))
             return may_run_jobs
+
+    def _take_over(self, address: Address, lease: Lease) -> Writer:
+        """The writer before may have died between the ledger and its log. A lease in memory would not say so."""
+        if lease.after_lapse or address not in self._logged:
+            SalesLog(self._store.db, address).catch_up()
+            self._logged.add(address)
+        return Writer(self._store, address, lease)
 
     def _work(self, writer: Writer, may_run_jobs: bool) -> bool:
         """Takes deliveries and the steps of one job in turn. Returns whether nothing was left."""
@@ -87,13 +98,15 @@ class Crew:
             return import_steps(writer, job, job.task, self._max_file_bytes)
         if isinstance(job.task, Replay):
             return replay_steps(writer, job, job.task)
+        if isinstance(job.task, Clear):
+            return clear_steps(writer, job, self._leases)
         return retry_steps(writer, job, self._max_file_bytes)
 
     def _pull_turn(self, address: Address) -> None:
         with self._leases.hold(f"pull:{address}") as lease:
             if lease is None:
                 return
-            pull_turn(self._store, address, lease, partial(self._writer, address), self._wait)
+            pull_turn(self._store, address, lease, partial(self._writer, address), partial(self._wait, address))
         if self._has_pull_work(address):
             self._pulls.wake(address)
         elif self._ledger_jobs(address):
@@ -102,18 +115,21 @@ class Crew:
     @contextmanager
     def _writer(self, address: Address) -> Iterator[Writer]:
         """A pull is the connector's writer only while it lands a batch."""
-        while True:
+        for tries in count(1):
             with self._leases.hold(f"write:{address}") as lease:
                 if lease:
-                    yield Writer(self._store, address, lease)
+                    yield self._take_over(address, lease)
                     lease.is_clean = not lease.after_lapse
                     break
-            self._wait(0.01)
+            self._wait(address, 0.01, gives_way=tries % 25 == 0)
         if self._has_ledger_work(address):
             self.wake(address)
 
-    def _wait(self, seconds: float) -> None:
+    def _wait(self, address: Address, seconds: float, *, gives_way: bool = True) -> None:
+        """A pull's pause. It gives way to a clear, which waits for its lease; looking for one costs a query."""
         if self._stopping.wait(seconds):
+            raise Postponed
+        if gives_way and any(isinstance(job.task, Clear) for job in self._store.jobs.open(address)):
             raise Postponed
 
     @contextmanager

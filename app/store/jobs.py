@@ -46,6 +46,10 @@ class Retry(Struct, frozen=True, tag="retry"):
     pass
 
 
+class Clear(Struct, frozen=True, tag="clear"):
+    pass
+
+
 class Purpose(StrEnum):
     CHANGES = "changes"
     HISTORY = "history"
@@ -74,7 +78,7 @@ class Pull(Struct, frozen=True, kw_only=True, tag="pull"):
     figure_days: int = 0
 
 
-Task = Import | Pull | Replay | Retry
+Task = Clear | Import | Pull | Replay | Retry
 
 
 class Job(Struct, frozen=True, kw_only=True):

@@ -28,8 +28,8 @@ def test_each_enum_column_holds_the_values_that_the_code_knows(runtime):
 
 
 def test_every_table_is_fsynced(runtime):
-    sql = "SELECT create_table_query FROM system.tables WHERE database = currentDatabase() AND engine != 'View'"
-    tables = runtime.store.db.column(str, sql)
+    sql = "SELECT create_table_query FROM system.tables WHERE database = currentDatabase()"
+    tables = runtime.store.db.column(str, f"{sql} AND engine NOT LIKE '%View'")
     assert len(tables) > 5
     assert all("fsync_after_insert = 1, fsync_part_directory = 1" in table for table in tables)
 

@@ -1,0 +1,51 @@
+"""What a connector holds, which is what clearing it would remove."""
+
+from decimal import Decimal
+
+from msgspec.structs import asdict
+from pydantic import BaseModel, Field
+
+from app.ledger.accounts import Address
+from app.ledger.money import written
+from app.reports.fields import Money
+from app.reports.scope import REPORTABLE
+from app.reports.wording import counted, money
+from app.store.database import OF_CONNECTOR
+from app.store.failures import count_failures
+from app.store.pulls import PullState
+from app.store.store import Store
+
+
+class Holdings(BaseModel):
+    client: str
+    connector: str
+    rows: int = Field(description="Excluded ones too.")
+    net_revenue: dict[str, Money] = Field(description="By currency.")
+    failures: int
+    has_pulled: bool
+    summary: str
+    note: str = (
+        "The connector, its settings and its secrets stay. Clearing cannot be undone: "
+        "a sale comes back only if it is imported, pulled or sent again."
+    )
+
+
+def holdings(store: Store, address: Address) -> Holdings:
+    sql = f"""
+        SELECT currency, count(), sumIf(net_value, {REPORTABLE}) FROM v_sales WHERE {OF_CONNECTOR}
+        GROUP BY currency ORDER BY currency
+    """
+    found = store.db.select(tuple[str, int, Decimal], sql, **asdict(address))
+    rows, failures = sum(rows for _, rows, _ in found), count_failures(store.db).get(address, 0)
+    has_pulled = store.pulls.of(address) != PullState()
+    worth = f" worth {' and '.join(money(amount, currency) for currency, _, amount in found)}" if found else ""
+    pulls = ", and the record of what has been pulled" if has_pulled else ""
+    return Holdings(
+        client=address.client,
+        connector=address.connector,
+        rows=rows,
+        net_revenue={currency: written(amount, currency) for currency, _, amount in found},
+        failures=failures,
+        has_pulled=has_pulled,
+        summary=f"{address} holds {counted(rows, 'ledger row')}{worth}, {counted(failures, 'failure')}{pulls}.",
+    )

@@ -1,0 +1,28 @@
+"""Why an order's rows have their classes."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Path, Query
+from pydantic import Field
+
+from app.reports.explanation import Explanation, explanation
+from app.routers.service import TheClient, TheService
+from app.routers.shapes import Strict
+
+router = APIRouter(prefix="/v1/clients/{client}", tags=["Reports"])
+
+
+class ExplanationQuery(Strict):
+    connector: str | None = Field(None, description="Default: each connector that holds the order, of any role.")
+
+
+# An order's id may hold a slash.
+@router.get("/orders/{order_id:path}/explanation")
+def explain_order(
+    service: TheService,
+    owner: TheClient,
+    order_id: Annotated[str, Path(max_length=255, description="An order's id, or its name: #1042 is `%231042`.")],
+    query: Annotated[ExplanationQuery, Query()],
+) -> Explanation:
+    """The order's rows on their customer's timeline, each with its rule, its evidence and its origin."""
+    return explanation(service.store, owner, order_id, query.connector)

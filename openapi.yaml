@@ -351,6 +351,98 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/ProblemDetails'
+  /v1/clients/{client}/connectors/{connector}/data:
+    get:
+      tags:
+      - Connectors
+      summary: Describe Data
+      description: What clearing would remove.
+      operationId: describe_data
+      security:
+      - HTTPBearer: []
+      parameters:
+      - name: connector
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Connector
+      - name: client
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Client
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Holdings'
+        4XX:
+          description: The request was refused.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        5XX:
+          description: The request may work later.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+    delete:
+      tags:
+      - Connectors
+      summary: Clear Data
+      description: Removes the connector's ledger rows, failures, merges and pull state. The connector and its secrets
+        stay.
+      operationId: clear_data
+      security:
+      - HTTPBearer: []
+      parameters:
+      - name: connector
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Connector
+      - name: client
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Client
+      - name: confirm
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: The connector's name. Nothing is cleared without it.
+          title: Confirm
+        description: The connector's name. Nothing is cleared without it.
+      responses:
+        '202':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/JobReply'
+        4XX:
+          description: The request was refused.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        5XX:
+          description: The request may work later.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
   /v1/clients/{client}/keys:
     post:
       tags:
@@ -1749,6 +1841,195 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/ProblemDetails'
+  /v1/clients/{client}/orders/{order_id}/explanation:
+    get:
+      tags:
+      - Reports
+      summary: Explain Order
+      description: The order's rows on their customer's timeline, each with its rule, its evidence and its origin.
+      operationId: explain_order
+      security:
+      - HTTPBearer: []
+      parameters:
+      - name: order_id
+        in: path
+        required: true
+        schema:
+          type: string
+          maxLength: 255
+          description: 'An order''s id, or its name: #1042 is `%231042`.'
+          title: Order Id
+        description: 'An order''s id, or its name: #1042 is `%231042`.'
+      - name: client
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Client
+      - name: connector
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: 'Default: each connector that holds the order, of any role.'
+          title: Connector
+        description: 'Default: each connector that holds the order, of any role.'
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Explanation'
+        4XX:
+          description: The request was refused.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        5XX:
+          description: The request may work later.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+  /v1/clients/{client}/changes:
+    get:
+      tags:
+      - Reports
+      summary: List Changes
+      description: The rows added, changed and removed, which add up to the difference between the lifecycle report
+        then and now.
+      operationId: list_changes
+      security:
+      - HTTPBearer: []
+      parameters:
+      - name: client
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Client
+      - name: cursor
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            maxLength: 8192
+          - type: 'null'
+          description: The `next_cursor` of the page before.
+          title: Cursor
+        description: The `next_cursor` of the page before.
+      - name: limit
+        in: query
+        required: false
+        schema:
+          type: integer
+          maximum: 10000
+          minimum: 1
+          default: 100
+          title: Limit
+      - name: from
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            format: date
+          - type: 'null'
+          description: The first day, in the client's zone.
+          title: From
+        description: The first day, in the client's zone.
+      - name: to
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            format: date
+          - type: 'null'
+          description: The last day, included.
+          title: To
+        description: The last day, included.
+      - name: refund_basis
+        in: query
+        required: false
+        schema:
+          enum:
+          - event
+          - sale
+          type: string
+          description: '`sale` moves a linked reversal to its sale''s day.'
+          default: event
+          title: Refund Basis
+        description: '`sale` moves a linked reversal to its sale''s day.'
+      - name: currency
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Currency
+      - name: connector
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: 'One connector of any role. Default: all `revenue` ones.'
+          title: Connector
+        description: 'One connector of any role. Default: all `revenue` ones.'
+      - name: order_id
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            maxLength: 255
+          - type: 'null'
+          description: 'An order''s id, or its name such as #1042.'
+          title: Order Id
+        description: 'An order''s id, or its name such as #1042.'
+      - name: transaction_class
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - $ref: '#/components/schemas/Class'
+          - type: 'null'
+          title: Transaction Class
+      - name: since
+        in: query
+        required: true
+        schema:
+          type: string
+          description: A time, or the start of a day. Without an offset, it is in the client's zone.
+          title: Since
+        description: A time, or the start of a day. Without an offset, it is in the client's zone.
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Changes'
+        4XX:
+          description: The request was refused.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        5XX:
+          description: The request may work later.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
   /v1/clients/{client}/sync-health:
     get:
       tags:
@@ -2317,6 +2598,227 @@ components:
       - unavailable
       - is_paid
       title: AttributionRow
+    ByCause:
+      properties:
+        cause:
+          $ref: '#/components/schemas/Cause'
+        meaning:
+          type: string
+          title: Meaning
+        rows:
+          type: integer
+          title: Rows
+        difference:
+          type: string
+          title: Difference
+      type: object
+      required:
+      - cause
+      - meaning
+      - rows
+      - difference
+      title: ByCause
+    ByClass:
+      properties:
+        transaction_class:
+          $ref: '#/components/schemas/Class'
+        rows:
+          type: integer
+          title: Rows
+          description: How many more rows it has.
+        difference:
+          type: string
+          title: Difference
+      type: object
+      required:
+      - transaction_class
+      - rows
+      - difference
+      title: ByClass
+    Cause:
+      type: string
+      enum:
+      - cleared
+      - removed
+      - added
+      - status_changed
+      - currency_changed
+      - amount_changed
+      - date_changed
+      - customer_changed
+      - reclassified
+      - relinked
+      title: Cause
+    Change:
+      properties:
+        connector:
+          type: string
+          title: Connector
+        order_id:
+          type: string
+          title: Order Id
+        order_name:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Order Name
+        txn_id:
+          type: string
+          title: Txn Id
+        kind:
+          type: string
+          enum:
+          - added
+          - changed
+          - removed
+          title: Kind
+          description: As seen through the filter.
+        cause:
+          $ref: '#/components/schemas/Cause'
+        explanation:
+          type: string
+          title: Explanation
+        difference:
+          type: string
+          title: Difference
+          description: What it adds to `net_revenue`.
+        before:
+          anyOf:
+          - $ref: '#/components/schemas/CountedRow'
+          - type: 'null'
+          description: Null if the row did not count under the filter.
+        after:
+          anyOf:
+          - $ref: '#/components/schemas/CountedRow'
+          - type: 'null'
+        changed_at:
+          type: string
+          format: date-time
+          title: Changed At
+          description: When the row was last written, or cleared.
+        feed:
+          anyOf:
+          - $ref: '#/components/schemas/Feed'
+          - type: 'null'
+          description: With `delivery_id`, what last came for this row, if anything has since.
+        delivery_id:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Delivery Id
+      type: object
+      required:
+      - connector
+      - order_id
+      - order_name
+      - txn_id
+      - kind
+      - cause
+      - explanation
+      - difference
+      - before
+      - after
+      - changed_at
+      - feed
+      - delivery_id
+      title: Change
+    Changes:
+      properties:
+        client:
+          type: string
+          title: Client
+        timezone:
+          type: string
+          title: Timezone
+        since:
+          type: string
+          format: date-time
+          title: Since
+        until:
+          type: string
+          format: date-time
+          title: Until
+          description: When the first page was read.
+        from:
+          anyOf:
+          - type: string
+            format: date
+          - type: 'null'
+          title: From
+        to:
+          anyOf:
+          - type: string
+            format: date
+          - type: 'null'
+          title: To
+        currency:
+          type: string
+          title: Currency
+        connectors:
+          items:
+            type: string
+          type: array
+          title: Connectors
+        refund_basis:
+          type: string
+          enum:
+          - event
+          - sale
+          title: Refund Basis
+        summary:
+          type: string
+          title: Summary
+        note:
+          type: string
+          title: Note
+          default: 'Both totals are over today''s connectors, in today''s time zone: a connector whose role has
+            changed since is in both or in neither. Amounts include tax and shipping.'
+        totals:
+          $ref: '#/components/schemas/Totals'
+        by_class:
+          items:
+            $ref: '#/components/schemas/ByClass'
+          type: array
+          title: By Class
+        by_cause:
+          items:
+            $ref: '#/components/schemas/ByCause'
+          type: array
+          title: By Cause
+        warnings:
+          items:
+            type: string
+          type: array
+          title: Warnings
+        items:
+          items:
+            $ref: '#/components/schemas/Change'
+          type: array
+          title: Items
+          description: The largest difference first.
+        next_cursor:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Next Cursor
+      type: object
+      required:
+      - client
+      - timezone
+      - since
+      - until
+      - from
+      - to
+      - currency
+      - connectors
+      - refund_basis
+      - summary
+      - totals
+      - by_class
+      - by_cause
+      - warnings
+      - items
+      title: Changes
     Class:
       type: string
       enum:
@@ -2425,7 +2927,7 @@ components:
         vendor:
           type: string
           title: Vendor
-          description: 'Needed at creation: cake, checkout_champ, generic, hyros, konnektive, shopify, sticky.'
+          description: 'Needed at creation: cake, checkout_champ, generic, hyros, konnektive, shopify, sticky, ultracart.'
           default: ''
         role:
           $ref: '#/components/schemas/Role'
@@ -2665,6 +3167,72 @@ components:
       - created_at
       - warnings
       title: ConnectorReply
+    CountedRow:
+      properties:
+        connector:
+          type: string
+          title: Connector
+        order_id:
+          type: string
+          title: Order Id
+        txn_id:
+          type: string
+          title: Txn Id
+        transaction_at:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+          title: Transaction At
+        customer_identity_sha:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Customer Identity Sha
+        net_value:
+          type: string
+          title: Net Value
+        currency:
+          type: string
+          title: Currency
+        transaction_class:
+          $ref: '#/components/schemas/Class'
+        classification_method:
+          anyOf:
+          - $ref: '#/components/schemas/Method'
+          - type: 'null'
+        window_started_at:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+          title: Window Started At
+        sale_at:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+          title: Sale At
+        sale_class:
+          anyOf:
+          - $ref: '#/components/schemas/Class'
+          - type: 'null'
+      type: object
+      required:
+      - connector
+      - order_id
+      - txn_id
+      - transaction_at
+      - customer_identity_sha
+      - net_value
+      - currency
+      - transaction_class
+      - classification_method
+      - window_started_at
+      - sale_at
+      - sale_class
+      title: CountedRow
+      description: What the audit log keeps of a ledger row that counted.
     Coverage:
       properties:
         client:
@@ -2735,6 +3303,249 @@ components:
       - rich
       title: Detail
       description: How much a state knows, where a vendor's feeds differ.
+    Evidence:
+      properties:
+        customer_identity_source:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Customer Identity Source
+        transaction_timestamp_source:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Transaction Timestamp Source
+        transaction_timestamp_trust:
+          anyOf:
+          - $ref: '#/components/schemas/Trust'
+          - type: 'null'
+        transaction_type:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Transaction Type
+        status:
+          $ref: '#/components/schemas/Status'
+        vendor_flags:
+          items:
+            type: string
+          type: array
+          title: Vendor Flags
+        initial_order_id:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Initial Order Id
+          description: With `initial_transaction_id`, the row that opens its window.
+        initial_transaction_id:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Initial Transaction Id
+        seconds_since_opener:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Seconds Since Opener
+        sale_order_id:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Sale Order Id
+          description: The order that a reversal is linked to.
+        sale_txn_id:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Sale Txn Id
+        sale_class:
+          anyOf:
+          - $ref: '#/components/schemas/Class'
+          - type: 'null'
+        sentences:
+          items:
+            type: string
+          type: array
+          title: Sentences
+      type: object
+      required:
+      - customer_identity_source
+      - transaction_timestamp_source
+      - transaction_timestamp_trust
+      - transaction_type
+      - status
+      - vendor_flags
+      - initial_order_id
+      - initial_transaction_id
+      - seconds_since_opener
+      - sale_order_id
+      - sale_txn_id
+      - sale_class
+      - sentences
+      title: Evidence
+    ExplainedOrder:
+      properties:
+        connector:
+          type: string
+          title: Connector
+        order_id:
+          type: string
+          title: Order Id
+        order_name:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Order Name
+        summary:
+          type: string
+          title: Summary
+        timelines:
+          items:
+            $ref: '#/components/schemas/Timeline'
+          type: array
+          title: Timelines
+          description: One for each customer that its rows have.
+        rows_left_out:
+          type: integer
+          title: Rows Left Out
+        notes:
+          items:
+            type: string
+          type: array
+          title: Notes
+      type: object
+      required:
+      - connector
+      - order_id
+      - order_name
+      - summary
+      - timelines
+      - rows_left_out
+      - notes
+      title: ExplainedOrder
+    ExplainedRow:
+      properties:
+        order_id:
+          type: string
+          title: Order Id
+        order_name:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Order Name
+        txn_id:
+          type: string
+          title: Txn Id
+        in_order:
+          type: boolean
+          title: In Order
+          description: Whether it is a row of the order that was asked about.
+        removed:
+          type: boolean
+          title: Removed
+        transaction_at:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+          title: Transaction At
+        product:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Product
+        net_value:
+          type: string
+          title: Net Value
+        currency:
+          type: string
+          title: Currency
+        transaction_class:
+          anyOf:
+          - $ref: '#/components/schemas/Class'
+          - type: 'null'
+          description: Null for a removed row.
+        classification_method:
+          anyOf:
+          - $ref: '#/components/schemas/Method'
+          - type: 'null'
+        classification_confidence:
+          type: number
+          title: Classification Confidence
+        excluded_as:
+          anyOf:
+          - $ref: '#/components/schemas/Status'
+          - type: 'null'
+        window_started_at:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+          title: Window Started At
+        upsell_sequence:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          title: Upsell Sequence
+        label:
+          type: string
+          title: Label
+          description: Its class in a few words.
+        rule:
+          type: string
+          title: Rule
+        evidence:
+          $ref: '#/components/schemas/Evidence'
+        origin:
+          $ref: '#/components/schemas/Origin'
+      type: object
+      required:
+      - order_id
+      - order_name
+      - txn_id
+      - in_order
+      - removed
+      - transaction_at
+      - product
+      - net_value
+      - currency
+      - transaction_class
+      - classification_method
+      - classification_confidence
+      - excluded_as
+      - window_started_at
+      - upsell_sequence
+      - label
+      - rule
+      - evidence
+      - origin
+      title: ExplainedRow
+    Explanation:
+      properties:
+        client:
+          type: string
+          title: Client
+        timezone:
+          type: string
+          title: Timezone
+        orders:
+          items:
+            $ref: '#/components/schemas/ExplainedOrder'
+          type: array
+          title: Orders
+          description: Each order that has this id or name.
+        notes:
+          items:
+            type: string
+          type: array
+          title: Notes
+      type: object
+      required:
+      - client
+      - timezone
+      - orders
+      - notes
+      title: Explanation
     FailureReply:
       properties:
         feed:
@@ -2933,6 +3744,48 @@ components:
       - ok
       title: Health
       description: Worst first.
+    Holdings:
+      properties:
+        client:
+          type: string
+          title: Client
+        connector:
+          type: string
+          title: Connector
+        rows:
+          type: integer
+          title: Rows
+          description: Excluded ones too.
+        net_revenue:
+          additionalProperties:
+            type: string
+          type: object
+          title: Net Revenue
+          description: By currency.
+        failures:
+          type: integer
+          title: Failures
+        has_pulled:
+          type: boolean
+          title: Has Pulled
+        summary:
+          type: string
+          title: Summary
+        note:
+          type: string
+          title: Note
+          default: 'The connector, its settings and its secrets stay. Clearing cannot be undone: a sale comes back
+            only if it is imported, pulled or sent again.'
+      type: object
+      required:
+      - client
+      - connector
+      - rows
+      - net_revenue
+      - failures
+      - has_pulled
+      - summary
+      title: Holdings
     JobReply:
       properties:
         id:
@@ -3233,6 +4086,28 @@ components:
       - created_at
       - key
       title: NewKey
+    Origin:
+      properties:
+        feed:
+          $ref: '#/components/schemas/Feed'
+        delivery_id:
+          type: string
+          title: Delivery Id
+          description: A webhook's delivery, or the job of an import or a pull.
+        received_at:
+          type: string
+          format: date-time
+          title: Received At
+        sentence:
+          type: string
+          title: Sentence
+      type: object
+      required:
+      - feed
+      - delivery_id
+      - received_at
+      - sentence
+      title: Origin
     OtherCredit:
       properties:
         purchases:
@@ -3660,6 +4535,45 @@ components:
       - webhook_url
       - topics
       title: Subscriptions
+    Timeline:
+      properties:
+        customer_identity_sha:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Customer Identity Sha
+          description: Null for the rows that have no customer.
+        windows:
+          items:
+            $ref: '#/components/schemas/Window'
+          type: array
+          title: Windows
+        rows:
+          items:
+            $ref: '#/components/schemas/ExplainedRow'
+          type: array
+          title: Rows
+          description: In time order, undated ones last.
+      type: object
+      required:
+      - customer_identity_sha
+      - windows
+      - rows
+      title: Timeline
+    Totals:
+      properties:
+        then:
+          $ref: '#/components/schemas/Measures'
+        now:
+          $ref: '#/components/schemas/Measures'
+        difference:
+          $ref: '#/components/schemas/Measures'
+      type: object
+      required:
+      - then
+      - now
+      - difference
+      title: Totals
     Transaction:
       properties:
         client:
@@ -3982,6 +4896,34 @@ components:
       - inferred
       - untrusted
       title: Trust
+    Window:
+      properties:
+        started_at:
+          type: string
+          format: date-time
+          title: Started At
+        ends_at:
+          type: string
+          format: date-time
+          title: Ends At
+          description: The last instant that it covers.
+        initial_order_id:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Initial Order Id
+        initial_transaction_id:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Initial Transaction Id
+      type: object
+      required:
+      - started_at
+      - ends_at
+      - initial_order_id
+      - initial_transaction_id
+      title: Window
     ProblemDetails:
       properties:
         type:

@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from app.cli import demo, paid, pulling, reading, screen, services, writing
+from app.cli import changes, clearing, demo, explaining, paid, pulling, reading, screen, services, writing
 from app.errors import Problem, StorageUnavailable
 from app.logs import configure_logs
 
@@ -21,12 +21,15 @@ commands.command("import")(writing.import_file)
 commands.command()(pulling.pull)
 commands.command()(pulling.subscribe)
 commands.command()(reading.report)
+commands.command()(explaining.explain)
+commands.command()(changes.changes)
 commands.command()(paid.attribution)
 commands.command()(paid.paid_acquisition)
 commands.command()(paid.ad_sales)
 commands.command()(reading.health)
 commands.command()(reading.failures)
 commands.command()(writing.replay)
+commands.command()(clearing.clear)
 commands.command()(services.serve)
 commands.command()(services.worker)
 

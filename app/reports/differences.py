@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from app.ledger.row import Class
 from app.reports.causes import CAUSE, Cause
-from app.reports.lifecycle import _MOMENTS, RefundBasis
+from app.reports.lifecycle import MOMENTS, RefundBasis
 from app.reports.measures import SELECT_MEASURES, Measures, measures_of
 from app.reports.past import IN_SCOPE, cleared_at, ledger_at, versions_at, written_after
 from app.reports.scope import REPORTABLE, Scope
@@ -93,7 +93,7 @@ class Comparison:
 
     @property
     def _in_range(self) -> str:
-        return f"ifNull({self.scope.in_range(_MOMENTS[self.basis])}, false)"
+        return f"ifNull({self.scope.in_range(MOMENTS[self.basis])}, false)"
 
     @property
     def _counts(self) -> str:

@@ -16,7 +16,7 @@ from app.store.database import Database
 RefundBasis = Literal["event", "sale"]
 GroupBy = Literal["day", "week", "month", "connector", "product", "upsell_sequence"]
 
-_MOMENTS = {"event": "transaction_at", "sale": "coalesce(sale_at, transaction_at)"}
+MOMENTS = {"event": "transaction_at", "sale": "coalesce(sale_at, transaction_at)"}
 # A reversal is counted under the product of its sale, so that a product's revenue is net of refunds.
 _GROUPS = {
     "day": "toDate(toTimeZone({moment}, {{zone:String}}))",
@@ -61,7 +61,7 @@ def lifecycle(
     basis: RefundBasis = "event",
     group_by: GroupBy | None = None,
 ) -> Lifecycle:
-    counted = f"FROM {ROWS} AND {REPORTABLE} AND {scope.in_range(_MOMENTS[basis])}"
+    counted = f"FROM {ROWS} AND {REPORTABLE} AND {scope.in_range(MOMENTS[basis])}"
     sql = f"SELECT currency, count(), {SELECT_MEASURES} {counted} GROUP BY currency ORDER BY currency"
     found = {row[0]: (row[1], measures_of(row[2:], row[0])) for row in db.select(list[Any], sql, **scope.parameters)}
     _, totals = found.pop(scope.currency, (0, _nothing(scope.currency)))
@@ -74,7 +74,7 @@ def lifecycle(
         connectors=scope.connectors,
         refund_basis=basis,
         totals=Measures(**totals),
-        rows=_groups(db, scope, counted, _GROUPS[group_by].format(moment=_MOMENTS[basis]), group_by == "product")
+        rows=_groups(db, scope, counted, _GROUPS[group_by].format(moment=MOMENTS[basis]), group_by == "product")
         if group_by
         else [],
         other_currencies=[

@@ -8,8 +8,11 @@ from fastapi_offline import FastAPIOffline
 from starlette.types import Lifespan
 
 from app.routers import (
+    changes,
+    clearing,
     clients,
     connectors,
+    explanations,
     failures,
     health,
     jobs,
@@ -20,6 +23,12 @@ from app.routers import (
     reports,
     transactions,
     webhooks,
+)
+
+# In the order of the API reference.
+_RESOURCES = (
+    *(webhooks, clients, connectors, clearing, keys, jobs, pulls, failures),
+    *(reports, paid, transactions, explanations, changes, health),
 )
 
 
@@ -35,7 +44,7 @@ def create_app(lifespan: Lifespan[FastAPI] | None = None) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
         lifespan=lifespan,
     )
-    for resource in (webhooks, clients, connectors, keys, jobs, pulls, failures, reports, paid, transactions, health):
+    for resource in _RESOURCES:
         app.include_router(resource.router, responses=problems.RESPONSES)
     app.add_route("/", lambda _: RedirectResponse("docs"), include_in_schema=False)
     problems.install(app)

@@ -10,6 +10,8 @@ _DELETE_ROWS = f"DELETE WHERE {OF_CONNECTOR} SETTINGS mutations_sync = 2"
 
 CLEARED = {
     "marketing_sales": _DROP_PARTITION,
+    "marketing_snapshots": _DROP_PARTITION,
+    "vendor_reports": _DROP_PARTITION,
     "failures": _DELETE_ROWS,
     "identity_merges": _DELETE_ROWS,
     "pull_states": _DELETE_ROWS,

@@ -14,10 +14,13 @@ from tests.vendors import generic, shopify
 DOCUMENT = create_app().openapi()
 ROUTES = [(method.upper(), path) for path, methods in DOCUMENT["paths"].items() for method in methods]
 GUARDED = [(method, path) for method, path in ROUTES if path.startswith("/v1") and "webhooks" not in path]
+NEEDED = {("GET", "changes"): "since=2099-01-01", ("GET", "ad-sales"): "ad=1", ("DELETE", "data"): "confirm=generic"}
 
 
 def call(brand, method, path, key=None, query="", **names):
-    url = path.format(**{"client": brand.name, "connector": brand.connector, "id": "0"} | names)
+    url = path.format(**{"client": brand.name, "connector": brand.connector, "id": "0", "order_id": "A"} | names)
+    needed = NEEDED.get((method, path.rpartition("/")[2]), "")
+    query = f"?{needed}{query.replace('?', '&')}" if needed else query
     headers = {} if key is None else {"Authorization": f"Bearer {key}"}
     return brand.http.request(method, url + query, headers=headers, json={} if method == "PUT" else None)
 
@@ -43,6 +46,8 @@ def test_every_route_needs_a_key(brand):
 
 def test_a_read_key_reads_its_own_client_and_does_nothing_else(new_brand):
     own, other = new_brand(), new_brand()
+    own.send(sale("A", "1"))
+    own.add("hyros", "hyros")
     key = ok(own.http.post(f"{own.path}/keys"))["key"]
     for method, path in GUARDED:
         if "{client}" in path:

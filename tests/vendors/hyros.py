@@ -58,13 +58,15 @@ class Hyros(Simulator):
     zone, zone_name = timezone(timedelta(hours=-5)), "-05:00"
     bounds_are_inclusive = False
     id_quote = ""
+    currency = "USD"
 
     def __init__(self):
         super().__init__()
-        self.routes = {"/sales": self._sales, "/user-info": self._user_info}
+        self.routes = {"/sales": self._sales, "/user-info": self._user_info, "/ad-accounts": self._ad_accounts}
         """Each endpoint, as a function from a query to a `Reply`."""
         self.denied = {}
         """The reply to each endpoint whose role the key lacks."""
+        self.ad_accounts = []
         self.orders = defaultdict(list)
         self._days = defaultdict(dict)
         self._numbers = count(1001)
@@ -175,7 +177,11 @@ class Hyros(Simulator):
         return Reply(encode(body))
 
     def _user_info(self, query):
-        return Reply({"result": {"userProfile": {"email": "owner@example.com", "timezone": self.zone_name}}})
+        profile = {"email": "owner@example.com", "timezone": self.zone_name}
+        return Reply({"result": {"userProfile": profile, "trueTrackingData": {"OUTBOUND_CURRENCY": self.currency}}})
+
+    def _ad_accounts(self, query):
+        return self.page(query, self.ad_accounts)
 
     def _sales(self, query):
         """Any other parameter is ignored."""

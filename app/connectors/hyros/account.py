@@ -1,8 +1,9 @@
-"""Asking one HYROS account: its credentials, its pages and its time zone."""
+"""Asking one HYROS account: its credentials, its pages, its time zone and its currency."""
 
 import re
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from datetime import tzinfo
 from functools import cached_property
 from typing import TypeVar
@@ -11,11 +12,12 @@ import httpx
 from msgspec import Raw
 
 from app.connectors.http import Busy, Http, Incomplete
-from app.connectors.hyros.bodies import Page, UserInfo
+from app.connectors.hyros.bodies import Page, User, UserInfo
 from app.connectors.hyros.replies import BadRequest, Denied, content_of
 from app.connectors.hyros.times import zone_named
 from app.errors import Invalid
 from app.ledger.accounts import Connector, Secrets
+from app.ledger.money import parse_currency
 
 T = TypeVar("T")
 Query = Mapping[str, str | int]
@@ -49,11 +51,23 @@ class Account:
 
     @cached_property
     def _own_zone(self) -> tzinfo | None:
-        try:
-            profile = self.get("/user-info", {}, UserInfo).result.user_profile
-        except (Denied, BadRequest):
-            return None
+        profile = self._user.user_profile
         return zone_named(profile.timezone) if profile and profile.timezone else None
+
+    @cached_property
+    def currency(self) -> str | None:
+        """The one that its reports are in, if it says."""
+        if isinstance(settings := self._user.true_tracking_data, dict):
+            with suppress(Invalid):
+                return parse_currency(str(settings.get("OUTBOUND_CURRENCY")))
+        return None
+
+    @cached_property
+    def _user(self) -> User:
+        try:
+            return self.get("/user-info", {}, UserInfo).result
+        except (Denied, BadRequest):
+            return User()
 
     def get(self, path: str, query: Query, shape: type[T]) -> T:
         was_refused = False

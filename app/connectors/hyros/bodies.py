@@ -25,6 +25,8 @@ class Profile(Body):
 
 class User(Body):
     user_profile: Profile | None = None
+    true_tracking_data: Any = None
+    """The account's settings, whose shape is not promised."""
 
 
 class UserInfo(Body):
@@ -98,3 +100,30 @@ class Sale(Ids):
     lead: Lead | None = None
     first_source: Click | None = None
     last_source: Click | None = None
+
+
+class AdAccount(Body):
+    id: str | int
+    type: str
+    name: Text = None
+
+
+class ListedAd(Body):
+    ad_source: AdSource
+    """Here its id is the ad's."""
+    source: Click
+
+
+class Credit(Struct, gc=False):
+    """A row of either attribution report. Unlike the rest, these are spelt in snake case."""
+
+    id: Text = None
+    name: Text = None
+    parent_name: Text = None
+    campaign_id: Text = None
+    start_date: str | None = None
+    end_date: str | None = None
+    cost: Number = None
+    revenue: Number = None
+    total_revenue: Number = None
+    unique_sales: Number = None

@@ -21,6 +21,10 @@ class BadRequest(VendorError):
     """It concerns one request, so unlike a refusal it does not rest the connector."""
 
 
+class Unsupported(BadRequest):
+    """This ad account has no such level."""
+
+
 def content_of(reply: httpx.Response, shape: type[T], path: str) -> T:
     status = reply.status_code
     if reply.is_success:
@@ -42,7 +46,7 @@ def content_of(reply: httpx.Response, shape: type[T], path: str) -> T:
         raise Refused("HYROS refused the API key.", "Set the connector's api_key to an active key.")
     if any(words in said for words in _PASSING):
         raise Busy(f"HYROS could not answer {path} for now.")
-    raise BadRequest(
+    raise (Unsupported if b"unsupported level" in said else BadRequest)(
         f"HYROS did not accept a request to {path} (HTTP {status}).",
         "If the connector has a base_url, check it. Otherwise pull again later.",
     )

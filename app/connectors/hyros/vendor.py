@@ -4,6 +4,8 @@ from app.connectors.contract import Pulling, Vendor
 from app.connectors.http import Rate
 from app.connectors.hyros import account, webhook
 from app.connectors.hyros.api import HISTORY_DAYS, SalesApi
+from app.connectors.hyros.attribution import ATTRIBUTION
+from app.connectors.hyros.options import HyrosOptions, model_and_mode
 
 HYROS = Vendor(
     verify=webhook.verify,
@@ -12,6 +14,7 @@ HYROS = Vendor(
         account.origin,
         SalesApi,
         needs="api_key",
+        figures=ATTRIBUTION,
         # Its other limit, 30 a second, is seldom met by requests that go one at a time. A 429 is then waited out.
         rate=Rate(1_000, 60),
         history_days=HISTORY_DAYS,
@@ -19,6 +22,8 @@ HYROS = Vendor(
         rereads_records=True,
     ),
     is_tracker=True,
+    credits=model_and_mode,
+    options=HyrosOptions,
     credentials=frozenset(account.HEADERS),
     check_secrets=account.check_secrets,
 )

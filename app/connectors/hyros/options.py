@@ -1,0 +1,24 @@
+"""Which of HYROS's credit a connector serves."""
+
+from typing import Literal
+
+from app.connectors.contract import Options
+from app.ledger.accounts import Connector
+
+
+class HyrosOptions(Options):
+    attribution: bool = True
+    """Whether a pull reads it."""
+    model: Literal["last_click", "first_click", "scientific"] = "last_click"
+    source_configuration: Literal["all_sources", "only_paid", "prioritize_organic", "prioritize_paid"] = "all_sources"
+    revenue: Literal["total_revenue", "revenue"] = "total_revenue"
+    """The first is the second plus rebills."""
+
+    @property
+    def mode(self) -> str:
+        return f"{self.source_configuration}, {self.revenue}"
+
+
+def model_and_mode(connector: Connector) -> tuple[str, str]:
+    options = HyrosOptions.model_validate(connector.options)
+    return options.model, options.mode

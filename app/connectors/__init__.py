@@ -32,3 +32,8 @@ def reread_id(connector: Connector, order_id: str, record_id: str) -> str:
     """What to ask the vendor for, to read this record again."""
     pulling = VENDORS[connector.vendor].pulling
     return record_id if pulling and pulling.rereads_records else order_id
+
+
+def served_by(connector: Connector) -> tuple[str, str] | None:
+    """The model and mode of the connector's direct attribution stream, if it has one."""
+    return VENDORS[connector.vendor].credits(connector)

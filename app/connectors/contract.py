@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import UTC, date, datetime, time, timedelta
+from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from typing import NamedTuple, Protocol
 from zoneinfo import ZoneInfo
 
@@ -93,7 +93,7 @@ class Days(Struct, frozen=True):
     def __len__(self) -> int:
         return (self.last - self.first).days + 1
 
-    def bounds(self, zone: ZoneInfo) -> tuple[datetime, datetime]:
+    def bounds(self, zone: tzinfo) -> tuple[datetime, datetime]:
         """The first instant, and the instant after the last, in UTC."""
         start, end = (datetime.combine(day, time(), zone) for day in (self.first, self.last + timedelta(1)))
         return start.astimezone(UTC), end.astimezone(UTC)
@@ -200,8 +200,8 @@ class Vendor:
     """If not, it has no role, and can never write a ledger row."""
     platform: str | None = None
     """The ad platform whose own figures it gives."""
-    credits: Callable[[Connector], tuple[str, str]] | None = None
-    """For a vendor with a direct attribution stream: the one model and mode that a connector serves."""
+    credits: Callable[[Connector], tuple[str, str] | None] = lambda connector: None
+    """The one model and mode that a connector's direct attribution stream serves, if it has one."""
 
     usual_zone: str | None = None
     options: type[Options] = Options

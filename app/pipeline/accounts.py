@@ -8,7 +8,7 @@ from typing import Any
 from msgspec.structs import replace
 from pydantic import ValidationError
 
-from app.connectors import VENDORS
+from app.connectors import VENDORS, served_by
 from app.errors import Conflict, Invalid
 from app.ledger.accounts import Address, Client, Connector, Role, Secrets
 from app.pipeline import roles
@@ -55,8 +55,7 @@ def put_connector(store: Store, address: Address, changes: Mapping[str, Any]) ->
 
 
 def _check_stream(store: Store, client: Client) -> None:
-    vendors = {one.name: VENDORS[one.vendor] for one in store.accounts.connectors(client.name)}
-    able = [name for name, vendor in vendors.items() if vendor.credits or vendor.has_orders]
+    able = [one.name for one in store.accounts.connectors(client.name) if one.role or served_by(one)]
     if client.attribution_connector not in able:
         raise Invalid(
             "attribution_connector must name a connector of this client that has sales or attribution: "

@@ -6,7 +6,7 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from app.connectors import VENDORS
+from app.connectors import served_by
 from app.ledger.accounts import Client, Connector, Role
 from app.reports.diagnosis import Signs
 from app.store.jobs import Purpose
@@ -28,22 +28,18 @@ class Stream(BaseModel):
 
 
 def label_of(connector: Connector) -> str | None:
-    vendor = VENDORS[connector.vendor]
-    return "attribution-only" if vendor.credits and not vendor.has_orders else None
+    return "attribution-only" if connector.role is None and served_by(connector) else None
 
 
 def own_stream(connector: Connector) -> tuple[StreamKind, str]:
-    vendor = VENDORS[connector.vendor]
-    if vendor.credits:
+    if served_by(connector):
         return "direct", "The vendor gives its own credit."
-    if vendor.has_orders:
-        return "utm", "Its sales are credited by their UTM values."
-    return "utm", "It has no sales or credit of its own."
+    return "utm", "Its sales are credited by their UTM values." if connector.role else "It has no sales to credit."
 
 
 def stream_of(client: Client, everyone: Sequence[Signs], now: datetime) -> Stream:
     named = [one for one in everyone if one.connector.name == client.attribution_connector]
-    direct = [one for one in named or everyone if VENDORS[one.connector.vendor].credits]
+    direct = [one for one in named or everyone if served_by(one.connector)]
     reason = f"The client's attribution_connector is {client.attribution_connector}." if named else None
     if direct:
         # A vendor that also has the sales comes before one that only gives credit.
@@ -65,9 +61,9 @@ def stream_of(client: Client, everyone: Sequence[Signs], now: datetime) -> Strea
 
 def _direct(signs: Signs, reason: str, now: datetime) -> Stream:
     connector = signs.connector
-    credits = VENDORS[connector.vendor].credits
-    assert credits
-    model, mode = credits(connector)
+    served = served_by(connector)
+    assert served
+    model, mode = served
     held = {one.model: one.taken_at for one in signs.series if one.mode == mode}
     if len(held) == 1 and "model" not in connector.options:
         # Files come in whichever model their owner chose.

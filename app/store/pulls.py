@@ -43,6 +43,9 @@ class PullState(Struct, frozen=True, kw_only=True):
     figures_at: datetime | None = None
     """When the recent days' figures were last read."""
     figures_from: date | None = None
+    figures_tried_at: datetime | None = None
+    figures_under: str = ""
+    """A digest of the options that they were read under. Under others, the history is read again."""
     troubles: dict[Purpose, Trouble] = {}
     hold: Hold | None = None
     wait_until: datetime | None = None

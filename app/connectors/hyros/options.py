@@ -19,6 +19,6 @@ class HyrosOptions(Options):
         return f"{self.source_configuration}, {self.revenue}"
 
 
-def model_and_mode(connector: Connector) -> tuple[str, str]:
+def model_and_mode(connector: Connector) -> tuple[str, str] | None:
     options = HyrosOptions.model_validate(connector.options)
-    return options.model, options.mode
+    return (options.model, options.mode) if options.attribution else None

@@ -31,6 +31,7 @@ class Head(Struct, frozen=True, array_like=True, gc=False):
     digest: str
     levels: list[Level]
     taken_at: datetime
+    is_idle: bool
 
 
 class Reading(NamedTuple):
@@ -53,8 +54,9 @@ class Daily:
         self._read: dict[frozenset[str], list[Fact]] = {}
         self._warnings: tuple[str, ...] = ()
         sql = f"""
-            SELECT connector, account, level, day, any(digest), any(levels), any(taken_at) {self._from}
-            GROUP BY connector, account, level, day ORDER BY connector, day
+            SELECT connector, account, level, day, any(digest), any(levels), any(taken_at),
+                toBool(min(spend = 0 AND ifNull(revenue, 0) = 0))
+            {self._from} GROUP BY connector, account, level, day ORDER BY connector, day
         """
         self._heads = db.select(Head, sql, **self._bound)
 
@@ -133,6 +135,6 @@ def _chosen(heads: list[Head], needs: Collection[str]) -> tuple[list[Head], dict
     for (_, day), found in grouped(((head.account, head.day), head) for head in heads).items():
         if able := [head for head in found if all(need in head.levels for need in needs)]:
             chosen.append(max(able, key=lambda head: (rank[head.level], head.taken_at)))
-        else:
+        elif not all(head.is_idle for head in found):
             lacking.setdefault(found[0].connector, set()).add(day)
     return chosen, lacking

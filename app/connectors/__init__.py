@@ -2,6 +2,7 @@
 
 from app.connectors.cake.vendor import CAKE
 from app.connectors.checkout_champ.vendor import CHECKOUT_CHAMP, KONNEKTIVE
+from app.connectors.clickbank.vendor import CLICKBANK
 from app.connectors.contract import Vendor
 from app.connectors.generic.webhook import GENERIC
 from app.connectors.hyros.vendor import HYROS
@@ -13,6 +14,7 @@ from app.ledger.accounts import Connector
 VENDORS: dict[str, Vendor] = {
     "cake": CAKE,
     "checkout_champ": CHECKOUT_CHAMP,
+    "clickbank": CLICKBANK,
     "generic": GENERIC,
     "hyros": HYROS,
     "konnektive": KONNEKTIVE,

@@ -10,6 +10,7 @@ from msgspec import Struct
 from pydantic import BaseModel, ConfigDict
 
 from app.connectors.http import Http, Rate
+from app.connectors.tables import Column, Sheet
 from app.ledger.accounts import Client, Connector, Secrets
 from app.ledger.ads import Snapshot
 from app.ledger.records import State
@@ -167,6 +168,17 @@ class Pulling:
     """Registers the vendor's webhooks at an address, and returns their topics."""
 
 
+@dataclass(frozen=True)
+class FileKind:
+    """A file that the vendor exports. It is recognised by its required columns."""
+
+    title: str
+    """Such as "a Shopify orders export". Stored jobs know the kind by it."""
+    columns: tuple[Column, ...]
+    read: Callable[[Source, Sheet], Iterable[Outcome]]
+    """The same outcomes in the same order each time. If it raises `Invalid`, however late, nothing is written."""
+
+
 class Options(BaseModel):
     """A connector's `options`. Each vendor that has any adds fields."""
 
@@ -193,6 +205,7 @@ class Vendor:
     It runs before each classification, so a change of options takes effect on the stored history by a replay.
     """
 
+    files: tuple[FileKind, ...] = ()
     pulling: Pulling | None = None
     is_tracker: bool = False
     """It only watches orders that a cart took."""

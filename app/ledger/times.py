@@ -1,7 +1,6 @@
 """Reading times."""
 
 import re
-from contextlib import suppress
 from datetime import UTC, date, datetime, time
 from zoneinfo import ZoneInfo
 
@@ -10,7 +9,8 @@ from app.ledger.row import Trust
 
 # Late enough to refuse the placeholders 0001, 1900 and 1970; early enough for ClickHouse's Date.
 FIRST_YEAR, LAST_YEAR = 1980, 2099
-_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d(?:$|[Tt ])", re.ASCII)
+# Python would read 10.30 as 0.3 seconds past ten.
+_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d(?:$|[Tt ](?!\d\d(?::?\d\d)?[.,]))", re.ASCII)
 _NOON = time(12)
 
 
@@ -36,9 +36,21 @@ def spelling(text: str, field: str) -> str:
     return (written.astimezone(UTC) if isinstance(written, datetime) and written.tzinfo else written).isoformat()
 
 
+def is_iso(text: str) -> bool:
+    return _iso(text) is not None
+
+
 def _as_written(text: str, field: str) -> date:
-    with suppress(ValueError):
-        if _ISO_DATE.match(text):
-            is_date = len(text) == len("2026-03-02")
-            return date.fromisoformat(text) if is_date else datetime.fromisoformat(text.upper().replace(" UTC", "Z"))
+    if written := _iso(text):
+        return written
     raise Invalid(f"{field} is not a time. Write it year first, like 2026-03-02 11:30:00 or 2026-03-02T16:30:00Z.")
+
+
+def _iso(text: str) -> date | None:
+    if not _ISO_DATE.match(text):
+        return None
+    try:
+        is_date = len(text) == len("2026-03-02")
+        return date.fromisoformat(text) if is_date else datetime.fromisoformat(text.upper().replace(" UTC", "Z"))
+    except ValueError:
+        return None

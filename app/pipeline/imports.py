@@ -3,23 +3,23 @@
 import dataclasses
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from itertools import accumulate, chain
 from tempfile import TemporaryFile
 from typing import TypeVar
 
 from msgspec.structs import replace
 
-from app.connectors.contract import Accepted, Outcome, Rejected, Source
-from app.connectors.generic.columns import FIELDS
-from app.connectors.generic.files import Contents, Order, contents, layout, read, split
-from app.connectors.generic.record import Reader
-from app.connectors.tables import unpacked
-from app.errors import Invalid
+from app.connectors.contract import Outcome, Source
+from app.connectors.generic.files import Contents, split
+from app.connectors.generic.orders import Order
 from app.ledger import derived_ids
 from app.ledger.row import Feed, Row
 from app.pipeline.absent import absent_lines, removals, undecided
+from app.pipeline.exports import export_steps, first_if_all_fail, unreadable
 from app.pipeline.failures import Batch
 from app.pipeline.jobs import advanced
+from app.pipeline.layouts import kind_of, sheet_of, table_of
 from app.pipeline.rehearsal import Rehearsal, perform, rehearse
 from app.pipeline.writer import Tally, Writer, source_of
 from app.store.jobs import Absent, Import, Job
@@ -34,25 +34,40 @@ _COMPACT_FROM = 1_000_000
 
 def import_steps(writer: Writer, job: Job, task: Import, limit: int) -> Generator[Job, None, None]:
     source = _source(writer, job, task)
-    with TemporaryFile() as file:
-        writer.store.files.copy(job.id, file)
-        with unpacked(file, limit) as plain:
-            found = contents(layout(plain, dict.fromkeys(FIELDS, "") | task.mapping, limit), limit)
-    reader = Reader(source, list(task.mapping), currency=task.currency, legacy=task.legacy)
+    kind = kind_of(source.connector.vendor, task)
+    with ExitStack() as stack:
+        with TemporaryFile() as file:
+            writer.store.files.copy(job.id, file)
+            with table_of(file, task.mapping, limit) as table:
+                sheet = stack.enter_context(sheet_of(table, kind, task, limit))
+        # A JSON document's table holds all of it.
+        del table
+        task = replace(task, formats=sheet.formats, lines=sheet.count, skipped=sheet.skipped)
+        if kind:
+            yield from export_steps(writer, replace(job, task=task), task, source, kind, sheet)
+            return
+        found = Contents(source, sheet, legacy=task.legacy)
+    task = replace(task, lines=found.lines, skipped=found.skipped)
+    yield from _generic_steps(writer, replace(job, task=task), task, source, found)
+
+
+def _generic_steps(
+    writer: Writer, job: Job, task: Import, source: Source, found: Contents
+) -> Generator[Job, None, None]:
     total = found.lines
     job = replace(job, total=total)
     yield job
 
-    if first := _first_if_all_fail(found, reader):
+    if first := first_if_all_fail(found.outcomes()):
         yield replace(job, rows_rejected=total)
-        raise Invalid(f"No line could be read, so nothing was written. Line {first.line}: {first.cause}")
+        raise unreadable(first)
 
     chunks = list(split(found.orders, CHUNK_LINES))
     # Nothing overlaps the last write, so it had better be short.
     chunks[-2:] = split(chain(*chunks[-2:]), CHUNK_LINES // 3 + 1)
     stale: dict[str, list[Row]] = {}
     if task.absent is not Absent.KEEP and writer.sales.has_records_named(derived_ids.PREFIX):
-        stale = yield from absent_lines(writer, job, (read(chunk, reader) for chunk in chunks))
+        stale = yield from absent_lines(writer, job, map(found.read, chunks))
         if stale and task.absent is None:
             raise undecided([row for rows in stale.values() for row in rows])
 
@@ -67,11 +82,11 @@ def import_steps(writer: Writer, job: Job, task: Import, limit: int) -> Generato
     is_first = not writer.sales.has_rows()
 
     def prepare(chunk: list[Order]) -> Rehearsal | None:
-        return rehearse(writer, (read(piece, reader) for piece in split(chunk, _PIECE_LINES))) if is_first else None
+        return rehearse(writer, map(found.read, split(chunk, _PIECE_LINES))) if is_first else None
 
     for (end, chunk), rehearsal in zip(left, _one_ahead(prepare, [chunk for _, chunk in left]), strict=True):
         written = rehearsal and perform(writer, rehearsal)
-        job = advanced(job, end, land(read(chunk, reader)) if written is None else Tally(written, 0))
+        job = advanced(job, end, land(found.read(chunk)) if written is None else Tally(written, 0))
         yield job
     if job.rows_written >= _COMPACT_FROM:
         writer.sales.compact()
@@ -80,17 +95,6 @@ def import_steps(writer: Writer, job: Job, task: Import, limit: int) -> Generato
 def _source(writer: Writer, job: Job, task: Import) -> Source:
     source = source_of(writer.store, writer.address, Feed.IMPORT, job.id, job.created_at)
     return dataclasses.replace(source, connector=replace(source.connector, timezone=task.timezone))
-
-
-def _first_if_all_fail(found: Contents, reader: Reader) -> Rejected | None:
-    rejected = list(found.broken)
-    for order in found.orders:
-        for outcome in read([order], reader):
-            if isinstance(outcome, Accepted):
-                return None
-            if isinstance(outcome, Rejected) and (not rejected or outcome.line < rejected[0].line):
-                rejected = [outcome]
-    return rejected[0] if rejected else None
 
 
 def _one_ahead(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:

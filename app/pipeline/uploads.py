@@ -2,52 +2,59 @@
 
 import hashlib
 from collections.abc import Sequence
-from typing import IO
+from typing import IO, NamedTuple
+
+from msgspec.structs import replace
 
 from app.connectors import VENDORS
-from app.connectors.generic.columns import parse_map
-from app.connectors.generic.files import layout
-from app.connectors.tables import unpacked
-from app.errors import Invalid
-from app.ledger.accounts import Connector
+from app.connectors.tables.columns import parse_map
+from app.connectors.tables.sheet import mapping_of, unused_of
+from app.connectors.tables.table import Table
+from app.ledger.accounts import Client, Connector
 from app.ledger.identity import without_emails
+from app.pipeline.layouts import Layout, layout_of, table_of
 from app.store.jobs import Absent, Import, Job
 from app.store.store import Store
 
 
-def accept_upload(
-    store: Store,
-    connector: Connector,
-    file: IO[bytes],
-    limit: int,
-    *,
-    pairs: Sequence[str],
-    absent: Absent | None,
-    legacy: bool,
-    currency: str | None,
-    timezone: str | None,
-) -> Job:
-    if connector.vendor != "generic" and not legacy:
-        raise Invalid(
-            f"A {connector.vendor} connector takes a file only of order totals from an earlier system, "
-            "with --legacy. Import other files into a generic connector."
-        )
-    with unpacked(file, limit) as plain:
-        found = layout(plain, parse_map(pairs), limit)
+class Wishes(NamedTuple):
+    """What the user said about a file."""
+
+    map: Sequence[str] = ()
+    name: str = ""
+    absent: Absent | None = None
+    legacy: bool = False
+    currency: str | None = None
+    timezone: str | None = None
+    date_order: str | None = None
+    decimal_mark: str | None = None
+
+
+def accept_upload(store: Store, connector: Connector, file: IO[bytes], limit: int, wishes: Wishes) -> Job:
+    chosen = parse_map(wishes.map)
+    with table_of(file, chosen, limit) as table:
+        layout = layout_of(table, connector.vendor, chosen, legacy=wishes.legacy)
     file.seek(0)
     content = hashlib.sha256()
     while block := file.read(1 << 20):
         content.update(block)
-    mapping, client = found.mapping, store.accounts.client(connector.client)
-    task = Import(
-        digest=store.vault.digest(content.digest()),
-        mapping=mapping,
-        unused_columns=[without_emails(name) for name in found.table.columns if name not in mapping.values()],
-        absent=absent,
-        legacy=legacy,
-        currency=currency or client.currency,
-        timezone=timezone or connector.timezone or VENDORS[connector.vendor].usual_zone or client.timezone,
-    )
-    job = Job(address=connector.address, task=task)
+    task = task_of(table, layout, store.accounts.client(connector.client), connector, wishes)
+    job = Job(address=connector.address, task=replace(task, digest=store.vault.digest(content.digest())))
     store.files.save(job.id, file)
     return store.jobs.save(job)
+
+
+def task_of(table: Table, layout: Layout, client: Client, connector: Connector, wishes: Wishes) -> Import:
+    return Import(
+        digest="",
+        name=without_emails(wishes.name),
+        file_kind=layout.kind.title if layout.kind else None,
+        mapping=mapping_of(table, layout.picked),
+        unused_columns=unused_of(table, layout.picked),
+        absent=wishes.absent,
+        legacy=wishes.legacy,
+        currency=wishes.currency or client.currency,
+        timezone=wishes.timezone or connector.timezone or VENDORS[connector.vendor].usual_zone or client.timezone,
+        date_order=wishes.date_order,
+        decimal_mark=wishes.decimal_mark,
+    )

@@ -1,21 +1,17 @@
 """Jobs: starting them, and following them."""
 
-import asyncio
 from datetime import datetime
-from tempfile import TemporaryFile
-from typing import Annotated
 
-from fastapi import APIRouter, Query, Request
+from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
 from app.ledger.accounts import Connector
-from app.pipeline.uploads import accept_upload
-from app.reports.fields import Currency
+from app.pipeline.layouts import GENERIC_TITLE
 from app.reports.health import Progress
-from app.routers.bodies import JsonRoute, limited, raw_body
+from app.routers.bodies import JsonRoute
 from app.routers.service import ADMIN, OnlyClient, Service, TheConnector, TheService
-from app.routers.shapes import NO_QUERY, Strict, Zone
-from app.store.jobs import Absent, Import, Job, JobStatus, Replay, Task
+from app.routers.shapes import NO_QUERY, Strict
+from app.store.jobs import Import, Job, JobStatus, Replay, Task
 
 router = APIRouter(prefix="/v1", tags=["Jobs"], route_class=JsonRoute)
 _CONNECTOR = "/clients/{client}/connectors/{connector}"
@@ -35,46 +31,15 @@ class JobReply(BaseModel):
     warnings: list[str]
     mapping: dict[str, str] | None = Field(description="The column that an import reads for each field.")
     unused_columns: list[str] | None
-
-
-class ImportQuery(Strict):
-    map: list[str] = Field([], description="field=Column, for a column that is not named after its field.")
-    absent: Absent | None = Field(None, description="What to do with stored lines that the file lacks.")
-    legacy: bool = Field(False, description="The lines are order totals from an earlier system.")
-    currency: Currency | None = Field(None, description="Of lines that state none. Default: the client's.")
-    timezone: Zone | None = Field(None, description="Of times without an offset. Default: the connector's.")
+    file_kind: str | None = Field(description="What an import took its file for.")
+    formats: dict[str, str] | None = Field(description="Of the `file` and of each field, once the file is read.")
+    lines: int | None
+    lines_skipped: int | None = Field(description="Titles, blank rows, totals, and events that carry no money.")
 
 
 class ReplayRequest(Strict):
     full: bool = Field(False, description="Every customer, not only those of the last 400 days.")
     customer: str | None = Field(None, pattern="^[0-9a-f]{64}$", description="One `customer_identity_sha`.")
-
-
-@router.post(
-    f"{_CONNECTOR}/imports",
-    status_code=202,
-    dependencies=ADMIN,
-    openapi_extra=raw_body("application/octet-stream"),
-)
-async def start_import(
-    request: Request, service: TheService, found: TheConnector, query: Annotated[ImportQuery, Query()]
-) -> JobReply:
-    """Takes a CSV, JSON, JSON Lines or Parquet file of generic records, gzipped or not."""
-    limit = service.settings.max_file_bytes
-    with TemporaryFile() as file:
-        async for block in limited(request, limit, "Split the file, and import each part."):
-            file.write(block)
-        job = await asyncio.to_thread(
-            accept_upload,
-            service.store,
-            found,
-            file,
-            limit,
-            pairs=query.map,
-            **query.model_dump(exclude={"map"}),
-        )
-    service.wake(job.address)
-    return _reply(job)
 
 
 @router.post(f"{_CONNECTOR}/replays", status_code=202, dependencies=ADMIN + NO_QUERY)
@@ -85,16 +50,16 @@ def start_replay(service: TheService, found: TheConnector, wanted: ReplayRequest
 
 @router.get("/jobs/{id}", dependencies=NO_QUERY)
 def read_job(service: TheService, only: OnlyClient, id: str) -> JobReply:
-    return _reply(service.store.jobs.get(id, only))
+    return reply_of(service.store.jobs.get(id, only))
 
 
 def start(service: Service, connector: Connector, task: Task) -> JobReply:
     job = service.store.jobs.save(Job(address=connector.address, task=task))
     service.wake(job.address)
-    return _reply(job)
+    return reply_of(job)
 
 
-def _reply(job: Job) -> JobReply:
+def reply_of(job: Job) -> JobReply:
     upload = job.task if isinstance(job.task, Import) else None
     return JobReply(
         id=job.id,
@@ -110,4 +75,8 @@ def _reply(job: Job) -> JobReply:
         warnings=job.warnings,
         mapping=upload and upload.mapping,
         unused_columns=upload and upload.unused_columns,
+        file_kind=upload and (upload.file_kind or GENERIC_TITLE),
+        formats=upload and upload.formats,
+        lines=upload and upload.lines,
+        lines_skipped=upload and upload.skipped,
     )

@@ -28,6 +28,9 @@ class Absent(StrEnum):
 class Import(Struct, frozen=True, kw_only=True, tag="import"):
     digest: str
     """The same for two uploads of one file."""
+    name: str = ""
+    file_kind: str | None = None
+    """The title of the vendor's kind of file, or None for generic records."""
     mapping: dict[str, str]
     unused_columns: list[str]
     absent: Absent | None = None
@@ -35,6 +38,13 @@ class Import(Struct, frozen=True, kw_only=True, tag="import"):
     # Fixed at the upload, so that reading the file again gives the same rows.
     currency: str
     timezone: str
+    date_order: str | None = None
+    decimal_mark: str | None = None
+
+    # Known once the file has been read.
+    formats: dict[str, str] = {}
+    lines: int = 0
+    skipped: int = 0
 
 
 class Replay(Struct, frozen=True, kw_only=True, tag="replay"):

@@ -27,6 +27,7 @@ Cells = Sequence[str]
 T = TypeVar("T")
 _PRICE_FIELDS = ("amount", "unit_price", "quantity")
 _PRODUCT_FIELDS = ("product_id", "product_name")
+_OTHER_FIELDS = ("txn_id", "time_of_day")
 _REMEMBERED = 8_000
 _RESERVED = (*(f"{kind}:" for kind in REVERSALS), derived_ids.PREFIX)
 
@@ -85,7 +86,7 @@ class Reader:
         self._zones = source.zone, source.client.zone
         self._blank = rows.blank(source, "", "")
         self._id_at = fields.index("txn_id") if "txn_id" in fields else None
-        occasion = [field for field in fields if field not in (*_PRICE_FIELDS, *_PRODUCT_FIELDS, "txn_id")]
+        occasion = [field for field in fields if field not in (*_PRICE_FIELDS, *_PRODUCT_FIELDS, *_OTHER_FIELDS)]
         self._price = _Part(fields, _PRICE_FIELDS, _price)
         self._product = _Part(fields, _PRODUCT_FIELDS, _product)
         self._occasion = {sign: _Part(fields, occasion, partial(self._read_occasion, sign)) for sign in (True, False)}

@@ -1,0 +1,98 @@
+"""CSV and TSV."""
+
+import csv
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import accumulate, islice
+
+from app.connectors.tables.columns import Holds, Picked
+from app.connectors.tables.grids import TITLE_LINES, Grid, Row, header_rank, is_note, without_blank_end
+from app.connectors.tables.table import BLOCK_LINES, SAMPLE_LINES, Block, Score, Table, cut_short
+from app.connectors.tables.text import Text
+from app.errors import Invalid
+
+_SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
+_LINE_END = re.compile(r"\r\n?|\n")
+# Enough lines of one shape to show that a last line of another was cut.
+_ALIKE = 5
+
+
+def table(text: Text, score: Score) -> Table:
+    """The separator is the one that gives a known header. Sniffing is misled by titles and decimal commas."""
+    head = list(islice(text.lines(), TITLE_LINES + SAMPLE_LINES))
+    rows = {separator: _first_rows(head, separator) for separator in _SEPARATORS}
+    candidates = [
+        (header_rank(row, score), -end, len(row), separator, i)
+        for separator, found in rows.items()
+        for i, (end, row) in enumerate(found[:TITLE_LINES])
+    ]
+    if not candidates:
+        return Table("CSV", [], [], lambda picked: iter(()))
+    *_, separator, titles = max(candidates, key=lambda candidate: candidate[:3])
+    (top, header), *below = rows[separator][titles:]
+    headers = without_blank_end(header)
+
+    def blocks(picked: Picked) -> Iterator[Block]:
+        grid = Grid(headers, picked, separator)
+        yield Block([], [[] for _ in picked], skipped=titles)
+        last: list[Row] = []
+        number = top
+        for numbers, batch in _batches(text, top, separator):
+            yield grid.block(numbers, batch)
+            last, number = [*last, *batch[-SAMPLE_LINES:]][-SAMPLE_LINES:], numbers[-1]
+        if last and text.ends_in_mid_line() and _is_cut(last, grid, picked, len(headers)):
+            raise cut_short(number)
+
+    form = f"CSV in {text.encoding.upper()}, separated by {_SEPARATORS[separator]}"
+    return Table(form, headers, [row for _, row in below[:SAMPLE_LINES]], blocks)
+
+
+def _first_rows(head: list[str], separator: str) -> list[tuple[int, Row]]:
+    """Each row, after the number of the line on which it ends."""
+    reader = csv.reader(head, delimiter=separator, skipinitialspace=True)
+    rows: list[tuple[int, Row]] = []
+    with suppress(csv.Error):
+        rows.extend((reader.line_num, row) for row in reader)
+    return rows
+
+
+def _batches(text: Text, top: int, separator: str) -> Iterator[tuple[Sequence[int], list[Row]]]:
+    reader = csv.reader(islice(text.lines(), top, None), delimiter=separator, skipinitialspace=True, strict=True)
+    while True:
+        first = top + reader.line_num + 1
+        rows: list[Row] = []
+        try:
+            rows.extend(islice(reader, BLOCK_LINES))
+        except csv.Error as error:
+            line = _starts(first, rows)[-1]
+            raise Invalid(f"The CSV breaks at line {line} ({error}). Mend it, or export it again.") from None
+        if not rows:
+            return
+        has_one_line_each = first + len(rows) == top + reader.line_num + 1
+        yield list(range(first, first + len(rows))) if has_one_line_each else _starts(first, rows)[:-1], rows
+
+
+def _starts(first: int, rows: list[Row]) -> list[int]:
+    """The line on which each row starts, and the next would."""
+    return list(accumulate((1 + len(_LINE_END.findall(",".join(row))) for row in rows), initial=first))
+
+
+def _is_cut(rows: list[Row], grid: Grid, picked: Picked, width: int) -> bool:
+    """Whether the last row, which has no line end, stops early."""
+    *before, last = rows
+    if grid.is_no_record(last):
+        # A footer stands apart. Words straight under a record are the start of another.
+        return is_note(last) and len(last) < width and bool(before) and not grid.is_no_record(before[-1])
+    if len(last) < width:
+        return True
+    holds = next((column.holds for column, i in picked.items() if i == len(last) - 1), None)
+    if holds not in (Holds.NUMBER, Holds.TIME):
+        return False
+    size = _places if holds is Holds.NUMBER else len
+    *usual, final = [size(row[-1].strip()) for row in rows if len(row) == len(last)]
+    return len(usual) >= _ALIKE and len(set(usual)) == 1 and final < usual[0]
+
+
+def _places(number: str) -> int:
+    return len(found[1]) if (found := re.search(r"[.,](\d*)\D*$", number)) else 0

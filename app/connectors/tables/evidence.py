@@ -1,0 +1,64 @@
+"""Deciding how to read a column from all of its values: which mark is the decimal one, or which part is the day."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+from app.errors import Invalid
+
+_KEPT = 10_000
+# Values that fit only another reading are strays while there is just one, or they are outnumbered by this much.
+_OUTNUMBERED = 20
+
+
+class Question(NamedTuple):
+    about: str
+    option: str
+
+
+class Evidence:
+    """The distinct values that are not the same under every reading, by the readings that they allow."""
+
+    def __init__(self, question: Question, readings: Sequence[str]) -> None:
+        self._question = question
+        self._readings = readings
+        self._values: dict[frozenset[str], set[str]] = {}
+
+    def add(self, value: str, results: Mapping[str, object]) -> None:
+        """`results` has what the value means under each reading that it allows."""
+        is_unanimous = len(results) == len(self._readings) and len(set(results.values())) == 1
+        if results and not is_unanimous and len(kept := self._values.setdefault(frozenset(results), set())) < _KEPT:
+            kept.add(value)
+
+    @property
+    def proven(self) -> str | None:
+        readings = self._readings
+        winners = (one for one in readings if all(self._beats(one, rival) for rival in readings if rival != one))
+        return next(winners, None)
+
+    def decide(self, header: str, stated: str | None, others: Iterable["Evidence"]) -> str:
+        """The user's reading, else the column's own, else the one that the file's other columns prove."""
+        about, option = self._question
+        proven = self.proven
+        if stated and proven and len(against := self._allowing(proven, stated)) > 1:
+            raise Invalid(
+                f"The column {header!r} holds {min(against)!r}, which does not fit {option} {stated}. "
+                f"Leave out {option}, or correct it."
+            )
+        if reading := stated or proven or (not self._values and self._readings[0]):
+            return reading
+        possible = [one for one in self._readings if all(one in allowed for allowed in self._values)]
+        elsewhere = {other.proven for other in others} - {None}
+        if len(elsewhere) == 1 and (found := [one for one in possible if one in elsewhere]):
+            return found[0]
+        examples = sorted(min(values) for allowed, values in self._values.items() if possible or len(allowed) == 1)
+        quoted = " and ".join(map(repr, examples[:2] or [min(next(iter(self._values.values())))]))
+        choices = " or ".join(f"{option} {one}" for one in possible or self._readings)
+        raise Invalid(f"The column {header!r} holds {quoted}, and {about} cannot be told from it. Add {choices}")
+
+    def _beats(self, one: str, rival: str) -> bool:
+        proofs, strays = len(self._allowing(one, rival)), len(self._allowing(rival, one))
+        return proofs > strays and (strays <= 1 or strays * _OUTNUMBERED <= proofs)
+
+    def _allowing(self, one: str, but_not: str) -> list[str]:
+        groups = (values for allowed, values in self._values.items() if one in allowed and but_not not in allowed)
+        return [value for values in groups for value in values]

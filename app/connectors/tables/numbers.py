@@ -1,0 +1,136 @@
+"""Numbers as people write them: currency signs, thousands separators, decimal commas and bracketed negatives."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from contextlib import suppress
+from enum import StrEnum
+from functools import lru_cache
+from typing import NamedTuple
+
+from babel import Locale, UnknownLocaleError
+from babel.numbers import get_currency_symbol, is_currency, parse_decimal
+
+from app.connectors.tables.evidence import Evidence, Question
+from app.errors import Invalid
+
+
+class DecimalMark(StrEnum):
+    POINT = "."
+    COMMA = ","
+
+
+_QUESTION = Question("the decimal mark", "--decimal-mark")
+_LOCALES = {DecimalMark.POINT: "en", DecimalMark.COMMA: "de"}
+_PLAIN = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)", re.ASCII)
+_SIGN = r"[A-Z]{0,3}[$¢-¥฿₠-₿]|[A-Z]{3}|kr\.?|zł|Kč|Ft|lei|Fr\.|Rs\.?|R|円|元"
+_WRITTEN = re.compile(
+    rf"'?(?P<before>[-+( ]*)(?P<sign>{_SIGN})?(?P<between>[-+( ]*)"
+    r"(?P<digits>[\d.,](?:[\d.,' ]*[\d.])?)(?P<power>[eE][+-]?\d{1,3})?"
+    rf"(?P<after>[-) ]*)(?P<unit>{_SIGN})?(?P<end>[-) ]*)",
+    re.ASCII,
+)
+# Groups are of three digits, or in India of two before the last.
+_SHAPES = {
+    mark: re.compile(
+        rf"(\d*|[1-9]\d{{0,2}}(?P<gap>[{gaps}])(\d{{3}}(?P=gap))*\d{{3}}|[1-9]\d?(,\d\d)+,\d{{3}})([{mark}]\d*)?"
+    )
+    for mark, gaps in [(DecimalMark.POINT, ",' "), (DecimalMark.COMMA, ".' ")]
+}
+_TYPOGRAPHY = str.maketrans("\u2212\u2013\u2019\u00a0\u202f\u2009", "--'   ")
+_IN_BRACKETS = re.compile(r".*[(\[]([A-Z]{3}|[$€£¥])[)\]]\s*")
+_LONGEST = 400
+
+
+class _Number(NamedTuple):
+    sign: str
+    readings: dict[str, str]
+
+
+class Numbers:
+    """One column's numbers. It sees them all, then decides, and then gives each as canonical text."""
+
+    def __init__(self, field: str, header: str, is_typed: bool) -> None:
+        self.evidence = Evidence(_QUESTION, list(DecimalMark))
+        self.has_signs = False
+        self._field, self._header, self._is_typed = field, header, is_typed
+        self.mark: str = DecimalMark.POINT
+
+    def see(self, values: Iterable[str]) -> bool:
+        """Returns whether, with a decimal point, they are all canonical as they stand."""
+        are_canonical = True
+        for value in values:
+            sign, readings = _parsed(value)
+            if self._is_typed and "." in value and _PLAIN.fullmatch(value):
+                readings = {DecimalMark.POINT: value}
+            self.evidence.add(value, readings)
+            self.has_signs |= bool(sign)
+            are_canonical &= readings.get(DecimalMark.POINT) == value
+        return are_canonical
+
+    def decide(self, stated: str | None, others: Iterable[Evidence]) -> str:
+        self.mark = self.evidence.decide(self._header, stated, others)
+        return f"decimal {DecimalMark(self.mark).name.lower()}"
+
+    def canonical(self, value: str) -> str:
+        if (text := _parsed(value).readings.get(self.mark)) is None:
+            raise Invalid(f"{self._field} is not a number. Write it like the rest of its column: 1234{self.mark}50.")
+        return text
+
+
+def exact(digits: str, sign: str) -> str:
+    """A number that its file stores as one. With an exponent, it is read alike whatever the decimal mark."""
+    return f"{sign}{digits}" if "e" in digits else f"{sign}{digits}e0"
+
+
+def sign_of(value: str) -> str:
+    return _parsed(value).sign
+
+
+def sign_in_header(header: str) -> str:
+    found = _IN_BRACKETS.fullmatch(header)
+    return found[1] if found and (len(found[1]) == 1 or is_currency(found[1])) else ""
+
+
+@lru_cache(1024)
+def may_stand_for(sign: str, currency: str) -> bool:
+    """Whether the sign is used for that currency, in English or at home."""
+    if sign == currency or not is_currency(currency):
+        return sign == currency
+    symbols = [get_currency_symbol(currency, "en")]
+    with suppress(UnknownLocaleError, ValueError):
+        symbols.append(get_currency_symbol(currency, Locale.parse(f"und_{currency[:2]}")))
+    # US$, AU$ and C$ are the code's first letters before the sign.
+    bare = sign[-1] if len(sign) > 1 and currency.startswith(sign[:-1]) else sign.rstrip(".")
+    symbols = [unicodedata.normalize("NFKC", symbol).rstrip(".") for symbol in symbols]
+    return any(bare == symbol or (not bare.isalpha() and symbol.endswith(bare)) for symbol in symbols)
+
+
+def _parsed(value: str) -> _Number:
+    return _parse(value) if len(value) <= _LONGEST else _Number("", {})
+
+
+@lru_cache(1 << 15)
+def _parse(value: str) -> _Number:
+    if not (found := _WRITTEN.fullmatch(" ".join(value.translate(_TYPOGRAPHY).split()))):
+        return _Number("", {})
+    sign, digits = found["sign"] or found["unit"] or "", found["digits"]
+    marks = "".join(found.group("before", "between", "after", "end")).replace(" ", "")
+    is_sign = not (len(sign) == 3 and sign.isalpha() and sign.isupper()) or is_currency(sign)
+    if marks not in ("", "+", "-", "()", "(-)") or not is_sign or not digits.strip("., '"):
+        return _Number("", {})
+    minus = "" if marks in ("", "+") else "-"
+    if power := found["power"]:
+        text = f"{minus}{digits}{power}".removesuffix("e0")
+        return _Number(sign, dict.fromkeys(DecimalMark, text) if _PLAIN.fullmatch(digits) else {})
+    bare = digits.replace("'", "").replace(" ", "")
+    readings: dict[str, str] = {
+        mark: minus + (bare if _is_canonical(bare, mark) else f"{parse_decimal(bare, _LOCALES[mark]):f}")
+        for mark, shape in _SHAPES.items()
+        if shape.fullmatch(digits) and digits.count(mark) < 2
+    }
+    return _Number(sign, readings)
+
+
+def _is_canonical(digits: str, mark: DecimalMark) -> bool:
+    return digits.isdecimal() or (mark is DecimalMark.POINT and "," not in digits)

@@ -1,0 +1,192 @@
+"""A table that has been read to its end, with one format chosen for each column."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from tempfile import TemporaryFile
+from typing import Any, NamedTuple
+from zoneinfo import ZoneInfo
+
+import msgspec
+
+from app.connectors.tables.columns import Holds, Picked, shown
+from app.connectors.tables.documents import load_json
+from app.connectors.tables.moments import Moments
+from app.connectors.tables.numbers import DecimalMark, Numbers, may_stand_for, sign_in_header, sign_of
+from app.connectors.tables.spool import Spool
+from app.connectors.tables.table import Block, Table, too_large
+from app.errors import Invalid
+
+_NO_VALUE = frozenset({"", "-", "--", "\u2013", "\u2014", "n/a", "na", "null", "none", "nat", "\\n"})
+_REMEMBERED = 50_000
+_SPOOLED = msgspec.msgpack.Decoder(tuple[list[int], list[list[str]]])
+
+Faults = dict[int, dict[str, str]]
+"""Why a cell could not be read, by line and field."""
+
+
+class Hints(NamedTuple):
+    """What a file may not say of itself."""
+
+    name: str
+    currency: str
+    zone: ZoneInfo
+    date_order: str | None = None
+    decimal_mark: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Line:
+    number: int
+    _cells: Mapping[str, str]
+    _faults: Mapping[str, str]
+
+    def __getitem__(self, field: str) -> str:
+        """The cell, which is empty if it is blank or its column is absent. Raises `Invalid` for a stray value.
+
+        A number is like -1234.50, and a time is ISO 8601 with only the parts that the file gave.
+        """
+        if field in self._faults:
+            raise Invalid(self._faults[field])
+        return "" if (cell := self._cells[field].strip()) == "--" else cell
+
+    def nested(self, field: str) -> Any:
+        """The cell as `load_json` gives it, with every number and NaN as text, or None if it is blank."""
+        try:
+            return load_json(cell) if (cell := self[field]) else None
+        except Invalid:
+            raise Invalid(f"{field} is not JSON. Export the file again.") from None
+
+
+class Sheet:
+    def __init__(self, table: Table, fields: Sequence[str], picked: Picked, hints: Hints, spool: Spool) -> None:
+        self.name = hints.name
+        self.currency = hints.currency
+        """Of lines that state none."""
+        self.mapping = mapping_of(table, picked)
+        self.unused = unused_of(table, picked)
+        self.formats = {"file": table.form}
+        self.count = 0
+        """Of lines, the broken ones included."""
+        self.skipped = 0
+        """Titles, blank rows, totals, and lines that a column's `only` passed over."""
+        self.broken: list[tuple[int, str]] = []
+        """Lines that could not be split into cells, and why. The import rejects these by itself."""
+        self._blank = dict.fromkeys(fields, "")
+        self._picked, self._hints, self._spool = picked, hints, spool
+        self._numbers = {
+            c.field: Numbers(c.field, self.mapping[c.field], table.is_typed) for c in picked if c.holds is Holds.NUMBER
+        }
+        self._moments = {
+            c.field: Moments(c.field, self.mapping[c.field], hints.zone) for c in picked if c.holds is Holds.TIME
+        }
+        self._readers: dict[str, Numbers | Moments] = {**self._numbers, **self._moments}
+        self._seen: dict[str, set[str]] = {field: set() for field in self._readers}
+        self._to_rewrite: set[str] = set()
+
+    def lines(self) -> Iterator[Line]:
+        """In the file's order. It can be called again, and holds little in memory."""
+        for numbers, columns, faults in self.blocks():
+            for number, cells in zip(numbers, zip(*columns.values(), strict=True), strict=True):
+                yield Line(number, self._blank | dict(zip(columns, cells, strict=True)), faults.get(number, {}))
+
+    def blocks(self) -> Iterator[tuple[list[int], dict[str, list[str]], Faults]]:
+        """The same by column, which is quicker. A stray value is a question mark, after its minus if it had one."""
+        for packed in self._spool:
+            numbers, cells = _SPOOLED.decode(packed)
+            written = dict(zip(self.mapping, cells, strict=True))
+            columns, faults = dict(written), Faults()
+            for field in filter(self._to_rewrite.__contains__, self._readers):
+                columns[field], causes = self._canonical(field, written)
+                for i, cause in causes.items():
+                    faults.setdefault(numbers[i], {})[field] = cause
+                    columns[field][i] = "-?" if "-" in written[field][i] + columns[field][i] else "?"
+            yield numbers, columns, faults
+
+    def _add(self, block: Block) -> None:
+        self.count += len(block.numbers) + len(block.broken)
+        self.skipped += block.skipped
+        self.broken += block.broken
+        columns = dict(zip(self.mapping, block.columns, strict=True))
+        for clock in (column for column in self._picked if column.clock_of in columns):
+            columns[clock.clock_of] = list(map(_with_clock, columns[clock.clock_of], columns[clock.field]))
+        for field, reader in self._readers.items():
+            if len(seen := self._seen[field]) > _REMEMBERED:
+                seen.clear()
+            if new := set(columns[field]) - seen:
+                seen |= new
+                if not reader.see([text for value in new if (text := value.strip())]) or _has_padding(new):
+                    self._to_rewrite.add(field)
+        if block.numbers:
+            self._spool.add(msgspec.msgpack.encode((block.numbers, list(columns.values()))))
+
+    def _decide(self) -> None:
+        self.formats |= _decided(self._moments, self._hints.date_order)
+        self.formats |= _decided(self._numbers, self._hints.decimal_mark)
+        self._to_rewrite |= {field for field, reader in self._numbers.items() if reader.mark != DecimalMark.POINT}
+
+    def _canonical(self, field: str, written: dict[str, list[str]]) -> tuple[list[str], dict[int, str]]:
+        """A column's cells, and by position the causes of those that fail. Each distinct value is read once."""
+        reader, cells = self._readers[field], written[field]
+        texts, strays = {}, {}
+        for value in set(cells):
+            try:
+                texts[value] = "" if (text := value.strip()).lower() in _NO_VALUE else reader.canonical(text)
+            except Invalid as error:
+                texts[value], strays[value] = "", str(error)
+        causes = {i: strays[cell] for i, cell in enumerate(cells) if cell in strays} if strays else {}
+        if isinstance(reader, Numbers) and reader.has_signs:
+            causes |= self._in_other_currencies(field, written)
+        return list(map(texts.__getitem__, cells)), causes
+
+    def _in_other_currencies(self, field: str, written: dict[str, list[str]]) -> dict[int, str]:
+        in_header = sign_in_header(self.mapping[field])
+        usual = in_header if in_header.isalpha() else self.currency
+        stated = written.get("currency") or [""] * len(written[field])
+        causes = {}
+        for i, (cell, code) in enumerate(zip(written[field], stated, strict=True)):
+            if (sign := sign_of(cell.strip())) and not may_stand_for(sign, code.strip().upper() or usual):
+                causes[i] = (
+                    f"{field} is in {sign}, which is not the currency of its line. Correct one of them."
+                    if code.strip()
+                    else f"{field} is in {sign}, but would be read as {usual}. Name its currency with --currency."
+                )
+        return causes
+
+
+@contextmanager
+def read_sheet(table: Table, fields: Sequence[str], picked: Picked, hints: Hints, limit: int) -> Iterator[Sheet]:
+    """Reads the whole table once. Raises `Invalid` if it is damaged, or a column's format cannot be told."""
+    with TemporaryFile() as file:
+        sheet = Sheet(table, fields, picked, hints, spool := Spool(file))
+        for block in table.blocks(picked):
+            sheet._add(block)
+            # Parquet and XLSX store a repeated value once, so their own size says little.
+            if spool.size > 2 * limit:
+                raise too_large(limit)
+        sheet._decide()
+        yield sheet
+
+
+def mapping_of(table: Table, picked: Picked) -> dict[str, str]:
+    return {column.field: table.headers[i] for column, i in picked.items()}
+
+
+def unused_of(table: Table, picked: Picked) -> list[str]:
+    used = set(picked.values())
+    return shown([header for i, header in enumerate(table.headers) if i not in used])
+
+
+def _has_padding(values: set[str]) -> bool:
+    return values != set(map(str.strip, values))
+
+
+def _decided(readers: Mapping[str, Numbers | Moments], stated: str | None) -> dict[str, str]:
+    evidence = [reader.evidence for reader in readers.values()]
+    return {field: reader.decide(stated, evidence) for field, reader in readers.items()}
+
+
+def _with_clock(day: str, clock: str) -> str:
+    # A spreadsheet gives a day the time 00:00.
+    bare = day.strip().removesuffix("T00:00:00").removesuffix(" 00:00:00")
+    return day if ":" in bare or not bare or clock.strip().lower() in _NO_VALUE else f"{bare} {clock.strip()}"

@@ -1,0 +1,53 @@
+"""What every format of file is read as: a header, and blocks of lines whose cells are text."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+from app.connectors.tables.columns import Picked
+from app.errors import Invalid, TooLarge
+
+MAX_COLUMNS = 2_000
+# Few enough to stay in the processor's cache while each column is picked out.
+BLOCK_LINES = 250
+SAMPLE_LINES = 20
+
+Score = Callable[[Sequence[str]], int]
+"""How much some cells look like a header: 0 to 2 for the count of known names, or 3 for all that a file needs."""
+
+
+class Block(NamedTuple):
+    numbers: Sequence[int]
+    columns: list[Sequence[str]]
+    """The cells of each picked column. A nested value is JSON."""
+    broken: Sequence[tuple[int, str]] = ()
+    """Lines that have no cells, and why."""
+    skipped: int = 0
+
+
+class Table(NamedTuple):
+    form: str
+    """The format, in words."""
+    headers: list[str]
+    sample: list[Sequence[str]]
+    """The first few lines."""
+    blocks: Callable[[Picked], Iterator[Block]]
+    is_typed: bool = False
+    """Programs write this format, so 1.234 is not a thousand."""
+
+
+def block_of(
+    lines: Sequence[tuple[int, Sequence[str]]], width: int, broken: Sequence[tuple[int, str]], skipped: int
+) -> Block:
+    columns: list[Sequence[str]] = [[cells[i] for _, cells in lines] for i in range(width)]
+    return Block([number for number, _ in lines], columns, broken, skipped)
+
+
+def too_large(limit: int) -> TooLarge:
+    return TooLarge(f"The file holds more than {limit:,} bytes. Split it, and import each part.")
+
+
+def cut_short(line: int) -> Invalid:
+    return Invalid(
+        f"The file seems to be cut short in line {line:,}. Export or download it again. "
+        "If it is whole, end it with a line break."
+    )

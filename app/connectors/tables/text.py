@@ -1,0 +1,102 @@
+"""A file's bytes as lines of text."""
+
+import codecs
+import io
+from collections.abc import Iterator
+from itertools import chain
+from typing import IO, Any, NamedTuple, Self
+
+from app.errors import Invalid
+
+MAX_LINE = 1 << 20
+_PIECE = 1 << 16
+# Among all that the library knows, a few accents would pass for some rare code page.
+_USUAL = ["utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "cp1250", "cp1251", "mac_roman", "cp932", "gb18030"]
+_DAMAGED = "The file is damaged, is not text, or mixes encodings. Export it again, as CSV (UTF-8)."
+
+
+class _Rewound(io.RawIOBase):
+    """A file from its start. Closing this, as a text wrapper does, leaves the file open."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file = file
+        self._position = 0
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        self._file.seek(self._position)
+        block = self._file.read(len(buffer))
+        buffer[: len(block)] = block
+        self._position += len(block)
+        return len(block)
+
+
+class Text(NamedTuple):
+    file: IO[bytes]
+    encoding: str
+
+    @classmethod
+    def of(cls, file: IO[bytes]) -> Self:
+        return cls(file, codecs.lookup(_encoding(_telling_bytes(file))).name)
+
+    def pieces(self) -> Iterator[str]:
+        """The text, in runs of whole lines."""
+        with io.TextIOWrapper(io.BufferedReader(_Rewound(self.file)), self.encoding, newline="") as text:
+            try:
+                while piece := text.read(_PIECE):
+                    if len(rest := text.readline(MAX_LINE)) == MAX_LINE:
+                        raise Invalid(f"A line is longer than {MAX_LINE:,} characters. Put one record on each line.")
+                    if "\0" in (piece := piece + rest):
+                        raise Invalid(_DAMAGED)
+                    # Files that were joined have a byte-order mark at each seam, and DOS ends a file with Ctrl-Z.
+                    yield piece.removeprefix("\ufeff").replace("\n\ufeff", "\n").removesuffix("\x1a")
+            except UnicodeError:
+                raise Invalid(_DAMAGED) from None
+
+    def start(self) -> str:
+        self.file.seek(0)
+        return self.file.read(_PIECE).decode(self.encoding, "ignore").removeprefix("\ufeff").lstrip()
+
+    def whole(self) -> str:
+        self.file.seek(0)
+        try:
+            return self.file.read().decode(self.encoding).removeprefix("\ufeff")
+        except UnicodeError:
+            raise Invalid(_DAMAGED) from None
+
+    def lines(self) -> Iterator[str]:
+        return chain.from_iterable(io.StringIO(piece, newline="") for piece in self.pieces())
+
+    def ends_in_mid_line(self) -> bool:
+        self.file.seek(max(0, self.file.seek(0, io.SEEK_END) - 4))
+        return not self.file.read().rstrip(b"\0\x1a").endswith((b"\n", b"\r"))
+
+
+def _telling_bytes(file: IO[bytes]) -> bytes:
+    """The start of a file in UTF-16, else its first lines that are not ASCII, wherever they are."""
+    file.seek(0)
+    if b"\0" in (start := file.read(_PIECE)):
+        return start
+    file.seek(0)
+    found = b""
+    while len(found) < _PIECE and (piece := file.read(_PIECE) + file.readline(MAX_LINE)):
+        if not piece.isascii():
+            found += b"".join(line for line in piece.splitlines(keepends=True) if not line.isascii())
+    return found
+
+
+def _encoding(sample: bytes) -> str:
+    as_utf8 = sample.decode(errors="replace")
+    # UTF-8 with a bad byte is a damaged file, which must not pass for a sound one in another encoding.
+    if b"\0" not in sample and 2 * as_utf8.count("\ufffd") <= len(as_utf8) - len(as_utf8.encode("ascii", "ignore")):
+        return "utf-8"
+    from charset_normalizer import from_bytes
+
+    matches = from_bytes(sample, cp_isolation=_USUAL, threshold=1, preemptive_behaviour=False)
+    if not (best := matches.best()):
+        raise Invalid(_DAMAGED)
+    # A pound sign is a sound letter in other code pages too, so a tie goes to the commonest.
+    is_western = any("cp1252" in one.could_be_from_charset and one.chaos <= best.chaos + 0.1 for one in matches)
+    return "cp1252" if is_western and b"\0" not in sample else best.encoding

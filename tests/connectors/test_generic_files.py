@@ -1,0 +1,134 @@
+import gzip
+import json
+import re
+from datetime import datetime
+from decimal import Decimal
+
+import pytest
+
+from app.errors import Invalid
+from tests.support.files import parquet, previewed, workbook
+
+CSV = (
+    "order_id,customer_id,transaction_at,product_id,amount\n"
+    "007,17,2026-03-02 10:00:00,tea,19.99\n8,17,2026-03-02 00:00:00,pot,639.30\n"
+)
+HEADER, *LINES = (line.split(",") for line in CSV.splitlines())
+RECORDS = [dict(zip(HEADER, line, strict=True)) for line in LINES]
+TYPED = [
+    record
+    | {
+        "customer_id": 17.0,
+        "transaction_at": datetime.fromisoformat(record["transaction_at"]),
+        "amount": float(record["amount"]),
+    }
+    for record in RECORDS
+]
+FORMS = {
+    "headers in another case": CSV.replace("order_id,customer_id", "Order ID, CUSTOMER-ID"),
+    "a title and empty rows": "sep=,\nSales, March\n\n" + CSV.replace("19.99\n", "19.99\n\n,,,,\n , , , ,\n"),
+    "usual headers": "Order Number|Customer No|Date|Time|SKU|Total (USD)\n"
+    "007|17|2 March 2026|10:00 AM|tea|19,99\n8|17|2 March 2026|12:00 AM|pot|639,30\n",
+    "a total without a label": CSV + ",,,,659.29\n",
+    "JSON": json.dumps(RECORDS, indent=2),
+    "JSON Lines": "\n".join(map(json.dumps, RECORDS)) + "\n\n",
+    "Parquet of decimals": parquet([record | {"amount": Decimal(record["amount"])} for record in RECORDS]),
+    "gzipped Parquet of floats": gzip.compress(parquet(TYPED)),
+    "XLSX": workbook(Summary=[["Date", "Total"]], Sales=[HEADER, *(list(record.values()) for record in TYPED)]),
+}
+REPEATED = "Order No,Item,{}\n1,tea,30\n1,pot,30\n2,cup,5\n3,tea,40\n3,mug,40\n"
+
+
+def amounts(content, *pairs, **wishes):
+    return [int(record.row.net_value) for record in previewed(content, *pairs, **wishes).first_records]
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_every_form_of_a_file_gives_the_same_rows_and_ids(form):
+    seen = previewed(FORMS[form])
+    assert [(one.row.order_id, one.row.txn_id, one.row.net_value) for one in seen.first_records] == [
+        ("007", "derived:sale:2026-03-02T10:00:00:tea:1", Decimal("19.99")),
+        ("8", "derived:sale:2026-03-02T00:00:00:pot:1", Decimal("639.30")),
+    ]
+    assert (seen.rejected, seen.first_records[0].row.customer_identity_source) == (0, "customer_id")
+
+
+@pytest.mark.parametrize(
+    ("headers", "mapped"),
+    [
+        (
+            "InvoiceNo,StockCode,Description,Quantity,InvoiceDate,UnitPrice,CustomerID,Country",
+            "InvoiceNo,CustomerID,InvoiceDate,UnitPrice,Quantity,StockCode",
+        ),
+        ("Order ID,Customer Email,Order Time,Amount", "Order ID,Customer Email,Order Time,Amount"),
+        ("order_id,Order Number,Order Date,amount,Total", "order_id,Order Date,amount"),
+        ("Order ID,Order Number,Amount,Total,SKU,Qty", "Order ID,Amount"),
+    ],
+)
+def test_unmistakable_headers_map_by_themselves_and_the_fields_own_names_come_first(headers, mapped):
+    assert ",".join(previewed(headers + "\n").task.mapping.values()) == mapped
+
+
+@pytest.mark.parametrize(
+    ("content", "remedy"),
+    [
+        ("Order No,Total,Revenue\n1,5,6\n", "amount=Total"),
+        ("Order No,Created At,Paid At,Total\n1,,,5\n", "transaction_at=Paid At"),
+        ("order_id,Booked,amount\n1,13/03/2026,5\n", "transaction_at=Booked"),
+        ("order_id,ShipDate,amount\n1,,5\n", "transaction_at="),
+        ("order_id,Contact,amount\n1,buyer@example.com,5\n", "email=Contact"),
+        ("order_id,Customer,amount\n1,17,5\n", "customer_id=Customer"),
+        ("Invoice,Price,Quantity\n1,5,1\n", "unit_price=Price"),
+    ],
+)
+def test_a_doubtful_mapping_stops_with_the_map_that_settles_it(content, remedy):
+    with pytest.raises(Invalid, match=f"--map '?{remedy}"):
+        previewed(content)
+    assert amounts(content, remedy) == [5]
+
+
+@pytest.mark.parametrize(("pair", "cause"), [("total=amount", "not field=Column"), ("email=Mail", "no column 'Mail'")])
+def test_a_wrong_map_is_refused(pair, cause):
+    with pytest.raises(Invalid, match=cause):
+        previewed(CSV, pair)
+
+
+@pytest.mark.parametrize(("header", "pairs"), [("Total", []), ("Amount", []), ("Paid", ["amount=Paid"])])
+def test_an_order_total_on_each_line_is_not_multiplied(header, pairs):
+    content = REPEATED.format(header)
+    with pytest.raises(Invalid, match=f"--map order_total={header} .* --map line_amount={header}"):
+        previewed(content, *pairs)
+    assert amounts(content, f"order_total={header}") == [30, 5, 40]
+    assert amounts(content, f"line_amount={header}") == [30, 30, 5, 40, 40]
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        ("order_id,product_id,amount\n1,tea,5\n1,tea,5\n2,pot,7\n2,pot,7\n", [5, 5, 7, 7]),
+        ("Order No,Item,Total\n1,tea,5\n1,pot,5\n2,tea,5\n2,cup,7\n", [5, 5, 5, 7]),
+        ("Order No,Qty,Unit Price,Total\n1,1,6,6\n1,2,3,6\n", [6, 6]),
+        ("Order No,Type,Total\n1,sale,5\n1,refund,5\n", [5, -5]),
+        ("order_id,amount\n1,1\n2,2\n3,3\n", [1, 2, 3]),
+        ("product_name,order_id,amount\nTotal: Care,SUM-1,1\nTotal,2,2\n", [1, 2]),
+        ("order_id,amount\nSUM-1,1\n", [1]),
+    ],
+)
+def test_amounts_that_only_happen_to_repeat_or_add_up_all_count(content, expected):
+    assert amounts(content) == expected
+
+
+def test_a_total_that_has_a_count_for_its_order_id_is_not_a_sale():
+    seen = previewed(CSV + "2,,,,659.29\n")
+    assert (seen.records, [one.line for one in seen.first_rejected]) == (2, [4])
+
+
+@pytest.mark.parametrize("content", ["order_id,amount\n1,€5\n", "order_id,Amount (EUR)\n1,5\n"])
+def test_euros_are_not_read_as_dollars(content):
+    with pytest.raises(Invalid, match=re.escape("would be read as USD. Name its currency with --currency")):
+        previewed(content)
+    assert amounts(content, currency="EUR") == [5]
+
+
+def test_a_number_that_a_program_wrote_is_not_doubted():
+    assert amounts('{"order_id": "a", "amount": 1.234}') == [1]

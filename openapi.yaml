@@ -552,7 +552,8 @@ paths:
       tags:
       - Jobs
       summary: Start Import
-      description: Takes a CSV, JSON, JSON Lines or Parquet file of generic records, gzipped or not.
+      description: 'Takes generic records or the vendor''s own export: CSV, TSV, XLSX, JSON, JSON Lines or Parquet,
+        gzipped or not.'
       operationId: start_import
       security:
       - HTTPBearer: []
@@ -576,10 +577,20 @@ paths:
           type: array
           items:
             type: string
-          description: field=Column, for a column that is not named after its field.
+          description: field=Column, for a column that is not found by its header.
           default: []
           title: Map
-        description: field=Column, for a column that is not named after its field.
+        description: field=Column, for a column that is not found by its header.
+      - name: name
+        in: query
+        required: false
+        schema:
+          type: string
+          maxLength: 255
+          description: The file's name, where its vendor gives that a meaning.
+          default: ''
+          title: Name
+        description: The file's name, where its vendor gives that a meaning.
       - name: absent
         in: query
         required: false
@@ -619,6 +630,26 @@ paths:
           description: 'Of times without an offset. Default: the connector''s.'
           title: Timezone
         description: 'Of times without an offset. Default: the connector''s.'
+      - name: date_order
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - $ref: '#/components/schemas/DateOrder'
+          - type: 'null'
+          description: Of dates such as 02/03/2026, if the file cannot tell.
+          title: Date Order
+        description: Of dates such as 02/03/2026, if the file cannot tell.
+      - name: decimal_mark
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - $ref: '#/components/schemas/DecimalMark'
+          - type: 'null'
+          description: Of numbers such as 1,234, if the file cannot tell.
+          title: Decimal Mark
+        description: Of numbers such as 1,234, if the file cannot tell.
       responses:
         '202':
           description: Successful Response
@@ -626,6 +657,146 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/JobReply'
+        4XX:
+          description: The request was refused.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        5XX:
+          description: The request may work later.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+      requestBody:
+        required: true
+        content:
+          application/octet-stream:
+            schema:
+              type: string
+              format: binary
+  /v1/clients/{client}/connectors/{connector}/imports/preview:
+    post:
+      tags:
+      - Jobs
+      summary: Preview Import
+      description: Reads a file as an import would, and stores nothing. The client and the connector need not exist.
+      operationId: preview_import
+      security:
+      - HTTPBearer: []
+      parameters:
+      - name: client
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$
+          title: Client
+      - name: connector
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$
+          title: Connector
+      - name: map
+        in: query
+        required: false
+        schema:
+          type: array
+          items:
+            type: string
+          description: field=Column, for a column that is not found by its header.
+          default: []
+          title: Map
+        description: field=Column, for a column that is not found by its header.
+      - name: name
+        in: query
+        required: false
+        schema:
+          type: string
+          maxLength: 255
+          description: The file's name, where its vendor gives that a meaning.
+          default: ''
+          title: Name
+        description: The file's name, where its vendor gives that a meaning.
+      - name: absent
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - $ref: '#/components/schemas/Absent'
+          - type: 'null'
+          description: What to do with stored lines that the file lacks.
+          title: Absent
+        description: What to do with stored lines that the file lacks.
+      - name: legacy
+        in: query
+        required: false
+        schema:
+          type: boolean
+          description: The lines are order totals from an earlier system.
+          default: false
+          title: Legacy
+        description: The lines are order totals from an earlier system.
+      - name: currency
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: 'Of lines that state none. Default: the client''s.'
+          title: Currency
+        description: 'Of lines that state none. Default: the client''s.'
+      - name: timezone
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: 'Of times without an offset. Default: the connector''s.'
+          title: Timezone
+        description: 'Of times without an offset. Default: the connector''s.'
+      - name: date_order
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - $ref: '#/components/schemas/DateOrder'
+          - type: 'null'
+          description: Of dates such as 02/03/2026, if the file cannot tell.
+          title: Date Order
+        description: Of dates such as 02/03/2026, if the file cannot tell.
+      - name: decimal_mark
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - $ref: '#/components/schemas/DecimalMark'
+          - type: 'null'
+          description: Of numbers such as 1,234, if the file cannot tell.
+          title: Decimal Mark
+        description: Of numbers such as 1,234, if the file cannot tell.
+      - name: vendor
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: 'Of a connector that does not exist yet. Default: by the columns.'
+          title: Vendor
+        description: 'Of a connector that does not exist yet. Default: by the columns.'
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/PreviewReply'
         4XX:
           description: The request was refused.
           content:
@@ -2927,7 +3098,8 @@ components:
         vendor:
           type: string
           title: Vendor
-          description: 'Needed at creation: cake, checkout_champ, generic, hyros, konnektive, shopify, sticky, ultracart.'
+          description: 'Needed at creation: cake, checkout_champ, clickbank, generic, hyros, konnektive, shopify,
+            sticky, ultracart.'
           default: ''
         role:
           $ref: '#/components/schemas/Role'
@@ -3295,6 +3467,19 @@ components:
       - revenue
       - unavailable
       title: Credited
+    DateOrder:
+      type: string
+      enum:
+      - dmy
+      - mdy
+      - ymd
+      title: DateOrder
+    DecimalMark:
+      type: string
+      enum:
+      - .
+      - ','
+      title: DecimalMark
     Detail:
       type: string
       enum:
@@ -3839,6 +4024,31 @@ components:
             type: array
           - type: 'null'
           title: Unused Columns
+        file_kind:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: File Kind
+          description: What an import took its file for.
+        formats:
+          anyOf:
+          - additionalProperties:
+              type: string
+            type: object
+          - type: 'null'
+          title: Formats
+          description: Of the `file` and of each field, once the file is read.
+        lines:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          title: Lines
+        lines_skipped:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          title: Lines Skipped
+          description: Titles, blank rows, totals, and events that carry no money.
       type: object
       required:
       - id
@@ -3854,6 +4064,10 @@ components:
       - warnings
       - mapping
       - unused_columns
+      - file_kind
+      - formats
+      - lines
+      - lines_skipped
       title: JobReply
     JobStatus:
       type: string
@@ -4291,6 +4505,125 @@ components:
       required:
       - items
       title: Page[Transaction]
+    PreviewRejection:
+      properties:
+        line:
+          type: integer
+          title: Line
+        cause:
+          type: string
+          title: Cause
+      type: object
+      required:
+      - line
+      - cause
+      title: PreviewRejection
+    PreviewReply:
+      properties:
+        vendor:
+          type: string
+          title: Vendor
+        file_kind:
+          type: string
+          title: File Kind
+        mapping:
+          additionalProperties:
+            type: string
+          type: object
+          title: Mapping
+        formats:
+          additionalProperties:
+            type: string
+          type: object
+          title: Formats
+        unused_columns:
+          items:
+            type: string
+          type: array
+          title: Unused Columns
+        lines:
+          type: integer
+          title: Lines
+        lines_skipped:
+          type: integer
+          title: Lines Skipped
+        records:
+          type: integer
+          title: Records
+        rejected:
+          type: integer
+          title: Rejected
+        first_rows:
+          items:
+            $ref: '#/components/schemas/PreviewRow'
+          type: array
+          title: First Rows
+        first_rejected:
+          items:
+            $ref: '#/components/schemas/PreviewRejection'
+          type: array
+          title: First Rejected
+      type: object
+      required:
+      - vendor
+      - file_kind
+      - mapping
+      - formats
+      - unused_columns
+      - lines
+      - lines_skipped
+      - records
+      - rejected
+      - first_rows
+      - first_rejected
+      title: PreviewReply
+    PreviewRow:
+      properties:
+        line:
+          type: integer
+          title: Line
+        order_id:
+          type: string
+          title: Order Id
+        transaction_at:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+          title: Transaction At
+        transaction_type:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Transaction Type
+        status:
+          $ref: '#/components/schemas/Status'
+        has_customer:
+          type: boolean
+          title: Has Customer
+        product:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Product
+        net_value:
+          type: string
+          title: Net Value
+        currency:
+          type: string
+          title: Currency
+      type: object
+      required:
+      - line
+      - order_id
+      - transaction_at
+      - transaction_type
+      - status
+      - has_customer
+      - product
+      - net_value
+      - currency
+      title: PreviewRow
     Progress:
       properties:
         done:

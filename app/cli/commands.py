@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from app.cli import changes, clearing, demo, explaining, paid, pulling, reading, screen, services, writing
+from app.cli import changes, clearing, demo, explaining, importing, paid, pulling, reading, screen, services, writing
 from app.errors import Problem, StorageUnavailable
 from app.logs import configure_logs
 
@@ -17,7 +17,7 @@ commands = typer.Typer(
     pretty_exceptions_enable=False,
 )
 commands.command()(demo.demo)
-commands.command("import")(writing.import_file)
+commands.command("import")(importing.import_files)
 commands.command()(pulling.pull)
 commands.command()(pulling.subscribe)
 commands.command()(reading.report)

@@ -15,6 +15,7 @@ from app.routers import (
     explanations,
     failures,
     health,
+    imports,
     jobs,
     keys,
     paid,
@@ -27,7 +28,7 @@ from app.routers import (
 
 # In the order of the API reference.
 _RESOURCES = (
-    *(webhooks, clients, connectors, clearing, keys, jobs, pulls, failures),
+    *(webhooks, clients, connectors, clearing, keys, imports, jobs, pulls, failures),
     *(reports, paid, transactions, explanations, changes, health),
 )
 

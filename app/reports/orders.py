@@ -25,6 +25,7 @@ _MODEL = """v_orders(
     client = {client:String}, connector = {connector:String}, dedupe = {dedupe:Bool}, orders = {orders:Array(String)}
 )"""
 _AS_OBJECTS = "SETTINGS enable_named_columns_in_function_tuple = 1, output_format_json_named_tuples_as_objects = 1"
+_SOLD_IN = "coalesce(sale_order_id, order_id)"
 # A reversal under another order than its sale's. Spelt as the index `by_stray` is, so that it is used.
 _STRAY = "length(nullIf(sale_order_id, order_id)) > 0"
 
@@ -69,14 +70,8 @@ def _entries(
         "order": filters.order_id,
         "class": str(filters.transaction_class),
     }
-    shared = f"{scope.in_range()} AND {'currency = {currency:String}' if filters.currency else '1'}"
-    of_class = "has(transaction_classes, {class:String})" if filters.transaction_class else "1"
-    sql = f"SELECT tuple({', '.join(Order.model_fields)}) FROM {_MODEL} WHERE {shared} AND {of_class} {_AS_OBJECTS}"
-
-    # An entry has its time from one of its rows, and may have its class from another.
-    of_row = "(order_id = {order:String} OR order_name = {order:String})" if filters.order_id else shared
-    if filters.transaction_class and not (filters.order_id or scope.is_bounded):
-        of_row += " AND transaction_class = {class:String}"
+    of_entry, of_row = _conditions(scope, filters)
+    sql = f"SELECT tuple({', '.join(Order.model_fields)}) FROM {_MODEL} WHERE {of_entry} {_AS_OBJECTS}"
     # The order that the page before ended on may have no entry left.
     for candidates in _candidates(store.db, of_row, bound, first, limit + 1):
         found = [
@@ -87,6 +82,17 @@ def _entries(
         yield from sorted(found, key=lambda one: _rank(position(one)))
 
 
+def _conditions(scope: Scope, filters: OrderFilters) -> tuple[str, str]:
+    """What an entry must meet, and what at least one row of such an entry meets."""
+    of_entry = of_row = f"{scope.in_range()} AND {'currency = {currency:String}' if filters.currency else '1'}"
+    if filters.transaction_class:
+        # An entry may have its time from one row and its class from another.
+        dated = f"{_SOLD_IN} IN (SELECT {_SOLD_IN} FROM marketing_sales WHERE {OF_CONNECTOR} AND {of_row})"
+        of_row = f"transaction_class = {{class:String}} AND {dated if scope.is_bounded else of_row}"
+        of_entry += " AND has(transaction_classes, {class:String})"
+    return of_entry, "(order_id = {order:String} OR order_name = {order:String})" if filters.order_id else of_row
+
+
 def _candidates(db: Database, condition: str, bound: dict[str, Any], first: str, size: int) -> Iterator[list[str]]:
     """The orders with a row that meets the condition, in the ledger's order, in lists that double in length."""
     onward = ">="
@@ -95,7 +101,7 @@ def _candidates(db: Database, condition: str, bound: dict[str, Any], first: str,
         rows = size * _ROWS_PER_ORDER
         own = _first_rows("order_id", condition, onward, rows)
         strays = _first_rows("sale_order_id", f"{condition} AND {_STRAY}", onward, rows)
-        ids = sorted(db.column(str, f"({own}) UNION ALL ({strays})", first=first, **bound), key=_key)[:rows]
+        ids = sorted(db.column(str, f"({own}) UNION ALL ({strays})", id=first, **bound), key=_key)[:rows]
         orders = list(dict.fromkeys(ids))[:size]
         yield orders
         if len(ids) < rows and len(orders) < size:
@@ -107,8 +113,8 @@ def _first_rows(column: str, condition: str, onward: str, limit: int) -> str:
     # Spelt out, since ClickHouse does not use its index for a comparison of tuples.
     return f"""
         SELECT {column} FROM v_sales WHERE {OF_CONNECTOR} AND {condition} AND (
-            length({column}) > length({{first:String}})
-            OR length({column}) = length({{first:String}}) AND {column} {onward} {{first:String}}
+            length({column}) > length({{id:String}})
+            OR length({column}) = length({{id:String}}) AND {column} {onward} {{id:String}}
         )
         ORDER BY client, connector, length({column}), {column} LIMIT {limit:d}
     """

@@ -1,7 +1,8 @@
 """GA4 as a vendor: files of its BigQuery export, with no webhooks and no pulls."""
 
 from app.connectors.contract import Vendor
+from app.connectors.ga4.files import EXPORT
 from app.connectors.ga4.options import Ga4Options
 from app.connectors.ga4.siblings import restate
 
-GA4 = Vendor(restate=restate, is_tracker=True, options=Ga4Options)
+GA4 = Vendor(files=(EXPORT,), restate=restate, is_tracker=True, options=Ga4Options)

@@ -1,0 +1,39 @@
+"""GA4's export as a kind of file."""
+
+from collections.abc import Iterator
+
+from app.connectors.contract import FileKind, Outcome, Rejected, Source
+from app.connectors.ga4.events import EVENT_NAMES, read_event
+from app.connectors.ga4.schema import Event
+from app.connectors.tables import Column, Holds, Sheet
+from app.errors import Invalid
+
+_REQUIRED = frozenset({"event_name", "event_timestamp", "event_params"})
+_NESTED = frozenset(
+    {"event_params", "user_properties", "ecommerce", "items", "user_ltv"}
+    | {"traffic_source", "collected_traffic_source", "session_traffic_source_last_click"}
+)
+_REMEDY = "Export the events table with all of its columns, as Parquet or newline-delimited JSON."
+
+
+def _column(name: str) -> Column:
+    holds = Holds.NESTED if name in _NESTED else Holds.TEXT
+    only = frozenset(EVENT_NAMES if name == "event_name" else ())
+    return Column(name, (name,), holds, required=name in _REQUIRED, remedy=_REMEDY, only=only)
+
+
+def _read(source: Source, sheet: Sheet) -> Iterator[Outcome]:
+    for line in sheet.lines():
+        # It cannot be a required column: JSON leaves out nulls, so a day without sales may lack it.
+        if "ecommerce" not in sheet.mapping:
+            raise Invalid(f"The file has purchases or refunds, and no ecommerce column for their amounts. {_REMEDY}")
+        try:
+            fields = {name: line.nested(name) if name in _NESTED else line[name] or None for name in sheet.mapping}
+        except Invalid as error:
+            yield Rejected(str(error), line.number)
+            continue
+        if outcome := read_event(source, fields, line.number):
+            yield outcome
+
+
+EXPORT = FileKind("a GA4 BigQuery export", tuple(map(_column, Event.__struct_fields__)), _read)

@@ -2012,6 +2012,131 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/ProblemDetails'
+  /v1/clients/{client}/orders:
+    get:
+      tags:
+      - Reports
+      summary: List Orders
+      description: Orders with their items, refunds and running totals. Filters narrow the list, never a customer's
+        history.
+      operationId: list_orders
+      security:
+      - HTTPBearer: []
+      parameters:
+      - name: client
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Client
+      - name: cursor
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            maxLength: 8192
+          - type: 'null'
+          description: The `next_cursor` of the page before.
+          title: Cursor
+        description: The `next_cursor` of the page before.
+      - name: limit
+        in: query
+        required: false
+        schema:
+          type: integer
+          maximum: 10000
+          minimum: 1
+          default: 100
+          title: Limit
+      - name: from
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            format: date
+          - type: 'null'
+          description: The first day, in the client's zone.
+          title: From
+        description: The first day, in the client's zone.
+      - name: to
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            format: date
+          - type: 'null'
+          description: The last day, included.
+          title: To
+        description: The last day, included.
+      - name: currency
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Currency
+      - name: connector
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: 'One connector of any role. Default: all `revenue` ones.'
+          title: Connector
+        description: 'One connector of any role. Default: all `revenue` ones.'
+      - name: order_id
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            maxLength: 255
+          - type: 'null'
+          description: 'An order''s id, or its name such as #1042.'
+          title: Order Id
+        description: 'An order''s id, or its name such as #1042.'
+      - name: transaction_class
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - $ref: '#/components/schemas/Class'
+          - type: 'null'
+          title: Transaction Class
+      - name: dedupe
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: boolean
+          - type: 'null'
+          description: 'Leave out repeated purchases. Default: each connector''s option of that name, else false.'
+          title: Dedupe
+        description: 'Leave out repeated purchases. Default: each connector''s option of that name, else false.'
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Page_Order_'
+        4XX:
+          description: The request was refused.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        5XX:
+          description: The request may work later.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
   /v1/clients/{client}/orders/{order_id}/explanation:
     get:
       tags:
@@ -3098,7 +3223,7 @@ components:
         vendor:
           type: string
           title: Vendor
-          description: 'Needed at creation: cake, checkout_champ, clickbank, generic, hyros, konnektive, shopify,
+          description: 'Needed at creation: cake, checkout_champ, clickbank, ga4, generic, hyros, konnektive, shopify,
             sticky, ultracart.'
           default: ''
         role:
@@ -3971,6 +4096,74 @@ components:
       - has_pulled
       - summary
       title: Holdings
+    Item:
+      properties:
+        txn_id:
+          type: string
+          title: Txn Id
+          description: The ledger row that holds it.
+        transaction_at:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+          title: Transaction At
+        transaction_class:
+          $ref: '#/components/schemas/Class'
+        product_id:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Product Id
+        product_name:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Product Name
+        quantity:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Quantity
+        amount:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Amount
+          description: For the whole quantity. Negative in a refund.
+        coupon:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Coupon
+      type: object
+      required:
+      - txn_id
+      - transaction_at
+      - transaction_class
+      - product_id
+      - product_name
+      - quantity
+      - amount
+      - coupon
+      title: Item
+    ItemTotals:
+      properties:
+        quantity:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Quantity
+        amount:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Amount
+      type: object
+      required:
+      - quantity
+      - amount
+      title: ItemTotals
     JobReply:
       properties:
         id:
@@ -4300,6 +4493,105 @@ components:
       - created_at
       - key
       title: NewKey
+    Order:
+      properties:
+        connector:
+          type: string
+          title: Connector
+        order_id:
+          type: string
+          title: Order Id
+        order_name:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Order Name
+        currency:
+          type: string
+          title: Currency
+        transaction_at:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+          title: Transaction At
+          description: Of its first sale row; without one, of its first refund.
+        customer_identity_sha:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Customer Identity Sha
+        has_purchase:
+          type: boolean
+          title: Has Purchase
+          description: False for refunds whose purchase is missing, or in another currency.
+        transaction_classes:
+          items:
+            $ref: '#/components/schemas/Class'
+          type: array
+          title: Transaction Classes
+        duplicate_count:
+          type: integer
+          title: Duplicate Count
+          description: Its position among the purchases with this id. Only 1 is in the reports.
+        revenue:
+          type: string
+          title: Revenue
+        refund_amount:
+          type: string
+          title: Refund Amount
+        chargeback_amount:
+          type: string
+          title: Chargeback Amount
+        net_revenue:
+          type: string
+          title: Net Revenue
+        items:
+          items:
+            $ref: '#/components/schemas/Item'
+          type: array
+          title: Items
+        refunds:
+          items:
+            $ref: '#/components/schemas/Refund'
+          type: array
+          title: Refunds
+          description: Refunds and chargebacks, oldest first.
+        item_totals:
+          $ref: '#/components/schemas/ItemTotals'
+        refund_item_totals:
+          $ref: '#/components/schemas/ItemTotals'
+          description: A refund that lists no items counts by its own amount.
+        net_item_totals:
+          $ref: '#/components/schemas/ItemTotals'
+        running_totals:
+          anyOf:
+          - $ref: '#/components/schemas/RunningTotals'
+          - type: 'null'
+          description: Null without a customer, a time or a purchase.
+      type: object
+      required:
+      - connector
+      - order_id
+      - order_name
+      - currency
+      - transaction_at
+      - customer_identity_sha
+      - has_purchase
+      - transaction_classes
+      - duplicate_count
+      - revenue
+      - refund_amount
+      - chargeback_amount
+      - net_revenue
+      - items
+      - refunds
+      - item_totals
+      - refund_item_totals
+      - net_item_totals
+      - running_totals
+      title: Order
+      description: An order in one currency, or one repeat of it.
     Origin:
       properties:
         feed:
@@ -4489,6 +4781,22 @@ components:
       required:
       - items
       title: Page[Lifecycle]
+    Page_Order_:
+      properties:
+        items:
+          items:
+            $ref: '#/components/schemas/Order'
+          type: array
+          title: Items
+        next_cursor:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Next Cursor
+      type: object
+      required:
+      - items
+      title: Page[Order]
     Page_Transaction_:
       properties:
         items:
@@ -4669,6 +4977,39 @@ components:
       required:
       - stored
       title: Receipt
+    Refund:
+      properties:
+        record_id:
+          type: string
+          title: Record Id
+        kind:
+          type: string
+          enum:
+          - refund
+          - chargeback
+          title: Kind
+        transaction_at:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+          title: Transaction At
+        amount:
+          type: string
+          title: Amount
+        items:
+          items:
+            $ref: '#/components/schemas/Item'
+          type: array
+          title: Items
+      type: object
+      required:
+      - record_id
+      - kind
+      - transaction_at
+      - amount
+      - items
+      title: Refund
     ReplayRequest:
       properties:
         full:
@@ -4770,6 +5111,40 @@ components:
       - revenue
       - evidence
       title: Role
+    RunningTotals:
+      properties:
+        transactions:
+          type: integer
+          title: Transactions
+        revenue:
+          type: string
+          title: Revenue
+          description: In this entry's currency alone.
+        quantity:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Quantity
+        seconds_since_previous_purchase:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          title: Seconds Since Previous Purchase
+        seconds_to_next_purchase:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          title: Seconds To Next Purchase
+      type: object
+      required:
+      - transactions
+      - revenue
+      - quantity
+      - seconds_since_previous_purchase
+      - seconds_to_next_purchase
+      title: RunningTotals
+      description: The customer's purchases through this connector, up to and including this one. Refunds lower
+        nothing.
     Status:
       type: string
       enum:

@@ -18,6 +18,7 @@ from app.routers import (
     imports,
     jobs,
     keys,
+    orders,
     paid,
     problems,
     pulls,
@@ -29,7 +30,7 @@ from app.routers import (
 # In the order of the API reference.
 _RESOURCES = (
     *(webhooks, clients, connectors, clearing, keys, imports, jobs, pulls, failures),
-    *(reports, paid, transactions, explanations, changes, health),
+    *(reports, paid, transactions, orders, explanations, changes, health),
 )
 
 

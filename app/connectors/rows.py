@@ -60,6 +60,8 @@ def marked_reversals(sale: Row, charged: Decimal, chargeback: Mark, refund: Mark
                     parent_order_id=sale.order_id,
                     parent_txn_id=sale.txn_id,
                     net_value=-taken,
+                    # Which units a part of the money stands for is not known.
+                    quantity=sale.quantity if taken == sale.net_value else None,
                     **when,
                 )
             )

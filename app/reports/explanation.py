@@ -95,7 +95,7 @@ def explanation(store: Store, client: Client, order: str, connector: str | None 
     )
 
 
-def _order(db: Database, client: Client, connector: str, role: Role, order_id: str) -> ExplainedOrder:
+def _order(db: Database, client: Client, connector: str, role: Role | None, order_id: str) -> ExplainedOrder:
     bound: dict[str, Any] = {"client": client.name, "connector": connector, "order": order_id}
     of_order = f"FROM marketing_sales FINAL WHERE {_OF_ORDER}"
     sql = f"SELECT {ENTRY} {of_order} ORDER BY removed, transaction_at, line_position, txn_id LIMIT {MAX_OWN_ROWS}"

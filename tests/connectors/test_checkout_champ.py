@@ -6,6 +6,7 @@ import httpx
 import pytest
 from msgspec.structs import replace
 
+from app.connectors.checkout_champ.summary import SUMMARY
 from app.connectors.checkout_champ.transactions import outcome_of
 from app.connectors.checkout_champ.vendor import CHECKOUT_CHAMP, KONNEKTIVE
 from app.connectors.contract import QUERY, Accepted, Days, Rejected, Reread, Source
@@ -360,6 +361,41 @@ class TestListing:
         crm.refund(order, "5.00", AT + 60 * DAY)
         assert values(one.row for one in api.reread(SOURCE, ["GONE", order])) == ["50.00", "-5.00"]
         assert "startDate" not in parameters(crm.requests[-1])
+
+
+class TestSummary:
+    @pytest.fixture
+    def read(self, crm):
+        def amounts(*lines):
+            crm.script = [Reply({"result": "SUCCESS", "message": lines}) if lines else error(NO_ROWS)]
+            with httpx.Client(base_url=crm.url) as client:
+                reports = SUMMARY.read(SOURCE, Http(client, lambda seconds: None), Days(AT.date(), (AT + DAY).date()))
+                return [report.body.amounts for report in reports]
+
+        return amounts
+
+    @pytest.mark.parametrize("day", ["2026-03-02", "2026-03-02 00:00:00", "03/02/2026", "3/2/26"])
+    def test_reversals_are_negative_and_what_is_missing_stays_missing(self, read, day):
+        line = {"date": day, "newSaleRev": "1,200.10", "rebillRev": 0.1, "refundRev": "5", "chargebackRev": -2}
+        expected = {"new_sales": Decimal("1200.1"), "rebills": Decimal("0.1"), "refunds": -5, "chargebacks": -2}
+        assert read(line | {"netRevenue": None}) == [expected, {}]
+
+    def test_an_empty_reply_replaces_nothing(self, read):
+        assert read() == []
+
+    @pytest.mark.parametrize(
+        "lines",
+        [
+            [None],
+            [{"date": "Given"}],
+            [{"date": "2026-03-09"}],
+            [{"date": "2026-03-02"}] * 2,
+            [{"date": "2026-03-02", "netRevenue": "12,50"}],
+        ],
+    )
+    def test_a_report_that_cannot_be_trusted_is_refused(self, read, lines):
+        with pytest.raises(Incomplete):
+            read(*lines)
 
 
 class TestSettings:

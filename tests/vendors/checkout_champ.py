@@ -1,7 +1,8 @@
-"""The `transactions/query` endpoint and the postbacks of Checkout Champ and Konnektive."""
+"""The `transactions/query` and `transactions/summary` endpoints and the postbacks of Checkout Champ and Konnektive."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from datetime import date, timedelta
+from decimal import Decimal
 from itertools import count
 from operator import itemgetter
 from urllib.parse import parse_qsl, urlencode
@@ -103,6 +104,9 @@ class CheckoutChamp(Simulator):
         self._days = {"dateCreated": defaultdict(dict), "dateUpdated": defaultdict(dict)}
         self._numbers = count(1001)
         self._last_listing = None
+        self.grants_summary = True
+        self.summary_requests = []
+        """Kept apart, so that `requests` counts what was asked about transactions."""
 
     def transact(self, at, amount, order_id=None, customer=1, **fields):
         """Adds a transaction, to a new order unless one is named, and returns it. `fields` are the vendor's."""
@@ -163,6 +167,10 @@ class CheckoutChamp(Simulator):
         asked = parameters(request)
         if {"login_id": asked.get("loginId"), "password": asked.get("password")} != self.credentials:
             return error(BAD_LOGIN)
+        if request.path == "/transactions/summary/":
+            self.requests.remove(request)
+            self.summary_requests.append(request)
+            return self._summary(asked) if self.grants_summary else error(NOT_GRANTED)
         if request.path != "/transactions/query/":
             return error(NOT_GRANTED)
         if self.fault == "refused":
@@ -188,6 +196,22 @@ class CheckoutChamp(Simulator):
             "sortDir": int(asked.get("sortDir", 0)),
         }
         return Reply(msgspec.json.encode({"result": "SUCCESS", "message": message}))
+
+    def _summary(self, asked):
+        if (asked.get("reportType"), asked.get("dateRangeType")) != ("date", "txnDate"):
+            return error("reportType and dateRangeType are required")
+        days = defaultdict(Counter)
+        for txn in (_USUAL | txn for order in self.orders.values() for txn in order):
+            if txn["responseType"] == "SUCCESS" and txn["cardType"] != "TESTCARD":
+                sale = "rebill" if txn["billingCycleNumber"] > 1 else "newSale"
+                kind = {"SALE": sale, "CAPTURE": sale, "REFUND": "refund"}.get(txn["txnType"])
+                if kind and txn["totalAmount"].replace(".", "").isdecimal():
+                    days[txn["dateCreated"][:10]][f"{kind}Rev"] += Decimal(txn["totalAmount"])
+                if txn["isChargedback"]:
+                    days[txn["chargebackDate"][:10]]["chargebackRev"] += Decimal(txn["chargebackAmount"])
+        first, last = str(_day(asked["startDate"])), str(_day(asked["endDate"]))
+        lines = [_summary_line(day, sums) for day, sums in sorted(days.items()) if first <= day <= last]
+        return Reply({"result": "SUCCESS", "message": lines}) if lines else error(NO_ROWS)
 
     def _listing(self, asked):
         if self._last_listing and self._last_listing[0] == asked:
@@ -221,6 +245,14 @@ class CheckoutChamp(Simulator):
 
 def parameters(request):
     return request.query | dict(parse_qsl(request.body.decode()))
+
+
+def _summary_line(day, sums):
+    """How the vendor works out its gross and net is not published."""
+    sums["grossRevenue"] = sums["newSaleRev"] + sums["rebillRev"]
+    sums["netRevenue"] = sums["grossRevenue"] - sums["refundRev"] - sums["chargebackRev"]
+    names = "newSaleRev", "rebillRev", "refundRev", "chargebackRev", "grossRevenue", "netRevenue", "salesTax"
+    return {"date": day} | {name: f"{sums[name]:.2f}" for name in names}
 
 
 def _numeric(order_id):

@@ -21,8 +21,7 @@ Query = Mapping[str, str | int]
 
 class TransactionsApi:
     def __init__(self, connector: Connector, http: Http) -> None:
-        credentials = connector.secrets.credentials
-        self._login = {"loginId": credentials["login_id"], "password": credentials["password"]}
+        self._login = login_of(connector)
         self._http = http
 
     def reach(self) -> None:
@@ -49,14 +48,14 @@ class TransactionsApi:
 
     def _of_days(self, source: Source, days: Days, filters: Query) -> Iterator[Outcome]:
         """Pages shift under a long listing, so one of more than a page is read in short runs of days."""
-        query = _dated(filters, days)
+        query = dated(filters, days)
         first = self._page(query, 1)
         if len(days) == 1 or not 0 < len(first.data) < first.total_results:
             yield from self._whole(source, query, first)
             return
         found = 0
         for run in _runs(days, first.total_results // len(first.data) + 1):
-            found += yield from self._whole(source, _dated(filters, run))
+            found += yield from self._whole(source, dated(filters, run))
         # A run that falsely came back empty shows only here. A second count allows for a deletion meanwhile.
         if found < first.total_results and not 0 < self._page(query, 1).total_results <= found:
             raise Incomplete(f"The vendor counted {first.total_results:,} transactions, and listed {found:,}.")
@@ -105,11 +104,16 @@ class TransactionsApi:
         return self._http.post("/transactions/query/", page_of, data=form)
 
 
+def login_of(connector: Connector) -> Query:
+    credentials = connector.secrets.credentials
+    return {"loginId": credentials["login_id"], "password": credentials["password"]}
+
+
 def _covering(source: Source, since: datetime, until: datetime) -> Days:
     return Days(since.astimezone(source.zone).date(), until.astimezone(source.zone).date())
 
 
-def _dated(filters: Query, days: Days) -> Query:
+def dated(filters: Query, days: Days) -> Query:
     return {**filters, "startDate": f"{days.first:%m/%d/%Y}", "endDate": f"{days.last:%m/%d/%Y}"}
 
 

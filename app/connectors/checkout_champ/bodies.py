@@ -68,4 +68,4 @@ class Page(Struct, rename="camel"):
 
 class Envelope(Struct):
     result: str
-    message: Page | str | None = None
+    message: Raw = Raw(b"null")

@@ -1,6 +1,7 @@
 """What a reply means. A page, an empty listing and a failure all come as HTTP 200."""
 
 import re
+from typing import TypeVar
 
 import httpx
 import msgspec
@@ -8,31 +9,38 @@ import msgspec
 from app.connectors.checkout_champ.bodies import Envelope, Page
 from app.connectors.http import Busy, Refused
 
+T = TypeVar("T")
+
 _NO_ROWS = "matching those parameters could be found"
 # The wording for a bad login is not published, and repeating one may lock the user.
 _BAD_LOGIN = re.compile(r"log ?in|password|credential|authenticat|authori[sz]|\buser(name)?\b")
-# Not strict, because a count may come as a string.
-_ENVELOPE = msgspec.json.Decoder(Envelope, strict=False)
 
 
 def page_of(reply: httpx.Response) -> Page:
-    try:
-        envelope = _ENVELOPE.decode(reply.content)
-    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
-        envelope = Envelope("")
-    if reply.is_success and envelope.result == "SUCCESS" and isinstance(envelope.message, Page):
-        return envelope.message
+    return message_of(reply, Page, "transactions/query") or Page(0, [])
 
-    error = envelope.message.lower() if envelope.result == "ERROR" and isinstance(envelope.message, str) else ""
+
+def message_of(reply: httpx.Response, shape: type[T], endpoint: str) -> T | None:
+    """None where the vendor says that it has no rows."""
+    try:
+        envelope = msgspec.json.decode(reply.content, type=Envelope)
+        if reply.is_success and envelope.result == "SUCCESS":
+            # Not strict, because a count may come as a string.
+            return msgspec.json.decode(envelope.message, type=shape, strict=False)
+        message = msgspec.json.decode(envelope.message)
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+        envelope, message = Envelope(""), None
+
+    error = message.lower() if envelope.result == "ERROR" and isinstance(message, str) else ""
     if reply.is_success and error.rstrip(". ").endswith(_NO_ROWS):
-        return Page(0, [])
+        return None
     if "must be whitelisted" in error:
         raise Refused(
             "The vendor does not accept requests from this server's address.",
             "Add this server's address to the API user's allow-list.",
         )
     if "access to this endpoint" in error:
-        raise Refused("The API user may not query transactions.", "Grant it the transactions/query endpoint.")
+        raise Refused(f"The API user may not use {endpoint}.", f"Grant it the {endpoint} endpoint.")
     if _BAD_LOGIN.search(error) or reply.status_code in (httpx.codes.UNAUTHORIZED, httpx.codes.FORBIDDEN):
         raise Refused(
             "The vendor refused the login.",
@@ -40,4 +48,4 @@ def page_of(reply: httpx.Response) -> Page:
         )
     if envelope.result == "ERROR":
         raise Busy("The vendor answered with an error of an unknown kind.")
-    raise Busy(f"The vendor's reply (HTTP {reply.status_code}) was not a list of transactions.")
+    raise Busy(f"The vendor's reply (HTTP {reply.status_code}) was not one of {endpoint}.")

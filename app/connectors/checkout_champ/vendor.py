@@ -4,6 +4,7 @@ from functools import partial
 
 from app.connectors import postbacks
 from app.connectors.checkout_champ.api import TransactionsApi
+from app.connectors.checkout_champ.summary import SUMMARY
 from app.connectors.contract import Pulling, Vendor
 from app.errors import Invalid
 from app.ledger.accounts import Secrets
@@ -26,6 +27,7 @@ def _at(origin: str) -> Vendor:
             origin=lambda credentials: origin if all(map(credentials.get, _CREDENTIALS)) else None,
             api=TransactionsApi,
             needs="login_id and password",
+            figures=SUMMARY,
         ),
         usual_zone="America/New_York",
         credentials=_CREDENTIALS,

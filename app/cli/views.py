@@ -25,22 +25,6 @@ _SUMMARY = {
     "Net": "net_revenue",
 }
 _SUMMARY_HEADERS = ["Orders", *_SUMMARY, "Take rate"]
-_REASONS = {
-    "missing_identity": "no customer id or email",
-    "missing_timestamp": "no time",
-    "untrusted_timestamp": "a date without a time of day",
-    "awaiting_enrichment": "may have been added after checkout",
-    "ambiguous_chronology": "too close to another order to say which came first",
-    "unmatched_edit": "tagged as upsold, with no such edit",
-    "refund_without_amount": "marked as refunded, with no amount",
-    "unreadable_reversal_date": "dated as the sale instead",
-    "zero_amount": "worth nothing, or its total was never sent",
-    "legacy": "order totals from an earlier system",
-    "undated": "in no date range",
-    "other_currency": "not converted, so not in the totals",
-    "over_reversed": "reversed by this much more than they took",
-    "unreadable": "see `salesledger failures`",
-}
 
 
 def lifecycle(report: Json, group_by: str | None = None) -> None:
@@ -74,18 +58,16 @@ def stream(served: Json) -> str:
 
 
 def coverage(report: Json) -> None:
-    reasons = [(gap, _REASONS.get(gap["reason"], "")) for gap in report["gaps"]]
-    reasons += [(gap, "in no total") for gap in report["excluded"]]
-    if reasons:
-        rows = [
-            (
-                gap["reason"],
-                why,
-                f"{gap['rows']:,}",
-                gap["amount"] and f"{money(gap['amount'])} {gap['currency']}",
-            )
-            for gap, why in reasons
-        ]
+    rows = [
+        (
+            gap["reason"],
+            gap["meaning"],
+            f"{gap['rows']:,}",
+            gap["amount"] and f"{money(gap['amount'])} {gap['currency']}",
+        )
+        for gap in report["gaps"] + report["excluded"]
+    ]
+    if rows:
         table(["Coverage", "", "Rows", "Amount"], rows, text_columns=2)
 
 

@@ -7,10 +7,13 @@ from typing import Any, NamedTuple, get_type_hints
 import msgspec
 from pydantic import BaseModel, Field, create_model
 
+from app.errors import Invalid
 from app.ledger.money import written
-from app.ledger.row import Class, Entry, Row, Verdict
+from app.ledger.row import Class, Entry, Method, Row, Verdict
 from app.reports.fields import Money
-from app.reports.scope import ROWS, Filters, Scope
+from app.reports.gaps import MEANINGS, rows_behind
+from app.reports.lifecycle import _GROUPS, MOMENTS, RefundBasis
+from app.reports.scope import REPORTABLE, ROWS, Filters, Scope
 from app.store.database import Database
 from app.store.sales import COLUMNS, ENTRY
 
@@ -28,9 +31,25 @@ _SHOWN: dict[str, Any] = {name: (_TYPES[name], ...) for name in FIELDS} | {"sour
 Transaction: type[BaseModel] = create_model("Transaction", __doc__="A ledger row.", **_SHOWN)
 
 
-class RowFilters(Filters):
+class OrderFilters(Filters):
     order_id: str | None = Field(None, max_length=255, description="An order's id, or its name such as #1042.")
+
+
+class RowFilters(OrderFilters):
     transaction_class: Class | None = None
+
+
+class FigureFilters(OrderFilters):
+    """Enough to name the rows behind any figure of a report."""
+
+    transaction_class: list[Class] = Field([], description="Repeat it for any of several.")
+    classification_method: list[Method] = Field([], description="Repeat it for any of several.")
+    sale_class: list[Class] = Field([], description="Of the line that a reversal names. `unknown` if it names none.")
+    reportable: bool | None = Field(None, description="True for the rows that measures count, false for the excluded.")
+    reason: str | None = Field(None, description="A gap or an excluded status, as coverage has it for these filters.")
+    product: str | None = Field(None, max_length=4_096, description="A key of `group_by=product`. Empty for none.")
+    upsell_sequence: int | None = Field(None, ge=0, lt=1 << 32, description="An upsell's step. 0 for rows with none.")
+    refund_basis: RefundBasis = Field("event", description="`sale` puts a linked reversal on its sale's day.")
 
 
 class Selection(NamedTuple):
@@ -38,15 +57,44 @@ class Selection(NamedTuple):
 
     sql: str
     bound: dict[str, Any]
+    has_dates: bool = False
+    """It says by itself which rows are in the scope's range."""
 
 
-def filtered(filters: RowFilters) -> Selection:
-    conditions = [
-        "currency = {currency:String}" if filters.currency else "1",
-        f"(order_id = {{order:String}} OR (connector, order_id) IN ({_NAMED}))" if filters.order_id else "1",
-        "transaction_class = {class:String}" if filters.transaction_class else "1",
-    ]
-    return Selection(" AND ".join(conditions), {"order": filters.order_id, "class": str(filters.transaction_class)})
+def filtered(scope: Scope, filters: FigureFilters) -> Selection:
+    conditions = {
+        "order": f"(order_id = {{order:String}} OR (connector, order_id) IN ({_NAMED}))",
+        "classes": "toString(transaction_class) IN {classes:Array(String)}",
+        "methods": "toString(classification_method) IN {methods:Array(String)}",
+        "sold": "(is_refund OR is_chargeback) AND ifNull(toString(sale_class), 'unknown') IN {sold:Array(String)}",
+        "reportable": f"({REPORTABLE}) = {{reportable:Bool}}",
+        "product": f"ifNull({_GROUPS['product']}, '') = {{product:String}}",
+        "step": f"ifNull({_GROUPS['upsell_sequence']}, 0) = {{step:UInt32}}",
+    }
+    values = {
+        "order": filters.order_id or None,
+        "classes": list(map(str, filters.transaction_class)) or None,
+        "methods": list(map(str, filters.classification_method)) or None,
+        "sold": list(map(str, filters.sale_class)) or None,
+        "reportable": filters.reportable,
+        "product": filters.product,
+        "step": filters.upsell_sequence,
+    }
+    bound = {name: value for name, value in values.items() if value is not None}
+    sql = " AND ".join([_reported(scope, filters), *(conditions[name] for name in bound)])
+    return Selection(sql, bound | {"reason": filters.reason}, has_dates=True)
+
+
+def _reported(scope: Scope, filters: FigureFilters) -> str:
+    """The days and the currency: as coverage takes them for a reason, else as the lifecycle report does."""
+    currency = "currency = {currency:String}" if filters.currency else "1"
+    if not filters.reason:
+        return f"{scope.in_range(MOMENTS[filters.refund_basis])} AND {currency}"
+    if filters.reason == "unreadable":
+        raise Invalid("What could not be read has no rows. See the connector's failures instead.")
+    if filters.reason not in MEANINGS:
+        raise Invalid(f"The reason is unknown. Use one of: {', '.join(sorted(MEANINGS.keys() - {'unreadable'}))}.")
+    return rows_behind(filters.reason, scope, currency)
 
 
 def following_ad(ad_id: str, touch: str) -> Selection:
@@ -57,7 +105,7 @@ def following_ad(ad_id: str, touch: str) -> Selection:
 def page(db: Database, scope: Scope, wanted: Selection, after: Position | None, limit: int) -> list[Entry]:
     """Rows in the order of the ledger's key, so that each page costs the same."""
     conditions = [
-        scope.in_range(),
+        "1" if wanted.has_dates else scope.in_range(),
         wanted.sql,
         # Spelt out, since ClickHouse does not use its index for a comparison of tuples.
         """(connector > {c:String} OR connector = {c:String} AND (length(order_id) > length({o:String})

@@ -1,4 +1,4 @@
-"""The lifecycle and coverage reports."""
+"""The lifecycle, coverage and reconciliation reports."""
 
 from typing import Annotated
 
@@ -8,9 +8,11 @@ from pydantic import Field
 from app.reports.coverage import Coverage, coverage
 from app.reports.health import health_of
 from app.reports.lifecycle import GroupBy, Lifecycle, RefundBasis, lifecycle
+from app.reports.overlap import Overlap, overlaps
+from app.reports.reconciliation import Reconciliation, reconciliation
 from app.reports.scope import Dates, Filters, scope_of
 from app.routers.service import TheClient, TheService, VisibleClients
-from app.routers.shapes import Page
+from app.routers.shapes import Page, Paging, from_cursor, to_cursor
 
 router = APIRouter(prefix="/v1", tags=["Reports"])
 
@@ -21,6 +23,10 @@ class ClientsQuery(Dates):
 
 class LifecycleQuery(Filters, ClientsQuery):
     group_by: GroupBy | None = None
+
+
+class OverlapQuery(Filters, Paging):
+    pass
 
 
 @router.get("/clients/{client}/reports/lifecycle")
@@ -49,3 +55,22 @@ def coverage_report(service: TheService, owner: TheClient, query: Annotated[Filt
     store = service.store
     health = health_of(store, [owner])[owner.name]
     return coverage(store.db, scope_of(store, owner, query), health, one_currency=query.currency is not None)
+
+
+@router.get("/clients/{client}/reports/overlap")
+def list_overlap(service: TheService, owner: TheClient, query: Annotated[OverlapQuery, Query()]) -> Page[Overlap]:
+    """The orders behind coverage's `overlap`, each with the order that it seems to repeat."""
+    scope = scope_of(service.store, owner, query)
+    after = from_cursor(query.cursor, tuple[str, str, str]) if query.cursor else None
+    found = overlaps(service.store.db, scope, after, query.limit + 1, one_currency=query.currency is not None)
+    if len(found) <= query.limit:
+        return Page(items=found)
+    last = found[-2]
+    return Page(items=found[:-1], next_cursor=to_cursor((last.connector, last.order_id, last.currency)))
+
+
+@router.get("/clients/{client}/reports/reconciliation")
+def reconciliation_report(service: TheService, owner: TheClient, query: Annotated[Filters, Query()]) -> Reconciliation:
+    """From each vendor's own totals to the ledger's, a day at a time."""
+    store = service.store
+    return reconciliation(store, scope_of(store, owner, query), health_of(store, [owner])[owner.name])

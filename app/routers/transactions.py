@@ -9,7 +9,7 @@ from pydantic import Field
 
 from app.reports import export, transactions
 from app.reports.scope import Scope, scope_of
-from app.reports.transactions import Position, RowFilters, Selection, Transaction, filtered
+from app.reports.transactions import FigureFilters, Position, Selection, Transaction, filtered
 from app.routers.service import TheClient, TheService
 from app.routers.shapes import Page, Paging, from_cursor, to_cursor
 from app.store.database import Database
@@ -19,7 +19,7 @@ router = APIRouter(prefix="/v1/clients/{client}/transactions", tags=["Reports"])
 _EXPORTS = {"csv": (export.as_csv, "text/csv"), "ndjson": (export.as_ndjson, "application/x-ndjson")}
 
 
-class TransactionQuery(RowFilters, Paging):
+class TransactionQuery(FigureFilters, Paging):
     format: Literal["json", "csv", "ndjson"] = Field("json", description="csv and ndjson stream every row.")
 
 
@@ -33,12 +33,12 @@ def list_transactions(service: TheService, owner: TheClient, query: Annotated[Tr
     db, scope = service.store.db, scope_of(service.store, owner, query)
     if query.format in _EXPORTS:
         encode, media_type = _EXPORTS[query.format]
-        pages = transactions.pages(db, scope, filtered(query))
+        pages = transactions.pages(db, scope, filtered(scope, query))
         # The first page is read now, while an error can still be a status.
         body = encode(chain([next(pages)], pages))
         name = f'attachment; filename="{owner.name}-transactions.{query.format}"'
         return StreamingResponse(body, media_type=media_type, headers={"Content-Disposition": name})
-    return page_of(db, scope, filtered(query), query)
+    return page_of(db, scope, filtered(scope, query), query)
 
 
 def page_of(db: Database, scope: Scope, wanted: Selection, paging: Paging) -> dict[str, Any]:

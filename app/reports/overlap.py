@@ -1,0 +1,118 @@
+"""Orders that two counted connectors both seem to hold."""
+
+from datetime import datetime
+from decimal import Decimal
+from typing import Literal, NamedTuple
+
+from pydantic import BaseModel, Field
+
+from app.ledger.money import written
+from app.reports.fields import Money
+from app.reports.scope import REPORTABLE, ROWS, Scope
+from app.store.database import Database
+
+_HOUR_IN_MICROSECONDS = 3_600_000_000
+_SALE = f"{REPORTABLE} AND NOT (is_refund OR is_chargeback)"
+_ORDERS = f"""
+    SELECT connector, order_id, currency, indexOf({{connectors:Array(String)}}, connector) AS place,
+        sum(net_value) AS total, min(transaction_at) AS ordered_at, max(email_sha) AS email
+    FROM {ROWS} AND {_SALE} GROUP BY connector, order_id, currency
+"""
+# Each order stands in its own connector's line, and in that of every later one, where it can be an original.
+# Running aggregates find the nearest on each side. A join, or a sliding frame, is quadratic in one buyer's orders.
+_NEIGHBOURS = f"""
+    SELECT connector, order_id, place, line, toUnixTimestamp64Micro(assumeNotNull(ordered_at)) AS at,
+        maxIf((at, connector, order_id), place < line) OVER (
+            PARTITION BY line, email, currency, total ORDER BY at, place ROWS UNBOUNDED PRECEDING
+        ) AS earlier,
+        minIf((at, connector, order_id), place < line) OVER (
+            PARTITION BY line, email, currency, total ORDER BY at DESC, place ROWS UNBOUNDED PRECEDING
+        ) AS later
+    FROM ({_ORDERS}) ARRAY JOIN range(place, length({{connectors:Array(String)}}) + 1) AS line
+    WHERE email IS NOT NULL AND ordered_at IS NOT NULL
+"""
+_MATCHES = f"""
+    SELECT arrayJoin(arraySlice(holders, 2)) AS held_by, order_id AS held_as,
+        (1, holders[1], order_id) AS original
+    FROM (
+        SELECT order_id, arraySort(groupUniqArray(toString(connector))) AS holders
+        FROM {ROWS} AND {_SALE} GROUP BY order_id HAVING length(holders) > 1
+    )
+    UNION ALL
+    SELECT toString(connector), order_id, (2, toString(near.2), near.3)
+    FROM ({_NEIGHBOURS}) ARRAY JOIN [earlier, later] AS near
+    WHERE place = line AND near.2 != '' AND abs(near.1 - at) <= {_HOUR_IN_MICROSECONDS}
+"""
+
+Rule = Literal["order_id", "email_and_total"]
+_RULES: dict[int, Rule] = {1: "order_id", 2: "email_and_total"}
+"""The lower is named where both apply."""
+
+
+class _Found(NamedTuple):
+    connector: str
+    order_id: str
+    currency: str
+    at: datetime | None
+    rows: int
+    amount: Decimal
+    original: tuple[int, str, str]
+
+
+class Overlap(BaseModel):
+    connector: str = Field(description="Of the copy: the connector whose name sorts later.")
+    order_id: str
+    ordered_at: datetime | None
+    rows: int
+    amount: Money = Field(description="Of the copy's sale rows in the range.")
+    currency: str
+    original_connector: str
+    original_order_id: str
+    matched_by: Rule
+
+
+def can_overlap(scope: Scope) -> bool:
+    return len(scope.connectors) > 1
+
+
+def is_copy(scope: Scope) -> str:
+    """The condition on a row. A scope lists its connectors by name, and the later one holds the copy."""
+    if not can_overlap(scope):
+        return "0"
+    return f"({_SALE} AND (connector, order_id) IN (SELECT held_by, held_as FROM ({_MATCHES})))"
+
+
+def overlaps(
+    db: Database, scope: Scope, after: tuple[str, str, str] | None, limit: int, *, one_currency: bool
+) -> list[Overlap]:
+    """The copies that coverage counts, each with its original, by connector, `order_id` and currency."""
+    if not can_overlap(scope):
+        return []
+    sql = f"""
+        SELECT connector, order_id, currency, ordered_at, lines, amount, best FROM (
+            SELECT connector, order_id, currency, min(transaction_at) AS ordered_at, count() AS lines,
+                sum(net_value) AS amount
+            FROM {ROWS} AND {_SALE} AND ({scope.in_range()} OR transaction_at IS NULL)
+                AND {"currency = {currency:String}" if one_currency else "1"}
+                AND (connector, order_id, currency) > ({{c:String}}, {{o:String}}, {{m:String}})
+            GROUP BY connector, order_id, currency
+        ) AS sold
+        JOIN (SELECT held_by, held_as, min(original) AS best FROM ({_MATCHES}) GROUP BY held_by, held_as) AS copies
+            ON connector = held_by AND order_id = held_as
+        ORDER BY connector, order_id, currency LIMIT {limit:d}
+    """
+    found = db.select(_Found, sql, **scope.parameters, **dict(zip("com", after or ("", "", ""), strict=True)))
+    return [
+        Overlap(
+            connector=connector,
+            order_id=order_id,
+            ordered_at=at,
+            rows=rows,
+            amount=written(amount, currency),
+            currency=currency,
+            original_connector=holder,
+            original_order_id=original,
+            matched_by=_RULES[rule],
+        )
+        for connector, order_id, currency, at, rows, amount, (rule, holder, original) in found
+    ]

@@ -1,0 +1,16 @@
+"""Commands run in this process, against the suite's service."""
+
+from contextlib import nullcontext
+
+from typer.testing import CliRunner
+
+from app.cli.api import Api
+from app.cli.commands import commands
+
+
+def run(module, monkeypatch, admin, *arguments, **environment):
+    """`module` holds the command. A `Problem` is raised rather than printed."""
+    api = Api(str(admin.base_url), admin.headers["Authorization"].removeprefix("Bearer "))
+    monkeypatch.setattr(module, "connect", lambda settings: nullcontext(api))
+    with api.http:
+        return CliRunner().invoke(commands, list(map(str, arguments)), env=environment, catch_exceptions=False)

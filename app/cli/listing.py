@@ -1,0 +1,127 @@
+"""Reading the file that `apply` takes. No error quotes it, since a mistake may put a secret anywhere."""
+
+import re
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import yaml
+from pydantic import ValidationError
+
+from app.errors import Invalid, TooLarge
+from app.routers.apply import Listing
+
+MAX_BYTES = 512 << 10
+MAX_DEPTH = 12
+
+_REFERENCE = re.compile(r"\$\{([A-Za-z_][A-Za-z0-9_]*)\}")
+# These credentials only name an account.
+_MAY_BE_LITERAL = {"shop", "app_key", "client_id", "login_id", "username"}
+
+Place = tuple[str, ...]
+
+
+class ListingFile:
+    """YAML's mappings, lists and text, and `null`. The field decides a value's type, so `no` and `007` stay text."""
+
+    def __init__(self, path: Path, environment: Mapping[str, str]) -> None:
+        self._path = path
+        self._environment = environment
+        self._lines: dict[str, int] = {}
+        self._problems: list[str] = []
+        self.document = self._read()
+        if not self._problems:
+            self._check()
+        if self._problems:
+            raise Invalid("\n".join(self._problems))
+
+    def located(self, problem: str) -> str:
+        """A problem that starts with its place, such as `clients.acme: `, with the nearest line in front."""
+        place = problem.partition(": ")[0]
+        while place and place not in self._lines:
+            place = place.rpartition(".")[0]
+        return self._at(self._lines[place], problem) if place else f"{self._path}: {problem}"
+
+    def _at(self, line: int, problem: str) -> str:
+        return f"{self._path}:{line}: {problem}"
+
+    def _read(self) -> Any:
+        if not self._path.is_file():
+            raise Invalid(f"There is no file at {self._path}. Check the path.")
+        if self._path.stat().st_size > MAX_BYTES:
+            raise TooLarge(f"{self._path} is larger than {MAX_BYTES:,} bytes. Split it by client.")
+        try:
+            events = yaml.parse(self._path.read_bytes(), yaml.BaseLoader)
+            documents = [self._value(next(events), events, ()) for e in events if type(e) is yaml.DocumentStartEvent]
+        except yaml.MarkedYAMLError as error:
+            remedy = "Check its indentation and quotes. Inside { } or [ ], a ${NAME} needs quotes."
+            line = error.problem_mark.line + 1 if error.problem_mark else 1
+            raise Invalid(self._at(line, f"This is not YAML. {remedy}")) from None
+        except (yaml.YAMLError, ValueError, OverflowError):
+            raise Invalid(f"{self._path} is not text. Save it as UTF-8.") from None
+        if len(documents) != 1 or not isinstance(documents[0], dict):
+            raise Invalid(f"{self._path} must hold one YAML document, which starts with `clients:`.")
+        return documents[0]
+
+    def _value(self, event: Any, events: Iterator[Any], place: Place) -> Any:
+        line = event.start_mark.line + 1
+        if isinstance(event, yaml.AliasEvent) or event.tag:
+            raise Invalid(self._at(line, "Aliases (*) and tags (!) are not read. Write the value out, or quote it."))
+        if len(place) > MAX_DEPTH:
+            raise Invalid(self._at(line, f"This is nested more than {MAX_DEPTH} deep, which no setting is."))
+        if isinstance(event, yaml.ScalarEvent):
+            return self._scalar(event, place, line)
+        if isinstance(event, yaml.SequenceStartEvent):
+            return [self._value(item, events, (*place, str(n))) for n, item in enumerate(_members(events))]
+        found: dict[str, Any] = {}
+        for key in _members(events):
+            line = key.start_mark.line + 1
+            if not isinstance(key, yaml.ScalarEvent) or key.value in found:
+                raise Invalid(self._at(line, "This key is given twice, or is not text. Give each name once."))
+            self._lines[".".join((*place, key.value))] = line
+            found[key.value] = self._value(next(events), events, (*place, key.value))
+        return found
+
+    def _scalar(self, event: yaml.ScalarEvent, place: Place, line: int) -> str | None:
+        text = event.value
+        if not event.style and text in ("null", "~"):
+            return None
+        # Below clients, a client's name, connectors and a connector's name.
+        is_secret = place[4:5] in (("webhook_secret",), ("credentials",))
+        reference = _REFERENCE.fullmatch(text)
+        problem = None
+        if not (text or event.style):
+            problem = "The value is missing. Give one, write {} for an empty mapping, or take the line out."
+        elif is_secret and reference:
+            if not (text := self._environment.get(reference[1], "")):
+                problem = f"The variable {reference[1]} is unset or empty. Export it."
+        elif is_secret and (place[-1] not in _MAY_BE_LITERAL or "${" in text):
+            problem = "A secret may not be written in the file. Put it in a variable, and write only ${NAME}."
+        elif "${" in text:
+            problem = "Only webhook_secret and credentials take ${NAME}. Write this value out."
+        if problem:
+            self._problems.append(self._at(line, problem))
+        return text
+
+    def _check(self) -> None:
+        try:
+            Listing.model_validate(self.document)
+        except ValidationError as invalid:
+            for error in invalid.errors():
+                cause = _CAUSES.get(error["type"]) or error["msg"].removeprefix("Value error, ").rstrip(".")
+                place = ".".join(str(part) for part in error["loc"] if part != "[key]")
+                self._problems.append(self.located(f"{place}: {cause}."))
+
+
+_CAUSES = {
+    "extra_forbidden": "There is no such setting here. Check its spelling and indentation",
+    "string_pattern_mismatch": "A name is 1 to 64 letters, digits, dots, dashes and underscores",
+    "model_type": "This must be a mapping of settings",
+    "dict_type": "This must be a mapping, by name",
+}
+
+
+def _members(events: Iterator[Any]) -> Iterator[Any]:
+    """The first event of each member of the collection that has just begun."""
+    while not isinstance(event := next(events), yaml.CollectionEndEvent):
+        yield event

@@ -1,0 +1,47 @@
+"""Many clients and connectors at once."""
+
+from typing import Annotated
+
+from fastapi import APIRouter
+from pydantic import Field
+
+from app.ledger.accounts import Address
+from app.pipeline.applying import Applied, apply
+from app.routers.bodies import JsonRoute
+from app.routers.clients import ClientChanges
+from app.routers.connectors import ConnectorChanges
+from app.routers.service import ADMIN, TheService
+from app.routers.shapes import NAME, NO_QUERY, Strict
+
+router = APIRouter(prefix="/v1", tags=["Clients"], dependencies=[*ADMIN, *NO_QUERY], route_class=JsonRoute)
+
+Name = Annotated[str, Field(pattern=NAME)]
+
+
+class ListedClient(ClientChanges):
+    connectors: dict[Name, ConnectorChanges] = Field({}, max_length=200)
+
+
+class Listing(Strict):
+    clients: dict[Name, ListedClient]
+
+
+class Application(Listing):
+    dry_run: bool = Field(False, description="Gives the same reply, and changes nothing.")
+
+
+@router.post("/apply")
+def apply_listing(service: TheService, body: Application) -> Applied:
+    """Makes these clients and connectors match. An omitted setting returns to its default; an omitted secret stays."""
+    clients = {
+        name: client.model_dump(exclude={"connectors"})
+        | {"connectors": {one: given.model_dump(exclude_unset=True) for one, given in client.connectors.items()}}
+        for name, client in body.clients.items()
+    }
+    applied = apply(service.store, clients, dry_run=body.dry_run)
+    for change in () if body.dry_run else applied.changes:
+        if change.connector:
+            service.intake.forget(address := Address(change.client, change.connector))
+            if service.store.jobs.open(address):
+                service.wake(address)
+    return applied

@@ -351,6 +351,41 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/ProblemDetails'
+  /v1/apply:
+    post:
+      tags:
+      - Clients
+      summary: Apply Listing
+      description: Makes these clients and connectors match. An omitted setting returns to its default; an omitted
+        secret stays.
+      operationId: apply_listing
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Application'
+        required: true
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Applied'
+        4XX:
+          description: The request was refused.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        5XX:
+          description: The request may work later.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+      security:
+      - HTTPBearer: []
   /v1/clients/{client}/connectors/{connector}/data:
     get:
       tags:
@@ -1427,6 +1462,176 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/ProblemDetails'
+  /v1/clients/{client}/reports/overlap:
+    get:
+      tags:
+      - Reports
+      summary: List Overlap
+      description: The orders behind coverage's `overlap`, each with the order that it seems to repeat.
+      operationId: list_overlap
+      security:
+      - HTTPBearer: []
+      parameters:
+      - name: client
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Client
+      - name: cursor
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            maxLength: 8192
+          - type: 'null'
+          description: The `next_cursor` of the page before.
+          title: Cursor
+        description: The `next_cursor` of the page before.
+      - name: limit
+        in: query
+        required: false
+        schema:
+          type: integer
+          maximum: 10000
+          minimum: 1
+          default: 100
+          title: Limit
+      - name: from
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            format: date
+          - type: 'null'
+          description: The first day, in the client's zone.
+          title: From
+        description: The first day, in the client's zone.
+      - name: to
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            format: date
+          - type: 'null'
+          description: The last day, included.
+          title: To
+        description: The last day, included.
+      - name: currency
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Currency
+      - name: connector
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: 'One connector of any role. Default: all `revenue` ones.'
+          title: Connector
+        description: 'One connector of any role. Default: all `revenue` ones.'
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Page_Overlap_'
+        4XX:
+          description: The request was refused.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        5XX:
+          description: The request may work later.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+  /v1/clients/{client}/reports/reconciliation:
+    get:
+      tags:
+      - Reports
+      summary: Reconciliation Report
+      description: From each vendor's own totals to the ledger's, a day at a time.
+      operationId: reconciliation_report
+      security:
+      - HTTPBearer: []
+      parameters:
+      - name: client
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Client
+      - name: from
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            format: date
+          - type: 'null'
+          description: The first day, in the client's zone.
+          title: From
+        description: The first day, in the client's zone.
+      - name: to
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            format: date
+          - type: 'null'
+          description: The last day, included.
+          title: To
+        description: The last day, included.
+      - name: currency
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Currency
+      - name: connector
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: 'One connector of any role. Default: all `revenue` ones.'
+          title: Connector
+        description: 'One connector of any role. Default: all `revenue` ones.'
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Reconciliation'
+        4XX:
+          description: The request was refused.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        5XX:
+          description: The request may work later.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
   /v1/clients/{client}/reports/attribution:
     get:
       tags:
@@ -1970,10 +2175,90 @@ paths:
         in: query
         required: false
         schema:
-          anyOf:
-          - $ref: '#/components/schemas/Class'
-          - type: 'null'
+          type: array
+          items:
+            $ref: '#/components/schemas/Class'
+          description: Repeat it for any of several.
+          default: []
           title: Transaction Class
+        description: Repeat it for any of several.
+      - name: classification_method
+        in: query
+        required: false
+        schema:
+          type: array
+          items:
+            $ref: '#/components/schemas/Method'
+          description: Repeat it for any of several.
+          default: []
+          title: Classification Method
+        description: Repeat it for any of several.
+      - name: sale_class
+        in: query
+        required: false
+        schema:
+          type: array
+          items:
+            $ref: '#/components/schemas/Class'
+          description: Of the line that a reversal names. `unknown` if it names none.
+          default: []
+          title: Sale Class
+        description: Of the line that a reversal names. `unknown` if it names none.
+      - name: reportable
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: boolean
+          - type: 'null'
+          description: True for the rows that measures count, false for the excluded.
+          title: Reportable
+        description: True for the rows that measures count, false for the excluded.
+      - name: reason
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: A gap or an excluded status, as coverage has it for these filters.
+          title: Reason
+        description: A gap or an excluded status, as coverage has it for these filters.
+      - name: product
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            maxLength: 4096
+          - type: 'null'
+          description: A key of `group_by=product`. Empty for none.
+          title: Product
+        description: A key of `group_by=product`. Empty for none.
+      - name: upsell_sequence
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: integer
+            minimum: 0
+            exclusiveMaximum: 4294967296
+          - type: 'null'
+          description: An upsell's step. 0 for rows with none.
+          title: Upsell Sequence
+        description: An upsell's step. 0 for rows with none.
+      - name: refund_basis
+        in: query
+        required: false
+        schema:
+          enum:
+          - event
+          - sale
+          type: string
+          description: '`sale` puts a linked reversal on its sale''s day.'
+          default: event
+          title: Refund Basis
+        description: '`sale` puts a linked reversal on its sale''s day.'
       - name: format
         in: query
         required: false
@@ -2471,6 +2756,34 @@ components:
       - remove
       - keep
       title: Absent
+    AccountChange:
+      properties:
+        client:
+          type: string
+          title: Client
+        connector:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Connector
+        action:
+          type: string
+          enum:
+          - create
+          - change
+          title: Action
+        settings:
+          items:
+            $ref: '#/components/schemas/SettingChange'
+          type: array
+          title: Settings
+      type: object
+      required:
+      - client
+      - connector
+      - action
+      - settings
+      title: AccountChange
     Acquisition:
       properties:
         client:
@@ -2713,6 +3026,53 @@ components:
           default: ok
       type: object
       title: Alive
+    Application:
+      properties:
+        clients:
+          patternProperties:
+            ^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$:
+              $ref: '#/components/schemas/ListedClient'
+          type: object
+          title: Clients
+        dry_run:
+          type: boolean
+          title: Dry Run
+          description: Gives the same reply, and changes nothing.
+          default: false
+      additionalProperties: false
+      type: object
+      required:
+      - clients
+      title: Application
+    Applied:
+      properties:
+        dry_run:
+          type: boolean
+          title: Dry Run
+        changes:
+          items:
+            $ref: '#/components/schemas/AccountChange'
+          type: array
+          title: Changes
+        unlisted:
+          items:
+            type: string
+          type: array
+          title: Unlisted
+          description: Clients, connectors and secrets that are stored and not listed. Kept.
+        warnings:
+          items:
+            type: string
+          type: array
+          title: Warnings
+          description: What the changes leave out of date.
+      type: object
+      required:
+      - dry_run
+      - changes
+      - unlisted
+      - warnings
+      title: Applied
     Attribution:
       properties:
         client:
@@ -2894,6 +3254,55 @@ components:
       - unavailable
       - is_paid
       title: AttributionRow
+    Balance:
+      properties:
+        currency:
+          type: string
+          title: Currency
+        vendor_total:
+          type: string
+          title: Vendor Total
+          description: Each total that the vendor stated, once, with reversals negative.
+        excluded:
+          items:
+            $ref: '#/components/schemas/Gap'
+          type: array
+          title: Excluded
+        excluded_total:
+          type: string
+          title: Excluded Total
+        other_days:
+          type: string
+          title: Other Days
+          description: Lines of other days' orders that fall here, less this day's that do not.
+        ledger:
+          type: string
+          title: Ledger
+          description: The lifecycle report's net revenue.
+        remainder:
+          type: string
+          title: Remainder
+          description: What the vendor's totals hold and no row does.
+        unbalanced_orders:
+          type: integer
+          title: Unbalanced Orders
+          description: Orders whose rows miss their total. Their remainders may cancel out.
+        explanation:
+          type: string
+          title: Explanation
+      type: object
+      required:
+      - currency
+      - vendor_total
+      - excluded
+      - excluded_total
+      - other_days
+      - ledger
+      - remainder
+      - unbalanced_orders
+      - explanation
+      title: Balance
+      description: '`vendor_total`, less `excluded_total`, plus `other_days`, is `ledger` plus `remainder`.'
     ByCause:
       properties:
         cause:
@@ -3218,6 +3627,86 @@ components:
       - attribution_connector
       - created_at
       title: ClientReply
+    Comparison:
+      properties:
+        figure:
+          type: string
+          title: Figure
+          description: 'One of: new_sales, rebills, gross, refunds, chargebacks, net.'
+        vendor:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Vendor
+          description: Null where the vendor's report does not give it.
+        ledger:
+          type: string
+          title: Ledger
+        difference:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Difference
+          description: The vendor's less the ledger's. Null if they cannot be compared.
+      type: object
+      required:
+      - figure
+      - vendor
+      - ledger
+      - difference
+      title: Comparison
+    ConnectorBalance:
+      properties:
+        currency:
+          type: string
+          title: Currency
+        vendor_total:
+          type: string
+          title: Vendor Total
+          description: Each total that the vendor stated, once, with reversals negative.
+        excluded:
+          items:
+            $ref: '#/components/schemas/Gap'
+          type: array
+          title: Excluded
+        excluded_total:
+          type: string
+          title: Excluded Total
+        other_days:
+          type: string
+          title: Other Days
+          description: Lines of other days' orders that fall here, less this day's that do not.
+        ledger:
+          type: string
+          title: Ledger
+          description: The lifecycle report's net revenue.
+        remainder:
+          type: string
+          title: Remainder
+          description: What the vendor's totals hold and no row does.
+        unbalanced_orders:
+          type: integer
+          title: Unbalanced Orders
+          description: Orders whose rows miss their total. Their remainders may cancel out.
+        explanation:
+          type: string
+          title: Explanation
+        connector:
+          type: string
+          title: Connector
+      type: object
+      required:
+      - currency
+      - vendor_total
+      - excluded
+      - excluded_total
+      - other_days
+      - ledger
+      - remainder
+      - unbalanced_orders
+      - explanation
+      - connector
+      title: ConnectorBalance
     ConnectorChanges:
       properties:
         vendor:
@@ -3599,6 +4088,73 @@ components:
       - mdy
       - ymd
       title: DateOrder
+    DayBalance:
+      properties:
+        currency:
+          type: string
+          title: Currency
+        vendor_total:
+          type: string
+          title: Vendor Total
+          description: Each total that the vendor stated, once, with reversals negative.
+        excluded:
+          items:
+            $ref: '#/components/schemas/Gap'
+          type: array
+          title: Excluded
+        excluded_total:
+          type: string
+          title: Excluded Total
+        other_days:
+          type: string
+          title: Other Days
+          description: Lines of other days' orders that fall here, less this day's that do not.
+        ledger:
+          type: string
+          title: Ledger
+          description: The lifecycle report's net revenue.
+        remainder:
+          type: string
+          title: Remainder
+          description: What the vendor's totals hold and no row does.
+        unbalanced_orders:
+          type: integer
+          title: Unbalanced Orders
+          description: Orders whose rows miss their total. Their remainders may cancel out.
+        explanation:
+          type: string
+          title: Explanation
+        connector:
+          type: string
+          title: Connector
+        day:
+          anyOf:
+          - type: string
+            format: date
+          - type: 'null'
+          title: Day
+          description: Null for undated rows, which are only in a report without dates.
+        orders:
+          items:
+            $ref: '#/components/schemas/UnbalancedOrder'
+          type: array
+          title: Orders
+          description: The 20 with the largest remainders.
+      type: object
+      required:
+      - currency
+      - vendor_total
+      - excluded
+      - excluded_total
+      - other_days
+      - ledger
+      - remainder
+      - unbalanced_orders
+      - explanation
+      - connector
+      - day
+      - orders
+      title: DayBalance
     DecimalMark:
       type: string
       enum:
@@ -3916,12 +4472,18 @@ components:
           - type: string
           - type: 'null'
           title: Currency
+        meaning:
+          type: string
+          title: Meaning
+          description: The reason in plain words.
+          readOnly: true
       type: object
       required:
       - reason
       - rows
       - amount
       - currency
+      - meaning
       title: Gap
     Group:
       properties:
@@ -4284,6 +4846,67 @@ components:
       - id
       - created_at
       title: Key
+    LeftOut:
+      properties:
+        currency:
+          type: string
+          title: Currency
+        vendor_total:
+          type: string
+          title: Vendor Total
+          description: Each total that the vendor stated, once, with reversals negative.
+        excluded:
+          items:
+            $ref: '#/components/schemas/Gap'
+          type: array
+          title: Excluded
+        excluded_total:
+          type: string
+          title: Excluded Total
+        other_days:
+          type: string
+          title: Other Days
+          description: Lines of other days' orders that fall here, less this day's that do not.
+        ledger:
+          type: string
+          title: Ledger
+          description: The lifecycle report's net revenue.
+        remainder:
+          type: string
+          title: Remainder
+          description: What the vendor's totals hold and no row does.
+        unbalanced_orders:
+          type: integer
+          title: Unbalanced Orders
+          description: Orders whose rows miss their total. Their remainders may cancel out.
+        explanation:
+          type: string
+          title: Explanation
+        connector:
+          type: string
+          title: Connector
+        reason:
+          type: string
+          title: Reason
+          description: '`other_currency` or `undated`.'
+        meaning:
+          type: string
+          title: Meaning
+      type: object
+      required:
+      - currency
+      - vendor_total
+      - excluded
+      - excluded_total
+      - other_days
+      - ledger
+      - remainder
+      - unbalanced_orders
+      - explanation
+      - connector
+      - reason
+      - meaning
+      title: LeftOut
     Lifecycle:
       properties:
         client:
@@ -4354,6 +4977,35 @@ components:
       - other_currencies
       - warnings
       title: Lifecycle
+    ListedClient:
+      properties:
+        timezone:
+          type: string
+          title: Timezone
+          description: Sets the days of every report.
+          default: UTC
+        currency:
+          type: string
+          title: Currency
+          default: USD
+        attribution_connector:
+          anyOf:
+          - type: string
+            pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$
+          - type: 'null'
+          title: Attribution Connector
+          description: 'Whose attribution is served. Null: HYROS, else Northbeam, else UTM.'
+        connectors:
+          patternProperties:
+            ^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$:
+              $ref: '#/components/schemas/ConnectorChanges'
+          type: object
+          maxProperties: 200
+          title: Connectors
+          default: {}
+      additionalProperties: false
+      type: object
+      title: ListedClient
     Measures:
       properties:
         unique_orders:
@@ -4685,6 +5337,55 @@ components:
       - total_revenue
       - crm_revenue
       title: OtherSpend
+    Overlap:
+      properties:
+        connector:
+          type: string
+          title: Connector
+          description: 'Of the copy: the connector whose name sorts later.'
+        order_id:
+          type: string
+          title: Order Id
+        ordered_at:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+          title: Ordered At
+        rows:
+          type: integer
+          title: Rows
+        amount:
+          type: string
+          title: Amount
+          description: Of the copy's sale rows in the range.
+        currency:
+          type: string
+          title: Currency
+        original_connector:
+          type: string
+          title: Original Connector
+        original_order_id:
+          type: string
+          title: Original Order Id
+        matched_by:
+          type: string
+          enum:
+          - order_id
+          - email_and_total
+          title: Matched By
+      type: object
+      required:
+      - connector
+      - order_id
+      - ordered_at
+      - rows
+      - amount
+      - currency
+      - original_connector
+      - original_order_id
+      - matched_by
+      title: Overlap
     Page_ClientHealth_:
       properties:
         items:
@@ -4797,6 +5498,22 @@ components:
       required:
       - items
       title: Page[Order]
+    Page_Overlap_:
+      properties:
+        items:
+          items:
+            $ref: '#/components/schemas/Overlap'
+          type: array
+          title: Items
+        next_cursor:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Next Cursor
+      type: object
+      required:
+      - items
+      title: Page[Overlap]
     Page_Transaction_:
       properties:
         items:
@@ -4977,6 +5694,81 @@ components:
       required:
       - stored
       title: Receipt
+    Reconciliation:
+      properties:
+        client:
+          type: string
+          title: Client
+        timezone:
+          type: string
+          title: Timezone
+        from:
+          anyOf:
+          - type: string
+            format: date
+          - type: 'null'
+          title: From
+        to:
+          anyOf:
+          - type: string
+            format: date
+          - type: 'null'
+          title: To
+        currency:
+          type: string
+          title: Currency
+        connectors:
+          items:
+            type: string
+          type: array
+          title: Connectors
+        note:
+          type: string
+          title: Note
+          default: Amounts include tax and shipping. Vendor totals are those delivered, less refunds and chargebacks.
+        totals:
+          $ref: '#/components/schemas/Balance'
+        by_connector:
+          items:
+            $ref: '#/components/schemas/ConnectorBalance'
+          type: array
+          title: By Connector
+        rows:
+          items:
+            $ref: '#/components/schemas/DayBalance'
+          type: array
+          title: Rows
+        left_out:
+          items:
+            $ref: '#/components/schemas/LeftOut'
+          type: array
+          title: Left Out
+          description: In neither the rows nor the totals.
+        vendor_summaries:
+          items:
+            $ref: '#/components/schemas/VendorSummary'
+          type: array
+          title: Vendor Summaries
+        warnings:
+          items:
+            type: string
+          type: array
+          title: Warnings
+      type: object
+      required:
+      - client
+      - timezone
+      - from
+      - to
+      - currency
+      - connectors
+      - totals
+      - by_connector
+      - rows
+      - left_out
+      - vendor_summaries
+      - warnings
+      title: Reconciliation
     Refund:
       properties:
         record_id:
@@ -5145,6 +5937,22 @@ components:
       title: RunningTotals
       description: The customer's purchases through this connector, up to and including this one. Refunds lower
         nothing.
+    SettingChange:
+      properties:
+        field:
+          type: string
+          title: Field
+        before:
+          title: Before
+          description: Null if unset. A secret is only ever `(secret)`.
+        after:
+          title: After
+      type: object
+      required:
+      - field
+      - before
+      - after
+      title: SettingChange
     Status:
       type: string
       enum:
@@ -5243,6 +6051,44 @@ components:
       - webhook_url
       - topics
       title: Subscriptions
+    SummaryDay:
+      properties:
+        day:
+          type: string
+          format: date
+          title: Day
+        figures:
+          items:
+            $ref: '#/components/schemas/Comparison'
+          type: array
+          title: Figures
+        sales_tax:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Sales Tax
+          description: As the vendor reports it.
+        read_at:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+          title: Read At
+        agrees:
+          type: boolean
+          title: Agrees
+        explanation:
+          type: string
+          title: Explanation
+      type: object
+      required:
+      - day
+      - figures
+      - sales_tax
+      - read_at
+      - agrees
+      - explanation
+      title: SummaryDay
     Timeline:
       properties:
         customer_identity_sha:
@@ -5604,6 +6450,58 @@ components:
       - inferred
       - untrusted
       title: Trust
+    UnbalancedOrder:
+      properties:
+        order_id:
+          type: string
+          title: Order Id
+        order_name:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Order Name
+        vendor_total:
+          type: string
+          title: Vendor Total
+        rows_total:
+          type: string
+          title: Rows Total
+          description: Of its rows of any day, excluded ones too.
+        remainder:
+          type: string
+          title: Remainder
+      type: object
+      required:
+      - order_id
+      - order_name
+      - vendor_total
+      - rows_total
+      - remainder
+      title: UnbalancedOrder
+    VendorSummary:
+      properties:
+        connector:
+          type: string
+          title: Connector
+        timezone:
+          type: string
+          title: Timezone
+          description: The vendor's, whose days these are.
+        days:
+          items:
+            $ref: '#/components/schemas/SummaryDay'
+          type: array
+          title: Days
+        explanation:
+          type: string
+          title: Explanation
+      type: object
+      required:
+      - connector
+      - timezone
+      - days
+      - explanation
+      title: VendorSummary
     Window:
       properties:
         started_at:

@@ -6,7 +6,21 @@ import sys
 
 import typer
 
-from app.cli import changes, clearing, demo, explaining, importing, paid, pulling, reading, screen, services, writing
+from app.cli import (
+    applying,
+    changes,
+    clearing,
+    demo,
+    explaining,
+    importing,
+    paid,
+    pulling,
+    reading,
+    reconciling,
+    screen,
+    services,
+    writing,
+)
 from app.errors import Problem, StorageUnavailable
 from app.logs import configure_logs
 
@@ -23,12 +37,15 @@ commands.command()(pulling.subscribe)
 commands.command()(reading.report)
 commands.command()(explaining.explain)
 commands.command()(changes.changes)
+commands.command()(reconciling.reconcile)
+commands.command()(reconciling.overlap)
 commands.command()(paid.attribution)
 commands.command()(paid.paid_acquisition)
 commands.command()(paid.ad_sales)
 commands.command()(reading.health)
 commands.command()(reading.failures)
 commands.command()(writing.replay)
+commands.command()(applying.apply)
 commands.command()(clearing.clear)
 commands.command()(services.serve)
 commands.command()(services.worker)

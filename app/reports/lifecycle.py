@@ -18,7 +18,7 @@ GroupBy = Literal["day", "week", "month", "connector", "product", "upsell_sequen
 
 MOMENTS = {"event": "transaction_at", "sale": "coalesce(sale_at, transaction_at)"}
 # A reversal is counted under the product of its sale, so that a product's revenue is net of refunds.
-_GROUPS = {
+GROUPS = {
     "day": "toDate(toTimeZone({moment}, {{zone:String}}))",
     "week": "toMonday(toTimeZone({moment}, {{zone:String}}))",
     "month": "toStartOfMonth(toTimeZone({moment}, {{zone:String}}))",
@@ -74,7 +74,7 @@ def lifecycle(
         connectors=scope.connectors,
         refund_basis=basis,
         totals=Measures(**totals),
-        rows=_groups(db, scope, counted, _GROUPS[group_by].format(moment=MOMENTS[basis]), group_by == "product")
+        rows=_groups(db, scope, counted, GROUPS[group_by].format(moment=MOMENTS[basis]), group_by == "product")
         if group_by
         else [],
         other_currencies=[

@@ -13,7 +13,7 @@ from app.reports.coverage import Gap
 from app.reports.fields import Money
 from app.reports.gaps import in_any_range, meaning_of
 from app.reports.health import ClientHealth, warnings_of
-from app.reports.lifecycle import _GROUPS
+from app.reports.lifecycle import GROUPS
 from app.reports.scope import ROWS, Scope
 from app.reports.vendor_summary import VendorSummary, vendor_summaries
 from app.reports.wording import counted
@@ -142,7 +142,7 @@ def _parts(db: Database, scope: Scope) -> list[_Part]:
     """One statement, so that both halves see the same rows while the ledger is being written."""
     sql = f"""
         SELECT * FROM (
-            SELECT connector, currency, {_GROUPS["day"].format(moment="transaction_at")} AS day,
+            SELECT connector, currency, {GROUPS["day"].format(moment="transaction_at")} AS day,
                 toString(excluded_as) AS status, count() AS lines, sum(net_value) AS booked,
                 sumIf(net_value, NOT {_IS_SHARE}) AS stated, sumIf(net_value, {_IS_SHARE}) AS moved, 0 AS unbalanced
             FROM {ROWS} AND {in_any_range(scope)} GROUP BY connector, currency, day, status
@@ -161,7 +161,7 @@ def _records(scope: Scope) -> str:
     near = f"order_id IN (SELECT order_id {shares} AND {in_any_range(scope)})" if scope.is_bounded else "1"
     return f"""
         SELECT connector, currency, order_id, max(order_name) AS name, min(transaction_at) AS began,
-            {_GROUPS["day"].format(moment="began")} AS day,
+            {GROUPS["day"].format(moment="began")} AS day,
             assumeNotNull(max(order_total)) AS total, sum(net_value) AS shares
         {shares} AND {near}
         GROUP BY connector, currency, order_id, record_id HAVING {scope.in_range("began")} OR began IS NULL

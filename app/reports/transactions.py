@@ -12,7 +12,7 @@ from app.ledger.money import written
 from app.ledger.row import Class, Entry, Method, Row, Verdict
 from app.reports.fields import Money
 from app.reports.gaps import MEANINGS, rows_behind
-from app.reports.lifecycle import _GROUPS, MOMENTS, RefundBasis
+from app.reports.lifecycle import GROUPS, MOMENTS, RefundBasis
 from app.reports.scope import REPORTABLE, ROWS, Filters, Scope
 from app.store.database import Database
 from app.store.sales import COLUMNS, ENTRY
@@ -68,8 +68,8 @@ def filtered(scope: Scope, filters: FigureFilters) -> Selection:
         "methods": "toString(classification_method) IN {methods:Array(String)}",
         "sold": "(is_refund OR is_chargeback) AND ifNull(toString(sale_class), 'unknown') IN {sold:Array(String)}",
         "reportable": f"({REPORTABLE}) = {{reportable:Bool}}",
-        "product": f"ifNull({_GROUPS['product']}, '') = {{product:String}}",
-        "step": f"ifNull({_GROUPS['upsell_sequence']}, 0) = {{step:UInt32}}",
+        "product": f"ifNull({GROUPS['product']}, '') = {{product:String}}",
+        "step": f"ifNull({GROUPS['upsell_sequence']}, 0) = {{step:UInt32}}",
     }
     values = {
         "order": filters.order_id or None,

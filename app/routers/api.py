@@ -8,6 +8,7 @@ from fastapi_offline import FastAPIOffline
 from starlette.types import Lifespan
 
 from app.routers import (
+    apply,
     changes,
     clearing,
     clients,
@@ -29,7 +30,7 @@ from app.routers import (
 
 # In the order of the API reference.
 _RESOURCES = (
-    *(webhooks, clients, connectors, clearing, keys, imports, jobs, pulls, failures),
+    *(webhooks, clients, connectors, apply, clearing, keys, imports, jobs, pulls, failures),
     *(reports, paid, transactions, orders, explanations, changes, health),
 )
 

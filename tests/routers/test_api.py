@@ -57,6 +57,8 @@ def test_a_read_key_reads_its_own_client_and_does_nothing_else(new_brand):
         elif "{id}" in path:
             statuses = [call(own, method, path, key, id=brand.replay()["id"]).status_code for brand in (own, other)]
             assert statuses == [200, 404]
+        elif method != "GET":
+            assert call(own, method, path, key).status_code == 403, path
         else:
             assert re.findall(r"brand-\d+", call(own, method, path, key).text) == [own.name], path
 

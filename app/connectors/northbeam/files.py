@@ -1,0 +1,32 @@
+"""An export that somebody downloaded. Every model and mode in it is kept, each on its own."""
+
+from app.connectors.contract import FileKind, Source
+from app.connectors.daily import refusal
+from app.connectors.northbeam.credit import BY_DAY, COLUMNS, NAMED_LEVELS, Export
+from app.connectors.northbeam.options import NorthbeamOptions
+from app.connectors.periods import check_daily
+from app.connectors.tables import Sheet
+from app.errors import Invalid
+from app.ledger.ads import Level, Snapshot
+
+
+def read(source: Source, sheet: Sheet) -> list[Snapshot]:
+    """A day replaces the stored one whole, so one unreadable line refuses the file."""
+    options = NorthbeamOptions.model_validate(source.connector.options)
+    levels = [level for level in NAMED_LEVELS if sheet.mapping.keys() & {f"{level}_id", f"{level}_name"}]
+    export = Export(levels[-1] if levels else Level.PLATFORM)
+    export.add(sheet)
+    if export.faults:
+        raise refusal(*min(export.faults.values()))
+    # The sheet has the client's currency, unless the import named another.
+    currency = (options.currency if sheet.currency == source.client.currency else None) or sheet.currency
+    if not (snapshots := list(export.snapshots(options, currency))):
+        raise Invalid(
+            "No line has revenue, so nothing was written. "
+            "Export it again with attributed_rev for accrual lines, or rev for cash lines."
+        )
+    check_daily({one.day for one in snapshots}, BY_DAY)
+    return snapshots
+
+
+EXPORT = FileKind("a Northbeam export", COLUMNS, read)

@@ -1,0 +1,60 @@
+"""Which of Northbeam's credit a connector serves, and one spelling for the ids and the labels that name it."""
+
+from typing import Annotated, Literal, NamedTuple
+
+from pydantic import AfterValidator, BeforeValidator, Field
+
+from app.connectors.contract import Options
+from app.connectors.tables.columns import folded
+from app.ledger.accounts import Connector
+from app.ledger.money import parse_currency
+
+Mode = Literal["accrual", "cash"]
+
+_LABELS = {
+    "northbeam_custom": ("Clicks only",),
+    "northbeam_custom__va": ("Clicks + Modeled Views", "Clicks and views"),
+    "northbeam_custom__enh": ("Clicks + Deterministic Views",),
+    "last_touch": (),
+    "last_touch_non_direct": ("Last non-direct touch",),
+    "first_touch": (),
+    "linear": (),
+}
+MODELS = {folded(name): model for model, labels in _LABELS.items() for name in (model, *labels)}
+"""Each model's id, by its folded id or label."""
+
+
+class Series(NamedTuple):
+    """Each is the same sales over again, so two are never added."""
+
+    model: str
+    """With its window."""
+    mode: Mode
+
+
+def series_of(model: str, window: str, mode: Mode) -> Series:
+    # No window applies to cash, whichever was asked for.
+    span = "lifetime" if mode == "cash" or window == "lifetime" else f"{window}-day window"
+    return Series(f"{model}, {span}", mode)
+
+
+def model_of(name: str) -> str:
+    return MODELS.get(folded(name), name)
+
+
+class NorthbeamOptions(Options):
+    model: Annotated[str, Field(min_length=1, max_length=200), AfterValidator(model_of)] = "northbeam_custom"
+    window: Annotated[Literal["1", "3", "7", "14", "30", "60", "90"], BeforeValidator(lambda days: str(days))] = "1"
+    mode: Mode = "accrual"
+    currency: Annotated[str, AfterValidator(lambda code: parse_currency(code))] | None = None
+    """An export names none. Default: the client's."""
+    paid_platforms: tuple[str, ...] = ()
+    """Those whose credit is paid even on a day without spend, beside the known ad platforms."""
+
+    @property
+    def series(self) -> Series:
+        return series_of(self.model, self.window, self.mode)
+
+
+def served(connector: Connector) -> Series:
+    return NorthbeamOptions.model_validate(connector.options).series

@@ -2084,6 +2084,74 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/ProblemDetails'
+  /v1/clients/{client}/reports/offers:
+    get:
+      tags:
+      - Reports
+      summary: Offers Report
+      description: Zipify's offer views and offer conversion rate, beside the ledger's take rate for the same days.
+      operationId: offers_report
+      security:
+      - HTTPBearer: []
+      parameters:
+      - name: client
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Client
+      - name: from
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            format: date
+          - type: 'null'
+          description: The first day, in the client's zone.
+          title: From
+        description: The first day, in the client's zone.
+      - name: to
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            format: date
+          - type: 'null'
+          description: The last day, included.
+          title: To
+        description: The last day, included.
+      - name: group_by
+        in: query
+        required: false
+        schema:
+          enum:
+          - funnel
+          - offer
+          - device
+          type: string
+          default: offer
+          title: Group By
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Offers'
+        4XX:
+          description: The request was refused.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        5XX:
+          description: The request may work later.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
   /v1/clients/{client}/transactions:
     get:
       tags:
@@ -3712,8 +3780,8 @@ components:
         vendor:
           type: string
           title: Vendor
-          description: 'Needed at creation: cake, checkout_champ, clickbank, ga4, generic, hyros, konnektive, shopify,
-            sticky, ultracart.'
+          description: 'Needed at creation: cake, checkout_champ, clickbank, ga4, generic, hyros, konnektive, northbeam,
+            shopify, sticky, ultracart, zipify.'
           default: ''
         role:
           $ref: '#/components/schemas/Role'
@@ -4056,6 +4124,26 @@ components:
       - excluded
       - warnings
       title: Coverage
+    Covered:
+      properties:
+        first:
+          type: string
+          format: date
+          title: First
+        last:
+          type: string
+          format: date
+          title: Last
+        days:
+          type: integer
+          title: Days
+          description: How many days have statistics. There may be gaps between the first and the last.
+      type: object
+      required:
+      - first
+      - last
+      - days
+      title: Covered
     Credited:
       properties:
         purchases:
@@ -5145,6 +5233,168 @@ components:
       - created_at
       - key
       title: NewKey
+    OfferRow:
+      properties:
+        offer_views:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          title: Offer Views
+        accepted_offers:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          title: Accepted Offers
+        offer_conversion_rate:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Offer Conversion Rate
+          description: Accepted offers over offer views, by Zipify's counts.
+        unavailable:
+          additionalProperties:
+            type: string
+          type: object
+          title: Unavailable
+          description: For each value that is null, why.
+        funnel:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Funnel
+        offer:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Offer
+        device:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Device
+      type: object
+      required:
+      - offer_views
+      - accepted_offers
+      - offer_conversion_rate
+      - unavailable
+      title: OfferRow
+    OfferTotals:
+      properties:
+        offer_views:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          title: Offer Views
+        accepted_offers:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          title: Accepted Offers
+        offer_conversion_rate:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Offer Conversion Rate
+          description: Accepted offers over offer views, by Zipify's counts.
+        unavailable:
+          additionalProperties:
+            type: string
+          type: object
+          title: Unavailable
+          description: For each value that is null, why.
+        take_rate:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Take Rate
+          description: The ledger's, over the days that files cover. If they cover none, over the whole range.
+      type: object
+      required:
+      - offer_views
+      - accepted_offers
+      - offer_conversion_rate
+      - unavailable
+      - take_rate
+      title: OfferTotals
+    Offers:
+      properties:
+        client:
+          type: string
+          title: Client
+        from:
+          anyOf:
+          - type: string
+            format: date
+          - type: 'null'
+          title: From
+        to:
+          anyOf:
+          - type: string
+            format: date
+          - type: 'null'
+          title: To
+        group_by:
+          type: string
+          enum:
+          - funnel
+          - offer
+          - device
+          title: Group By
+        connectors:
+          items:
+            type: string
+          type: array
+          title: Connectors
+          description: The Zipify connectors whose counts are added up.
+        take_rate_connectors:
+          items:
+            type: string
+          type: array
+          title: Take Rate Connectors
+        covered:
+          anyOf:
+          - $ref: '#/components/schemas/Covered'
+          - type: 'null'
+          description: The days that files cover. Null if they cover none.
+        note:
+          type: string
+          title: Note
+          default: Offer conversion rate is the share of offer views that were accepted, while take rate is the
+            share of checkouts followed by a paid upsell, whether or not the buyer was shown an offer.
+        totals:
+          $ref: '#/components/schemas/OfferTotals'
+        rows:
+          items:
+            $ref: '#/components/schemas/OfferRow'
+          type: array
+          title: Rows
+          description: Most viewed first.
+        rows_unavailable:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Rows Unavailable
+          description: Why there are no rows.
+        warnings:
+          items:
+            type: string
+          type: array
+          title: Warnings
+      type: object
+      required:
+      - client
+      - from
+      - to
+      - group_by
+      - connectors
+      - take_rate_connectors
+      - covered
+      - totals
+      - rows
+      - rows_unavailable
+      - warnings
+      title: Offers
     Order:
       properties:
         connector:

@@ -13,6 +13,7 @@ from app.cli import (
     demo,
     explaining,
     importing,
+    offers,
     paid,
     pulling,
     reading,
@@ -42,6 +43,7 @@ commands.command()(reconciling.overlap)
 commands.command()(paid.attribution)
 commands.command()(paid.paid_acquisition)
 commands.command()(paid.ad_sales)
+commands.command()(offers.offers)
 commands.command()(reading.health)
 commands.command()(reading.failures)
 commands.command()(writing.replay)

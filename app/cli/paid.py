@@ -8,6 +8,7 @@ import typer
 
 from app.cli import views
 from app.cli.api import Api, Json, connect, path_of
+from app.cli.offers import show_offers
 from app.cli.reading import AsJson, Client, End, Start, show_report
 from app.cli.screen import say, table
 from app.cli.views import money
@@ -60,6 +61,8 @@ def show_outcome(api: Api, client: str, fed: list[Json], filters: Json) -> None:
     """The report that shows what these connectors have just been given."""
     if any(connector["role"] for connector in fed):
         show_report(api, client, filters, {})
+    elif all(connector["vendor"] == "zipify" for connector in fed):
+        show_offers(api.call("GET", f"{path_of(client)}/reports/offers"))
     else:
         show_acquisition(api.call("GET", f"{path_of(client)}/reports/paid-acquisition", filters | {"connector": None}))
 

@@ -7,9 +7,11 @@ from app.connectors.contract import Vendor
 from app.connectors.ga4.vendor import GA4
 from app.connectors.generic.webhook import GENERIC
 from app.connectors.hyros.vendor import HYROS
+from app.connectors.northbeam.vendor import NORTHBEAM
 from app.connectors.shopify.vendor import SHOPIFY
 from app.connectors.sticky.vendor import STICKY
 from app.connectors.ultracart.vendor import ULTRACART
+from app.connectors.zipify.vendor import ZIPIFY
 from app.ledger.accounts import Connector
 
 VENDORS: dict[str, Vendor] = {
@@ -20,9 +22,11 @@ VENDORS: dict[str, Vendor] = {
     "generic": GENERIC,
     "hyros": HYROS,
     "konnektive": KONNEKTIVE,
+    "northbeam": NORTHBEAM,
     "shopify": SHOPIFY,
     "sticky": STICKY,
     "ultracart": ULTRACART,
+    "zipify": ZIPIFY,
 }
 
 

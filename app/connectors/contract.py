@@ -139,6 +139,8 @@ class Figures:
 
     restated_days: int
     """For how long the vendor goes on changing a day."""
+    window_days: Callable[[Connector], int] = lambda connector: 0
+    """For how much longer, where a connector chooses its attribution window."""
     history_days: int = 90
     days_at_once: int = 7
 

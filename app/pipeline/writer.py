@@ -80,11 +80,10 @@ class Writer:
     def _keep_figures(self, batch: Batch) -> int:
         source = batch.source
         reports = [(one.name, one.day, one.body) for one in batch.outcomes if type(one) is DayReport]
-        self.store.vendor_reports(self.address).save(reports, source.received_at)
         snapshots = [one for one in batch.outcomes if type(one) is Snapshot]
-        is_file = source.feed is Feed.IMPORT
-        return self.store.snapshots(self.address).save(
-            snapshots, source.delivery_id, source.received_at, is_file=is_file
+        reported = self.store.vendor_reports(self.address).save(reports, source.received_at)
+        return reported + self.store.snapshots(self.address).save(
+            snapshots, source.delivery_id, source.received_at, is_file=source.feed is Feed.IMPORT
         )
 
     def _settle(self, orders: Collection[str], stored: list[Entry], states: list[State], stamp: datetime) -> int:

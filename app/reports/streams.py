@@ -65,7 +65,7 @@ def _direct(signs: Signs, reason: str, now: datetime) -> Stream:
     assert served
     model, mode = served
     held = {one.model: one.taken_at for one in signs.series if one.mode == mode}
-    if len(held) == 1 and "model" not in connector.options:
+    if len(held) == 1 and {"model", "window"}.isdisjoint(connector.options):
         # Files come in whichever model their owner chose.
         (model,) = held
     cause = None

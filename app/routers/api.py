@@ -19,6 +19,7 @@ from app.routers import (
     imports,
     jobs,
     keys,
+    offers,
     orders,
     paid,
     problems,
@@ -31,7 +32,7 @@ from app.routers import (
 # In the order of the API reference.
 _RESOURCES = (
     *(webhooks, clients, connectors, apply, clearing, keys, imports, jobs, pulls, failures),
-    *(reports, paid, transactions, orders, explanations, changes, health),
+    *(reports, paid, offers, transactions, orders, explanations, changes, health),
 )
 
 

@@ -18,11 +18,18 @@ class VendorReports:
         self._db = db
         self._bound = asdict(address)
 
-    def save(self, reports: Sequence[tuple[str, date, object]], taken_at: datetime) -> None:
-        """Each report's name, day and contents. It replaces any earlier one of that name and day."""
-        records = {(name, day): (name, day, msgspec.json.encode(body).decode()) for name, day, body in reports}
-        columns = ["name", "day", "document"]
-        self._db.insert("vendor_reports", columns, list(records.values()), taken_at=taken_at, **self._bound)
+    def save(self, reports: Sequence[tuple[str, date, object]], taken_at: datetime) -> int:
+        """Each report's name, day and contents replace any earlier ones. Returns how many that changed."""
+        if not reports:
+            return 0
+        documents = {(name, day): msgspec.json.encode(body).decode() for name, day, body in reports}
+        sql = (
+            f"SELECT name, day, document FROM vendor_reports FINAL WHERE {OF_CONNECTOR} AND day IN {{days:Array(Date)}}"
+        )
+        stored = self._db.select(tuple[str, date, str], sql, days=sorted({day for _, day in documents}), **self._bound)
+        changed = {(*key, document) for key, document in documents.items()}.difference(stored)
+        self._db.insert("vendor_reports", ["name", "day", "document"], list(changed), taken_at=taken_at, **self._bound)
+        return len(changed)
 
     def of_days(self, name: str, shape: type[T], first: date | None, last: date | None) -> dict[date, T]:
         sql = f"""

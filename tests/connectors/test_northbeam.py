@@ -190,8 +190,13 @@ class TestPull:
         northbeam.credits.append(Credit(MONDAY, "4", "Snapchat Ads", spend=""))
         assert revenues(pull())[MONDAY] == "14.5"
 
-    def test_accrual_days_are_read_again_for_the_longest_window(self):
-        assert NORTHBEAM.pulling.figures.restated_days > 90
+    def test_accrual_days_are_read_again_until_their_window_has_closed(self):
+        made = datetime.now(UTC)
+        connector = Connector(
+            client="c", name="n", created_at=made, vendor="northbeam", role=None, options={"window": 60}
+        )
+        figures = NORTHBEAM.pulling.figures
+        assert figures.restated_days + figures.window_days(connector) == 67
 
     def test_the_days_at_a_periods_edges_may_be_cut_short_and_are_not_kept(self, northbeam, pull):
         northbeam.credits += [Credit(MONDAY - DAY, "1"), Credit(TUESDAY + DAY, "unreadable")]

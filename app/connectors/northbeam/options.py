@@ -58,3 +58,7 @@ class NorthbeamOptions(Options):
 
 def served(connector: Connector) -> Series:
     return NorthbeamOptions.model_validate(connector.options).series
+
+
+def window_days(connector: Connector) -> int:
+    return int(NorthbeamOptions.model_validate(connector.options).window)

@@ -9,7 +9,7 @@ from app.connectors.contract import Days, Figures, Outcome, Rejected, Source
 from app.connectors.http import MAX_REPLY_BYTES, Http
 from app.connectors.northbeam.account import PLATFORM_BREAKDOWN, Account
 from app.connectors.northbeam.credit import COLUMNS, NAMED_LEVELS, REVENUE, Export
-from app.connectors.northbeam.options import MODELS, NorthbeamOptions
+from app.connectors.northbeam.options import MODELS, NorthbeamOptions, window_days
 from app.connectors.tables import Sheet
 from app.connectors.tables.columns import fitting, folded, pick
 from app.connectors.tables.opening import open_table
@@ -43,8 +43,8 @@ def read(source: Source, http: Http, days: Days) -> Iterator[Outcome]:
             yield from _outcomes(export, level, days, options, options.currency or source.client.currency)
 
 
-# An accrual day grows until its window closes, and the longest is 90 days.
-ATTRIBUTION = Figures("attribution", read, restated_days=92, history_days=92, days_at_once=14)
+# An accrual day grows until its window closes.
+ATTRIBUTION = Figures("attribution", read, restated_days=7, window_days=window_days, days_at_once=14)
 
 
 def _order(level: Level, period: Days, options: NorthbeamOptions, platforms: Sequence[str]) -> dict[str, object]:

@@ -78,4 +78,5 @@ def _recent(session: Session, job: Job, figures: Figures) -> Days:
     """The history at first. After that, every day that could have changed since the last read."""
     zone, last_read = session.source(job.id).zone, session.state.figures_at
     start, today = (moment.astimezone(zone).date() for moment in (last_read or job.created_at, job.created_at))
-    return Days(min(start, today) - (figures.restated_days if last_read else figures.history_days) * _DAY, today)
+    restated = figures.restated_days + figures.window_days(session.connector)
+    return Days(min(start, today) - (restated if last_read else max(figures.history_days, restated)) * _DAY, today)

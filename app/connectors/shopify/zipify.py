@@ -10,7 +10,7 @@ from app.connectors.shopify.options import any_match
 from app.connectors.shopify.payments import after_checkout
 from app.ledger.money import ZERO
 
-_TAGS = ("OCU Zipify Post-Purchase Upsell Bought", "OCU Zipify TY Upsell Bought")
+TAGS = ("OCU Zipify Post-Purchase Upsell Bought", "OCU Zipify TY Upsell Bought")
 _FREE_GIFT = "_ocu_free_product_tier_id"
 
 
@@ -27,7 +27,7 @@ class Upsell(NamedTuple):
 
 
 def is_tagged(order: Order) -> bool:
-    return any_match(order.tag_list, _TAGS)
+    return any_match(order.tag_list, TAGS)
 
 
 def marks(line: Line) -> list[str]:

@@ -27,7 +27,7 @@ _COUNTS = {
     "year first, without separators": re.compile(r"(19|20)\d{6}(T?\d{6}Z?)?", re.ASCII),
     "Unix time": re.compile(r"\d{10}(\.\d+|(\d{3}){0,3})", re.ASCII),
 }
-_SERIAL, _COMPACT, _ = _COUNTS
+_SERIAL, _COMPACT, UNIX = _COUNTS
 _UNLIKE_DAYS = (datetime(2004, 1, 1), datetime(2008, 3, 3))  # noqa: DTZ001
 
 

@@ -1,0 +1,63 @@
+"""An event's fields under each of their spellings, and the values that they may hold."""
+
+from collections.abc import Collection, Mapping, Sequence
+from decimal import Decimal
+
+from app.connectors.tables import Column, Holds, Line, load_json
+from app.connectors.tables.documents import json_cells
+from app.errors import Invalid
+from app.ledger.money import parse_number, rounded
+
+ORDER, OLD_RENEWAL, REFUND = "Placed Order", "Placed Recurring Subscription Order", "Received Refund"
+# Checkout and subscription events describe an order's money again.
+KEPT = frozenset({ORDER, OLD_RENEWAL, REFUND})
+CONVERSION = "conversion_id"
+"""What has this id is an order, so it needs no `event_name`."""
+
+EVENT = (
+    Column("event_id", ("event_id", CONVERSION, "id"), required=True),
+    Column("event_name", ("event_name",), only=KEPT),
+    Column("timestamp", ("timestamp", "conversion_timestamp"), Holds.TIME),
+    Column("profile_id", ("profile_id",)),
+    Column("properties", ("event_properties", "properties", "source_properties"), Holds.NESTED, required=True),
+    Column("profile_properties", ("profile_properties",), Holds.NESTED),
+    Column("session_properties", ("session_properties",), Holds.NESTED),
+    Column("aliases", ("aliases",), Holds.NESTED),
+    Column("source_id", ("source_id",)),
+)
+MERGE = tuple(Column(field, (field,), required=True) for field in ("old_profile_id", "new_profile_id"))
+
+Fields = Line | Mapping[str, str]
+"""Text by field, which is empty where there is no value. A list or an object is JSON."""
+
+
+def members(item: object, names: Sequence[str], nested: Collection[str] = ()) -> dict[str, str]:
+    """The named members of a JSON object, as text."""
+    if isinstance(cells := json_cells(item, names, nested), Invalid):
+        raise cells
+    return dict(zip(names, map(str.strip, cells), strict=True))
+
+
+def parsed(fields: Fields, field: str) -> object:
+    try:
+        found = load_json(text) if (text := fields[field]) else None
+        # BigQuery can write a JSON column as a string of JSON.
+        return load_json(found) if isinstance(found, str) else found
+    except Invalid:
+        raise Invalid(f"{field} is not JSON. Export or send the event again.") from None
+
+
+def object_in(fields: Fields, field: str) -> object:
+    if not isinstance(found := parsed(fields, field) or {}, dict):
+        raise Invalid(f"{field} is not a JSON object. Export or send the event again.")
+    return found
+
+
+def list_in(fields: Fields, field: str) -> list[object]:
+    if not isinstance(found := parsed(fields, field) or [], list):
+        raise Invalid(f"{field} is not a JSON array. Export or send the event again.")
+    return found
+
+
+def number(fields: Fields, field: str) -> Decimal | None:
+    return rounded(parse_number(text, field), field) if (text := fields[field]) else None

@@ -1,0 +1,8 @@
+"""What a Converge connector can be told about its events."""
+
+from app.connectors.contract import Options
+
+
+class ConvergeOptions(Options):
+    tags_property: str = "tags"
+    """The property of an order that holds its Shopify tags."""

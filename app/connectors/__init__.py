@@ -4,6 +4,7 @@ from app.connectors.cake.vendor import CAKE
 from app.connectors.checkout_champ.vendor import CHECKOUT_CHAMP, KONNEKTIVE
 from app.connectors.clickbank.vendor import CLICKBANK
 from app.connectors.contract import Vendor
+from app.connectors.converge.vendor import CONVERGE
 from app.connectors.ga4.vendor import GA4
 from app.connectors.generic.webhook import GENERIC
 from app.connectors.hyros.vendor import HYROS
@@ -18,6 +19,7 @@ VENDORS: dict[str, Vendor] = {
     "cake": CAKE,
     "checkout_champ": CHECKOUT_CHAMP,
     "clickbank": CLICKBANK,
+    "converge": CONVERGE,
     "ga4": GA4,
     "generic": GENERIC,
     "hyros": HYROS,

@@ -202,10 +202,10 @@ class Vendor:
     """A stored delivery's records. Raises `Invalid` if the body as a whole makes no sense."""
 
     restate: Callable[[Connector, list[Row]], list[Row]] | None = None
-    """The same live rows of some whole orders, with the facts that depend on their siblings or on the options.
+    """The same live rows of some whole orders, with the facts that depend on their siblings or on the options."""
 
-    It runs before each classification, so a change of options takes effect on the stored history by a replay.
-    """
+    restated_options: frozenset[str] = frozenset()
+    """Those that `restate` applies. It runs before each classification, so a replay brings the history in line."""
 
     files: tuple[FileKind, ...] = ()
     pulling: Pulling | None = None

@@ -46,10 +46,12 @@ def put_connector(store: Store, address: Address, changes: Mapping[str, Any]) ->
         # Whichever stops counting is saved first, so that a crash in between counts nothing twice.
         for one in sorted([*moved, *([connector] if connector != old else [])], key=lambda c: c.role is Role.REVENUE):
             store.accounts.save_connector(one)
-    changed = [field for field in ("timezone", "options") if old and getattr(old, field) != getattr(connector, field)]
-    if "options" in changed and VENDORS[connector.vendor].restate:
-        changed.remove("options")
+    was = old or connector
+    options = {key for key in was.options | connector.options if was.options.get(key) != connector.options.get(key)}
+    restated = VENDORS[connector.vendor].restated_options
+    if options & restated:
         store.jobs.save(Job(address=address, task=Replay(full=True)))
+    changed = ["timezone"] * (was.timezone != connector.timezone) + ["options"] * bool(options - restated)
     notes = [f"{one.name} has no stated role, and is now {one.role}. To choose, give it a role." for one in moved]
     return connector, notes + _outdated(store, connector, changed)
 

@@ -22,6 +22,7 @@ CLICKBANK = Vendor(
     unwrap=notifications.decrypt,
     read=notifications.read,
     restate=restate,
+    restated_options=frozenset(ClickBankOptions.model_fields),
     pulling=Pulling(
         origin=lambda credentials: "https://api.clickbank.com" if credentials.get("api_key") else None,
         api=OrdersApi,

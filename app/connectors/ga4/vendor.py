@@ -5,4 +5,10 @@ from app.connectors.ga4.files import EXPORT
 from app.connectors.ga4.options import Ga4Options
 from app.connectors.ga4.siblings import restate
 
-GA4 = Vendor(files=(EXPORT,), restate=restate, is_tracker=True, options=Ga4Options)
+GA4 = Vendor(
+    files=(EXPORT,),
+    restate=restate,
+    restated_options=frozenset(Ga4Options.model_fields),
+    is_tracker=True,
+    options=Ga4Options,
+)

@@ -2,23 +2,17 @@
 
 from collections.abc import Iterable
 from datetime import datetime
-from decimal import Decimal
 from itertools import chain
 from operator import attrgetter
 
 from msgspec.structs import replace
 
 from app.ledger.money import ZERO
-from app.ledger.row import UTM_FIELDS, Detail, Feed, Row, RowKey, Status
+from app.ledger.refunded_so_far import REFUNDED_SO_FAR, without_repeated_refunds
+from app.ledger.row import UTM_FIELDS, WHOLE_ORDER, Detail, Feed, Row, RowKey, by_record
 
 State = tuple[Row, ...]
 """All the rows of one record at one moment. A removal is a state whose only row is `removed`."""
-
-WHOLE_ORDER = "order"
-"""The id of a record that is an order itself. Its refunds and disputes go when it is removed."""
-
-REFUNDED_SO_FAR = "refund:export"
-"""The id of a record whose one row has, as its `order_total`, all that an export shows as refunded on the order."""
 
 _campaign = attrgetter(*UTM_FIELDS)
 
@@ -68,7 +62,7 @@ def merge(stored: Iterable[Row], states: Iterable[State]) -> list[Row]:
     """The rows of some whole orders after these states arrive, removed rows included."""
     records: dict[tuple[str, str], State] = {}
     removed: dict[RowKey, Row] = {}
-    for record, rows in _by_record(stored).items():
+    for record, rows in by_record(stored).items():
         records[record] = tuple(row for row in rows if not row.removed) or (max(rows, key=observed_at),)
         removed |= {(row.order_id, row.txn_id): row for row in rows if row.removed}
 
@@ -84,14 +78,7 @@ def merge(stored: Iterable[Row], states: Iterable[State]) -> list[Row]:
     rows = list(chain.from_iterable(records.values()))
     for row in rows if removed else ():
         removed.pop((row.order_id, row.txn_id), None)
-    return _without_repeated_refunds(_without_replaced_totals(_without_deleted_orders(rows))) + list(removed.values())
-
-
-def _by_record(rows: Iterable[Row]) -> dict[tuple[str, str], list[Row]]:
-    records: dict[tuple[str, str], list[Row]] = {}
-    for row in rows:
-        records.setdefault((row.order_id, row.record_id), []).append(row)
-    return records
+    return without_repeated_refunds(_without_replaced_totals(_without_deleted_orders(rows))) + list(removed.values())
 
 
 def _without_deleted_orders(rows: list[Row]) -> list[Row]:
@@ -106,50 +93,6 @@ def _without_replaced_totals(rows: list[Row]) -> list[Row]:
         return rows
     sold = {row.order_id for row in rows if not (row.is_legacy or row.removed or row.is_reversal)}
     return [replace(row, removed=True) if row.is_legacy and row.order_id in sold else row for row in rows]
-
-
-def _without_repeated_refunds(rows: list[Row]) -> list[Row]:
-    """An export's figure for an order's refunds is worth only what the refunds' own records leave of it."""
-    figures = {row.order_id: row for row in rows if row.record_id == REFUNDED_SO_FAR and not row.removed}
-    if not figures:
-        return rows
-    others: dict[str, list[Row]] = {order_id: [] for order_id in figures}
-    for row in rows:
-        if row.order_id in figures and row.record_id != REFUNDED_SO_FAR and not row.removed:
-            others[row.order_id].append(row)
-
-    def netted(figure: Row) -> Row:
-        rest = _unlisted(figure, others[figure.order_id])
-        return replace(figure, net_value=-rest) if rest else replace(figure, removed=True)
-
-    return [netted(row) if row is figures.get(row.order_id) else row for row in rows]
-
-
-def _unlisted(figure: Row, others: list[Row]) -> Decimal:
-    """An export does not say when it was taken: only that it was before its import."""
-    imported_at, rest = figure.received_at, figure.order_total or ZERO
-    if any(_lists_refunds_after(row, imported_at) for row in others):
-        return ZERO
-    refunds = _by_record(row for row in others if row.is_refund and row.status is Status.PAID).values()
-    for made_at, _, rows in sorted(
-        (rows[0].transaction_at or imported_at, rows[0].record_id, rows) for rows in refunds
-    ):
-        if made_at > imported_at:
-            break
-        if rows[0].currency != figure.currency:
-            # It may be all of the rest, and there is no rate to tell by.
-            return ZERO
-        if (cash := -sum(row.net_value for row in rows)) > rest:
-            # It does not fit in the figure, so it came after the export, as did those that follow.
-            break
-        rest -= cash
-    return rest
-
-
-def _lists_refunds_after(row: Row, moment: datetime) -> bool:
-    """An order that comes by webhook or pull brings the records of all its refunds until then."""
-    until = row.received_at if row.feed is Feed.PULL else row.source_updated_at
-    return row.record_id == WHOLE_ORDER and until is not None and until > moment
 
 
 def removed_by(row: Row, cause: Row) -> Row:

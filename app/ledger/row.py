@@ -159,8 +159,18 @@ Entry = tuple[Row, Verdict]
 RowKey = tuple[str, str]
 """A row's `order_id` and `txn_id`: its identity within one connector."""
 
+WHOLE_ORDER = "order"
+"""The id of a record that is an order itself. Its refunds and disputes go when it is removed."""
+
 UTM_FIELDS = ("utm_source", "utm_medium", "utm_campaign", "utm_content", "utm_term")
 
 
 def rows_of(entries: Iterable[Entry]) -> list[Row]:
     return [row for row, _ in entries]
+
+
+def by_record(rows: Iterable[Row]) -> dict[tuple[str, str], list[Row]]:
+    records: dict[tuple[str, str], list[Row]] = {}
+    for row in rows:
+        records.setdefault((row.order_id, row.record_id), []).append(row)
+    return records

@@ -10,8 +10,8 @@ from app.connectors.shopify.export import ORDERS_EXPORT
 from app.connectors.shopify.vendor import SHOPIFY
 from app.errors import Invalid
 from app.ledger.accounts import Client, Connector, Role
-from app.ledger.records import WHOLE_ORDER, is_change, merge
-from app.ledger.row import Feed, Status
+from app.ledger.records import is_change, merge
+from app.ledger.row import WHOLE_ORDER, Feed, Status
 from tests.support.files import previewed, sheet, workbook
 from tests.vendors.shopify import line, order, refund, upsold, webhook
 from tests.vendors.shopify_admin import ShopifyAdmin

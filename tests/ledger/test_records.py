@@ -3,8 +3,8 @@ from itertools import permutations
 
 import pytest
 
-from app.ledger.records import WHOLE_ORDER, merge
-from app.ledger.row import Detail, Feed, Status
+from app.ledger.records import merge
+from app.ledger.row import WHOLE_ORDER, Detail, Feed, Status
 from tests.support.rows import MONDAY, row
 
 

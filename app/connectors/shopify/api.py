@@ -15,8 +15,8 @@ from app.connectors.shopify.queries import Node
 from app.connectors.shopify.reversals import dispute_state, takes_money
 from app.errors import Invalid
 from app.ledger.accounts import Connector
-from app.ledger.records import WHOLE_ORDER, State
-from app.ledger.row import Row
+from app.ledger.records import State
+from app.ledger.row import WHOLE_ORDER, Row
 
 WALL = timedelta(days=60)
 HISTORY = timedelta(days=400)

@@ -14,8 +14,9 @@ from app.connectors.shopify.orders import order_state
 from app.connectors.tables import Sheet
 from app.errors import Invalid
 from app.ledger.money import ZERO, parse_number, rounded
-from app.ledger.records import REFUNDED_SO_FAR, WHOLE_ORDER, State
-from app.ledger.row import Detail, Row, Trust
+from app.ledger.records import State
+from app.ledger.refunded_so_far import REFUNDED_SO_FAR
+from app.ledger.row import WHOLE_ORDER, Detail, Row, Trust
 from app.ledger.times import parse_time
 
 _AGAIN = "Export the orders again, and import the file before a spreadsheet saves it."

@@ -10,8 +10,8 @@ from app.connectors.shopify.bodies import Agreement, Order, Payment
 from app.connectors.shopify.orders import order_state
 from app.connectors.shopify.reversals import refund_state
 from app.errors import Invalid
-from app.ledger.records import WHOLE_ORDER, State
-from app.ledger.row import Detail, Feed, Row
+from app.ledger.records import State
+from app.ledger.row import WHOLE_ORDER, Detail, Feed, Row
 from app.ledger.times import in_utc
 
 Record = Callable[[int, str], Row]

@@ -18,8 +18,7 @@ from app.connectors.shopify.outcomes import Record, order_outcomes, outcome, wit
 from app.connectors.shopify.reversals import dispute_state, refund_state
 from app.errors import Invalid
 from app.ledger.accounts import Secrets
-from app.ledger.records import WHOLE_ORDER
-from app.ledger.row import Row, Status
+from app.ledger.row import WHOLE_ORDER, Row, Status
 from app.ledger.times import in_utc, parse_time
 
 T = TypeVar("T")

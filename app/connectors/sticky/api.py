@@ -14,7 +14,7 @@ from app.connectors.sticky.replies import BAD_DATE_TYPE, NO_ORDERS, Order, is_nu
 from app.connectors.sticky.windows import Window, covering, whole_days
 from app.errors import Invalid
 from app.ledger.accounts import Connector
-from app.ledger.records import WHOLE_ORDER
+from app.ledger.row import WHOLE_ORDER
 
 MAX_FOUND = 50_000
 """A search stops here without a word, and its count may stop with it."""

@@ -14,8 +14,8 @@ from app.connectors.sticky.replies import Order, is_number
 from app.errors import Invalid
 from app.ledger.identity import identify
 from app.ledger.money import ZERO
-from app.ledger.records import WHOLE_ORDER, State
-from app.ledger.row import UTM_FIELDS, Row, Status
+from app.ledger.records import State
+from app.ledger.row import UTM_FIELDS, WHOLE_ORDER, Row, Status
 from app.ledger.times import parse_time
 
 _VOID_OR_REFUNDED = "6"

@@ -16,8 +16,8 @@ from app.connectors.ultracart.status import status_of
 from app.errors import Invalid
 from app.ledger.identity import identify
 from app.ledger.money import ZERO
-from app.ledger.records import WHOLE_ORDER, State
-from app.ledger.row import UTM_FIELDS, Detail, Feed, Row, Status
+from app.ledger.records import State
+from app.ledger.row import UTM_FIELDS, WHOLE_ORDER, Detail, Feed, Row, Status
 from app.ledger.times import parse_time
 
 NAMELESS = Rejected("UltraCart sent an order without a usable order_id. Ask its support why.")

@@ -14,7 +14,7 @@ from app.connectors.contract import Accepted, Headers, Outcome, Reread, Source
 from app.connectors.ultracart.bodies import MALFORMED, id_of
 from app.connectors.ultracart.orders import NAMELESS, outcomes_of
 from app.errors import Invalid, TooLarge
-from app.ledger.records import WHOLE_ORDER
+from app.ledger.row import WHOLE_ORDER
 
 MAX_UNPACKED_BYTES = 32 << 20
 MAX_EVENTS = 50_000

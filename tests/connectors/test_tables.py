@@ -230,3 +230,8 @@ def test_a_workbook_that_unpacks_past_the_limit_is_refused():
         archive.writestr("xl/sharedStrings.xml", b" " * (LIMIT + 1))
     with pytest.raises(TooLarge):
         cells(file.getvalue(), "id")
+
+
+def test_the_titles_above_a_header_are_kept_and_a_total_may_be_labelled_where_the_time_would_be():
+    with sheet("Report,\n\nMarch 2, 2026\nAt,Id\n2026-03-02,A\nTotal: Account,1\n", COLUMNS) as read:
+        assert (read.titles, read.count) == (["Report", "March 2, 2026"], 1)

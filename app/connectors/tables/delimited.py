@@ -45,7 +45,8 @@ def table(text: Text, score: Score) -> Table:
             raise cut_short(number)
 
     form = f"CSV in {text.encoding.upper()}, separated by {_SEPARATORS[separator]}"
-    return Table(form, headers, [row for _, row in below[:SAMPLE_LINES]], blocks)
+    above = [row for _, row in rows[separator][:titles]]
+    return Table(form, headers, [row for _, row in below[:SAMPLE_LINES]], blocks, titles=above)
 
 
 def _first_rows(head: list[str], separator: str) -> list[tuple[int, Row]]:

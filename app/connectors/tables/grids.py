@@ -67,7 +67,7 @@ class Grid:
         # A product or a campaign may be called Total. Its line has a time, or else all that a record needs.
         is_dated = any(i in self._times for i, _ in rest)
         is_whole = bool(self._required) and at not in self._required and all(i in filled for i in self._required)
-        return bool(_TOTAL.fullmatch(first)) and not (is_dated or is_whole)
+        return bool(_TOTAL.fullmatch(first)) and not (is_dated or (is_whole and at not in self._times))
 
     def _plain_columns(self, rows: Sequence[Row]) -> list[Row] | None:
         """The columns, if a look at the first two shows that every row is a line."""

@@ -63,6 +63,8 @@ class Sheet:
         self.name = hints.name
         self.currency = hints.currency
         """Of lines that state none."""
+        self.titles = [text for row in table.titles if (text := ", ".join(filter(None, map(str.strip, row))))]
+        """The lines of text above the header."""
         self.mapping = mapping_of(table, picked)
         self.unused = unused_of(table, picked)
         self.formats = {"file": table.form}

@@ -33,6 +33,8 @@ class Table(NamedTuple):
     blocks: Callable[[Picked], Iterator[Block]]
     is_typed: bool = False
     """Programs write this format, so 1.234 is not a thousand."""
+    titles: Sequence[Sequence[str]] = ()
+    """The rows above the header."""
 
 
 def block_of(

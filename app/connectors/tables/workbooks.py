@@ -71,7 +71,8 @@ def _table(sheet: Any, score: Score) -> Table:
                 raise Invalid(f"The sheet has more than {_MAX_ROWS:,} rows. Export it as CSV.")
             yield grid.block(list(range(first, first := first + len(batch))), batch)
 
-    return Table(f"XLSX, sheet {sheet.title!r}", headers, list(head[titles + 1 :][:SAMPLE_LINES]), blocks)
+    sample: list[Row] = list(head[titles + 1 :][:SAMPLE_LINES])
+    return Table(f"XLSX, sheet {sheet.title!r}", headers, sample, blocks, titles=head[:titles])
 
 
 def _text(cell: Any) -> str:

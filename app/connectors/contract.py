@@ -179,6 +179,8 @@ class FileKind:
     columns: tuple[Column, ...]
     read: Callable[[Source, Sheet], Iterable[Outcome]]
     """The same outcomes in the same order each time. If it raises `Invalid`, however late, nothing is written."""
+    marks: tuple[str, ...] = ()
+    """Where the required columns are common words: headers of which a file needs one, to be recognised unasked."""
 
 
 class Options(BaseModel):

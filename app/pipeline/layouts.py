@@ -10,7 +10,7 @@ from app.connectors import VENDORS
 from app.connectors.contract import FileKind
 from app.connectors.generic import columns as generic
 from app.connectors.tables import Column, Sheet
-from app.connectors.tables.columns import Picked, fitting, pick
+from app.connectors.tables.columns import Picked, fitting, folded, pick
 from app.connectors.tables.opening import open_table
 from app.connectors.tables.sheet import Hints, read_sheet
 from app.connectors.tables.table import Table
@@ -99,16 +99,26 @@ def _recognised(headers: Sequence[str], chosen: Chosen, vendor: str | None) -> _
     """The vendor's export that these columns are, unless they are laid out or mapped as generic records."""
     if vendor in (None, GENERIC) and (generic.is_own_layout(headers, chosen) or (vendor and chosen.get("order_id"))):
         return None
-    if not (fits := [fit for fit in _fits(headers, {} if vendor else chosen, list(VENDORS)) if fit.found > 1]):
+    has_orders = any(column.required for column in fitting(headers, generic.COLUMNS, chosen))
+    # A file of sales may well name a campaign and a cost.
+    vendors = [name for name, one in VENDORS.items() if one.has_orders or not has_orders]
+    mapped = {} if vendor else chosen
+    fits = [
+        fit for fit in _fits(headers, mapped, vendors) if fit.found > 1 and (mapped or _is_marked(headers, fit.kind))
+    ]
+    if not fits:
         return None
     best = fits[0]
     if best.lacking:
         # An export that lacks one column deserves its own remedy, if it cannot be a file of orders.
-        has_orders = any(column.required for column in fitting(headers, generic.COLUMNS, chosen))
         return best if best.lacking == 1 and best.found > 2 and not (has_orders or vendor) else None
     if len(tied := {fit.vendor for fit in fits if fit[2:] == best[2:]}) > 1 and not vendor:
         raise Invalid(f"These columns fit the exports of {' and '.join(sorted(tied))}. Choose with --vendor.")
     return best
+
+
+def _is_marked(headers: Sequence[str], kind: FileKind) -> bool:
+    return not kind.marks or not set(map(folded, kind.marks)).isdisjoint(map(folded, headers))
 
 
 def _fits(headers: Sequence[str], chosen: Chosen, vendors: Sequence[str]) -> list[_Fit]:

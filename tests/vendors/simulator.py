@@ -26,7 +26,7 @@ class Reply(NamedTuple):
     headers: tuple = ()
 
 
-class Simulator(ABC):
+class Server(ABC):
     """One USD account, served on loopback."""
 
     vendor: str
@@ -53,6 +53,21 @@ class Simulator(ABC):
     def answer(self, request):
         """The `Reply` to a `Request`."""
 
+    def __enter__(self):
+        self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
+        self._server.simulator = self
+        threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
+        self.url = f"http://127.0.0.1:{self._server.server_port}"
+        return self
+
+    def __exit__(self, *_):
+        self._server.shutdown()
+        self._server.server_close()
+
+
+class Simulator(Server):
+    """One that has orders."""
+
     @abstractmethod
     def sell(self, at, amount, customer=1):
         """Adds a paid order of one line, made and last changed at that aware time. Returns its ledger `order_id`."""
@@ -72,17 +87,6 @@ class Simulator(ABC):
     @abstractmethod
     def webhook(self, order_id):
         """The body and headers of the webhook or postback that the vendor sends for the order as it is now."""
-
-    def __enter__(self):
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
-        self._server.simulator = self
-        threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
-        self.url = f"http://127.0.0.1:{self._server.server_port}"
-        return self
-
-    def __exit__(self, *_):
-        self._server.shutdown()
-        self._server.server_close()
 
 
 class _Handler(BaseHTTPRequestHandler):

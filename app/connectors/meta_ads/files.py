@@ -1,0 +1,56 @@
+"""A report exported from Ads Manager."""
+
+from collections.abc import Iterator
+from datetime import date
+from functools import partial
+
+from app.connectors.contract import FileKind, Outcome, Source
+from app.connectors.daily import entries_of, snapshots_of
+from app.connectors.meta_ads.rows import PLATFORM
+from app.connectors.tables import Column, Holds, Line, Sheet
+from app.errors import Invalid
+from app.ledger.ads import day_of
+
+_COLUMNS = (
+    Column("day", ("Day",), Holds.TIME),
+    Column("first_day", ("Reporting starts",), Holds.TIME),
+    Column("last_day", ("Reporting ends",), Holds.TIME),
+    Column("account_id", ("Account ID",)),
+    Column("account_name", ("Account name",)),
+    Column("campaign_id", ("Campaign ID",)),
+    Column("campaign_name", ("Campaign name",)),
+    Column("adset_id", ("Ad set ID",)),
+    Column("adset_name", ("Ad set name",)),
+    Column("ad_id", ("Ad ID",)),
+    Column("ad_name", ("Ad name",)),
+    Column("currency", ("Currency",)),
+    Column(
+        "spend",
+        ("Amount spent",),
+        Holds.NUMBER,
+        pattern=r"amount[ _-]?spent[ _-]?\(([a-z]{3}|[$€£¥])\)",
+        required=True,
+        remedy="Add Amount spent to the columns in Ads Manager, and export again.",
+    ),
+    Column("purchases", ("Purchases",), Holds.NUMBER),
+    Column("revenue", ("Purchases conversion value",), Holds.NUMBER),
+)
+
+
+def _read(source: Source, sheet: Sheet) -> Iterator[Outcome]:
+    entries = entries_of(sheet, PLATFORM, partial(_day_in, has_days="day" in sheet.mapping))
+    return snapshots_of(sheet, entries, source.connector.secrets.credentials.get("account_id", ""))
+
+
+def _day_in(line: Line, *, has_days: bool) -> date:
+    if has_days:
+        return day_of(line["day"], "day")
+    if line["first_day"] and line["first_day"][:10] == line["last_day"][:10]:
+        return day_of(line["first_day"], "first_day")
+    raise Invalid(
+        "It holds a period's totals, not one day's. In Ads Manager choose Breakdown, Time, Day, and export again. "
+        "If a column does hold the day, name it with --map day=COLUMN."
+    )
+
+
+REPORT = FileKind("a Meta Ads report", _COLUMNS, _read)

@@ -1,0 +1,52 @@
+"""An ad platform's API and files, read with no service."""
+
+from datetime import UTC, datetime
+
+import httpx
+
+from app.connectors import VENDORS
+from app.connectors.contract import Days, Source
+from app.connectors.http import Http
+from app.ledger.accounts import Client, Connector, Secrets
+from app.ledger.row import Feed
+from tests.support.figures import DAY
+from tests.support.files import sheet
+
+NOW = datetime(2026, 9, 1, tzinfo=UTC)
+ONE_DAY = Days(DAY, DAY)
+
+
+def source(vendor, credentials, now=NOW, **settings):
+    secrets = Secrets(credentials=credentials)
+    connector = Connector(client="a", name="ads", created_at=now, vendor=vendor, role=None, secrets=secrets, **settings)
+    return Source(Client(name="a", created_at=now), connector, b"key", Feed.PULL, "delivery", now)
+
+
+def pulling(server, days=ONE_DAY, **settings):
+    asking = source(server.vendor, server.credentials, base_url=server.url, **settings)
+    # Loopback is plain HTTP, and loading certificates would be most of a test's time.
+    with httpx.Client(base_url=server.url, verify=False) as client:
+        yield from VENDORS[server.vendor].pulling.figures.read(asking, Http(client, lambda seconds: None), days)
+
+
+def pulled(server, days=ONE_DAY, **settings):
+    return list(pulling(server, days, **settings))
+
+
+def imported(vendor, content, *pairs, credentials=None, **hints):
+    (kind,) = VENDORS[vendor].files
+    with sheet(content, kind.columns, *pairs, **hints) as read:
+        return list(kind.read(source(vendor, credentials or {}), read))
+
+
+def spends(snapshots):
+    """Each snapshot's spend, by its level and its day of the month."""
+    return {(one.level, one.day.day): f"{sum(fact.spend for fact in one.facts):.2f}" for one in snapshots}
+
+
+def paid(brand, *columns, **query):
+    """Those columns of the report's totals, or of its rows if there is a grain."""
+    report = brand.get("reports/paid-acquisition", **query)
+    if "grain" in query:
+        return {row["name"] or row["id"]: [row[column] for column in columns] for row in report["rows"]}
+    return [report["totals"][column] for column in columns]

@@ -7,7 +7,9 @@ from app.connectors.contract import Vendor
 from app.connectors.converge.vendor import CONVERGE
 from app.connectors.ga4.vendor import GA4
 from app.connectors.generic.webhook import GENERIC
+from app.connectors.google_ads.vendor import GOOGLE_ADS
 from app.connectors.hyros.vendor import HYROS
+from app.connectors.meta_ads.vendor import META_ADS
 from app.connectors.northbeam.vendor import NORTHBEAM
 from app.connectors.shopify.vendor import SHOPIFY
 from app.connectors.sticky.vendor import STICKY
@@ -22,8 +24,10 @@ VENDORS: dict[str, Vendor] = {
     "converge": CONVERGE,
     "ga4": GA4,
     "generic": GENERIC,
+    "google_ads": GOOGLE_ADS,
     "hyros": HYROS,
     "konnektive": KONNEKTIVE,
+    "meta_ads": META_ADS,
     "northbeam": NORTHBEAM,
     "shopify": SHOPIFY,
     "sticky": STICKY,

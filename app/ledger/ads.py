@@ -125,8 +125,16 @@ def account_of(text: str) -> str:
 
 def completed(new: Snapshot, old: Iterable[Fact]) -> Snapshot:
     """A download may have been filtered, so what it leaves out is kept, where ids prove it to be something else."""
-    ids = {fact.place.at(new.level)[0] for fact in new.facts}
-    if "" in ids:
+    groups: dict[str, set[str]] = {}
+    for fact in new.facts:
+        groups.setdefault(fact.place.at(new.level)[0], set()).add(fact.place.adset_id)
+    if "" in groups:
         return new
-    kept = (fact for fact in old if (its_id := fact.place.at(new.level)[0]) and its_id not in ids)
-    return replace(new, facts=(*new.facts, *kept))
+
+    def is_another(place: Place) -> bool:
+        # Google uses one ad in several ad groups.
+        if (its_id := place.at(new.level)[0]) in groups:
+            return bool(place.adset_id) and groups[its_id].isdisjoint(("", place.adset_id))
+        return bool(its_id)
+
+    return replace(new, facts=(*new.facts, *(fact for fact in old if is_another(fact.place))))

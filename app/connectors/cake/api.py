@@ -6,7 +6,6 @@ The changes report only says where to look in it.
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import date, datetime, time, timedelta
-from functools import cached_property
 from typing import Any
 
 from app.connectors.cake import paging, replies
@@ -14,6 +13,7 @@ from app.connectors.cake.conversions import CakeOptions, outcome_of
 from app.connectors.cake.fields import DATE, ID, Conversion, id_of, wall_time
 from app.connectors.contract import Days, Outcome, Rejected, Source
 from app.connectors.http import Http, Incomplete
+from app.lazy import lazy
 from app.ledger.accounts import Connector
 
 _SECOND, _DAY = timedelta(seconds=1), timedelta(days=1)
@@ -146,7 +146,7 @@ class CakeApi:
     def _outcome(self, source: Source, conversion: Conversion) -> Outcome:
         return outcome_of(source, conversion, self._worth, self._currencies)
 
-    @cached_property
+    @lazy
     def _currencies(self) -> dict[str, str]:
         return self._http.post("/api/1/get.asmx/Currencies", replies.currencies_of, json=self._key)
 

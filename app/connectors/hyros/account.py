@@ -5,7 +5,6 @@ from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from datetime import tzinfo
-from functools import cached_property
 from typing import TypeVar
 
 import httpx
@@ -16,6 +15,7 @@ from app.connectors.hyros.bodies import Page, User, UserInfo
 from app.connectors.hyros.replies import BadRequest, Denied, content_of
 from app.connectors.hyros.times import zone_named
 from app.errors import Invalid
+from app.lazy import lazy
 from app.ledger.accounts import Connector, Secrets
 from app.ledger.money import parse_currency
 
@@ -49,12 +49,12 @@ class Account:
         """`default` is the connector's zone, else the client's. HYROS's own word replaces only the client's."""
         return default if self._has_stated_zone else self._own_zone or default
 
-    @cached_property
+    @lazy
     def _own_zone(self) -> tzinfo | None:
         profile = self._user.user_profile
         return zone_named(profile.timezone) if profile and profile.timezone else None
 
-    @cached_property
+    @lazy
     def currency(self) -> str | None:
         """The one that its reports are in, if it says."""
         if isinstance(settings := self._user.true_tracking_data, dict):
@@ -62,7 +62,7 @@ class Account:
                 return parse_currency(str(settings.get("OUTBOUND_CURRENCY")))
         return None
 
-    @cached_property
+    @lazy
     def _user(self) -> User:
         try:
             return self.get("/user-info", {}, UserInfo).result

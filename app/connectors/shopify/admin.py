@@ -3,7 +3,7 @@
 import time
 from collections.abc import Mapping
 from decimal import Decimal
-from functools import cached_property, partial
+from functools import partial
 from typing import Any, TypeVar
 
 import httpx
@@ -13,6 +13,7 @@ from app.connectors.http import MAX_PAUSE, Busy, Http, Incomplete, Refused
 from app.connectors.shopify import queries
 from app.connectors.shopify.credentials import TOKEN
 from app.connectors.shopify.queries import Shape
+from app.lazy import lazy
 
 T = TypeVar("T")
 
@@ -75,7 +76,7 @@ class Admin:
         self._bucket: _Bucket | None = None
         self._measured_at = 0.0
 
-    @cached_property
+    @lazy
     def scopes(self) -> frozenset[str]:
         granted = self.ask(queries.SCOPES, queries.Installed).current_app_installation.access_scopes
         return frozenset(scope.handle.replace("write_", "read_", 1) for scope in granted)
@@ -96,7 +97,7 @@ class Admin:
                 self._largest_page[query] = variables["first"] // 2
                 self._costs.pop(query, None)
 
-    @cached_property
+    @lazy
     def _token(self) -> str:
         """A granted token lasts a day, which is longer than this object does."""
         if token := self._credentials.get("access_token"):

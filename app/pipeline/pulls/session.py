@@ -4,13 +4,13 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack
 from datetime import UTC, datetime, timedelta
-from functools import cached_property
 from typing import Any
 
 from msgspec.structs import replace
 
 from app.connectors.contract import Api, Outcome, Reach, Source
 from app.connectors.http import Busy, Http, Refused, VendorError
+from app.lazy import lazy
 from app.ledger.accounts import Address
 from app.ledger.ads import Snapshot
 from app.ledger.row import Feed
@@ -43,17 +43,17 @@ class Session(ExitStack):
         self.connector = store.accounts.connector(address)
         self.state = store.pulls.of(address)
 
-    @cached_property
+    @lazy
     def http(self) -> Http:
         return self.enter_context(http_to(self.connector, self.wait))
 
-    @cached_property
+    @lazy
     def api(self) -> Api:
         api = pulling_of(self.connector).api
         assert api, "only figures are asked of a vendor without orders"
         return api(self.connector, self.http)
 
-    @cached_property
+    @lazy
     def reach(self) -> Reach | None:
         return self.api.reach()
 

@@ -1,6 +1,7 @@
 """The paid-acquisition report: three revenues from three sources, side by side. None is estimated from another."""
 
 from collections.abc import Collection, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 from pydantic import BaseModel, Field
@@ -61,11 +62,14 @@ class Side(NamedTuple):
 def acquisition(db: Database, scope: Scope, health: ClientHealth, query: PaidQuery) -> Acquisition:
     sources, currency = Sources(db, scope, health, query), scope.currency
     needs = query.needs_for_totals, query.needs_for_rows
-    readings = [read(need) for need in needs for read in (sources.ads, sources.paid_credit)]
+    with ThreadPoolExecutor(1) as pool:
+        spending = pool.submit(lambda: [sources.ads(need) for need in needs])
+        credited = [sources.paid_credit(need) for need in needs]
+    readings = [*spending.result(), *credited]
     known = {fact.place for reading in readings for fact in reading.facts} if query.filters else set()
-    ads, credit, ad_parts, credit_parts = (
-        _side(reading, sources, query, known, is_credit=bool(i % 2)) for i, reading in enumerate(readings)
-    )
+    ads, ad_parts = (_side(one, "the ad platforms", query, known) for one in spending.result())
+    name, is_utm = ", ".join(sources.stream.connectors), sources.stream.kind == "utm"
+    credit, credit_parts = (_side(one, name, query, known, covers_all=is_utm) for one in credited)
     warnings = [*sources.warnings(of_ads=True), *(warning for reading in readings for warning in reading.warnings)]
 
     commerce: Commerce | str = _CLIENT_ONLY
@@ -104,14 +108,9 @@ def acquisition(db: Database, scope: Scope, health: ClientHealth, query: PaidQue
     )
 
 
-def _side(reading: Reading, sources: Sources, query: PaidQuery, known: set[Place], *, is_credit: bool) -> Side:
-    is_utm = is_credit and sources.stream.kind == "utm"
-    return Side(
-        name=", ".join(sources.stream.connectors) if is_credit else "the ad platforms",
-        facts=narrowed(reading.facts, query.filters, known),
-        missing=reading.missing,
-        platforms=None if is_utm else {fact.place.platform for fact in reading.facts},
-    )
+def _side(reading: Reading, name: str, query: PaidQuery, known: set[Place], *, covers_all: bool = False) -> Side:
+    platforms = None if covers_all else {fact.place.platform for fact in reading.facts}
+    return Side(name, narrowed(reading.facts, query.filters, known), reading.missing, platforms)
 
 
 def _rows(ads: Side, credit: Side, level: Level, currency: str) -> Iterator[AcquisitionRow]:

@@ -1,10 +1,11 @@
 """The two sources of the paid reports: the ad platforms, and the client's one attribution stream."""
 
 from collections.abc import Collection
+from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
-from functools import cached_property
 
 from app.connectors import VENDORS
+from app.lazy import lazy
 from app.ledger.ads import Fact, Level, Place
 from app.reports.diagnosis import Health
 from app.reports.health import ClientHealth, warnings_of
@@ -38,9 +39,10 @@ class Sources:
         return Reading(self._utm_facts)
 
     def paid_credit(self, needs: Collection[str]) -> Reading:
-        if self.stream.kind == "utm" and not self._places:
+        is_utm = self.stream.kind == "utm"
+        reading = self.credit(needs) if self.platforms or not is_utm else None
+        if reading is None or (is_utm and not self._places):
             return Reading([], "There are no ad facts to tie UTM values to.")
-        reading = self.credit(needs)
         return reading._replace(facts=[fact for fact in reading.facts if fact.is_paid])
 
     def warnings(self, *, of_ads: bool) -> list[str]:
@@ -55,30 +57,32 @@ class Sources:
                 found.append(f"{one.connector}'s figures have been pulled only from {one.figures_from}.")
         return found
 
-    @cached_property
+    @lazy
     def _ads(self) -> Daily:
         return Daily.of_ads(self._db, self._scope, self.platforms)
 
-    @cached_property
+    @lazy
     def _direct(self) -> Daily:
         stream = self.stream
         return Daily.of_credit(self._db, self._scope, stream.connectors[0], stream.model, stream.mode or "")
 
-    @cached_property
+    @lazy
     def _utm_scope(self) -> Scope:
         return self._scope.over(self.stream.connectors)
 
-    @cached_property
+    @lazy
     def _places(self) -> list[Place]:
         """Of all time, since a rebill can come long after its ad has stopped."""
         sql = f"SELECT {PLACE} FROM {AD_FACTS} GROUP BY {', '.join(Place.__struct_fields__)} ORDER BY max(day)"
         return self._db.column(Place, sql, **self._scope.parameters) if self.platforms else []
 
-    @cached_property
+    @lazy
     def _utm_facts(self) -> list[Fact]:
-        directory = Directory(self._places)
+        with ThreadPoolExecutor(1) as pool:
+            credits = pool.submit(utm.credits, self._db, self._utm_scope, self._product)
+            directory = Directory(self._places)
         facts = []
-        for (values, currency), credit in utm.credits(self._db, self._utm_scope, self._product).items():
+        for (values, currency), credit in credits.result().items():
             source, medium, campaign, content, term = values
             tied = directory.tie(values)
             place = tied or Place(platform=source or medium, campaign_name=campaign, adset_name=term, ad_name=content)

@@ -31,9 +31,10 @@ class Credit(NamedTuple):
 
 
 _UTM = "tuple({})".format(", ".join(f"ifNull({field}, '')" for field in UTM_FIELDS))
+_IS_TAGGED = f"(coalesce({', '.join(UTM_FIELDS)}) IS NOT NULL)"
 _PARENT = f"""
     multiIf(
-        {_UTM} != ('', '', '', '', ''), ('', '', ''),
+        {_IS_TAGGED}, ('', '', ''),
         is_refund OR is_chargeback, (connector, ifNull(sale_order_id, ''), ifNull(sale_txn_id, '')),
         is_rebill, (connector, ifNull(parent_order_id, ''), ifNull(parent_txn_id, '')),
         transaction_class != 'initial_sale',
@@ -49,11 +50,20 @@ _LONGEST_CHAIN = 1_000
 
 def credits(db: Database, scope: Scope, product: str | None) -> dict[tuple[Utm, str], Credit]:
     """By UTM set and currency. Every row keeps its revenue; only an initial sale or a legacy order is a purchase."""
+    # Most rows inherit from an initial sale in the same days. Adding them to it here saves looking it up.
     sql = f"""
-        SELECT {_UTM} AS utm, {_PARENT} AS parent, currency,
-            if(is_legacy AND NOT (is_refund OR is_chargeback), concat(connector, ' ', order_id), '') AS legacy_order,
-            countIf(transaction_class = 'initial_sale'), sum(net_value)
-        FROM {ROWS} AND {REPORTABLE} AND attribution_eligible AND {scope.in_range()} AND {_OF_PRODUCT if product else 1}
+        SELECT utm, if(purchases > 0, ('', '', ''), head) AS parent, currency, legacy_order,
+            sum(purchases), sum(revenue)
+        FROM (
+            WITH transaction_class = 'initial_sale' AS is_initial
+            SELECT if(is_initial, (toString(connector), order_id, txn_id), {_PARENT}) AS head, currency,
+                if(is_legacy AND NOT (is_refund OR is_chargeback), concat(connector, ' ', order_id), '')
+                    AS legacy_order,
+                max({_UTM}) AS utm, countIf(is_initial) AS purchases, sum(net_value) AS revenue
+            FROM {ROWS} AND {REPORTABLE} AND attribution_eligible AND {scope.in_range()}
+                AND {_OF_PRODUCT if product else 1}
+            GROUP BY head, currency, legacy_order, if(is_initial OR NOT {_IS_TAGGED}, '', toString({_UTM}))
+        )
         GROUP BY utm, parent, currency, legacy_order ORDER BY utm DESC
     """
     groups = db.select(tuple[Utm, Parent, str, str, int, Decimal], sql, product=product, **scope.parameters)

@@ -8,9 +8,10 @@ from typing import Annotated
 
 import typer
 
-from app.cli import screen
+from app.cli import screen, views
 from app.cli.api import Api, Json, connect, given, path_of
-from app.cli.reading import Client, show_report
+from app.cli.paid import show_outcome
+from app.cli.reading import Client
 from app.cli.writing import show_rejected
 from app.connectors.tables.columns import parse_map
 from app.connectors.tables.moments import DateOrder
@@ -56,7 +57,7 @@ def import_files(
         name = connector or vendor
         path = path_of(client, name)
         stored = api.find(path) or {}
-        if role and stored.get("role", role) != role:
+        if role and stored.get("role") not in (None, role):
             raise Invalid(f"The role of {name} is {stored['role']}. Leave out --role, or name a new --connector.")
         if dry_run:
             rejected = [_show_preview(file, _preview(api, path, file, query, vendor)) for file in files]
@@ -68,10 +69,10 @@ def import_files(
         if not api.find(path_of(client)):
             api.call("PUT", path_of(client), json=given({"currency": currency, "timezone": timezone}))
         made = api.call("PUT", path, json=given({"vendor": vendor, "role": role}))
+        views.warnings(made)
         rejected = [_import(api, path, file, query) for file in files]
-        show_report(
-            api, client, {"connector": name if made["role"] == Role.EVIDENCE else None, "currency": currency}, {}
-        )
+        only = name if made["role"] == Role.EVIDENCE else None
+        show_outcome(api, client, [made], {"connector": only, "currency": currency})
     raise typer.Exit(any(rejected))
 
 

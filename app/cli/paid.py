@@ -99,8 +99,10 @@ def _show(report: Json, headers: list[str], figures: Callable[[Json], list[str]]
 
 
 def _name(row: Json) -> str:
-    name = row["name"] or row["id"] or ("(not named)" if row["platform"] else "(unattributed)")
-    return name if row.get("is_paid", True) or not row["platform"] else f"{name} (no known ad)"
+    name = row["name"] or row["id"] or (f"(in {above})" if (above := row["campaign_name"]) else "(not named)")
+    if not (row["platform"] or row["name"]):
+        return "(unattributed)"
+    return name if row.get("is_paid", True) else f"{name} (no known ad)"
 
 
 attribution = _command("attribution", _show_attribution, "Purchases and revenue, as the client's stream credits them.")

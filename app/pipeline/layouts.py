@@ -46,6 +46,8 @@ def layout_of(table: Table, vendor: str | None, chosen: Chosen, *, legacy: bool)
     """How a connector of that vendor would read the file. Without a vendor, the file's columns choose one."""
     if vendor not in (None, *VENDORS):
         raise Invalid(f"There is no vendor {vendor!r}. Use one of: {', '.join(VENDORS)}.")
+    if legacy and vendor and not VENDORS[vendor].has_orders:
+        raise Invalid(f"A {vendor} connector never holds sales. Import order totals into a cart's connector.")
     if legacy:
         return Layout(vendor or GENERIC, None, generic.picked_from(table, chosen))
     headers = table.headers

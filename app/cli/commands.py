@@ -10,7 +10,6 @@ from app.cli import (
     applying,
     changes,
     clearing,
-    demo,
     explaining,
     importing,
     offers,
@@ -22,6 +21,7 @@ from app.cli import (
     services,
     writing,
 )
+from app.cli.demo.command import demo
 from app.errors import Problem, StorageUnavailable
 from app.logs import configure_logs
 
@@ -31,7 +31,7 @@ commands = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-commands.command()(demo.demo)
+commands.command()(demo)
 commands.command("import")(importing.import_files)
 commands.command()(pulling.pull)
 commands.command()(pulling.subscribe)

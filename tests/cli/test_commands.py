@@ -112,6 +112,7 @@ def test_the_demo_keeps_to_its_own_data_and_its_suggestions_work(salesledger, tm
     with salesledger.started("demo", "--port=0", until="Ctrl-C") as demo:
         for label in ("Initial sales", "marked by the vendor", "within 24 hours", "Rebills", "Refunds", "Chargebacks"):
             assert re.search(rf"{label} +[1-9]", demo.output)
+        assert re.search(r"ridgeway: .* from clickbank, ultracart\n", demo.output)
         folder = re.search(r"SALESLEDGER_DATA_DIR=(\S+)", demo.output)[1]
         assert salesledger("health", data_dir=folder).returncode == 0
         demo.send_signal(signal.SIGINT)

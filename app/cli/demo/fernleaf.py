@@ -1,26 +1,22 @@
-"""An invented tea brand's last month: a Shopify funnel, and a call centre's file."""
+"""An invented tea brand: a Shopify funnel, a call centre's file, and ads on Meta and Google."""
 
-import random
+import base64
+import hmac
+import json
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 from decimal import Decimal
-from itertools import count
-from typing import Any, NamedTuple
+from itertools import count, product
+from random import Random
+from typing import Any
 
-Json = dict[str, Any]
+from app.cli.api import Json
+from app.cli.demo.ads import Ad, Media
+from app.cli.demo.brand import DAYS, Brand, File, Product, Webhook, some_time, soon_after
 
-CLIENT = "fernleaf"
-ZONE = "America/New_York"
-_BUYERS = 600
+_ZONE = "America/New_York"
+_BUYERS = 800
 _SHIPPING = Decimal("5.95")
-
-
-class Product(NamedTuple):
-    sku: str
-    title: str
-    price: Decimal
-
-
 _KITS = [
     Product("KIT-1", "Starter tea kit", Decimal("39.00")),
     Product("KIT-3", "Three-month tea kit", Decimal("89.00")),
@@ -31,11 +27,44 @@ _OFFERS = [
     Product("SLEEP-6", "Sleep blend, six tins", Decimal("59.00")),
 ]
 _REFILL = Product("REFILL", "Monthly refill", Decimal("29.00"))
+_ADS = [
+    Ad(120_111, "Winter prospecting", "Tea drinkers", "Morning ritual video", 95),
+    Ad(120_112, "Winter prospecting", "Tea drinkers", "Kit unboxing", 55),
+    Ad(120_121, "Winter prospecting", "Poor sleepers", "Sleep blend story", 40),
+    Ad(120_211, "Retargeting", "Cart leavers", "Free infuser offer", 30),
+    Ad(0, "Brand search", "", "", 25, is_google=True),
+    Ad(0, "Performance Max", "", "", 45, is_google=True),
+]
 
 
-def shopify_webhooks(now: datetime) -> Iterator[tuple[str, Json]]:
+def brand(now: datetime, secret: str) -> Brand:
+    def signed(topic: str, document: Json) -> Webhook:
+        body = json.dumps(document).encode()
+        signature = base64.b64encode(hmac.digest(secret.encode(), body, "sha256")).decode()
+        return Webhook("store", body, {"X-Shopify-Topic": topic, "X-Shopify-Hmac-Sha256": signature})
+
+    media = Media(_ADS, now, _ZONE)
+    webhooks = [signed(*event) for event in _shopify_events(now, media)]
+    connectors: dict[str, Json] = {
+        "store": {"vendor": "shopify", "webhook_secret": secret},
+        "phone": {"vendor": "generic", "role": "revenue"},
+        "meta": {"vendor": "meta_ads"},
+        "google": {"vendor": "google_ads"},
+        "zipify": {"vendor": "zipify"},
+    }
+    statistics = "day=Date", "funnel=Funnel", "offer=Offer", "device=Device", "views=Views", "accepted=Accepted"
+    files = [
+        File("phone", _phone_sales(now)),
+        File("meta", media.meta_report()),
+        File("google", media.google_report()),
+        File("zipify", _offer_statistics(now), statistics),
+    ]
+    return Brand("fernleaf", "Shopify and a file of phone sales, credited by UTM", _ZONE, connectors, webhooks, files)
+
+
+def _shopify_events(now: datetime, media: Media) -> Iterator[tuple[str, Json]]:
     """Each topic and body. The same on every run, but for the dates."""
-    chance, ids = random.Random(7), count(1001)
+    chance, ids = Random(7), count(1001)
 
     def order(email: str | None, at: datetime, products: list[Product], **changes: Any) -> Json:
         number = next(ids)
@@ -60,24 +89,26 @@ def shopify_webhooks(now: datetime) -> Iterator[tuple[str, Json]]:
             "source_name": "web",
             "currency": "USD",
             "total_price": str(sum(p.price for p in products) + _SHIPPING),
-            "landing_site": f"/?utm_source={chance.choice(['facebook', 'google'])}&utm_campaign=winter",
             "line_items": lines,
         } | changes
 
     for buyer in range(_BUYERS):
-        at = now - timedelta(days=1, seconds=chance.randrange(29 * 86_400))
+        at = some_time(chance, now)
         email = None if chance.random() < 0.02 else f"buyer{buyer}@example.com"
         if chance.random() < 0.15:
             yield "orders/create", order(email, at, [_REFILL], source_name="subscription_contract")
             continue
         basket = [chance.choice(_KITS), *([_BUMP] if chance.random() < 0.2 else [])]
-        orders = [order(email, at, basket, test=chance.random() < 0.01)]
+        site = chance.choice(["/", "/?utm_source=newsletter&utm_campaign=Tea+of+the+month"])
+        if chance.random() < 0.75:
+            site = media.bring(chance, at, sum(p.price for p in basket) + _SHIPPING).landing_site
+        orders = [order(email, at, basket, test=chance.random() < 0.01, landing_site=site)]
         for offer in _OFFERS:
             if chance.random() < 0.14:
                 orders.append(order(email, at + timedelta(minutes=len(orders)), [offer]))
         yield from (("orders/create", body) for body in orders)
 
-        fate, later = chance.random(), min(at + timedelta(days=chance.randrange(1, 9)), now).isoformat()
+        fate, later = chance.random(), soon_after(chance, at, now).isoformat()
         reversed_order = chance.choice(orders)
         if fate < 0.06:
             yield "refunds/create", _refund(next(ids), reversed_order, later)
@@ -105,14 +136,25 @@ def _refund(number: int, order: Json, at: str) -> Json:
     }
 
 
-def phone_sales(now: datetime) -> bytes:
-    chance = random.Random(11)
+def _phone_sales(now: datetime) -> str:
+    chance = Random(11)
     lines = ["order_id,customer_id,transaction_at,product_id,product_name,amount"]
-    for caller in range(80):
-        at = now - timedelta(days=1, seconds=chance.randrange(29 * 86_400))
+    for caller in range(120):
+        at = some_time(chance, now)
         bought = [chance.choice(_KITS), *([chance.choice(_OFFERS)] if chance.random() < 0.4 else [])]
         lines += [
             f'P{caller},C{caller},{(at + timedelta(minutes=4 * i)).isoformat()},{p.sku},"{p.title}",{p.price}'
             for i, p in enumerate(bought)
         ]
-    return "\n".join(lines).encode()
+    return "\n".join(lines)
+
+
+def _offer_statistics(now: datetime) -> str:
+    """Zipify does not publish its columns, so these are invented too."""
+    chance = Random(13)
+    lines = ["Date,Funnel,Offer,Device,Views,Accepted"]
+    for back, offer, device in product(range(DAYS), _OFFERS, ("Mobile", "Desktop")):
+        views = chance.randrange(2, 7)
+        accepted = sum(chance.random() < 0.16 for _ in range(views))
+        lines.append(f'{(now - timedelta(back)).date()},Tea kits,"{offer.title}",{device},{views},{accepted}')
+    return "\n".join(lines)

@@ -1,0 +1,46 @@
+"""What an invented brand hands to the demo."""
+
+from datetime import datetime, timedelta
+from decimal import Decimal
+from random import Random
+from typing import NamedTuple
+
+from app.cli.api import Json
+
+DAYS = 64
+
+
+class Product(NamedTuple):
+    sku: str
+    title: str
+    price: Decimal
+
+
+class Webhook(NamedTuple):
+    connector: str
+    body: bytes
+    headers: dict[str, str]
+
+
+class File(NamedTuple):
+    connector: str
+    content: str
+    pairs: tuple[str, ...] = ()
+
+
+class Brand(NamedTuple):
+    name: str
+    story: str
+    timezone: str
+    connectors: dict[str, Json]
+    webhooks: list[Webhook]
+    files: list[File]
+
+
+def some_time(chance: Random, now: datetime) -> datetime:
+    """Business grows, so recent days are the likelier."""
+    return now - timedelta(hours=2, seconds=int((DAYS - 1) * 86_400 * chance.random() ** 1.15))
+
+
+def soon_after(chance: Random, at: datetime, now: datetime) -> datetime:
+    return min(at + timedelta(days=chance.randrange(1, 9)), now)

@@ -1,0 +1,82 @@
+"""The demo command."""
+
+import asyncio
+import secrets
+import shlex
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from datetime import UTC, datetime
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from app.cli import screen
+from app.cli.api import Api, path_of
+from app.cli.demo import fernleaf, ridgeway
+from app.cli.demo.brand import Brand, Webhook
+from app.cli.reading import show_report
+from app.cli.runtime import as_service, open_runtime, serving
+from app.cli.services import Port, until_interrupted
+from app.errors import Conflict
+from app.settings import Settings
+from app.store.folder import Folder
+
+
+def demo(port: Port = 8000) -> None:
+    """Feeds two invented brands' sales to a service of its own, prints their reports, and keeps serving."""
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(TemporaryDirectory(prefix="salesledger-demo-")))
+        # Built without the environment, so that the demo can never touch real data.
+        runtime = stack.enter_context(open_runtime(Settings.model_construct(data_dir=folder)))
+        try:
+            url = stack.enter_context(serving(runtime, as_service, port=port))
+        except Conflict:
+            url = stack.enter_context(serving(runtime, as_service))
+        Folder(folder).announce(url)
+        api = Api(url, runtime.admin_key)
+        stack.enter_context(api.http)
+        now = datetime.now(UTC).replace(microsecond=0)
+        brands = [module.brand(now, secrets.token_hex()) for module in (fernleaf, ridgeway)]
+        for brand in brands:
+            _feed(api, brand)
+            show_report(api, brand.name, {}, {})
+        _suggest(url, folder, runtime.admin_key, brands[0].name)
+        asyncio.run(until_interrupted())
+
+
+def _feed(api: Api, brand: Brand) -> None:
+    api.call("PUT", path_of(brand.name), json={"timezone": brand.timezone})
+    for name, settings in brand.connectors.items():
+        api.call("PUT", path_of(brand.name, name), json=settings)
+
+    def send(webhook: Webhook) -> None:
+        path = f"/v1/webhooks/{brand.name}/{webhook.connector}"
+        api.call("POST", path, content=webhook.body, headers=webhook.headers)
+
+    with screen.progress(f"Sending {brand.name}'s webhooks") as show, ThreadPoolExecutor(32) as pool:
+        for sent, _ in enumerate(pool.map(send, brand.webhooks), 1):
+            show(sent, len(brand.webhooks))
+    for file in brand.files:
+        path = f"{path_of(brand.name, file.connector)}/imports"
+        api.follow(api.call("POST", path, {"map": file.pairs}, content=file.content), f"Importing {file.connector}")
+    while api.call("GET", f"{path_of(brand.name)}/sync-health")["pending"]:
+        time.sleep(0.1)
+    sent_in = f"{len(brand.webhooks):,} webhooks and {len(brand.files)} files"
+    screen.say(f"An invented brand sent {sent_in}: {brand.story}.\n")
+
+
+def _suggest(url: str, folder: Path, key: str, client: str) -> None:
+    command = shlex.quote(sys.argv[0])
+    screen.say("Try next, in another terminal:", "bold")
+    screen.say(f"""
+  export SALESLEDGER_DATA_DIR={shlex.quote(str(folder))}
+  {command} report --client {client} --group-by product
+  {command} paid-acquisition --client {client} --grain campaign
+  {command} explain --client {client} --order 1003
+  {command} health
+  curl -H "Authorization: Bearer {key}" \\
+    "{url}/v1/clients/{client}/transactions?transaction_class=upsell&format=csv"
+
+The API reference is at {url}/docs: choose Authorize, and give it the key above.
+Ctrl-C stops the demo and deletes its data.""")

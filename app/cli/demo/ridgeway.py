@@ -1,0 +1,133 @@
+"""An invented maker of trail guides and gear. It sells on ClickBank and UltraCart, and HYROS watches both."""
+
+import base64
+import hashlib
+import hmac
+import json
+import os
+import time
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+from decimal import Decimal
+from random import Random
+
+from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
+from cryptography.hazmat.primitives.padding import PKCS7
+
+from app.cli.api import Json
+from app.cli.demo.ads import Ad, Media
+from app.cli.demo.brand import Brand, File, Product, Webhook, some_time, soon_after
+
+_ZONE = "America/Denver"
+_BUYERS = 260
+_GUIDE = Product("guide", "Trail guide", Decimal("47.00"))
+_MAPS = Product("maps", "Map pack", Decimal("67.00"))
+_CLUB = Product("club", "Route club", Decimal("19.00"))
+_PACK = Product("PACK", "Day pack", Decimal("79.00"))
+_POLES = Product("POLES", "Walking poles", Decimal("45.00"))
+_ADS = [
+    Ad(238_111, "Trail guide", "Hikers 35+", "Ridge at dawn", 50),
+    Ad(238_112, "Trail guide", "Hikers 35+", "Packing list", 30),
+    Ad(238_211, "Day pack", "Site visitors", "Rain test", 35),
+]
+
+
+def brand(now: datetime, secret: str) -> Brand:
+    chance, media, secret = Random(5), Media(_ADS, now, _ZONE), secret[:16].upper()
+    webhooks: list[Webhook] = []
+    for buyer in range(_BUYERS):
+        at, email = some_time(chance, now), f"hiker{buyer}@example.com"
+        sells = _guide if chance.random() < 0.6 else _gear
+        webhooks += sells(chance, secret, f"R{buyer:05}", email, at, now)
+        if chance.random() < 0.8:
+            media.bring(chance, at, (_GUIDE if sells is _guide else _PACK).price)
+    connectors: dict[str, Json] = {
+        "clickbank": {"vendor": "clickbank", "webhook_secret": secret},
+        "ultracart": {"vendor": "ultracart", "webhook_secret": secret, "role": "revenue"},
+        "hyros": {"vendor": "hyros", "webhook_secret": secret, "role": "evidence", "options": {"attribution": False}},
+        "meta": {"vendor": "meta_ads"},
+        "northbeam": {"vendor": "northbeam"},
+    }
+    files = [File("meta", media.meta_report()), File("northbeam", media.northbeam_export())]
+    story = "ClickBank and UltraCart, with HYROS as evidence and Northbeam's attribution"
+    return Brand("ridgeway", story, _ZONE, connectors, webhooks, files)
+
+
+def _guide(chance: Random, secret: str, receipt: str, email: str, at: datetime, now: datetime) -> Iterator[Webhook]:
+    def notify(kind: str, its_receipt: str, when: datetime, product: Product, line: str = "ORIGINAL") -> Webhook:
+        item = {"itemNo": product.sku, "productTitle": product.title, "productPrice": float(product.price)}
+        notification = {
+            "transactionTime": f"{when:%Y%m%dT%H%M%S%z}",
+            "receipt": its_receipt,
+            "transactionType": kind,
+            "vendor": "ridgeway",
+            "role": "VENDOR",
+            "totalOrderAmount": float(product.price),
+            "currency": "USD",
+            "lineItems": [item | {"quantity": 1, "lineItemType": line}],
+            "customer": {"billing": {"email": email}},
+            "version": 8,
+        }
+        return Webhook("clickbank", _encrypted(secret, notification), {})
+
+    yield notify("SALE", receipt, at, _GUIDE)
+    yield _tracked(secret, receipt, email, at, _GUIDE)
+    if chance.random() < 0.3:
+        yield notify("SALE", f"{receipt}U", at + timedelta(minutes=2), _MAPS, "UPSELL")
+        yield _tracked(secret, f"{receipt}U", email, at + timedelta(minutes=2), _MAPS)
+    if chance.random() < 0.25:
+        yield notify("SALE", f"{receipt}C", at + timedelta(minutes=3), _CLUB, "UPSELL")
+        if (renewed := at + timedelta(days=30)) < now:
+            yield notify("BILL", f"{receipt}C-B002", renewed, _CLUB, "STANDARD")
+    if chance.random() < 0.08:
+        yield notify("RFND", receipt, soon_after(chance, at, now), _GUIDE)
+
+
+def _gear(chance: Random, secret: str, order_id: str, email: str, at: datetime, now: datetime) -> Iterator[Webhook]:
+    products = [_PACK, *([_POLES] if chance.random() < 0.25 else [])]
+    is_paid = chance.random() < 0.95
+    order = {
+        "order_id": f"RIDGE-{order_id}",
+        "current_stage": "Completed Order" if is_paid else "Accounts Receivable",
+        "creation_dts": at.isoformat(),
+        "billing": {"email": email},
+        "payment": {"payment_status": "Processed", "payment_dts": at.isoformat()}
+        if is_paid
+        else {"payment_status": "Declined"},
+        "summary": {"total": {"value": float(sum(product.price for product in products))}},
+        "items": [
+            {
+                "merchant_item_id": product.sku,
+                "description": product.title,
+                "quantity": 1,
+                "item_index": index,
+                "total_cost_with_discount": {"value": float(product.price)},
+                "upsell": product is _POLES,
+            }
+            for index, product in enumerate(products, 1)
+        ],
+    }
+    yield Webhook("ultracart", json.dumps({"events": [{"order_create": order}]}).encode(), {"X-Webhook-Token": secret})
+    yield from (_tracked(secret, f"RIDGE-{order_id}", email, at, product) for product in products if is_paid)
+
+
+def _encrypted(secret: str, notification: Json) -> bytes:
+    iv, padder = os.urandom(16), PKCS7(algorithms.AES.block_size).padder()
+    key = hashlib.sha1(secret.encode()).hexdigest()[:32].encode()
+    encryptor = Cipher(algorithms.AES(key), modes.CBC(iv)).encryptor()
+    sealed = encryptor.update(padder.update(json.dumps(notification).encode()) + padder.finalize())
+    return json.dumps({"notification": base64.b64encode(sealed).decode(), "iv": base64.b64encode(iv).decode()}).encode()
+
+
+def _tracked(secret: str, order_id: str, email: str, at: datetime, product: Product) -> Webhook:
+    price = {"price": float(product.price), "currency": "USD"}
+    sale = {
+        "id": f"sle-{order_id}-{product.sku}",
+        "orderId": order_id,
+        "date": at.isoformat(),
+        "lead": {"email": email},
+        "product": {"name": product.title, "tag": f"${product.sku}", "quantity": 1, "price": price},
+    }
+    body, sent = json.dumps({"type": "sale.attributed", "body": sale}).encode(), int(time.time())
+    signature = hmac.digest(secret.encode(), f"{sent}.".encode() + body, "sha256").hex()
+    return Webhook("hyros", body, {"X-Hyros-Signature": f"t={sent},v1={signature}"})

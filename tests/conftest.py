@@ -1,26 +1,32 @@
 import itertools
+import os
 import shutil
-from contextlib import ExitStack
+import uuid
+from contextlib import ExitStack, closing, nullcontext
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import httpx
 import pytest
 from hypothesis import HealthCheck, settings
+from pydantic import SecretStr
 
 from app.cli.runtime import as_service, open_runtime, serving
 from app.connectors import http
 from app.settings import Settings
+from app.store.database import Database
 from tests.support.brand import Brand
 from tests.support.clickhouse_http import clickhouse_over_http
-from tests.support.processes import RedisServer
+from tests.support.processes import ADMIN_KEY, SECRET_KEY, RedisServer
 
-pytest.register_assert_rewrite("tests.connectors.contract")
+pytest.register_assert_rewrite("tests.connectors.contract", "tests.support.load")
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
 _numbers = itertools.count()
+_SERVER = os.environ.get("TEST_CLICKHOUSE_URL", "").rstrip("/")
+_RUN = f"salesledger_test_{uuid.uuid4().hex[:8]}"
 
 
 @pytest.fixture(scope="session")
@@ -33,10 +39,23 @@ def data_dir():
 
 
 @pytest.fixture(scope="session")
-def runtime(data_dir):
+def on_server():
+    """The settings that put the run on a real server, if one is given. Its databases are dropped afterwards."""
+    if not _SERVER:
+        yield {}
+        return
+    secrets = {"clickhouse_url": f"{_SERVER}/{_RUN}", "admin_key": ADMIN_KEY, "secret_key": SECRET_KEY}
+    yield {name: SecretStr(value) for name, value in secrets.items()}
+    with closing(Database.remote(f"{_SERVER}/system")) as db:
+        for name in db.column(str, "SELECT name FROM databases WHERE startsWith(name, {run:String})", run=_RUN):
+            db.execute(f"DROP DATABASE {name} SYNC")
+
+
+@pytest.fixture(scope="session")
+def runtime(data_dir, on_server):
     """One embedded engine for the whole run, since a process can host only one. Tests share it by client."""
     limits = {"max_webhook_bytes": 1 << 20, "max_file_bytes": 64 << 20, "sweep_seconds": 1}
-    with open_runtime(Settings.model_construct(data_dir=data_dir, **limits)) as runtime:
+    with open_runtime(Settings.model_construct(data_dir=data_dir, **limits, **on_server)) as runtime:
         # A merge would hide a query that forgets FINAL.
         runtime.store.db.execute("SYSTEM STOP MERGES marketing_sales")
         yield runtime
@@ -79,15 +98,29 @@ def connect(new_brand, monkeypatch):
 
 
 @pytest.fixture(scope="session")
+def embedded(runtime):
+    """The engine's folder, for tests that watch the engine or stand between it and its clients."""
+    if _SERVER:
+        pytest.skip("this needs the embedded engine, and TEST_CLICKHOUSE_URL is set")
+    return runtime.settings.data_dir / "clickhouse"
+
+
+@pytest.fixture(scope="session")
 def clickhouse_server(runtime):
-    with clickhouse_over_http(runtime.settings.data_dir / "clickhouse") as url:
+    with nullcontext(_SERVER) if _SERVER else clickhouse_over_http(runtime.settings.data_dir / "clickhouse") as url:
         yield url
 
 
 @pytest.fixture
 def clickhouse_url(clickhouse_server):
     """An empty database on that server."""
-    return f"{clickhouse_server}/test_{next(_numbers)}"
+    return f"{clickhouse_server}/{_RUN}_{next(_numbers)}"
+
+
+@pytest.fixture
+def meddled_url(embedded, stack):
+    """Makes the URL of an empty database, each query to which is answered by the function given."""
+    return lambda answer: f"{stack.enter_context(clickhouse_over_http(embedded, answer))}/{_RUN}_{next(_numbers)}"
 
 
 @pytest.fixture

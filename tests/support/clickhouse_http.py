@@ -5,7 +5,9 @@ import threading
 from contextlib import closing, contextmanager
 from email.parser import BytesParser
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 from tempfile import NamedTemporaryFile
+from typing import NamedTuple
 from urllib.parse import parse_qsl, urlsplit
 
 import chdb
@@ -13,18 +15,33 @@ from clickhouse_connect.driver._backend.chdb_backend import CHDB_TRANSPORT_SETTI
 
 _FORMAT = re.compile(rb"\s*FORMAT\s+(\w+)\s*$")
 _INSERT = re.compile(rb"(INSERT INTO .*?) FORMAT (\w+)\s", re.DOTALL)
+_TABLE = re.compile(rb"INSERT INTO `?(\w+)")
 
 
-def run(folder, fields, body):
-    text = fields.pop("query", "").encode() + b"\n" + body
+class Query(NamedTuple):
+    folder: Path
+    fields: dict[str, str]
+    text: bytes
+
+    @property
+    def into(self):
+        """The table, if this is an insert."""
+        return found[1].decode() if (found := _TABLE.match(self.text)) else None
+
+    def run(self):
+        return _run(*self)
+
+
+def _run(folder, fields, text):
     parameters = {name.removeprefix("param_"): value for name, value in fields.items() if name.startswith("param_")}
     with closing(chdb.connect(str(folder))) as engine:
         if fields.get("database"):
             engine.query(f"USE {fields['database']}")
-        for name, value in fields.items():
-            if not name.startswith("param_") and name not in CHDB_TRANSPORT_SETTINGS:
-                engine.query(f"SET {name} = '{value}'")
-        if insert := _INSERT.match(text := text.lstrip()):
+        if settings := [
+            name for name in fields if not name.startswith("param_") and name not in CHDB_TRANSPORT_SETTINGS
+        ]:
+            engine.query("SET " + ", ".join(f"{name} = '{fields[name]}'" for name in settings))
+        if insert := _INSERT.match(text):
             with NamedTemporaryFile() as file:
                 file.write(text[insert.end() :])
                 file.flush()
@@ -53,7 +70,8 @@ class Handler(BaseHTTPRequestHandler):
         try:
             if any(len(value.encode()) > 128 << 10 for value in fields.values()):
                 raise RuntimeError("Code: 1000. Field value too long")
-            status, reply = 200, run(self.server.folder, fields, body)
+            text = (fields.pop("query", "").encode() + b"\n" + body).lstrip()
+            status, reply = 200, self.server.answer(Query(self.server.folder, fields, text))
         except RuntimeError as error:
             status, reply = 500, str(error).encode()
         self.send_response(status)
@@ -73,9 +91,10 @@ class Server(ThreadingHTTPServer):
 
 
 @contextmanager
-def clickhouse_over_http(folder):
+def clickhouse_over_http(folder, answer=Query.run):
+    """`answer` may meddle with each query. If it raises ConnectionError, the connection closes without a reply."""
     with Server(("127.0.0.1", 0), Handler) as server:
-        server.folder = folder
+        server.folder, server.answer = folder, answer
         threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
         try:
             yield f"http://127.0.0.1:{server.server_port}"

@@ -11,15 +11,34 @@ from pathlib import Path
 import httpx
 from redis import Redis, RedisError
 
+from app.cli.runtime import as_service, open_runtime, serving
+from app.settings import Settings
 from tests.support.brand import eventually
 
 SALESLEDGER = Path(sys.executable).with_name("salesledger")
 ADMIN_KEY, SECRET_KEY = "an-admin-key-for-tests", "a-secret-key-for-tests"
+KEYS = {"admin_key": ADMIN_KEY, "secret_key": SECRET_KEY}
 
 
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as probe:
         return probe.getsockname()[1]
+
+
+def admin_of(url, key=ADMIN_KEY):
+    return httpx.Client(base_url=url, headers={"Authorization": f"Bearer {key}"}, timeout=60)
+
+
+@contextmanager
+def in_threads(plan=as_service, **settings):
+    """A scaled service, or with `as_worker` a worker too, for tests that send no signal and so need no process."""
+    with (
+        open_runtime(Settings(_env_file=None, **KEYS | settings)) as runtime,
+        serving(runtime, plan) as url,
+        admin_of(url) as admin,
+    ):
+        admin.store = runtime.store
+        yield admin
 
 
 class RedisServer:
@@ -48,10 +67,10 @@ class RedisServer:
 
 
 class Command:
-    """The installed command, in a folder of its own and with only these settings."""
+    """The installed command, in a folder of its own and with only these settings. It is started `under` another."""
 
-    def __init__(self, folder, **settings):
-        self.folder = folder
+    def __init__(self, folder, under=(), **settings):
+        self.folder, self.under = folder, under
         self.settings = {"data_dir": folder / "data"} | settings
 
     def _options(self, settings):
@@ -66,7 +85,8 @@ class Command:
     @contextmanager
     def started(self, *arguments, until):
         """A process that keeps running. Its `output` is what it printed up to the line that holds `until`."""
-        with subprocess.Popen([SALESLEDGER, *arguments], stdout=subprocess.PIPE, **self._options({})) as process:
+        command = [*self.under, SALESLEDGER, *arguments]
+        with subprocess.Popen(command, stdout=subprocess.PIPE, **self._options({})) as process:
             try:
                 process.output = ""
                 while until not in process.output:
@@ -86,6 +106,6 @@ class Command:
         with self.started("serve", "--port=0", until="Serving on") as process:
             url = re.search(r"http://[\d.:]+", process.output)[0]
             key = self.settings.get("admin_key") or (self.settings["data_dir"] / "admin_key").read_text()
-            with httpx.Client(base_url=url, headers={"Authorization": f"Bearer {key}"}, timeout=60) as client:
+            with admin_of(url, key) as client:
                 client.process = process
                 yield client

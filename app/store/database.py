@@ -1,5 +1,6 @@
 """A pool of ClickHouse clients, embedded or remote, that reads and writes typed records."""
 
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
@@ -11,11 +12,14 @@ import clickhouse_connect
 import msgspec
 from clickhouse_connect.driver.binding import quote_identifier
 from clickhouse_connect.driver.client import Client
-from clickhouse_connect.driver.exceptions import ClickHouseError
+from clickhouse_connect.driver.exceptions import ClickHouseError, DatabaseError
+from clickhouse_connect.driver.httpclient import HttpClient
 from msgspec import Struct
 from msgspec.structs import astuple
+from urllib3 import Timeout
 
-from app.errors import StorageUnavailable
+from app.store.refusals import storage_error
+from app.store.replication import ANOTHER_INSERT, QUORUM
 
 T = TypeVar("T")
 
@@ -47,22 +51,27 @@ _SETTINGS = {
 # A server refuses a bound value of more than 128 KiB.
 _MAX_BOUND_CHARACTERS = 100_000
 _MAX_ANSWERS = 2_000
+# How long a server may stay silent: over an insert or a look-up, and over a report or a merge.
+_SHORT_SECONDS = 30
+_LONG_SECONDS = 300
+_CONNECT_SECONDS = 10
 
 
 class Database:
-    def __init__(self, name: str, connect: Callable[[], Client], *, is_shared: bool) -> None:
+    def __init__(self, name: str, connect: Callable[[dict[str, Any]], Client], *, is_shared: bool) -> None:
         self._name = name
         self._connect = connect
         # A chDB client runs one query at a time, so each thread takes its own.
         self._idle: list[Client] = []
-        self._is_shared = is_shared
+        self.is_shared = is_shared
+        self.is_replicated = False
         self._answers: dict[str, dict[object, list[Any]]] = {}
 
     @classmethod
     def embedded(cls, folder: Path, name: str = _DEFAULT_NAME) -> "Database":
         return cls(
             name,
-            lambda: clickhouse_connect.get_client(interface="chdb", path=str(folder), settings=_SETTINGS),
+            lambda settings: clickhouse_connect.get_client(interface="chdb", path=str(folder), settings=settings),
             is_shared=False,
         )
 
@@ -72,7 +81,9 @@ class Database:
         server = parts._replace(path="").geturl()
         return cls(
             parts.path.strip("/") or _DEFAULT_NAME,
-            lambda: clickhouse_connect.get_client(dsn=server, settings=_SETTINGS, autogenerate_session_id=False),
+            lambda settings: clickhouse_connect.get_client(
+                dsn=server, settings=settings, autogenerate_session_id=False, send_receive_timeout=_SHORT_SECONDS
+            ),
             is_shared=True,
         )
 
@@ -82,12 +93,15 @@ class Database:
             # A user who may not create databases can still be given one.
             if not client.command(f"EXISTS DATABASE {quote_identifier(self._name)}"):
                 client.command(f"CREATE DATABASE IF NOT EXISTS {quote_identifier(self._name)}")
+            engine = "SELECT engine FROM system.databases WHERE name = {name:String}"
+            self.is_replicated = self.is_shared and client.command(engine, {"name": self._name}) == "Replicated"
+        if self.is_replicated:
+            # Clients keep the settings that they were made with.
+            self.close()
 
     def select(self, shape: type[T], sql: str, /, **parameters: Any) -> list[T]:
         """Each result row as `shape`: a tuple type, or an array-like struct in the columns' order."""
-        with self._client() as client:
-            reply = client.raw_query(sql, parameters, fmt=_FORMAT)
-        return msgspec.json.Decoder(shape, strict=False).decode_lines(reply)
+        return self._select(shape, sql, parameters, _LONG_SECONDS)
 
     def column(self, shape: type[T], sql: str, /, **parameters: Any) -> list[T]:
         return [value for (value,) in self.select(tuple[shape], sql, **parameters)]  # type: ignore[valid-type]
@@ -95,9 +109,9 @@ class Database:
     def recall(self, table: str, shape: type[T], sql: str, /, **parameters: str | None) -> Sequence[T]:
         """`select` from one small table. An embedded one has no other writer, so its answers keep until we write."""
         # A write drops this dictionary, and with it any answer that was being read at the time.
-        answers = {} if self._is_shared else self._answers.setdefault(table, {})
+        answers = {} if self.is_shared else self._answers.setdefault(table, {})
         if (found := answers.get(question := (sql, *parameters.items()))) is None:
-            found = self.select(shape, f"{sql} SETTINGS max_threads = 1", **parameters)
+            found = self._select(shape, f"{sql} SETTINGS max_threads = 1", parameters, _SHORT_SECONDS)
             if len(answers) < _MAX_ANSWERS:
                 answers[question] = found
         return found
@@ -114,13 +128,13 @@ class Database:
         if lines:
             try:
                 with self._client() as client:
-                    client.raw_insert(table, columns, lines, fmt=_FORMAT)
+                    _insert_in_turn(client, table, columns, lines)
             finally:
                 self._answers.pop(table, None)
 
     def execute(self, sql: str, /, **parameters: Any) -> None:
         try:
-            with self._client() as client:
+            with self._client(_LONG_SECONDS) as client:
                 client.command(sql, parameters)
         finally:
             for table in [table for table in list(self._answers) if table in sql]:
@@ -128,26 +142,46 @@ class Database:
 
     def now(self) -> datetime:
         """The one clock that every process shares."""
-        return self.column(datetime, "SELECT now64(6)")[0]
+        return self._select(tuple[datetime], "SELECT now64(6)", {}, _SHORT_SECONDS)[0][0]
 
     def close(self) -> None:
         while self._idle:
             self._idle.pop().close()
 
+    def _select(self, shape: type[T], sql: str, parameters: dict[str, Any], seconds: float) -> list[T]:
+        with self._client(seconds) as client:
+            reply = client.raw_query(sql, parameters, fmt=_FORMAT)
+        return msgspec.json.Decoder(shape, strict=False).decode_lines(reply)
+
     @contextmanager
-    def _client(self) -> Iterator[Client]:
+    def _client(self, seconds: float = _SHORT_SECONDS) -> Iterator[Client]:
         try:
             try:
                 client = self._idle.pop()
             except IndexError:
-                client = self._connect()
+                client = self._connect(_SETTINGS | (QUORUM if self.is_replicated else {}))
             client.database = self._name
+            if isinstance(client, HttpClient):
+                client.timeout = Timeout(connect=_CONNECT_SECONDS, read=seconds)
             try:
                 yield client
             finally:
                 self._idle.append(client)
         except (ClickHouseError, OSError) as error:
-            raise StorageUnavailable(str(error)[:500]) from error
+            raise storage_error(error) from error
+
+
+def _insert_in_turn(client: Client, table: str, columns: Sequence[str], lines: bytes) -> None:
+    """A replicated table refuses an insert while the one before it awaits its quorum."""
+    deadline = time.monotonic() + _SHORT_SECONDS
+    while True:
+        try:
+            client.raw_insert(table, columns, lines, fmt=_FORMAT)
+            return
+        except DatabaseError as error:
+            if error.name != ANOTHER_INSERT or time.monotonic() > deadline:
+                raise
+        time.sleep(0.02)
 
 
 def in_batches(values: Iterable[str]) -> Iterator[list[str]]:

@@ -1,24 +1,39 @@
 """Numbered migrations. Each statement can run twice, so an interrupted one is simply run again."""
 
+from functools import partial
 from importlib.resources import files
 
 from app.errors import Conflict
 from app.store.database import Database
+from app.store.once import once
+from app.store.replication import replicated
 
 
 def migrate(db: Database) -> None:
     db.create()
-    db.execute(
+    _define(
+        db,
         "CREATE TABLE IF NOT EXISTS schema_migrations (number UInt32, applied_at DateTime DEFAULT now()) "
-        "ENGINE = ReplacingMergeTree ORDER BY number SETTINGS fsync_after_insert = 1, fsync_part_directory = 1"
+        "ENGINE = ReplacingMergeTree ORDER BY number SETTINGS fsync_after_insert = 1, fsync_part_directory = 1",
     )
     folder = files("app.store") / "migrations"
     known = {int(file.name[:4]): file for file in folder.iterdir() if file.name.endswith(".sql")}
-    applied = set(db.column(int, "SELECT number FROM schema_migrations"))
+    applied = _applied(db)
     if applied - known.keys():
         raise Conflict("This data was written by a newer salesledger. Upgrade, then start again.")
     for number in sorted(known.keys() - applied):
-        for statement in known[number].read_text().split(";\n"):
-            if statement.strip():
-                db.execute(statement)
-        db.insert("schema_migrations", ["number"], [(number,)])
+        _apply(db, number, known[number].read_text())
+
+
+def _apply(db: Database, number: int, script: str) -> None:
+    steps = [partial(_define, db, statement) for statement in script.split(";\n") if statement.strip()]
+    record = partial(db.insert, "schema_migrations", ["number"], [(number,)])
+    once(db, f"migration_{number}", lambda: number in _applied(db), [*steps, record])
+
+
+def _applied(db: Database) -> set[int]:
+    return set(db.column(int, "SELECT number FROM schema_migrations"))
+
+
+def _define(db: Database, statement: str) -> None:
+    db.execute(replicated(statement) if db.is_replicated else statement)

@@ -2,11 +2,13 @@
 
 import hmac
 import os
+from functools import partial
 
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
 from app.errors import Conflict
 from app.store.database import Database
+from app.store.once import once
 
 _NONCE = 12
 
@@ -36,8 +38,8 @@ class Vault:
 def bind(db: Database, vault: Vault) -> None:
     """Ties new data to this key, and refuses data made with another."""
     query = "SELECT key_fingerprint FROM installation ORDER BY created_at LIMIT 1"
-    if not db.column(str, query):
-        db.insert("installation", ["key_fingerprint"], [(vault.fingerprint,)])
+    record = partial(db.insert, "installation", ["key_fingerprint"], [(vault.fingerprint,)])
+    once(db, "key", lambda: bool(db.column(str, query)), [record])
     if db.column(str, query) != [vault.fingerprint]:
         raise Conflict(
             "This data was made with another secret key, and a new one would split every customer in two. "

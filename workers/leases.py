@@ -36,9 +36,11 @@ class RedisLeases:
                 return bool(lock.owned())
             return False
 
-        # A clean handover must be proved, so an emptied Redis counts as a lapse.
+        # A clean handover must be proved, so an emptied Redis counts as a lapse. So does one that has restarted or
+        # failed over, since it may remember an older handover and not the holder that came after it.
+        run = str(cast(dict[str, object], self._redis.info("server")).get("run_id")).encode()
         previous = cast(bytes | None, self._redis.getset(f"{key}:last", token))
-        lease = Lease(is_held, after_lapse=previous is None or previous != self._redis.get(f"{key}:clean"))
+        lease = Lease(is_held, after_lapse=previous is None or previous + run != self._redis.get(f"{key}:clean"))
         finished = threading.Event()
 
         def renew() -> None:
@@ -53,5 +55,5 @@ class RedisLeases:
             finished.set()
             with suppress(RedisError):
                 if lease.is_clean:
-                    self._redis.set(f"{key}:clean", token)
+                    self._redis.set(f"{key}:clean", token + run)
                 lock.release()

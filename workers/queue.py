@@ -10,7 +10,7 @@ from arq.worker import Worker, func
 from redis import RedisError
 
 from app.ledger.accounts import Address
-from app.logs import log
+from app.logs import log, log_fault
 from app.pipeline.crew import THREADS, Crew
 
 _JOB = "wake"
@@ -44,7 +44,7 @@ class ArqQueue:
                 try:
                     for address in addresses:
                         await redis.enqueue_job(_JOB, address.client, address.connector, _expires=60)
-                except (RedisError, OSError) as error:
+                except Exception as error:
                     await _wait_out(error)
                 await asyncio.sleep(_GATHER_SECONDS)
 
@@ -71,7 +71,7 @@ class ArqQueue:
             )
             try:
                 await worker.async_run()
-            except (RedisError, OSError) as error:
+            except Exception as error:
                 await _wait_out(error)
             finally:
                 for task in worker.tasks.values():
@@ -91,5 +91,8 @@ def _serialize(job: dict[str, Any]) -> bytes:
 
 
 async def _wait_out(error: Exception) -> None:
-    log.warning("Redis unavailable", cause=type(error).__name__)
+    if isinstance(error, RedisError | OSError):
+        log.warning("Redis unavailable", cause=type(error).__name__)
+    else:
+        log_fault(error)
     await asyncio.sleep(_RETRY_SECONDS)

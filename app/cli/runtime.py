@@ -80,7 +80,8 @@ def as_worker(runtime: Runtime) -> tuple[Wake, Chores]:
         queue = _queue(runtime)
         wake = queue.wake
         chores += [queue.send(), queue.work(runtime.crew)]
-    return wake, [*chores, keep_sweeping(runtime.store, wake, runtime.settings.sweep_seconds)]
+    # The sweep makes up for what the queue loses, so it does not go through the queue.
+    return wake, [*chores, keep_sweeping(runtime.store, runtime.crew.wake, runtime.settings.sweep_seconds)]
 
 
 def as_command(runtime: Runtime) -> tuple[Wake, Chores]:
@@ -105,9 +106,9 @@ async def running(runtime: Runtime, plan: Plan) -> AsyncIterator[Wake]:
     try:
         yield wake
     finally:
-        for task in tasks:
-            task.cancel()
-        await asyncio.gather(*tasks, return_exceptions=True)
+        # The Redis client loses a cancellation that comes just as it has sent a command, so one is not enough.
+        while tasks := [task for task in tasks if task.cancel()]:
+            await asyncio.wait(tasks, timeout=0.5)
 
 
 @contextmanager

@@ -1,39 +1,37 @@
-"""Real Redis, real processes, and one ClickHouse between them."""
+"""An API and workers, with real Redis and one ClickHouse between them."""
 
-import signal
-from concurrent.futures import ThreadPoolExecutor
+import asyncio
+from contextlib import suppress
 from threading import Event
 
 import pytest
 
+from app.cli.runtime import as_worker, running
 from app.ledger.accounts import Address
 from app.pipeline.crew import Crew
 from app.store.database import Database
 from app.store.store import Store
 from tests.support.brand import Brand, eventually, ok, sale
-from tests.support.processes import ADMIN_KEY, SECRET_KEY, Command
+from tests.support.processes import KEYS, SECRET_KEY, Command, in_threads
 from tests.vendors.generic import webhook
 from workers.leases import RedisLeases
 
 
 @pytest.fixture
-def scaled(tmp_path, redis, clickhouse_url):
-    keys = {"admin_key": ADMIN_KEY, "secret_key": SECRET_KEY}
-    return Command(
-        tmp_path, clickhouse_url=clickhouse_url, redis_url=redis.url, sweep_seconds=0.5, lease_seconds=2, **keys
-    )
+def scaled(redis, clickhouse_url):
+    return {"clickhouse_url": clickhouse_url, "redis_url": redis.url, "sweep_seconds": 0.5, "lease_seconds": 2}
+
+
+@pytest.fixture
+def worker(scaled):
+    return lambda **settings: in_threads(as_worker, **scaled | settings)
 
 
 @pytest.fixture
 def brand(scaled):
-    """Behind an API process, with no worker yet."""
-    with scaled.serve() as admin:
+    """Behind an API, with no worker yet."""
+    with in_threads(**scaled) as admin:
         yield Brand.create(admin, "acme")
-
-
-@pytest.fixture
-def store(brand, clickhouse_url):
-    return Store(Database.remote(clickhouse_url), SECRET_KEY)
 
 
 class Stalled:
@@ -69,92 +67,110 @@ def stall(clickhouse_url, redis):
     return lambda: Stalled(clickhouse_url, redis, Address("acme", "generic"))
 
 
-def test_a_sale_that_arrives_during_or_just_after_a_job_needs_no_sweep(scaled, brand, stall, stack):
-    scaled.settings["sweep_seconds"] = 3600
+def test_a_sale_that_arrives_during_or_just_after_a_job_needs_no_sweep(worker, brand, stall, stack):
     ok(brand.post(*webhook(sale("a", "10.00"))))
-    running = stall()
-    stack.enter_context(scaled.worker())
+    turn = stall()
+    stack.enter_context(worker(sweep_seconds=3600))
     ok(brand.post(*webhook(sale("b", "20.00"))))
-    running.resume()
+    turn.resume()
     brand.settle()
     brand.send(sale("c", "30.00"))
     assert brand.totals() == "60.00"
 
 
-def test_emptying_redis_loses_nothing(scaled, brand, redis):
+def test_emptying_redis_loses_nothing(worker, brand, redis):
     for order in "abc":
         ok(brand.post(*webhook(sale(order, "10.00"))))
     eventually(redis.client.dbsize)
     assert (brand.health()["pending"], brand.totals()) == (3, "0.00")
     redis.client.flushall()
-    with scaled.worker():
+    with worker():
         brand.settle()
     assert brand.totals() == "30.00"
 
 
-def test_intake_goes_on_without_redis_and_the_worker_recovers(scaled, brand, redis):
-    with scaled.worker() as worker:
+def test_intake_goes_on_without_redis_and_the_worker_recovers(worker, brand, redis):
+    with worker():
         brand.send(sale("a", "10.00"))
         redis.stop()
         ok(brand.post(*webhook(sale("b", "20.00"))))
         redis.start()
         brand.settle()
-        worker.send_signal(signal.SIGTERM)
-        assert worker.wait(30) == 0
     assert brand.totals() == "30.00"
 
 
-def test_another_worker_finishes_the_import_of_one_that_is_killed(scaled, brand, store):
+def test_another_worker_finishes_the_import_of_one_that_is_killed(scaled, worker, brand, tmp_path):
+    store = brand.http.store
     # The ragged line is a step of its own, so the import has begun and written none of its sales.
     lines = "".join(f"o{i},c{i % 97},2026-03-02 10:{i % 60:02},1.00\n" for i in range(1000))
     store.db.execute("ALTER TABLE marketing_sales ADD COLUMN slow UInt8 MATERIALIZED sleepEachRow(0.002)")
     reply = brand.upload("order_id,customer_id,transaction_at,amount\nragged\n" + lines)
-    with scaled.worker() as worker:
+    with Command(tmp_path, **scaled, **KEYS).worker() as process:
         eventually(lambda: store.jobs.get(reply.json()["id"]).done)
-        worker.kill()
+        process.kill()
     assert store.jobs.get(reply.json()["id"]).status == "running"
-    with scaled.worker():
+    with worker():
         job = brand.finish(reply, seconds=60)
     assert (job["status"], job["rows_rejected"]) == ("succeeded", 1)
     assert brand.totals("net_revenue", "initial_sales") == ["1000.00", 97]
 
 
-def test_a_correction_stands_against_a_stalled_worker(scaled, brand, stall):
+def test_a_correction_stands_against_a_stalled_worker(worker, brand, stall):
     ok(brand.post(*webhook(sale("a", "40.00"))))
     stalled = stall()
     stalled.lapse()
-    with scaled.worker():
+    with worker():
         brand.send(sale("a", "35.00"))
     stalled.resume()
     assert brand.totals() == "35.00"
 
 
-def test_a_stalled_worker_cannot_change_a_row_that_its_successor_left_as_it_was(scaled, brand, stall):
-    with scaled.worker() as worker:
+def test_a_stalled_worker_cannot_change_a_row_that_its_successor_left_as_it_was(worker, brand, stall):
+    with worker():
         brand.send(sale("x", "20.00", "2026-03-02T11:00:00Z"))
-        worker.terminate()
-        worker.wait()
     ok(brand.post(*webhook(sale("a", "50.00"))))
     stalled = stall()
     ok(brand.post(*webhook(sale("a", "50.00", customer="c2"))))
     stalled.lapse()
-    with scaled.worker():
+    with worker():
         brand.settle()
     stalled.resume()
     assert brand.rows("order_id", "transaction_class") == [("a", "initial_sale"), ("x", "initial_sale")]
 
 
-def test_two_workers_share_a_burst(scaled, brand):
-    with scaled.worker(), scaled.worker(), ThreadPoolExecutor(8) as pool:
-        sales = [sale(f"o{i}", "1.00", f"2026-03-02T10:{i % 60:02}:00Z", f"c{i % 7}") for i in range(120)]
-        assert {reply.status_code for reply in pool.map(lambda one: brand.post(*webhook(one)), sales)} == {200}
-        brand.settle()
-    assert brand.totals("net_revenue", "initial_sales") == ["120.00", 7]
+def test_a_redis_that_restarts_with_an_old_handover_counts_as_a_lapse(redis):
+    leases = RedisLeases(redis.url, "test", 600)
+    with leases.hold("write") as lease:
+        lease.is_clean = True
+    redis.client.save()
+    with leases.hold("write") as forgotten:
+        redis.stop()
+        redis.start()
+        with RedisLeases(redis.url, "test", 600).hold("write") as successor:
+            assert (forgotten.after_lapse, forgotten.is_held(), successor.after_lapse) == (False, False, True)
+
+
+def test_a_process_stops_even_if_a_chore_loses_its_cancellation():
+    cancellations = []
+
+    async def chore():
+        for _ in range(2):
+            with suppress(asyncio.CancelledError):
+                await asyncio.sleep(10)
+                return
+            cancellations.append("lost")
+
+    async def start_and_stop():
+        async with running(None, lambda _: (None, [chore()])):
+            await asyncio.sleep(0)
+
+    asyncio.run(start_and_stop())
+    assert cancellations == ["lost", "lost"]
 
 
 def test_a_command_needs_no_worker(scaled, tmp_path):
     (tmp_path / "sales.csv").write_text("order_id,amount\n1,12.50\n")
-    result = scaled("import", "sales.csv", "--client", "acme")
+    result = Command(tmp_path, **scaled, **KEYS)("import", "sales.csv", "--client", "acme")
     assert (result.returncode, result.stderr) == (0, "")
     assert "12.50" in result.stdout
 

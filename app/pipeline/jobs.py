@@ -10,6 +10,7 @@ from app.logs import log, log_fault
 from app.pipeline.leases import Lease, LeaseLost
 from app.pipeline.writer import Tally
 from app.store.failures import Failure
+from app.store.folder import needing_room
 from app.store.jobs import Import, Job, JobStatus
 from app.store.store import Store
 
@@ -40,11 +41,12 @@ def run(store: Store, lease: Lease, job: Job, steps: Steps) -> Generator[Job, No
                 f"The job was interrupted {MAX_ATTEMPTS} times at the same point. "
                 "Check the log, the memory of the worker and the disk of ClickHouse, then start it again."
             )
-        for progress in steps(job):
-            if progress != last:
-                job = save(replace(progress, attempts=0 if progress.done > job.done else job.attempts))
-            last = progress
-            yield job
+        with needing_room():
+            for progress in steps(job):
+                if progress != last:
+                    job = save(replace(progress, attempts=0 if progress.done > job.done else job.attempts))
+                last = progress
+                yield job
     except Postponed:
         save(replace(job, attempts=0))
         raise

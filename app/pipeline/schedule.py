@@ -18,6 +18,7 @@ Wake = Callable[[Address], object]
 """The queue, as the rest of the program sees it. It never blocks or fails, and it may lose a call."""
 
 _UPKEEP_SECONDS = 3_600
+_RETRY_SECONDS = 60
 _DAY = timedelta(days=1)
 _FULL = Replay(full=True)
 
@@ -54,10 +55,12 @@ async def keep_up(store: Store, seconds: float) -> None:
 
 async def _every(seconds: float, chore: Callable[[], object]) -> None:
     while True:
+        pause = seconds
         try:
             await asyncio.to_thread(chore)
         except StorageUnavailable as error:
             log.warning("storage unavailable", cause=str(error))
+            pause = min(seconds, _RETRY_SECONDS)
         except Exception as fault:
             log_fault(fault)
-        await asyncio.sleep(seconds)
+        await asyncio.sleep(pause)

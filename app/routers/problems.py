@@ -13,6 +13,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from app.errors import Problem, StorageUnavailable
 from app.logs import log, log_fault
+from app.store.folder import is_disk_full
 
 _MEDIA_TYPE = "application/problem+json"
 
@@ -57,6 +58,10 @@ async def _handle(_: Request, error: Exception) -> JSONResponse:
             return _reply(422, " ".join(map(_sentence, error.errors()[:10])), {})
         case ClientDisconnect():
             return _reply(400, "The connection closed before the body ended. Send it again.", {})
+    return _unavailable(error)
+
+
+def _unavailable(error: Exception) -> JSONResponse:
     log.warning("storage unavailable", cause=str(error))
     return _reply(503, "Storage is unavailable. Try again shortly.", {"Retry-After": "5"})
 
@@ -91,8 +96,10 @@ class _Faults:
         except Exception as fault:
             if scope["type"] != "http":
                 raise
+            # An upload passes through a temporary file.
+            reply = _unavailable(fault) if is_disk_full(fault) else _reply(500, log_fault(fault), {})
             # Once a reply has begun this fails, which cuts the connection: a broken export cannot look whole.
             try:
-                await _reply(500, log_fault(fault), {})(scope, receive, send)
+                await reply(scope, receive, send)
             except RuntimeError:
                 return

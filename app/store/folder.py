@@ -1,12 +1,32 @@
 """The data folder: who has it open, its generated keys, and its scratch space."""
 
+import errno
 import os
 import secrets
 import shutil
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from filelock import FileLock, Timeout
+
+from app.errors import StorageUnavailable
+
+
+def is_disk_full(error: Exception) -> bool:
+    return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
+
+
+@contextmanager
+def needing_room() -> Iterator[None]:
+    """A full disk is no fault of the work in hand, which can be done once there is room."""
+    try:
+        yield
+    except OSError as error:
+        if not is_disk_full(error):
+            raise
+        raise StorageUnavailable("the disk is full") from error
 
 
 class Folder:
@@ -15,6 +35,7 @@ class Folder:
         self._lock = FileLock(path / "lock", thread_local=False)
         self._address = path / "address"
 
+    @needing_room()
     def claim(self) -> bool:
         """Takes the folder for this process, unless another has it. Embedded ClickHouse allows only one."""
         self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -58,6 +79,7 @@ class Folder:
         return path
 
 
+@needing_room()
 def _write(file: Path, text: str) -> None:
     """Writes a file whole, durably, and for its owner only."""
     with tempfile.NamedTemporaryFile("w", dir=file.parent, delete=False) as draft:

@@ -7,6 +7,7 @@ from app.connectors import VENDORS
 from app.connectors.contract import Headers
 from app.errors import StorageUnavailable, Unauthorized
 from app.ledger.accounts import Address, Connector
+from app.pipeline.patience import promptly
 from app.pipeline.schedule import Wake
 from app.store.inbox import Arrival
 from app.store.store import Store
@@ -32,7 +33,7 @@ class Intake:
             self._known[address] = time.monotonic() + _REMEMBER_SECONDS, connector
             connector = None
         if connector is None:
-            connector = await asyncio.to_thread(self._store.accounts.connector, address)
+            connector = await promptly(self._store.accounts.connector, address)
             self._known[address] = time.monotonic() + _REMEMBER_SECONDS, connector
         return connector
 
@@ -61,6 +62,6 @@ class Intake:
         async with self._inserting:
             entries = self._waiting
             self._waiting, self._waiting_bytes, self._next_insert = [], 0, None
-            await asyncio.to_thread(self._store.inbox.add, entries)
+            await promptly(self._store.inbox.add, entries)
         for address in {Address(entry.client, entry.connector) for entry in entries}:
             self._wake(address)

@@ -8,6 +8,7 @@ from app.connectors.contract import Outcome, Rejected, Source
 from app.errors import Problem
 from app.ledger.row import Feed
 from app.logs import log_fault
+from app.pipeline.apart import apply_apart
 from app.pipeline.failures import Batch
 from app.pipeline.writer import Tally, Writer, source_of
 from app.store.inbox import Delivery
@@ -36,7 +37,7 @@ def apply_deliveries(writer: Writer, deliveries: Sequence[Delivery]) -> Tally:
     for delivery in deliveries:
         source = replace(first, delivery_id=delivery.id, received_at=delivery.received_at)
         batches.append(Batch(source, delivery.id, _read(source, delivery)))
-    return writer.apply(batches)
+    return apply_apart(writer, batches)
 
 
 def _read(source: Source, delivery: Delivery) -> list[Outcome]:

@@ -10,12 +10,10 @@ from msgspec.structs import replace
 from app.connectors.tables import Line, Sheet
 from app.connectors.tables.numbers import may_stand_for, sign_in_header
 from app.errors import Invalid
-from app.ledger.ads import Fact, Level, Place, Snapshot, account_of, figure, id_of
+from app.ledger.ads import IN_ACCOUNT, Fact, Level, Place, Snapshot, account_of, figure, id_of
 from app.ledger.money import ZERO, parse_currency, smallest_unit
 
 T = TypeVar("T")
-
-_IN_ACCOUNT = (Level.AD, Level.ADSET, Level.CAMPAIGN)
 
 
 def added_up(facts: Iterable[tuple[date, Fact]], level: Level, model: str = "", mode: str = "") -> Iterator[Snapshot]:
@@ -30,7 +28,7 @@ def added_up(facts: Iterable[tuple[date, Fact]], level: Level, model: str = "", 
 
 def deepest(places: Iterable[Place]) -> Level:
     distinct = set(places)
-    return next((level for level in _IN_ACCOUNT if any(any(place.at(level)) for place in distinct)), Level.ACCOUNT)
+    return next((level for level in IN_ACCOUNT[::-1] if any(any(one.at(level)) for one in distinct)), Level.ACCOUNT)
 
 
 def every_line(sheet: Sheet, read: Callable[[Line], T]) -> Iterator[T]:
@@ -70,7 +68,7 @@ def entries_of(sheet: Sheet, platform: str, day_in: Callable[[Line], date]) -> l
 
     def entry(line: Line) -> Entry:
         written = {field: line[field] for field in Place.__struct_fields__[1:]}
-        ids = {f"{level}_id": id_of(written[f"{level}_id"]) for level in _IN_ACCOUNT}
+        ids = {f"{level}_id": id_of(written[f"{level}_id"]) for level in IN_ACCOUNT}
         currency = parse_currency(line["currency"]) if line["currency"] else in_header
         if in_header not in ("", currency):
             raise Invalid(f"The currency is {currency}, but the header says {in_header}. Correct one of them.")

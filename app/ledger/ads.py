@@ -1,7 +1,6 @@
 """A day's figures for the paid hierarchy: an ad platform's own, or the credit that an attribution vendor gives."""
 
 import re
-from collections.abc import Iterable
 from contextlib import suppress
 from datetime import date
 from decimal import Decimal
@@ -25,6 +24,9 @@ class Level(StrEnum):
     AD = "ad"
 
 
+IN_ACCOUNT = (Level.CAMPAIGN, Level.ADSET, Level.AD)
+
+
 class Place(Struct, frozen=True, kw_only=True, array_like=True, gc=False):
     """Where in the hierarchy. Whatever the source does not say is empty."""
 
@@ -46,6 +48,21 @@ class Place(Struct, frozen=True, kw_only=True, array_like=True, gc=False):
 
     def down_to(self, level: Level) -> "Place":
         return replace(self, **_BELOW[level])
+
+    def agrees_with(self, other: "Place") -> bool:
+        """Whether nothing that both say differs. Names change, so they count only where an id is missing."""
+        if self.platform != other.platform or len({self.account_id, other.account_id} - {""}) > 1:
+            return False
+        for level in IN_ACCOUNT:
+            (id_1, name_1), (id_2, name_2) = self.at(level), other.at(level)
+            # HYROS gives names in lower case.
+            if (id_1 != id_2) if id_1 and id_2 else (name_1 and name_2 and name_1.casefold() != name_2.casefold()):
+                return False
+        return True
+
+    def may_share_adset(self, other: "Place") -> bool:
+        """Google uses one ad in several ad groups, so an ad's id alone does not make two places one."""
+        return len({self.adset_id, other.adset_id} - {""}) < 2
 
 
 class Fact(Struct, frozen=True, kw_only=True, array_like=True, gc=False):
@@ -121,20 +138,3 @@ def account_of(text: str) -> str:
     """One spelling for act_123 and 123, and for 123-456-7890 and 1234567890."""
     bare = id_of(text).removeprefix("act_")
     return digits if (digits := bare.replace("-", "")).isdecimal() else bare
-
-
-def completed(new: Snapshot, old: Iterable[Fact]) -> Snapshot:
-    """A download may have been filtered, so what it leaves out is kept, where ids prove it to be something else."""
-    groups: dict[str, set[str]] = {}
-    for fact in new.facts:
-        groups.setdefault(fact.place.at(new.level)[0], set()).add(fact.place.adset_id)
-    if "" in groups:
-        return new
-
-    def is_another(place: Place) -> bool:
-        # Google uses one ad in several ad groups.
-        if (its_id := place.at(new.level)[0]) in groups:
-            return bool(place.adset_id) and groups[its_id].isdisjoint(("", place.adset_id))
-        return bool(its_id)
-
-    return replace(new, facts=(*new.facts, *(fact for fact in old if is_another(fact.place))))

@@ -1,5 +1,6 @@
 """What a connector holds, which is what clearing it would remove."""
 
+from datetime import date
 from decimal import Decimal
 
 from msgspec.structs import asdict
@@ -15,12 +16,15 @@ from app.store.failures import count_failures
 from app.store.pulls import PullState
 from app.store.store import Store
 
+_BY_DAY = ("marketing_snapshots", "vendor_reports")
+
 
 class Holdings(BaseModel):
     client: str
     connector: str
     rows: int = Field(description="Excluded ones too.")
     net_revenue: dict[str, Money] = Field(description="By currency.")
+    figure_days: int = Field(description="Days of ad figures, attribution or the vendor's own reports.")
     failures: int
     has_pulled: bool
     summary: str
@@ -37,15 +41,20 @@ def holdings(store: Store, address: Address) -> Holdings:
     """
     found = store.db.select(tuple[str, int, Decimal], sql, **asdict(address))
     rows, failures = sum(rows for _, rows, _ in found), count_failures(store.db).get(address, 0)
+    sql = " UNION DISTINCT ".join(f"SELECT DISTINCT day FROM {table} WHERE {OF_CONNECTOR}" for table in _BY_DAY)
+    days = len(store.db.column(date, sql, **asdict(address)))
+    figures = f", figures for {counted(days, 'day')}" if days else ""
     has_pulled = store.pulls.of(address) != PullState()
     worth = f" worth {' and '.join(money(amount, currency) for currency, _, amount in found)}" if found else ""
+    sales = counted(rows, "ledger row") + worth
     pulls = ", and the record of what has been pulled" if has_pulled else ""
     return Holdings(
         client=address.client,
         connector=address.connector,
         rows=rows,
         net_revenue={currency: written(amount, currency) for currency, _, amount in found},
+        figure_days=days,
         failures=failures,
         has_pulled=has_pulled,
-        summary=f"{address} holds {counted(rows, 'ledger row')}{worth}, {counted(failures, 'failure')}{pulls}.",
+        summary=f"{address} holds {sales}{figures}, {counted(failures, 'failure')}{pulls}.",
     )

@@ -7,11 +7,11 @@ from typing import Any, Literal
 from pydantic import BaseModel, Field
 
 from app.connectors.zipify.statistics import REPORT, OfferCounts
+from app.grouping import grouped
 from app.reports.health import ClientHealth, warnings_of
 from app.reports.measures import SELECT_MEASURES, measures_of
-from app.reports.paid.places import grouped
-from app.reports.paid.shapes import UNAVAILABLE
 from app.reports.scope import REPORTABLE, ROWS, Dates, Scope
+from app.reports.unavailable import UNAVAILABLE, with_reasons
 from app.store.database import Database
 from app.store.store import Store
 
@@ -88,7 +88,7 @@ def offers(store: Store, scope: Scope, health: ClientHealth, group_by: OfferGrou
         connectors=list(held),
         take_rate_connectors=scope.connectors,
         covered=covered,
-        totals=OfferTotals(**_with_reasons(_conversion(counts) | {"take_rate": _take_rate(store.db, scope, days)})),
+        totals=OfferTotals(**with_reasons(_conversion(counts) | {"take_rate": _take_rate(store.db, scope, days)})),
         rows=_rows(counts, _KEYS[group_by]) if is_named else [],
         rows_unavailable=None if is_named else unnamed if counts else _NO_FILE,
         warnings=[*(_gaps(held, scope, covered) if covered else ()), *warnings_of(health, scope)],
@@ -100,7 +100,7 @@ def _rows(counts: Sequence[OfferCounts], key: Sequence[str]) -> list[OfferRow]:
     rows = (
         OfferRow(
             **{part: name or None for part, name in zip(key, names, strict=True)},
-            **_with_reasons(_conversion(groups[names])),
+            **with_reasons(_conversion(groups[names])),
         )
         for names in sorted(groups)
     )
@@ -127,11 +127,6 @@ def _take_rate(db: Database, scope: Scope, days: Sequence[date]) -> float | str:
     (row,) = db.select(list[Any], sql, days=days, **scope.parameters)
     rate: float | None = measures_of(row, scope.currency)["take_rate"]
     return "The ledger has no checkout that opened a window on these days." if rate is None else rate
-
-
-def _with_reasons(figures: Mapping[str, float | str]) -> dict[str, Any]:
-    unavailable = {name: value for name, value in figures.items() if isinstance(value, str)}
-    return {**figures, **dict.fromkeys(unavailable), "unavailable": unavailable}
 
 
 def _gaps(held: Mapping[str, Collection[date]], scope: Scope, covered: Covered) -> Iterator[str]:

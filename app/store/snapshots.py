@@ -10,7 +10,8 @@ import msgspec
 from msgspec.structs import asdict, astuple
 
 from app.ledger.accounts import Address
-from app.ledger.ads import Fact, Level, Snapshot, completed
+from app.ledger.ads import Fact, Level, Snapshot
+from app.ledger.downloads import completed
 from app.store.database import OF_CONNECTOR, Database
 
 _KEY = "account, level, day, model, mode"

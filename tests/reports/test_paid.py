@@ -3,8 +3,6 @@ from functools import partial
 
 import pytest
 
-from app.connectors import VENDORS
-from app.ledger.accounts import Address
 from app.reports.paid.query import FILTERS
 from app.reports.paid.ties import Directory
 from tests.support import figures
@@ -29,14 +27,7 @@ def meta(brand):
 
 @pytest.fixture
 def credit(runtime):
-    """Stores snapshots under the model and mode that the connector serves, unless they name others."""
-
-    def stored(connector, level, *facts, taken_at=None, **key):
-        found = runtime.store.accounts.connector(Address(connector.name, connector.connector))
-        served = dict(zip(("model", "mode"), VENDORS[found.vendor].credits(found), strict=True))
-        figures.store(runtime, connector, snapshot(level, *facts, **served | key), taken_at=taken_at)
-
-    return stored
+    return partial(figures.credit, runtime)
 
 
 def paid(brand, *columns, **query):

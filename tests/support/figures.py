@@ -3,6 +3,7 @@
 from datetime import UTC, date, datetime
 from decimal import Decimal
 
+from app.connectors import VENDORS
 from app.ledger.accounts import Address
 from app.ledger.ads import Fact, Level, Place, Snapshot
 
@@ -26,3 +27,10 @@ def snapshot(level, *facts, account="1", day=DAY, model="", mode=""):
 def store(runtime, brand, *snapshots, is_file=False, taken_at=None):
     snapshots_of = runtime.store.snapshots(Address(brand.name, brand.connector))
     return snapshots_of.save(snapshots, "test", taken_at or datetime.now(UTC), is_file=is_file)
+
+
+def credit(runtime, connector, level, *facts, taken_at=None, **key):
+    """Stores a snapshot under the model and mode that the connector serves, unless it names others."""
+    found = runtime.store.accounts.connector(Address(connector.name, connector.connector))
+    served = dict(zip(("model", "mode"), VENDORS[found.vendor].credits(found), strict=True))
+    store(runtime, connector, snapshot(level, *facts, **served | key), taken_at=taken_at)

@@ -12,11 +12,10 @@ from app.connectors.northbeam.platforms import is_paid, platform_named
 from app.connectors.tables import Column, Holds, Line, Sheet
 from app.connectors.tables.columns import folded
 from app.errors import Invalid
-from app.ledger.ads import Fact, Level, Place, Snapshot, day_of, figure, id_of
+from app.ledger.ads import IN_ACCOUNT, Fact, Level, Place, Snapshot, day_of, figure, id_of
 from app.ledger.money import ZERO
 
 BY_DAY = "Export it again with daily granularity, aggregated by date and not by breakdown."
-NAMED_LEVELS = (Level.CAMPAIGN, Level.ADSET, Level.AD)
 REVENUE: dict[Mode, str] = {"accrual": "attributed_rev", "cash": "rev"}
 """The column that holds each mode's revenue. The other one is blank on its lines."""
 
@@ -36,7 +35,7 @@ COLUMNS = (
         remedy="Export it again with the breakdown Platform (Northbeam), which tells paid credit from the rest.",
     ),
     *(Column(name, (name,), required=True) for name in ("accounting_mode", "attribution_model", "attribution_window")),
-    *(Column(name, (name,)) for level in NAMED_LEVELS for name in (f"{level}_id", f"{level}_name")),
+    *(Column(name, (name,)) for level in IN_ACCOUNT for name in (f"{level}_id", f"{level}_name")),
     Column("attributed_rev", ("attributed_rev", "revAttributed"), Holds.NUMBER),
     Column("rev", ("rev",), Holds.NUMBER),
     Column("transactions", ("transactions", "txns"), Holds.NUMBER),
@@ -130,8 +129,8 @@ def _facts(credits: Sequence[_Credit], options: NorthbeamOptions, currency: str)
 
 
 def _place_of(line: Line) -> Place:
-    ids = {f"{level}_id": id_of(_given(line[f"{level}_id"])) for level in NAMED_LEVELS}
-    names = {f"{level}_name": _given(line[f"{level}_name"]) for level in NAMED_LEVELS}
+    ids = {f"{level}_id": id_of(_given(line[f"{level}_id"])) for level in IN_ACCOUNT}
+    names = {f"{level}_name": _given(line[f"{level}_name"]) for level in IN_ACCOUNT}
     return Place(platform=platform_named(line["platform"]), **ids, **names)
 
 

@@ -2,18 +2,18 @@
 
 from app.connectors.contract import FileKind, Source
 from app.connectors.daily import refusal
-from app.connectors.northbeam.credit import BY_DAY, COLUMNS, NAMED_LEVELS, Export
+from app.connectors.northbeam.credit import BY_DAY, COLUMNS, Export
 from app.connectors.northbeam.options import NorthbeamOptions
 from app.connectors.periods import check_daily
 from app.connectors.tables import Sheet
 from app.errors import Invalid
-from app.ledger.ads import Level, Snapshot
+from app.ledger.ads import IN_ACCOUNT, Level, Snapshot
 
 
 def read(source: Source, sheet: Sheet) -> list[Snapshot]:
     """A day replaces the stored one whole, so one unreadable line refuses the file."""
     options = NorthbeamOptions.model_validate(source.connector.options)
-    levels = [level for level in NAMED_LEVELS if sheet.mapping.keys() & {f"{level}_id", f"{level}_name"}]
+    levels = [level for level in IN_ACCOUNT if sheet.mapping.keys() & {f"{level}_id", f"{level}_name"}]
     export = Export(levels[-1] if levels else Level.PLATFORM)
     export.add(sheet)
     if export.faults:

@@ -8,14 +8,14 @@ from io import BytesIO
 from app.connectors.contract import Days, Figures, Outcome, Rejected, Source
 from app.connectors.http import MAX_REPLY_BYTES, Http
 from app.connectors.northbeam.account import PLATFORM_BREAKDOWN, Account
-from app.connectors.northbeam.credit import COLUMNS, NAMED_LEVELS, REVENUE, Export
+from app.connectors.northbeam.credit import COLUMNS, REVENUE, Export
 from app.connectors.northbeam.options import MODELS, NorthbeamOptions, window_days
 from app.connectors.tables import Sheet
 from app.connectors.tables.columns import fitting, folded, pick
 from app.connectors.tables.opening import open_table
 from app.connectors.tables.sheet import Hints, read_sheet
 from app.errors import Invalid, TooLarge
-from app.ledger.ads import Level
+from app.ledger.ads import IN_ACCOUNT, Level
 
 _DAY = timedelta(days=1)
 _METRICS = {"attributed_rev": "revAttributed", "rev": "rev", "transactions": "txns", "spend": "spend"}
@@ -30,7 +30,7 @@ def read(source: Source, http: Http, days: Days) -> Iterator[Outcome]:
     # The zone of a period's bounds is not published. With a day to spare, no zone cuts one of ours short.
     today = source.received_at.astimezone(UTC).date()
     period = Days(days.first - _DAY, days.last + _DAY if days.last < today else days.last)
-    for level in (Level.PLATFORM, *NAMED_LEVELS):
+    for level in (Level.PLATFORM, *IN_ACCOUNT):
         export = Export(level, models)
         try:
             for content in filter(bytes.strip, account.export(_order(level, period, options, platforms))):

@@ -1,20 +1,21 @@
 """The paid-acquisition report: three revenues from three sources, side by side. None is estimated from another."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from typing import NamedTuple
 
 from pydantic import BaseModel, Field
 
-from app.ledger.ads import Fact, Level, Place, platform_of
+from app.grouping import grouped
+from app.ledger.ads import Level, platform_of
 from app.reports.fields import Money
 from app.reports.health import ClientHealth
 from app.reports.lifecycle import lifecycle
 from app.reports.paid.columns import Commerce, Revenues, revenues
-from app.reports.paid.places import by_place, common, grouped, keys_of, narrowed
+from app.reports.paid.places import by_place, common, keys_of, unmatched
 from app.reports.paid.query import PaidQuery
+from app.reports.paid.returns import Returns
 from app.reports.paid.shapes import Located, PaidReport, heading, located, money, revenue_of
-from app.reports.paid.snapshots import Reading
+from app.reports.paid.sides import UNMATCHED, Side, sides
 from app.reports.paid.sources import Sources
 from app.reports.scope import Scope
 from app.store.database import Database
@@ -40,25 +41,6 @@ class Acquisition(PaidReport):
     other_currencies: list[OtherSpend] = Field(description="Left out of the totals: nothing is converted.")
 
 
-class Side(NamedTuple):
-    """One source under the report's filters."""
-
-    name: str
-    facts: list[Fact]
-    missing: str | None
-    platforms: set[str] | None
-    """Those that it speaks of at all. None if it speaks of any."""
-
-    def of(self, facts: Sequence[Fact], platforms: Collection[str], currency: str) -> Sequence[Fact] | str:
-        """Those of its facts that are in the currency. Its silence is a zero only on a platform that it covers."""
-        if self.missing:
-            return self.missing
-        if platforms and self.platforms is not None and self.platforms.isdisjoint(platforms):
-            return f"There are no figures of this kind for {', '.join(sorted(platforms))} from {self.name}."
-        ours = [fact for fact in facts if fact.currency == currency]
-        return ours if ours or not facts else f"It is all in {_currencies(facts)}, and nothing is converted."
-
-
 def acquisition(db: Database, scope: Scope, health: ClientHealth, query: PaidQuery) -> Acquisition:
     sources, currency = Sources(db, scope, health, query), scope.currency
     needs = query.needs_for_totals, query.needs_for_rows
@@ -67,9 +49,12 @@ def acquisition(db: Database, scope: Scope, health: ClientHealth, query: PaidQue
         credited = [sources.paid_credit(need) for need in needs]
     readings = [*spending.result(), *credited]
     known = {fact.place for reading in readings for fact in reading.facts} if query.filters else set()
-    ads, ad_parts = (_side(one, "the ad platforms", query, known) for one in spending.result())
-    name, is_utm = ", ".join(sources.stream.connectors), sources.stream.kind == "utm"
-    credit, credit_parts = (_side(one, name, query, known, covers_all=is_utm) for one in credited)
+    tracker = sources.stream.connectors[0] if sources.stream.kind == "direct" else None
+    (ads, credit), (ad_parts, credit_parts) = (
+        sides(spent, given, tracker, query.filters, known)
+        for spent, given in zip(spending.result(), credited, strict=True)
+    )
+    returns = Returns(sources)
     warnings = [*sources.warnings(of_ads=True), *(warning for reading in readings for warning in reading.warnings)]
 
     commerce: Commerce | str = _CLIENT_ONLY
@@ -86,16 +71,18 @@ def acquisition(db: Database, scope: Scope, health: ClientHealth, query: PaidQue
             credit.of(credit.facts, platforms, currency),
             commerce,
             currency,
-            _unspent(ads, credit, currency),
+            returns.of_totals(ads, credit, currency, has_commerce=isinstance(commerce, Commerce)),
         )
     )
-    rows = list(_rows(ad_parts, credit_parts, query.level, currency)) if query.level else []
+    rows = list(_rows(ad_parts, credit_parts, query.level, currency, returns)) if query.level else []
     listed = money((row.spend for row in rows if row.spend), currency)
     if rows and totals.spend is not None and not ad_parts.missing and listed != totals.spend:
         warnings.append(
             f"The rows hold {listed:,} of the {totals.spend:,} spent. A platform reports each level on its own, "
             "and leaves out what has no place there, such as Performance Max below its campaign, or a deleted ad."
         )
+    if returns.uncredited:
+        warnings.append(returns.uncredited)
     return Acquisition(
         **heading(scope, query, sources.stream),
         totals=totals,
@@ -108,45 +95,24 @@ def acquisition(db: Database, scope: Scope, health: ClientHealth, query: PaidQue
     )
 
 
-def _side(reading: Reading, name: str, query: PaidQuery, known: set[Place], *, covers_all: bool = False) -> Side:
-    platforms = None if covers_all else {fact.place.platform for fact in reading.facts}
-    return Side(name, narrowed(reading.facts, query.filters, known), reading.missing, platforms)
-
-
-def _rows(ads: Side, credit: Side, level: Level, currency: str) -> Iterator[AcquisitionRow]:
+def _rows(ads: Side, credit: Side, level: Level, currency: str, returns: Returns) -> Iterator[AcquisitionRow]:
     keys = keys_of({fact.place.down_to(level) for fact in (*credit.facts, *ads.facts)}, level)
     spent, credited = by_place(ads.facts, keys, level), by_place(credit.facts, keys, level)
+    # UTM values are tied to the ad facts' own places, so those always match.
+    doubtful = {keys[place] for place in unmatched(ads.facts, credit.facts, level)} if credit.platforms else set()
     for key in spent.keys() | credited.keys():
         mine, theirs = spent.get(key, []), credited.get(key, [])
         if all(fact.currency != currency for fact in (*mine, *theirs)):
             continue
         # The platform's own names come last, so they win.
         place = common(list({fact.place.down_to(level): None for fact in (*theirs, *mine)}))
-        is_placed = mine or any(place.at(level))
-        columns = revenues(
-            ads.of(mine, [place.platform], currency) if is_placed else f"This credit names no {level}.",
-            credit.of(theirs, [place.platform], currency),
-            _CLIENT_ONLY,
-            currency,
-            _in_other_currencies(mine, currency),
-        )
+        spend, crm = ads.of(mine, [place.platform], currency), credit.of(theirs, [place.platform], currency)
+        if not mine and not any(place.at(level)):
+            spend = f"This credit names no {level}."
+        elif key in doubtful:
+            spend, crm = spend or UNMATCHED, crm or UNMATCHED
+        columns = revenues(spend, crm, _CLIENT_ONLY, currency, returns.of_row(mine, currency))
         yield AcquisitionRow(**located(place, level), **columns)
-
-
-def _unspent(ads: Side, credit: Side, currency: str) -> str | None:
-    """Why a return on this spend would flatter."""
-    if unknown := {fact.place.platform for fact in credit.facts if fact.revenue} - (ads.platforms or set()):
-        return f"Sales are credited to {', '.join(sorted(unknown))}, whose spend is not known."
-    return _in_other_currencies(ads.facts, currency)
-
-
-def _in_other_currencies(ads: Sequence[Fact], currency: str) -> str | None:
-    others = [fact for fact in ads if fact.currency != currency and fact.spend]
-    return f"Some spend is in {_currencies(others)}, and nothing is converted." if others else None
-
-
-def _currencies(facts: Sequence[Fact]) -> str:
-    return ", ".join(sorted({fact.currency for fact in facts}))
 
 
 def _other_currencies(ads: Side, credit: Side, currency: str) -> Iterator[OtherSpend]:

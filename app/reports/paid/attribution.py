@@ -5,23 +5,16 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
+from app.grouping import grouped
 from app.ledger.ads import Fact, Level
 from app.reports.fields import Money
 from app.reports.health import ClientHealth
-from app.reports.paid.places import by_place, common, grouped, keys_of, narrowed
+from app.reports.paid.places import by_place, common, keys_of, narrowed
 from app.reports.paid.query import Grain, PaidQuery
-from app.reports.paid.shapes import (
-    NOT_REPORTED,
-    UNAVAILABLE,
-    Located,
-    PaidReport,
-    heading,
-    located,
-    purchases_of,
-    revenue_of,
-)
+from app.reports.paid.shapes import NOT_REPORTED, Located, PaidReport, heading, located, purchases_of, revenue_of
 from app.reports.paid.sources import Sources
 from app.reports.scope import Scope
+from app.reports.unavailable import UNAVAILABLE, with_reasons
 from app.store.database import Database
 
 
@@ -78,6 +71,4 @@ def _rows(facts: Sequence[Fact], level: Level, currency: str) -> Iterator[Attrib
 
 def _credited(facts: Sequence[Fact], currency: str, missing: str | None = None) -> dict[str, Any]:
     values = {"purchases": purchases_of(facts), "revenue": revenue_of(facts, currency)}
-    if missing:
-        values = dict.fromkeys(values)
-    return values | {"unavailable": {name: missing or NOT_REPORTED for name, value in values.items() if value is None}}
+    return with_reasons({name: missing or (NOT_REPORTED if value is None else value) for name, value in values.items()})

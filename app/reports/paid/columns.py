@@ -8,7 +8,9 @@ from pydantic import BaseModel, Field
 
 from app.ledger.ads import Fact
 from app.reports.fields import Money
-from app.reports.paid.shapes import NOT_REPORTED, UNAVAILABLE, money, purchases_of, revenue_of
+from app.reports.paid.returns import Doubts
+from app.reports.paid.shapes import NOT_REPORTED, money, purchases_of, revenue_of
+from app.reports.unavailable import UNAVAILABLE, with_reasons
 
 
 class Revenues(BaseModel):
@@ -35,9 +37,9 @@ def revenues(
     credit: Sequence[Fact] | str,
     commerce: Commerce | str,
     currency: str,
-    unspent: str | None,
+    doubts: Doubts,
 ) -> dict[str, Any]:
-    """In place of a source, text says why it has nothing. `unspent` says why the spend is only a part."""
+    """In place of a source, text says why it has nothing."""
     columns: dict[str, Any] = {
         "spend": ads if isinstance(ads, str) else money((fact.spend for fact in ads), currency),
         **_claimed("total", ads, currency),
@@ -46,14 +48,15 @@ def revenues(
         "commerce_upsell_revenue": commerce if isinstance(commerce, str) else commerce.upsell,
     }
     spend = columns["spend"]
-    whole_spend = unspent if unspent and not isinstance(spend, str) else spend
+    crm_spend, commerce_spend = (doubt if doubt and not isinstance(spend, str) else spend for doubt in doubts)
     columns |= {
         "total_roas": _return_on(spend, columns["total_revenue"]),
-        "crm_roas": _return_on(whole_spend, columns["crm_revenue"]),
-        "commerce_roas": _return_on(whole_spend, commerce if isinstance(commerce, str) else sum(commerce, Decimal(0))),
+        "crm_roas": _return_on(crm_spend, columns["crm_revenue"]),
+        "commerce_roas": _return_on(
+            commerce_spend, commerce if isinstance(commerce, str) else sum(commerce, Decimal(0))
+        ),
     }
-    unavailable = {name: value for name, value in columns.items() if isinstance(value, str)}
-    return columns | dict.fromkeys(unavailable) | {"unavailable": unavailable}
+    return with_reasons(columns)
 
 
 def _claimed(prefix: str, facts: Sequence[Fact] | str, currency: str) -> dict[str, Any]:

@@ -15,7 +15,6 @@ from app.reports.scope import Scope
 from app.reports.streams import Stream, StreamKind
 
 NOT_REPORTED = "The source does not report it for all of these days."
-UNAVAILABLE = "For each value that is null, why."
 
 
 class Located(BaseModel):

@@ -1,14 +1,12 @@
-"""Reading ad facts and direct attribution. Each account's day is taken from one snapshot, so nothing doubles."""
+"""Reading ad facts and direct attribution."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from datetime import date, datetime
 from typing import NamedTuple
 
-from msgspec import Struct
 from msgspec.structs import replace
 
-from app.ledger.ads import Fact, Level, Place
-from app.reports.paid.places import grouped
+from app.ledger.ads import IN_ACCOUNT, Fact, Place
+from app.reports.paid.choice import Head, chosen_for, once_each
 from app.reports.scope import Scope
 from app.store.database import IDS, Database, as_ids, in_batches
 
@@ -19,19 +17,7 @@ _CREDIT = """
     AND model = {model:String} AND mode = {mode:String}
 """
 _IN_RANGE = "day BETWEEN {first:Date} AND {last:Date}"
-
-
-class Head(Struct, frozen=True, array_like=True, gc=False):
-    """A snapshot without its facts."""
-
-    connector: str
-    account: str
-    level: Level
-    day: date
-    digest: str
-    levels: list[Level]
-    taken_at: datetime
-    is_idle: bool
+_SPENDERS = ", ".join(f"'{level}', uniqExactIf({level}_id, {level}_name, spend != 0)" for level in IN_ACCOUNT)
 
 
 class Reading(NamedTuple):
@@ -49,16 +35,18 @@ class Daily:
     def __init__(self, db: Database, scope: Scope, name: str, view: str, **bound: str) -> None:
         self._db = db
         self._name = name
+        self._is_of_ads = view == AD_FACTS
         self._from = f"FROM {view} AND {_IN_RANGE}"
         self._bound = scope.parameters | bound
         self._read: dict[frozenset[str], list[Fact]] = {}
         self._warnings: tuple[str, ...] = ()
         sql = f"""
             SELECT connector, account, level, day, any(digest), any(levels), any(taken_at),
-                toBool(min(spend = 0 AND ifNull(revenue, 0) = 0))
+                toBool(min(spend = 0 AND ifNull(revenue, 0) = 0)), sum(spend), toBool(min(revenue IS NOT NULL)),
+                map({_SPENDERS})
             {self._from} GROUP BY connector, account, level, day ORDER BY connector, day
         """
-        self._heads = db.select(Head, sql, **self._bound)
+        self.heads = db.select(Head, sql, **self._bound)
 
     @classmethod
     def of_credit(cls, db: Database, scope: Scope, connector: str, model: str, mode: str) -> "Daily":
@@ -68,7 +56,7 @@ class Daily:
     def of_ads(cls, db: Database, scope: Scope, platforms: Mapping[str, str]) -> "Daily":
         """`platforms` is that of each ad connector."""
         daily = cls(db, scope, "the ad platforms", AD_FACTS)
-        daily._heads, aside = _once_each(daily._heads, platforms)
+        daily.heads, aside = once_each(daily.heads, platforms, daily._owners())
         daily._warnings = tuple(
             f"A file in {name} names no account, so {len(days):,} of its days, on which a named account has figures, "
             "are not counted. If it is another account's, export it with the account's id, and import it again."
@@ -77,9 +65,9 @@ class Daily:
         return daily
 
     def read(self, needs: Collection[str]) -> Reading:
-        if not self._heads:
+        if not self.heads:
             return Reading([], f"There are no figures from {self._name} for these days.")
-        chosen, lacking = _chosen(self._heads, needs)
+        chosen, lacking = chosen_for(self.heads, needs, of_ads=self._is_of_ads)
         wanted = " and ".join(sorted(needs))
         if not chosen:
             return Reading([], f"There are no figures by {wanted} from {self._name}.", self._warnings)
@@ -90,6 +78,22 @@ class Daily:
         if (digests := frozenset(f"{head.digest}{head.connector}" for head in chosen)) not in self._read:
             self._read[digests] = list(self._facts(digests))
         return Reading(self._read[digests], None, (*self._warnings, *gaps))
+
+    def _owners(self) -> dict[str, str]:
+        """Connectors whose files name no account, and share an id, hold one account. Gives the first of each set."""
+        if len({head.connector for head in self.heads if not head.account}) < 2:
+            return {}
+        sql = f"""
+            SELECT DISTINCT arraySort(groupUniqArray(toString(connector))) AS holders FROM (
+                SELECT connector, platform, arrayJoin([campaign_id, adset_id, ad_id]) AS id
+                {self._from} AND account = '' AND id != ''
+            ) GROUP BY platform, id HAVING length(holders) > 1
+        """
+        sets: list[set[str]] = []
+        for holders in map(set, self._db.column(list[str], sql, **self._bound)):
+            apart, joined = [one for one in sets if not one & holders], [one for one in sets if one & holders]
+            sets = [*apart, holders.union(*joined)]
+        return {name: min(names) for names in sets for name in names}
 
     def _facts(self, digests: Iterable[str]) -> Iterator[Fact]:
         # Oldest first, so that the last name given to an id is its newest.
@@ -105,36 +109,3 @@ class Daily:
             for name, fact in self._db.select(tuple[str, Fact], sql, ids=as_ids(batch), **self._bound):
                 is_unnamed = name and not fact.place.account_name
                 yield replace(fact, place=replace(fact.place, account_name=name)) if is_unnamed else fact
-
-
-def _once_each(heads: list[Head], platforms: Mapping[str, str]) -> tuple[list[Head], dict[str, set[date]]]:
-    """Ad snapshots by platform and account, and each connector's days that may be a named account's over again.
-
-    A file that names no account is taken for its connector's own.
-    """
-    named = {(platforms[head.connector], head.day) for head in heads if head.account}
-    kept: dict[str, Head] = {}
-    aside: dict[str, set[date]] = {}
-    for head in heads:
-        platform = platforms[head.connector]
-        if head.account or (platform, head.day) not in named:
-            account = f"{platform} {head.account}" if head.account else head.connector
-            one = replace(head, account=account, levels=[*head.levels, Level.ACCOUNT])
-            # The same file may have gone into two connectors.
-            kept.setdefault(f"{head.digest}{head.connector if head.account else ''}", one)
-        else:
-            aside.setdefault(head.connector, set()).add(head.day)
-    return list(kept.values()), aside
-
-
-def _chosen(heads: list[Head], needs: Collection[str]) -> tuple[list[Head], dict[str, set[date]]]:
-    """For each account and day, the highest level that tells those things apart; and the days without one."""
-    chosen: list[Head] = []
-    lacking: dict[str, set[date]] = {}
-    rank = {level: -depth for depth, level in enumerate(Level)}
-    for (_, day), found in grouped(((head.account, head.day), head) for head in heads).items():
-        if able := [head for head in found if all(need in head.levels for need in needs)]:
-            chosen.append(max(able, key=lambda head: (rank[head.level], head.taken_at)))
-        elif not all(head.is_idle for head in found):
-            lacking.setdefault(found[0].connector, set()).add(day)
-    return chosen, lacking

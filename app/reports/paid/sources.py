@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
+from datetime import date
 from decimal import Decimal
 
 from app.connectors import VENDORS
@@ -13,7 +14,7 @@ from app.reports.paid import utm
 from app.reports.paid.query import PaidQuery
 from app.reports.paid.snapshots import AD_FACTS, PLACE, Daily, Reading
 from app.reports.paid.ties import Directory
-from app.reports.scope import Scope
+from app.reports.scope import REPORTABLE, ROWS, Scope
 from app.store.database import Database
 
 _NO_ADS = "No ad platform is connected. Add a meta_ads or google_ads connector, or import one of their reports."
@@ -55,7 +56,49 @@ class Sources:
                 found.append(f"{one.connector} is {one.status}. {one.cause}")
             if one.figures_from and start and start < one.figures_from:
                 found.append(f"{one.connector}'s figures have been pulled only from {one.figures_from}.")
+            elif of_ads and not one.figures_from and one.connector in self._spans:
+                first, last = self._spans[one.connector]
+                if (start or first) < first or last < (self._scope.end or last):
+                    found.append(f"{one.connector} has figures only from {first} to {last}.")
         return found
+
+    def days_without_credit(self) -> set[date]:
+        """Those with spend, for which a direct stream that has other days has nothing."""
+        if self.stream.kind == "utm" or not self.platforms or not self._direct.heads:
+            return set()
+        return {head.day for head in self._ads.heads if head.spend} - {head.day for head in self._direct.heads}
+
+    def has_credit_beyond_spend(self) -> bool:
+        if self.stream.kind == "utm" or not self._spans:
+            return self.has_sales_beyond_spend
+        days = {head.day for head in self._direct.heads if not head.is_idle}
+        return any(not any(first <= day <= last for first, last in self._spans.values()) for day in days)
+
+    @lazy
+    def has_sales_beyond_spend(self) -> bool:
+        """Whether the ledger has a sale on a day for which no ad connector has been pulled or imported."""
+        start, end = self._scope.start or date.min, self._scope.end or date.max
+        if not self._spans or any(first <= start and end <= last for first, last in self._spans.values()):
+            return False
+        day = "toString(toDate(toTimeZone(transaction_at, {zone:String})))"
+        sql = f"""
+            SELECT 1 FROM {ROWS} AND {REPORTABLE} AND {self._scope.in_range()} AND net_value > 0
+                AND NOT arrayExists(span -> {day} BETWEEN span[1] AND span[2], {{spans:Array(Array(String))}}) LIMIT 1
+        """
+        spans = [list(map(str, span)) for span in self._spans.values()]
+        return bool(self._db.column(int, sql, spans=spans, **self._scope.parameters))
+
+    @lazy
+    def _spans(self) -> dict[str, tuple[date, date]]:
+        """The days that each ad connector speaks for. A platform lists nothing for a day without spend."""
+        sql = f"SELECT connector, (min(day), max(day)) FROM {AD_FACTS} GROUP BY connector"
+        spans = dict(
+            self._db.select(tuple[str, tuple[date, date]], sql, **self._scope.parameters) if self.platforms else ()
+        )
+        for one in self._health.connectors:
+            if one.connector in self.platforms and one.figures_from:
+                spans[one.connector] = min((one.figures_from, *spans.get(one.connector, ()))), date.max
+        return spans
 
     @lazy
     def _ads(self) -> Daily:

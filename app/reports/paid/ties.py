@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable, Sequence
 
+from app.grouping import grouped
 from app.ledger.ads import Level, Place, account_of
-from app.reports.paid.places import agree, common, grouped, keys_of
+from app.reports.paid.places import common, keys_of
 from app.reports.paid.utm import Utm
 
 
@@ -34,7 +35,7 @@ def _found(index: dict[Level, dict[str, list[Place]]], level: Level, values: Ite
 
 
 def _within(places: list[Place], above: Place | None) -> list[Place]:
-    return [place for place in places if above is None or agree(place, above)]
+    return [place for place in places if above is None or place.agrees_with(above)]
 
 
 def _sole(places: list[Place], level: Level) -> Place | None:

@@ -1,17 +1,14 @@
-"""Adding up the lines of a daily report into snapshots. A partial day would erase figures, so all count or none."""
+"""Any report by day. A partial day would erase figures, so all of its lines count or none."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator
 from datetime import date
-from decimal import Decimal
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 from msgspec.structs import replace
 
 from app.connectors.tables import Line, Sheet
-from app.connectors.tables.numbers import may_stand_for, sign_in_header
 from app.errors import Invalid
-from app.ledger.ads import IN_ACCOUNT, Fact, Level, Place, Snapshot, account_of, figure, id_of
-from app.ledger.money import ZERO, parse_currency, smallest_unit
+from app.ledger.ads import Fact, Level, Place, Snapshot
 
 T = TypeVar("T")
 
@@ -24,11 +21,6 @@ def added_up(facts: Iterable[tuple[date, Fact]], level: Level, model: str = "", 
         found[key] = _sum(found[key], fact) if key in found else fact
     for (account, day), found in days.items():
         yield Snapshot(account=account, level=level, day=day, model=model, mode=mode, facts=tuple(found.values()))
-
-
-def deepest(places: Iterable[Place]) -> Level:
-    distinct = set(places)
-    return next((level for level in IN_ACCOUNT[::-1] if any(any(one.at(level)) for one in distinct)), Level.ACCOUNT)
 
 
 def every_line(sheet: Sheet, read: Callable[[Line], T]) -> Iterator[T]:
@@ -46,105 +38,14 @@ def refusal(line: int, cause: str) -> Invalid:
     return Invalid(f"Line {line}: {cause} Nothing was written, since a day's figures count only when they are whole.")
 
 
-def figure_in(sheet: Sheet, line: Line, field: str) -> Decimal | None:
-    """A blank cell is zero, but a file without the column says nothing."""
-    return figure(line[field] or "0", field) if field in sheet.mapping else None
-
-
-class Entry(NamedTuple):
-    """A line of an ad platform's download."""
-
-    line: int
-    day: date | Invalid
-    """Or why it has none, which is no fault in a total."""
-    fact: Fact
-    is_named: bool
-    """It has a campaign, an ad set or an ad, if only by a ruined id."""
-
-
-def entries_of(sheet: Sheet, platform: str, day_in: Callable[[Line], date]) -> list[Entry]:
-    """The sheet's fields are those of `Place` below the platform, with currency, spend, revenue and purchases."""
-    in_header = _currency_in_header(sheet)
-
-    def entry(line: Line) -> Entry:
-        written = {field: line[field] for field in Place.__struct_fields__[1:]}
-        ids = {f"{level}_id": id_of(written[f"{level}_id"]) for level in IN_ACCOUNT}
-        currency = parse_currency(line["currency"]) if line["currency"] else in_header
-        if in_header not in ("", currency):
-            raise Invalid(f"The currency is {currency}, but the header says {in_header}. Correct one of them.")
-        fact = Fact(
-            place=Place(platform=platform, **written | ids | {"account_id": account_of(written["account_id"])}),
-            currency=currency,
-            spend=figure(line["spend"] or "0", "spend"),
-            revenue=figure_in(sheet, line, "revenue"),
-            purchases=figure_in(sheet, line, "purchases"),
-        )
-        is_named = any(text for field, text in written.items() if not field.startswith(Level.ACCOUNT))
-        try:
-            return Entry(line.number, day_in(line), fact, is_named)
-        except Invalid as error:
-            return Entry(line.number, Invalid(str(error)), fact, is_named)
-
-    return list(every_line(sheet, entry))
-
-
-def snapshots_of(sheet: Sheet, entries: Sequence[Entry], own_account: str) -> Iterator[Snapshot]:
-    """A download's snapshots, at the deepest level that it names. `own_account` is the connector's, if it has one."""
-    is_named = any(entry.is_named for entry in entries)
-    kept = _named_only(entries) if is_named else _without_total(entries)
-    # Several accounts that are known only by name cannot all be the connector's.
-    accounts = {entry.fact.place.at(Level.ACCOUNT) for entry in kept}
-    usual_account = account_of(own_account) if len(accounts) == 1 else ""
-    currencies = {entry.fact.currency for entry in kept} - {""} or {sheet.currency}
-
-    def dated(entry: Entry) -> tuple[date, Fact]:
-        if isinstance(entry.day, Invalid):
-            raise refusal(entry.line, str(entry.day))
-        if not entry.fact.currency and len(currencies) > 1:
-            raise refusal(entry.line, "It has no currency, and the other lines have several. Fill it in.")
-        place = replace(entry.fact.place, account_id=entry.fact.place.account_id or usual_account)
-        return entry.day, replace(entry.fact, place=place, currency=entry.fact.currency or min(currencies))
-
-    return added_up(map(dated, kept), deepest(entry.fact.place for entry in kept))
-
-
-def is_sum(total: Fact, parts: Sequence[Fact]) -> bool:
-    """Whether a line holds the money of some others, each of which may have been rounded."""
-    slack = smallest_unit(total.currency or "USD") * len(parts) / 2
-    spend, revenue = sum(part.spend for part in parts), sum(part.revenue or ZERO for part in parts)
-    return bool(parts) and abs(total.spend - spend) <= slack and abs((total.revenue or ZERO) - revenue) <= slack
-
-
-def _named_only(entries: Sequence[Entry]) -> list[Entry]:
-    """Among lines with names, a total has none. It stands last, spans the days, or holds all of its day's spend."""
-    named = [entry for entry in entries if entry.is_named]
-    days: dict[date | Invalid, list[Fact]] = {}
-    for entry in named:
-        days.setdefault(entry.day, []).append(entry.fact)
-    for entry in entries:
-        if not entry.is_named and entry.line < named[-1].line and isinstance(entry.day, date):
-            parts = days.get(entry.day, [])
-            if not (is_sum(entry.fact, parts) or (parts and entry.fact.spend > sum(part.spend for part in parts))):
-                raise refusal(entry.line, "It has no name, and is not the total of its day. Name it, or delete it.")
-    return named
-
-
-def _without_total(entries: Sequence[Entry]) -> Sequence[Entry]:
-    """Where no line has a name, only its sum shows a total: first or last, and not one day among others."""
-    for total, rest in [(entries[0], entries[1:]), (entries[-1], entries[:-1])] if entries else ():
-        spans_them = isinstance(total.day, Invalid) or all(entry.day == total.day for entry in rest)
-        place = total.fact.place
-        is_anothers = any(place.at(Level.ACCOUNT)) and any(entry.fact.place != place for entry in rest)
-        if spans_them and not is_anothers and is_sum(total.fact, [entry.fact for entry in rest]):
-            return rest
-    return entries
-
-
-def _currency_in_header(sheet: Sheet) -> str:
-    sign = sign_in_header((header := sheet.mapping["spend"]).upper())
-    if len(sign) == 1 and "currency" not in sheet.mapping and not may_stand_for(sign, sheet.currency):
-        raise Invalid(f"The column {header!r} would be read as {sheet.currency}. Name its currency with --currency.")
-    return sign if sign.isalpha() else ""
+def check_daily(days: Collection[date], remedy: str) -> None:
+    """A report by week or by month has dates too: the day on which each period starts."""
+    if len(days) < 2:
+        return
+    if all(day.day == 1 for day in days):
+        raise Invalid(f"Each date is the first of a month, so the lines seem to be monthly totals. {remedy}")
+    if len({day.weekday() for day in days}) == 1:
+        raise Invalid(f"The dates are whole weeks apart, so the lines seem to be weekly totals. {remedy}")
 
 
 def _sum(one: Fact, other: Fact) -> Fact:

@@ -1,8 +1,8 @@
 """Changes: why the lifecycle report is not what it was at an earlier time."""
 
-from datetime import UTC, date, datetime
+from datetime import UTC, datetime
 from decimal import Decimal
-from typing import Annotated, Literal
+from typing import Annotated
 
 import msgspec
 from pydantic import BaseModel, Field
@@ -10,11 +10,13 @@ from pydantic import BaseModel, Field
 from app.errors import Invalid
 from app.ledger.accounts import Client
 from app.ledger.money import ZERO, written
-from app.ledger.row import Class, Feed, Method
+from app.ledger.row import Class
 from app.ledger.times import FIRST_YEAR
-from app.reports.causes import MEANINGS, Cause, told
-from app.reports.differences import Comparison, Pair, Side, Sum
+from app.reports.causes import MEANINGS, Cause
+from app.reports.changed_rows import Change, change_of
+from app.reports.differences import Comparison, Sum
 from app.reports.fields import Money
+from app.reports.headings import Scoped, scoped
 from app.reports.health import ClientHealth, warnings_of
 from app.reports.lifecycle import RefundBasis
 from app.reports.measures import Measures
@@ -33,39 +35,6 @@ _UNSETTLED = (
     "These changes do not add up to the difference, because a write is under way or was interrupted. "
     "Ask again once Sync Health shows nothing pending."
 )
-
-
-class CountedRow(BaseModel):
-    """What the audit log keeps of a ledger row that counted."""
-
-    connector: str
-    order_id: str
-    txn_id: str
-    transaction_at: datetime | None
-    customer_identity_sha: str | None
-    net_value: Money
-    currency: str
-    transaction_class: Class
-    classification_method: Method | None
-    window_started_at: datetime | None
-    sale_at: datetime | None
-    sale_class: Class | None
-
-
-class Change(BaseModel):
-    connector: str
-    order_id: str
-    order_name: str | None
-    txn_id: str
-    kind: Literal["added", "changed", "removed"] = Field(description="As seen through the filter.")
-    cause: Cause
-    explanation: str
-    difference: Money = Field(description="What it adds to `net_revenue`.")
-    before: CountedRow | None = Field(description="Null if the row did not count under the filter.")
-    after: CountedRow | None
-    changed_at: datetime = Field(description="When the row was last written, or cleared.")
-    feed: Feed | None = Field(description="With `delivery_id`, what last came for this row, if anything has since.")
-    delivery_id: str | None
 
 
 class Totals(BaseModel):
@@ -87,15 +56,9 @@ class ByCause(BaseModel):
     difference: Money
 
 
-class Changes(BaseModel):
-    client: str
-    timezone: str
+class Changes(Scoped):
     since: datetime
     until: datetime = Field(description="When the first page was read.")
-    start: date | None = Field(serialization_alias="from")
-    end: date | None = Field(serialization_alias="to")
-    currency: str
-    connectors: list[str]
     refund_basis: RefundBasis
     summary: str
     note: str = (
@@ -150,21 +113,16 @@ def changes(
     rows = sum(one.rows for one in sums)
     pairs = comparison.pairs(offset, limit) if offset < rows else []
     return Changes(
-        client=scope.client.name,
-        timezone=scope.client.timezone,
+        **scoped(scope),
         since=since,
         until=until,
-        start=scope.start,
-        end=scope.end,
-        currency=scope.currency,
-        connectors=scope.connectors,
         refund_basis=basis,
         summary=_summary(scope, since, totals, rows),
         totals=totals,
         by_class=_by_class(sums, scope.currency),
         by_cause=_by_cause(sums, scope.currency),
         warnings=warnings if adds_up else [*warnings, _UNSETTLED],
-        items=[_change(pair, scope) for pair in pairs],
+        items=[change_of(pair, scope) for pair in pairs],
         next_position=(until, offset + limit) if offset + limit < rows else None,
     )
 
@@ -218,31 +176,3 @@ def _summary(scope: Scope, since: datetime, totals: Totals, rows: int) -> str:
     if not rows:
         return f"No row has changed since {when}. Net revenue is {now}."
     return f"Net revenue was {then} at {when}, and is {now} now: a difference of {step}, from {counted(rows, 'row')}."
-
-
-def _change(pair: Pair, scope: Scope) -> Change:
-    old, new = pair.old, pair.new
-    row = new.live or old.version
-    is_delivered = new.is_logged and new.version.delivery_id != old.version.delivery_id
-    return Change(
-        connector=row.connector,
-        order_id=row.order_id,
-        order_name=row.order_name,
-        txn_id=row.txn_id,
-        kind="added" if not old.counts else "changed" if new.counts else "removed",
-        cause=pair.cause,
-        explanation=told(pair.cause, old.live, new.live, scope.client.zone),
-        difference=written(pair.difference, scope.currency),
-        before=_counted_row(old),
-        after=_counted_row(new),
-        changed_at=pair.changed_at,
-        feed=new.version.feed if is_delivered else None,
-        delivery_id=new.version.delivery_id if is_delivered else None,
-    )
-
-
-def _counted_row(side: Side) -> CountedRow | None:
-    if not side.counts:
-        return None
-    row = side.version
-    return CountedRow(**msgspec.structs.asdict(row) | {"net_value": written(row.net_value, row.currency)})

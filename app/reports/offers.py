@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field
 
 from app.connectors.zipify.statistics import REPORT, OfferCounts
 from app.grouping import grouped
+from app.reports.headings import Dated, dated
 from app.reports.health import ClientHealth, warnings_of
 from app.reports.measures import SELECT_MEASURES, measures_of
 from app.reports.scope import REPORTABLE, ROWS, Dates, Scope
@@ -51,10 +52,7 @@ class Covered(BaseModel):
     days: int = Field(description="How many days have statistics. There may be gaps between the first and the last.")
 
 
-class Offers(BaseModel):
-    client: str
-    start: date | None = Field(serialization_alias="from")
-    end: date | None = Field(serialization_alias="to")
+class Offers(Dated):
     group_by: OfferGroup
     connectors: list[str] = Field(description="The Zipify connectors whose counts are added up.")
     take_rate_connectors: list[str]
@@ -81,9 +79,7 @@ def offers(store: Store, scope: Scope, health: ClientHealth, group_by: OfferGrou
     is_named = any(getattr(one, group_by) for one in counts)
     unnamed = f"The files name no {group_by}. Import them again with --map {group_by}=COLUMN."
     return Offers(
-        client=scope.client.name,
-        start=scope.start,
-        end=scope.end,
+        **dated(scope),
         group_by=group_by,
         connectors=list(held),
         take_rate_connectors=scope.connectors,

@@ -13,36 +13,6 @@ from app.store.database import Database
 
 _HOUR_IN_MICROSECONDS = 3_600_000_000
 _SALE = f"{REPORTABLE} AND NOT (is_refund OR is_chargeback)"
-_ORDERS = f"""
-    SELECT connector, order_id, currency, indexOf({{connectors:Array(String)}}, connector) AS place,
-        sum(net_value) AS total, min(transaction_at) AS ordered_at, max(email_sha) AS email
-    FROM {ROWS} AND {_SALE} GROUP BY connector, order_id, currency
-"""
-# Each order stands in its own connector's line, and in that of every later one, where it can be an original.
-# Running aggregates find the nearest on each side. A join, or a sliding frame, is quadratic in one buyer's orders.
-_NEIGHBOURS = f"""
-    SELECT connector, order_id, place, line, toUnixTimestamp64Micro(assumeNotNull(ordered_at)) AS at,
-        maxIf((at, connector, order_id), place < line) OVER (
-            PARTITION BY line, email, currency, total ORDER BY at, place ROWS UNBOUNDED PRECEDING
-        ) AS earlier,
-        minIf((at, connector, order_id), place < line) OVER (
-            PARTITION BY line, email, currency, total ORDER BY at DESC, place ROWS UNBOUNDED PRECEDING
-        ) AS later
-    FROM ({_ORDERS}) ARRAY JOIN range(place, length({{connectors:Array(String)}}) + 1) AS line
-    WHERE email IS NOT NULL AND ordered_at IS NOT NULL
-"""
-_MATCHES = f"""
-    SELECT arrayJoin(arraySlice(holders, 2)) AS held_by, order_id AS held_as,
-        (1, holders[1], order_id) AS original
-    FROM (
-        SELECT order_id, arraySort(groupUniqArray(toString(connector))) AS holders
-        FROM {ROWS} AND {_SALE} GROUP BY order_id HAVING length(holders) > 1
-    )
-    UNION ALL
-    SELECT toString(connector), order_id, (2, toString(near.2), near.3)
-    FROM ({_NEIGHBOURS}) ARRAY JOIN [earlier, later] AS near
-    WHERE place = line AND near.2 != '' AND abs(near.1 - at) <= {_HOUR_IN_MICROSECONDS}
-"""
 
 Rule = Literal["order_id", "email_and_total"]
 _RULES: dict[int, Rule] = {1: "order_id", 2: "email_and_total"}
@@ -79,7 +49,7 @@ def is_copy(scope: Scope) -> str:
     """The condition on a row. A scope lists its connectors by name, and the later one holds the copy."""
     if not can_overlap(scope):
         return "0"
-    return f"({_SALE} AND (connector, order_id) IN (SELECT held_by, held_as FROM ({_MATCHES})))"
+    return f"({_SALE} AND (connector, order_id) IN (SELECT held_by, held_as FROM ({_matches(scope)})))"
 
 
 def overlaps(
@@ -97,8 +67,9 @@ def overlaps(
                 AND (connector, order_id, currency) > ({{c:String}}, {{o:String}}, {{m:String}})
             GROUP BY connector, order_id, currency
         ) AS sold
-        JOIN (SELECT held_by, held_as, min(original) AS best FROM ({_MATCHES}) GROUP BY held_by, held_as) AS copies
-            ON connector = held_by AND order_id = held_as
+        JOIN (
+            SELECT held_by, held_as, min(original) AS best FROM ({_matches(scope)}) GROUP BY held_by, held_as
+        ) AS copies ON connector = held_by AND order_id = held_as
         ORDER BY connector, order_id, currency LIMIT {limit:d}
     """
     found = db.select(_Found, sql, **scope.parameters, **dict(zip("com", after or ("", "", ""), strict=True)))
@@ -116,3 +87,53 @@ def overlaps(
         )
         for connector, order_id, currency, at, rows, amount, (rule, holder, original) in found
     ]
+
+
+def _matches(scope: Scope) -> str:
+    """Each copy with each of its originals. Only the orders that can bear on the range are grouped and sorted."""
+    sales = f"FROM {ROWS} AND {_SALE}"
+    in_range = near = "1"
+    if scope.is_bounded:
+        in_range = f"order_id IN (SELECT order_id {sales} AND ({scope.in_range()} OR transaction_at IS NULL))"
+        # An order's time is its first line's, which may be before the range, or after it if another is undated.
+        near = f"""order_id IN (
+            WITH (
+                SELECT (min(transaction_at), max(transaction_at)) {sales} AND {in_range}
+            ) AS span
+            SELECT order_id {sales} AND transaction_at BETWEEN span.1 - INTERVAL 1 HOUR AND span.2 + INTERVAL 1 HOUR
+        )"""
+    return f"""
+        SELECT arrayJoin(arraySlice(holders, 2)) AS held_by, order_id AS held_as,
+            (1, holders[1], order_id) AS original
+        FROM (
+            SELECT order_id, arraySort(groupUniqArray(toString(connector))) AS holders
+            {sales} AND {in_range} GROUP BY order_id HAVING length(holders) > 1
+        )
+        UNION ALL
+        SELECT toString(connector), order_id, (2, toString(near.2), near.3)
+        FROM ({_neighbours(f"{sales} AND {near}")}) ARRAY JOIN [earlier, later] AS near
+        WHERE place = line AND near.2 != '' AND abs(near.1 - at) <= {_HOUR_IN_MICROSECONDS}
+    """
+
+
+def _neighbours(sales: str) -> str:
+    """Each order stands in its own connector's line, and in that of every later one, where it can be an original.
+
+    Running aggregates find the nearest on each side. A join, or a sliding frame, is quadratic in one buyer's orders.
+    """
+    orders = f"""
+        SELECT connector, order_id, currency, indexOf({{connectors:Array(String)}}, connector) AS place,
+            sum(net_value) AS total, min(transaction_at) AS ordered_at, max(email_sha) AS email
+        {sales} GROUP BY connector, order_id, currency
+    """
+    return f"""
+        SELECT connector, order_id, place, line, toUnixTimestamp64Micro(assumeNotNull(ordered_at)) AS at,
+            maxIf((at, connector, order_id), place < line) OVER (
+                PARTITION BY line, email, currency, total ORDER BY at, place ROWS UNBOUNDED PRECEDING
+            ) AS earlier,
+            minIf((at, connector, order_id), place < line) OVER (
+                PARTITION BY line, email, currency, total ORDER BY at DESC, place ROWS UNBOUNDED PRECEDING
+            ) AS later
+        FROM ({orders}) ARRAY JOIN range(place, length({{connectors:Array(String)}}) + 1) AS line
+        WHERE email IS NOT NULL AND ordered_at IS NOT NULL
+    """

@@ -4,34 +4,21 @@ from collections import defaultdict
 from collections.abc import Sequence
 from datetime import date
 from decimal import Decimal
-from typing import Any, NamedTuple
+from typing import Any
 
 from pydantic import BaseModel, Field
 
 from app.ledger.money import ZERO, written
 from app.reports.coverage import Gap
 from app.reports.fields import Money
-from app.reports.gaps import in_any_range, meaning_of
+from app.reports.gaps import meaning_of
+from app.reports.headings import Scoped, scoped
 from app.reports.health import ClientHealth, warnings_of
-from app.reports.lifecycle import GROUPS
-from app.reports.scope import ROWS, Scope
+from app.reports.scope import Scope
+from app.reports.stated_totals import ORDERS_A_DAY, Part, UnbalancedOrder, parts_of, unbalanced_orders, written_all
 from app.reports.vendor_summary import VendorSummary, vendor_summaries
 from app.reports.wording import counted
-from app.store.database import Database
 from app.store.store import Store
-
-ORDERS_A_DAY = 20
-
-# A reversal that is derived from a sale repeats the sale's total, and is no share of it.
-_IS_SHARE = "ifNull(order_total < 0 OR (order_total >= 0 AND NOT (is_refund OR is_chargeback)), false)"
-
-
-class UnbalancedOrder(BaseModel):
-    order_id: str
-    order_name: str | None
-    vendor_total: Money
-    rows_total: Money = Field(description="Of its rows of any day, excluded ones too.")
-    remainder: Money
 
 
 class Balance(BaseModel):
@@ -62,13 +49,7 @@ class LeftOut(ConnectorBalance):
     meaning: str
 
 
-class Reconciliation(BaseModel):
-    client: str
-    timezone: str
-    start: date | None = Field(serialization_alias="from")
-    end: date | None = Field(serialization_alias="to")
-    currency: str
-    connectors: list[str]
+class Reconciliation(Scoped):
     note: str = "Amounts include tax and shipping. Vendor totals are those delivered, less refunds and chargebacks."
     totals: Balance
     by_connector: list[ConnectorBalance]
@@ -78,33 +59,10 @@ class Reconciliation(BaseModel):
     warnings: list[str]
 
 
-class _Part(NamedTuple):
-    """A day's rows of one status, or else the totals that its records state."""
-
-    connector: str
-    currency: str
-    day: date | None
-    excluded_as: str | None
-    rows: int
-    booked: Decimal
-    stated: Decimal
-    moved: Decimal
-    unbalanced: int
-
-
-class _Order(NamedTuple):
-    connector: str
-    day: date | None
-    order_id: str
-    name: str | None
-    stated: Decimal
-    booked: Decimal
-
-
 def reconciliation(store: Store, scope: Scope, health: ClientHealth) -> Reconciliation:
-    days: dict[tuple[str, date | None], list[_Part]] = defaultdict(list)
-    left_out: dict[tuple[str, str, str], list[_Part]] = defaultdict(list)
-    for part in _parts(store.db, scope):
+    days: dict[tuple[str, date | None], list[Part]] = defaultdict(list)
+    left_out: dict[tuple[str, str, str], list[Part]] = defaultdict(list)
+    for part in parts_of(store.db, scope):
         if part.currency != scope.currency:
             left_out[part.connector, "other_currency", part.currency].append(part)
         elif part.day is None and scope.is_bounded:
@@ -112,14 +70,9 @@ def reconciliation(store: Store, scope: Scope, health: ClientHealth) -> Reconcil
         else:
             days[part.connector, part.day].append(part)
     inside = [part for parts in days.values() for part in parts]
-    orders = _unbalanced(store.db, scope) if any(part.unbalanced for part in inside) else {}
+    orders = unbalanced_orders(store.db, scope) if any(part.unbalanced for part in inside) else {}
     return Reconciliation(
-        client=scope.client.name,
-        timezone=scope.client.timezone,
-        start=scope.start,
-        end=scope.end,
-        currency=scope.currency,
-        connectors=scope.connectors,
+        **scoped(scope),
         totals=Balance(**_balance(inside, scope.currency)),
         by_connector=[
             ConnectorBalance(connector=name, **_balance([p for p in inside if p.connector == name], scope.currency))
@@ -138,51 +91,7 @@ def reconciliation(store: Store, scope: Scope, health: ClientHealth) -> Reconcil
     )
 
 
-def _parts(db: Database, scope: Scope) -> list[_Part]:
-    """One statement, so that both halves see the same rows while the ledger is being written."""
-    sql = f"""
-        SELECT * FROM (
-            SELECT connector, currency, {GROUPS["day"].format(moment="transaction_at")} AS day,
-                toString(excluded_as) AS status, count() AS lines, sum(net_value) AS booked,
-                sumIf(net_value, NOT {_IS_SHARE}) AS stated, sumIf(net_value, {_IS_SHARE}) AS moved, 0 AS unbalanced
-            FROM {ROWS} AND {in_any_range(scope)} GROUP BY connector, currency, day, status
-            UNION ALL
-            SELECT connector, currency, day, NULL, 0, toDecimal128(0, 4), sum(total), -sum(shares),
-                uniqExactIf(order_id, total != shares)
-            FROM ({_records(scope)}) GROUP BY connector, currency, day
-        ) ORDER BY connector, currency, day
-    """
-    return db.select(_Part, sql, **scope.parameters)
-
-
-def _records(scope: Scope) -> str:
-    """Each record that states a total, on the day of its first line. Its later lines may be outside the range."""
-    shares = f"FROM {ROWS} AND {_IS_SHARE}"
-    near = f"order_id IN (SELECT order_id {shares} AND {in_any_range(scope)})" if scope.is_bounded else "1"
-    return f"""
-        SELECT connector, currency, order_id, max(order_name) AS name, min(transaction_at) AS began,
-            {GROUPS["day"].format(moment="began")} AS day,
-            assumeNotNull(max(order_total)) AS total, sum(net_value) AS shares
-        {shares} AND {near}
-        GROUP BY connector, currency, order_id, record_id HAVING {scope.in_range("began")} OR began IS NULL
-    """
-
-
-def _unbalanced(db: Database, scope: Scope) -> dict[tuple[str, date | None], list[UnbalancedOrder]]:
-    sql = f"""
-        SELECT connector, day, order_id, max(name), sum(total) AS stated, sum(shares) AS booked
-        FROM ({_records(scope)}) WHERE total != shares AND currency = {{currency:String}}
-        GROUP BY connector, day, order_id ORDER BY abs(stated - booked) DESC, order_id
-        LIMIT {ORDERS_A_DAY:d} BY connector, day
-    """
-    found = defaultdict(list)
-    for connector, day, order_id, name, stated, booked in db.select(_Order, sql, **scope.parameters):
-        amounts = _written(scope.currency, vendor_total=stated, rows_total=booked, remainder=stated - booked)
-        found[connector, day].append(UnbalancedOrder(order_id=order_id, order_name=name, **amounts))
-    return found
-
-
-def _balance(parts: Sequence[_Part], currency: str) -> dict[str, Any]:
+def _balance(parts: Sequence[Part], currency: str) -> dict[str, Any]:
     by_status: dict[str | None, tuple[int, Decimal]] = {}
     for part in parts:
         rows, amount = by_status.get(part.excluded_as, (0, ZERO))
@@ -194,7 +103,7 @@ def _balance(parts: Sequence[_Part], currency: str) -> dict[str, Any]:
     ]
     stated, moved = sum((part.stated for part in parts), ZERO), sum((part.moved for part in parts), ZERO)
     left = sum((amount for _, amount in by_status.values()), ZERO)
-    amounts = _written(
+    amounts = written_all(
         currency,
         vendor_total=stated,
         excluded_total=left,
@@ -205,10 +114,6 @@ def _balance(parts: Sequence[_Part], currency: str) -> dict[str, Any]:
     unbalanced = sum(part.unbalanced for part in parts)
     said = _explanation(amounts, excluded, unbalanced, currency)
     return amounts | {"currency": currency, "excluded": excluded, "unbalanced_orders": unbalanced, "explanation": said}
-
-
-def _written(currency: str, **amounts: Decimal) -> dict[str, Any]:
-    return {name: written(amount, currency) for name, amount in amounts.items()}
 
 
 def _explanation(amounts: dict[str, Decimal], excluded: list[Gap], unbalanced: int, currency: str) -> str:

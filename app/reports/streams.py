@@ -44,7 +44,10 @@ def stream_of(client: Client, everyone: Sequence[Signs], now: datetime) -> Strea
     if direct:
         # A vendor that also has the sales comes before one that only gives credit.
         first = min(direct, key=lambda one: (one.connector.role is None, one.connector.created_at))
-        return _direct(first, reason or f"{first.connector.name} gives its own credit, which comes before UTM.", now)
+        reason = reason or f"{first.connector.name} gives its own credit, which comes before UTM."
+        if others := sorted(one.connector.name for one in direct if one is not first):
+            reason += f" The credit of {', '.join(others)} is not added. To serve another, set attribution_connector."
+        return _direct(first, reason, now)
     counted = named or [one for one in everyone if one.connector.role is Role.REVENUE]
     as_of = max(
         filter(None, (at for one in counted for at in (one.last_webhook, one.pulls.succeeded_at))), default=None

@@ -1,24 +1,20 @@
 """The explain, changes and clear commands, called in this process against the running service."""
 
-from contextlib import nullcontext
 from datetime import UTC, datetime
 
 import pytest
-from typer.testing import CliRunner
 
 from app.cli import changes, clearing, explaining
-from app.cli.api import Api
-from app.cli.commands import commands
 from tests.support.brand import sale
+from tests.support.commands import run
 
 
 @pytest.fixture
-def salesledger(runtime, admin, brand, monkeypatch):
-    api = Api(str(admin.base_url), runtime.admin_key)
-    for module in (changes, clearing, explaining):
-        monkeypatch.setattr(module, "connect", lambda _: nullcontext(api))
-    with api.http:
-        yield lambda *words, typed=None: CliRunner().invoke(commands, [*words, "--client", brand.name], input=typed)
+def salesledger(admin, brand, monkeypatch):
+    modules = {"changes": changes, "clear": clearing, "explain": explaining}
+    return lambda *words, typed=None: run(
+        modules[words[0]], monkeypatch, admin, *words, "--client", brand.name, typed=typed
+    )
 
 
 def test_explain_draws_the_window(brand, salesledger):

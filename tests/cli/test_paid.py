@@ -1,29 +1,21 @@
 """The commands about ads, called in this process against the running service."""
 
-from contextlib import nullcontext
-
-from typer.testing import CliRunner
-
 from app.cli import paid
-from app.cli.api import Api
-from app.cli.commands import commands
 from tests.support import figures
 from tests.support.brand import sale
+from tests.support.commands import run
 
 
 def test_a_figure_that_is_missing_is_explained_below_the_table(runtime, admin, brand, monkeypatch):
-    api = Api(str(admin.base_url), runtime.admin_key)
-    monkeypatch.setattr(paid, "connect", lambda _: nullcontext(api))
     winter = figures.snapshot("campaign", figures.fact(40, 90, campaign="11:[bold]Winter"))
     figures.store(runtime, brand.add("meta", "meta_ads"), winter)
     brand.send([sale("A", "50", utm_campaign="11"), sale("B", "7", customer="c2")])
 
     def lines(*words):
-        output = CliRunner().invoke(commands, [*words, "--client", brand.name, "--grain", "campaign"]).output
+        output = run(paid, monkeypatch, admin, *words, "--client", brand.name, "--grain", "campaign").output
         return [" ".join(line.split()) for line in output.splitlines()]
 
-    with api.http:
-        acquisition, attribution = lines("paid-acquisition", "--campaign", "11"), lines("attribution")
+    acquisition, attribution = lines("paid-acquisition", "--campaign", "11"), lines("attribution")
     assert "meta [bold]Winter 40.00 90.00 50.00 n/a n/a 2.25 1.25 n/a" in acquisition
     assert any(line.startswith("n/a: The ledger's revenue") for line in acquisition)
     assert {"meta [bold]Winter 1 50.00", "(unattributed) 1 7.00", "Total 2 57.00"} <= set(attribution)

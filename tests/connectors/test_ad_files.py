@@ -235,3 +235,11 @@ class TestGoogle:
         assert {one.currency for one in google(content)[0].facts} == {"EUR"}
         with pytest.raises(Invalid, match="Line 3: It has no currency"):
             google(content + "2026-03-02,C,GBP,3\n")
+
+
+@pytest.mark.parametrize(("read", "spend"), [(meta, "Amount spent (USD)"), (google, "Cost")])
+def test_weeks_mapped_as_days_are_refused_but_the_vendors_own_days_may_be_a_week_apart(read, spend):
+    lines = f",{spend}\n2026-03-02,5\n2026-03-09,6\n"
+    assert len(read(f"Day{lines}")) == 2
+    with pytest.raises(Invalid, match="weekly totals"):
+        read(f"Week{lines}", "day=Week")

@@ -1,16 +1,12 @@
 """Zipify publishes no column names. Every header here is invented."""
 
-from contextlib import nullcontext
-
 import pytest
-from typer.testing import CliRunner
 
 from app.cli import offers
-from app.cli.api import Api
-from app.cli.commands import commands
 from app.connectors.zipify.statistics import STATISTICS, OfferCounts
 from app.errors import Invalid
 from tests.support.brand import sale
+from tests.support.commands import run
 from tests.support.files import previewed, sheet
 
 FIELDS = ("day", "funnel", "offer", "device", "views", "accepted")
@@ -93,7 +89,7 @@ def test_rates_come_from_summed_counts_and_a_day_is_replaced_not_doubled(new_bra
     assert "--map device=" in brand.get("reports/offers", end="2026-03-02", group_by="device")["rows_unavailable"]
 
 
-def test_take_rate_stands_beside_it_for_the_same_days_and_never_in_its_place(new_brand, runtime, monkeypatch):
+def test_take_rate_stands_beside_it_for_the_same_days_and_never_in_its_place(new_brand, monkeypatch):
     brand = new_brand(timezone="America/New_York")
     brand.send(
         [
@@ -113,9 +109,6 @@ def test_take_rate_stands_beside_it_for_the_same_days_and_never_in_its_place(new
     assert report["covered"] == {"first": "2026-03-02", "last": "2026-03-04", "days": 2}
     assert "2 of the 31 days" in report["warnings"][0]
 
-    api = Api(str(brand.http.base_url), runtime.admin_key)
-    monkeypatch.setattr(offers, "connect", lambda _: nullcontext(api))
-    with api.http:
-        output = CliRunner().invoke(commands, ["offers", "--client", brand.name]).output
+    output = run(offers, monkeypatch, brand.http, "offers", "--client", brand.name).output
     assert "Total 120 15 12.50%" in " ".join(output.split())
     assert "Take rate in the ledger: 50.00%. Offer conversion rate is" in output

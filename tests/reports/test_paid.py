@@ -174,6 +174,9 @@ class TestDirectStream:
             "northbeam": ("direct", None),
         }
 
+        brand.add("second", "hyros")
+        assert "northbeam, second" in brand.health()["attribution"]["reason"]
+
         ok(brand.http.put(brand.path, json={"attribution_connector": "generic"}))
         assert served() == ("utm", ["generic"], None)
         assert brand.http.put(brand.path, json={"attribution_connector": "typo"}).status_code == 422

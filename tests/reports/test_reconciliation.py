@@ -7,7 +7,7 @@ import pytest
 from app.cli import reconciling
 from app.ledger.accounts import Address
 from app.ledger.classifier import classify
-from app.reports import reconciliation
+from app.reports import stated_totals
 from app.store.sales import encode
 from tests.support.brand import sale
 from tests.support.commands import run
@@ -93,7 +93,7 @@ def test_rows_that_miss_their_total_are_named_even_if_they_cancel_out(brand, run
         line("next day", "1", "1", "8", hour=24),
     )
     assert days(brand) == {"2026-03-02": "140.00 0.00 -17.00 123.00 0.00", "2026-03-03": "8.00 0.00 17.00 18.00 7.00"}
-    monkeypatch.setattr(reconciliation, "ORDERS_A_DAY", 2)
+    monkeypatch.setattr(stated_totals, "ORDERS_A_DAY", 2)
     first = brand.get("reports/reconciliation")["rows"][0]
     assert [(one["order_id"], one["remainder"]) for one in first["orders"]] == [("short", "3.00"), ("over", "-2.00")]
     assert (first["unbalanced_orders"], "3 orders" in first["explanation"]) == (3, True)

@@ -68,6 +68,13 @@ def test_a_copy_is_counted_once_and_listed_with_its_original(twice, monkeypatch)
     assert re.search(r"till third +shop other-total +email and total .* 31.00 USD", printed)
 
 
+def test_a_line_added_later_to_a_copy_is_a_copy_too(brand):
+    lines = [bought("", "20", "02-01T10:00:00", "a"), bought("", "5", "03-09T10:00:00", "a", txn_id="2")]
+    brand.send([line | {"order_id": "original"} for line in lines[:1]] + [sale("original", "5", None, txn_id="2")])
+    brand.add("shop", role="revenue").send([line | {"order_id": "copy"} for line in lines])
+    assert brand.coverage(**MARCH)["overlap"] == (1, "5.00")
+
+
 def test_there_is_no_overlap_where_the_total_has_no_copy(twice):
     assert "overlap" not in twice.coverage(end="2026-02-28") | twice.coverage(connector="shop")
 

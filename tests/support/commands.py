@@ -8,9 +8,11 @@ from app.cli.api import Api
 from app.cli.commands import commands
 
 
-def run(module, monkeypatch, admin, *arguments, **environment):
+def run(module, monkeypatch, admin, *arguments, typed=None, **environment):
     """`module` holds the command. A `Problem` is raised rather than printed."""
     api = Api(str(admin.base_url), admin.headers["Authorization"].removeprefix("Bearer "))
     monkeypatch.setattr(module, "connect", lambda settings: nullcontext(api))
     with api.http:
-        return CliRunner().invoke(commands, list(map(str, arguments)), env=environment, catch_exceptions=False)
+        return CliRunner().invoke(
+            commands, list(map(str, arguments)), input=typed, env=environment, catch_exceptions=False
+        )

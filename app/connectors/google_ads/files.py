@@ -8,8 +8,9 @@ from decimal import Decimal
 
 from msgspec.structs import astuple
 
+from app.connectors.ad_files import Entry, entries_of, is_sum, snapshots_of
 from app.connectors.contract import FileKind, Outcome, Source
-from app.connectors.daily import Entry, entries_of, is_sum, refusal, snapshots_of
+from app.connectors.daily import refusal
 from app.connectors.google_ads.rows import PLATFORM
 from app.connectors.tables import Column, Holds, Sheet
 from app.connectors.tables.clocks import day_in_words

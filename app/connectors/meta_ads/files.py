@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from datetime import date
 from functools import partial
 
+from app.connectors.ad_files import entries_of, snapshots_of
 from app.connectors.contract import FileKind, Outcome, Source
-from app.connectors.daily import entries_of, snapshots_of
 from app.connectors.meta_ads.rows import PLATFORM
 from app.connectors.tables import Column, Holds, Line, Sheet
 from app.errors import Invalid

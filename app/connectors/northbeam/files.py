@@ -1,10 +1,9 @@
 """An export that somebody downloaded. Every model and mode in it is kept, each on its own."""
 
 from app.connectors.contract import FileKind, Source
-from app.connectors.daily import refusal
+from app.connectors.daily import check_daily, refusal
 from app.connectors.northbeam.credit import BY_DAY, COLUMNS, Export
 from app.connectors.northbeam.options import NorthbeamOptions
-from app.connectors.periods import check_daily
 from app.connectors.tables import Sheet
 from app.errors import Invalid
 from app.ledger.ads import IN_ACCOUNT, Level, Snapshot

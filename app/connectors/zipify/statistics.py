@@ -7,8 +7,7 @@ from datetime import date
 from msgspec import Struct
 
 from app.connectors.contract import DayReport, FileKind, Source
-from app.connectors.daily import every_line
-from app.connectors.periods import check_daily
+from app.connectors.daily import check_daily, every_line
 from app.connectors.tables import Column, Holds, Line, Sheet
 from app.errors import Invalid
 from app.ledger.ads import day_of, figure

@@ -1,7 +1,6 @@
 """What the two paid reports share: a row's place, sums, and the head of a reply."""
 
 from collections.abc import Iterable, Sequence
-from datetime import date
 from decimal import Decimal
 from typing import Any
 
@@ -10,6 +9,7 @@ from pydantic import BaseModel, Field
 
 from app.ledger.ads import Fact, Level, Place
 from app.ledger.money import ZERO, rounded, written
+from app.reports.headings import Dated, dated
 from app.reports.paid.query import Grain, PaidQuery
 from app.reports.scope import Scope
 from app.reports.streams import Stream, StreamKind
@@ -31,10 +31,7 @@ class Located(BaseModel):
     ad_name: str | None
 
 
-class PaidReport(BaseModel):
-    client: str
-    start: date | None = Field(serialization_alias="from")
-    end: date | None = Field(serialization_alias="to")
+class PaidReport(Dated):
     currency: str
     grain: Grain
     filters: dict[str, str]
@@ -46,9 +43,7 @@ class PaidReport(BaseModel):
 
 def heading(scope: Scope, query: PaidQuery, stream: Stream) -> dict[str, Any]:
     return {
-        "client": scope.client.name,
-        "start": scope.start,
-        "end": scope.end,
+        **dated(scope),
         "currency": scope.currency,
         "grain": query.grain,
         "filters": query.filters,

@@ -54,7 +54,8 @@ def _slices(session: Session, job: Job, task: Pull, figures: Figures) -> Generat
         tally = session.land(source, _whole(figures.read(source, session.http, one)))
         session.note(figures_from=min(one.first, session.state.figures_from or one.first))
         task = replace(task, figure_days=task.figure_days + len(one))
-        yield (job := replace(advanced(job, task.figure_days if is_alone else job.done, tally), task=task))
+        # Beside sales, the job counts ledger rows alone.
+        yield (job := replace(advanced(job, task.figure_days, tally) if is_alone else job, task=task))
     if not asked:
         session.note(figures_at=job.created_at)
     if is_alone:

@@ -1,10 +1,11 @@
-"""The steps of a replay: the same classifier over stored rows."""
+"""The steps of a replay: the same classifier, over the stored rows that SQL cannot prove right."""
 
 from collections.abc import Generator, Iterator
 from datetime import timedelta
 
 from msgspec.structs import replace
 
+from app.connectors import VENDORS
 from app.pipeline.writer import Writer
 from app.store.jobs import Job, Replay
 
@@ -17,9 +18,13 @@ _CHUNK_ROWS = 50_000
 def replay_steps(writer: Writer, job: Job, task: Replay) -> Generator[Job, None, None]:
     if task.customer:
         orders = [(order_id, 1) for order_id in writer.sales.orders_of_customers([task.customer])]
+        total = len(orders)
     else:
-        orders = writer.sales.orders_by_customer(None if task.full else job.created_at - HORIZON)
-    job = replace(job, done=0, total=len(orders))
+        since = None if task.full else job.created_at - HORIZON
+        # A vendor's own restating has no spelling in SQL, so nothing can be proved of its rows.
+        orders = writer.sales.orders_by_customer(since, only_unproved=not VENDORS[writer.connector.vendor].restate)
+        total = writer.sales.count_orders(since)
+    job = replace(job, done=total - len(orders), total=total)
     for chunk in _chunks(orders):
         job = replace(job, done=job.done + len(chunk), rows_written=job.rows_written + writer.reclassify(chunk))
         yield job

@@ -11,6 +11,7 @@ from app.ledger.accounts import Address
 from app.ledger.row import Entry, Row, Verdict
 from app.store.absences import Listed
 from app.store.database import IDS, OF_CONNECTOR, TIME, Database, as_ids, in_batches
+from app.store.screen import BOUNDED, IS_UNPROVED
 
 COLUMNS = (*Row.__struct_fields__, *Verdict.__struct_fields__)
 ENTRY = f"tuple({', '.join(Row.__struct_fields__)}), tuple({', '.join(Verdict.__struct_fields__)})"
@@ -67,12 +68,17 @@ class Sales:
         sql = f"SELECT order_id FROM v_sales WHERE {OF_CONNECTOR} AND txn_id IN {IDS} LIMIT {limit:d} BY txn_id"
         return self._orders(sql, txn_ids)
 
-    def orders_by_customer(self, since: datetime | None) -> list[tuple[str, int]]:
+    def count_orders(self, since: datetime | None) -> int:
+        """How many have a row dated since then, or undated."""
+        sql = f"SELECT count() FROM (SELECT 1 {_dated(since)} GROUP BY cityHash64(order_id)) SETTINGS {BOUNDED}"
+        return self._db.column(int, sql, since=since, **self._bound)[0]
+
+    def orders_by_customer(self, since: datetime | None, *, only_unproved: bool) -> list[tuple[str, int]]:
         """Each order with a row dated since then, or undated, and its count of rows."""
-        recent = f"AND (transaction_at IS NULL OR transaction_at >= {{since:{TIME}}})" if since else ""
         sql = f"""
-            SELECT order_id, count() FROM v_sales WHERE {OF_CONNECTOR} {recent}
+            SELECT order_id, count() {_dated(since)} {f"AND {IS_UNPROVED}" if only_unproved else ""}
             GROUP BY order_id ORDER BY max(cityHash64(customer_identity_sha)), length(order_id), order_id
+            SETTINGS {BOUNDED}
         """
         return self._db.select(tuple[str, int], sql, since=since, **self._bound)
 
@@ -123,6 +129,11 @@ def encode(entries: Iterable[Entry], stamp: datetime) -> bytes:
         encoder.encode_into(row, block, -1)
         block[-1:] = rest
     return bytes(block)
+
+
+def _dated(since: datetime | None) -> str:
+    recent = f"AND (transaction_at IS NULL OR transaction_at >= {{since:{TIME}}})" if since else ""
+    return f"FROM v_sales WHERE {OF_CONNECTOR} {recent}"
 
 
 def _lengths(ids: list[str]) -> list[int]:

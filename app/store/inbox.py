@@ -15,6 +15,7 @@ from app.store.vault import Vault
 ENTRY_KEY = "client, connector, received_at, delivery_id"
 _EPOCH = datetime.fromtimestamp(0, UTC)
 _LATE_COMMIT = timedelta(minutes=10)
+_READ_WHOLE = timedelta(hours=1)
 
 
 class Arrival(Struct, frozen=True, array_like=True):
@@ -44,6 +45,9 @@ class Inbox:
         self._vault = vault
         # Everything older was done when last seen. Without it, finding work would grow with the inbox.
         self._since = _EPOCH
+        self.look_back()
+        # When `last_received` last read the whole inbox, where it is to go on from, and what it has found.
+        self._last: tuple[datetime, datetime, dict[Address, datetime]] = _EPOCH, _EPOCH, {}
 
     def entry(self, address: Address, headers: Mapping[str, str], body: bytes) -> Arrival:
         plain = msgspec.msgpack.encode((headers, body))
@@ -62,8 +66,17 @@ class Inbox:
         return {Address(client, connector): Backlog(n, oldest) for client, connector, n, oldest in found}
 
     def look_back(self) -> None:
-        """Makes the next search cover the whole inbox, for entries stamped by a clock that was behind."""
-        self._since = _EPOCH
+        """Searches the whole inbox, for entries from before this process, or stamped by a clock that was behind."""
+        horizon = datetime.now(UTC) - _LATE_COMMIT
+        # An hour whose marks cancel its entries is done. Matching them one by one would hold them all in memory.
+        hour, entry = "toDateTime64(toStartOfHour(received_at), 6, 'UTC')", f"toInt128(cityHash64({ENTRY_KEY}))"
+        sql = f"""
+            SELECT hour FROM (
+                SELECT {hour} AS hour, {entry} AS entry FROM inbox UNION ALL SELECT {hour}, -{entry} FROM inbox_done
+            )
+            GROUP BY hour HAVING sum(entry) != 0 ORDER BY hour LIMIT 1
+        """
+        self._since = min([horizon, *self._db.column(datetime, sql)])
 
     def pending(self, address: Address, limit: int) -> list[tuple[datetime, str]]:
         """When each of the oldest entries to do arrived, and its delivery's id."""
@@ -99,8 +112,16 @@ class Inbox:
         self._db.insert("inbox_done", ["received_at", "delivery_id"], entries, **asdict(address))
 
     def last_received(self) -> dict[Address, datetime]:
-        sql = "SELECT client, connector, max(received_at) FROM inbox GROUP BY client, connector"
-        return {Address(c, n): at for c, n, at in self._db.select(tuple[str, str, datetime], sql)}
+        """Every report asks, so only the latest entries are read, and the rest once an hour."""
+        now, (whole_at, since, known) = datetime.now(UTC), self._last
+        if now - whole_at > _READ_WHOLE:
+            whole_at, since, known = now, _EPOCH, {}
+        sql = (
+            f"SELECT client, connector, max(received_at) FROM inbox WHERE received_at >= {{since:{TIME}}} GROUP BY ALL"
+        )
+        known = known | {Address(c, n): at for c, n, at in self._db.select(tuple[str, str, datetime], sql, since=since)}
+        self._last = whole_at, now - _LATE_COMMIT, known
+        return known
 
 
 def _pending(condition: str) -> str:

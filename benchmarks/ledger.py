@@ -150,8 +150,9 @@ def fill(store, rows, address=ADDRESS):
     }
     for first in range(0, rows, _BLOCK_ROWS):
         store.db.execute(_INSERT, first=first, count=min(_BLOCK_ROWS, rows - first), **bound)
-    # As a large import ends.
-    store.sales(address).compact()
+    if rows > _BLOCK_ROWS:
+        # As a large import ends.
+        store.sales(address).compact()
 
 
 @contextmanager

@@ -81,20 +81,18 @@ _TIMELINE = """
     arraySort(groupArrayIf((
         at, net_value = 0, order_id, line_position, txn_id,
         cityHash64(start, assumeNotNull(initial_order_id), assumeNotNull(initial_transaction_id)),
-        start, opens, ifNull(upsell_sequence, 0), window_has_upsell
+        opens, ifNull(upsell_sequence, 0), window_has_upsell
     ), in_window)) AS timeline,
-    timeline.6 AS windows, timeline.7 AS starts, timeline.8 AS openers, timeline.9 AS numbers, timeline.10 AS flags,
+    timeline.6 AS windows, timeline.7 AS openers, timeline.8 AS numbers, timeline.9 AS flags,
+    arrayFilter((_, opener) -> opener, timeline.1, openers) AS starts,
     arrayFilter((_, number) -> number > 0, windows, numbers) AS upsold,
     arrayFilter(number -> number > 0, numbers) AS sequence
 """
 
 # Each row opens a window after the last has closed, or is in the window of the row before. Upsells count up from 1.
 _WINDOWS_FOLLOW = f"""
-    arrayAll(
-        (opener, own, last, begun, last_begun) ->
-            if(opener, last = 0 OR begun - last_begun > {_MICROSECONDS}, own = last),
-        openers, windows, arrayShiftRight(windows, 1), starts, arrayShiftRight(starts, 1)
-    )
+    arrayAll(gap -> gap > {_MICROSECONDS}, arrayPopFront(arrayDifference(starts)))
+    AND arrayAll((opener, own, last) -> opener OR own = last, openers, windows, arrayShiftRight(windows, 1))
     AND arrayAll(
         (own, last, number, last_number) -> number = if(own = last, last_number + 1, 1),
         upsold, arrayShiftRight(upsold, 1), sequence, arrayShiftRight(sequence, 1)

@@ -126,6 +126,7 @@ def with_one_stale_fact(chance, entries):
         {"net_value": fact.net_value * 0},
         {"is_rebill": not fact.is_rebill},
         {"product_id": "other"},
+        {"parent_txn_id": chance.choice(entries)[0].txn_id},
     ]
     changed = [(replace(fact, **chance.choice(changes)), verdict)] if chance.random() < 0.8 else []
     return entries[:place] + changed + entries[place + 1 :]
@@ -148,6 +149,20 @@ def test_a_replay_repairs_any_damage(ledger, damage):
     assert ledger.wrong() == set()
     # Enough of these histories can be proved for the screen to have been put to the test.
     assert len(ledger.unproved()) < len(ledger.orders) * 0.6
+
+
+def test_damage_that_agrees_with_itself_is_not_proved(ledger):
+    def own(name, txn="1", **facts):
+        return row(name, txn, customer_identity_sha=name, **facts)
+
+    [(_, opening)] = classify([own("explicit")])
+    marked = replace(opening, classification_method=Method.VENDOR_EXPLICIT, classification_confidence=1.0)
+    windowless = Verdict(Class.UPSELL, Method.FIXED_24H, 0.9, opening.classification_version)
+    declined = own("declined", hour=None, status=Status.DECLINED)
+    _, counted = classify([own("declined", hour=None), own("declined", "2", is_refund=True, parent_txn_id="1")])
+    explicit = own("explicit", explicit_class=Class.UPSELL), replace(marked, transaction_class=Class.UPSELL)
+    ledger.put([explicit, (own("windowless"), windowless), *classify([declined]), counted])
+    assert ledger.unproved() == {"explicit", "windowless", "declined"}
 
 
 def test_ordinary_customers_never_reach_the_classifier(ledger):

@@ -14,6 +14,8 @@ from app.store.store import Store
 
 _REMEMBER_SECONDS = 1
 _MAX_WAITING_BYTES = 256 << 20
+_LULL_SECONDS = 0.002
+_MAX_LULLS = 5
 
 
 class Intake:
@@ -60,8 +62,17 @@ class Intake:
         # An fsync costs the same for one delivery as for hundreds, so all that arrive during one
         # insert share the next.
         async with self._inserting:
+            await self._gather()
             entries = self._waiting
             self._waiting, self._waiting_bytes, self._next_insert = [], 0, None
             await promptly(self._store.inbox.add, entries)
         for address in {Address(entry.client, entry.connector) for entry in entries}:
             self._wake(address)
+
+    async def _gather(self) -> None:
+        """Waits a moment while deliveries keep coming. Those who were just answered send their next at once."""
+        for _ in range(_MAX_LULLS):
+            before = len(self._waiting)
+            await asyncio.sleep(_LULL_SECONDS)
+            if len(self._waiting) == before:
+                return

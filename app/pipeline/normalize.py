@@ -1,7 +1,9 @@
 """From stored deliveries to the ledger."""
 
+import time
 from collections.abc import Sequence
 from dataclasses import replace
+from datetime import UTC, datetime, timedelta
 
 from app.connectors import VENDORS
 from app.connectors.contract import Outcome, Rejected, Source
@@ -15,6 +17,8 @@ from app.store.inbox import Delivery
 
 MAX_ENTRIES = 2_000
 MAX_BYTES = 32 << 20
+_BURST = 16
+_GATHER = timedelta(seconds=1)
 
 
 def normalize(writer: Writer) -> bool:
@@ -23,6 +27,10 @@ def normalize(writer: Writer) -> bool:
     pending = inbox.pending(address, MAX_ENTRIES)
     if not pending:
         return False
+    if _BURST <= len(pending) < MAX_ENTRIES and (early := _GATHER - (datetime.now(UTC) - pending[0][0])) > timedelta():
+        # A batch costs as much as a hundred of its deliveries, so small ones would take the CPU from intake.
+        time.sleep(min(early, _GATHER).total_seconds())
+        pending = inbox.pending(address, MAX_ENTRIES)
     deliveries = inbox.deliveries(address, [delivery_id for _, delivery_id in pending], MAX_BYTES)
     apply_deliveries(writer, deliveries)
     writer.lease.check()

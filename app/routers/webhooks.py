@@ -1,6 +1,10 @@
 """Webhooks. Each vendor's own scheme protects them, not a key."""
 
+from collections.abc import Callable
+from typing import Any
+
 from fastapi import APIRouter, Request, Response
+from fastapi.routing import APIRoute
 from pydantic import BaseModel, Field
 
 from app.connectors.contract import QUERY
@@ -8,7 +12,18 @@ from app.ledger.accounts import Address
 from app.routers.bodies import limited, raw_body
 from app.routers.service import Service
 
-router = APIRouter(prefix="/v1/webhooks", tags=["Intake"])
+
+class _PlainRoute(APIRoute):
+    """Calls the endpoint with the path's text. Validating two strings costs more than checking a signature."""
+
+    def get_route_handler(self) -> Callable[[Request], Any]:
+        async def handle(request: Request) -> Any:
+            return await self.endpoint(request, **request.path_params)
+
+        return handle
+
+
+router = APIRouter(prefix="/v1/webhooks", tags=["Intake"], route_class=_PlainRoute)
 
 
 class Receipt(BaseModel):

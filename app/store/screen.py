@@ -5,7 +5,7 @@ it, or makes it null goes to the classifier, so a gap here costs time and nothin
 """
 
 from app.ledger.classifier import VERSION
-from app.ledger.records import WHOLE_ORDER
+from app.ledger.row import WHOLE_ORDER
 from app.ledger.windows import WINDOW
 from app.store.database import OF_CONNECTOR
 
@@ -30,6 +30,7 @@ _ROW = """
 """
 
 # Before it classifies, the writer may remove a legacy total or the rest of a deleted order, and rename a customer.
+# It may also net an export's refunded figure, which names no line, and so is never proved.
 _FACTS_STAND = f"""
     NOT is_legacy
     AND order_id NOT IN (

@@ -10,8 +10,7 @@ from msgspec.structs import replace
 from app.connectors import VENDORS
 from app.ledger.accounts import Address
 from app.ledger.classifier import classify
-from app.ledger.records import WHOLE_ORDER
-from app.ledger.row import Class, Method, Status, Trust, Verdict, rows_of
+from app.ledger.row import WHOLE_ORDER, Class, Method, Status, Trust, Verdict, rows_of
 from app.store.sales import encode
 from tests.support.rows import MONDAY, row
 

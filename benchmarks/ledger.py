@@ -13,6 +13,7 @@ from app.ledger.classifier import VERSION
 from app.pipeline.accounts import put_client, put_connector
 from app.settings import Settings
 from app.store.database import TIME
+from tests.support.brand import eventually
 from tests.vendors.generic import SECRET
 
 ADDRESS = Address("bench", "sales")
@@ -151,8 +152,9 @@ def fill(store, rows, address=ADDRESS):
     for first in range(0, rows, _BLOCK_ROWS):
         store.db.execute(_INSERT, first=first, count=min(_BLOCK_ROWS, rows - first), **bound)
     if rows > _BLOCK_ROWS:
-        # As a large import ends.
+        # As a large import ends. A merge that was still running would be on the next measurement's account.
         store.sales(address).compact()
+        eventually(lambda: not store.db.column(int, "SELECT 1 FROM system.merges"), seconds=1_200)
 
 
 @contextmanager

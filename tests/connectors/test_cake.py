@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from app.connectors import can_pull
 from app.connectors.cake import paging
-from app.connectors.cake.conversions import outcome_of
+from app.connectors.cake.conversions import outcomes_of
 from app.connectors.cake.vendor import CAKE
 from app.connectors.contract import Days, Rejected, Source
 from app.connectors.http import Busy, Http, Incomplete, Refused
@@ -57,7 +57,7 @@ def api(cake):
 
 def outcome(amount="50.00", worth="order_total", source=SOURCE, **fields):
     conversion = load_json(msgspec.json.encode(Cake().convert(AT, amount, **fields).row))
-    return outcome_of(source, conversion, worth, {str(USD): "USD", str(EUR): "EUR", "9": "Points"})
+    return outcomes_of(source, conversion, worth, {str(USD): "USD", str(EUR): "EUR", "9": "Points"})[-1]
 
 
 def ids(outcomes):
@@ -278,10 +278,12 @@ def test_a_pull_needs_the_accounts_own_host():
 def test_a_missing_total_is_a_failure_until_the_connector_counts_received(connect, cake):
     cake.convert(NOON, None)
     cake.sell(NOON, "50.00")
+    unpaid = cake.convert(NOON, "7.00", received=None).id
     brand = connect(cake)
     brand.pull(**RANGE)
-    assert (brand.totals("net_revenue", "initial_sales"), len(brand.failures())) == (["50.00", 1], 1)
+    assert (brand.totals("net_revenue", "initial_sales"), len(brand.failures())) == (["57.00", 2], 1)
     assert brand.http.put(brand.connector_path, json={"options": {"amount": "paid"}}).status_code == 422
     assert brand.http.put(brand.connector_path, json={"options": {"amount": "received"}}).is_success
     brand.pull(**RANGE)
-    assert (brand.totals("net_revenue", "initial_sales"), brand.failures()) == (["9.00", 2], [])
+    assert brand.totals("net_revenue", "initial_sales") == ["9.00", 2]
+    assert [failure["order_id"] for failure in brand.failures()] == [unpaid]

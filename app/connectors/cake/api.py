@@ -9,7 +9,7 @@ from datetime import date, datetime, time, timedelta
 from typing import Any
 
 from app.connectors.cake import paging, replies
-from app.connectors.cake.conversions import CakeOptions, outcome_of
+from app.connectors.cake.conversions import CakeOptions, outcomes_of
 from app.connectors.cake.fields import DATE, ID, Conversion, id_of, wall_time
 from app.connectors.contract import Days, Outcome, Rejected, Source
 from app.connectors.http import Http, Incomplete
@@ -65,7 +65,7 @@ class CakeApi:
         listed = self._within(source, _around(days.first + n * _DAY for n in range(len(days))), set())
         for conversion in listed:
             if (at := wall_time(source, conversion)) is None or days.first <= at.date() <= days.last:
-                yield self._outcome(source, conversion)
+                yield from self._outcomes(source, conversion)
 
     def changed(self, source: Source, since: datetime, until: datetime) -> Iterator[Outcome]:
         return self._confirmed(source, self._changes(source, since, with_new=True))
@@ -111,7 +111,7 @@ class CakeApi:
 
         for conversion in self._within(source, windows(), seen):
             if id_of(conversion) in names:
-                yield self._outcome(source, conversion)
+                yield from self._outcomes(source, conversion)
 
     def _within(self, source: Source, windows: Iterable[Window], seen: set[str]) -> Iterator[Conversion]:
         """Each conversion once. Its id is added to `seen`."""
@@ -143,8 +143,8 @@ class CakeApi:
 
         return paging.whole(page)
 
-    def _outcome(self, source: Source, conversion: Conversion) -> Outcome:
-        return outcome_of(source, conversion, self._worth, self._currencies)
+    def _outcomes(self, source: Source, conversion: Conversion) -> list[Outcome]:
+        return outcomes_of(source, conversion, self._worth, self._currencies)
 
     @lazy
     def _currencies(self) -> dict[str, str]:

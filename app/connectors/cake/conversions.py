@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from app.connectors import rows
 from app.connectors.cake.fields import DATE, ID, Conversion, flag, id_of, moment, value
-from app.connectors.contract import Accepted, Options, Rejected, Source
+from app.connectors.contract import Accepted, Options, Outcome, Rejected, Source
 from app.errors import Invalid
 from app.ledger.money import ZERO, parse_currency, parse_number, rounded
 from app.ledger.records import State
@@ -25,26 +25,25 @@ class CakeOptions(Options):
     """What a conversion is worth: the shopper's spend, or the instance's revenue from the advertiser."""
 
 
-def outcome_of(
-    source: Source, conversion: Conversion, worth: Amount, currencies: Mapping[str, str]
-) -> Accepted | Rejected:
+def outcomes_of(source: Source, conversion: Conversion, worth: Amount, currencies: Mapping[str, str]) -> list[Outcome]:
     if not (name := id_of(conversion)):
-        return Rejected(f"CAKE listed a conversion without a usable {ID}. Ask its support why.")
+        return [Rejected(f"CAKE listed a conversion without a usable {ID}. Ask its support why.")]
     try:
-        return Accepted(_state(source, conversion, worth, currencies))
+        sale, amount = _unvalued_sale(source, conversion), _amount(conversion, worth)
+        is_returned = flag(conversion, "returned") or _disposition(conversion) == "returned"
+        # An excluded or returned conversion nets to nothing, whatever its amount.
+        if sale.status is Status.PAID and not is_returned and (cause := _why_worthless(amount, worth)):
+            # A failure alone would leave the stored sale counting, perhaps by the other amount.
+            excluded = replace(sale, status=Status.UNRECOGNIZED)
+            return [Accepted((excluded,)), Rejected(cause, order_id=name, record_id=name)]
+        if amount is not None:
+            sale = replace(sale, net_value=max(amount, ZERO), currency=_currency(conversion, worth, currencies))
+        return [Accepted(_state(source, conversion, sale, is_returned))]
     except Invalid as error:
-        return Rejected(str(error), order_id=name, record_id=name)
+        return [Rejected(str(error), order_id=name, record_id=name)]
 
 
-def _state(source: Source, conversion: Conversion, worth: Amount, currencies: Mapping[str, str]) -> State:
-    sale = _unvalued_sale(source, conversion)
-    is_returned = flag(conversion, "returned") or _disposition(conversion) == "returned"
-    amount = _amount(conversion, worth)
-    # An excluded or returned conversion nets to nothing. To reject it would leave its stored sale counting.
-    if sale.status is Status.PAID and not is_returned:
-        _require_worth(amount, worth)
-    if amount is not None:
-        sale = replace(sale, net_value=max(amount, ZERO), currency=_currency(conversion, worth, currencies))
+def _state(source: Source, conversion: Conversion, sale: Row, is_returned: bool) -> State:
     if not sale.net_value:
         return (replace(sale, gap="refund_without_amount" if is_returned else "zero_amount"),)
     refund = (sale.net_value, _returned_at(source, conversion)) if is_returned else rows.NO_MARK
@@ -86,15 +85,16 @@ def _amount(conversion: Conversion, worth: Amount) -> Decimal | None:
     return rounded(parse_number(text, worth), worth) if text else None
 
 
-def _require_worth(amount: Decimal | None, worth: Amount) -> None:
+def _why_worthless(amount: Decimal | None, worth: Amount) -> str | None:
     if amount is None:
         other = "received" if worth == "order_total" else "order_total"
-        raise Invalid(
+        return (
             f"The conversion has no {worth}, so it is not counted. Give it one in CAKE, or set the option amount "
             f"to {other} to value every conversion by that. Then pull its day again."
         )
     if amount < 0:
-        raise Invalid(f"{worth} is below zero, which no sale is. Correct it in CAKE, or mark the conversion returned.")
+        return f"{worth} is below zero, which no sale is. Correct it in CAKE, or mark the conversion returned."
+    return None
 
 
 def _currency(conversion: Conversion, worth: Amount, currencies: Mapping[str, str]) -> str:

@@ -69,6 +69,12 @@ def pulled(txn, **fields):
     return outcome.state if isinstance(outcome, Accepted) else outcome
 
 
+def test_a_rebill_whose_receipt_has_no_number_replaces_no_other_payment():
+    bills = [replace(SALE, kind="BILL", at=AT + days * DAY) for days in (30, 60)]
+    rows = merge([], [read(txn) for txn in (SALE, *bills) for read in (notified, pulled)])
+    assert [(row.is_rebill, row.net_value) for row in rows] == [(False, 49), (True, 49), (True, 49)]
+
+
 def refund(amount, at=AT + HOUR, sale=SALE, kind="RFND"):
     return replace(sale, kind=kind, at=at, total=amount, lines=(replace(sale.lines[-1], paid=amount),))
 

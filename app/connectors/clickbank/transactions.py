@@ -1,5 +1,6 @@
 """One transaction, from either feed, as ledger rows. They add up to its `totalOrderAmount`."""
 
+import re
 from datetime import datetime
 from decimal import Decimal
 
@@ -32,6 +33,7 @@ _NOT_THE_BUYERS_MONEY = {
     "CUSTOMER_UPDATE_CC_NOTIFICATION",
     "PURCHASE_DETAILS_EMAIL_RESPONSE",
 }
+_NUMBERED = re.compile(r"-B\d+$")
 _SELLER = "VENDOR"
 _ROLES = {_SELLER: Status.PAID} | dict.fromkeys(("AFFILIATE", "JV_UPSELL", "JV_TRADITIONAL"), Status.MIRRORED)
 
@@ -45,7 +47,7 @@ def outcome_of(source: Source, txn: object) -> Accepted | Rejected | None:
     receipt = text(txn, "receipt")
     if not 0 < len(receipt) <= rows.MAX_ID:
         return Rejected(f"receipt is missing, or is over {rows.MAX_ID} characters. Pull its days again later.")
-    record_id = _payment_id(txn) if _kind(txn) in _PAYMENTS else ""
+    record_id = _payment_id(txn) if _is_only_payment(txn) else ""
     try:
         at, trust = time_of(source, txn)
         record_id = record_id or _event_id(txn, at)
@@ -58,6 +60,11 @@ def outcome_of(source: Source, txn: object) -> Accepted | Rejected | None:
 def _kind(txn: Fields) -> str:
     """The type, or the one that it is a test of."""
     return (label(txn, "transactionType") or "").removeprefix("TEST_")
+
+
+def _is_only_payment(txn: Fields) -> bool:
+    """A rebill's receipt ends in its number. One that does not would replace the sale, or the rebill before it."""
+    return _kind(txn) == "SALE" or (_kind(txn) == "BILL" and _NUMBERED.search(text(txn, "receipt")) is not None)
 
 
 def _payment_id(txn: Fields) -> str:

@@ -25,10 +25,12 @@ def retry_steps(writer: Writer, job: Job, limit: int) -> Generator[Job, None, No
         writer.failures.close(started, delivery_ids)
         return advanced(job, job.done + len(delivery_ids), tally)
 
-    # A pull keeps no bodies, since its vendor can be asked again.
+    # A pull keeps no bodies, since its vendor can be asked again. The re-read ends the failure, once it succeeds.
     store.rereads(writer.address).ask({reread_id(writer.connector, *one) for one in writer.failures.pulled_records()})
     store.rereads(writer.address).hurry()
-    job = finished([delivery_id for feed, delivery_id in failed if feed is Feed.PULL], Tally(0, 0))
+    # A record without an id cannot be asked for. The next pull of its days reports it again.
+    writer.failures.note([one for one in writer.failures.of_orders({""}) if one.feed is Feed.PULL], is_open=False)
+    job = advanced(job, sum(feed is Feed.PULL for feed, _ in failed), Tally(0, 0))
     yield job
 
     waiting = [delivery_id for feed, delivery_id in failed if feed is Feed.WEBHOOK]

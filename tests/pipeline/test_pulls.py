@@ -217,6 +217,15 @@ def test_a_retry_asks_again_for_an_order_that_could_not_be_read(champ, vendor):
     assert (len(vendor.requests), len(champ.failures())) == (asked + 1, 1)
 
 
+def test_a_retry_ends_a_failure_only_once_the_order_has_been_read(champ, vendor):
+    vendor.garble(vendor.sell(may(3), "5.00"))
+    champ.pull(**MAY)
+    vendor.fault = "empty"
+    champ.retry()
+    champ.settle()
+    assert len(champ.failures()) == 1
+
+
 def test_a_long_retry_after_postpones_the_job(champ, vendor, runtime):
     vendor.sell(may(3), "5.00")
     vendor.script = [Reply(b"", 429, (("Retry-After", "3600"),))]

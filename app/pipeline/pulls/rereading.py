@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from app.connectors import reread_id
 from app.connectors.contract import Accepted, Outcome, Rejected, Reread, Source
 from app.connectors.http import VendorError
-from app.ledger.row import Row
+from app.ledger.row import Feed, Row
 from app.logs import log_fault
 from app.pipeline.jobs import INTERRUPTIONS
 from app.pipeline.pulls.plans import is_resting
@@ -38,7 +38,7 @@ def reread(session: Session) -> bool:
 def _read(session: Session, orders: set[str]) -> tuple[set[str], set[str]]:
     """The orders that could not be read whole, and those of which anything was found."""
     thin: set[str] = set()
-    found: set[str] = set()
+    found: dict[str, str] = {}
 
     def outcomes(source: Source) -> Iterator[Outcome]:
         for outcome in session.api.reread(source, sorted(orders)):
@@ -46,23 +46,37 @@ def _read(session: Session, orders: set[str]) -> tuple[set[str], set[str]]:
                 thin.add(outcome.id)
                 continue
             if isinstance(named := outcome.row if isinstance(outcome, Accepted) else outcome, Row | Rejected):
-                found.add(reread_id(session.connector, named.order_id, named.record_id))
+                found[reread_id(session.connector, named.order_id, named.record_id)] = named.order_id
             yield outcome
 
     if is_resting(session.store, session.connector, session.state, datetime.now(UTC)):
-        return orders, found
+        return orders, set(found)
     try:
         session.land(source := session.source(uuid.uuid4().hex), outcomes(source))
     except VendorError as error:
         session.note_error(error, Purpose.REREAD)
-        return orders, found
+        return orders, set(found)
     except INTERRUPTIONS:
         raise
     except Exception as fault:
         log_fault(fault, client=session.address.client, connector=session.address.connector)
-        return orders, found
+        return orders, set(found)
     session.note_success(Purpose.REREAD)
-    return thin, found
+    _end_failures(session, {name: order_id for name, order_id in found.items() if name not in thin}, source)
+    return thin, set(found)
+
+
+def _end_failures(session: Session, read: dict[str, str], source: Source) -> None:
+    """`read` has the order of each id that was read whole. What failed again has just been noted afresh."""
+    failures = session.store.failures(session.address)
+    ended = [
+        one
+        for one in failures.of_orders(set(read.values()) - {""})
+        if one.feed is Feed.PULL
+        and one.received_at < source.received_at
+        and reread_id(session.connector, one.order_id, one.slot) in read
+    ]
+    failures.note(ended, is_open=False)
 
 
 def _tried(request: Request, now: datetime, has_failed: bool, was_found: bool) -> Request:

@@ -1,5 +1,6 @@
 """Opening a connector's way to its vendor."""
 
+import ssl
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -34,8 +35,16 @@ def http_to(connector: Connector, wait: Callable[[float], None]) -> Iterator[Htt
     pulling = pulling_of(connector)
     origin = connector.base_url or pulling.origin(connector.secrets.credentials) or ""
     # A proxy may stand before a vendor, but plain HTTP is only ever loopback.
-    with httpx.Client(base_url=origin, timeout=_TIMEOUT, trust_env=origin.startswith("https:")) as client:
+    with httpx.Client(
+        base_url=origin, timeout=_TIMEOUT, verify=_tls(), trust_env=origin.startswith("https:")
+    ) as client:
         yield Http(client, wait, _pace(connector.address, pulling.rate) if pulling.rate else None)
+
+
+@cache
+def _tls() -> ssl.SSLContext:
+    """Loading the certificates takes longer than most re-reads."""
+    return httpx.create_ssl_context()
 
 
 @cache

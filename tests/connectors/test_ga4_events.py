@@ -55,6 +55,17 @@ def test_a_fingerprint_never_changes_or_stored_events_would_count_again():
     ]
 
 
+def test_half_of_a_surrogate_pair_fails_its_event_alone():
+    half = "tea \ud83d"
+    for event in (
+        purchase(half, 5.0),
+        purchase("A", 5.0, items=[item(half, 5.0)]),
+        purchase("A", 5.0, params={half: 1}),
+        purchase("A", 5.0, collected_traffic_source={"manual_source": half}),
+    ):
+        assert "not Unicode" in read_event(source(), event, 1).cause
+
+
 def test_batch_counters_were_parameters_before_they_were_columns():
     counters = {"batch_page_id": 7, "batch_ordering_id": 2}
     assert row_of(purchase("A", 5.0, params=counters)).txn_id == row_of(purchase("A", 5.0, **counters)).txn_id

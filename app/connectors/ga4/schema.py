@@ -106,10 +106,15 @@ class Event(Struct):
 
 def event_of(fields: Mapping[str, Any]) -> Event:
     try:
-        return msgspec.convert(fields, Event, strict=False)
+        event = msgspec.convert(fields, Event, strict=False)
+        # JSON can spell half of a surrogate pair, which would fail the whole file once it came to be stored.
+        msgspec.json.encode(event)
+    except UnicodeEncodeError:
+        raise Invalid("The event holds text that is not Unicode. Export the table unchanged.") from None
     except msgspec.ValidationError as error:
         # Its message names the column and the types, and never the value.
         raise Invalid(f"The event is not in the export's schema: {error}. Export the table unchanged.") from None
+    return event
 
 
 def by_key(parameters: list[Parameter] | None) -> dict[str, str]:

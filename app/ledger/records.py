@@ -58,6 +58,14 @@ def _with_campaign(won: State, lost: State) -> State:
     return tuple(replace(row, **dict(zip(UTM_FIELDS, _campaign(lost[0]), strict=True))) for row in won)
 
 
+def _with_subscription(won: State, lost: State) -> State:
+    """A merchant may leave the subscription out of a webhook, so only a pull can show a rebill to be none."""
+    original = next((row.parent_order_id for row in lost if row.is_rebill), None)
+    if not original or won[0].feed is not Feed.WEBHOOK or won[0].removed or any(row.is_rebill for row in won):
+        return won
+    return tuple(row if row.is_reversal else replace(row, is_rebill=True, parent_order_id=original) for row in won)
+
+
 def merge(stored: Iterable[Row], states: Iterable[State]) -> list[Row]:
     """The rows of some whole orders after these states arrive, removed rows included."""
     records: dict[tuple[str, str], State] = {}
@@ -70,7 +78,7 @@ def merge(stored: Iterable[Row], states: Iterable[State]) -> list[Row]:
         record = state[0].order_id, state[0].record_id
         if (standing := records.setdefault(record, state)) is not state:
             won, lost = (state, standing) if supersedes(state[0], standing[0]) else (standing, state)
-            records[record] = _with_campaign(won, lost)
+            records[record] = _with_subscription(_with_campaign(won, lost), lost)
             # Even rows that were never stored: a stalled writer that saw only their state may yet insert them.
             kept = {row.txn_id for row in won}
             removed |= {(row.order_id, row.txn_id): removed_by(row, won[0]) for row in lost if row.txn_id not in kept}
@@ -109,16 +117,18 @@ def _delivered_as(row: Row, other: Row) -> Row:
     )
 
 
-def is_change(new: Row, old: Row) -> bool:
+def is_change(new: Row, old: Row, *, payload_counts: bool = False) -> bool:
     """Whether the facts of `new` must be written over those of `old`.
 
     Webhooks overtake one another, so a later one is written even with the same facts: its time is what
     beats a straggler. A file or a pull that only repeats the ledger leaves it alone.
+
+    `payload_counts` is for a vendor whose rows are later restated from their payloads.
     """
     if new.removed and old.removed:
         return new.feed is Feed.WEBHOOK and observed_at(new) != observed_at(old)
     if new.feed is not Feed.WEBHOOK and new.delivery_id != old.delivery_id:
         # A vendor may restate what is only evidence, such as a sale's last click. Files only spell it differently.
-        payload = new.source_payload if new.feed == old.feed == Feed.PULL else old.source_payload
+        payload = new.source_payload if payload_counts or new.feed == old.feed == Feed.PULL else old.source_payload
         new = replace(_delivered_as(new, old), source_payload=payload)
     return new != old

@@ -90,17 +90,20 @@ class Writer:
         """`stamp` was taken before anything was read, so a writer that has stalled since then loses."""
         known = rows_of(stored)
         merged = merge(known, states)
-        rows = restated(self.connector, self.merges, merged)
+        rows = restated(connector := self.connector, self.merges, merged)
         # Every state counts, even one that loses: a correction also changes the customer or sale that it
         # leaves, and a stalled writer may have seen only the loser.
         touched = [*known, *chain.from_iterable(states), *(() if rows is merged else rows)]
         others = list(related(self.sales, orders, touched))
         before = {(row.order_id, row.txn_id): (row, verdict) for row, verdict in stored + others}
         after = classify(rows + rows_of(others))
+        is_restated = VENDORS[connector.vendor].restate is not None
         changed = [
             (row, verdict)
             for row, verdict in after
-            if not (old := before.get((row.order_id, row.txn_id))) or verdict != old[1] or is_change(row, old[0])
+            if not (old := before.get((row.order_id, row.txn_id)))
+            or verdict != old[1]
+            or is_change(row, old[0], payload_counts=is_restated)
         ]
         self.lease.check()
         # A stalled writer may hold a stale copy of any of these rows, changed or not.

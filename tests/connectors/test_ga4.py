@@ -119,7 +119,9 @@ def test_a_refund_without_items_or_without_its_purchase_keeps_its_money(brand):
 
 def test_a_change_of_uid_takes_effect_on_the_stored_history(brand):
     devices = [purchase(name, 5.0, second, user_pseudo_id=name, user_id="ann") for second, name in enumerate("AB")]
-    load(brand, parquet([*devices, purchase("C", 5.0, user_pseudo_id=None)]))
+    load(brand, parquet([devices[0], devices[1] | {"user_id": None}, purchase("C", 5.0, user_pseudo_id=None)]))
+    # Only the hashes in the payload differ.
+    assert load(brand, parquet(devices)) == 1
 
     def counts():
         return [order["running_totals"] and order["running_totals"]["transactions"] for order in orders(brand)]

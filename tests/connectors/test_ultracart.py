@@ -298,6 +298,13 @@ class TestWebhooks:
             assert lines(rows) == ["rebill 66.00", "rebill 22.00"]
             assert all(row.customer_identity_sha for row in rows if not row.removed)
 
+    def test_a_later_event_without_auto_order_brings_its_refund_and_leaves_the_rebill_one(self):
+        events = order(auto_order=REBILL), order(refunded="5", refund_dts=LATER)
+        for arrivals in itertools.permutations(events):
+            rows = after(*arrivals)
+            assert lines(rows) == ["rebill 50.00", "refund -5.00 rebill"]
+            assert [row.parent_order_id for row in rows] == ["SOAP-900", "SOAP-1001"]
+
     def test_a_refund_that_may_lose_to_a_fuller_row_is_reported(self):
         found = pushed(batch({"order_refund": order(refunded="5", refund_dts=LATER, items=None)}))
         assert list(map(type, found)) == [Accepted, Rejected]

@@ -89,8 +89,7 @@ def _ranked(source: Source, order: Order) -> Row:
         return replace(row, detail=Detail.RICH)
     latest = _latest(source, order)
     if order.items and order.billing:
-        # Of two webhooks that show the same events, the one without `auto_order` may just not have expanded it.
-        return replace(row, source_updated_at=latest + _TICK if latest and order.auto_order else latest)
+        return replace(row, source_updated_at=latest)
     # Dated before the order was made, a part of it loses to any whole.
     made = _timed(source, "creation_dts", order.creation_dts).get("transaction_at")
     return replace(

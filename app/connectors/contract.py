@@ -3,16 +3,17 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
-from typing import NamedTuple, Protocol
+from typing import Annotated, NamedTuple, Protocol
 from zoneinfo import ZoneInfo
 
 from msgspec import Struct
-from pydantic import BaseModel, ConfigDict
+from pydantic import AfterValidator, BaseModel, ConfigDict
 
 from app.connectors.http import Http, Rate
 from app.connectors.tables import Column, Sheet
 from app.ledger.accounts import Client, Connector, Secrets
 from app.ledger.ads import Snapshot
+from app.ledger.money import parse_currency
 from app.ledger.records import State
 from app.ledger.row import Feed, Row
 
@@ -181,6 +182,10 @@ class FileKind:
     """The same outcomes in the same order each time. If it raises `Invalid`, however late, nothing is written."""
     marks: tuple[str, ...] = ()
     """Where the required columns are common words: headers of which a file needs one, to be recognised unasked."""
+
+
+Currency = Annotated[str, AfterValidator(lambda code: parse_currency(code))]
+"""An option that holds a currency's code."""
 
 
 class Options(BaseModel):

@@ -1,5 +1,6 @@
 """Asking a vendor's API: its rate limit, retries, and errors that hold no secret."""
 
+import re
 import time
 from collections import deque
 from collections.abc import Callable
@@ -9,7 +10,8 @@ from typing import Any, NamedTuple, TypeVar
 
 import httpx
 
-from app.errors import Problem
+from app.errors import Invalid, Problem
+from app.ledger.accounts import Secrets
 
 T = TypeVar("T")
 
@@ -108,6 +110,13 @@ class Http:
         if reply.status_code == httpx.codes.TOO_MANY_REQUESTS or reply.is_server_error:
             raise Busy(f"The vendor answered HTTP {reply.status_code}.", _retry_after(reply))
         return httpx.Response(reply.status_code, content=bytes(body))
+
+
+def require_fit_for_headers(secrets: Secrets) -> None:
+    """For a vendor whose credentials are each sent as a header."""
+    for name, value in secrets.credentials.items():
+        if re.search("[^!-~]", value):
+            raise Invalid(f"{name} holds a space or a character that no key has. Copy it again, with nothing else.")
 
 
 def _retry_after(reply: httpx.Response) -> float | None:

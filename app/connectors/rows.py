@@ -2,6 +2,7 @@
 
 from datetime import datetime
 from decimal import Decimal
+from functools import lru_cache
 from typing import Any
 
 import msgspec
@@ -11,6 +12,7 @@ from app.ledger.identity import Identity, without_emails
 from app.ledger.money import ZERO
 from app.ledger.records import State
 from app.ledger.row import Row, Trust
+from app.ledger.times import parse_time
 
 MAX_ID = 255
 MAX_TEXT = 4_096
@@ -76,6 +78,14 @@ def timed(at: datetime | None, field: str, trust: Trust = Trust.EXACT) -> dict[s
     }
 
 
+def timed_as_written(source: Source, written: str | None, field: str) -> dict[str, Any]:
+    """`timed` for an ISO 8601 time. Empty without one."""
+    if not written:
+        return {}
+    at, trust = parse_time(written, field, source.zone, source.client.zone)
+    return timed(at, field, trust)
+
+
 def belonging_to(identity: Identity) -> dict[str, Any]:
     return {
         "customer_identity_sha": identity.sha,
@@ -87,6 +97,10 @@ def belonging_to(identity: Identity) -> dict[str, Any]:
 def text(value: object) -> str | None:
     """A vendor's free text as the ledger keeps it."""
     return None if value is None else without_emails(str(value).strip()[:MAX_TEXT]) or None
+
+
+label = lru_cache(maxsize=8192)(text)
+"""`text`, for what an account repeats over all of its sales: products, tags and campaigns."""
 
 
 def payload(**facts: Any) -> str:

@@ -32,6 +32,12 @@ def rounded(value: Decimal, field: str) -> Decimal:
     return value.quantize(_PLACES, ROUND_HALF_EVEN) + 0
 
 
+# An account repeats a few prices over all of its sales.
+@lru_cache(maxsize=1024)
+def parse_amount(text: str, field: str) -> Decimal:
+    return rounded(parse_number(text, field), field)
+
+
 @lru_cache(maxsize=512)
 def parse_currency(text: str) -> str:
     code = text.upper()

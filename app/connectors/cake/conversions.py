@@ -7,10 +7,11 @@ from typing import Any, Literal
 from msgspec.structs import replace
 
 from app.connectors import rows
-from app.connectors.cake.fields import DATE, ID, Conversion, flag, id_of, moment, value
+from app.connectors.cake.fields import DATE, ID, Conversion, flag, id_of, moment
 from app.connectors.contract import Accepted, Options, Outcome, Rejected, Source
+from app.connectors.decoding import text_at
 from app.errors import Invalid
-from app.ledger.money import ZERO, parse_currency, parse_number, rounded
+from app.ledger.money import ZERO, parse_amount, parse_currency
 from app.ledger.records import State
 from app.ledger.row import Class, Row, Status
 
@@ -54,20 +55,20 @@ def _unvalued_sale(source: Source, conversion: Conversion) -> Row:
     name, (at, trust) = id_of(conversion), moment(source, conversion, DATE)
     return replace(
         rows.blank(source, name, name),
-        order_name=rows.text(value(conversion, "transaction_id")),
+        order_name=rows.text(text_at(conversion, "transaction_id")),
         listed_at=at,
-        transaction_type=rows.text(value(conversion, "event_info", "event_name")),
+        transaction_type=rows.text(text_at(conversion, "event_info", "event_name")),
         status=_status(conversion),
         explicit_class=Class.INITIAL_SALE,
-        product_id=rows.text(value(conversion, "site_offer", "site_offer_id")),
-        product_name=rows.text(value(conversion, "site_offer", "site_offer_name")),
+        product_id=rows.text(text_at(conversion, "site_offer", "site_offer_id")),
+        product_name=rows.text(text_at(conversion, "site_offer", "site_offer_name")),
         source_payload=_payload(conversion),
         **rows.timed(at, DATE, trust),
     )
 
 
 def _disposition(conversion: Conversion) -> str:
-    return value(conversion, _DISPOSITION, "disposition_type", "disposition_type_name").lower()
+    return text_at(conversion, _DISPOSITION, "disposition_type", "disposition_type_name").lower()
 
 
 def _status(conversion: Conversion) -> Status:
@@ -79,10 +80,10 @@ def _status(conversion: Conversion) -> Status:
 
 
 def _amount(conversion: Conversion, worth: Amount) -> Decimal | None:
-    if value(conversion, worth):
+    if text_at(conversion, worth):
         raise Invalid(f"{worth} is not an amount with a currency. Ask CAKE's support why.")
-    text = value(conversion, worth, "amount")
-    return rounded(parse_number(text, worth), worth) if text else None
+    text = text_at(conversion, worth, "amount")
+    return parse_amount(text, worth) if text else None
 
 
 def _why_worthless(amount: Decimal | None, worth: Amount) -> str | None:
@@ -98,14 +99,14 @@ def _why_worthless(amount: Decimal | None, worth: Amount) -> str | None:
 
 
 def _currency(conversion: Conversion, worth: Amount, currencies: Mapping[str, str]) -> str:
-    if not (code := currencies.get(value(conversion, worth, "currency_id"))):
+    if not (code := currencies.get(text_at(conversion, worth, "currency_id"))):
         raise Invalid(f"The currency_id of {worth} is not among CAKE's currencies. Check them in CAKE, and retry.")
     return parse_currency(code)
 
 
 def _returned_at(source: Source, conversion: Conversion) -> dict[str, Any]:
     """Never `last_updated`: any later edit would move the refund to another day."""
-    if _disposition(conversion) != "returned" or not value(conversion, _DISPOSITION, "disposition_date"):
+    if _disposition(conversion) != "returned" or not text_at(conversion, _DISPOSITION, "disposition_date"):
         return {}
     try:
         at, trust = moment(source, conversion, _DISPOSITION, "disposition_date")
@@ -121,5 +122,5 @@ def _payload(conversion: Conversion) -> str:
     }
     for money in ("order_total", "received", "paid"):
         paths |= {money: (money, "amount"), f"{money}_currency_id": (money, "currency_id")}
-    facts = {name: rows.text(value(conversion, *path)) for name, path in paths.items()}
+    facts = {name: rows.text(text_at(conversion, *path)) for name, path in paths.items()}
     return rows.payload(**facts, disposition=rows.text(_disposition(conversion)), returned=flag(conversion, "returned"))

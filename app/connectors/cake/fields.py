@@ -5,6 +5,7 @@ from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from app.connectors.contract import Source
+from app.connectors.decoding import text_at
 from app.connectors.rows import MAX_ID
 from app.errors import Invalid
 from app.ledger.row import Trust
@@ -20,14 +21,6 @@ _MILLISECONDS = re.compile(r"(?:/Date\()?(\d{11,14})(?:[+-]\d{4})?(?:\)/)?", re.
 _FLAGS = {"true": True, "false": False, "": False}
 
 
-def value(found: Any, *path: str) -> str:
-    """Empty if the path leads nowhere, or to a list or an object."""
-    for name in path:
-        found = found.get(name) if isinstance(found, dict) else None
-    # JSON can spell half of a surrogate pair, which no UTF-8 text can hold.
-    return str(found).encode(errors="replace").decode().strip() if isinstance(found, str | bool) else ""
-
-
 def flag(conversion: Conversion, name: str) -> bool:
     if (meaning := _FLAGS.get(str(conversion.get(name) or "").lower())) is None:
         raise Invalid(f"{name} is neither true nor false. Ask CAKE's support what it means.")
@@ -36,12 +29,12 @@ def flag(conversion: Conversion, name: str) -> bool:
 
 def id_of(conversion: Conversion) -> str:
     """Empty unless it is one that a postback could name."""
-    given = value(conversion, ID)
+    given = text_at(conversion, ID)
     return given if given.isascii() and given.isalnum() and len(given) <= MAX_ID else ""
 
 
 def moment(source: Source, conversion: Conversion, *path: str) -> tuple[datetime, Trust]:
-    text, field = value(conversion, *path), path[-1]
+    text, field = text_at(conversion, *path), path[-1]
     if epoch := _MILLISECONDS.fullmatch(text):
         return in_utc(_EPOCH + timedelta(milliseconds=int(epoch[1])), source.zone, field), Trust.EXACT
     return parse_time(text, field, source.zone, source.client.zone)

@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Generator, Iterator
 
-from app.connectors.cake.fields import DATE, Conversion, id_of, value
+from app.connectors.cake.fields import DATE, Conversion, id_of
 from app.connectors.cake.replies import Page
+from app.connectors.decoding import text_at
 from app.connectors.http import Incomplete
 
 PAGE_SIZES = 5_000, 4_700, 4_300
@@ -42,4 +43,4 @@ def _read(ask: Ask, size: int) -> Generator[Conversion, None, bool]:
 
 def _key(conversion: Conversion) -> str:
     # A micro event may have the id of a conversion.
-    return f"{name} {value(conversion, DATE)}" if (name := id_of(conversion)) else repr(conversion)
+    return f"{name} {text_at(conversion, DATE)}" if (name := id_of(conversion)) else repr(conversion)

@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 
 import httpx
 
-from app.connectors.cake.fields import Conversion, value
+from app.connectors.cake.fields import Conversion
+from app.connectors.decoding import text_at
 from app.connectors.http import Busy, Refused
 from app.connectors.tables import load_json
 from app.errors import Invalid
@@ -22,7 +23,7 @@ class Page(NamedTuple):
 
 def page_of(reply: httpx.Response) -> Page:
     body = _body(reply)
-    if not _COUNT.fullmatch(count := value(body, "row_count")):
+    if not _COUNT.fullmatch(count := text_at(body, "row_count")):
         raise Busy("CAKE's reply had no row_count.")
     listed = body.get("event_conversions")
     if not isinstance(listed, list):
@@ -35,7 +36,7 @@ def currencies_of(reply: httpx.Response) -> dict[str, str]:
     """Codes by id."""
     if not isinstance(listed := _body(reply).get("currencies"), list):
         raise Busy("CAKE's reply was not a list of currencies.")
-    return {name: value(one, "currency_abbr") for one in listed if (name := value(one, "currency_id"))}
+    return {name: text_at(one, "currency_abbr") for one in listed if (name := text_at(one, "currency_id"))}
 
 
 def _body(reply: httpx.Response) -> dict[str, Any]:
@@ -46,7 +47,7 @@ def _body(reply: httpx.Response) -> dict[str, Any]:
     body = document.get("d") if isinstance(document, dict) else None
     if reply.is_success and isinstance(body, dict) and body.get("success", True) is True:
         return body
-    if _BAD_KEY.search(value(body, "message")) or reply.status_code in (401, 403):
+    if _BAD_KEY.search(text_at(body, "message")) or reply.status_code in (401, 403):
         raise Refused("CAKE refused the API key.", "Set the connector's api_key to an admin key that has not expired.")
     if reply.status_code == httpx.codes.NOT_FOUND or 300 <= reply.status_code < 400:
         raise Refused(

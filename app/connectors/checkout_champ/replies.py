@@ -7,6 +7,7 @@ import httpx
 import msgspec
 
 from app.connectors.checkout_champ.bodies import Envelope, Page
+from app.connectors.decoding import UNDECODABLE
 from app.connectors.http import Busy, Refused
 
 T = TypeVar("T")
@@ -28,7 +29,7 @@ def message_of(reply: httpx.Response, shape: type[T], endpoint: str) -> T | None
             # Not strict, because a count may come as a string.
             return msgspec.json.decode(envelope.message, type=shape, strict=False)
         message = msgspec.json.decode(envelope.message)
-    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+    except UNDECODABLE:
         envelope, message = Envelope(""), None
 
     error = message.lower() if envelope.result == "ERROR" and isinstance(message, str) else ""

@@ -13,9 +13,10 @@ from msgspec import Raw, Struct
 from app.connectors.checkout_champ.api import dated, login_of
 from app.connectors.checkout_champ.replies import message_of
 from app.connectors.contract import DayReport, Days, Figures, Source
+from app.connectors.decoding import UNDECODABLE
 from app.connectors.http import Http, Incomplete
 from app.errors import Invalid
-from app.ledger.money import parse_number, rounded
+from app.ledger.money import parse_amount
 
 _FIELDS = {
     "new_sales": "newSaleRev",
@@ -45,7 +46,7 @@ def _read(source: Source, http: Http, days: Days) -> Iterator[DayReport]:
         return
     try:
         found = dict(map(_line, lines))
-    except (Invalid, msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+    except (Invalid, *UNDECODABLE):
         raise Incomplete("A line of it has no day, or an amount that is not a number.") from None
     asked = [days.first + timedelta(offset) for offset in range(len(days))]
     if len(found) < len(lines) or found.keys() - asked:
@@ -57,7 +58,7 @@ def _line(raw: Raw) -> tuple[date, dict[str, Decimal]]:
     line, amounts = _LINE.decode(raw), {}
     for name, field in _FIELDS.items():
         if line.get(field) not in (None, ""):
-            amount = rounded(parse_number(_THOUSANDS.sub("", str(line[field])), field), field)
+            amount = parse_amount(_THOUSANDS.sub("", str(line[field])), field)
             amounts[name] = -abs(amount) if name in ("refunds", "chargebacks") else amount
     return _day(str(line.get("date")).removesuffix(" 00:00:00")), amounts
 

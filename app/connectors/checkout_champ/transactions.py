@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from decimal import Decimal
-from functools import lru_cache
 from typing import Any
 
 import msgspec
@@ -12,16 +11,16 @@ from msgspec.structs import replace
 from app.connectors import rows
 from app.connectors.checkout_champ.bodies import Ids, Item, Number, Text, Transaction
 from app.connectors.contract import Accepted, Rejected, Source
+from app.connectors.decoding import UNDECODABLE
 from app.errors import Invalid
 from app.ledger.identity import identify, without_emails
-from app.ledger.money import ZERO, parse_currency, parse_number, rounded, spread
+from app.ledger.money import ZERO, parse_amount, parse_currency, spread
 from app.ledger.records import State
 from app.ledger.row import Class, Row, Status, Trust
 from app.ledger.times import parse_time
 
 _TRANSACTION = msgspec.json.Decoder(Transaction, float_hook=str)
 _IDS = msgspec.json.Decoder(Ids)
-_UNDECODABLE = msgspec.DecodeError, UnicodeDecodeError, RecursionError
 
 _SUCCESSFUL = {
     "SALE": Status.PAID,
@@ -40,13 +39,13 @@ def outcome_of(source: Source, raw: bytes | msgspec.Raw) -> Accepted | Rejected:
         return Accepted(_state(source, _TRANSACTION.decode(raw)))
     except Invalid as error:
         cause = str(error)
-    except _UNDECODABLE as error:
+    except UNDECODABLE as error:
         # msgspec names the path and the type that it expected, never the value.
         detail = error if isinstance(error, msgspec.DecodeError) else "not flat UTF-8 JSON"
         cause = f"This is not a transaction ({detail}). {_REMEDY}"
     try:
         return Rejected(cause, 0, *_ids(_IDS.decode(raw)))
-    except _UNDECODABLE:
+    except UNDECODABLE:
         return Rejected(cause)
 
 
@@ -97,7 +96,7 @@ def _whole(source: Source, txn: Transaction, item: Item) -> Row:
         customer_identity_sha=identity.sha,
         customer_identity_source=identity.source,
         email_sha=identity.email_sha,
-        transaction_type=_label(txn.txn_type),
+        transaction_type=rows.label(txn.txn_type),
         status=status,
         is_refund=is_refund,
         is_rebill=not is_refund and _is_rebill(txn),
@@ -106,14 +105,14 @@ def _whole(source: Source, txn: Transaction, item: Item) -> Row:
         parent_txn_id=parent if parent not in ("", record_id) else None,
         net_value=_value(txn, status, is_refund),
         currency=_currency(txn.currency_code, txn.currency_symbol, source.client.currency),
-        product_id=_label(item.product_id),
-        product_name=_label(item.product),
+        product_id=rows.label(item.product_id),
+        product_name=rows.label(item.product),
         quantity=_number(item.quantity, "An item's quantity"),
-        utm_source=_label(txn.utm_source),
-        utm_medium=_label(txn.utm_medium),
-        utm_campaign=_label(txn.utm_campaign),
-        utm_content=_label(txn.utm_content),
-        utm_term=_label(txn.utm_term),
+        utm_source=rows.label(txn.utm_source),
+        utm_medium=rows.label(txn.utm_medium),
+        utm_campaign=rows.label(txn.utm_campaign),
+        utm_content=rows.label(txn.utm_content),
+        utm_term=rows.label(txn.utm_term),
         source_payload=_payload(txn),
     )
 
@@ -184,8 +183,8 @@ def _worth(items: Sequence[Item], per_unit: bool) -> Decimal:
 
 def _product(item: Item) -> dict[str, Any]:
     return {
-        "product_id": _label(item.product_id),
-        "product_name": _label(item.product),
+        "product_id": rows.label(item.product_id),
+        "product_name": rows.label(item.product),
         "quantity": _number(item.quantity, "An item's quantity"),
     }
 
@@ -220,13 +219,4 @@ def _payload(txn: Transaction) -> str:
 
 
 def _number(value: Number, field: str) -> Decimal | None:
-    return None if value is None or value == "" else _parsed(str(value), field)
-
-
-# An account repeats a few prices, products and campaigns over all of its transactions.
-@lru_cache(maxsize=1024)
-def _parsed(text: str, field: str) -> Decimal:
-    return rounded(parse_number(text, field), field)
-
-
-_label = lru_cache(maxsize=1024)(rows.text)
+    return None if value is None or value == "" else parse_amount(str(value), field)

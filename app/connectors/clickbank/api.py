@@ -9,11 +9,12 @@ from urllib.parse import quote
 
 import httpx
 
-from app.connectors.clickbank.fields import REMEDY, text, time_of
+from app.connectors.clickbank.fields import REMEDY, time_of
 from app.connectors.clickbank.replies import Denied, count_of, page_of, receipt_of, refusal
 from app.connectors.clickbank.restating import SKEW
 from app.connectors.clickbank.transactions import outcome_of
 from app.connectors.contract import Accepted, Days, Outcome, Rejected, Source
+from app.connectors.decoding import text_at
 from app.connectors.http import Http, Incomplete
 from app.errors import Invalid
 from app.ledger.accounts import Connector
@@ -63,7 +64,7 @@ class OrdersApi:
         for age in range(0, HISTORY_DAYS, _SEARCH_DAYS) if withheld else ():
             end = source.received_at - timedelta(age)
             listed = self._between(source, end - timedelta(_SEARCH_DAYS), end)
-            yield from _outcomes(source, (txn for _, txn in listed if text(txn, "receipt") in withheld))
+            yield from _outcomes(source, (txn for _, txn in listed if text_at(txn, "receipt") in withheld))
 
     def _between(self, source: Source, start: datetime, end: datetime) -> Iterator[tuple[datetime | None, Any]]:
         """At least the transactions between two UTC times, each with its own if that can be read."""

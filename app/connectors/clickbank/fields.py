@@ -8,8 +8,9 @@ from typing import Any
 
 from app.connectors import rows
 from app.connectors.contract import Source
+from app.connectors.decoding import text_at
 from app.errors import Invalid
-from app.ledger.money import parse_number, rounded
+from app.ledger.money import parse_amount
 from app.ledger.row import Trust
 from app.ledger.times import parse_time
 
@@ -23,23 +24,14 @@ def is_nil(given: object) -> bool:
     return given is None or (isinstance(given, dict) and "@nil" in given)
 
 
-def text(fields: Fields, *path: str) -> str:
-    """Empty unless the path leads to text or a number."""
-    found: Any = fields
-    for name in path:
-        found = found.get(name) if isinstance(found, dict) else None
-    # JSON can spell half of a surrogate pair, which no UTF-8 text can hold.
-    return found.encode(errors="replace").decode().strip() if isinstance(found, str) else ""
-
-
 def label(fields: Fields, *path: str) -> str | None:
-    return rows.text(text(fields, *path))
+    return rows.text(text_at(fields, *path))
 
 
 def number(fields: Fields, name: str) -> Decimal | None:
     if is_nil(given := fields.get(name)) or given == "":
         return None
-    return rounded(parse_number(text(fields, name), name), name)
+    return parse_amount(text_at(fields, name), name)
 
 
 def several(given: object) -> list[Any]:
@@ -48,7 +40,7 @@ def several(given: object) -> list[Any]:
 
 def time_of(source: Source, fields: Fields) -> tuple[datetime, Trust]:
     """Notifications from version 7 on write it without separators."""
-    written = _BASIC_DATE.sub(r"\1-\2-\3T", text(fields, "transactionTime"))
+    written = _BASIC_DATE.sub(r"\1-\2-\3T", text_at(fields, "transactionTime"))
     return parse_time(written, "transactionTime", source.zone, source.client.zone)
 
 

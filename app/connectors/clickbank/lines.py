@@ -6,7 +6,8 @@ from decimal import Decimal
 from typing import NamedTuple
 
 from app.connectors import rows
-from app.connectors.clickbank.fields import Fields, number, objects, text
+from app.connectors.clickbank.fields import Fields, number, objects
+from app.connectors.decoding import text_at
 from app.ledger.money import ZERO, spread
 
 _MAIN = ("ORIGINAL", "STANDARD")
@@ -22,13 +23,13 @@ class Line(NamedTuple):
 def lines_of(txn: Fields, total: Decimal, currency: str) -> list[Line]:
     """Shares of a total that is not negative, in an order that does not depend on the feed."""
     items = objects(txn, "lineItems") or objects(txn, "lineItemData") or [{}]
-    items = sorted(items, key=lambda item: (text(item, "lineItemType") not in _MAIN, _item_no(item)))
+    items = sorted(items, key=lambda item: (text_at(item, "lineItemType") not in _MAIN, _item_no(item)))
     shares = spread(total, _weights(items, total), currency) if len(items) > 1 else [total]
     return list(map(Line, _ids(items), shares, items))
 
 
 def _item_no(item: Fields) -> str:
-    return text(item, "itemNo").lower()[: rows.MAX_ID]
+    return text_at(item, "itemNo").lower()[: rows.MAX_ID]
 
 
 def _ids(items: Sequence[Fields]) -> Iterator[str]:

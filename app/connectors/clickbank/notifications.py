@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 from cryptography.hazmat.primitives.padding import PKCS7
 
-from app.connectors.clickbank.fields import text
 from app.connectors.clickbank.transactions import outcome_of
 from app.connectors.contract import Headers, Outcome, Source
+from app.connectors.decoding import text_at
 from app.connectors.tables import load_json
 from app.errors import Invalid
 from app.ledger.accounts import Secrets
@@ -26,15 +26,15 @@ def verify(secrets: Secrets, headers: Headers, body: bytes) -> bool:
         notification = load_json(decrypt(secrets, body))
     except (Invalid, ValueError):
         return False
-    return all(text(notification, name) for name in _ALWAYS_THERE)
+    return all(text_at(notification, name) for name in _ALWAYS_THERE)
 
 
 def decrypt(secrets: Secrets, body: bytes) -> bytes:
     envelope = load_json(body)
     # The key is hexadecimal text, not the bytes that it spells.
     key = hashlib.sha1((secrets.webhook_secret or "").encode()).hexdigest()[:32].encode()
-    decryptor = Cipher(algorithms.AES(key), modes.CBC(_bytes_of(text(envelope, "iv")))).decryptor()
-    padded = decryptor.update(_bytes_of(text(envelope, "notification"))) + decryptor.finalize()
+    decryptor = Cipher(algorithms.AES(key), modes.CBC(_bytes_of(text_at(envelope, "iv")))).decryptor()
+    padded = decryptor.update(_bytes_of(text_at(envelope, "notification"))) + decryptor.finalize()
     unpadder = PKCS7(algorithms.AES.block_size).unpadder()
     return unpadder.update(padded) + unpadder.finalize()
 

@@ -8,9 +8,10 @@ from msgspec.structs import replace
 
 from app.connectors import rows
 from app.connectors.clickbank.currency import UNCONFIRMED, USD, currency_of
-from app.connectors.clickbank.fields import REMEDY, Fields, label, number, several, text, time_of
+from app.connectors.clickbank.fields import REMEDY, Fields, label, number, several, time_of
 from app.connectors.clickbank.lines import Line, lines_of
 from app.connectors.contract import Accepted, Rejected, Source
+from app.connectors.decoding import text_at
 from app.errors import Invalid
 from app.ledger.identity import identify
 from app.ledger.money import ZERO, parse_currency
@@ -44,7 +45,7 @@ def outcome_of(source: Source, txn: object) -> Accepted | Rejected | None:
         return Rejected("This is not a transaction. Pull its days again later.")
     if _kind(txn) in _NOT_THE_BUYERS_MONEY:
         return None
-    receipt = text(txn, "receipt")
+    receipt = text_at(txn, "receipt")
     if not 0 < len(receipt) <= rows.MAX_ID:
         return Rejected(f"receipt is missing, or is over {rows.MAX_ID} characters. Pull its days again later.")
     record_id = _payment_id(txn) if _is_only_payment(txn) else ""
@@ -64,7 +65,7 @@ def _kind(txn: Fields) -> str:
 
 def _is_only_payment(txn: Fields) -> bool:
     """A rebill's receipt ends in its number. One that does not would replace the sale, or the rebill before it."""
-    return _kind(txn) == "SALE" or (_kind(txn) == "BILL" and _NUMBERED.search(text(txn, "receipt")) is not None)
+    return _kind(txn) == "SALE" or (_kind(txn) == "BILL" and _NUMBERED.search(text_at(txn, "receipt")) is not None)
 
 
 def _payment_id(txn: Fields) -> str:
@@ -72,7 +73,7 @@ def _payment_id(txn: Fields) -> str:
 
     An account can have two roles in one sale, and the affiliate's copy must not replace the seller's.
     """
-    receipt, role = text(txn, "receipt"), label(txn, "role") or ""
+    receipt, role = text_at(txn, "receipt"), label(txn, "role") or ""
     return receipt if role == _SELLER else f"{receipt}/{role.lower()}"
 
 
@@ -85,7 +86,7 @@ def _event_id(txn: Fields, at: datetime) -> str:
 def _state(source: Source, txn: Fields, record: Row) -> State:
     kind, status = _kind(txn), _status(txn)
     total = _total(txn, status)
-    buyers = parse_currency(text(txn, "currency") or USD)
+    buyers = parse_currency(text_at(txn, "currency") or USD)
     whole = replace(
         record,
         # The API is not known to list any other type, so its silence must not remove one.
@@ -124,11 +125,11 @@ def _state(source: Source, txn: Fields, record: Row) -> State:
 
 
 def _status(txn: Fields) -> Status:
-    spelt = text(txn, "transactionType")
+    spelt = text_at(txn, "transactionType")
     if spelt == _URL_TEST or spelt.startswith("TEST_") or _payment_method(txn) == "TEST":
         return Status.TEST
     if spelt in _PAYMENTS or spelt in _REVERSALS:
-        return _ROLES.get(text(txn, "role"), Status.UNRECOGNIZED)
+        return _ROLES.get(text_at(txn, "role"), Status.UNRECOGNIZED)
     return Status.UNRECOGNIZED
 
 
@@ -141,11 +142,12 @@ def _total(txn: Fields, status: Status) -> Decimal:
 
 def _is_upsell(line: Line) -> bool:
     # The `upsell` object shows nothing: the first sale of a funnel has one too.
-    return text(line.fields, "lineItemType") in ("UPSELL", "DOWNSELL")
+    return text_at(line.fields, "lineItemType") in ("UPSELL", "DOWNSELL")
 
 
 def _email(txn: Fields) -> str:
-    return text(txn, "email") or text(txn, "customer", "billing", "email") or text(txn, "customer", "shipping", "email")
+    buyer = txn.get("customer")
+    return text_at(txn, "email") or text_at(buyer, "billing", "email") or text_at(buyer, "shipping", "email")
 
 
 def _payment_method(txn: Fields) -> str | None:
@@ -156,14 +158,14 @@ def _payment_method(txn: Fields) -> str | None:
 def _campaign(txn: Fields) -> dict[str, str | None]:
     """From the pay link's variables, which the API gives as a list of names and values."""
     variables = given if isinstance(given := txn.get("vendorVariables"), dict) else {}
-    listed = {text(item, "name"): label(item, "value") for item in several(variables.get("item"))}
+    listed = {text_at(item, "name"): label(item, "value") for item in several(variables.get("item"))}
     return {name: label(variables, name) or listed.get(name) for name in UTM_FIELDS}
 
 
 def _payload(txn: Fields, line: Line, buyers: str) -> str:
     return rows.payload(
-        vendor=rows.text(text(txn, "vendor").lower()),
-        affiliate=rows.text(text(txn, "affiliate").lower()),
+        vendor=rows.text(text_at(txn, "vendor").lower()),
+        affiliate=rows.text(text_at(txn, "affiliate").lower()),
         role=label(txn, "role"),
         paymentMethod=_payment_method(txn),
         currency=buyers,

@@ -1,21 +1,11 @@
 """ClickBank as a vendor: encrypted notifications, and the Orders API."""
 
-import re
-
 from app.connectors.clickbank import notifications
 from app.connectors.clickbank.api import HISTORY_DAYS, OrdersApi
 from app.connectors.clickbank.currency import ClickBankOptions
 from app.connectors.clickbank.restating import restate
 from app.connectors.contract import Pulling, Vendor
-from app.connectors.http import Rate
-from app.errors import Invalid
-from app.ledger.accounts import Secrets
-
-
-def _check_secrets(secrets: Secrets) -> None:
-    if not re.fullmatch(r"[!-~]*", secrets.credentials.get("api_key", "")):
-        raise Invalid("api_key holds a space or a character that no key has. Give the key alone, from API- on.")
-
+from app.connectors.http import Rate, require_fit_for_headers
 
 CLICKBANK = Vendor(
     verify=notifications.verify,
@@ -34,5 +24,5 @@ CLICKBANK = Vendor(
     usual_zone="America/Los_Angeles",
     options=ClickBankOptions,
     credentials=frozenset({"api_key"}),
-    check_secrets=_check_secrets,
+    check_secrets=require_fit_for_headers,
 )

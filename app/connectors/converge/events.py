@@ -12,7 +12,6 @@ from app.connectors.generic.values import check
 from app.errors import Invalid
 from app.ledger.identity import Identity, identify
 from app.ledger.row import UTM_FIELDS, Status
-from app.ledger.times import parse_time
 
 _EMAIL_ALIAS = "urn:email:"
 _PREFIXES = {ORDER: "", OLD_RENEWAL: "recurring", REFUND: "refund"}
@@ -30,7 +29,8 @@ def event_outcome(source: Source, name: str, event: Fields, line: int, currency:
         # A report that knows less is another record, so it never replaces one that knows more.
         parts = _PREFIXES[name], event_id, sender, "" if identity.sha else "no-profile"
         record_id = ":".join(filter(None, parts))
-        if not (when := _timed(source, event["timestamp"])):
+        # Converge dates an event without a time at its arrival, which makes a backlog look like a burst of upsells.
+        if not (when := rows.timed_as_written(source, event["timestamp"], "timestamp")):
             record_id += ":undated"
         record = replace(
             rows.blank(source, order_id, record_id),
@@ -68,14 +68,6 @@ def _identity(source: Source, event: Fields, properties: object) -> Identity:
     emails += [alias.removeprefix(_EMAIL_ALIAS) for alias in aliases if alias.startswith(_EMAIL_ALIAS)]
     by_email = identify(source.identity_key, email=next(filter(None, emails), None))
     return _profile(source, event["profile_id"])._replace(email_sha=by_email.email_sha)
-
-
-def _timed(source: Source, text: str) -> dict[str, Any]:
-    """Converge dates an event without a time at its arrival, which makes a backlog look like a burst of upsells."""
-    if not text:
-        return {}
-    at, trust = parse_time(text, "timestamp", source.zone, source.client.zone)
-    return rows.timed(at, "timestamp", trust)
 
 
 def _utm(event: Fields) -> dict[str, Any]:

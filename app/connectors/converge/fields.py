@@ -6,7 +6,7 @@ from decimal import Decimal
 from app.connectors.tables import Column, Holds, Line, load_json
 from app.connectors.tables.documents import json_cells
 from app.errors import Invalid
-from app.ledger.money import parse_number, rounded
+from app.ledger.money import parse_amount
 
 ORDER, OLD_RENEWAL, REFUND = "Placed Order", "Placed Recurring Subscription Order", "Received Refund"
 # Checkout and subscription events describe an order's money again.
@@ -60,4 +60,4 @@ def list_in(fields: Fields, field: str) -> list[object]:
 
 
 def number(fields: Fields, field: str) -> Decimal | None:
-    return rounded(parse_number(text, field), field) if (text := fields[field]) else None
+    return parse_amount(text, field) if (text := fields[field]) else None

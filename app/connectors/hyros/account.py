@@ -1,6 +1,5 @@
 """Asking one HYROS account: its credentials, its pages, its time zone and its currency."""
 
-import re
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -16,7 +15,7 @@ from app.connectors.hyros.replies import BadRequest, Denied, content_of
 from app.connectors.hyros.times import zone_named
 from app.errors import Invalid
 from app.lazy import lazy
-from app.ledger.accounts import Connector, Secrets
+from app.ledger.accounts import Connector
 from app.ledger.money import parse_currency
 
 T = TypeVar("T")
@@ -31,12 +30,6 @@ _ROOT = "/v1/api/v1.0"
 
 def origin(credentials: Mapping[str, str]) -> str | None:
     return "https://api.hyros.com" if credentials.get("api_key") else None
-
-
-def check_secrets(secrets: Secrets) -> None:
-    for name, value in secrets.credentials.items():
-        if re.search("[^!-~]", value):
-            raise Invalid(f"{name} holds a space or another character that HYROS does not use. Copy it again.")
 
 
 class Account:

@@ -9,8 +9,8 @@ import msgspec
 from msgspec.structs import replace
 
 from app.connectors import rows
+from app.connectors.decoding import UNDECODABLE
 from app.connectors.hyros.bodies import AdAccount, Credit, ListedAd, Text
-from app.connectors.hyros.replies import UNDECODABLE
 from app.errors import Invalid
 from app.ledger.ads import Fact, Level, Place, account_of, figure, id_of, platform_of
 from app.ledger.money import ZERO

@@ -5,11 +5,11 @@ from typing import TypeVar
 import httpx
 import msgspec
 
+from app.connectors.decoding import UNDECODABLE
 from app.connectors.http import Busy, Refused, VendorError
 
 T = TypeVar("T")
 
-UNDECODABLE = msgspec.DecodeError, UnicodeDecodeError, RecursionError
 _PASSING = b"already processing a request", b"problem while processing the request"
 
 

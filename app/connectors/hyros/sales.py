@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from datetime import datetime, time, tzinfo
 from decimal import Decimal
-from functools import lru_cache
 from typing import Any
 
 import msgspec
@@ -11,12 +10,12 @@ from msgspec.structs import replace
 
 from app.connectors import rows
 from app.connectors.contract import Accepted, Merged, Rejected, Source
+from app.connectors.decoding import UNDECODABLE
 from app.connectors.hyros.bodies import Ad, AdSource, Click, Ids, Lead, Number, Price, Product, Sale
-from app.connectors.hyros.replies import UNDECODABLE
 from app.connectors.hyros.times import clicked_at, moment, moment_if_any
 from app.errors import Invalid
 from app.ledger.identity import identify
-from app.ledger.money import ZERO, parse_currency, parse_number, rounded
+from app.ledger.money import ZERO, parse_amount, parse_currency
 from app.ledger.records import State
 from app.ledger.row import Detail, Feed, Row, Trust
 from app.ledger.times import parse_time
@@ -27,9 +26,6 @@ _SALE = msgspec.json.Decoder(Sale, float_hook=str)
 _IDS = msgspec.json.Decoder(Ids)
 _NO_LEAD, _NO_PRICE, _NO_PRODUCT, _NO_AD_SOURCE, _NO_AD = Lead(), Price(), Product(), AdSource(), Ad()
 _REMEDY = "Check the sale in HYROS."
-
-# An account repeats a few products, tags and ads over all of its sales.
-_label = lru_cache(maxsize=8192)(rows.text)
 
 
 def read_sale(
@@ -96,8 +92,8 @@ def _row(source: Source, zone: tzinfo, sale: Sale) -> Row:
         net_value=amount,
         currency=parse_currency(price.currency),
         # The tag is the only id that a webhook and the API spell alike.
-        product_id=_label(product.tag),
-        product_name=_label(product.name),
+        product_id=rows.label(product.tag),
+        product_name=rows.label(product.name),
         quantity=_number(sale.quantity, "quantity"),
         attribution_eligible=False,
         source_payload=rows.payload(
@@ -107,8 +103,8 @@ def _row(source: Source, zone: tzinfo, sale: Sale) -> Row:
             hard_cost=_audited(price.hard_cost),
             refunded=_audited(price.refunded),
             qualified=sale.qualified,
-            sku=_label(product.sku),
-            tags=lead.tags and list(map(_label, lead.tags)),
+            sku=rows.label(product.sku),
+            tags=lead.tags and list(map(rows.label, lead.tags)),
         ),
     )
 
@@ -146,25 +142,20 @@ def _evidence(click: Click | None, zone: tzinfo) -> dict[str, Any] | None:
         return None
     group, ad = click.ad_source or _NO_AD_SOURCE, click.source_link_ad or _NO_AD
     return {
-        "platform": _label(group.platform),
-        "account_id": _label(group.ad_account_id),
-        "source_id": _label(group.ad_source_id),
-        "ad_id": _label(ad.ad_source_id),
-        "name": _label(click.name),
-        "ad_name": _label(ad.name),
+        "platform": rows.label(group.platform),
+        "account_id": rows.label(group.ad_account_id),
+        "source_id": rows.label(group.ad_source_id),
+        "ad_id": rows.label(ad.ad_source_id),
+        "name": rows.label(click.name),
+        "ad_name": rows.label(ad.name),
         "clicked_at": clicked_at(click, zone),
         "organic": click.organic,
     }
 
 
 def _audited(value: Number) -> str | None:
-    return _label(str(value)) if isinstance(value, str | int) else None
+    return rows.label(str(value)) if isinstance(value, str | int) else None
 
 
 def _number(value: Number, field: str) -> Decimal | None:
-    return None if value is None else _exact(str(value), field)
-
-
-@lru_cache(maxsize=1024)
-def _exact(text: str, field: str) -> Decimal:
-    return rounded(parse_number(text, field), field)
+    return None if value is None else parse_amount(str(value), field)

@@ -1,7 +1,7 @@
 """HYROS, as the table of vendors lists it."""
 
 from app.connectors.contract import Pulling, Vendor
-from app.connectors.http import Rate
+from app.connectors.http import Rate, require_fit_for_headers
 from app.connectors.hyros import account, webhook
 from app.connectors.hyros.api import HISTORY_DAYS, SalesApi
 from app.connectors.hyros.attribution import ATTRIBUTION
@@ -25,5 +25,5 @@ HYROS = Vendor(
     credits=model_and_mode,
     options=HyrosOptions,
     credentials=frozenset(account.HEADERS),
-    check_secrets=account.check_secrets,
+    check_secrets=require_fit_for_headers,
 )

@@ -11,9 +11,9 @@ from msgspec import Raw, Struct, field
 from msgspec.structs import replace
 
 from app.connectors.contract import Accepted, Headers, Outcome, Reread, Source
+from app.connectors.decoding import UNDECODABLE
 from app.connectors.hyros.account import origin
 from app.connectors.hyros.bodies import Body, Ids, Lead, Number, Price, Product, Sale, Text
-from app.connectors.hyros.replies import UNDECODABLE
 from app.connectors.hyros.sales import read_sale, sale_id
 from app.connectors.hyros.times import as_written, moment, moment_if_any
 from app.errors import Invalid

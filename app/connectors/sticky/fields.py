@@ -5,8 +5,9 @@ from decimal import Decimal
 from typing import Any
 
 from app.connectors import rows
+from app.connectors.decoding import text_at
 from app.errors import Invalid
-from app.ledger.money import parse_number, rounded
+from app.ledger.money import parse_amount
 
 _BLANKS = frozenset({"n/a", "not available", "0000-00-00", "0000-00-00 00:00:00"})
 _FLAGS = dict.fromkeys(("1", "yes", "true"), True) | dict.fromkeys(("", "0", "no", "false"), False)
@@ -16,8 +17,7 @@ def value(fields: Mapping[str, Any], name: str) -> str:
     given = fields.get(name)
     if given and isinstance(given, list | dict):
         raise Invalid(f"{name} holds a list or an object, where Sticky.io sends text. Ask its support why.")
-    # JSON can spell half of a surrogate pair, which no UTF-8 text can hold.
-    text = str(given or "").encode(errors="replace").decode().strip()
+    text = text_at(str(given or ""))
     return "" if text.lower() in _BLANKS else text
 
 
@@ -38,4 +38,4 @@ def magnitude(fields: Mapping[str, Any], name: str) -> Decimal:
 
 
 def number(fields: Mapping[str, Any], name: str, blank: str = "") -> Decimal:
-    return rounded(parse_number(value(fields, name) or blank, name), name)
+    return parse_amount(value(fields, name) or blank, name)

@@ -2,15 +2,13 @@
 
 from typing import Annotated
 
-from pydantic import AfterValidator, Field, StringConstraints
+from pydantic import Field, StringConstraints
 
-from app.connectors.contract import Options
-from app.ledger.money import parse_currency
+from app.connectors.contract import Currency, Options
 
 NO_GATEWAY = "none"
 
 Gateway = Annotated[str, StringConstraints(pattern=r"^([1-9][0-9]*|none|\*)$")]
-Currency = Annotated[str, AfterValidator(lambda code: parse_currency(code))]
 
 
 class StickyOptions(Options):

@@ -5,13 +5,12 @@ from decimal import Decimal
 import msgspec
 from msgspec import Raw, Struct
 
+from app.connectors.decoding import UNDECODABLE
 from app.connectors.rows import MAX_ID
 from app.errors import Invalid
 
 EXPANSION = "item,summary,billing,payment,auto_order,utms,checkout,channel_partner"
 """What to ask for, to be given every part below."""
-
-MALFORMED = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
 
 
 class Money(Struct):
@@ -105,7 +104,7 @@ def id_of(raw: Raw) -> str:
     """Empty if the order has no usable id."""
     try:
         order_id = msgspec.json.decode(raw, type=Named).order_id
-    except MALFORMED:
+    except UNDECODABLE:
         return ""
     return order_id if is_id(order_id) else ""
 
@@ -113,7 +112,7 @@ def id_of(raw: Raw) -> str:
 def order_of(raw: Raw) -> Order:
     try:
         return msgspec.json.decode(raw, type=Order)
-    except MALFORMED as error:
+    except UNDECODABLE as error:
         # msgspec names the path and the type that it expected, never the value.
         detail = error if isinstance(error, msgspec.DecodeError) else "not flat UTF-8 JSON"
         raise Invalid(f"The order is not as UltraCart documents it ({detail}). Ask its support why.") from None

@@ -1,15 +1,12 @@
 """What an UltraCart connector can be told about its account."""
 
-from typing import Annotated
+from pydantic import Field
 
-from pydantic import AfterValidator, Field
-
-from app.connectors.contract import Options
-from app.ledger.money import parse_currency
+from app.connectors.contract import Currency, Options
 
 
 class UltraCartOptions(Options):
-    base_currency: Annotated[str, AfterValidator(lambda code: parse_currency(code))] | None = None
+    base_currency: Currency | None = None
     """The currency of every amount, which no order names. By default it is the client's."""
 
     mirrored_channel_partners: list[str] = Field(default_factory=list)

@@ -1,7 +1,6 @@
 """An UltraCart order as ledger rows, and how it ranks against other states of that order."""
 
 from datetime import datetime, timedelta
-from typing import Any
 
 from msgspec import Raw
 from msgspec.structs import asdict, replace
@@ -18,7 +17,6 @@ from app.ledger.identity import identify
 from app.ledger.money import ZERO
 from app.ledger.records import State
 from app.ledger.row import UTM_FIELDS, WHOLE_ORDER, Detail, Feed, Row, Status
-from app.ledger.times import parse_time
 
 NAMELESS = Rejected("UltraCart sent an order without a usable order_id. Ask its support why.")
 _TICK = timedelta(microseconds=1)
@@ -57,14 +55,14 @@ def _state(source: Source, order: Order) -> State:
     status = status_of(order, total, refunded)
     partner = order.channel_partner.channel_partner_code if order.channel_partner else None
     is_mirrored = status is not Status.TEST and partner in options.mirrored_channel_partners
-    created = _timed(source, "creation_dts", order.creation_dts)
+    created = rows.timed_as_written(source, order.creation_dts, "creation_dts")
     original = _original_order(order)
     click = order.utms[0] if order.utms else Click()
     whole = replace(
         _ranked(source, order),
         txn_id=order.order_id,
         listed_at=created.get("transaction_at"),
-        **(created or _timed(source, "payment_dts", payment.payment_dts)),
+        **(created or rows.timed_as_written(source, payment.payment_dts, "payment_dts")),
         **rows.belonging_to(identify(source.identity_key, email=order.billing.email if order.billing else None)),
         transaction_type=rows.text(payment.payment_status),
         status=Status.MIRRORED if is_mirrored else status,
@@ -78,7 +76,9 @@ def _state(source: Source, order: Order) -> State:
     )
     if total and not refunded and (order.refund_dts or payment.payment_status == "Refunded"):
         whole = replace(whole, gap="refund_without_amount")
-    return tuple(line_rows(whole, order.items or (), refunded, _timed(source, "refund_dts", order.refund_dts)))
+    return tuple(
+        line_rows(whole, order.items or (), refunded, rows.timed_as_written(source, order.refund_dts, "refund_dts"))
+    )
 
 
 def _ranked(source: Source, order: Order) -> Row:
@@ -91,7 +91,7 @@ def _ranked(source: Source, order: Order) -> Row:
     if order.items and order.billing:
         return replace(row, source_updated_at=latest)
     # Dated before the order was made, a part of it loses to any whole.
-    made = _timed(source, "creation_dts", order.creation_dts).get("transaction_at")
+    made = rows.timed_as_written(source, order.creation_dts, "creation_dts").get("transaction_at")
     return replace(
         row, detail=Detail.THIN, gap="partial_order", source_updated_at=made and made - _TICK, triggered_at=latest
     )
@@ -105,14 +105,10 @@ def _latest(source: Source, order: Order) -> datetime | None:
         "refund_dts": order.refund_dts,
         "reject_dts": order.reject_dts,
     }
-    return max((_timed(source, name, text)["transaction_at"] for name, text in stamps.items() if text), default=None)
-
-
-def _timed(source: Source, field: str, text: str | None) -> dict[str, Any]:
-    if not text:
-        return {}
-    at, trust = parse_time(text, field, source.zone, source.client.zone)
-    return rows.timed(at, field, trust)
+    return max(
+        (rows.timed_as_written(source, text, name)["transaction_at"] for name, text in stamps.items() if text),
+        default=None,
+    )
 
 
 def _original_order(order: Order) -> str | None:

@@ -6,8 +6,8 @@ import httpx
 import msgspec
 from msgspec import Raw, Struct
 
+from app.connectors.decoding import UNDECODABLE
 from app.connectors.http import Busy, Incomplete, Refused, VendorError
-from app.connectors.ultracart.bodies import MALFORMED
 
 _BAD_KEY = "Set the connector's api_key to a simple key that may read orders, and allow this server's address."
 _REFUSALS = {401: _BAD_KEY, 403: _BAD_KEY, 410: "Enable the API application in UltraCart, or use another key."}
@@ -50,7 +50,7 @@ def page_of(reply: httpx.Response) -> Page:
         raise Refused(f"UltraCart answered HTTP {reply.status_code}.", remedy)
     try:
         body = msgspec.json.decode(reply.content, type=_Reply)
-    except MALFORMED:
+    except UNDECODABLE:
         body = None
     if body is None or not body.success:
         raise Busy("UltraCart's reply is not a list of orders.")

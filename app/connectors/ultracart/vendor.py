@@ -2,19 +2,10 @@
 
 from app.connectors import postbacks
 from app.connectors.contract import Pulling, Vendor
-from app.connectors.http import Rate
+from app.connectors.http import Rate, require_fit_for_headers
 from app.connectors.ultracart import webhook
 from app.connectors.ultracart.api import OrdersApi
 from app.connectors.ultracart.options import UltraCartOptions
-from app.errors import Invalid
-from app.ledger.accounts import Secrets
-
-
-def _check_secrets(secrets: Secrets) -> None:
-    key = secrets.credentials.get("api_key", "")
-    if not (key.isascii() and key.isprintable()) or " " in key:
-        raise Invalid("api_key holds a space or a character that no key has. Copy it from UltraCart again.")
-
 
 ULTRACART = Vendor(
     verify=postbacks.verify,
@@ -29,5 +20,5 @@ ULTRACART = Vendor(
     usual_zone="America/New_York",
     options=UltraCartOptions,
     credentials=frozenset({"api_key"}),
-    check_secrets=_check_secrets,
+    check_secrets=require_fit_for_headers,
 )

@@ -11,7 +11,8 @@ from msgspec import Raw, Struct
 
 from app.connectors import rows
 from app.connectors.contract import Accepted, Headers, Outcome, Reread, Source
-from app.connectors.ultracart.bodies import MALFORMED, id_of
+from app.connectors.decoding import UNDECODABLE
+from app.connectors.ultracart.bodies import id_of
 from app.connectors.ultracart.orders import NAMELESS, outcomes_of
 from app.errors import Invalid, TooLarge
 from app.ledger.row import WHOLE_ORDER
@@ -39,7 +40,7 @@ def read(source: Source, headers: Headers, body: bytes) -> Iterator[Outcome]:
     for event in events:
         try:
             named = msgspec.json.decode(event, type=dict[str, Raw])
-        except MALFORMED:
+        except UNDECODABLE:
             yield NAMELESS
             continue
         for name, order in named.items():
@@ -65,7 +66,7 @@ def _events(body: bytes) -> list[Raw]:
             found = _held(_unpacked(found))
         if isinstance(found, list):
             return found
-    except (*MALFORMED, ValueError, gzip.BadGzipFile, zlib.error, EOFError):
+    except (*UNDECODABLE, ValueError, gzip.BadGzipFile, zlib.error, EOFError):
         pass
     raise Invalid("The body is not a whole batch of UltraCart events. Check what sent it, or turn compression off.")
 

@@ -97,6 +97,12 @@ def connect(new_brand, monkeypatch):
     return brand_of
 
 
+@pytest.fixture
+def unpaced(monkeypatch):
+    """Requests do not wait for a vendor's rate limit."""
+    monkeypatch.setattr(http.Pace, "seconds_until_next", lambda self: 0)
+
+
 @pytest.fixture(scope="session")
 def embedded(runtime):
     """The engine's folder, for tests that watch the engine or stand between it and its clients."""

@@ -20,7 +20,7 @@ class PushContract:
     simulator: type
 
     @pytest.fixture
-    def vendor(self):
+    def vendor(self, unpaced):
         with self.simulator() as vendor:
             vendor.page_size = 3
             yield vendor
@@ -88,18 +88,16 @@ class Contract(PushContract):
             brand.deliver(vendor.webhook(old))
         assert (brand.pull()["error"], brand.totals()) == (None, "7.00")
 
-    def test_a_whole_read_removes_what_the_vendor_no_longer_has(self, brand, vendor, orders):
+    def test_only_a_whole_read_removes_what_the_vendor_no_longer_has(self, brand, vendor, orders):
         brand.pull(**RANGE)
         vendor.delete(orders[3])
+        for fault in ("empty", "truncated", "looping", "refused"):
+            vendor.fault = fault
+            job, health = brand.pull(**RANGE), brand.health()
+            assert (job["status"], health["status"], brand.totals()) == ("failed", "failing", "80.08"), fault
+            assert health["connectors"][0]["remedy"] in job["error"], fault
+        vendor.fault = None
         assert (brand.pull(**RANGE)["error"], brand.totals()) == (None, "70.07")
-
-    @pytest.mark.parametrize("fault", ["empty", "refused", "truncated", "looping"])
-    def test_a_read_that_is_not_whole_fails_and_removes_nothing(self, brand, vendor, orders, fault):
-        brand.pull(**RANGE)
-        vendor.delete(orders[3])
-        vendor.fault = fault
-        assert (brand.pull(**RANGE)["status"], brand.totals()) == ("failed", "80.08")
-        assert brand.health()["status"] == "failing"
 
     def test_an_unreadable_order_fails_alone_and_keeps_its_rows(self, brand, vendor, orders):
         brand.pull(**RANGE)

@@ -3,7 +3,6 @@ from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 from zoneinfo import ZoneInfo
 
-import httpx
 import msgspec
 import pytest
 from msgspec.structs import replace
@@ -12,13 +11,13 @@ from app.connectors import can_pull
 from app.connectors.cake import paging
 from app.connectors.cake.conversions import outcomes_of
 from app.connectors.cake.vendor import CAKE
-from app.connectors.contract import Days, Rejected, Source
-from app.connectors.http import Busy, Http, Incomplete, Refused
+from app.connectors.contract import Days, Rejected
+from app.connectors.http import Busy, Incomplete, Refused
 from app.connectors.tables import load_json
-from app.ledger.accounts import Client, Connector, Role, Secrets
 from app.ledger.classifier import classify
-from app.ledger.row import Class, Feed, Method, Status
+from app.ledger.row import Class, Method, Status
 from tests.connectors.contract import NOON, RANGE, Contract
+from tests.support.sources import http_to, source_of
 from tests.vendors.cake import EUR, USD, Cake, disposition, envelope, epoch, money
 from tests.vendors.simulator import Reply
 
@@ -26,15 +25,8 @@ AT = datetime(2026, 3, 2, 16, 30, tzinfo=UTC)
 MINUTE, HOUR, DAY = timedelta(minutes=1), timedelta(hours=1), timedelta(days=1)
 NOW = AT + 90 * DAY
 ONE_DAY = Days(AT.date(), AT.date())
-CONNECTOR = Connector(
-    client="acme",
-    name="network",
-    created_at=AT,
-    vendor="cake",
-    role=Role.REVENUE,
-    secrets=Secrets(credentials=Cake.credentials),
-)
-SOURCE = Source(Client(name="acme", created_at=AT), CONNECTOR, b"key", Feed.PULL, "pull", NOW)
+SOURCE = source_of("cake", NOW, credentials=Cake.credentials)
+CONNECTOR = SOURCE.connector
 
 
 class TestContract(Contract):
@@ -51,8 +43,8 @@ def cake():
 
 @pytest.fixture
 def api(cake):
-    with httpx.Client(base_url=cake.url) as client:
-        yield CAKE.pulling.api(CONNECTOR, Http(client, lambda seconds: None))
+    with http_to(cake) as http:
+        yield CAKE.pulling.api(CONNECTOR, http)
 
 
 def outcome(amount="50.00", worth="order_total", source=SOURCE, **fields):
@@ -133,8 +125,7 @@ def test_a_null_disposition_is_no_rejection_and_an_unknown_one_is_not_paid(field
     "date", ["/Date(1772469000250)/", "/Date(1772469000250-0800)/", "1772469000250", "2026-03-02T08:30:00.25"]
 )
 def test_each_form_of_date_gives_the_same_instant(date):
-    connector = replace(CONNECTOR, timezone="America/Los_Angeles")
-    source = Source(SOURCE.client, connector, b"key", Feed.PULL, "pull", NOW)
+    source = source_of("cake", NOW, timezone="America/Los_Angeles")
     assert outcome(source=source, event_conversion_date=date).row.transaction_at == AT + timedelta(milliseconds=250)
 
 

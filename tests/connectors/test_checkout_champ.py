@@ -2,21 +2,21 @@ import json
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 
-import httpx
 import pytest
 from msgspec.structs import replace
 
 from app.connectors.checkout_champ.summary import SUMMARY
 from app.connectors.checkout_champ.transactions import outcome_of
 from app.connectors.checkout_champ.vendor import CHECKOUT_CHAMP, KONNEKTIVE
-from app.connectors.contract import QUERY, Accepted, Days, Rejected, Reread, Source
-from app.connectors.http import ATTEMPTS, Busy, Http, Incomplete, Refused
+from app.connectors.contract import QUERY, Accepted, Days, Rejected, Reread
+from app.connectors.http import ATTEMPTS, Busy, Incomplete, Refused
 from app.errors import Invalid
-from app.ledger.accounts import Client, Connector, Role, Secrets
+from app.ledger.accounts import Secrets
 from app.ledger.classifier import classify
 from app.ledger.records import supersedes
-from app.ledger.row import Class, Feed, Status, Trust
+from app.ledger.row import Class, Status, Trust
 from tests.connectors.contract import Contract
+from tests.support.sources import http_to, source_of
 from tests.vendors.checkout_champ import (
     BAD_LOGIN,
     NO_ROWS,
@@ -34,17 +34,8 @@ AT = datetime(2026, 3, 2, 16, 30, tzinfo=UTC)
 MINUTE, DAY = timedelta(minutes=1), timedelta(days=1)
 ONE_DAY = Days(AT.date(), AT.date())
 MARCH, APRIL = (date(2026, 3, 1), date(2026, 3, 31)), (date(2026, 4, 1), date(2026, 4, 30))
-CONNECTOR = Connector(
-    client="acme",
-    name="crm",
-    created_at=AT,
-    vendor="checkout_champ",
-    role=Role.REVENUE,
-    secrets=Secrets(credentials=CheckoutChamp.credentials),
-)
-SOURCE = Source(
-    Client(name="acme", created_at=AT), CONNECTOR, b"key", Feed.PULL, "pull", AT + 90 * DAY, CHECKOUT_CHAMP.usual_zone
-)
+SOURCE = source_of("checkout_champ", AT + 90 * DAY, credentials=CheckoutChamp.credentials)
+CONNECTOR = SOURCE.connector
 
 
 class TestContract(Contract):
@@ -59,8 +50,8 @@ def crm():
 
 @pytest.fixture
 def api(crm):
-    with httpx.Client(base_url=crm.url) as client:
-        yield CHECKOUT_CHAMP.pulling.api(CONNECTOR, Http(client, lambda seconds: None))
+    with http_to(crm) as http:
+        yield CHECKOUT_CHAMP.pulling.api(CONNECTOR, http)
 
 
 def body(amount="50.00", **fields):
@@ -187,7 +178,7 @@ class TestRows:
 
     def test_times_are_in_the_accounts_zone(self):
         late = body(dateCreated="2026-03-02 23:30:00")
-        pacific = Source(**vars(SOURCE) | {"connector": replace(CONNECTOR, timezone="America/Los_Angeles")})
+        pacific = source_of("checkout_champ", SOURCE.received_at, timezone="America/Los_Angeles")
         times = [outcome_of(source, late).row.transaction_at for source in (SOURCE, pacific)]
         assert times == [datetime(2026, 3, 3, hour, 30, tzinfo=UTC) for hour in (4, 7)]
 
@@ -368,8 +359,8 @@ class TestSummary:
     def read(self, crm):
         def amounts(*lines):
             crm.script = [Reply({"result": "SUCCESS", "message": lines}) if lines else error(NO_ROWS)]
-            with httpx.Client(base_url=crm.url) as client:
-                reports = SUMMARY.read(SOURCE, Http(client, lambda seconds: None), Days(AT.date(), (AT + DAY).date()))
+            with http_to(crm) as http:
+                reports = SUMMARY.read(SOURCE, http, Days(AT.date(), (AT + DAY).date()))
                 return [report.body.amounts for report in reports]
 
         return amounts

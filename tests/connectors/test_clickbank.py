@@ -6,21 +6,21 @@ from decimal import Decimal
 from itertools import permutations
 from zoneinfo import ZoneInfo
 
-import httpx
 import msgspec
 import pytest
 
 from app.connectors.clickbank.transactions import outcome_of
 from app.connectors.clickbank.vendor import CLICKBANK
-from app.connectors.contract import Accepted, Days, Rejected, Source
-from app.connectors.http import ATTEMPTS, Busy, Http, Incomplete, Refused
+from app.connectors.contract import Accepted, Days, Rejected
+from app.connectors.http import ATTEMPTS, Busy, Incomplete, Refused
 from app.errors import Invalid
-from app.ledger.accounts import Client, Connector, Role, Secrets
+from app.ledger.accounts import Secrets
 from app.ledger.classifier import classify
 from app.ledger.records import merge
 from app.ledger.row import Class, Feed, Status
 from tests.connectors.contract import PROVENANCE, Contract
 from tests.support.brand import eventually, ok, sample
+from tests.support.sources import http_to, source_of
 from tests.vendors.clickbank import NIL, PACIFIC, ClickBank, Line, Txn, encoded, envelope, listed, notification
 from tests.vendors.simulator import Reply
 
@@ -28,9 +28,8 @@ AT = datetime(2026, 3, 2, 20, 30, tzinfo=UTC)
 SECOND, HOUR, DAY = timedelta(seconds=1), timedelta(hours=1), timedelta(days=1)
 ONE_DAY = Days(AT.date(), AT.date())
 MARCH = date(2026, 3, 1), date(2026, 3, 5)
-SECRETS = Secrets(webhook_secret=ClickBank.secret, credentials=ClickBank.credentials)
-CONNECTOR = Connector(client="acme", name="cb", created_at=AT, vendor="clickbank", role=Role.REVENUE, secrets=SECRETS)
-PULL = Source(Client(name="acme", created_at=AT), CONNECTOR, b"key", Feed.PULL, "1", AT + 9 * DAY, CLICKBANK.usual_zone)
+PULL = source_of("clickbank", AT + 9 * DAY, credentials=ClickBank.credentials, secret=ClickBank.secret)
+CONNECTOR, SECRETS = PULL.connector, PULL.connector.secrets
 PUSH = replace(PULL, feed=Feed.WEBHOOK, received_at=AT + 8 * DAY)
 SALE = Txn("AB12CD34", AT, "49.00", (Line("49.00"),))
 CART = Txn("AB12CD34", AT, "64.20", (Line("42.80", tax="2.80", quantity=2), Line("21.40", "audio", "BUMP", "1.40")))
@@ -50,8 +49,8 @@ def bank():
 
 @pytest.fixture
 def api(bank):
-    with httpx.Client(base_url=bank.url) as client:
-        yield CLICKBANK.pulling.api(CONNECTOR, Http(client, lambda seconds: None))
+    with http_to(bank) as http:
+        yield CLICKBANK.pulling.api(CONNECTOR, http)
 
 
 @pytest.fixture(params=["notified", "pulled"])
@@ -336,6 +335,7 @@ class TestListings:
             CLICKBANK.check_secrets(Secrets(credentials={"api_key": "Bearer API-1\n"}))
 
 
+@pytest.mark.usefixtures("unpaced")
 class TestThroughTheService:
     @pytest.mark.parametrize("skew", [0 * SECOND, SECOND])
     def test_an_upsell_refunded_twice_by_notification_and_by_pull(self, connect, bank, skew):

@@ -6,15 +6,15 @@ from itertools import permutations
 import pytest
 from msgspec.structs import replace
 
-from app.connectors.contract import Accepted, Merged, Rejected, Source
+from app.connectors.contract import Accepted, Merged, Rejected
 from app.connectors.converge.vendor import CONVERGE
 from app.errors import Invalid
-from app.ledger.accounts import Client, Connector, Role
 from app.ledger.classifier import classify
 from app.ledger.records import merge
 from app.ledger.row import Feed
 from tests.connectors.contract import PushContract
 from tests.support.files import parquet, previewed, sheet
+from tests.support.sources import source_of
 from tests.vendors.converge import Converge, as_text, csv_of, event, inbound, item, json_lines, push
 from tests.vendors.shopify import OCU_TAG
 from tests.vendors.simulator import PERSONAL
@@ -29,9 +29,7 @@ class TestContract(PushContract):
 
 
 def source(**options):
-    connector = Connector(client="c", name="n", vendor="converge", role=Role.REVENUE, created_at=NOW, options=options)
-    client = Client(name="c", created_at=NOW, timezone="America/New_York")
-    return Source(client, connector, b"key", Feed.WEBHOOK, "d", NOW, CONVERGE.usual_zone)
+    return source_of("converge", NOW, Feed.WEBHOOK, client={"timezone": "America/New_York"}, options=options)
 
 
 def pushed(document, **options):

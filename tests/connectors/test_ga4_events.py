@@ -8,23 +8,21 @@ from itertools import permutations
 import pytest
 from pydantic import ValidationError
 
-from app.connectors.contract import Rejected, Source
+from app.connectors.contract import Rejected
 from app.connectors.ga4.events import read_event
 from app.connectors.ga4.options import Ga4Options
 from app.connectors.ga4.siblings import restate
-from app.ledger.accounts import Client, Connector, Role
 from app.ledger.classifier import classify
 from app.ledger.records import merge
 from app.ledger.row import Feed
+from tests.support.sources import source_of
 from tests.vendors.ga4 import START, USER, as_json, intraday, item, modern, parameters, purchase, refund
 
 NAN = float("nan")
 
 
 def source(number=0, **options):
-    connector = Connector(client="c", name="ga4", created_at=START, vendor="ga4", role=Role.REVENUE, options=options)
-    client = Client(name="c", created_at=START, currency="GBP")
-    return Source(client, connector, b"key", Feed.IMPORT, str(number), START + timedelta(number))
+    return source_of("ga4", START + timedelta(number), Feed.IMPORT, client={"currency": "GBP"}, options=options)
 
 
 def row_of(event):

@@ -3,24 +3,24 @@ from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 from zoneinfo import ZoneInfo
 
-import httpx
 import pytest
 from msgspec import Raw
 from msgspec.structs import replace
 
-from app.connectors.contract import Accepted, Days, Rejected, Reread, Source
-from app.connectors.http import Busy, Http, Incomplete, Refused
+from app.connectors.contract import Accepted, Days, Rejected, Reread
+from app.connectors.http import Busy, Incomplete, Refused
 from app.connectors.hyros import account, webhook
 from app.connectors.hyros.replies import BadRequest
 from app.connectors.hyros.sales import read_sale
 from app.connectors.hyros.vendor import HYROS
 from app.errors import Invalid
-from app.ledger.accounts import Address, Client, Connector, Role, Secrets
+from app.ledger.accounts import Address, Secrets
 from app.ledger.classifier import classify
 from app.ledger.records import merge
 from app.ledger.row import Feed, Trust
 from tests.connectors.contract import NOON, Contract
 from tests.support.brand import sample
+from tests.support.sources import http_to, source_of
 from tests.vendors.hyros import Hyros, encode, error, signature
 from tests.vendors.simulator import PERSONAL, Reply
 
@@ -31,11 +31,7 @@ ONE_DAY = Days(AT.date(), AT.date())
 
 
 def source(feed=Feed.PULL, credentials=Hyros.credentials, **settings):
-    secrets = Secrets(credentials=credentials)
-    connector = Connector(
-        client="acme", name="hyros", created_at=AT, vendor="hyros", role=Role.REVENUE, secrets=secrets, **settings
-    )
-    return Source(Client(name="acme", created_at=AT), connector, b"key", feed, "delivery", AT + 90 * DAY)
+    return source_of("hyros", AT + 90 * DAY, feed, credentials, **settings)
 
 
 SOURCE = source()
@@ -54,8 +50,8 @@ def hyros():
 
 @pytest.fixture
 def api_for(hyros):
-    with httpx.Client(base_url=hyros.url) as client:
-        yield lambda source: HYROS.pulling.api(source.connector, Http(client, lambda seconds: None))
+    with http_to(hyros) as http:
+        yield lambda source: HYROS.pulling.api(source.connector, http)
 
 
 @pytest.fixture

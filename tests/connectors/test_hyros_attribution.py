@@ -3,19 +3,17 @@ from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 from zoneinfo import ZoneInfo
 
-import httpx
 import pytest
 from msgspec import Raw
 
-from app.connectors.contract import Days, Rejected, Source
-from app.connectors.http import Http, Incomplete, VendorError
+from app.connectors.contract import Days, Rejected
+from app.connectors.http import Incomplete, VendorError
 from app.connectors.hyros.credit import parents_of
 from app.connectors.hyros.vendor import HYROS
-from app.ledger.accounts import Client, Connector, Role, Secrets
 from app.ledger.ads import Place, Snapshot
-from app.ledger.row import Feed
 from tests.connectors.contract import NOON
 from tests.support.brand import sample
+from tests.support.sources import http_to, source_of
 from tests.vendors.hyros import ROOT, encode, error
 from tests.vendors.hyros_attribution import Ad, Attributing
 from tests.vendors.simulator import Reply
@@ -37,14 +35,10 @@ def hyros():
 @pytest.fixture
 def reading(hyros):
     def outcomes(days=ONE_DAY, now=AT + 90 * DAY, **settings):
-        secrets = Secrets(credentials=hyros.credentials)
-        connector = Connector(
-            client="acme", name="hyros", created_at=AT, vendor="hyros", role=Role.REVENUE, secrets=secrets, **settings
-        )
-        source = Source(Client(name="acme", created_at=AT), connector, b"key", Feed.PULL, "delivery", now)
-        return HYROS.pulling.figures.read(source, Http(client, lambda seconds: None), days)
+        source = source_of("hyros", now, credentials=hyros.credentials, **settings)
+        return HYROS.pulling.figures.read(source, http, days)
 
-    with httpx.Client(base_url=hyros.url) as client:
+    with http_to(hyros) as http:
         yield outcomes
 
 

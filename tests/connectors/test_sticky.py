@@ -2,20 +2,20 @@ import json
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 
-import httpx
 import pytest
 from msgspec.structs import replace
 
-from app.connectors.contract import Accepted, Days, Rejected, Source
-from app.connectors.http import Busy, Http, Incomplete, Refused
+from app.connectors.contract import Accepted, Days, Rejected
+from app.connectors.http import Busy, Incomplete, Refused
 from app.connectors.sticky import api as sticky_api
 from app.connectors.sticky.orders import order_state
 from app.connectors.sticky.vendor import STICKY, check_secrets, origin
 from app.errors import Invalid
-from app.ledger.accounts import Client, Connector, Role, Secrets
-from app.ledger.row import Feed, Status, Trust
+from app.ledger.accounts import Secrets
+from app.ledger.row import Status, Trust
 from tests.connectors.contract import NOON, RANGE, Contract
 from tests.support.brand import ok, sample
+from tests.support.sources import http_to, source_of
 from tests.vendors.simulator import PERSONAL, Reply
 from tests.vendors.sticky import GATEWAY_SECRET, Sticky, error, order
 
@@ -26,8 +26,8 @@ def utc(text):
 
 NOW, AT = utc("2026-12-01 12:00"), utc("2026-03-02 16:30:05")
 MARCH = Days(date(2026, 3, 1), date(2026, 3, 31))
-CONNECTOR = Connector(client="acme", name="crm", created_at=NOW, vendor="sticky", role=Role.REVENUE)
-SOURCE = Source(Client(name="acme", created_at=NOW), CONNECTOR, b"key", Feed.PULL, "pull", NOW, STICKY.usual_zone)
+SOURCE = source_of("sticky", NOW)
+CONNECTOR = SOURCE.connector
 
 
 def state(**fields):
@@ -55,11 +55,11 @@ def waits():
 
 @pytest.fixture
 def new_api(sticky, waits):
-    with httpx.Client(base_url=sticky.url) as client:
+    with http_to(sticky, waits.append) as http:
 
         def api_with(**options):
             connector = replace(CONNECTOR, secrets=Secrets(credentials=sticky.credentials), options=options)
-            return STICKY.pulling.api(connector, Http(client, waits.append))
+            return STICKY.pulling.api(connector, http)
 
         yield api_with
 

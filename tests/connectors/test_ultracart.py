@@ -5,40 +5,39 @@ import itertools
 import json
 from datetime import UTC, date, datetime, timedelta
 
-import httpx
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec import Raw
 from msgspec.structs import replace
 
-from app.connectors.contract import Accepted, Days, Rejected, Reread, Source
-from app.connectors.http import Busy, Http, Incomplete, Pace, Refused
+from app.connectors.contract import Accepted, Days, Rejected, Reread
+from app.connectors.http import Busy, Incomplete, Pace, Refused
 from app.connectors.ultracart import api as ultracart_api
 from app.connectors.ultracart import webhook
 from app.connectors.ultracart.orders import outcomes_of
 from app.connectors.ultracart.replies import NotUnderstood
 from app.connectors.ultracart.vendor import ULTRACART
 from app.errors import Invalid, TooLarge
-from app.ledger.accounts import Client, Connector, Role, Secrets
+from app.ledger.accounts import Secrets
 from app.ledger.classifier import classify
 from app.ledger.records import merge
 from app.ledger.row import Feed, Status
 from tests.connectors.contract import NOON, Contract
+from tests.support.sources import http_to, source_of
 from tests.vendors.simulator import Reply
 from tests.vendors.ultracart import UltraCart, batch, error, expanded, item, listing, money, order
 
 NOW, AT = datetime(2026, 12, 1, 12, tzinfo=UTC), datetime(2026, 3, 2, 16, 30, 5, tzinfo=UTC)
 PAID_AT, LATER, LATEST = "2026-03-02T11:30:08-05:00", "2026-03-20T09:00:00-04:00", "2026-04-02T09:00:00-04:00"
 MARCH = Days(date(2026, 3, 1), date(2026, 3, 31))
-CONNECTOR = Connector(client="acme", name="cart", created_at=NOW, vendor="ultracart", role=Role.REVENUE)
-KEYED = replace(CONNECTOR, secrets=Secrets(credentials=UltraCart().credentials))
-SOURCE = Source(Client(name="acme", created_at=NOW), CONNECTOR, b"key", Feed.PULL, "pull", NOW, ULTRACART.usual_zone)
+SOURCE = source_of("ultracart", NOW)
+CONNECTOR, KEYED = SOURCE.connector, source_of("ultracart", NOW, credentials=UltraCart().credentials).connector
 REBILL = {"auto_order_oid": 7, "original_order_id": "SOAP-900"}
 
 
 def outcomes(options=None, **fields):
-    source = dataclasses.replace(SOURCE, connector=replace(CONNECTOR, options=options or {}))
+    source = source_of("ultracart", NOW, options=options or {})
     return outcomes_of(source, Raw(json.dumps(order(**fields))))
 
 
@@ -93,8 +92,8 @@ def cart():
 
 @pytest.fixture
 def api(cart):
-    with httpx.Client(base_url=cart.url) as client:
-        yield ULTRACART.pulling.api(KEYED, Http(client, lambda seconds: None))
+    with http_to(cart) as http:
+        yield ULTRACART.pulling.api(KEYED, http)
 
 
 @pytest.fixture

@@ -8,13 +8,12 @@ import msgspec
 
 from app.connectors.contract import Days, Outcome, Rejected
 from app.connectors.daily import added_up
+from app.connectors.decoding import UNDECODABLE
 from app.connectors.http import Incomplete
 from app.errors import Invalid
 from app.ledger.ads import Fact, Level
 
 T = TypeVar("T")
-
-UNDECODABLE = msgspec.DecodeError, UnicodeDecodeError, RecursionError
 
 
 def halves(days: Days) -> tuple[Days, Days]:

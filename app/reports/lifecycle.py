@@ -1,6 +1,5 @@
 """The lifecycle report: revenue by class."""
 
-from datetime import date
 from decimal import Decimal
 from typing import Any, Literal
 
@@ -8,6 +7,7 @@ from pydantic import BaseModel, Field
 
 from app.ledger.money import written
 from app.reports.fields import Money
+from app.reports.headings import Scoped, scoped
 from app.reports.health import ClientHealth, warnings_of
 from app.reports.measures import SELECT_MEASURES, Measures, measures_of
 from app.reports.scope import REPORTABLE, ROWS, Scope
@@ -39,13 +39,7 @@ class OtherCurrency(BaseModel):
     amount: Money
 
 
-class Lifecycle(BaseModel):
-    client: str
-    timezone: str
-    start: date | None = Field(serialization_alias="from")
-    end: date | None = Field(serialization_alias="to")
-    currency: str
-    connectors: list[str]
+class Lifecycle(Scoped):
     refund_basis: RefundBasis
     note: str = "Amounts include tax and shipping, and are after discounts."
     totals: Measures
@@ -66,12 +60,7 @@ def lifecycle(
     found = {row[0]: (row[1], measures_of(row[2:], row[0])) for row in db.select(list[Any], sql, **scope.parameters)}
     _, totals = found.pop(scope.currency, (0, _nothing(scope.currency)))
     return Lifecycle(
-        client=scope.client.name,
-        timezone=scope.client.timezone,
-        start=scope.start,
-        end=scope.end,
-        currency=scope.currency,
-        connectors=scope.connectors,
+        **scoped(scope),
         refund_basis=basis,
         totals=Measures(**totals),
         rows=_groups(db, scope, counted, GROUPS[group_by].format(moment=MOMENTS[basis]), group_by == "product")

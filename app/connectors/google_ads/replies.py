@@ -7,7 +7,7 @@ import httpx
 import msgspec
 from msgspec import Meta, Raw, Struct
 
-from app.connectors.daily_pulls import UNDECODABLE
+from app.connectors.decoding import UNDECODABLE
 from app.connectors.http import Busy, Refused, VendorError
 
 _BAD_VERSION = "Set the connector's option version to a current one."

@@ -6,7 +6,7 @@ from typing import TypeVar
 import httpx
 import msgspec
 
-from app.connectors.daily_pulls import UNDECODABLE
+from app.connectors.decoding import UNDECODABLE
 from app.connectors.http import Busy, Refused, VendorError
 
 T = TypeVar("T")

@@ -10,6 +10,7 @@ import httpx
 import msgspec
 from msgspec import Meta, Struct
 
+from app.connectors.decoding import UNDECODABLE
 from app.connectors.http import Busy, Http, Incomplete, Refused, VendorError
 from app.errors import Invalid
 from app.ledger.accounts import Connector, Secrets
@@ -119,7 +120,7 @@ def _content_of(reply: httpx.Response, shape: type[T]) -> T:
     if reply.is_success:
         try:
             return msgspec.json.decode(reply.content, type=shape)
-        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+        except UNDECODABLE:
             raise Busy("Northbeam answered with an error, or with something unreadable.") from None
     if reply.status_code in (httpx.codes.UNAUTHORIZED, httpx.codes.FORBIDDEN):
         raise Refused("Northbeam refused the credentials.", "Check the connector's api_key and client_id.")

@@ -4,10 +4,9 @@ from typing import Annotated, Literal, NamedTuple
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from app.connectors.contract import Options
+from app.connectors.contract import Currency, Options
 from app.connectors.tables.columns import folded
 from app.ledger.accounts import Connector
-from app.ledger.money import parse_currency
 
 Mode = Literal["accrual", "cash"]
 
@@ -46,7 +45,7 @@ class NorthbeamOptions(Options):
     model: Annotated[str, Field(min_length=1, max_length=200), AfterValidator(model_of)] = "northbeam_custom"
     window: Annotated[Literal["1", "3", "7", "14", "30", "60", "90"], BeforeValidator(lambda days: str(days))] = "1"
     mode: Mode = "accrual"
-    currency: Annotated[str, AfterValidator(lambda code: parse_currency(code))] | None = None
+    currency: Currency | None = None
     """An export names none. Default: the client's."""
     paid_platforms: tuple[str, ...] = ()
     """Those whose credit is paid even on a day without spend, beside the known ad platforms."""

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 import httpx
 import msgspec
 
+from app.connectors.decoding import UNDECODABLE
 from app.connectors.http import MAX_PAUSE, Busy, Http, Incomplete, Refused
 from app.connectors.shopify import queries
 from app.connectors.shopify.credentials import TOKEN
@@ -159,5 +160,5 @@ def _granted(response: httpx.Response) -> str:
 def _decode(content: bytes | msgspec.Raw, shape: type[T]) -> T:
     try:
         return msgspec.json.Decoder(shape, float_hook=Decimal).decode(content)
-    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+    except UNDECODABLE:
         raise Busy("Shopify's reply could not be read.") from None

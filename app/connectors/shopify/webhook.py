@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from app.connectors import rows
 from app.connectors.contract import Accepted, Headers, Outcome, Source
+from app.connectors.decoding import UNDECODABLE
 from app.connectors.shopify.bodies import Deletion, Dispute, Order, Refund
 from app.connectors.shopify.credentials import origin
 from app.connectors.shopify.outcomes import Record, order_outcomes, outcome, with_reread
@@ -89,7 +90,7 @@ def _deletion(source: Source, record: Record, body: bytes) -> Iterator[Outcome]:
 def _decode(body: bytes, shape: type[T]) -> T:
     try:
         return msgspec.json.decode(body, type=shape)
-    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+    except UNDECODABLE as error:
         # msgspec names the path and the type that it expected, never the value.
         detail = error if isinstance(error, msgspec.DecodeError) else "not flat UTF-8 JSON"
         raise Invalid(

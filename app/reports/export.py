@@ -19,14 +19,14 @@ def as_ndjson(pages: Iterable[list[Entry]]) -> Iterator[bytes]:
 
 
 def as_csv(pages: Iterable[list[Entry]]) -> Iterator[bytes]:
-    yield _csv([FIELDS])
+    yield csv_of([FIELDS])
     for rows in pages:
-        yield _csv(map(_cell, shown(row).values()) for row in rows)
+        yield csv_of(shown(row).values() for row in rows)
 
 
-def _csv(lines: Iterable[Iterable[object]]) -> bytes:
+def csv_of(lines: Iterable[Iterable[object]]) -> bytes:
     text = io.StringIO()
-    csv.writer(text).writerows(lines)
+    csv.writer(text).writerows(map(_cell, line) for line in lines)
     return text.getvalue().encode()
 
 

@@ -1,6 +1,6 @@
 """Each measure, defined once: its name, its type, its meaning and its SQL."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from typing import Annotated, Any
@@ -68,14 +68,17 @@ class Measures(BaseModel):
     )
 
 
-SELECT_MEASURES = ", ".join(
-    item.text for field in Measures.model_fields.values() for item in field.metadata if isinstance(item, Sql)
-)
+def select(names: Iterable[str]) -> str:
+    fields = Measures.model_fields
+    return ", ".join(item.text for name in names for item in fields[name].metadata if isinstance(item, Sql))
 
 
-def measures_of(values: Sequence[Any], currency: str) -> dict[str, Any]:
-    """A result row of `SELECT_MEASURES` by name. Only amounts come back as text."""
+SELECT_MEASURES = select(Measures.model_fields)
+
+
+def measures_of(values: Sequence[Any], currency: str, names: Iterable[str] = Measures.model_fields) -> dict[str, Any]:
+    """A result row of `select` by name. Only amounts come back as text."""
     return {
         name: written(Decimal(value), currency) if isinstance(value, str) else value
-        for name, value in zip(Measures.model_fields, values, strict=True)
+        for name, value in zip(names, values, strict=True)
     }

@@ -43,6 +43,7 @@ class FigureFilters(OrderFilters):
     """Enough to name the rows behind any figure of a report."""
 
     transaction_class: list[Class] = Field([], description="Repeat it for any of several.")
+    with_reversals: bool = Field(False, description="`transaction_class` also takes the reversals of those classes.")
     classification_method: list[Method] = Field([], description="Repeat it for any of several.")
     sale_class: list[Class] = Field([], description="Of the line that a reversal names. `unknown` if it names none.")
     reportable: bool | None = Field(None, description="True for the rows that measures count, false for the excluded.")
@@ -62,9 +63,10 @@ class Selection(NamedTuple):
 
 
 def filtered(scope: Scope, filters: FigureFilters) -> Selection:
+    of_class = "toString({}) IN {{classes:Array(String)}}".format
     conditions = {
         "order": f"(order_id = {{order:String}} OR (connector, order_id) IN ({_NAMED}))",
-        "classes": "toString(transaction_class) IN {classes:Array(String)}",
+        "classes": f"({of_class('transaction_class')} OR {of_class('sale_class') if filters.with_reversals else 0})",
         "methods": "toString(classification_method) IN {methods:Array(String)}",
         "sold": "(is_refund OR is_chargeback) AND ifNull(toString(sale_class), 'unknown') IN {sold:Array(String)}",
         "reportable": f"({REPORTABLE}) = {{reportable:Bool}}",

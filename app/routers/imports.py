@@ -90,7 +90,7 @@ async def start_import(
 ) -> JobReply:
     """Takes generic records or the vendor's own export: CSV, TSV, XLSX, JSON, JSON Lines or Parquet, gzipped or not."""
     limit, wishes = service.settings.max_file_bytes, Wishes(**query.model_dump())
-    async with _received(request, limit) as file:
+    async with received(request, limit) as file:
         job = await asyncio.to_thread(accept_upload, service.store, found, file, limit, wishes)
     service.wake(job.address)
     return reply_of(job)
@@ -101,7 +101,7 @@ async def preview_import(
     request: Request, service: TheService, client: _Name, connector: _Name, query: Annotated[PreviewQuery, Query()]
 ) -> PreviewReply:
     """Reads a file as an import would, and stores nothing. The client and the connector need not exist."""
-    async with _received(request, service.settings.max_file_bytes) as file:
+    async with received(request, service.settings.max_file_bytes) as file:
         seen = await asyncio.to_thread(_preview, service, client, connector, file, query)
     rows = (_row(record.line, row) for record in seen.first_records for row in record.state)
     return PreviewReply(
@@ -120,7 +120,7 @@ async def preview_import(
 
 
 @asynccontextmanager
-async def _received(request: Request, limit: int) -> AsyncIterator[IO[bytes]]:
+async def received(request: Request, limit: int) -> AsyncIterator[IO[bytes]]:
     with TemporaryFile() as file:
         async for block in limited(request, limit, "Split the file, and import each part."):
             file.write(block)

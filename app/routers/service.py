@@ -36,9 +36,14 @@ _bearer = HTTPBearer(auto_error=False, description="The admin key, or a read key
 def _only_client(
     service: TheService, given: Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)]
 ) -> str | None:
-    if given and hmac.compare_digest(given.credentials.encode(), service.admin_key.encode()):
+    return client_of_key(service, given.credentials if given else "")
+
+
+def client_of_key(service: Service, key: str) -> str | None:
+    """The one client that a read key may read, or None for the admin key."""
+    if key and hmac.compare_digest(key.encode(), service.admin_key.encode()):
         return None
-    if given and (client := service.store.read_keys.client_of(given.credentials)):
+    if key and (client := service.store.read_keys.client_of(key)):
         return client
     raise Unauthorized("The key is missing, wrong or revoked. Send the header `Authorization: Bearer KEY`.")
 

@@ -1,0 +1,1 @@
+"""The dashboard: pages over the same report functions as the API."""

@@ -1,0 +1,125 @@
+"""Sync Health: each connector's state, what could not be read, and the jobs that mend it."""
+
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from itertools import count
+from typing import Any, NamedTuple
+
+from fastapi import Request, Response
+
+from app.connectors import can_pull
+from app.dashboard import tables, words
+from app.dashboard.links import Links
+from app.dashboard.rendering import render
+from app.dashboard.routes import go_to, pages
+from app.dashboard.sessions import ADMIN_ONLY, OWN_FORM, Form, ShownClient, TheVisitor, Visitor
+from app.dashboard.tables import Cell, Table
+from app.dashboard.views import PageFilters, asked
+from app.errors import Conflict
+from app.ledger.accounts import Address, Client, Connector
+from app.pipeline.pulls.plans import confirmation, plan
+from app.reports.health import ConnectorHealth, health_of
+from app.routers.jobs import reply_of, start
+from app.store.jobs import Retry, Task
+from app.store.pulls import Hold
+from app.store.store import Store
+
+router = pages()
+
+_HEADERS = "Connector", "State", "Used for", "Last webhook", "Last pull", "Waiting", "Failed"
+_USES: dict[Any, str] = {"revenue": "Revenue", "evidence": "Evidence only", "attribution-only": "Attribution only"}
+_SHOWN, _DOWNLOADED_AT_ONCE = 20, 10_000
+_ACTION: dict[str, Any] = {"dependencies": [ADMIN_ONLY, OWN_FORM]}
+
+
+class Trouble(NamedTuple):
+    health: ConnectorHealth
+    failures: Table
+    hold: Hold | None
+    can_pull: bool
+
+
+@router.get("/health")
+def sync_health(request: Request, visitor: TheVisitor, owner: ShownClient) -> Response:
+    query, store = asked(request, PageFilters), visitor.service.store
+    if query.csv == "failures":
+        connector = store.accounts.connector(Address(owner.name, query.connector or ""))
+        return tables.download(_every_failure(store, owner, connector), query.csv, f"{owner.name}-failures")
+    health = health_of(store, [owner])[owner.name]
+    table = Table("connectors", _HEADERS, [_row(owner, one) for one in health.connectors])
+    if query.csv:
+        return tables.download([table], query.csv, f"{owner.name}-sync-health")
+    troubles = [
+        Trouble(one, _failures(store, owner, found, 0, _SHOWN), store.pulls.of(found.address).hold, can_pull(found))
+        for one in health.connectors
+        if one.cause
+        for found in [store.accounts.connector(Address(owner.name, one.connector))]
+    ]
+    links = Links(owner.name, query.chosen.query if query.chosen else {})
+    return render(request, "health", health=health, table=table, troubles=troubles, links=links)
+
+
+@router.post("/connectors/{connector}/retry", **_ACTION)
+def retry(visitor: TheVisitor, owner: ShownClient, connector: str) -> Response:
+    return _follow(visitor, _connector(visitor, owner, connector), Retry())
+
+
+@router.post("/connectors/{connector}/pull", **_ACTION)
+def pull(visitor: TheVisitor, owner: ShownClient, connector: str) -> Response:
+    found = _connector(visitor, owner, connector)
+    return _follow(visitor, found, plan(visitor.service.store, found, datetime.now(UTC), None, None))
+
+
+@router.post("/connectors/{connector}/confirm", **_ACTION)
+def confirm(visitor: TheVisitor, owner: ShownClient, connector: str, form: Form) -> Response:
+    found = _connector(visitor, owner, connector)
+    task = confirmation(visitor.service.store, found)
+    if form.get("seen") != " ".join(map(str, [task.allowed_rows, *(task.days or ())])):
+        raise Conflict("The held removal has changed since you saw it. Look at Sync Health again before confirming.")
+    return _follow(visitor, found, task)
+
+
+@router.get("/jobs/{id}")
+def job(request: Request, visitor: TheVisitor, owner: ShownClient, id: str) -> Response:
+    return render(request, "job", job=reply_of(visitor.service.store.jobs.get(id, owner.name)))
+
+
+def _connector(visitor: Visitor, owner: Client, name: str) -> Connector:
+    return visitor.service.store.accounts.connector(Address(owner.name, name))
+
+
+def _follow(visitor: Visitor, connector: Connector, task: Task) -> Response:
+    return go_to(Links(connector.client).to(f"jobs/{start(visitor.service, connector, task).id}"))
+
+
+def _row(client: Client, one: ConnectorHealth) -> list[Cell]:
+    details = f"#of-{one.connector}" if one.cause else None
+    return [
+        tables.text(one.connector, note=words.label(one.vendor)),
+        tables.text(words.label(one.status), details, tone=one.status),
+        tables.text(_USES.get(one.role or one.label, "Offer statistics" if one.vendor == "zipify" else "Ad spend")),
+        tables.moment(one.last_webhook_at, client.zone, words.DASH),
+        tables.moment(one.last_pull_at, client.zone, words.DASH),
+        tables.number(one.pending),
+        tables.number(one.failed, details),
+    ]
+
+
+def _every_failure(store: Store, client: Client, connector: Connector) -> Iterator[Table]:
+    for offset in count(0, _DOWNLOADED_AT_ONCE):
+        yield (table := _failures(store, client, connector, offset, _DOWNLOADED_AT_ONCE))
+        if len(table.rows) < _DOWNLOADED_AT_ONCE:
+            return
+
+
+def _failures(store: Store, client: Client, connector: Connector, offset: int, limit: int) -> Table:
+    rows = [
+        [
+            tables.moment(one.received_at, client.zone),
+            tables.text(words.label(one.feed) + (f", line {one.line}" if one.line else "")),
+            tables.text(one.order_id),
+            tables.text(one.cause),
+        ]
+        for one in store.failures(connector.address).page(offset, limit)
+    ]
+    return Table("failures", ("Received", "From", "Order", "Why it could not be read"), rows)

@@ -1,0 +1,77 @@
+"""Ranges of days: the usual ones, the one before, and how a chart divides one."""
+
+from collections.abc import Iterator
+from datetime import date, timedelta
+from typing import Any, Literal, NamedTuple
+
+from dateutil.relativedelta import relativedelta
+
+from app.dashboard import words
+
+Step = Literal["day", "week", "month"]
+
+_DAY = timedelta(days=1)
+_QUIET = 7 * _DAY
+
+
+class Period(NamedTuple):
+    start: date | None = None
+    end: date | None = None
+
+    @property
+    def query(self) -> dict[str, Any]:
+        return {"from": self.start, "to": self.end, "period": None if any(self) else "all"}
+
+    @property
+    def previous(self) -> "Period | None":
+        """As many whole months before whole months, and otherwise as many days."""
+        start, end = self
+        if not (start and end and start <= end):
+            return None
+        try:
+            if start.day == 1 and (end + _DAY).day == 1:
+                return Period(start - relativedelta(end + _DAY, start), start - _DAY)
+            return Period(start - (end - start) - _DAY, start - _DAY)
+        except (OverflowError, ValueError):
+            return None
+
+    def __str__(self) -> str:
+        start, end = self
+        if start and end:
+            return words.days(start, end)
+        return f"From {words.day(start)}" if start else f"Up to {words.day(end)}" if end else "All time"
+
+
+def trailing(days: int, end: date) -> Period:
+    return Period(end - (days - 1) * _DAY, end)
+
+
+def usual(today: date, last_sale: date | None, *, has_sales: bool) -> Period:
+    """The last 30 days, or the last 30 that had sales. Sales without any date show only in all time."""
+    if last_sale is None:
+        return Period() if has_sales else trailing(30, today)
+    return trailing(30, last_sale if last_sale < today - _QUIET else today)
+
+
+def presets(today: date) -> dict[str, Period]:
+    month = today.replace(day=1)
+    return {
+        **{f"{days} days": trailing(days, today) for days in (7, 30, 90)},
+        "This month": Period(month, today),
+        "Last month": Period(month - relativedelta(months=1), month - _DAY),
+        "All time": Period(),
+    }
+
+
+def step_for(first: date, last: date) -> Step:
+    days = (last - first).days
+    return "day" if days < 100 else "week" if days < 370 else "month"
+
+
+def divided(first: date, last: date, step: Step) -> Iterator[tuple[date, date, date]]:
+    """Each group's key in the lifecycle report, and its first and last day within the range."""
+    key = {"day": first, "week": first - first.weekday() * _DAY, "month": first.replace(day=1)}[step]
+    stride = {"day": relativedelta(days=1), "week": relativedelta(weeks=1), "month": relativedelta(months=1)}[step]
+    while key <= last:
+        yield key, max(key, first), min(key + stride - _DAY, last)
+        key += stride

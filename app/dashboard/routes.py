@@ -1,0 +1,77 @@
+"""What holds for every page: its headers, the refusal of other sites' posts, and errors as pages."""
+
+from collections.abc import Callable
+from typing import Any
+from urllib.parse import urlencode
+
+from fastapi import APIRouter, Request, Response
+from fastapi.responses import RedirectResponse
+from fastapi.routing import APIRoute
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
+
+from app.dashboard.rendering import render
+from app.dashboard.sessions import refuse_other_sites
+from app.errors import Problem, StorageUnavailable, Unauthorized
+from app.logs import log, log_fault
+
+_HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; font-src 'self'; "
+        "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+    ),
+    "Cache-Control": "no-store",
+    "Referrer-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+}
+_TITLES = {
+    403: "Not allowed",
+    404: "Not found",
+    409: "Nothing was done",
+    413: "Too large",
+    422: "Check what you entered",
+}
+
+
+class _PageRoute(APIRoute):
+    def get_route_handler(self) -> Callable[[Request], Any]:
+        handle = super().get_route_handler()
+
+        async def handle_page(request: Request) -> Response:
+            try:
+                if request.method == "POST":
+                    refuse_other_sites(request)
+                response = await handle(request)
+            except Exception as error:
+                response = _instead(request, error)
+            response.headers.update(_HEADERS)
+            return response
+
+        return handle_page
+
+
+def pages(prefix: str = "/clients/{client}") -> APIRouter:
+    return APIRouter(prefix=prefix, route_class=_PageRoute)
+
+
+def go_to(address: str) -> Response:
+    return RedirectResponse(address, 303)
+
+
+def _instead(request: Request, error: Exception) -> Response:
+    match error:
+        case Unauthorized():
+            asked = f"{request.url.path}?{request.url.query}".removesuffix("?") if request.method == "GET" else "/"
+            return go_to("/sign-in" if asked == "/" else f"/sign-in?{urlencode({'next': asked})}")
+        case Problem():
+            status, message = error.status, str(error)
+        case HTTPException():
+            status, message = error.status_code, error.detail
+        case ClientDisconnect():
+            status, message = 400, "The connection closed early. Send it again."
+        case StorageUnavailable():
+            log.warning("storage unavailable", cause=str(error))
+            status, message = 503, "The ledger cannot be reached just now. Try again in a moment."
+        case _:
+            status, message = 500, log_fault(error)
+    return render(request, "error", status, title=_TITLES.get(status, "This page could not be shown"), message=message)

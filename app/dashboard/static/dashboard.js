@@ -1,0 +1,31 @@
+import { draw } from "./charts.js";
+import { follow, watchUpload } from "./jobs.js";
+
+document.querySelectorAll("canvas[data-chart]").forEach(draw);
+document.querySelectorAll("#upload").forEach(watchUpload);
+document.querySelectorAll("[data-follow]").forEach(follow);
+
+// The stylesheet shows this only if the next page is slow to come.
+const loading = document.querySelector("#loading");
+addEventListener("pageshow", () => (loading.textContent = ""));
+addEventListener("submit", (event) => event.defaultPrevented || (loading.textContent = "Loading…"));
+addEventListener("click", (event) => {
+  const link = event.target.closest("a[href^='/']:not([download])");
+  if (link && !(event.ctrlKey || event.metaKey || event.shiftKey || event.altKey)) loading.textContent = "Loading…";
+});
+
+// Leaves an address with only the filters that were chosen.
+document.querySelector(".filters")?.addEventListener("formdata", ({ formData }) => {
+  for (const [name, value] of [...formData]) if (!value && name !== "product") formData.delete(name);
+  if (formData.has("from") || formData.has("to")) formData.delete("period");
+});
+
+const switcher = document.querySelector("details.switcher");
+if (switcher) {
+  addEventListener("click", (event) => switcher.contains(event.target) || (switcher.open = false));
+  addEventListener("keydown", (event) => event.key === "Escape" && (switcher.open = false));
+}
+
+// On a narrow screen, the current tab may be out of sight.
+const tab = document.querySelector(".tabs [aria-current]");
+if (tab) tab.parentElement.scrollLeft = tab.offsetLeft - innerWidth / 3;

@@ -1,0 +1,114 @@
+"""How pages write amounts, days and names."""
+
+import re
+from datetime import date, datetime
+from decimal import Decimal
+from zoneinfo import ZoneInfo
+
+from babel.numbers import get_currency_symbol
+
+from app.ledger.money import written
+from app.ledger.row import Method, Status
+from app.reports.wording import name_of
+
+MINUS = "\N{MINUS SIGN}"
+DASH = "\N{EN DASH}"
+
+_LABELS = {
+    "initial_component": "Checkout item",
+    "unknown": "Unclassified",
+    "fixed_24h": "By the 24-hour window",
+    "vendor_explicit": "Marked by the vendor",
+    "missing_identity": "No customer",
+    "missing_timestamp": "No time",
+    "untrusted_timestamp": "Date only",
+    "awaiting_enrichment": "Awaiting details",
+    "ambiguous_chronology": "Order of events unclear",
+    "over_reversed": "Reversed too much",
+    "overlap": "Possibly counted twice",
+    "ok": "Healthy",
+    "held": "Needs confirming",
+    "stale": "Behind",
+    "backfilling": "Catching up",
+    "adset": "Ad set",
+    "utm_last_touch": "Last touch",
+    "cake": "CAKE",
+    "checkout_champ": "Checkout Champ",
+    "clickbank": "ClickBank",
+    "ga4": "GA4",
+    "generic": "Files and webhooks",
+    "google_ads": "Google Ads",
+    "hyros": "HYROS",
+    "meta_ads": "Meta Ads",
+    "sticky": "Sticky.io",
+    "tiktok": "TikTok",
+    "ultracart": "UltraCart",
+}
+# The longer of two that begin alike comes first.
+_OPTIONS = {
+    "--date-order dmy": "“Dates: Day first”",
+    "--date-order mdy": "“Dates: Month first”",
+    "--date-order ymd": "“Dates: Year first”",
+    "--date-order": "“Dates”",
+    "--decimal-mark": "“Decimal mark”",
+    "--absent remove": "“Missing lines: Remove them”",
+    "--absent keep": "“Missing lines: Keep them”",
+    "--currency": "“Currency”",
+    "--timezone": "“Time zone”",
+    "--legacy": "“Order totals from an earlier system”",
+    "--map": "“Columns”",
+}
+_FOR_A_TERMINAL = re.compile(r"`salesledger|GET /v1|with --[a-z]")
+
+
+def label(name: str) -> str:
+    """One of the ledger's own terms, for a reader who has not seen the API."""
+    return _LABELS.get(name) or name_of(name).capitalize()
+
+
+def reason(name: str) -> str:
+    """One of coverage's."""
+    kind = "Unclassified" if name in list(Method) else "Excluded" if name in list(Status) else None
+    return f"{kind}: {label(name).lower()}" if kind else label(name)
+
+
+def money(amount: Decimal, currency: str, *, signed: bool = False) -> str:
+    symbol = get_currency_symbol(currency, "en_US")
+    space = "\N{NO-BREAK SPACE}" if symbol[-1].isalpha() else ""
+    sign = MINUS if amount < 0 else "+" if signed and amount else ""
+    return f"{sign}{symbol}{space}{written(abs(amount), currency):,f}"
+
+
+def number(value: float) -> str:
+    return (f"{value:,}" if isinstance(value, int) else f"{value:,.2f}").replace("-", MINUS)
+
+
+def percent(share: float | Decimal) -> str:
+    return f"{share:.1%}"
+
+
+def day(value: date) -> str:
+    return f"{value:%b} {value.day}, {value.year}"
+
+
+def days(first: date, last: date) -> str:
+    if first == last:
+        return day(first)
+    return f"{f'{first:%b} {first.day}' if first.year == last.year else day(first)} {DASH} {day(last)}"
+
+
+def moment(value: datetime | None, zone: ZoneInfo, otherwise: str = "Undated") -> str:
+    return f"{day(local := value.astimezone(zone))}, {local:%H:%M}" if value else otherwise
+
+
+def plain(message: str) -> str:
+    """A report's message, without the sentences that send its reader to a command. Pages link instead."""
+    kept = (one for one in re.split(r"(?<=\.) ", message) if not _FOR_A_TERMINAL.search(one))
+    return " ".join(kept) or message
+
+
+def in_the_form(message: str) -> str:
+    """An import's message names the command's options. This names the upload form's."""
+    for option, name in _OPTIONS.items():
+        message = message.replace(option, name)
+    return re.sub(r" \((\?|--vendor )\S+\)", "", message)

@@ -1,0 +1,105 @@
+"""One visit in a real browser."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from tests.support import figures
+from tests.support.brand import eventually, sale
+
+PRODUCT, CAMPAIGN = "<img src=x onerror=alert(1)>", "'></canvas><b>\"&amp;"
+AMBIGUOUS = b"order_id,customer_id,transaction_at,Paid\nU1,c9,02/03/2026 10:00,12.50\nU2,c8,02/03/2026 11:00,lots\n"
+# Keeps whatever a chart writes, since a canvas has no text to read back.
+NOTE_DRAWN_TEXT = """
+    window.drawn = [];
+    const fillText = CanvasRenderingContext2D.prototype.fillText;
+    CanvasRenderingContext2D.prototype.fillText = function (text, ...rest) {
+        drawn.push(text);
+        return fillText.call(this, text, ...rest);
+    };
+"""
+
+
+@pytest.fixture
+def page(admin):
+    """Fails the test on an error in the console, a dialog, or a request to another host."""
+    on_path = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+    base, wrong = f"{str(admin.base_url).rstrip('/')}/", []
+    expect.set_options(timeout=30_000)
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=on_path).new_page(base_url=base)
+        page.on("console", lambda message: message.type == "error" and wrong.append(message.text))
+        page.on("pageerror", lambda error: wrong.append(error))
+        page.on("dialog", lambda dialog: (wrong.append(dialog.message), dialog.dismiss()))
+        page.on("request", lambda request: request.url.startswith((base, "data:")) or wrong.append(request.url))
+        page.add_init_script(NOTE_DRAWN_TEXT)
+        yield page
+    assert wrong == []
+
+
+def test_from_signing_in_to_an_explanation_and_an_upload(page, brand, runtime):
+    def follow(name, within="body"):
+        page.locator(within).get_by_role("link", name=name, exact=True).first.click()
+        page.wait_for_load_state()
+
+    def fits_a_phone():
+        page.set_viewport_size({"width": 360, "height": 740})
+        eventually(lambda: page.evaluate("document.documentElement.scrollWidth") <= 360, 10)
+        page.set_viewport_size({"width": 1280, "height": 720})
+
+    upsell = sale("B", "30.00", "2026-03-02T16:00:00Z", product_name=PRODUCT)
+    brand.send([sale("A", "1200.50"), upsell, sale("C", "7.00", "2026-03-09T10:00:00Z")])
+    spend = figures.fact(40, 90, account="1:Tea", campaign=f"11:{CAMPAIGN}")
+    figures.store(runtime, brand.add("meta", "meta_ads"), figures.snapshot("campaign", spend))
+    net = page.locator(".headlines .big").first
+
+    page.goto(f"clients/{brand.name}")
+    expect(page.get_by_label("Key", exact=True)).to_be_focused()
+    page.keyboard.insert_text(runtime.admin_key)
+    page.keyboard.press("Enter")
+    expect(net).to_have_text("$1,237.50")
+
+    page.get_by_label("From", exact=True).fill("2026-03-01")
+    page.get_by_label("To", exact=True).fill("2026-03-03")
+    page.get_by_role("button", name="Apply").press("Enter")
+    expect(net).to_have_text("$1,230.50")
+    assert page.url.endswith(f"/clients/{brand.name}?from=2026-03-01&to=2026-03-03")
+    expect(page.locator("#products tbody th")).to_have_text(PRODUCT)
+    eventually(lambda: "Mar 2" in page.evaluate("drawn"), 10)
+    fits_a_phone()
+    with page.expect_download() as download:
+        page.get_by_label("Download as CSV: Top upsell products").click()
+    assert f"{PRODUCT},1,30.00" in Path(download.value.path()).read_text()
+
+    follow("$30.00", "#classes")
+    expect(page.locator("#rows tbody tr")).to_contain_text([PRODUCT])
+    fits_a_phone()
+    follow("B", "#rows")
+    expect(page.locator(".own")).to_contain_text("Order A opened its window 6 hours earlier")
+    expect(page.locator(".own circle")).to_have_attribute("cx", "25.00%")
+    fits_a_phone()
+
+    follow("Paid acquisition")
+    follow("Meta", "#paid")
+    expect(page.locator("#paid tbody th a")).to_have_text(CAMPAIGN)
+    eventually(lambda: CAMPAIGN in page.evaluate("drawn"), 10)
+    fits_a_phone()
+
+    follow("Upload")
+    page.locator("#file").set_input_files({"name": "march.csv", "mimeType": "text/csv", "buffer": AMBIGUOUS})
+    expect(page.locator("#outcome")).to_contain_text("cannot be read yet")
+    page.locator("#map").fill("amount=Paid")
+    page.get_by_role("button", name="Preview").click()
+    expect(page.locator("#outcome")).to_contain_text("“Dates: Day first” or “Dates: Month first”")
+    page.locator("[name=date_order]").select_option("dmy")
+    expect(page.locator("#first-rows")).to_contain_text("Mar 2, 2026, 10:00")
+    fits_a_phone()
+    assert brand.totals() == "1237.50"
+    page.get_by_role("button", name="Import into generic").click()
+    expect(page.locator("#outcome")).to_contain_text("1 row written to generic, and 1 could not be read")
+    assert brand.totals() == "1250.00"
+
+    page.get_by_role("button", name="Sign out").click()
+    expect(page.get_by_role("heading", name="Sign in")).to_be_visible()

@@ -1,0 +1,85 @@
+"""Paid acquisition, Sync Health and uploads."""
+
+from datetime import UTC, datetime
+
+from tests.connectors.contract import NOON
+from tests.dashboard.pages import fields, link, words
+from tests.support.brand import eventually, sale
+from tests.vendors.checkout_champ import CheckoutChamp
+from tests.vendors.hyros_attribution import Ad, Attributing
+
+MAY = {"start": "2026-05-01", "end": "2026-05-31"}
+
+
+def outcome(owner, reply):
+    assert reply.status_code == 303, words(reply.text)
+    return words(eventually(lambda: "data-follow" not in (page := owner.page(reply.headers["location"])) and page))
+
+
+def test_a_platform_leads_down_to_an_ad_and_its_sales(connect, owner):
+    with Attributing() as hyros:
+        hyros.credit(hyros.add(NOON, "50.00", order_id="mine"), Ad("31"))
+        hyros.credit(hyros.add(NOON, "20.00", customer=2, order_id="other"), Ad("33", "22", "12"))
+        (brand := connect(hyros)).pull()
+    page = owner.page(f"/clients/{brand.name}/paid")
+    why = brand.get("reports/paid-acquisition")["totals"]["unavailable"]["spend"]
+    assert ("Credited by HYROS $70.00" in words(page), why.partition(". ")[0] in words(page)) == (True, True)
+    for name in ("Meta", "name of 11", "name of 21"):
+        page = owner.page(link(page, name))
+    assert "known for the whole client only" in page
+    assert "All platforms Meta name of 11 name of 21" in words(page)
+    sales = owner.page(link(page, "name of 31"))
+    assert ("$50.00" in sales, "$20.00" in sales) == (True, False)
+    assert "Order mine" in owner.page(link(sales, "mine"))
+
+
+def test_northbeam_is_labelled_attribution_only(brand, owner):
+    brand.add("northbeam", "northbeam")
+    assert "Credited by Northbeam (attribution-only)" in owner.page(f"/clients/{brand.name}/paid")
+    assert "Attribution only" in owner.page(f"/clients/{brand.name}/health")
+
+
+def test_a_failure_is_in_sight_downloads_and_can_be_retried(brand, owner):
+    brand.send([sale("a", "5"), sale("b", "much")])
+    overview = owner.page(f"/clients/{brand.name}")
+    assert ("generic is failing" in overview, "Unreadable 1" in words(overview)) == (True, True)
+    health = owner.page(link(overview, "See Sync Health"))
+    (failure,) = brand.failures()
+    assert (failure["cause"] in words(health), "Retry failures" in health) == (True, True)
+    (line,) = owner.csv(f"/clients/{brand.name}/health", "failures", connector="generic")
+    assert line["Order"] == "b"
+    assert "The retry finished" in outcome(owner, owner.submit(f"/clients/{brand.name}/connectors/generic/retry"))
+
+
+def test_a_held_removal_is_confirmed_only_as_it_was_seen(connect, owner):
+    with CheckoutChamp() as vendor:
+        orders = [vendor.sell(datetime(2026, 5, 5, 16, i, tzinfo=UTC), "1.00", customer=i + 1) for i in range(14)]
+        (brand := connect(vendor)).pull(**MAY)
+        for order in orders[:11]:
+            vendor.delete(order)
+        brand.pull(**MAY)
+        home = f"/clients/{brand.name}"
+        (day,) = (row for row in owner.csv(f"{home}/reconciliation", f"summary-{brand.connector}") if row["Note"])
+        assert (day["Day"], day["Difference"]) == ("2026-05-05", "-11.00")
+
+        actions, seen = f"{home}/connectors/{brand.connector}", fields(owner.page(f"{home}/health"))["seen"]
+        assert owner.submit(f"{actions}/confirm", seen=seen.replace("11", "10", 1)).status_code == 409
+        assert brand.totals() == "14.00"
+        assert "The pull finished" in outcome(owner, owner.submit(f"{actions}/confirm", seen=seen))
+        assert (brand.totals(), brand.health()["status"]) == ("3.00", "ok")
+        vendor.fault = "refused"
+        assert "The pull failed" in outcome(owner, owner.submit(f"{actions}/pull"))
+        assert "Pull again" in owner.page(f"{home}/health")
+
+
+def test_an_import_that_needs_a_decision_names_the_forms_option(brand, owner):
+    def send(lines, **options):
+        path, headers = f"/clients/{brand.name}/connectors/generic/import", {"X-Form-Token": owner.token}
+        content = f"order_id,product_id,amount\n{lines}"
+        return outcome(owner, owner.post(path, content=content, params=options, headers=headers))
+
+    assert "2 rows written" in send("a,tea,1\na,pot,2\n")
+    refusal = send("a,tea,1\n")
+    assert ("“Missing lines: Remove them”." in refusal, "absent" in refusal) == (True, False)
+    send("a,tea,1\n", absent="remove")
+    assert brand.totals() == "1.00"

@@ -73,10 +73,11 @@ def _suggest(url: str, folder: Path, key: str, client: str) -> None:
   export SALESLEDGER_DATA_DIR={shlex.quote(str(folder))}
   {command} report --client {client} --group-by product
   {command} paid-acquisition --client {client} --grain campaign
-  {command} explain --client {client} --order 1003
+  {command} explain --client {client} --order 1084
   {command} health
   curl -H "Authorization: Bearer {key}" \\
     "{url}/v1/clients/{client}/transactions?transaction_class=upsell&format=csv"
-
-The API reference is at {url}/docs: choose Authorize, and give it the key above.
-Ctrl-C stops the demo and deletes its data.""")
+""")
+    screen.say(f"The dashboard is at {url}/", "bold")
+    screen.say(f"Sign in with this key: {key}", "bold")
+    screen.say(f"The API reference, at {url}/docs, takes the same key. Ctrl-C stops the demo and deletes its data.")

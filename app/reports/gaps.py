@@ -1,7 +1,7 @@
 """Each reason in coverage: what it means, and which rows it covers. The report and the list of rows share these."""
 
 from app.reports.overlap import is_copy
-from app.reports.scope import REPORTABLE, ROWS, Scope
+from app.reports.scope import REPORTABLE, ROWS, VERSIONS, Scope
 
 MEANINGS = {
     "missing_identity": "No customer id or email, so the class is unknown.",
@@ -70,14 +70,22 @@ def over_reversed(scope: Scope, currency: str) -> str:
                 sum(net_value) AS balance,
                 countIf(NOT (is_refund OR is_chargeback)) AS sales,
                 countIf(NOT (is_refund OR is_chargeback) AND order_total IS NULL) > 0 AS is_line,
-                countIf({in_any_range(scope)}) AS in_range
+                countIf({in_any_range(scope)}) AS in_range, count(sale_order_id) AS linked
             FROM {ROWS} AND {REPORTABLE} AND {currency}
-                AND (connector, sold_in) IN (
-                    SELECT connector, sale_order_id FROM {ROWS} AND sale_order_id IS NOT NULL
-                )
+                AND (length(order_id), order_id) IN ({_maybe_reversed(scope)})
             GROUP BY connector, currency, sold_in, line
         )
-        GROUP BY connector, currency, sold_in HAVING excess < 0 AND sum(sales) > 0 AND sum(in_range) > 0
+        GROUP BY connector, currency, sold_in
+        HAVING excess < 0 AND sum(sales) > 0 AND sum(in_range) > 0 AND sum(linked) > 0
+    """
+
+
+def _maybe_reversed(scope: Scope) -> str:
+    """By the ledger's key, the orders that hold those sales and reversals. Old versions only add a few more."""
+    in_range = f"SELECT coalesce(sale_order_id, order_id) FROM {VERSIONS} AND {in_any_range(scope)}"
+    return f"""
+        SELECT length(arrayJoin([order_id, assumeNotNull(sale_order_id)]) AS id), id
+        FROM {VERSIONS} AND {f"sale_order_id IN ({in_range})" if scope.is_bounded else "sale_order_id IS NOT NULL"}
     """
 
 

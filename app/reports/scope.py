@@ -13,7 +13,10 @@ from app.reports.fields import Currency, Day
 from app.store.database import TIME
 from app.store.store import Store
 
-ROWS = "v_sales WHERE client = {client:String} AND connector IN {connectors:Array(String)}"
+_IN_SCOPE = "client = {client:String} AND connector IN {connectors:Array(String)}"
+ROWS = f"v_sales WHERE {_IN_SCOPE}"
+VERSIONS = f"marketing_sales WHERE {_IN_SCOPE}"
+"""With rows that have since been replaced or removed. It is cheap to read, and fit only for narrowing a search."""
 REPORTABLE = "excluded_as IS NULL"
 
 

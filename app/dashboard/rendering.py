@@ -29,6 +29,7 @@ _templates.filters |= {
     "number": words.number,
     "day": words.day,
     "moment": words.moment,
+    "elapsed": words.elapsed,
     "label": words.label,
     "plain": words.plain,
     "in_the_form": words.in_the_form,

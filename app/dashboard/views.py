@@ -98,6 +98,7 @@ class View(Bar):
     store: Store
     scope: Scope
     extent: Extent
+    """Of the period that was asked for, if that has any sales. Otherwise, of all time."""
     health: ClientHealth
     connectors: list[Connector]
     """Those that the page can be narrowed to."""
@@ -121,7 +122,9 @@ def during(scope: Scope, period: Period) -> Scope:
 def view_of(request: Request, visitor: Visitor, client: Client, query: PageDates) -> View:
     store, today = visitor.service.store, today_of(client)
     whole = scope_of(store, client, query.model_copy(update={"start": None, "end": None}))
-    held = extent(store.db, whole)
+    held = extent(store.db, during(whole, query.chosen or Period()))
+    if query.chosen and not held.currencies:
+        held = extent(store.db, whole)
     period = query.chosen or periods.usual(today, held.last, has_sales=bool(held.currencies))
     filters = query.model_dump(include={"connector", "currency"} if isinstance(query, DatesAndCurrency) else set())
     request.state.view = view = View(

@@ -58,6 +58,7 @@ _OPTIONS = {
     "--legacy": "“Order totals from an earlier system”",
     "--map": "“Columns”",
 }
+_TERMS = {"meta_ads or google_ads": "Meta Ads or Google Ads", "86,400 seconds": "24 hours"}
 _FOR_A_TERMINAL = re.compile(r"`salesledger|GET /v1|with --[a-z]")
 
 
@@ -101,8 +102,16 @@ def moment(value: datetime | None, zone: ZoneInfo, otherwise: str = "Undated") -
     return f"{day(local := value.astimezone(zone))}, {local:%H:%M}" if value else otherwise
 
 
+def elapsed(seconds: float) -> str:
+    hours, minutes = divmod(int(seconds) // 60, 60)
+    parts = [f"{count} {unit}" for count, unit in ((hours, "h"), (minutes, "min")) if count]
+    return f"+{' '.join(parts) or f'{seconds:g} s'}"
+
+
 def plain(message: str) -> str:
     """A report's message, without the sentences that send its reader to a command. Pages link instead."""
+    for term, said in _TERMS.items():
+        message = message.replace(term, said)
     kept = (one for one in re.split(r"(?<=\.) ", message) if not _FOR_A_TERMINAL.search(one))
     return " ".join(kept) or message
 
@@ -111,4 +120,4 @@ def in_the_form(message: str) -> str:
     """An import's message names the command's options. This names the upload form's."""
     for option, name in _OPTIONS.items():
         message = message.replace(option, name)
-    return re.sub(r" \((\?|--vendor )\S+\)", "", message)
+    return re.sub(r" \((\?|--vendor )\S+\)", "", message).replace("Add “", "Use “")

@@ -61,6 +61,7 @@ def test_a_held_removal_is_confirmed_only_as_it_was_seen(connect, owner):
         home = f"/clients/{brand.name}"
         (day,) = (row for row in owner.csv(f"{home}/reconciliation", f"summary-{brand.connector}") if row["Note"])
         assert (day["Day"], day["Difference"]) == ("2026-05-05", "-11.00")
+        assert "does not agree" in owner.page(f"{home}/reconciliation")
 
         actions, seen = f"{home}/connectors/{brand.connector}", fields(owner.page(f"{home}/health"))["seen"]
         assert owner.submit(f"{actions}/confirm", seen=seen.replace("11", "10", 1)).status_code == 409

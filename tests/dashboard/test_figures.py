@@ -4,7 +4,9 @@ from decimal import Decimal
 import pytest
 
 from tests.dashboard.pages import amount, link, links, words
+from tests.reports.test_reconciliation import write
 from tests.support.brand import Brand, sale
+from tests.support.rows import row
 
 DAYS = {"from": "2026-03-31", "to": "2026-04-01"}
 HOME = "/clients/pages"
@@ -89,15 +91,16 @@ def test_rows_come_in_pages_and_download_whole(books, owner):
 
 
 def test_all_clients_shows_each_in_a_row(books, owner):
-    (row,) = [row for row in owner.csv("/", "clients", **DAYS) if row["Client"] == "pages"]
-    assert [row[name] for name in ("Net revenue", "Take rate", "Sync Health")] == ["4036.04", "0.5", "Healthy"]
-    assert row["Note"] == "Besides €70.00"
+    (ours,) = [row for row in owner.csv("/", "clients", **DAYS) if row["Client"] == "pages"]
+    assert [ours[name] for name in ("Net revenue", "Take rate", "Sync Health")] == ["4036.04", "0.5", "Healthy"]
+    assert ours["Note"] == "Besides €70.00"
 
 
 def test_a_client_whose_sales_are_years_old_opens_on_them(brand, owner):
     brand.send([sale("a", "7", "2009-12-01 10:00"), sale("b", "5", "2011-12-09 10:00")])
-    shown = words(owner.page(f"/clients/{brand.name}"))
+    shown = words(owner.page(f"/clients/{brand.name}/"))
     assert ("Dec 9, 2011, the last 30 days with sales" in shown, "Net revenue $5.00" in shown) == (True, True)
+    assert "There are sales from Dec 1, 2009 to Dec 9, 2011" in owner.page(f"/clients/{brand.name}", **DAYS)
     months = owner.csv(f"/clients/{brand.name}", "revenue", **{"from": "0001-01-01", "to": "9999-12-31"})
     assert (len(months), months[0]["Net"], months[-1]["Net"]) == (25, "7.00", "5.00")
 
@@ -106,6 +109,14 @@ def test_an_explanation_keeps_a_refund_out_of_the_window(books, owner):
     _, window, outside = owner.page(f"{HOME}/order", order_id="b", connector="generic").split('class="card stretch"')
     assert re.findall(r'<circle cx="(.*?)"', window) == ["0.00%", "0.00%", "2.78%"]
     assert ("Refund" in window, "It reverses transaction b1" in outside) == (False, True)
+
+
+def test_an_order_that_misses_its_total_leads_to_its_explanation(brand, owner, runtime):
+    short = row("short", "1", "30", order_total=Decimal(50), client=brand.name, connector=brand.connector)
+    write(runtime, brand, short)
+    page = owner.page(f"/clients/{brand.name}/reconciliation")
+    assert "Unexplained $20.00" in words(page)
+    assert "1 row worth 30.00 USD" in owner.page(link(page, "short"))
 
 
 def test_zipifys_rate_stands_beside_take_rate_under_its_own_name(brand, owner):

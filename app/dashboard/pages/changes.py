@@ -85,7 +85,7 @@ def _by_class(view: View, report: Changes) -> Table:
         for kind in (*KINDS, None)
         for measure in [kind.amount if kind else "net_revenue"]
     )
-    return Table("classes", ("Class", "Then", "Now", "Difference"), rows, total)
+    return Table("differences", ("Class", "Then", "Now", "Difference"), rows, total)
 
 
 def _rows(view: View, report: Changes) -> Table:

@@ -48,7 +48,9 @@ def all_clients(request: Request, visitor: TheVisitor) -> Response:
 
 
 @router.get("/clients/{rest:path}")
-def no_such_page(visitor: TheVisitor) -> Response:
+def no_such_page(request: Request, visitor: TheVisitor, rest: str) -> Response:
+    if rest.endswith("/"):
+        return go_to(f"{request.url.path.rstrip('/')}?{request.url.query}")
     raise NotFound("There is no page at this address.")
 
 

@@ -66,6 +66,8 @@ def overview(request: Request, visitor: TheVisitor, owner: ShownClient) -> Respo
         request,
         "overview",
         report=report.result(),
+        # A comparison with days that were never pulled would look like growth.
+        warnings=list(dict.fromkeys(line for one in (report, earlier) if one for line in one.result().warnings)),
         headlines=_headlines(now, before),
         take_rate=figures.take_rate(*now),
         trend=over_time.result(),

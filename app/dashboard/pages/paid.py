@@ -72,7 +72,7 @@ def paid(request: Request, visitor: TheVisitor, owner: ShownClient) -> Response:
         chart=tables.chart(rows[:_DRAWN], [row[0].text for row in rows[:_DRAWN]], _SERIES, report.currency),
         source=vendors[report.attribution.connectors[0]] if report.stream == "direct" else "UTM tags",
         trail=list(_trail(view, report)),
-        levels=[level for level in _LEVELS if level not in report.filters],
+        levels=[level for at, level in enumerate(_LEVELS) if report.filters.keys().isdisjoint(_LEVELS[at:])],
         has_tracker=has_tracker,
     )
 

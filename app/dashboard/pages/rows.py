@@ -81,12 +81,13 @@ def _page(view: View, scope: Scope, wanted: Selection, paging: Paging) -> dict[s
 def _row(view: View, row: dict[str, Any]) -> list[Cell]:
     kind, step, excluded = row["transaction_class"], row["upsell_sequence"], row["excluded_as"]
     explanation = view.links.order(row["order_id"], row["connector"])
+    note = "Led to an upsell" if row["window_has_upsell"] else None
     return [
         tables.text(row["order_name"] or row["order_id"], explanation),
         tables.moment(row["transaction_at"], view.scope.client.zone),
         tables.text(words.reason(excluded), tone="excluded")
         if excluded
-        else tables.text(f"Upsell {step}" if step else words.label(kind), tone=kind),
+        else tables.text(f"Upsell {step}" if step else words.label(kind), tone=kind, note=note),
         tables.text(row["product_name"] or row["product_id"]),
         tables.text(row["connector"]),
         tables.money(row["net_value"], row["currency"], explanation),

@@ -20,10 +20,13 @@ export async function draw(canvas) {
   const amounts = {
     stacked,
     // A few refunds would otherwise take a whole step of the scale.
-    bounds: "data",
+    afterBuildTicks: (scale) => {
+      scale.min = Math.max(scale.min, Math.min(scale.getMinMax(true).min, 0) * 1.1);
+      scale.ticks = scale.ticks.filter(({ value }) => value >= scale.min);
+    },
     grid: { drawTicks: false, color: ({ tick }) => colour(tick.value ? "line" : "edge") },
     border: { display: false },
-    ticks: { maxTicksLimit: 7, includeBounds: false, maxRotation: 0, padding: 8, callback: (value) => compact.format(value).replace("-", "−") },
+    ticks: { maxTicksLimit: 8, maxRotation: 0, padding: 8, callback: (value) => compact.format(value).replace("-", "−") },
   };
 
   if (!stacked) canvas.parentElement.style.height = `${ticks.length * (series.length * 12 + 22) + 50}px`;

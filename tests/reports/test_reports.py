@@ -124,6 +124,15 @@ def test_a_sale_reversed_by_more_than_it_took_is_a_gap(brand):
     assert brand.coverage(**APRIL) == {}
 
 
+def test_an_excess_is_judged_whole_from_the_range_of_its_sale_or_of_any_reversal(brand):
+    def refund(order, amount, month):
+        return sale(order, amount, f"2026-0{month}-09 09:00", txn_id="r", type="refund", parent_txn_id="s")
+
+    brand.send([sale("a", "10", txn_id="s"), refund("a", "6", 4), refund("elsewhere", "7", 5)])
+    found = [brand.coverage(start=f"2026-0{month}-01", end=f"2026-0{month}-28") for month in (3, 4, 5, 6)]
+    assert [gaps.get("over_reversed") for gaps in found] == [(1, "-3.00")] * 3 + [None]
+
+
 def test_pages_and_exports_hold_each_row_once(books, monkeypatch):
     monkeypatch.setattr(transactions, "_EXPORT_PAGE", 2)
     paged, page = [], {"next_cursor": ""}

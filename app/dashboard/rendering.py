@@ -13,6 +13,8 @@ from app.dashboard.links import Links
 from app.reports.wording import counted
 
 STATIC = Path(__file__).parent / "static"
+# The address changes with the files, so that no browser keeps an old one after an upgrade.
+STATIC_URL = f"/static/{zlib.crc32(b''.join(file.read_bytes() for file in sorted(STATIC.glob('*.*')))):x}"
 
 _templates = Environment(
     loader=PackageLoader("app.dashboard"),
@@ -34,8 +36,7 @@ _templates.filters |= {
     "plain": words.plain,
     "in_the_form": words.in_the_form,
 }
-# In each file's address, so that no browser keeps an old one after an upgrade.
-_templates.globals["edition"] = zlib.crc32(b"".join(file.read_bytes() for file in sorted(STATIC.glob("*.*"))))
+_templates.globals["static"] = STATIC_URL
 
 
 def render(request: Request, template: str, status: int = 200, /, **values: Any) -> Response:

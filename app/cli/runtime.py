@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import uvicorn
 from fastapi import FastAPI
 
+from app.dashboard.site import with_dashboard
 from app.errors import Conflict
 from app.ledger.accounts import Address
 from app.pipeline.crew import Crew
@@ -124,7 +125,7 @@ def serving(runtime: Runtime, plan: Plan, host: str = "127.0.0.1", port: int = 0
 
     # No access log: a vendor's postback carries its secret in the address.
     config = uvicorn.Config(
-        create_app(lifespan),
+        with_dashboard(create_app(lifespan)),
         lifespan="on",
         access_log=False,
         log_level="warning",

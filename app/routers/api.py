@@ -3,7 +3,6 @@
 from importlib.metadata import version
 
 from fastapi import FastAPI
-from fastapi.responses import RedirectResponse
 from fastapi_offline import FastAPIOffline
 from starlette.types import Lifespan
 
@@ -50,6 +49,5 @@ def create_app(lifespan: Lifespan[FastAPI] | None = None) -> FastAPI:
     )
     for resource in _RESOURCES:
         app.include_router(resource.router, responses=problems.RESPONSES)
-    app.add_route("/", lambda _: RedirectResponse("docs"), include_in_schema=False)
     problems.install(app)
     return app

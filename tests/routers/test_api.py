@@ -178,7 +178,7 @@ def test_a_fault_reaches_neither_the_reply_nor_the_log_with_its_message(brand, r
 
 
 def test_the_reference_page_needs_nothing_from_outside(admin):
-    page = admin.get("/", follow_redirects=True).text
+    page = admin.get("/docs").text
     assets = re.findall(r'(?:src|href)="([^"]+)"', page)
     assert assets
     assert all(asset.startswith("/") and admin.get(asset).is_success for asset in assets)

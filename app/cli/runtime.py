@@ -6,6 +6,7 @@ import threading
 from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
 from contextlib import ExitStack, asynccontextmanager, closing, contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import uvicorn
@@ -51,16 +52,24 @@ def admin_key(settings: Settings) -> str:
 
 
 @contextmanager
-def open_runtime(settings: Settings) -> Iterator[Runtime]:
+def open_database(settings: Settings) -> Iterator[Database]:
+    """As it stands: not migrated, and not tied to a key."""
     folder = Folder(settings.data_dir)
     with ExitStack() as stack:
         if not settings.is_scaled:
             if not folder.claim():
                 raise FolderBusy(f"Another salesledger is using {folder.path}. Stop it, or set SALESLEDGER_DATA_DIR.")
             stack.callback(folder.release)
-        url, key = settings.clickhouse_url, settings.secret_key
+        url = settings.clickhouse_url
         db = Database.remote(url.get_secret_value()) if url else Database.embedded(folder.clickhouse())
-        store = Store(stack.enter_context(closing(db)), key.get_secret_value() if key else folder.key("secret_key"))
+        yield stack.enter_context(closing(db))
+
+
+@contextmanager
+def open_runtime(settings: Settings) -> Iterator[Runtime]:
+    with ExitStack() as stack:
+        db, key = stack.enter_context(open_database(settings)), settings.secret_key
+        store = Store(db, key.get_secret_value() if key else Folder(settings.data_dir).key("secret_key"))
         crew = Crew(store, _leases(settings, store), settings.max_file_bytes)
         stack.callback(crew.stop)
         yield Runtime(settings, store, crew, admin_key(settings))
@@ -120,7 +129,8 @@ def serving(runtime: Runtime, plan: Plan, host: str = "127.0.0.1", port: int = 0
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
         async with running(runtime, plan) as wake:
             intake = Intake(runtime.store, wake)
-            app.state.service = Service(runtime.settings, runtime.store, intake, wake, runtime.admin_key)
+            ping = partial(_redis_answers, runtime.settings)
+            app.state.service = Service(runtime.settings, runtime.store, intake, wake, runtime.admin_key, ping)
             yield
 
     # No access log: a vendor's postback carries its secret in the address.
@@ -128,6 +138,7 @@ def serving(runtime: Runtime, plan: Plan, host: str = "127.0.0.1", port: int = 0
         with_dashboard(create_app(lifespan)),
         lifespan="on",
         access_log=False,
+        log_config=None,
         log_level="warning",
         timeout_graceful_shutdown=20,
     )
@@ -168,6 +179,14 @@ def _queue(runtime: Runtime) -> "ArqQueue":
 
     assert runtime.settings.redis_url
     return ArqQueue(runtime.settings.redis_url.get_secret_value(), _prefix(runtime.store))
+
+
+def _redis_answers(settings: Settings) -> bool:
+    if settings.redis_url is None:
+        return False
+    from workers.probe import redis_answers
+
+    return redis_answers(settings.redis_url.get_secret_value())
 
 
 def _prefix(store: Store) -> str:

@@ -1,6 +1,7 @@
 """What the routes work with, and who may use it."""
 
 import hmac
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Annotated
 
@@ -22,6 +23,7 @@ class Service:
     intake: Intake
     wake: Wake
     admin_key: str = field(repr=False)
+    redis_answers: Callable[[], bool]
 
 
 async def _service(request: Request) -> Service:
@@ -50,6 +52,17 @@ def client_of_key(service: Service, key: str) -> str | None:
 
 OnlyClient = Annotated[str | None, Depends(_only_client)]
 """The one client that the caller's key may read, or None for the admin key."""
+
+
+def _may_name(
+    service: TheService, given: Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)]
+) -> Callable[[str], bool] | None:
+    only = given and _only_client(service, given)
+    return (lambda client: only in (None, client)) if given else None
+
+
+MayName = Annotated[Callable[[str], bool] | None, Depends(_may_name)]
+"""Where a key is optional: whether the caller's may read a client, or None if it sent no key."""
 
 
 async def _admin(only: OnlyClient) -> None:

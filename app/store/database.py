@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import IO, Any, TypeVar, cast
 from urllib.parse import urlsplit
 
 import clickhouse_connect
@@ -17,6 +17,7 @@ from clickhouse_connect.driver.httpclient import HttpClient
 from msgspec import Struct
 from msgspec.structs import astuple
 from urllib3 import Timeout
+from urllib3.exceptions import HTTPError
 
 from app.store.refusals import storage_error
 from app.store.replication import ANOTHER_INSERT, QUORUM
@@ -103,6 +104,12 @@ class Database:
         """Each result row as `shape`: a tuple type, or an array-like struct in the columns' order."""
         return self._select(shape, sql, parameters, _LONG_SECONDS)
 
+    def stream(self, sql: str, fmt: str, /, **parameters: Any) -> Iterator[bytes]:
+        """A result of any size, a block of bytes at a time."""
+        with self._client(_LONG_SECONDS) as client, client.raw_stream(sql, parameters, fmt=fmt) as reply:
+            while block := cast(IO[bytes], reply).read(1 << 20):
+                yield block
+
     def column(self, shape: type[T], sql: str, /, **parameters: Any) -> list[T]:
         return [value for (value,) in self.select(tuple[shape], sql, **parameters)]  # type: ignore[valid-type]
 
@@ -123,12 +130,12 @@ class Database:
         whole = [(*(astuple(one) if isinstance(one, Struct) else one), *shared.values()) for one in records]
         self.write(table, [*columns, *shared], msgspec.json.Encoder().encode_lines(whole))
 
-    def write(self, table: str, columns: Sequence[str], lines: bytes) -> None:
-        """One JSON array a line. It lands whole or not at all, and is on disk when this returns."""
+    def write(self, table: str, columns: Sequence[str], lines: bytes, fmt: str = _FORMAT) -> None:
+        """By default, one JSON array a line. It lands whole or not at all, and is on disk when this returns."""
         if lines:
             try:
                 with self._client() as client:
-                    _insert_in_turn(client, table, columns, lines)
+                    _insert_in_turn(client, table, columns, lines, fmt)
             finally:
                 self._answers.pop(table, None)
 
@@ -167,16 +174,16 @@ class Database:
                 yield client
             finally:
                 self._idle.append(client)
-        except (ClickHouseError, OSError) as error:
+        except (ClickHouseError, HTTPError, OSError) as error:
             raise storage_error(error) from error
 
 
-def _insert_in_turn(client: Client, table: str, columns: Sequence[str], lines: bytes) -> None:
+def _insert_in_turn(client: Client, table: str, columns: Sequence[str], lines: bytes, fmt: str) -> None:
     """A replicated table refuses an insert while the one before it awaits its quorum."""
     deadline = time.monotonic() + _SHORT_SECONDS
     while True:
         try:
-            client.raw_insert(table, columns, lines, fmt=_FORMAT)
+            client.raw_insert(table, columns, lines, fmt=fmt)
             return
         except DatabaseError as error:
             if error.name != ANOTHER_INSERT or time.monotonic() > deadline:

@@ -8,6 +8,7 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import IO
 
 from filelock import FileLock, Timeout
 
@@ -81,12 +82,19 @@ class Folder:
 
 @needing_room()
 def _write(file: Path, text: str) -> None:
+    with replacing(file) as draft:
+        draft.write(text.encode())
+
+
+@contextmanager
+def replacing(file: Path) -> Iterator[IO[bytes]]:
     """Writes a file whole, durably, and for its owner only."""
-    with tempfile.NamedTemporaryFile("w", dir=file.parent, delete=False) as draft:
-        draft.write(text)
-        draft.flush()
-        os.fsync(draft.fileno())
-    Path(draft.name).replace(file)
+    with tempfile.TemporaryDirectory(prefix=".unfinished-", dir=file.parent) as drafts:
+        with tempfile.NamedTemporaryFile(dir=drafts, delete=False) as draft:
+            yield draft
+            draft.flush()
+            os.fsync(draft.fileno())
+        Path(draft.name).replace(file)
     folder = os.open(file.parent, os.O_RDONLY)
     try:
         os.fsync(folder)

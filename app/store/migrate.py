@@ -1,7 +1,9 @@
 """Numbered migrations. Each statement can run twice, so an interrupted one is simply run again."""
 
+from collections.abc import Collection
 from functools import partial
 from importlib.resources import files
+from importlib.resources.abc import Traversable
 
 from app.errors import Conflict
 from app.store.database import Database
@@ -9,15 +11,20 @@ from app.store.once import once
 from app.store.replication import replicated
 
 
-def migrate(db: Database) -> None:
+def migrations() -> dict[int, Traversable]:
+    folder = files("app.store") / "migrations"
+    return {int(file.name[:4]): file for file in folder.iterdir() if file.name.endswith(".sql")}
+
+
+def migrate(db: Database, only: Collection[int] | None = None) -> None:
+    """`only` makes the tables of an older release, for its backup to go into."""
     db.create()
     _define(
         db,
         "CREATE TABLE IF NOT EXISTS schema_migrations (number UInt32, applied_at DateTime DEFAULT now()) "
         "ENGINE = ReplacingMergeTree ORDER BY number SETTINGS fsync_after_insert = 1, fsync_part_directory = 1",
     )
-    folder = files("app.store") / "migrations"
-    known = {int(file.name[:4]): file for file in folder.iterdir() if file.name.endswith(".sql")}
+    known = {number: file for number, file in migrations().items() if only is None or number in only}
     applied = _applied(db)
     if applied - known.keys():
         raise Conflict("This data was written by a newer salesledger. Upgrade, then start again.")

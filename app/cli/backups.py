@@ -1,0 +1,99 @@
+"""The backup and restore commands."""
+
+from collections.abc import Generator, Iterator
+from contextlib import closing
+from pathlib import Path
+from typing import Annotated
+from zipfile import is_zipfile
+
+import httpx
+import typer
+
+from app.cli import screen
+from app.cli.api import connect
+from app.cli.runtime import FolderBusy, open_database
+from app.errors import Conflict, Invalid, Problem
+from app.settings import Settings, load_settings
+from app.store import restore as restoring
+from app.store.archive import Archive, add_keys
+from app.store.backup import back_up
+from app.store.folder import replacing
+from app.store.vault import Vault
+
+_CUT_SHORT = "The service did not finish the backup, so no file was written. Check its log, and back up again."
+
+
+def backup(file: Annotated[Path, typer.Argument(dir_okay=False, help="Where to write it: ledger.zip")]) -> None:
+    """Writes everything that is stored, generated keys included, to one file that only you can read."""
+    settings = load_settings()
+    if file.exists() and not (file.is_file() and is_zipfile(file)):
+        raise Conflict(f"{file} exists, and is not an earlier backup. Choose another name.")
+    keys = {name: path.read_text().strip() for name, path in _key_files(settings).items() if path.exists()}
+    try:
+        with screen.progress("Backing up"), replacing(file) as draft, closing(_blocks(settings)) as blocks:
+            draft.writelines(blocks)
+            fingerprint = Archive(draft).manifest.key_fingerprint
+            add_keys(draft, keys)
+    except OSError as error:
+        raise Problem(f"{file} was not written ({error.strerror}). Check its folder and its disk.") from None
+    screen.say(f"Wrote {file}: {file.stat().st_size:,} bytes.")
+    if "secret_key" in keys and Vault(keys["secret_key"]).fingerprint == fingerprint:
+        screen.say("It holds the secret key, so whoever can read it can read the vendors' credentials.")
+    else:
+        screen.say("It does not hold SALESLEDGER_SECRET_KEY, and cannot be restored without it. Keep that key too.")
+
+
+def restore(file: Annotated[Path, typer.Argument(exists=True, dir_okay=False, help="A backup.")]) -> None:
+    """Fills an empty store, embedded or on a server, from a backup."""
+    settings = load_settings()
+    with file.open("rb") as opened, screen.progress("Restoring"):
+        archive = Archive(opened)
+        _require_its_key(settings, archive, file)
+        with open_database(settings) as db:
+            # Before any key is replaced: data that is here would be lost with its key.
+            restoring.require_empty(db)
+            for name, path in _key_files(settings).items():
+                if name in archive.keys:
+                    with replacing(path) as draft:
+                        draft.write(archive.keys[name].encode())
+            left_out = restoring.restore(db, archive)
+    screen.say(f"Restored the backup of {archive.manifest.began_at:%Y-%m-%d %H:%M} UTC.")
+    if left_out:
+        screen.say(f"These tables are not salesledger's, and stay in the file: {', '.join(left_out)}.")
+
+
+def _key_files(settings: Settings) -> dict[str, Path]:
+    """Where the keys are kept that no setting gives."""
+    return {name: settings.data_dir / name for name in ("admin_key", "secret_key") if not getattr(settings, name)}
+
+
+def _require_its_key(settings: Settings, archive: Archive, file: Path) -> None:
+    def fits(key: str) -> bool:
+        return Vault(key).fingerprint == archive.manifest.key_fingerprint
+
+    enclosed = archive.keys.get("secret_key", "")
+    if not fits(settings.secret_key.get_secret_value() if settings.secret_key else enclosed):
+        where = f", which `unzip -p {file} keys/secret_key` prints" if fits(enclosed) else ""
+        raise Invalid(
+            f"This backup needs the secret key that its data was made with{where}. Set SALESLEDGER_SECRET_KEY."
+        )
+
+
+def _blocks(settings: Settings) -> Generator[bytes, None, None]:
+    try:
+        with open_database(settings) as db:
+            db.create()
+            yield from back_up(db)
+    except FolderBusy:
+        yield from _from_service(settings)
+
+
+def _from_service(settings: Settings) -> Iterator[bytes]:
+    try:
+        with connect(settings) as api, api.http.stream("GET", "/v1/backup") as reply:
+            if reply.is_error:
+                reply.read()
+                raise Problem(reply.json()["detail"])
+            yield from reply.iter_bytes()
+    except httpx.TransportError:
+        raise Conflict(_CUT_SHORT) from None

@@ -1,0 +1,71 @@
+import io
+import stat
+from zipfile import ZipFile
+
+import pytest
+
+from app.cli import backups
+from app.errors import Conflict, Invalid, NotFound
+from app.store.database import Database
+from app.store.store import Store
+from tests.support.brand import Brand, ok, sale
+from tests.support.processes import ADMIN_KEY, SECRET_KEY, Command
+
+
+@pytest.fixture(scope="module")
+def old(tmp_path_factory):
+    """A folder with embedded data, and the backup that was taken while a service had it open."""
+    salesledger = Command(tmp_path_factory.mktemp("old"))
+    with salesledger.serve() as admin:
+        Brand.create(admin, "acme").send(sale("a", "12.50"))
+        assert "It holds the secret key" in salesledger("backup", "ledger.zip").stdout
+        read_key = ok(admin.post("/v1/clients/acme/keys"))["key"]
+        refusals = [admin.get("/v1/backup", headers={"Authorization": f"Bearer {key}"}) for key in ("x", read_key)]
+        assert [reply.status_code for reply in refusals] == [401, 403]
+        assert not [
+            name for name in ZipFile(io.BytesIO(admin.get("/v1/backup").content)).namelist() if "keys/" in name[:5]
+        ]
+    return salesledger.folder
+
+
+@pytest.fixture
+def server(clickhouse_url, redis, monkeypatch, tmp_path):
+    """The settings of the scaled size, in which a command can run inside the test's process."""
+    settings = {"clickhouse_url": clickhouse_url, "redis_url": redis.url, "data_dir": tmp_path / "data"}
+    for name, value in (settings | {"admin_key": ADMIN_KEY, "secret_key": SECRET_KEY}).items():
+        monkeypatch.setenv(f"SALESLEDGER_{name.upper()}", str(value))
+    return Database.remote(clickhouse_url)
+
+
+def test_embedded_data_comes_back_with_its_keys_for_its_owner_alone(old, tmp_path):
+    salesledger = Command(tmp_path)
+    restored = salesledger("restore", old / "ledger.zip")
+    assert (restored.returncode, restored.stderr) == (0, "")
+    assert "12.50" in salesledger("report").stdout
+    for name in ("data/admin_key", "data/secret_key"):
+        assert (tmp_path / name).read_text() == (old / name).read_text()
+    assert {stat.S_IMODE(file.stat().st_mode) for file in (old / "ledger.zip", tmp_path / "data/secret_key")} == {0o600}
+
+    (tmp_path / "data/secret_key").write_text("the key of other data")
+    assert "not empty" in salesledger("restore", old / "ledger.zip").stderr
+    assert (tmp_path / "data/secret_key").read_text() == "the key of other data"
+
+
+def test_embedded_data_moves_to_a_server_that_has_its_secret_key(old, server, monkeypatch, tmp_path, capsys):
+    with pytest.raises(Invalid, match=r"unzip -p .*ledger.zip keys/secret_key"):
+        backups.restore(old / "ledger.zip")
+    monkeypatch.setenv("SALESLEDGER_SECRET_KEY", key := ZipFile(old / "ledger.zip").read("keys/secret_key").decode())
+    backups.restore(old / "ledger.zip")
+    assert [one.vendor for one in Store(server, key).accounts.connectors("acme")] == ["generic"]
+    backups.backup(tmp_path / "server.zip")
+    assert "does not hold SALESLEDGER_SECRET_KEY" in capsys.readouterr().out
+
+
+def test_a_backup_that_fails_replaces_nothing(old, server, tmp_path):
+    (folder := tmp_path / "backups").mkdir()
+    files = {folder / "ledger.zip": (old / "ledger.zip").read_bytes(), folder / "sales.csv": b"order_id"}
+    for (file, content), error in zip(files.items(), (NotFound, Conflict), strict=True):
+        file.write_bytes(content)
+        with pytest.raises(error):
+            backups.backup(file)
+    assert {file: file.read_bytes() for file in folder.iterdir()} == files

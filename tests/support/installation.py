@@ -1,0 +1,33 @@
+"""A service with a database of its own, for tests that need the whole of one."""
+
+import uuid
+from contextlib import contextmanager
+
+from app.cli.runtime import Runtime, as_service, serving
+from app.pipeline.crew import Crew
+from app.pipeline.leases import LocalLeases
+from app.store.database import Database
+from app.store.store import Store
+from tests.support.processes import ADMIN_KEY, SECRET_KEY, admin_of
+
+
+def new_database(runtime):
+    return Database.embedded(runtime.settings.data_dir / "clickhouse", f"own_{uuid.uuid4().hex}")
+
+
+def without_jobs(_):
+    """A plan under which what arrives stays pending."""
+    return lambda _: None, []
+
+
+@contextmanager
+def service_on(db, settings, plan=as_service):
+    """An admin's HTTP client, whose `runtime` is the service's."""
+    store = Store(db, SECRET_KEY)
+    runtime = Runtime(settings, store, Crew(store, LocalLeases(), settings.max_file_bytes), ADMIN_KEY)
+    try:
+        with serving(runtime, plan) as url, admin_of(url) as client:
+            client.runtime = runtime
+            yield client
+    finally:
+        runtime.crew.stop()

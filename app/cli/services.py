@@ -1,7 +1,6 @@
 """The commands that keep running: serve and worker."""
 
 import asyncio
-import logging
 import signal
 from typing import Annotated
 
@@ -10,7 +9,7 @@ import typer
 from app.cli import screen
 from app.cli.runtime import Runtime, as_service, as_worker, open_runtime, running, serving
 from app.errors import Invalid
-from app.logs import configure_logs
+from app.logs import configure_service_logs
 from app.settings import load_settings
 from app.store.folder import Folder
 
@@ -20,7 +19,7 @@ Port = Annotated[int, typer.Option(min=0, max=65_535)]
 
 def serve(host: Host = "127.0.0.1", port: Port = 8000) -> None:
     """Runs the API. Without both a ClickHouse server and Redis, it runs the jobs too."""
-    configure_logs(logging.INFO)
+    configure_service_logs()
     settings = load_settings()
     with open_runtime(settings) as runtime, serving(runtime, as_service, host, port) as url:
         if not settings.is_scaled:
@@ -33,7 +32,7 @@ def serve(host: Host = "127.0.0.1", port: Port = 8000) -> None:
 
 def worker() -> None:
     """Runs an arq worker."""
-    configure_logs(logging.INFO)
+    configure_service_logs()
     settings = load_settings()
     if not settings.is_scaled:
         raise Invalid(

@@ -1,20 +1,28 @@
 """The health of the service, and of each client's feeds."""
 
+import asyncio
 from typing import Annotated, Literal
 
-from fastapi import APIRouter, Query
-from pydantic import BaseModel
+from fastapi import APIRouter, HTTPException, Query
+from pydantic import BaseModel, Field
 
 from app.reports.health import ClientHealth, health_of
 from app.reports.scope import Dates
 from app.routers.service import TheClient, TheService, VisibleClients
 from app.routers.shapes import NO_QUERY, Page
+from app.routers.vitals import TheVitals
 
 router = APIRouter(tags=["Health"])
 
 
 class Alive(BaseModel):
     status: Literal["ok"] = "ok"
+
+
+class Ready(Alive):
+    redis: Literal["ok", "unavailable", "unused"] = Field(
+        description="While it is unavailable, webhooks are still stored, and jobs wait for it."
+    )
 
 
 @router.get("/v1/clients/{client}/sync-health", dependencies=NO_QUERY)
@@ -37,7 +45,9 @@ async def liveness() -> Alive:
 
 
 @router.get("/readyz")
-def readiness(service: TheService) -> Alive:
-    """503 while ClickHouse does not answer."""
-    service.store.db.now()
-    return Alive()
+async def readiness(service: TheService, vitals: TheVitals) -> Ready:
+    """200 while a webhook could be stored, which takes a durable write to ClickHouse and no Redis. Otherwise 503."""
+    is_writable, redis_answers = await asyncio.gather(vitals.is_writable.answer(), vitals.redis_answers.answer())
+    if not is_writable:
+        raise HTTPException(503, "Storage cannot take a write. The log says why.", {"Retry-After": "5"})
+    return Ready(redis="ok" if redis_answers else "unavailable" if service.settings.redis_url else "unused")

@@ -1,0 +1,55 @@
+# The scaled size on one machine. It needs four secrets in .env: see docs/operations.md.
+name: salesledger
+
+x-salesledger: &salesledger
+  build: .
+  restart: unless-stopped
+  # Longer than a process takes to finish the requests and the steps in hand.
+  stop_grace_period: 60s
+  cap_drop: [ALL]
+  security_opt: ["no-new-privileges:true"]
+  environment:
+    SALESLEDGER_CLICKHOUSE_URL: http://salesledger:${CLICKHOUSE_PASSWORD:?see docs/operations.md}@clickhouse:8123/salesledger
+    SALESLEDGER_REDIS_URL: redis://:${REDIS_PASSWORD:?see docs/operations.md}@redis:6379/0
+    SALESLEDGER_ADMIN_KEY: ${SALESLEDGER_ADMIN_KEY:?see docs/operations.md}
+    SALESLEDGER_SECRET_KEY: ${SALESLEDGER_SECRET_KEY:?see docs/operations.md}
+  depends_on:
+    clickhouse: {condition: service_healthy}
+    redis: {condition: service_started}
+
+services:
+  api:
+    <<: *salesledger
+    ports: ["127.0.0.1:8000:8000"]
+
+  worker:
+    <<: *salesledger
+    command: [worker]
+    deploy: {replicas: 2}
+    # The image's check asks a port, and a worker has none. The lag in /metrics shows whether workers work.
+    healthcheck: {disable: true}
+
+  clickhouse:
+    # The release of the embedded engine, which is the one that the tests run on.
+    image: clickhouse/clickhouse-server:26.11
+    restart: unless-stopped
+    stop_grace_period: 60s
+    environment:
+      CLICKHOUSE_USER: salesledger
+      CLICKHOUSE_PASSWORD: ${CLICKHOUSE_PASSWORD:?see docs/operations.md}
+    volumes: ["clickhouse:/var/lib/clickhouse"]
+    ulimits:
+      nofile: 262144
+    healthcheck:
+      test: [CMD, wget, --quiet, --spider, --no-proxy, "http://127.0.0.1:8123/ping"]
+      interval: 5s
+      start_period: 60s
+
+  redis:
+    image: redis:7-alpine
+    restart: unless-stopped
+    # It holds only wakes and leases, so it saves nothing.
+    command: [redis-server, --save, "", --requirepass, "${REDIS_PASSWORD:?see docs/operations.md}"]
+
+volumes:
+  clickhouse:

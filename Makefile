@@ -2,7 +2,7 @@ PYTHON ?= $(shell command -v python3.11 || command -v python3)
 BIN := .venv/bin
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
 
-.PHONY: install demo test lint bench openapi pin
+.PHONY: install demo test faults soak lint bench openapi pin
 
 install: .venv/.installed
 
@@ -11,7 +11,16 @@ demo: install
 
 test: lint
 	@scripts/install-redis
+	@scripts/install-browser
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
+	$(BIN)/python scripts/check-install
+
+faults: .venv/.installed-dev
+	@scripts/install-redis
+	FAULT_KILLS=100 $(BIN)/pytest -s tests/faults/test_kills.py
+
+soak: .venv/.installed-dev
+	$(BIN)/python benchmarks/soak.py
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .

@@ -2804,7 +2804,8 @@ paths:
       tags:
       - Health
       summary: Readiness
-      description: 503 while ClickHouse does not answer.
+      description: 200 while a webhook could be stored, which takes a durable write to ClickHouse and no Redis.
+        Otherwise 503.
       operationId: readiness
       responses:
         '200':
@@ -2812,7 +2813,7 @@ paths:
           content:
             application/json:
               schema:
-                $ref: '#/components/schemas/Alive'
+                $ref: '#/components/schemas/Ready'
         4XX:
           description: The request was refused.
           content:
@@ -5948,6 +5949,25 @@ components:
       additionalProperties: false
       type: object
       title: PullRequest
+    Ready:
+      properties:
+        status:
+          type: string
+          const: ok
+          title: Status
+          default: ok
+        redis:
+          type: string
+          enum:
+          - ok
+          - unavailable
+          - unused
+          title: Redis
+          description: While it is unavailable, webhooks are still stored, and jobs wait for it.
+      type: object
+      required:
+      - redis
+      title: Ready
     Receipt:
       properties:
         stored:

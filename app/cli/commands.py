@@ -8,6 +8,7 @@ import typer
 
 from app.cli import (
     applying,
+    backups,
     changes,
     clearing,
     explaining,
@@ -49,6 +50,8 @@ commands.command()(reading.failures)
 commands.command()(writing.replay)
 commands.command()(applying.apply)
 commands.command()(clearing.clear)
+commands.command()(backups.backup)
+commands.command()(backups.restore)
 commands.command()(services.serve)
 commands.command()(services.worker)
 

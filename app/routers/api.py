@@ -8,6 +8,7 @@ from starlette.types import Lifespan
 
 from app.routers import (
     apply,
+    backups,
     changes,
     clearing,
     clients,
@@ -18,6 +19,7 @@ from app.routers import (
     imports,
     jobs,
     keys,
+    metrics,
     offers,
     orders,
     paid,
@@ -31,7 +33,7 @@ from app.routers import (
 # In the order of the API reference.
 _RESOURCES = (
     *(webhooks, clients, connectors, apply, clearing, keys, imports, jobs, pulls, failures),
-    *(reports, paid, offers, transactions, orders, explanations, changes, health),
+    *(reports, paid, offers, transactions, orders, explanations, changes, health, metrics, backups),
 )
 
 
@@ -50,4 +52,5 @@ def create_app(lifespan: Lifespan[FastAPI] | None = None) -> FastAPI:
     for resource in _RESOURCES:
         app.include_router(resource.router, responses=problems.RESPONSES)
     problems.install(app)
+    app.add_middleware(metrics.CountReplies)
     return app

@@ -13,6 +13,7 @@ from app.store.migrate import migrate
 from app.store.pulls import PullStates
 from app.store.read_keys import ReadKeys
 from app.store.rereads import Rereads
+from app.store.restore import require_whole
 from app.store.sales import Sales
 from app.store.snapshots import Snapshots
 from app.store.vault import Vault, bind
@@ -23,6 +24,8 @@ class Store:
     def __init__(self, db: Database, secret_key: str) -> None:
         self.db = db
         self.vault = Vault(secret_key)
+        db.create()
+        require_whole(db)
         migrate(db)
         bind(db, self.vault)
         self.accounts = Accounts(db, self.vault)

@@ -7,6 +7,8 @@ from typing import IO, NamedTuple
 from msgspec.structs import replace
 
 from app.connectors import VENDORS
+from app.connectors.generic.columns import zone_in_header
+from app.connectors.generic.unread import refuse_other_money
 from app.connectors.tables.columns import parse_map
 from app.connectors.tables.sheet import mapping_of, unused_of
 from app.connectors.tables.table import Table
@@ -34,27 +36,31 @@ def accept_upload(store: Store, connector: Connector, file: IO[bytes], limit: in
     chosen = parse_map(wishes.map)
     with table_of(file, chosen, limit) as table:
         layout = layout_of(table, connector.vendor, chosen, legacy=wishes.legacy)
+        task = task_of(table, layout, store.accounts.client(connector.client), connector, wishes)
     file.seek(0)
-    content = hashlib.sha256()
-    while block := file.read(1 << 20):
-        content.update(block)
-    task = task_of(table, layout, store.accounts.client(connector.client), connector, wishes)
+    content = hashlib.file_digest(file, "sha256")  # type: ignore[arg-type]
     job = Job(address=connector.address, task=replace(task, digest=store.vault.digest(content.digest())))
     store.files.save(job.id, file)
     return store.jobs.save(job)
 
 
 def task_of(table: Table, layout: Layout, client: Client, connector: Connector, wishes: Wishes) -> Import:
+    """Raises where a column that is not read would change a total."""
+    mapping, currency = mapping_of(table, layout.picked), wishes.currency or client.currency
+    zone = wishes.timezone or connector.timezone or VENDORS[connector.vendor].usual_zone or client.timezone
+    if not layout.kind:
+        refuse_other_money(table, layout.picked, parse_map(wishes.map), currency)
+        zone = zone_in_header(mapping) or zone
     return Import(
         digest="",
         name=without_emails(wishes.name),
         file_kind=layout.kind.title if layout.kind else None,
-        mapping=mapping_of(table, layout.picked),
+        mapping=mapping,
         unused_columns=unused_of(table, layout.picked),
         absent=wishes.absent,
         legacy=wishes.legacy,
-        currency=wishes.currency or client.currency,
-        timezone=wishes.timezone or connector.timezone or VENDORS[connector.vendor].usual_zone or client.timezone,
+        currency=currency,
+        timezone=zone,
         date_order=wishes.date_order,
         decimal_mark=wishes.decimal_mark,
     )

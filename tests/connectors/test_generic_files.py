@@ -132,3 +132,116 @@ def test_euros_are_not_read_as_dollars(content):
 
 def test_a_number_that_a_program_wrote_is_not_doubted():
     assert amounts('{"order_id": "a", "amount": 1.234}') == [1]
+
+
+@pytest.mark.parametrize(
+    ("header", "usual", "other", "field", "mapped"),
+    [
+        ("Order Status", "Paid", "Cancelled", "status", (5, "USD", "unrecognized")),
+        ("post_status", "wc-completed", "wc-failed", "status", (5, "USD", "unrecognized")),
+        ("Transaction Type", "Sale", "Refund", "type", (-5, "USD", "paid")),
+        ("Währung", "USD", "CHF", "currency", (5, "CHF", "paid")),
+    ],
+)
+def test_an_unread_column_that_would_change_a_total_stops_the_import(header, usual, other, field, mapped):
+    content = f"Order No,Total,{header}\n" + "".join(f"{number},5,{usual}\n" for number in range(300))
+    assert previewed(content).records == 300
+    with pytest.raises(Invalid, match=f"--map '?{field}={header}.* --map {field}= "):
+        previewed(content + f"last,5,{other}\n")
+    assert previewed(content + f"last,5,{other}\n", f"{field}=").records == 301
+    [one] = previewed(f"Order No,Total,{header}\n1,5,{other}\n", f"{field}={header}").first_records
+    assert (one.row.net_value, one.row.currency, one.row.status) == mapped
+
+
+def test_a_column_about_something_else_may_go_unread():
+    assert amounts("Order No,Total,Shipping Status,Note,Unit\n1,5,Pending,Refund asked,CUP\n2,6,,,BOX\n") == [5, 6]
+    assert amounts("order_id,amount,user_agent,Customer Note\n1,5,curl,Thanks\n") == [5]
+
+
+@pytest.mark.parametrize(
+    ("headers", "cells", "hour"),
+    [
+        ("Created date (UTC)", "2026-03-13 10:00:00", 10),
+        ("Date,Time,TimeZone", "03/13/2026,10:00:00,PDT", 17),
+        ("Date,Time,Time Zone", "03/13/2026,10:00:00,Europe/Berlin", 9),
+        ("Date,Time,Time Zone", "03/13/2026,10:00:00,", 14),
+        ("Date,Time Zone", "2026-03-13 10:00:00,Asia/Tokyo", 14),
+    ],
+)
+def test_a_zone_that_the_file_states_is_used(headers, cells, hour):
+    [one] = previewed(f"Order No,Total,{headers}\n1,5,{cells}\n", timezone="America/New_York").first_records
+    assert one.row.transaction_at.hour == hour
+
+
+@pytest.mark.parametrize(
+    "line", ["March Total,,11", "1 Total,,11", "1 Ergebnis,,11", "Average,,5.5", "Total,2026-03-02,11"]
+)
+@pytest.mark.parametrize("pairs", [[], ["transaction_at="]])
+def test_a_subtotal_is_not_a_sale(line, pairs):
+    assert amounts(f"Order No,Date,Total\n1,2026-03-02,5\n1,2026-03-02,6\n{line}\n2,2026-04-02,1\n", *pairs) == [
+        5,
+        6,
+        1,
+    ]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [REPEATED.format("Total") + "4,tea,9\n4,pot,\n", "Order No,Qty,Unit Price,Amount\n1,1,10,30\n1,2,10,30\n"],
+)
+def test_an_order_total_is_seen_beside_a_blank_and_where_the_prices_add_up_to_it(content):
+    with pytest.raises(Invalid, match="--map order_total="):
+        previewed(content)
+
+
+@pytest.mark.parametrize("header", ["Amount (eur)", "Total EUR", "amount_eur", "Betrag in €"])
+def test_a_currency_in_the_header_is_not_read_as_another(header):
+    with pytest.raises(Invalid, match="would be read as USD"):
+        previewed(f"order_id,{header}\n1,5\n", f"amount={header}")
+
+
+@pytest.mark.parametrize("number_format", ['#,##0.00\\ "CHF"', '0.00 "zł"', '"R$" 0.00'])
+def test_a_currency_in_a_cells_format_is_not_read_as_another(number_format):
+    with pytest.raises(Invalid, match="would be read as USD"):
+        previewed(workbook({"B2": number_format}, Sales=[["order_id", "amount"], [1, 5]]))
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "1001,Jane Doe,12 High St,2026-03-02,49.00\n",
+        "Jane Doe;sale;Order;Product;49,00\n",
+        "Jane Doe,London,jane@example.com\n",
+        ",Ref,Who,Sum\n0,1,Jane Doe,5\n",
+        "Ref,Who,Sum\n1,Doe, Jane,5\n",
+        workbook(Sales=[[1001, "Jane Doe", 49]]),
+    ],
+    ids=range(6),
+)
+@pytest.mark.parametrize("vendor", [None, "shopify"])
+def test_a_record_is_never_quoted_as_a_header(content, vendor):
+    with pytest.raises(Invalid, match="--map") as refusal:
+        previewed(content, vendor=vendor)
+    assert "Jane" not in str(refusal.value)
+
+
+def test_a_record_that_is_mapped_as_a_header_is_not_listed():
+    seen = previewed("1001,Jane Doe,49.00\n1002,Al,9.00\n", "order_id=1001", "amount=49.00")
+    assert seen.task.unused_columns == ["column 2"]
+
+
+@pytest.mark.parametrize("beside", ["Customer Email", "Currency Code"])
+def test_a_file_laid_out_by_the_fields_own_names_keeps_its_ids_and_amounts(beside):
+    content = f"order_id,transaction_at,unit_price,quantity,SKU,Total,{beside}\n1,2026-03-02,5,2,tea,12,\n"
+    [one] = previewed(content).first_records
+    assert (one.row.txn_id, one.row.net_value) == ("derived:sale:2026-03-02::1", 10)
+
+
+def test_a_woocommerce_export_needs_no_map():
+    content = "Order Number,Order Date,Email (Billing),Order Total Amount\n1,2026-03-02 10:00,a@example.com,30\n"
+    assert amounts(content) == [30]
+
+
+def test_a_footer_need_not_start_in_the_first_column():
+    rows = [[None, "Order ID", "Total"], [None, 1, 5], [], [None, "Made by Jane Doe"]]
+    assert previewed(workbook(Sales=rows)).rejected == 0

@@ -48,6 +48,8 @@ def column(field, values, **hints):
         ("1.234,50|1.234|-0,5|1\u00a0234,00", "1234.50|1234|-0.5|1234.00"),
         ("(12.50)|($1.00)|$(2.00)|3.00-|\u22124.00|-$5.00|'-6.00", "-12.50|-1.00|-2.00|-3.00|-4.00|-5.00|-6.00"),
         ("0.001|2.55|1.234|1e3|1'234.5", "0.001|2.55|1.234|1e3|1234.5"),
+        ("5.-|1'200.\u2013|6.50|-7.--", "5.00|1200.00|6.50|-7.00"),
+        ("5,-|1.200,- USD|6,50", "5.00|1200.00|6.50"),
         ("1,234,567|1,234", "1234567|1234"),
         (" --|N/A|5", "||5"),
         ("1.50|2.50|3,50|1,2,3|12abc|2.1%|NaN|(5|--5|5 PCS", "1.50|2.50" + "|stray" * 8),
@@ -212,7 +214,7 @@ WHOLE = "id,name,cost\n" + "1,Green tea,10.50\n" * 6
         (workbook(A=[["id", "cost"]], B=[["id", "cost"]]), "'A' and 'B'"),
         (b"\xd0\xcf\x11\xe0", "old or password-protected"),
         ("id,cost,Cost\n1,2,3\n", "--map cost=cost or --map cost=Cost"),
-        ("1,buyer@example.com,5\n", "'[email]'"),
+        ("1,buyer@example.com,5\n", "no header"),
     ],
     ids=lambda value: value if isinstance(value, str) and len(value) < 35 else "",
 )

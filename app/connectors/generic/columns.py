@@ -1,14 +1,13 @@
 """Which column of a file holds which field of the generic record."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from app.connectors.tables.columns import Column, Holds, Picked, fitting, folded, map_option, missing, pick, shown
-from app.connectors.tables.moments import looks_like_time
+from app.connectors.generic.unread import refuse_time_or_customer
+from app.connectors.tables.columns import Column, Holds, Picked, fitting, missing, pick
 from app.connectors.tables.table import Table
 from app.errors import Invalid
-from app.ledger.identity import without_emails
 from app.ledger.row import UTM_FIELDS
 
 FIELDS = (
@@ -25,37 +24,41 @@ _ALSO_CALLED = {
     "order_id": "order, order number, order no, order nr, order num, order ref, order reference, "
     "invoice, invoice id, invoice number, invoice no, receipt number, receipt no",
     "customer_id": "customer number, customer no, cust id, buyer id",
-    "email": "email address, customer email, customer email address, buyer email, billing email",
+    "email": "email address, customer email, customer email address, buyer email, billing email, email billing",
     "transaction_at": "date, datetime, timestamp, created, created at, created date, date created, order date, "
     "order datetime, order timestamp, ordered at, placed at, invoice date, transaction date, purchase date, "
     "purchased at, sale date, paid at, date paid, payment date",
-    "amount": "total, order total, order amount, order value, total amount, total price, grand total, "
-    "line total, line amount, amount paid, sale amount, transaction amount, revenue",
+    "amount": "total, order total, order amount, order value, total amount, order total amount, total price, "
+    "grand total, line total, line amount, amount paid, sale amount, transaction amount, revenue",
     "unit_price": "price per unit, price each",
     "quantity": "qty, quantity ordered",
     "currency": "currency code, order currency",
     "product_id": "sku, product sku, product code, stock code, item id",
     "product_name": "product, product title, item, item name",
 }
-_PATTERNS = {"amount": r"(amount|(order |line )?total|revenue) ?\((?!net|tax|vat)([a-z]{3}|[$€£¥])\)"}
+_PATTERNS = {
+    "amount": r"(amount|(order |line )?total|revenue) ?\((?!net|tax|vat)([a-z]{3}|[$€£¥])\)",
+    "transaction_at": r"((order |created )?date|created( at)?) ?\((utc|gmt)\)",
+}
 _CLOCKS = ("time", "time of day", "order time", "transaction time", "purchase time", "invoice time")
 
 _BY_NAME = (
     *(Column(field, (field,), _HOLDS.get(field, Holds.TEXT), required=field == "order_id") for field in FIELDS),
     *(Column(field, holds=Holds.NUMBER) for field in AMOUNTS[1:]),
     Column("time_of_day", clock_of="transaction_at"),
+    Column("time_zone", zone_of="transaction_at"),
 )
 COLUMNS = tuple(
     replace(
         column, headers=(column.field, *_ALSO_CALLED[column.field].split(", ")), pattern=_PATTERNS.get(column.field, "")
     )
     if column.field in _ALSO_CALLED
-    else replace(column, headers=_CLOCKS if column.clock_of else column.headers)
+    else replace(column, headers=_CLOCKS if column.clock_of else ("time zone",) if column.zone_of else column.headers)
     for column in _BY_NAME
 )
 _OF = {column.field: column for column in COLUMNS}
-_TIME_WORDS = re.compile(r"\b(date|time|datetime|timestamp|when|created|day|datum|fecha)\b|\w (at|on)$")
-_CUSTOMER_WORDS = re.compile(r"\b(customer|cust|client|buyer|shopper|purchaser|user|member|e ?mail|kunde|cliente)\b")
+_DECISIVE = {"transaction_at", "customer_id", "email", "currency"}
+_IN_UTC = re.compile(r".*[\W_](utc|gmt)\W*", re.IGNORECASE)
 
 
 def is_own_layout(headers: Sequence[str], chosen: Mapping[str, str]) -> bool:
@@ -77,15 +80,16 @@ def picked_from(table: Table, chosen: Mapping[str, str]) -> Picked:
     if not _has_money(fields):
         field = "quantity" if "unit_price" in fields else "unit_price" if "quantity" in fields else "amount"
         likely = replace(
-            _OF[field], headers=(*_OF[field].headers, *(() if field == "quantity" else ("price", "value")))
+            _OF[field], headers=(*_OF[field].headers, *(() if field == "quantity" else ("price", "value", "gross")))
         )
         raise missing("No column holds amount, and none hold unit_price and quantity.", likely, headers)
-    unread = [i for i in range(len(headers)) if i not in picked.values()]
-    if "transaction_at" not in {*fields, *chosen}:
-        _refuse_unread(table, unread, "the time of the sale", _TIME_WORDS, looks_like_time, "transaction_at")
-    if {"customer_id", "email"}.isdisjoint({*fields, *chosen}):
-        _refuse_unread(table, unread, "the customer", _CUSTOMER_WORDS, _is_email, "customer_id")
+    refuse_time_or_customer(table, picked, chosen)
     return picked
+
+
+def zone_in_header(mapping: Mapping[str, str]) -> str | None:
+    """As in Stripe's "Created date (UTC)". Like an offset, it outranks every setting."""
+    return "UTC" if _IN_UTC.fullmatch(mapping.get("transaction_at", "")) else None
 
 
 def _columns_for(headers: Sequence[str], chosen: Mapping[str, str]) -> Sequence[Column]:
@@ -93,14 +97,19 @@ def _columns_for(headers: Sequence[str], chosen: Mapping[str, str]) -> Sequence[
     gained = _fields(headers, COLUMNS, chosen) - (named := _fields(headers, _BY_NAME, chosen))
     if named & {"customer_id", "email"}:
         gained -= {"customer_id", "email"}
-    if is_own_layout(headers, chosen) and not gained & {"transaction_at", "customer_id", "email", "currency"}:
-        return _BY_NAME
     # A header that is spelt just as its field has no rival.
-    columns = [own if own.field in headers else any_name for own, any_name in zip(_BY_NAME, COLUMNS, strict=True)]
-    if "transaction_at" in named | gained:
-        return columns
-    # With no column of dates beside it, "Order Time" is the whole time.
-    changed = {"transaction_at": _CLOCKS, "time_of_day": ()}
+    kept = {column.field for column in _BY_NAME if column.field in headers}
+    if is_own_layout(headers, chosen):
+        # Another name must not change the amounts of such a file, nor its derived ids unless a new time does.
+        kept |= {*AMOUNTS, "unit_price"} if "transaction_at" in gained else _OF.keys() - (gained & _DECISIVE)
+    columns = [own if own.field in kept else any_name for own, any_name in zip(_BY_NAME, COLUMNS, strict=True)]
+    changed: dict[str, tuple[str, ...]] = {}
+    if "transaction_at" not in named | gained:
+        # With no column of dates beside it, "Order Time" is the whole time.
+        changed = {"transaction_at": _CLOCKS, "time_of_day": ()}
+    if changed or "time_of_day" not in _fields(headers, columns, chosen):
+        # Beside a whole time, a zone is more likely the customer's.
+        changed["time_zone"] = ()
     return [replace(column, headers=changed.get(column.field, column.headers)) for column in columns]
 
 
@@ -110,27 +119,3 @@ def _fields(headers: Sequence[str], columns: Sequence[Column], chosen: Mapping[s
 
 def _has_money(fields: set[str]) -> bool:
     return not fields.isdisjoint(AMOUNTS) or {"unit_price", "quantity"} <= fields
-
-
-def _refuse_unread(
-    table: Table, unread: list[int], what: str, words: re.Pattern[str], looks_so: Callable[[str], bool], field: str
-) -> None:
-    def values(i: int) -> list[str]:
-        return [cell for row in table.sample if i < len(row) and (cell := row[i].strip())]
-
-    by_value = [i for i in unread if 2 * sum(map(looks_so, values(i))) > len(values(i))]
-    by_name = [i for i in unread if words.search(_in_words(table.headers[i]))]
-    for header in shown([table.headers[i] for i in by_value + by_name]):
-        is_email = field == "customer_id" and (by_value or "mail" in folded(header))
-        raise Invalid(
-            f"The column {header!r} seems to hold {what}, and nothing maps it. "
-            f"Add {map_option('email' if is_email else field, header)}, or --map {field}= to import without it."
-        )
-
-
-def _in_words(header: str) -> str:
-    return re.sub(r"(?<=[a-z])(?=[A-Z])|[\W_]+", " ", header).lower().strip()
-
-
-def _is_email(value: str) -> bool:
-    return without_emails(value) == "[email]"

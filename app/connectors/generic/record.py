@@ -27,7 +27,7 @@ Cells = Sequence[str]
 T = TypeVar("T")
 _PRICE_FIELDS = ("amount", "unit_price", "quantity")
 _PRODUCT_FIELDS = ("product_id", "product_name")
-_OTHER_FIELDS = ("txn_id", "time_of_day")
+_OTHER_FIELDS = ("txn_id", "time_of_day", "time_zone")
 _REMEMBERED = 8_000
 _RESERVED = (*(f"{kind}:" for kind in REVERSALS), derived_ids.PREFIX)
 

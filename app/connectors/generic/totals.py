@@ -24,14 +24,18 @@ def refuse_repeated(orders: Iterable[Order], sheet: Sheet) -> None:
     # Under such a header, two lines may well be alike, or two products cost the same.
     needs_proof = bool(_OF_A_LINE.search(folded(header)))
     repeated: list[Cells] = []
+    proven: list[Cells] = []
     varied = 0
     for order in islice((order for order in orders if order.count > 1), _ORDERS_LOOKED_AT):
         for lines in _purchases(order, list(sheet.mapping)):
-            if len({line["amount"] for line in lines}) > 1 or all(map(_is_its_own_price, lines)):
+            if len({line["amount"] for line in lines}) > 1 or all(_is_sum_of_prices(one, [one]) for one in lines):
                 varied += 1
+            elif _is_sum_of_prices(lines[0], lines):
+                proven.append(lines[0])
             elif _number(lines[0]["amount"]) and not (needs_proof and _are_alike(lines, sheet)):
                 repeated.append(lines[0])
-    if len({line["amount"] for line in repeated}) > needs_proof and len(repeated) >= 9 * varied:
+    repeated += proven
+    if (proven or len({line["amount"] for line in repeated}) > needs_proof) and len(repeated) >= 9 * varied:
         has_prices = {"unit_price", "quantity"} <= sheet.mapping.keys()
         raise Invalid(
             f"The column {header!r} has the same amount on each line of an order, such as {repeated[0]['amount']}, "
@@ -68,12 +72,13 @@ def is_files_total(line: Numbered, sheet: Sheet) -> bool:
 
 
 def _purchases(order: Order, fields: Sequence[str]) -> list[list[Cells]]:
-    """The order's lines that share a type, a status and a time, where there are several."""
+    """The order's lines with amounts that share a type, a status and a time, where there are several."""
     groups: dict[tuple[object, ...], dict[object, Cells]] = {}
     for number, cells in order.lines:
         line = dict(zip(fields, map(str.strip, cells), strict=True))
         key = (line["amount"].startswith("-"), *map(line.get, ("type", "status", "transaction_at")))
-        groups.setdefault(key, {})[line.get("txn_id") or number] = line
+        if line["amount"]:
+            groups.setdefault(key, {})[line.get("txn_id") or number] = line
     return [list(lines.values()) for lines in groups.values() if len(lines) > 1]
 
 
@@ -84,8 +89,8 @@ def _are_alike(lines: list[Cells], sheet: Sheet) -> bool:
     return len({(line.get("product_id"), line.get("product_name")) for line in lines}) == 1
 
 
-def _is_its_own_price(line: Cells) -> bool:
-    price = _number(line.get("unit_price", "")) * _number(line.get("quantity", ""))
+def _is_sum_of_prices(line: Cells, priced: list[Cells]) -> bool:
+    price = sum(_number(one.get("unit_price", "")) * _number(one.get("quantity", "")) for one in priced)
     return bool(price) and abs(price - _number(line["amount"])) < _CENT
 
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from decimal import Decimal
 
 from app.connectors.rows import MAX_ID, MAX_TEXT
+from app.connectors.tables.grids import SUBTOTAL
 from app.errors import Invalid
 from app.ledger.identity import without_emails
 from app.ledger.money import parse_number, rounded
@@ -38,7 +39,7 @@ def check(field: str, value: str) -> str:
 def order_id(fields: Fields) -> str:
     if "order_id" not in fields:
         raise Invalid("order_id is missing. Every record needs one.")
-    if "transaction_at" not in fields and _TOTAL_LABEL.fullmatch(fields["order_id"]):
+    if _TOTAL_LABEL.fullmatch(fields["order_id"]) or SUBTOTAL.fullmatch(fields["order_id"]):
         raise Invalid("This looks like a line of totals, not an order. Delete it from the file.")
     return fields["order_id"]
 

@@ -6,7 +6,7 @@ from datetime import UTC, date, datetime, time, timedelta, timezone
 from decimal import Decimal
 from functools import lru_cache
 from typing import NamedTuple
-from zoneinfo import ZoneInfo
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from dateutil import parser
 
@@ -15,7 +15,8 @@ from app.errors import Invalid
 _CLOCK = re.compile(
     r"(?:(?<=\d)T|,? at |[ ,]+|^)"
     r"(?P<clock>\d\d?(?::\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[ap]\.?m\b\.?)?| ?[ap]\.?m\b\.?))"
-    r"(?: ?(?P<zone>(?:UTC|GMT)?[+-]\d\d?(?::?\d\d)?\b|(?-i:Z|[A-Z]{1,4}T|UTC)\b))?(?: \([a-z ]+\)$| UTC$)?",
+    r"(?: ?(?P<zone>(?:UTC|GMT)?[+-]\d\d?(?::?\d\d)?\b|(?-i:Z|[A-Z]{1,4}T|UTC)\b|[a-z]+(?:/[a-z_-]+)+$))?"
+    r"(?: \([a-z ]+\)$| UTC$)?",
     re.IGNORECASE | re.ASCII,
 )
 _OFFSET = re.compile(r"(?:UTC|GMT)?([+-])(\d\d?):?(\d\d)?", re.IGNORECASE)
@@ -96,6 +97,9 @@ def _offset(name: str, local: datetime, zone: ZoneInfo) -> timedelta:
     # Not left to the library, which reads GMT+2 as two hours behind.
     if found := _OFFSET.fullmatch(name):
         return int(f"{found[1]}1") * timedelta(hours=int(found[2]), minutes=int(found[3] or 0))
+    with suppress(ZoneInfoNotFoundError, OSError):
+        if "/" in name:
+            return local.replace(tzinfo=ZoneInfo(name)).utcoffset() or timedelta()
     for own in (local.replace(tzinfo=zone, fold=fold) for fold in (0, 1)):
         if own.tzname() == name:
             return own.utcoffset() or timedelta()

@@ -11,6 +11,9 @@ from functools import lru_cache
 from app.errors import Invalid
 from app.ledger.identity import without_emails
 
+# A number, or text with a date, a time or an amount in it. The second finds a record that the wrong separator split.
+_VALUE = re.compile(r"^\W*\d[\W\d]*$|\d[-.,:/;|\t]\d")
+
 
 class Holds(Enum):
     TEXT = auto()
@@ -35,6 +38,8 @@ class Column:
     """Lines with any other text here are passed over, at little cost. One column of a file may have this."""
     clock_of: str = ""
     """The field of the dates to which this column adds the time of day."""
+    zone_of: str = ""
+    """The field of the times to which this column adds the zone."""
 
     def answers_to(self, header: str) -> bool:
         if self.pattern and re.fullmatch(self.pattern, " ".join(header.split()), re.IGNORECASE):
@@ -97,8 +102,11 @@ def pick(headers: Sequence[str], columns: Sequence[Column], chosen: Mapping[str,
 
 
 def missing(cause: str, column: Column, headers: Sequence[str]) -> Invalid:
+    if is_record(headers):
+        remedy = f"Add a first line that names the columns, or name one like this: {map_option(column.field, 'COLUMN')}"
+        return Invalid(f"{cause} The file seems to have no header. {remedy}")
     by_name = {folded(header): header for header in shown(headers[:100])}
-    likely = (get_close_matches(folded(name), by_name, 1, 0.7) for name in (column.field, *column.headers))
+    likely = (get_close_matches(folded(name), by_name, 1, 0.75) for name in (column.field, *column.headers))
     example = map_option(column.field, next((by_name[names[0]] for names in likely if names), "COLUMN"))
     found = ", ".join(map(repr, by_name.values()))
     return Invalid(f"{cause} The columns found are {found}. If one is right, name it like this: {example}")
@@ -108,8 +116,12 @@ def map_option(field: str, header: str) -> str:
     return f"--map {shlex.quote(f'{field}={header.strip()}')}"
 
 
+def is_record(cells: Sequence[str]) -> bool:
+    """In a file without a header, the "headers" are somebody's order, and must not be quoted."""
+    return any(_VALUE.search(cell[:100]) or without_emails(cell) != cell for cell in cells)
+
+
 def shown(headers: Sequence[str]) -> list[str]:
-    # In a file without a header, the "headers" are somebody's order.
     return [without_emails(header)[:60] for header in headers if header.strip()]
 
 

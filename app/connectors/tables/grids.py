@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from itertools import islice
 
-from app.connectors.tables.columns import Holds, Picked
+from app.connectors.tables.columns import Holds, Picked, is_record
 from app.connectors.tables.table import Block, Score, block_of
 
 TITLE_LINES = 50
@@ -12,16 +12,20 @@ Row = Sequence[str]
 
 _LABEL = r"(?:(?:grand|sub|overall|report)[ -]?)?totals?|sum|summe|gesamt(?:summe)?|totaa?le?"
 _TOTAL = re.compile(rf"(?:{_LABEL})(?: ?[:(].*| - .*| \d.*| (?:general|général|sales|revenue|amount))?", re.IGNORECASE)
+# As a spreadsheet labels the subtotal of a group.
+_SUMMED = "totals?|ergebnis|average"
+SUBTOTAL = re.compile(rf"(?:.+ )?(?:{_SUMMED})", re.IGNORECASE)
 _SECTION_TOTAL = re.compile(r"total: \S.*", re.IGNORECASE)
 _MAY_BE_NO_RECORD = re.compile(rf"\n(?!\d)[ \t-]*(?:\n|#\D|{_LABEL})", re.IGNORECASE)
+_MAY_BE_SUBTOTAL = re.compile(rf"(?:{_SUMMED}) *\n")
 _PROSE = re.compile(r"#\D|.*?[^\W\d]{2}:? \w")
 
 
-def header_rank(cells: Row, score: Score) -> tuple[int, int]:
-    """The first row of the highest rank is the header. Width counts only where no name is known."""
+def header_rank(cells: Row, score: Score) -> tuple[int, bool, int]:
+    """The first row of the highest rank is the header. Its looks and width count only where no name is known."""
     width = sum(1 for cell in cells if cell.strip())
     known = min(score(cells), 2) if width > 1 else 0
-    return known, 0 if known else width
+    return (known, True, 0) if known else (0, width > 1 and not is_record(cells), width)
 
 
 def without_blank_end(cells: Row) -> list[str]:
@@ -67,7 +71,8 @@ class Grid:
         # A product or a campaign may be called Total. Its line has a time, or else all that a record needs.
         is_dated = any(i in self._times for i, _ in rest)
         is_whole = bool(self._required) and at not in self._required and all(i in filled for i in self._required)
-        return bool(_TOTAL.fullmatch(first)) and not (is_dated or (is_whole and at not in self._times))
+        is_labelled = _TOTAL.fullmatch(first) or (self._times and SUBTOTAL.fullmatch(first))
+        return bool(is_labelled) and not (is_dated or (is_whole and at not in self._times))
 
     def _plain_columns(self, rows: Sequence[Row]) -> list[Row] | None:
         """The columns, if a look at the first two shows that every row is a line."""
@@ -75,14 +80,14 @@ class Grid:
             return None
         columns: list[Row] = list(zip(*rows, strict=True))
         starts = "\n".join(("", *columns[0], *columns[1], ""))
-        return None if f"\n{self._headers[0]}\n" in starts or _MAY_BE_NO_RECORD.search(starts) else columns
+        is_doubtful = _MAY_BE_NO_RECORD.search(starts) or _MAY_BE_SUBTOTAL.search(starts.lower())
+        return None if is_doubtful or f"\n{self._headers[0]}\n" in starts else columns
 
 
 def is_note(row: Row) -> bool:
     """Words alone on their row, as in a footer. A record with the wrong separator or quotes is not a note."""
-    if not row or "".join(row[1:]).strip():
-        return False
-    return bool(_PROSE.match(row[0].strip())) and max(map(row[0].count, ",;\t|")) < 2
+    texts = list(filter(None, map(str.strip, row)))
+    return len(texts) == 1 and bool(_PROSE.match(texts[0])) and max(map(texts[0].count, ",;\t|")) < 2
 
 
 def _filled(row: Row) -> dict[int, str]:

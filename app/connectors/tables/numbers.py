@@ -38,7 +38,9 @@ _SHAPES = {
     for mark, gaps in [(DecimalMark.POINT, ",' "), (DecimalMark.COMMA, ".' ")]
 }
 _TYPOGRAPHY = str.maketrans("\u2212\u2013\u2019\u00a0\u202f\u2009", "--'   ")
-_IN_BRACKETS = re.compile(r".*[(\[]([A-Z]{3}|[$€£¥])[)\]]\s*")
+# In Switzerland and Germany, 5.- is five with no cents.
+_NO_CENTS = re.compile(r"(?<=\d)([.,])--?(?!\d)")
+_ENDS_HEADER = re.compile(r".*(?:(?:[(\[]|[ _](?!ALL))([A-Z]{3})|([$€£¥]))[)\]]?\s*")
 _LONGEST = 400
 
 
@@ -88,8 +90,8 @@ def sign_of(value: str) -> str:
 
 
 def sign_in_header(header: str) -> str:
-    found = _IN_BRACKETS.fullmatch(header)
-    return found[1] if found and (len(found[1]) == 1 or is_currency(found[1])) else ""
+    found = _ENDS_HEADER.fullmatch(header.upper())
+    return (found[2] or (found[1] if is_currency(found[1]) else "")) if found else ""
 
 
 @lru_cache(1024)
@@ -112,7 +114,7 @@ def _parsed(value: str) -> _Number:
 
 @lru_cache(1 << 15)
 def _parse(value: str) -> _Number:
-    if not (found := _WRITTEN.fullmatch(" ".join(value.translate(_TYPOGRAPHY).split()))):
+    if not (found := _WRITTEN.fullmatch(_NO_CENTS.sub(r"\g<1>00", " ".join(value.translate(_TYPOGRAPHY).split())))):
         return _Number("", {})
     sign, digits = found["sign"] or found["unit"] or "", found["digits"]
     marks = "".join(found.group("before", "between", "after", "end")).replace(" ", "")

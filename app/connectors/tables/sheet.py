@@ -9,7 +9,8 @@ from zoneinfo import ZoneInfo
 
 import msgspec
 
-from app.connectors.tables.columns import Holds, Picked, shown
+from app.connectors.tables import clocks
+from app.connectors.tables.columns import Holds, Picked, is_record, shown
 from app.connectors.tables.documents import load_json
 from app.connectors.tables.moments import Moments
 from app.connectors.tables.numbers import DecimalMark, Numbers, may_stand_for, sign_in_header, sign_of
@@ -112,6 +113,8 @@ class Sheet:
         columns = dict(zip(self.mapping, block.columns, strict=True))
         for clock in (column for column in self._picked if column.clock_of in columns):
             columns[clock.clock_of] = list(map(_with_clock, columns[clock.clock_of], columns[clock.field]))
+        for zone in (column for column in self._picked if column.zone_of in columns):
+            columns[zone.zone_of] = list(map(_with_zone, columns[zone.zone_of], columns[zone.field]))
         for field, reader in self._readers.items():
             if len(seen := self._seen[field]) > _REMEMBERED:
                 seen.clear()
@@ -176,7 +179,8 @@ def mapping_of(table: Table, picked: Picked) -> dict[str, str]:
 
 def unused_of(table: Table, picked: Picked) -> list[str]:
     used = set(picked.values())
-    return shown([header for i, header in enumerate(table.headers) if i not in used])
+    names = [f"column {i + 1}" for i in range(len(table.headers))] if is_record(table.headers) else table.headers
+    return shown([name for i, name in enumerate(names) if i not in used])
 
 
 def _has_padding(values: set[str]) -> bool:
@@ -192,3 +196,9 @@ def _with_clock(day: str, clock: str) -> str:
     # A spreadsheet gives a day the time 00:00.
     bare = day.strip().removesuffix("T00:00:00").removesuffix(" 00:00:00")
     return day if ":" in bare or not bare or clock.strip().lower() in _NO_VALUE else f"{bare} {clock.strip()}"
+
+
+def _with_zone(time: str, zone: str) -> str:
+    parts = clocks.split(time)
+    is_wanted = parts.clock and not parts.zone and zone.strip().lower() not in _NO_VALUE
+    return f"{time.strip()} {zone.strip()}" if is_wanted else time

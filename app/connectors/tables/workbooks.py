@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import date, datetime, time
+from functools import lru_cache
 from itertools import islice
 from typing import IO, Any
 from zipfile import ZipFile
@@ -13,15 +14,15 @@ from openpyxl import load_workbook
 
 from app.connectors.tables.columns import Holds, Picked
 from app.connectors.tables.grids import TITLE_LINES, Grid, Row, header_rank, without_blank_end
-from app.connectors.tables.numbers import exact
+from app.connectors.tables.numbers import exact, sign_of
 from app.connectors.tables.table import BLOCK_LINES, MAX_COLUMNS, SAMPLE_LINES, Block, Score, Table, too_large
 from app.errors import Invalid, Problem
 
 MAX_SHEETS = 100
 _MAX_ROWS = 1 << 20
 _DIGITS_KEPT = 15
-# As in [$€-407] or "$"#,##0.00. In [$-409] the dollar sign only introduces a locale.
-_SIGN = re.compile(r"\[\$([^\]-]+)|(?<!\[)([$€£¥₹])")
+# As in [$€-407] or #,##0.00 "CHF". In [$-409] the dollar sign only introduces a locale.
+_SIGN = re.compile(r'\[\$([^\]-]+)|"([^"]+)"|(?<!\[)([$€£¥₹])')
 
 warnings.filterwarnings("ignore", module="openpyxl")
 
@@ -95,8 +96,13 @@ def _text(cell: Any) -> str:
 def _figure(cell: Any) -> str:
     if type(cell.value) not in (int, float):
         return _text(cell)
-    sign = _SIGN.search(cell.number_format)
-    return exact(f"{cell.value:.{_DIGITS_KEPT}g}", sign[1] or sign[2] if sign else "")
+    return exact(f"{cell.value:.{_DIGITS_KEPT}g}", _sign(cell.number_format))
+
+
+@lru_cache(256)
+def _sign(number_format: str) -> str:
+    signs = (sign_of(f"{''.join(groups)} 1") for groups in _SIGN.findall(number_format))
+    return next(filter(None, signs), "")
 
 
 @contextmanager

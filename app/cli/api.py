@@ -19,6 +19,7 @@ from app.store.folder import Folder
 Json = dict[str, Any]
 
 _POLL_SECONDS = 0.4
+_LAST_POLL_SECONDS = 0.05
 
 
 class Api:
@@ -46,7 +47,10 @@ class Api:
         with screen.progress(label) as show:
             pause = 0.02
             while job["status"] in ("queued", "running"):
-                time.sleep(pause := min(pause * 1.5, _POLL_SECONDS))
+                done, total = job["progress"]["done"], job["progress"]["total"]
+                # Each look costs the job a little, and the last one's wait is lost.
+                is_ending = total and done > 0.9 * total
+                time.sleep(pause := min(pause * 1.5, _LAST_POLL_SECONDS if is_ending else _POLL_SECONDS))
                 job = self.call("GET", f"/v1/jobs/{job['id']}")
                 show(job["progress"]["done"], job["progress"]["total"])
         if job["error"]:

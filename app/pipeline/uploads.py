@@ -38,7 +38,7 @@ def accept_upload(store: Store, connector: Connector, file: IO[bytes], limit: in
         layout = layout_of(table, connector.vendor, chosen, legacy=wishes.legacy)
         task = task_of(table, layout, store.accounts.client(connector.client), connector, wishes)
     file.seek(0)
-    content = hashlib.file_digest(file, "sha256")  # type: ignore[arg-type]
+    content = hashlib.file_digest(file, "sha256")  # type: ignore[call-overload]
     job = Job(address=connector.address, task=replace(task, digest=store.vault.digest(content.digest())))
     store.files.save(job.id, file)
     return store.jobs.save(job)

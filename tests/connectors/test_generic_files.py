@@ -156,6 +156,7 @@ def test_an_unread_column_that_would_change_a_total_stops_the_import(header, usu
 def test_a_column_about_something_else_may_go_unread():
     assert amounts("Order No,Total,Shipping Status,Note,Unit\n1,5,Pending,Refund asked,CUP\n2,6,,,BOX\n") == [5, 6]
     assert amounts("order_id,amount,user_agent,Customer Note\n1,5,curl,Thanks\n") == [5]
+    assert amounts(parquet([{"order_id": "1", "amount": 5, "state": {"name": "Texas"}}])) == [5]
 
 
 @pytest.mark.parametrize(
@@ -245,3 +246,11 @@ def test_a_woocommerce_export_needs_no_map():
 def test_a_footer_need_not_start_in_the_first_column():
     rows = [[None, "Order ID", "Total"], [None, 1, 5], [], [None, "Made by Jane Doe"]]
     assert previewed(workbook(Sales=rows)).rejected == 0
+
+
+def test_a_column_of_refunds_is_not_dropped_in_silence():
+    content = "Order No,Amount,Amount Refunded\n1,5,0.00\n"
+    assert amounts(content) == [5]
+    with pytest.raises(Invalid, match=r"'Amount Refunded' .* --map type= "):
+        previewed(content + "2,6,1.50\n")
+    assert amounts(content + "2,6,1.50\n", "type=") == [5, 6]

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Collection, Iterator
+from functools import partial
 
 from babel.numbers import is_currency
 
@@ -28,6 +29,8 @@ _NOT_A_SALE = {
         re.compile(rf"\b(?:{_REVERSED})", re.I),
     ),
 }
+_REFUNDS = re.compile(r"((order|total|amount) )*refund(s|ed)?( (amount|total))?")
+_NOT_ZERO = re.compile("[1-9]")
 _MINUS = re.compile("[-(\u2212]")
 
 
@@ -43,22 +46,24 @@ def refuse_time_or_customer(table: Table, picked: Picked, chosen: Collection[str
 
 
 def refuse_other_money(table: Table, picked: Picked, chosen: Collection[str], currency: str) -> None:
-    """Raises if a line would count as a paid sale in `currency`, and an unread column says that it is not one."""
-    settled, unread = _settled(picked, chosen), _positions(table, picked)
+    """Raises if a line would count as a whole paid sale in `currency`, and an unread column says that it is not."""
+    settled = _settled(picked, chosen)
     figures = {column: i for column, i in picked.items() if column.holds is Holds.NUMBER}
-    for field, (headers, values) in _NOT_A_SALE.items():
-        for i in (i for i in unread if field not in settled and headers.fullmatch(_in_words(table.headers[i]))):
-            for cell, *numbers in _lines(table, {Column(field): i, **figures}):
-                # A negative line is a refund already.
-                if values.search(cell) and not _MINUS.search("".join(numbers)):
-                    raise _unread(table.headers[i], f"the {field} of lines that are not paid sales", field, field)
-    if "currency" in settled or any(sign_in_header(table.headers[i]) for i in figures.values()):
-        return
-    for i in unread:
-        if (first := _first_values(table, i)) and all(map(is_currency, first)):
-            for (cell,) in _lines(table, {Column("currency"): i}):
-                if (code := cell.strip()) != currency and is_currency(code):
-                    raise _unread(table.headers[i], f"the currency, such as {code}", "currency", "currency")
+    knows_currency = "currency" in settled or any(sign_in_header(table.headers[i]) for i in figures.values())
+    for i in _positions(table, picked):
+        header, first = table.headers[i], _first_values(table, i)
+        words, cells = _in_words(header), partial(_cells, table, i)
+        for field, (names, values) in _NOT_A_SALE.items():
+            if field not in settled and names.fullmatch(words) and any(map(values.search, cells(figures))):
+                raise _unread(header, f"the {field} of lines that are not paid sales", field, field)
+        if "type" not in settled and _REFUNDS.fullmatch(words) and any(map(_NOT_ZERO.search, cells(figures))):
+            raise Invalid(
+                f"The column {header!r} holds refunds, which would not be counted. Give each refund a line "
+                "with a negative amount, and delete the column. Or add --map type= to import without it."
+            )
+        if not knows_currency and first and all(map(is_currency, first)):
+            for code in (code for code in cells({}) if code != currency and is_currency(code)):
+                raise _unread(header, f"the currency, such as {code}", "currency", "currency")
 
 
 def _unread(header: str, what: str, field: str, waived: str) -> Invalid:
@@ -90,8 +95,12 @@ def _first_values(table: Table, i: int) -> list[str]:
     return [cell for row in table.sample if i < len(row) and (cell := row[i].strip())]
 
 
-def _lines(table: Table, picked: Picked) -> Iterator[tuple[str, ...]]:
-    return (cells for block in table.blocks(picked) for cells in zip(*block.columns, strict=True))
+def _cells(table: Table, i: int, figures: Picked) -> Iterator[str]:
+    """A whole column, but for lines with a negative figure, which are refunds already."""
+    for block in table.blocks({Column("unread", holds=Holds.NESTED): i, **figures}):
+        for cell, *numbers in zip(*block.columns, strict=True):
+            if not _MINUS.search("".join(numbers)):
+                yield cell.strip()
 
 
 def _in_words(header: str) -> str:

@@ -2,8 +2,10 @@
 
 import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from datetime import UTC, datetime
+from importlib import import_module
 from typing import Any
 from urllib.parse import quote
 
@@ -80,6 +82,9 @@ def connect(settings: Settings) -> Iterator[Api]:
 
 def _service_url(settings: Settings, stack: ExitStack) -> str:
     with ExitStack() as waiting:
+        if not Folder(settings.data_dir).service():
+            # ClickHouse does not hold the GIL while it opens.
+            waiting.enter_context(ThreadPoolExecutor(1)).submit(import_module, "app.routers.api")
         told = False
         while True:
             try:

@@ -9,7 +9,6 @@ import yaml
 from pydantic import ValidationError
 
 from app.errors import Invalid, TooLarge
-from app.routers.apply import Listing
 
 MAX_BYTES = 512 << 10
 MAX_DEPTH = 12
@@ -104,6 +103,9 @@ class ListingFile:
         return text
 
     def _check(self) -> None:
+        # Or every command would wait for FastAPI to load.
+        from app.routers.apply import Listing
+
         try:
             Listing.model_validate(self.document)
         except ValidationError as invalid:

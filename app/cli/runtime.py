@@ -10,7 +10,6 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import uvicorn
-from fastapi import FastAPI
 
 from app.dashboard.site import with_dashboard
 from app.errors import Conflict
@@ -19,8 +18,6 @@ from app.pipeline.crew import Crew
 from app.pipeline.intake import Intake
 from app.pipeline.leases import Leases, LocalLeases
 from app.pipeline.schedule import Wake, keep_sweeping, keep_up
-from app.routers.api import create_app
-from app.routers.service import Service
 from app.settings import Settings
 from app.store.database import Database
 from app.store.folder import Folder
@@ -124,6 +121,11 @@ async def running(runtime: Runtime, plan: Plan) -> AsyncIterator[Wake]:
 @contextmanager
 def serving(runtime: Runtime, plan: Plan, host: str = "127.0.0.1", port: int = 0) -> Iterator[str]:
     """Serves the API from a thread, and yields its address."""
+    # The routes take half a second to load, which a command spends while ClickHouse opens, or not at all.
+    from fastapi import FastAPI
+
+    from app.routers.api import create_app
+    from app.routers.service import Service
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:

@@ -140,3 +140,8 @@ def redis(tmp_path):
 def stack():
     with ExitStack() as stack:
         yield stack
+
+
+def pytest_make_parametrize_id(val, argname):
+    """Packed files hold the time at which they were made, and each worker must collect the same names."""
+    return argname if isinstance(val, bytes) else None

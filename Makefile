@@ -2,21 +2,29 @@ PYTHON ?= $(shell command -v python3.11 || command -v python3)
 BIN := .venv/bin
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
 
-.PHONY: install demo test faults soak lint bench openapi pin
+.PHONY: install demo test redis pytest check-install faults soak lint bench openapi pin
 
 install: .venv/.installed
 
 demo: install
 	@$(BIN)/salesledger demo
 
-test: lint
+# The checks run side by side, since each spends some of its time waiting.
+test:
+	@$(MAKE) --no-print-directory --jobs 2 .venv/.installed-dev redis
+	@$(MAKE) --no-print-directory --jobs 2 pytest lint check-install
+
+redis:
 	@scripts/install-redis
+
+pytest: .venv/.installed-dev redis
 	@scripts/install-browser
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
+	$(BIN)/pytest --quiet --numprocesses 3 --dist loadfile --no-loadscope-reorder
+
+check-install: .venv/.installed-dev
 	$(BIN)/python scripts/check-install
 
-faults: .venv/.installed-dev
-	@scripts/install-redis
+faults: .venv/.installed-dev redis
 	FAULT_KILLS=100 $(BIN)/pytest -s tests/faults/test_kills.py
 
 soak: .venv/.installed-dev

@@ -68,8 +68,16 @@ def admin(runtime):
         yield client
 
 
+@pytest.fixture(scope="module")
+def tidy(runtime):
+    """With merges stopped, each earlier test's parts would slow every later query."""
+    yield
+    for table in ("marketing_sales", "sales_log", "marketing_snapshots", "vendor_reports"):
+        runtime.store.db.execute(f"TRUNCATE TABLE {table}")
+
+
 @pytest.fixture
-def new_brand(admin):
+def new_brand(admin, tidy):
     return lambda **settings: Brand.create(admin, f"brand-{next(_numbers)}", **settings)
 
 

@@ -79,7 +79,7 @@ def test_an_export_in_the_wrong_place_or_without_a_column_is_refused_with_the_re
 
 
 def test_an_export_lands_in_chunks_of_whole_records_and_resumes_where_it_stopped(new_brand, monkeypatch):
-    brand, apply, landed = new_brand(vendor="till"), Writer.apply, []
+    brand, apply, landed = new_brand(vendor="till", pull_every=0), Writer.apply, []
 
     def failing_once(writer, batches):
         landed.append([getattr(outcome, "line", None) for outcome in batches[0].outcomes])
@@ -98,7 +98,7 @@ def test_an_export_lands_in_chunks_of_whole_records_and_resumes_where_it_stopped
 
 def test_an_export_that_fails_at_its_end_or_has_no_readable_record_writes_nothing(new_brand, monkeypatch):
     monkeypatch.setattr(exports, "CHUNK_ROWS", 1)
-    brand = new_brand(vendor="till")
+    brand = new_brand(vendor="till", pull_every=0)
     assert brand.load(TICKETS + "void;1;1\n", name="monday.csv")["error"] == "monday.csv is a draft."
     assert "Line 2: takings is not a number" in brand.load("Ticket,Takings\nA,x\n")["error"]
     assert (brand.rows(), brand.failures()) == ([], [])

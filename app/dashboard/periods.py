@@ -35,6 +35,10 @@ class Period(NamedTuple):
         except (OverflowError, ValueError):
             return None
 
+    def holds(self, day: date | None) -> bool:
+        """What is undated is only in all time."""
+        return (self.start or day) <= day <= (self.end or day) if day else not any(self)
+
     def __str__(self) -> str:
         start, end = self
         if start and end:
@@ -68,9 +72,14 @@ def step_for(first: date, last: date) -> Step:
     return "day" if days < 100 else "week" if days < 370 else "month"
 
 
+def key_of(day: date, step: Step) -> date:
+    """The first day of its group, as in the lifecycle report."""
+    return day if step == "day" else day - day.weekday() * _DAY if step == "week" else day.replace(day=1)
+
+
 def divided(first: date, last: date, step: Step) -> Iterator[tuple[date, date, date]]:
-    """Each group's key in the lifecycle report, and its first and last day within the range."""
-    key = {"day": first, "week": first - first.weekday() * _DAY, "month": first.replace(day=1)}[step]
+    """Each group's key, and its first and last day within the range."""
+    key = key_of(first, step)
     stride = {"day": relativedelta(days=1), "week": relativedelta(weeks=1), "month": relativedelta(months=1)}[step]
     while key <= last:
         yield key, max(key, first), min(key + stride - _DAY, last)

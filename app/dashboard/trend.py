@@ -11,10 +11,9 @@ from app.dashboard.links import Links
 from app.dashboard.periods import Period, Step
 from app.dashboard.tables import Cell, Table
 from app.dashboard.views import View
-from app.reports.breakdowns import breakdown
-from app.reports.transactions import FigureFilters
+from app.reports.breakdowns import added
 
-_MEASURES = [*(kind.amount for kind in KINDS), "net_revenue"]
+MEASURES = [*(kind.amount for kind in KINDS), "net_revenue"]
 
 
 class Trend(NamedTuple):
@@ -24,9 +23,11 @@ class Trend(NamedTuple):
 
 
 def read(view: View) -> Trend:
+    """The view must have been read with `MEASURES`."""
     days = _days(view)
     step = periods.step_for(*days) if days else "day"
-    parts = {one.key: one.measures for one in breakdown(view.store.db, view.scope, FigureFilters(), step, _MEASURES)}
+    shown = (one for one in view.days if one.currency == view.scope.currency and view.period.holds(one.day))
+    parts = added((one.day and periods.key_of(one.day, step), one.measures) for one in shown)
     groups = list(periods.divided(*days, step)) if days and parts else []
     currency, nothing = view.scope.currency, defaultdict[str, Decimal](Decimal)
 
@@ -35,7 +36,7 @@ def read(view: View) -> Trend:
         return [title, *of_kinds, tables.money(measures["net_revenue"], currency, links.rows())]
 
     rows = [
-        row(Cell(first, words.days(first, last)), parts.get(str(key), nothing), links)
+        row(Cell(first, words.days(first, last)), parts.get(key, nothing), links)
         for key, first, last in groups
         for links in [view.links.during(Period(first, last).query)]
     ]

@@ -1,38 +1,39 @@
 """The overview's upsells: by step, by product, and as Zipify counts its offers."""
 
 from decimal import Decimal
+from math import inf
 
 from app.dashboard import tables
 from app.dashboard.tables import Cell, Table
 from app.dashboard.views import View
 from app.ledger.row import Class
-from app.reports.breakdowns import breakdown
+from app.reports.breakdowns import Part, added, upsell_parts
 from app.reports.offers import Offers, offers
-from app.reports.transactions import FigureFilters
-
-_UPSELLS = FigureFilters(transaction_class=[Class.UPSELL])
-_NET = FigureFilters(transaction_class=[Class.UPSELL], with_reversals=True)
 
 
-def steps(view: View) -> Table:
-    parts = breakdown(view.store.db, view.scope, _UPSELLS, "upsell_sequence", ["upsells", "upsell_revenue"])
-    most = max((part.measures["upsells"] for part in parts), default=0)
+def read(view: View) -> tuple[Table, Table]:
+    parts = upsell_parts(view.store.db, view.scope, ["upsells", "upsell_revenue", "upsell_reversals", "net_revenue"])
+    return _steps(view, parts), _products(view, parts)
+
+
+def _steps(view: View, parts: list[Part]) -> Table:
+    steps = added((part.step, part.measures) for part in parts if part.measures["upsells"])
+    most = max((measures["upsells"] for measures in steps.values()), default=0)
     rows = [
         [
             Cell(step, f"Upsell {step}" if step else "In no window", share=measures["upsells"] / most),
             tables.number(measures["upsells"], link),
             tables.money(measures["upsell_revenue"], view.scope.currency, link),
         ]
-        for step, _, measures in parts
+        for step, measures in sorted(steps.items(), key=lambda item: item[0] or inf)
         for link in [view.links.rows(transaction_class=Class.UPSELL, upsell_sequence=step or 0)]
     ]
     return Table("steps", ("Step", "Count", "Amount"), rows)
 
 
-def products(view: View) -> Table:
+def _products(view: View, parts: list[Part]) -> Table:
     """Each is net of the reversals of its own upsell lines, not of the same product sold at checkout."""
-    wanted = ["upsells", "upsell_revenue", "upsell_reversals", "net_revenue"]
-    parts = breakdown(view.store.db, view.scope, _NET, "product", wanted)
+    names = {part.product: part.name for part in sorted(parts, key=lambda part: part.name or "")}
 
     def row(key: str | None, name: str | None, sold: int, gross: Decimal, back: Decimal, net: Decimal) -> list[Cell]:
         links, currency = view.links.during({"product": key or ""}), view.scope.currency
@@ -44,8 +45,9 @@ def products(view: View) -> Table:
             tables.money(net, currency, links.rows(transaction_class=Class.UPSELL, with_reversals=True)),
         ]
 
-    ranked = sorted(parts, key=lambda part: -part.measures["net_revenue"])
-    rows = [row(key, name, *measures.values()) for key, name, measures in ranked]
+    products = added((part.product, part.measures) for part in parts)
+    ranked = sorted(products.items(), key=lambda item: -item[1]["net_revenue"])
+    rows = [row(key, names[key], *measures.values()) for key, measures in ranked]
     return Table("products", ("Product", "Sold", "Amount", "Reversed", "Net"), rows)
 
 

@@ -1,5 +1,6 @@
 """From a page's address to what it shows: the period, the scope, and links that keep both."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
 from typing import Literal, TypeVar, get_origin
@@ -13,7 +14,7 @@ from app.dashboard.periods import Period
 from app.dashboard.sessions import Visitor
 from app.errors import Invalid
 from app.ledger.accounts import Client, Connector
-from app.reports.breakdowns import Extent, extent
+from app.reports.breakdowns import Day, Extent, daily, extent
 from app.reports.health import ClientHealth, health_of
 from app.reports.scope import Dates, DatesAndCurrency, Filters, Scope, scope_of
 from app.store.store import Store
@@ -50,6 +51,8 @@ def asked(request: Request, shape: type[Query]) -> Query:
         name, why = str(first["loc"][0]), first["msg"].removeprefix("Value error, ").rstrip(".")
         if first["type"] == "extra_forbidden":
             raise Invalid(f"This page has no filter called “{name}”.") from None
+        if name == "client":
+            raise Invalid("A client's name has up to 64 letters, digits, dots and dashes, and no spaces.") from None
         if name in _FIELDS:
             raise Invalid(f"{_FIELDS[name]} is not a date. Write it like 2026-03-31.") from None
         raise Invalid(f"“{words.label(name)}” cannot be used as it is. {why}.") from None
@@ -99,6 +102,8 @@ class View(Bar):
     scope: Scope
     extent: Extent
     """Of the period that was asked for, if that has any sales. Otherwise, of all time."""
+    days: list[Day]
+    """What `extent` is read from."""
     health: ClientHealth
     connectors: list[Connector]
     """Those that the page can be narrowed to."""
@@ -119,12 +124,14 @@ def during(scope: Scope, period: Period) -> Scope:
     return Scope(scope.client, scope.connectors, scope.currency, *period)
 
 
-def view_of(request: Request, visitor: Visitor, client: Client, query: PageDates) -> View:
+def view_of(request: Request, visitor: Visitor, client: Client, query: PageDates, measures: Sequence[str] = ()) -> View:
+    """`measures` are read by day in the pass that finds the extent, which spares a page another."""
     store, today = visitor.service.store, today_of(client)
     whole = scope_of(store, client, query.model_copy(update={"start": None, "end": None}))
-    held = extent(store.db, during(whole, query.chosen or Period()))
-    if query.chosen and not held.currencies:
-        held = extent(store.db, whole)
+    days = daily(store.db, during(whole, query.chosen or Period()), measures)
+    if query.chosen and not days:
+        days = daily(store.db, whole, measures)
+    held = extent(days)
     period = query.chosen or periods.usual(today, held.last, has_sales=bool(held.currencies))
     filters = query.model_dump(include={"connector", "currency"} if isinstance(query, DatesAndCurrency) else set())
     request.state.view = view = View(
@@ -136,6 +143,7 @@ def view_of(request: Request, visitor: Visitor, client: Client, query: PageDates
         store=store,
         scope=during(whole, period),
         extent=held,
+        days=days,
         health=health_of(store, [client])[client.name],
         connectors=[one for one in store.accounts.connectors(client.name) if one.role and "connector" in filters],
     )

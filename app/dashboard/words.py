@@ -57,8 +57,11 @@ _OPTIONS = {
     "--timezone": "“Time zone”",
     "--legacy": "“Order totals from an earlier system”",
     "--map": "“Columns”",
+    "--vendor": "“Into”",
 }
 _TERMS = {"meta_ads or google_ads": "Meta Ads or Google Ads", "86,400 seconds": "24 hours"}
+_ASIDE = re.compile(r" \((\?|--)[^)]*\)")
+_MAPPING = re.compile(r"--map (?:'(\w+=[^']*)'|(\w+=\S*?)(?=[.,]?(?:\s|$)))")
 _FOR_A_TERMINAL = re.compile(r"`salesledger|GET /v1|with --[a-z]")
 
 
@@ -118,6 +121,7 @@ def plain(message: str) -> str:
 
 def in_the_form(message: str) -> str:
     """An import's message names the command's options. This names the upload form's."""
+    message = _MAPPING.sub(lambda found: f"“{found[1] or found[2]}” under “Columns”", _ASIDE.sub("", message))
     for option, name in _OPTIONS.items():
         message = message.replace(option, name)
-    return re.sub(r" \((\?|--vendor )\S+\)", "", message).replace("Add “", "Use “")
+    return message.replace("Add “", "Use “")

@@ -1,22 +1,33 @@
 """A few measures of some rows, without the cost of a whole report."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import date
 from decimal import Decimal
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from app.ledger.money import written
-from app.reports.lifecycle import GROUPS, MOMENTS, GroupBy
+from app.ledger.row import Class
+from app.reports.lifecycle import GROUPS
 from app.reports.measures import measures_of, select
 from app.reports.scope import REPORTABLE, ROWS, Scope
 from app.reports.transactions import FigureFilters, Selection, filtered
 from app.store.database import Database
 
+Key = TypeVar("Key")
+
 
 class Part(NamedTuple):
-    key: Any
-    """As in the lifecycle report's rows."""
+    """The upsells of one product at one step, or their reversals."""
+
+    product: str | None
     name: str | None
+    step: int | None
+    measures: dict[str, Any]
+
+
+class Day(NamedTuple):
+    currency: str
+    day: date | None
     measures: dict[str, Any]
 
 
@@ -34,18 +45,36 @@ class Extent(NamedTuple):
     currencies: list[str]
 
 
-def breakdown(
-    db: Database, scope: Scope, filters: FigureFilters, group_by: GroupBy, measures: Sequence[str]
-) -> list[Part]:
-    """The lifecycle report's groups, over only the rows that the filters leave."""
-    wanted, key = filtered(scope, filters), GROUPS[group_by].format(moment=MOMENTS[filters.refund_basis])
+def daily(db: Database, scope: Scope, measures: Sequence[str] = ()) -> list[Day]:
+    """Each day and currency that has reportable rows in the scope's range."""
+    columns = ", ".join(
+        filter(None, ["currency", f"{GROUPS['day'].format(moment='transaction_at')} AS day", select(measures)])
+    )
+    sql = f"SELECT {columns} FROM {ROWS} AND {REPORTABLE} AND {scope.in_range()} GROUP BY currency, day"
+    return [
+        Day(currency, day and date.fromisoformat(day), measures_of(values, currency, measures))
+        for currency, day, *values in db.select(list[Any], sql, **scope.parameters)
+    ]
+
+
+def upsell_parts(db: Database, scope: Scope, measures: Sequence[str]) -> list[Part]:
+    wanted = filtered(scope, FigureFilters(transaction_class=[Class.UPSELL], with_reversals=True))
     sql = f"""
-        SELECT {key} AS group_key, {"max(product_name)" if group_by == "product" else "NULL"}, {select(measures)}
+        SELECT {GROUPS["product"]} AS product_key, max(product_name), upsell_sequence, {select(measures)}
         FROM {ROWS} AND {REPORTABLE} AND currency = {{currency:String}} AND {wanted.sql}
-        GROUP BY group_key ORDER BY group_key
+        GROUP BY product_key, upsell_sequence ORDER BY product_key
     """
     found = db.select(list[Any], sql, **scope.parameters, **wanted.bound)
-    return [Part(key, name, measures_of(values, scope.currency, measures)) for key, name, *values in found]
+    return [Part(key, name, step, measures_of(values, scope.currency, measures)) for key, name, step, *values in found]
+
+
+def added(parts: Iterable[tuple[Key, dict[str, Any]]]) -> dict[Key, dict[str, Any]]:
+    """The measures of each key, summed. Only for those that add up, as amounts and counts of rows do."""
+    sums: dict[Key, dict[str, Any]] = {}
+    for key, measures in parts:
+        so_far = sums.get(key, {})
+        sums[key] = {name: so_far.get(name, 0) + value for name, value in measures.items()}
+    return sums
 
 
 def tallies(db: Database, scope: Scope, wanted: Selection) -> list[Tally]:
@@ -58,10 +87,6 @@ def tallies(db: Database, scope: Scope, wanted: Selection) -> list[Tally]:
     return [one._replace(amount=written(one.amount, one.currency)) for one in found]
 
 
-def extent(db: Database, scope: Scope) -> Extent:
-    """The days and currencies of the reportable rows in the scope's range."""
-    first, last = (GROUPS["day"].format(moment=f"{end}(transaction_at)") for end in ("min", "max"))
-    sql = f"""
-        SELECT {first}, {last}, arraySort(groupUniqArray(currency)) FROM {ROWS} AND {REPORTABLE} AND {scope.in_range()}
-    """
-    return db.select(Extent, sql, **scope.parameters)[0]
+def extent(days: Sequence[Day]) -> Extent:
+    dated = [one.day for one in days if one.day]
+    return Extent(min(dated, default=None), max(dated, default=None), sorted({one.currency for one in days}))

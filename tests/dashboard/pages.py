@@ -4,14 +4,20 @@ import csv
 import html
 import io
 import re
+import ssl
 from decimal import Decimal
 
 import httpx
 
+from app.lazy import lazy
+
+# These visits are plain HTTP, and loading the trusted certificates costs more than most pages do.
+_NO_TLS = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+
 
 class Visitor(httpx.Client):
     def __init__(self, admin, key=None):
-        super().__init__(base_url=admin.base_url, timeout=60)
+        super().__init__(base_url=admin.base_url, timeout=60, verify=_NO_TLS)
         if key:
             assert self.post("/sign-in", data={"key": key}).status_code == 303
 
@@ -23,12 +29,16 @@ class Visitor(httpx.Client):
     def csv(self, path, name, **query):
         return list(csv.DictReader(io.StringIO(self.page(path, csv=name, **query))))
 
-    @property
+    @lazy
     def token(self):
         return fields(self.page("/clients/", 404))["token"]
 
     def submit(self, path, **form):
         return self.post(path, data={"token": self.token} | form)
+
+    def upload(self, step, content, client, **options):
+        query = {"client": client} | options
+        return self.post(f"/upload/{step}", content=content, params=query, headers={"X-Form-Token": self.token})
 
 
 def words(page):

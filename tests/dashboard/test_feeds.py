@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 from tests.connectors.contract import NOON
 from tests.dashboard.pages import fields, link, words
-from tests.support.brand import eventually, sale
+from tests.support.brand import Brand, eventually, sale
 from tests.vendors.checkout_champ import CheckoutChamp
 from tests.vendors.hyros_attribution import Ad, Attributing
 
@@ -75,12 +75,41 @@ def test_a_held_removal_is_confirmed_only_as_it_was_seen(connect, owner):
 
 def test_an_import_that_needs_a_decision_names_the_forms_option(brand, owner):
     def send(lines, **options):
-        path, headers = f"/clients/{brand.name}/connectors/generic/import", {"X-Form-Token": owner.token}
-        content = f"order_id,product_id,amount\n{lines}"
-        return outcome(owner, owner.post(path, content=content, params=options, headers=headers))
+        return outcome(owner, owner.upload("import", f"order_id,product_id,amount\n{lines}", brand.name, **options))
 
     assert "2 rows written" in send("a,tea,1\na,pot,2\n")
     refusal = send("a,tea,1\n")
     assert ("“Missing lines: Remove them”." in refusal, "absent" in refusal) == (True, False)
     send("a,tea,1\n", absent="remove")
     assert brand.totals() == "1.00"
+
+
+def test_a_file_makes_its_client_and_connector_but_its_preview_does_not(admin, owner):
+    content, settings = "order_id,amount\na,1.25\n", {"client_timezone": "Europe/Paris", "client_currency": "EUR"}
+    shown = words(owner.upload("preview", content, "dropped", **settings).text)
+    assert ("makes the client dropped" in shown, "€1.25" in shown, "counted twice" in shown) == (True, True, False)
+    assert owner.upload("import", "colour\nred\n", "dropped").status_code == 422
+    assert "and no spaces" in owner.upload("import", content, "Dropped Ltd").text
+    assert admin.get("/v1/clients/dropped").status_code == 404
+    assert "1 row written to generic" in outcome(owner, owner.upload("import", content, "dropped", **settings))
+    made = admin.get("/v1/clients/dropped").json()
+    assert (made["timezone"], made["currency"]) == ("Europe/Paris", "EUR")
+
+
+def test_a_second_cart_is_asked_for_its_role_and_a_file_finds_its_vendors_connector(admin, owner):
+    def send(step, **options):
+        return owner.upload(step, "order_id,amount\na,1\n", "carts", **options)
+
+    brand = Brand.create(admin, "carts")
+    brand.add("phone", role="revenue")
+    assert "generic and phone could each take this file" in send("preview").text
+    assert "Import into phone" in send("preview", into="phone").text
+    admin.put("/v1/clients/shop", json={})
+    admin.put("/v1/clients/shop/connectors/store", json={"vendor": "shopify"})
+    sent = "order_id,amount\na,1\n", "shop"
+    assert 'name="role"' in owner.upload("preview", *sent).text
+    refusal = owner.upload("import", *sent)
+    assert (refusal.status_code, "counted twice" in refusal.text, "--role" in refusal.text) == (422, True, False)
+    outcome(owner, owner.upload("import", *sent, role="evidence"))
+    assert admin.get("/v1/clients/shop/connectors/generic").json()["role"] == "evidence"
+    assert 'name="role"' not in owner.upload("preview", *sent).text

@@ -151,7 +151,7 @@ def test_bad_input_gets_a_plain_message(books, owner, address, status, message):
 
 
 def test_a_fault_is_a_page_without_its_message(books, owner, monkeypatch):
-    monkeypatch.setattr("app.dashboard.views.extent", lambda *_: int("buyer@example.com"))
+    monkeypatch.setattr("app.dashboard.views.daily", lambda *_: int("buyer@example.com"))
     reply = owner.get(HOME)
     assert (reply.status_code, "could not be shown" in reply.text, "example.com" in reply.text) == (500, True, False)
     assert "default-src 'none'" in reply.headers["content-security-policy"]
@@ -159,8 +159,9 @@ def test_a_fault_is_a_page_without_its_message(books, owner, monkeypatch):
 
 def test_with_nothing_to_show_each_page_says_what_to_do(admin, owner, brand, runtime, monkeypatch):
     admin.put("/v1/clients/bare", json={})
-    for page in ("", "/health", "/upload"):
-        assert "salesledger import orders.csv --client bare" in owner.page(f"/clients/bare{page}")
+    for page in ("", "/health"):
+        assert link(owner.page(f"/clients/bare{page}"), "Upload a file") == "/clients/bare/upload"
+    assert 'type="file"' in owner.page("/clients/bare/upload")
     advice = {
         "": "Upload a file",
         "/rows": "Choose a longer period",
@@ -170,6 +171,7 @@ def test_with_nothing_to_show_each_page_says_what_to_do(admin, owner, brand, run
     }
     for page, expected in advice.items():
         assert expected in owner.page(f"/clients/{brand.name}{page}")
-        owner.page(f"/clients/bare{page}")
+        if page:
+            owner.page(f"/clients/bare{page}")
     monkeypatch.setattr(runtime.store.accounts, "clients", lambda name=None: [])
-    assert "No clients yet" in owner.page("/")
+    assert 'name="client_timezone"' in owner.page(link(owner.page("/"), "Upload a file"))

@@ -70,3 +70,16 @@ def test_a_change_is_a_share_only_where_that_means_something(now, before, text, 
 
 def test_a_rate_moves_by_points():
     assert figures.change(tables.rate(0.25), tables.rate(0.2)).text == "+5.0 pts"
+
+
+@pytest.mark.parametrize(
+    ("message", "shown"),
+    [
+        ("Add --map 'amount=Total paid'.", "Use “amount=Total paid” under “Columns”."),
+        ("Name it with --map day=COLUMN.", "Name it with “day=COLUMN” under “Columns”."),
+        ("Choose with --vendor.", "Choose with “Into”."),
+        ("Use a cake connector (--vendor cake), or --map.", "Use a cake connector, or “Columns”."),
+    ],
+)
+def test_an_imports_message_names_the_forms_fields_without_a_shells_quotes(message, shown):
+    assert words.in_the_form(message) == shown

@@ -18,7 +18,7 @@ ROUTES = [
     for page in PAGES
     for route in page.router.routes
     for method in route.methods
-    if "{client}" in route.path
+    if "{client}" in route.path or route.path.startswith("/upload")
 ]
 POSTS = [path for method, path in ROUTES if method == "POST"]
 

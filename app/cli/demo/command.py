@@ -22,6 +22,9 @@ from app.errors import Conflict
 from app.settings import Settings
 from app.store.folder import Folder
 
+# Under httpx's 20 kept connections. With more, its pool closes some that another thread is about to use.
+_SENDERS = 16
+
 
 def demo(port: Port = 8000) -> None:
     """Feeds two invented brands' sales to a service of its own, prints their reports, and keeps serving."""
@@ -54,7 +57,7 @@ def _feed(api: Api, brand: Brand) -> None:
         path = f"/v1/webhooks/{brand.name}/{webhook.connector}"
         api.call("POST", path, content=webhook.body, headers=webhook.headers)
 
-    with screen.progress(f"Sending {brand.name}'s webhooks") as show, ThreadPoolExecutor(32) as pool:
+    with screen.progress(f"Sending {brand.name}'s webhooks") as show, ThreadPoolExecutor(_SENDERS) as pool:
         for sent, _ in enumerate(pool.map(send, brand.webhooks), 1):
             show(sent, len(brand.webhooks))
     for file in brand.files:

@@ -16,7 +16,7 @@ from app.dashboard.sessions import TheVisitor
 from app.dashboard.tables import Cell, Table
 from app.dashboard.views import Bar, PageDates, asked, during, today_of
 from app.errors import NotFound
-from app.reports.breakdowns import Extent, extent
+from app.reports.breakdowns import Extent, daily, extent
 from app.reports.health import ClientHealth, health_of
 from app.reports.lifecycle import lifecycle
 from app.reports.scope import Dates, Scope, scope_of
@@ -36,7 +36,7 @@ def all_clients(request: Request, visitor: TheVisitor) -> Response:
     scopes, health = [scope_of(store, client, Dates()) for client in clients], health_of(store, clients)
     today = max(map(today_of, clients), default=datetime.now(UTC).date())
     with ThreadPoolExecutor(4) as pool:
-        held = list(pool.map(partial(extent, store.db), scopes))
+        held = list(map(extent, pool.map(partial(daily, store.db), scopes)))
         last_sale = max((one.last for one in held if one.last), default=None)
         period = query.chosen or periods.usual(today, last_sale, has_sales=any(one.currencies for one in held))
         is_moved_back = query.chosen is None and period.end not in (None, today)

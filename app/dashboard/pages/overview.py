@@ -40,24 +40,23 @@ class _Reading(NamedTuple):
 @router.get("")
 def overview(request: Request, visitor: TheVisitor, owner: ShownClient) -> Response:
     query = asked(request, PageFilters)
-    view = view_of(request, visitor, owner, query)
+    view = view_of(request, visitor, owner, query, trend.MEASURES)
     db, scope, health, previous = view.store.db, view.scope, view.health, view.period.previous
     with ThreadPoolExecutor(4) as pool:
         covered = pool.submit(coverage, db, scope, health, one_currency=query.currency is not None)
         report = pool.submit(lifecycle, db, scope, health)
         earlier = previous and pool.submit(lifecycle, db, during(scope, previous), health)
-        over_time = pool.submit(trend.read, view)
-        steps, products = pool.submit(upsells.steps, view), pool.submit(upsells.products, view)
+        sold = pool.submit(upsells.read, view)
         offers = pool.submit(upsells.offer_conversion, view)
+        over_time = trend.read(view)
 
     now = _Reading(report.result().totals, view.links)
     before = _Reading(earlier.result().totals, view.links.during(previous.query)) if earlier and previous else None
     gaps = [*covered.result().gaps, *covered.result().excluded]
     listed = [
-        over_time.result().table,
+        over_time.table,
         _statement(now, before),
-        steps.result(),
-        products.result(),
+        *sold.result(),
         Table("coverage", ("Reason", "Rows", "Amount"), [_gap(view, gap) for gap in gaps]),
     ]
     if query.csv:
@@ -70,7 +69,7 @@ def overview(request: Request, visitor: TheVisitor, owner: ShownClient) -> Respo
         warnings=list(dict.fromkeys(line for one in (report, earlier) if one for line in one.result().warnings)),
         headlines=_headlines(now, before),
         take_rate=figures.take_rate(*now),
-        trend=over_time.result(),
+        trend=over_time,
         offers=offers.result(),
         tables={table.name: table for table in listed},
     )

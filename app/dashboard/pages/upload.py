@@ -1,12 +1,13 @@
 """Uploading a file. It stays in the browser between its preview and its import, so a preview stores nothing."""
 
 import asyncio
-from typing import Annotated, Any
+from typing import Any
 from zoneinfo import available_timezones
 
-from fastapi import Depends, Request, Response
+from fastapi import Request, Response
 
 from app.dashboard import tables, words
+from app.dashboard.destinations import UploadQuery, destination_of, made, new_vendors
 from app.dashboard.links import Links
 from app.dashboard.rendering import render
 from app.dashboard.routes import go_to, pages
@@ -14,57 +15,60 @@ from app.dashboard.sessions import ADMIN_ONLY, OWN_UPLOAD, ShownClient, TheVisit
 from app.dashboard.tables import Table
 from app.dashboard.views import asked
 from app.errors import Problem
-from app.ledger.accounts import Address, Client, Connector
+from app.ledger.accounts import Client, Connector
 from app.ledger.identity import without_emails
 from app.pipeline.layouts import GENERIC_TITLE
 from app.pipeline.previews import SHOWN, Preview, preview
-from app.pipeline.uploads import Wishes, accept_upload
-from app.routers.imports import ImportQuery, received
+from app.pipeline.uploads import accept_upload
+from app.routers.imports import received
 
-router = pages()
+router = pages("")
 
+_ZONES = sorted(available_timezones())
 _SENDING: dict[str, Any] = {"dependencies": [ADMIN_ONLY, OWN_UPLOAD]}
 
 
 @router.get("/upload", dependencies=[ADMIN_ONLY])
+def new_client_form(request: Request) -> Response:
+    return _form(request, [])
+
+
+@router.get("/clients/{client}/upload", dependencies=[ADMIN_ONLY])
 def upload_form(request: Request, visitor: TheVisitor, owner: ShownClient) -> Response:
-    connectors = visitor.service.store.accounts.connectors(owner.name)
-    generic_first = sorted(connectors, key=lambda one: one.vendor != "generic")
-    return render(request, "upload", connectors=generic_first, zones=sorted(available_timezones()))
+    return _form(request, visitor.service.store.accounts.connectors(owner.name))
 
 
-def _connector(visitor: TheVisitor, owner: ShownClient, connector: str) -> Connector:
-    return visitor.service.store.accounts.connector(Address(owner.name, connector))
-
-
-Target = Annotated[Connector, Depends(_connector)]
-
-
-@router.post("/connectors/{connector}/preview", **_SENDING)
-async def preview_file(request: Request, visitor: TheVisitor, owner: ShownClient, target: Target) -> Response:
-    limit = visitor.service.settings.max_file_bytes
+@router.post("/upload/preview", **_SENDING)
+async def preview_file(request: Request, visitor: TheVisitor) -> Response:
+    store, limit = visitor.service.store, visitor.service.settings.max_file_bytes
     async with received(request, limit) as file:
         try:
-            seen = await asyncio.to_thread(preview, file, limit, owner, target, _wishes(request))
+            query = asked(request, UploadQuery)
+            where = await asyncio.to_thread(destination_of, store, query, file, limit)
+            seen = await asyncio.to_thread(
+                preview, file, limit, where.client, where.stored or where.vendor, query.wishes
+            )
         except Problem as problem:
             # That the file needs an option is a preview's answer, not its failure.
             return render(request, "preview", seen=None, message=str(problem))
     kind = seen.task.file_kind or GENERIC_TITLE
-    return render(request, "preview", seen=seen, kind=kind, target=target, tables=_tables(owner, seen))
+    return render(request, "preview", seen=seen, kind=kind, where=where, tables=_tables(where.client, seen))
 
 
-@router.post("/connectors/{connector}/import", **_SENDING)
-async def import_file(request: Request, visitor: TheVisitor, target: Target) -> Response:
-    service, wishes = visitor.service, _wishes(request)
-    limit = service.settings.max_file_bytes
+@router.post("/upload/import", **_SENDING)
+async def import_file(request: Request, visitor: TheVisitor) -> Response:
+    service, query = visitor.service, asked(request, UploadQuery)
+    store, limit = service.store, service.settings.max_file_bytes
     async with received(request, limit) as file:
-        job = await asyncio.to_thread(accept_upload, service.store, target, file, limit, wishes)
+        where = await asyncio.to_thread(destination_of, store, query, file, limit)
+        connector = await asyncio.to_thread(made, store, where, query.role)
+        job = await asyncio.to_thread(accept_upload, store, connector, file, limit, query.wishes)
     service.wake(job.address)
-    return go_to(Links(target.client).to(f"jobs/{job.id}"))
+    return go_to(Links(connector.client).to(f"jobs/{job.id}"))
 
 
-def _wishes(request: Request) -> Wishes:
-    return Wishes(**asked(request, ImportQuery).model_dump())
+def _form(request: Request, connectors: list[Connector]) -> Response:
+    return render(request, "upload", connectors=connectors, vendors=new_vendors(connectors), zones=_ZONES)
 
 
 def _tables(client: Client, seen: Preview) -> dict[str, Table]:

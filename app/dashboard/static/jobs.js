@@ -27,16 +27,18 @@ export async function follow(shown) {
 }
 
 export function watchUpload(form) {
-  const [file, connector, map, outcome] = ["file", "connector", "map", "outcome"].map((id) => document.getElementById(id));
+  const [file, map, outcome] = ["file", "map", "outcome"].map((id) => document.getElementById(id));
 
   async function send(step) {
+    // Not the whole form's validity: a preview does not need the role that its answer asks for.
+    if (![...form.querySelectorAll("input")].every((input) => input.reportValidity())) return;
     const query = new URLSearchParams(new FormData(form));
     query.set("name", file.files[0].name);
     for (const line of map.value.split("\n")) if (line.trim()) query.append("map", line);
     // A later request takes this one's place, so a slow answer never shows a preview of other options.
     const waiting = notice(step === "import" ? "Sending the file…" : "Reading the file…");
     outcome.replaceChildren(waiting);
-    const result = await resultOf(`${form.dataset.connectors}/${connector.value}/${step}?${query}`, {
+    const result = await resultOf(`/upload/${step}?${query}`, {
       method: "POST",
       headers: { "X-Form-Token": form.dataset.token },
       body: file.files[0],
@@ -46,7 +48,11 @@ export function watchUpload(form) {
     await follow(result);
   }
 
-  form.addEventListener("change", () => (file.files.length ? send("preview") : outcome.replaceChildren()));
+  form.addEventListener("change", (event) => {
+    // A preview of other options must not be imported.
+    if (file.files.length || event.target === file) outcome.replaceChildren();
+    if (file.files.length) send("preview");
+  });
   form.addEventListener("submit", (event) => {
     event.preventDefault();
     send(event.submitter?.value || "preview");

@@ -109,19 +109,19 @@ def _shopify_events(now: datetime, media: Media) -> Iterator[tuple[str, Json]]:
         yield from (("orders/create", body) for body in orders)
 
         fate, later = chance.random(), soon_after(chance, at, now).isoformat()
-        reversed_order = chance.choice(orders)
+        disputed = chance.choice(orders)
         if fate < 0.06:
-            yield "refunds/create", _refund(next(ids), reversed_order, later)
+            yield "refunds/create", _refund(next(ids), orders[-1], later)
         elif fate < 0.07:
             dispute = {
                 "id": next(ids),
-                "order_id": reversed_order["id"],
+                "order_id": disputed["id"],
                 "type": "chargeback",
                 "status": "lost",
             }
             yield (
                 "disputes/create",
-                dispute | {"amount": reversed_order["total_price"], "currency": "USD", "initiated_at": later},
+                dispute | {"amount": disputed["total_price"], "currency": "USD", "initiated_at": later},
             )
 
 

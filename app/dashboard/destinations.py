@@ -65,10 +65,11 @@ def destination_of(store: Store, query: UploadQuery, file: IO[bytes], limit: int
     file.seek(0)
     if not query.into:
         # A second connector of one vendor would count the same orders again.
-        stored, *others = [one for one in siblings if one.vendor == vendor] or [None]
-        if others:
-            names = " and ".join(one.name for one in siblings if one.vendor == vendor)
+        able = [one for one in siblings if one.vendor == vendor]
+        if len(able) > 1:
+            names = " and ".join(one.name for one in able)
             raise Invalid(f"{names} could each take this file. Choose one under “Into”.")
+        stored = next(iter(able), None)
     return Destination(client, known is None, vendor, stored, siblings)
 
 

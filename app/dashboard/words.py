@@ -59,7 +59,11 @@ _OPTIONS = {
     "--map": "“Columns”",
     "--vendor": "“Into”",
 }
-_TERMS = {"meta_ads or google_ads": "Meta Ads or Google Ads", "86,400 seconds": "24 hours"}
+_TERMS = {
+    "meta_ads or google_ads": "Meta Ads or Google Ads",
+    "86,400 seconds": "24 hours",
+    "Use next_cursor as it was given.": "Start again from its first page.",
+}
 _ASIDE = re.compile(r" \((\?|--)[^)]*\)")
 _MAPPING = re.compile(r"--map (?:'(\w+=[^']*)'|(\w+=\S*?)(?=[.,]?(?:\s|$)))")
 _FOR_A_TERMINAL = re.compile(r"`salesledger|GET /v1|with --[a-z]")

@@ -99,6 +99,7 @@ def test_from_signing_in_to_an_explanation_and_an_upload(page, brand, runtime):
     assert brand.totals() == "1237.50"
     page.get_by_role("button", name="Import into generic").click()
     expect(page.locator("#outcome")).to_contain_text("1 row written to generic, and 1 could not be read")
+    expect(page.locator("#outcome")).to_be_focused()
     assert brand.totals() == "1250.00"
 
     page.get_by_role("button", name="Sign out").click()

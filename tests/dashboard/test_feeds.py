@@ -97,19 +97,13 @@ def test_a_file_makes_its_client_and_connector_but_its_preview_does_not(admin, o
 
 
 def test_a_second_cart_is_asked_for_its_role_and_a_file_finds_its_vendors_connector(admin, owner):
-    def send(step, **options):
-        return owner.upload(step, "order_id,amount\na,1\n", "carts", **options)
-
-    brand = Brand.create(admin, "carts")
-    brand.add("phone", role="revenue")
-    assert "generic and phone could each take this file" in send("preview").text
-    assert "Import into phone" in send("preview", into="phone").text
-    admin.put("/v1/clients/shop", json={})
-    admin.put("/v1/clients/shop/connectors/store", json={"vendor": "shopify"})
-    sent = "order_id,amount\na,1\n", "shop"
+    shop, sent = Brand.create(admin, "two-carts", "shopify"), ("order_id,amount\na,1\n", "two-carts")
     assert 'name="role"' in owner.upload("preview", *sent).text
     refusal = owner.upload("import", *sent)
     assert (refusal.status_code, "counted twice" in refusal.text, "--role" in refusal.text) == (422, True, False)
     outcome(owner, owner.upload("import", *sent, role="evidence"))
-    assert admin.get("/v1/clients/shop/connectors/generic").json()["role"] == "evidence"
+    assert shop.get("connectors/generic")["role"] == "evidence"
     assert 'name="role"' not in owner.upload("preview", *sent).text
+    shop.add("phone", role="revenue")
+    assert "generic and phone could each take this file" in owner.upload("preview", *sent).text
+    assert "Import into phone" in owner.upload("preview", *sent, into="phone").text

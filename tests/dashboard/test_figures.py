@@ -116,6 +116,7 @@ def test_an_order_that_misses_its_total_leads_to_its_explanation(brand, owner, r
     write(runtime, brand, short)
     page = owner.page(f"/clients/{brand.name}/reconciliation")
     assert "Unexplained $20.00" in words(page)
+    assert [href for href, text in links(page) if text == "$50.00" and "/rows?" in href] == []
     assert "1 row worth 30.00 USD" in owner.page(link(page, "short"))
 
 
@@ -135,7 +136,7 @@ def test_zipifys_rate_stands_beside_take_rate_under_its_own_name(brand, owner):
         ("?colour=red", 422, "no filter called “colour”"),
         ("?currency=money", 422, "The currency is unknown."),
         ("?connector=none", 404, "no connector named 'none'"),
-        ("/rows?cursor=x", 422, "cursor"),
+        ("/rows?cursor=x", 422, "Start again from its first page."),
         ("/order?order_id=<b>9", 404, "There is no order '<b>9'"),
         ("/order", 422, "Enter an order's id"),
         ("/changes?since=then", 422, "not a date or a time"),

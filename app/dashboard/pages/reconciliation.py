@@ -45,8 +45,10 @@ def reconcile(request: Request, visitor: TheVisitor, owner: ShownClient) -> Resp
 def _figures(balance: Balance, links: Links) -> list[Cell]:
     currency = balance.currency
     remainder = tables.money(balance.remainder, currency)
+    # With a remainder, or lines on other days, no list of rows adds up to the vendor's total.
+    is_of_rows = balance.vendor_total == balance.ledger + balance.excluded_total
     return [
-        tables.money(balance.vendor_total, currency, links.rows(reportable=None)),
+        tables.money(balance.vendor_total, currency, links.rows(reportable=None) if is_of_rows else None),
         tables.money(balance.excluded_total, currency, links.rows(reportable="false")),
         tables.money(balance.other_days, currency),
         tables.money(balance.ledger, currency, links.rows()),

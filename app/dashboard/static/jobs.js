@@ -38,6 +38,8 @@ export function watchUpload(form) {
     // A later request takes this one's place, so a slow answer never shows a preview of other options.
     const waiting = notice(step === "import" ? "Sending the file…" : "Reading the file…");
     outcome.replaceChildren(waiting);
+    // The button that had the focus has just gone.
+    if (step === "import") outcome.focus();
     const result = await resultOf(`/upload/${step}?${query}`, {
       method: "POST",
       headers: { "X-Form-Token": form.dataset.token },

@@ -99,7 +99,7 @@ def _service_url(settings: Settings, stack: ExitStack) -> str:
                 time.sleep(_POLL_SECONDS)
     if not settings.is_scaled:
         _catch_up(runtime)
-    return stack.enter_context(serving(runtime, as_command))
+    return stack.enter_context(serving(runtime, as_command, pages=False))
 
 
 def _catch_up(runtime: Runtime) -> None:

@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING, Any
 
 import uvicorn
 
-from app.dashboard.site import with_dashboard
 from app.errors import Conflict
 from app.ledger.accounts import Address
 from app.pipeline.crew import Crew
@@ -119,8 +118,10 @@ async def running(runtime: Runtime, plan: Plan) -> AsyncIterator[Wake]:
 
 
 @contextmanager
-def serving(runtime: Runtime, plan: Plan, host: str = "127.0.0.1", port: int = 0) -> Iterator[str]:
-    """Serves the API from a thread, and yields its address."""
+def serving(
+    runtime: Runtime, plan: Plan, host: str = "127.0.0.1", port: int = 0, *, pages: bool = True
+) -> Iterator[str]:
+    """Serves the API, and the dashboard's pages, from a thread, and yields its address."""
     # The routes take half a second to load, which a command spends while ClickHouse opens, or not at all.
     from fastapi import FastAPI
 
@@ -135,9 +136,14 @@ def serving(runtime: Runtime, plan: Plan, host: str = "127.0.0.1", port: int = 0
             app.state.service = Service(runtime.settings, runtime.store, intake, wake, runtime.admin_key, ping)
             yield
 
+    app = create_app(lifespan)
+    if pages:
+        from app.dashboard.site import with_dashboard
+
+        app = with_dashboard(app)
     # No access log: a vendor's postback carries its secret in the address.
     config = uvicorn.Config(
-        with_dashboard(create_app(lifespan)),
+        app,
         lifespan="on",
         access_log=False,
         log_config=None,

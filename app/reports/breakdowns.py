@@ -50,7 +50,8 @@ def daily(db: Database, scope: Scope, measures: Sequence[str] = ()) -> list[Day]
     columns = ", ".join(
         filter(None, ["currency", f"{GROUPS['day'].format(moment='transaction_at')} AS day", select(measures)])
     )
-    sql = f"SELECT {columns} FROM {ROWS} AND {REPORTABLE} AND {scope.in_range()} GROUP BY currency, day"
+    in_range = scope.found_by(scope.in_range())
+    sql = f"SELECT {columns} FROM {ROWS} AND {REPORTABLE} AND {in_range} GROUP BY currency, day"
     return [
         Day(currency, day and date.fromisoformat(day), measures_of(values, currency, measures))
         for currency, day, *values in db.select(list[Any], sql, **scope.parameters)

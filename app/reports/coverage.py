@@ -42,7 +42,7 @@ def coverage(db: Database, scope: Scope, health: ClientHealth, *, one_currency: 
     currency = "currency = {currency:String}" if one_currency else "1"
     by_reason = f"""
         SELECT arrayJoin({reasons_of_row(currency)}) AS reason, currency, count(), sum(net_value)
-        FROM {ROWS} AND {in_any_range(scope)} AND reason IS NOT NULL
+        FROM {ROWS} AND {scope.found_by(in_any_range(scope))} AND reason IS NOT NULL
         GROUP BY reason, currency ORDER BY reason, currency
     """
     excess = f"""

@@ -55,7 +55,8 @@ def lifecycle(
     basis: RefundBasis = "event",
     group_by: GroupBy | None = None,
 ) -> Lifecycle:
-    counted = f"FROM {ROWS} AND {REPORTABLE} AND {scope.in_range(MOMENTS[basis])}"
+    in_range = scope.found_by(scope.in_range()) if basis == "event" else scope.in_range(MOMENTS[basis])
+    counted = f"FROM {ROWS} AND {REPORTABLE} AND {in_range}"
     sql = f"SELECT currency, count(), {SELECT_MEASURES} {counted} GROUP BY currency ORDER BY currency"
     found = {row[0]: (row[1], measures_of(row[2:], row[0])) for row in db.select(list[Any], sql, **scope.parameters)}
     _, totals = found.pop(scope.currency, (0, _nothing(scope.currency)))

@@ -11,6 +11,7 @@ from app.ledger.accounts import Address, Client, Role
 from app.ledger.times import FIRST_YEAR, LAST_YEAR
 from app.reports.fields import Currency, Day
 from app.store.database import TIME
+from app.store.sales import is_patched
 from app.store.store import Store
 
 _IN_SCOPE = "client = {client:String} AND connector IN {connectors:Array(String)}"
@@ -42,6 +43,8 @@ class Scope:
     currency: str
     start: date | None
     end: date | None
+    is_patched: bool = False
+    """Small writes lie over a large ledger."""
 
     @property
     def is_bounded(self) -> bool:
@@ -53,6 +56,16 @@ class Scope:
     def in_range(self, moment: str = "transaction_at") -> str:
         """The condition on a time. An undated row is only in an unbounded range."""
         return f"({moment} >= {{start:{TIME}}} AND {moment} < {{end:{TIME}}})" if self.is_bounded else "1"
+
+    def found_by(self, condition: str) -> str:
+        """The same condition on `transaction_at`, for the top of a WHERE.
+
+        FINAL reads every key that a matching granule spans, and the one granule of a small write can span them all.
+        Naming the orders first costs half as much again as reading them, and saves reading the whole ledger.
+        """
+        if not (self.is_patched and self.is_bounded):
+            return condition
+        return f"{condition} AND order_id IN (SELECT order_id FROM {VERSIONS} AND {condition})"
 
     @property
     def parameters(self) -> dict[str, Any]:
@@ -87,4 +100,6 @@ def scope_of(store: Store, client: Client, filters: Dates) -> Scope:
         if store.accounts.connector(Address(client.name, name)).role is None:
             raise Invalid(f"{name} gives attribution or figures only, and has no sales. Name another connector.")
         connectors = [name]
-    return Scope(client, connectors, currency or client.currency, filters.start, filters.end)
+    return Scope(
+        client, connectors, currency or client.currency, filters.start, filters.end, is_patched(store.db, client.name)
+    )

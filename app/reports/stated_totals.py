@@ -58,7 +58,7 @@ def parts_of(db: Database, scope: Scope) -> list[Part]:
             SELECT connector, currency, {GROUPS["day"].format(moment="transaction_at")} AS day,
                 toString(excluded_as) AS status, count() AS lines, sum(net_value) AS booked,
                 sumIf(net_value, NOT {_IS_SHARE}) AS stated, sumIf(net_value, {_IS_SHARE}) AS moved, 0 AS unbalanced
-            FROM {ROWS} AND {in_any_range(scope)} GROUP BY connector, currency, day, status
+            FROM {ROWS} AND {scope.found_by(in_any_range(scope))} GROUP BY connector, currency, day, status
             UNION ALL
             SELECT connector, currency, day, NULL, 0, toDecimal128(0, 4), sum(total), -sum(shares),
                 uniqExactIf(order_id, total != shares)

@@ -17,6 +17,8 @@ COLUMNS = (*Row.__struct_fields__, *Verdict.__struct_fields__)
 ENTRY = f"tuple({', '.join(Row.__struct_fields__)}), tuple({', '.join(Verdict.__struct_fields__)})"
 """What to select for an `Entry`."""
 
+LARGE_PART_ROWS, SMALL_PART_SHARE = 300_000, 20
+
 _LISTED = f"FROM v_sales WHERE {OF_CONNECTOR} AND listed_at >= {{start:{TIME}}} AND listed_at < {{end:{TIME}}}"
 _ANY_VERSION = f"SELECT DISTINCT order_id FROM marketing_sales WHERE {OF_CONNECTOR}"
 
@@ -115,6 +117,17 @@ class Sales:
         return {
             order for batch in in_batches(ids) for order in self._db.column(str, sql, ids=as_ids(batch), **self._bound)
         }
+
+
+def is_patched(db: Database, client: str) -> bool:
+    """Whether a connector of the client has a large part, and a far smaller one that no merge will soon fold in."""
+    sql = f"""
+        SELECT 1 FROM system.parts
+        WHERE database = currentDatabase() AND table = 'marketing_sales' AND active
+            AND startsWith(partition, {{prefix:String}})
+        GROUP BY partition HAVING max(rows) >= {LARGE_PART_ROWS} AND min(rows) * {SMALL_PART_SHARE} <= max(rows)
+    """
+    return bool(db.recall("marketing_sales", tuple[int], sql, prefix=f"('{client}',"))
 
 
 def encode(entries: Iterable[Entry], stamp: datetime) -> bytes:

@@ -3,6 +3,7 @@
 from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
 
+from app.store import sales
 from app.store.sales import COLUMNS
 from tests.support.brand import sale
 from tests.vendors.generic import webhook
@@ -13,6 +14,22 @@ MARCH, APRIL = {"start": "2026-03-01", "end": "2026-03-31"}, {"start": "2026-04-
 def test_a_corrected_time_moves_the_row(brand):
     brand.send(sale("a", "75.00", "2026-04-01T09:00:00Z"), sale("a", "75.00", "2026-03-31T09:00:00Z"))
     assert [brand.totals(**APRIL), brand.totals(**MARCH), brand.totals()] == ["0.00", "75.00", "75.00"]
+
+
+def test_reports_on_a_large_ledger_under_small_writes_are_the_same(brand, runtime, monkeypatch):
+    brand.send([sale(f"o{n}", "1.00", "2026-04-01T09:00:00Z", f"c{n}", utm_source="x") for n in range(40)])
+    brand.send(sale("o7", "75.00", "2026-03-31T09:00:00Z", None))
+    names = "lifecycle", "coverage", "attribution", "reconciliation"
+
+    def reports():
+        found = [brand.get(f"reports/{name}", **days) for name in names for days in (MARCH, APRIL)]
+        return [report | {"attribution": None} for report in found]
+
+    plain = reports()
+    assert not sales.is_patched(runtime.store.db, brand.name)
+    monkeypatch.setattr(sales, "LARGE_PART_ROWS", 40)
+    assert sales.is_patched(runtime.store.db, brand.name)
+    assert (reports(), brand.totals(**APRIL)) == (plain, "39.00")
 
 
 def test_a_filter_on_class_does_not_revive_an_old_version(brand):

@@ -60,7 +60,7 @@ def credits(db: Database, scope: Scope, product: str | None) -> dict[tuple[Utm, 
                 if(is_legacy AND NOT (is_refund OR is_chargeback), concat(connector, ' ', order_id), '')
                     AS legacy_order,
                 max({_UTM}) AS utm, countIf(is_initial) AS purchases, sum(net_value) AS revenue
-            FROM {ROWS} AND {REPORTABLE} AND attribution_eligible AND {scope.in_range()}
+            FROM {ROWS} AND {REPORTABLE} AND attribution_eligible AND {scope.found_by(scope.in_range())}
                 AND {_OF_PRODUCT if product else 1}
             GROUP BY head, currency, legacy_order, if(is_initial OR NOT {_IS_TAGGED}, '', toString({_UTM}))
         )

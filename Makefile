@@ -36,9 +36,17 @@ lint: .venv/.installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+IMPORT := $(BIN)/python benchmarks/import_retail.py $(RETAIL)
 bench: .venv/.installed-dev .venv-bench/.installed
-	$(BIN)/python benchmarks/import_retail.py --peer-python .venv-bench/bin/python $(RETAIL)
+	$(IMPORT) --peer-python .venv-bench/bin/python
+	$(IMPORT) --ten-times
+	$(IMPORT) --audit-log
 	$(BIN)/python benchmarks/backfill.py
+	$(BIN)/python benchmarks/intake.py
+	$(BIN)/python benchmarks/large_ledger.py --peer-python .venv-bench/bin/python
+	$(BIN)/python benchmarks/many_clients.py
+	$(BIN)/python benchmarks/paid.py
+	$(BIN)/python benchmarks/dashboard.py
 
 openapi: .venv/.installed-dev
 	$(BIN)/python scripts/openapi.py > openapi.yaml

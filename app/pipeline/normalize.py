@@ -13,12 +13,11 @@ from app.logs import log_fault
 from app.pipeline.apart import apply_apart
 from app.pipeline.failures import Batch
 from app.pipeline.writer import Tally, Writer, source_of
-from app.store.inbox import Delivery
+from app.store.inbox import BURST, Delivery
 
 MAX_ENTRIES = 2_000
 MAX_BYTES = 32 << 20
-_BURST = 16
-_GATHER = timedelta(seconds=1)
+_GIVE_WAY = timedelta(seconds=10)
 
 
 def normalize(writer: Writer) -> bool:
@@ -27,9 +26,11 @@ def normalize(writer: Writer) -> bool:
     pending = inbox.pending(address, MAX_ENTRIES)
     if not pending:
         return False
-    if _BURST <= len(pending) < MAX_ENTRIES and (early := _GATHER - (datetime.now(UTC) - pending[0][0])) > timedelta():
-        # A batch costs as much as a hundred of its deliveries, so small ones would take the CPU from intake.
-        time.sleep(min(early, _GATHER).total_seconds())
+    if len(pending) >= BURST and inbox.is_busy:
+        # A vendor that is kept waiting gives up, and a stored delivery cannot be lost. So intake goes first.
+        ends = time.monotonic() + min(_GIVE_WAY - (datetime.now(UTC) - pending[0][0]), _GIVE_WAY).total_seconds()
+        while inbox.is_busy and time.monotonic() < ends:
+            time.sleep(0.05)
         pending = inbox.pending(address, MAX_ENTRIES)
     deliveries = inbox.deliveries(address, [delivery_id for _, delivery_id in pending], MAX_BYTES)
     apply_deliveries(writer, deliveries)

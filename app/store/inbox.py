@@ -1,5 +1,6 @@
 """Deliveries as they arrived, encrypted, and which of them are done."""
 
+import time
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
@@ -15,6 +16,8 @@ from app.store.vault import Vault
 ENTRY_KEY = "client, connector, received_at, delivery_id"
 _EPOCH = datetime.fromtimestamp(0, UTC)
 _LATE_COMMIT = timedelta(minutes=10)
+BURST = 16
+_BURST_SECONDS = 0.25
 _READ_WHOLE = timedelta(hours=1)
 
 
@@ -45,6 +48,7 @@ class Inbox:
         self._vault = vault
         # Everything older was done when last seen. Without it, finding work would grow with the inbox.
         self._since = _EPOCH
+        self._busy_until = 0.0
         self.look_back()
         # When `last_received` last read the whole inbox, where it is to go on from, and what it has found.
         self._last: tuple[datetime, datetime, dict[Address, datetime]] = _EPOCH, _EPOCH, {}
@@ -56,6 +60,13 @@ class Inbox:
 
     def add(self, entries: Sequence[Arrival]) -> None:
         self._db.insert("inbox", Arrival.__struct_fields__, entries)
+        if len(entries) >= BURST:
+            self._busy_until = time.monotonic() + _BURST_SECONDS
+
+    @property
+    def is_busy(self) -> bool:
+        """Whether this very process is taking in a burst of deliveries."""
+        return time.monotonic() < self._busy_until
 
     def backlog(self) -> dict[Address, Backlog]:
         """The connectors that have entries to do."""

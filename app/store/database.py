@@ -1,7 +1,7 @@
 """A pool of ClickHouse clients, embedded or remote, that reads and writes typed records."""
 
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
@@ -113,10 +113,10 @@ class Database:
     def column(self, shape: type[T], sql: str, /, **parameters: Any) -> list[T]:
         return [value for (value,) in self.select(tuple[shape], sql, **parameters)]  # type: ignore[valid-type]
 
-    def recall(self, table: str, shape: type[T], sql: str, /, **parameters: str | None) -> Sequence[T]:
-        """`select` from one small table. An embedded one has no other writer, so its answers keep until we write."""
+    def recall(self, tables: str, shape: type[T], sql: str, /, **parameters: Hashable) -> Sequence[T]:
+        """A small `select` from the tables named. If embedded, it has no other writer, and keeps until we write one."""
         # A write drops this dictionary, and with it any answer that was being read at the time.
-        answers = {} if self.is_shared else self._answers.setdefault(table, {})
+        answers = {} if self.is_shared else self._answers.setdefault(tables, {})
         if (found := answers.get(question := (sql, *parameters.items()))) is None:
             found = self._select(shape, f"{sql} SETTINGS max_threads = 1", parameters, _SHORT_SECONDS)
             if len(answers) < _MAX_ANSWERS:
@@ -137,15 +137,20 @@ class Database:
                 with self._client() as client:
                     _insert_in_turn(client, table, columns, lines, fmt)
             finally:
-                self._answers.pop(table, None)
+                self._forget(table)
 
     def execute(self, sql: str, /, **parameters: Any) -> None:
         try:
             with self._client(_LONG_SECONDS) as client:
                 client.command(sql, parameters)
         finally:
-            for table in [table for table in list(self._answers) if table in sql]:
-                self._answers.pop(table, None)
+            self._forget(sql)
+
+    def _forget(self, written: str) -> None:
+        """`written` is a table, or a statement that may name some."""
+        for tables in list(self._answers):
+            if any(table in written for table in tables.split()):
+                self._answers.pop(tables, None)
 
     def now(self) -> datetime:
         """The one clock that every process shares."""

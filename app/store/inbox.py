@@ -14,6 +14,7 @@ from app.store.database import IDS, OF_CONNECTOR, TIME, Database, as_ids, in_bat
 from app.store.vault import Vault
 
 ENTRY_KEY = "client, connector, received_at, delivery_id"
+_BOTH = "inbox inbox_done"
 _EPOCH = datetime.fromtimestamp(0, UTC)
 _LATE_COMMIT = timedelta(minutes=10)
 BURST = 16
@@ -70,15 +71,15 @@ class Inbox:
 
     def backlog(self) -> dict[Address, Backlog]:
         """The connectors that have entries to do."""
-        horizon = datetime.now(UTC) - _LATE_COMMIT
+        horizon = _horizon()
         sql = f"SELECT client, connector, count(), min(received_at) {_pending('1')} GROUP BY client, connector"
-        found = self._db.select(tuple[str, str, int, datetime], sql, since=self._since)
+        found = self._db.recall(_BOTH, tuple[str, str, int, datetime], sql, since=self._since)
         self._since = min([horizon, *(oldest for *_, oldest in found)])
         return {Address(client, connector): Backlog(n, oldest) for client, connector, n, oldest in found}
 
     def look_back(self) -> None:
         """Searches the whole inbox, for entries from before this process, or stamped by a clock that was behind."""
-        horizon = datetime.now(UTC) - _LATE_COMMIT
+        horizon = _horizon()
         # An hour whose marks cancel its entries is done. Matching them one by one would hold them all in memory.
         hour, entry = "toDateTime64(toStartOfHour(received_at), 6, 'UTC')", f"toInt128(cityHash64({ENTRY_KEY}))"
         sql = f"""
@@ -92,7 +93,7 @@ class Inbox:
     def pending(self, address: Address, limit: int) -> list[tuple[datetime, str]]:
         """When each of the oldest entries to do arrived, and its delivery's id."""
         sql = f"SELECT received_at, delivery_id {_pending(OF_CONNECTOR)} ORDER BY received_at LIMIT {limit:d}"
-        return self._db.select(tuple[datetime, str], sql, since=self._since, **asdict(address))
+        return list(self._db.recall(_BOTH, tuple[datetime, str], sql, since=self._since, **asdict(address)))
 
     def deliveries(self, address: Address, ids: Sequence[str], max_bytes: int) -> list[Delivery]:
         """As many of these deliveries as fit, and at least one, in the order of their arrival."""
@@ -130,9 +131,15 @@ class Inbox:
         sql = (
             f"SELECT client, connector, max(received_at) FROM inbox WHERE received_at >= {{since:{TIME}}} GROUP BY ALL"
         )
-        known = known | {Address(c, n): at for c, n, at in self._db.select(tuple[str, str, datetime], sql, since=since)}
-        self._last = whole_at, now - _LATE_COMMIT, known
+        latest = self._db.recall("inbox", tuple[str, str, datetime], sql, since=since)
+        known = known | {Address(client, name): at for client, name, at in latest}
+        self._last = whole_at, _horizon(), known
         return known
+
+
+def _horizon() -> datetime:
+    """Nothing older can still be on its way. It moves by the minute, so that the same question recurs."""
+    return datetime.now(UTC).replace(second=0, microsecond=0) - _LATE_COMMIT
 
 
 def _pending(condition: str) -> str:

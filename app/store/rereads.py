@@ -68,6 +68,8 @@ class Rereads:
 
 
 def count_rereads(db: Database) -> dict[Address, Waiting]:
+    if not db.recall("rereads", tuple[int], "SELECT 1 FROM rereads FINAL WHERE is_open LIMIT 1"):
+        return {}
     sql = """
         SELECT client, connector, countIf(tries = 0), countIf(has_failed), countIf(due_at <= now64(6))
         FROM rereads FINAL WHERE is_open GROUP BY client, connector

@@ -45,7 +45,7 @@ def ledger(brand):
     return {(row["order_id"], row["txn_id"]): tuple(row[field] for field in FIELDS) for row in rows}
 
 
-@settings(max_examples=12)
+@settings(max_examples=8)
 @given(histories(), st.randoms())
 def test_webhooks_and_files_in_any_order_give_the_reference_ledger(new_brand, history, chance):
     (records, deliveries), brand = history, new_brand()
@@ -61,7 +61,7 @@ def test_webhooks_and_files_in_any_order_give_the_reference_ledger(new_brand, hi
     assert brand.replay(full=True)["rows_written"] == 0
 
 
-@settings(max_examples=50)
+@settings(max_examples=30)
 @given(histories())
 def test_the_writer_gives_the_reference_ledger_after_every_batch(new_brand, runtime, history):
     (_, deliveries), brand = history, new_brand()

@@ -1,9 +1,10 @@
 """The two sources of the paid reports: the ad platforms, and the client's one attribution stream."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from datetime import date
 from decimal import Decimal
+from typing import TypeVar
 
 from app.connectors import VENDORS
 from app.lazy import lazy
@@ -16,6 +17,8 @@ from app.reports.paid.snapshots import AD_FACTS, PLACE, Daily, Reading
 from app.reports.paid.ties import Directory
 from app.reports.scope import REPORTABLE, ROWS, Scope
 from app.store.database import Database
+
+T = TypeVar("T")
 
 _NO_ADS = "No ad platform is connected. Add a meta_ads or google_ads connector, or import one of their reports."
 
@@ -88,13 +91,15 @@ class Sources:
         spans = [list(map(str, span)) for span in self._spans.values()]
         return bool(self._db.column(int, sql, spans=spans, **self._scope.parameters))
 
+    def _of_all_time(self, shape: type[T], sql: str) -> Sequence[T]:
+        client = self._scope.client.name
+        return self._db.recall("marketing_snapshots", shape, sql, client=client) if self.platforms else []
+
     @lazy
     def _spans(self) -> dict[str, tuple[date, date]]:
         """The days that each ad connector speaks for. A platform lists nothing for a day without spend."""
         sql = f"SELECT connector, (min(day), max(day)) FROM {AD_FACTS} GROUP BY connector"
-        spans = dict(
-            self._db.select(tuple[str, tuple[date, date]], sql, **self._scope.parameters) if self.platforms else ()
-        )
+        spans = dict(self._of_all_time(tuple[str, tuple[date, date]], sql))
         for one in self._health.connectors:
             if one.connector in self.platforms and one.figures_from:
                 spans[one.connector] = min((one.figures_from, *spans.get(one.connector, ()))), date.max
@@ -117,7 +122,7 @@ class Sources:
     def _places(self) -> list[Place]:
         """Of all time, since a rebill can come long after its ad has stopped."""
         sql = f"SELECT {PLACE} FROM {AD_FACTS} GROUP BY {', '.join(Place.__struct_fields__)} ORDER BY max(day)"
-        return self._db.column(Place, sql, **self._scope.parameters) if self.platforms else []
+        return [place for (place,) in self._of_all_time(tuple[Place], sql)]
 
     @lazy
     def _utm_facts(self) -> list[Fact]:

@@ -58,14 +58,18 @@ pin:
 	$(COMPILE) pyproject.toml --extra dev -c requirements.txt -o requirements-dev.txt
 	$(COMPILE) benchmarks/requirements.in -o benchmarks/requirements.txt
 
+# pip compiles on one core, and every library's own tests too.
+COMPILE_ALL := @$(BIN)/python -m compileall -qq -j 0 -x '/(tests|pip|mypy|mypyc)/' .venv/lib app workers || true
+
 .venv/.installed: pyproject.toml requirements.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet -r requirements.txt -e .
-	$(BIN)/python -m compileall -q app workers
+	$(BIN)/pip install --quiet --no-compile -r requirements.txt -e .
+	$(COMPILE_ALL)
 	@touch $@
 
 .venv/.installed-dev: .venv/.installed requirements-dev.txt
-	$(BIN)/pip install --quiet -r requirements-dev.txt
+	$(BIN)/pip install --quiet --no-compile -r requirements-dev.txt
+	$(COMPILE_ALL)
 	@touch $@
 
 .venv-bench/.installed: benchmarks/requirements.txt

@@ -14,6 +14,7 @@ from pydantic import SecretStr
 from app.cli.runtime import as_service, open_runtime, serving
 from app.connectors import http
 from app.settings import Settings
+from app.store import database
 from app.store.database import Database
 from tests.support.brand import Brand
 from tests.support.clickhouse_http import clickhouse_over_http
@@ -24,6 +25,13 @@ settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+# On a few rows, starting threads and compiling expressions take a fifth of a query's time.
+database._SETTINGS.update(
+    dict.fromkeys(("max_threads", "max_final_threads"), 1)
+    | dict.fromkeys(("compile_expressions", "compile_aggregate_expressions", "compile_sort_description"), 0)
+    | dict.fromkeys(("query_profiler_real_time_period_ns", "query_profiler_cpu_time_period_ns"), 0)
+    | dict.fromkeys(("output_format_parallel_formatting", "use_statistics"), 0)
+)
 _numbers = itertools.count()
 _SERVER = os.environ.get("TEST_CLICKHOUSE_URL", "").rstrip("/")
 _RUN = f"salesledger_test_{uuid.uuid4().hex[:8]}"

@@ -4,7 +4,7 @@ from collections.abc import Generator, Iterator
 from contextlib import closing
 from pathlib import Path
 from typing import Annotated
-from zipfile import is_zipfile
+from zipfile import ZipFile, is_zipfile
 
 import httpx
 import typer
@@ -15,7 +15,7 @@ from app.cli.runtime import FolderBusy, open_database
 from app.errors import Conflict, Invalid, Problem
 from app.settings import Settings, load_settings
 from app.store import restore as restoring
-from app.store.archive import Archive, add_keys
+from app.store.archive import MANIFEST, Archive, add_keys
 from app.store.backup import back_up
 from app.store.folder import replacing
 from app.store.vault import Vault
@@ -26,7 +26,7 @@ _CUT_SHORT = "The service did not finish the backup, so no file was written. Che
 def backup(file: Annotated[Path, typer.Argument(dir_okay=False, help="Where to write it: ledger.zip")]) -> None:
     """Writes everything that is stored, generated keys included, to one file that only you can read."""
     settings = load_settings()
-    if file.exists() and not (file.is_file() and is_zipfile(file)):
+    if file.exists() and not _is_backup(file):
         raise Conflict(f"{file} exists, and is not an earlier backup. Choose another name.")
     keys = {name: path.read_text().strip() for name, path in _key_files(settings).items() if path.exists()}
     try:
@@ -97,3 +97,12 @@ def _from_service(settings: Settings) -> Iterator[bytes]:
             yield from reply.iter_bytes()
     except httpx.TransportError:
         raise Conflict(_CUT_SHORT) from None
+
+
+def _is_backup(file: Path) -> bool:
+    """A workbook is a ZIP archive too."""
+    if not (file.is_file() and is_zipfile(file)):
+        return False
+    with ZipFile(file) as archive:
+        names = archive.namelist()
+    return MANIFEST in names and any(name.startswith("tables/") for name in names)

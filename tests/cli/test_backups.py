@@ -9,6 +9,7 @@ from app.errors import Conflict, Invalid, NotFound
 from app.store.database import Database
 from app.store.store import Store
 from tests.support.brand import Brand, ok, sale
+from tests.support.files import workbook
 from tests.support.processes import ADMIN_KEY, SECRET_KEY, Command
 
 
@@ -69,3 +70,10 @@ def test_a_backup_that_fails_replaces_nothing(old, server, tmp_path):
         with pytest.raises(error):
             backups.backup(file)
     assert {file: file.read_bytes() for file in folder.iterdir()} == files
+
+
+def test_a_backup_does_not_replace_a_workbook(tmp_path):
+    (file := tmp_path / "orders.xlsx").write_bytes(content := workbook(orders=[["order_id"], ["1"]]))
+    with pytest.raises(Conflict, match="not an earlier backup"):
+        backups.backup(file)
+    assert file.read_bytes() == content

@@ -13,7 +13,10 @@ SECONDS = 10
 
 
 async def promptly(call: Callable[[A], R], argument: A) -> R:
-    """Calls storage from a thread. A call that is given up on goes on, so an insert may still land."""
+    """Calls storage from a thread. A call that is given up on goes on, so an insert may still land.
+
+    The loop has only a few such threads, so long work, such as reading an upload, must use the routes' own.
+    """
     try:
         return await asyncio.wait_for(asyncio.to_thread(call, argument), SECONDS)
     except TimeoutError:

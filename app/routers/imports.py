@@ -1,6 +1,5 @@
 """Files: importing one, and seeing first what an import would read."""
 
-import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from datetime import UTC, datetime
@@ -9,6 +8,7 @@ from tempfile import TemporaryFile
 from typing import IO, Annotated
 
 from fastapi import APIRouter, Path, Query, Request
+from fastapi.concurrency import run_in_threadpool
 from pydantic import BaseModel, Field
 
 from app.connectors.tables.moments import DateOrder
@@ -91,7 +91,7 @@ async def start_import(
     """Takes generic records or the vendor's own export: CSV, TSV, XLSX, JSON, JSON Lines or Parquet, gzipped or not."""
     limit, wishes = service.settings.max_file_bytes, Wishes(**query.model_dump())
     async with received(request, limit) as file:
-        job = await asyncio.to_thread(accept_upload, service.store, found, file, limit, wishes)
+        job = await run_in_threadpool(accept_upload, service.store, found, file, limit, wishes)
     service.wake(job.address)
     return reply_of(job)
 
@@ -102,7 +102,7 @@ async def preview_import(
 ) -> PreviewReply:
     """Reads a file as an import would, and stores nothing. The client and the connector need not exist."""
     async with received(request, service.settings.max_file_bytes) as file:
-        seen = await asyncio.to_thread(_preview, service, client, connector, file, query)
+        seen = await run_in_threadpool(_preview, service, client, connector, file, query)
     rows = (_row(record.line, row) for record in seen.first_records for row in record.state)
     return PreviewReply(
         vendor=seen.vendor,

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from fastapi import APIRouter, Response
+from fastapi.concurrency import run_in_threadpool
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, CollectorRegistry, Counter, ProcessCollector, generate_latest
 from prometheus_client.core import GaugeMetricFamily, Metric
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
@@ -35,7 +36,7 @@ async def metrics(service: TheService, vitals: TheVitals, may_name: MayName) -> 
     ]
     if service.settings.redis_url:
         flags.append(("redis_up", "Whether Redis answers.", redis_answers))
-    text = await asyncio.to_thread(generate_latest, _Scrape(flags, readings or [], may_name))
+    text = await run_in_threadpool(generate_latest, _Scrape(flags, readings or [], may_name))
     return Response(text, media_type=CONTENT_TYPE_PLAIN_0_0_4)
 
 

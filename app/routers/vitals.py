@@ -23,8 +23,11 @@ PATIENCE_SECONDS = 4
 class Look(Generic[T]):
     """One look at a time, whose answer keeps for a while. It is None if storage fails or hangs."""
 
-    def __init__(self, look: Callable[[], T], seconds: float) -> None:
+    def __init__(self, look: Callable[[], T], seconds: float, serves_for: float = 0) -> None:
+        """While a look is slow, the answer before it `serves_for` that many seconds."""
         self._look = look
+        self._serves_for = serves_for
+        self._last: tuple[float, T | None] = 0.0, None
         self._seconds = seconds
         self._latest: asyncio.Task[T | None] | None = None
         self._expires = 0.0
@@ -33,7 +36,8 @@ class Look(Generic[T]):
         if self._latest is None or (self._latest.done() and time.monotonic() >= self._expires):
             self._latest = asyncio.create_task(asyncio.to_thread(self._take))
         done, _ = await asyncio.wait([self._latest], timeout=PATIENCE_SECONDS)
-        return done.pop().result() if done else None
+        until, last = self._last
+        return done.pop().result() if done else last if time.monotonic() < until else None
 
     def _take(self) -> T | None:
         try:
@@ -43,6 +47,7 @@ class Look(Generic[T]):
             self._expires = time.monotonic() + min(self._seconds, PROBE_SECONDS)
             return None
         self._expires = time.monotonic() + self._seconds
+        self._last = time.monotonic() + self._serves_for, found
         return found
 
 
@@ -54,7 +59,7 @@ class Vitals:
 
         self.is_writable = Look(is_writable, PROBE_SECONDS)
         self.redis_answers = Look(service.redis_answers, PROBE_SECONDS)
-        self.readings = Look(lambda: list(readings(service.store)), READINGS_SECONDS)
+        self.readings = Look(lambda: list(readings(service.store)), READINGS_SECONDS, serves_for=300)
 
 
 async def _vitals(request: Request, service: TheService) -> Vitals:

@@ -1,3 +1,4 @@
+import asyncio
 import re
 import threading
 from contextlib import closing
@@ -150,3 +151,19 @@ def test_the_alerts_and_the_docs_name_the_metrics_and_labels_that_exist(service)
         one.name.removeprefix("salesledger_") for one in families if re.match("salesledger_(?!.*_created)", one.name)
     ]
     assert [name for name in ours if f"`{name}" not in page] == []
+
+
+def test_a_slow_reading_serves_the_scrape_after_it(monkeypatch):
+    monkeypatch.setattr(vitals, "PATIENCE_SECONDS", 0.01)
+    may_end = threading.Semaphore(0)
+
+    async def scrapes():
+        look = vitals.Look(lambda: may_end.acquire(timeout=60) and "figures", 0, serves_for=300)
+        first = await look.answer()
+        may_end.release()
+        await look._latest
+        second = await look.answer()
+        may_end.release()
+        return first, second
+
+    assert asyncio.run(scrapes()) == (None, "figures")

@@ -1,10 +1,10 @@
 """Uploading a file. It stays in the browser between its preview and its import, so a preview stores nothing."""
 
-import asyncio
 from typing import Any
 from zoneinfo import available_timezones
 
 from fastapi import Request, Response
+from fastapi.concurrency import run_in_threadpool
 
 from app.dashboard import tables, words
 from app.dashboard.destinations import UploadQuery, destination_of, made, new_vendors
@@ -44,8 +44,8 @@ async def preview_file(request: Request, visitor: TheVisitor) -> Response:
     async with received(request, limit) as file:
         try:
             query = asked(request, UploadQuery)
-            where = await asyncio.to_thread(destination_of, store, query, file, limit)
-            seen = await asyncio.to_thread(
+            where = await run_in_threadpool(destination_of, store, query, file, limit)
+            seen = await run_in_threadpool(
                 preview, file, limit, where.client, where.stored or where.vendor, query.wishes
             )
         except Problem as problem:
@@ -60,9 +60,9 @@ async def import_file(request: Request, visitor: TheVisitor) -> Response:
     service, query = visitor.service, asked(request, UploadQuery)
     store, limit = service.store, service.settings.max_file_bytes
     async with received(request, limit) as file:
-        where = await asyncio.to_thread(destination_of, store, query, file, limit)
-        connector = await asyncio.to_thread(made, store, where, query.role)
-        job = await asyncio.to_thread(accept_upload, store, connector, file, limit, query.wishes)
+        where = await run_in_threadpool(destination_of, store, query, file, limit)
+        connector = await run_in_threadpool(made, store, where, query.role)
+        job = await run_in_threadpool(accept_upload, store, connector, file, limit, query.wishes)
     service.wake(job.address)
     return go_to(Links(connector.client).to(f"jobs/{job.id}"))
 

@@ -16,7 +16,7 @@ from app.ledger.accounts import Address
 from app.pipeline.crew import Crew
 from app.pipeline.intake import Intake
 from app.pipeline.leases import Leases, LocalLeases
-from app.pipeline.schedule import Wake, keep_sweeping, keep_up
+from app.pipeline.schedule import Wake, keep_looking_back, keep_sweeping, keep_up
 from app.settings import Settings
 from app.store.database import Database
 from app.store.folder import Folder
@@ -75,7 +75,7 @@ def as_service(runtime: Runtime) -> tuple[Wake, Chores]:
     """With a ClickHouse server and Redis, jobs are left to `salesledger worker`."""
     if runtime.settings.is_scaled:
         queue = _queue(runtime)
-        return queue.wake, [queue.send()]
+        return queue.wake, [queue.send(), keep_looking_back(runtime.store)]
     return as_worker(runtime)
 
 

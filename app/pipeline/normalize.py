@@ -24,14 +24,14 @@ def normalize(writer: Writer) -> bool:
     """Does the oldest pending deliveries, up to a bound. Returns whether there were any."""
     inbox, address = writer.store.inbox, writer.address
     pending = inbox.pending(address, MAX_ENTRIES)
-    if not pending:
-        return False
     if len(pending) >= BURST and inbox.is_busy:
         # A vendor that is kept waiting gives up, and a stored delivery cannot be lost. So intake goes first.
         ends = time.monotonic() + min(_GIVE_WAY - (datetime.now(UTC) - pending[0][0]), _GIVE_WAY).total_seconds()
         while inbox.is_busy and time.monotonic() < ends:
             time.sleep(0.05)
         pending = inbox.pending(address, MAX_ENTRIES)
+    if not pending:
+        return False
     deliveries = inbox.deliveries(address, [delivery_id for _, delivery_id in pending], MAX_BYTES)
     apply_deliveries(writer, deliveries)
     writer.lease.check()

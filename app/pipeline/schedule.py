@@ -46,6 +46,11 @@ async def keep_sweeping(store: Store, wake: Wake, seconds: float) -> None:
     await _every(seconds, lambda: [wake(address) for address in unfinished(store)])
 
 
+async def keep_looking_back(store: Store) -> None:
+    """For a process that does no upkeep, and still says what is pending."""
+    await _every(_UPKEEP_SECONDS, store.inbox.look_back)
+
+
 async def keep_up(store: Store, seconds: float) -> None:
     await asyncio.gather(
         _every(_UPKEEP_SECONDS, lambda: upkeep(store, datetime.now(UTC))),

@@ -1,5 +1,6 @@
 """Deliveries as they arrived, encrypted, and which of them are done."""
 
+import threading
 import time
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime, timedelta
@@ -49,6 +50,7 @@ class Inbox:
         self._vault = vault
         # Everything older was done when last seen. Without it, finding work would grow with the inbox.
         self._since = _EPOCH
+        self._moving = threading.Lock()
         self._busy_until = 0.0
         self.look_back()
         # When `last_received` last read the whole inbox, where it is to go on from, and what it has found.
@@ -73,8 +75,11 @@ class Inbox:
         """The connectors that have entries to do."""
         horizon = _horizon()
         sql = f"SELECT client, connector, count(), min(received_at) {_pending('1')} GROUP BY client, connector"
-        found = self._db.recall(_BOTH, tuple[str, str, int, datetime], sql, since=self._since)
-        self._since = min([horizon, *(oldest for *_, oldest in found)])
+        found = self._db.recall(_BOTH, tuple[str, str, int, datetime], sql, since=(since := self._since))
+        with self._moving:
+            # A look back may have found something older meanwhile.
+            if self._since == since:
+                self._since = min([horizon, *(oldest for *_, oldest in found)])
         return {Address(client, connector): Backlog(n, oldest) for client, connector, n, oldest in found}
 
     def look_back(self) -> None:
@@ -88,7 +93,9 @@ class Inbox:
             )
             GROUP BY hour HAVING sum(entry) != 0 ORDER BY hour LIMIT 1
         """
-        self._since = min([horizon, *self._db.column(datetime, sql)])
+        since = min([horizon, *self._db.column(datetime, sql)])
+        with self._moving:
+            self._since = since
 
     def pending(self, address: Address, limit: int) -> list[tuple[datetime, str]]:
         """When each of the oldest entries to do arrived, and its delivery's id."""

@@ -17,7 +17,7 @@ COLUMNS = (*Row.__struct_fields__, *Verdict.__struct_fields__)
 ENTRY = f"tuple({', '.join(Row.__struct_fields__)}), tuple({', '.join(Verdict.__struct_fields__)})"
 """What to select for an `Entry`."""
 
-LARGE_PART_ROWS, SMALL_PART_SHARE = 300_000, 20
+LARGE_PART_ROWS, SMALL_PART_ROWS = 300_000, 15_000
 
 _LISTED = f"FROM v_sales WHERE {OF_CONNECTOR} AND listed_at >= {{start:{TIME}}} AND listed_at < {{end:{TIME}}}"
 _ANY_VERSION = f"SELECT DISTINCT order_id FROM marketing_sales WHERE {OF_CONNECTOR}"
@@ -120,12 +120,12 @@ class Sales:
 
 
 def is_patched(db: Database, client: str) -> bool:
-    """Whether a connector of the client has a large part, and a far smaller one that no merge will soon fold in."""
+    """Whether a connector of the client has a large part, and one of a granule or two, as live writes leave."""
     sql = f"""
         SELECT 1 FROM system.parts
         WHERE database = currentDatabase() AND table = 'marketing_sales' AND active
             AND startsWith(partition, {{prefix:String}})
-        GROUP BY partition HAVING max(rows) >= {LARGE_PART_ROWS} AND min(rows) * {SMALL_PART_SHARE} <= max(rows)
+        GROUP BY partition HAVING max(rows) >= {LARGE_PART_ROWS} AND min(rows) < {SMALL_PART_ROWS}
     """
     return bool(db.recall("marketing_sales", tuple[int], sql, prefix=f"('{client}',"))
 

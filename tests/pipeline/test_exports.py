@@ -48,6 +48,14 @@ def _till(monkeypatch):
     monkeypatch.setitem(VENDORS, "till", Vendor(files=kinds))
 
 
+@pytest.fixture
+def new_till(new_brand, runtime):
+    """Other tests share the store, and do not know this vendor."""
+    yield lambda: new_brand(vendor="till", pull_every=0)
+    gone = "JSONExtractString(document, 'vendor') = 'till' SETTINGS mutations_sync = 2"
+    runtime.store.db.execute(f"ALTER TABLE connectors DELETE WHERE {gone}")
+
+
 @pytest.mark.parametrize(
     ("content", "pairs", "wishes", "found"),
     [
@@ -78,8 +86,8 @@ def test_an_export_in_the_wrong_place_or_without_a_column_is_refused_with_the_re
         previewed(content, vendor=vendor)
 
 
-def test_an_export_lands_in_chunks_of_whole_records_and_resumes_where_it_stopped(new_brand, monkeypatch):
-    brand, apply, landed = new_brand(vendor="till", pull_every=0), Writer.apply, []
+def test_an_export_lands_in_chunks_of_whole_records_and_resumes_where_it_stopped(new_till, monkeypatch):
+    brand, apply, landed = new_till(), Writer.apply, []
 
     def failing_once(writer, batches):
         landed.append([getattr(outcome, "line", None) for outcome in batches[0].outcomes])
@@ -96,9 +104,9 @@ def test_an_export_lands_in_chunks_of_whole_records_and_resumes_where_it_stopped
     assert brand.load("Old card,New card\na,b\n")["progress"] == {"done": 1, "total": 1}
 
 
-def test_an_export_that_fails_at_its_end_or_has_no_readable_record_writes_nothing(new_brand, monkeypatch):
+def test_an_export_that_fails_at_its_end_or_has_no_readable_record_writes_nothing(new_till, monkeypatch):
     monkeypatch.setattr(exports, "CHUNK_ROWS", 1)
-    brand = new_brand(vendor="till", pull_every=0)
+    brand = new_till()
     assert brand.load(TICKETS + "void;1;1\n", name="monday.csv")["error"] == "monday.csv is a draft."
     assert "Line 2: takings is not a number" in brand.load("Ticket,Takings\nA,x\n")["error"]
     assert (brand.rows(), brand.failures()) == ([], [])

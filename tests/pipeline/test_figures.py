@@ -8,7 +8,7 @@ from app.connectors import VENDORS
 from app.connectors.contract import Accepted, Figures, Options, Pulling, Rejected, Vendor
 from app.connectors.rows import blank
 from app.ledger.accounts import Address
-from app.pipeline.pulls.plans import queue_due_pulls
+from app.pipeline.pulls import plans
 from tests.support.brand import ok
 from tests.support.figures import fact, snapshot
 
@@ -54,9 +54,12 @@ def test_the_history_is_read_once_and_again_under_other_options(ads, platform):
     assert any("pulled only from" in warning for warning in warnings)
 
 
-def test_figures_are_due_every_six_hours(ads, platform, runtime):
+def test_figures_are_due_every_six_hours(ads, platform, runtime, monkeypatch):
+    # Other tests' connectors must not come due.
+    monkeypatch.setattr(plans, "can_pull", lambda connector: (connector.client, connector.name) == (ads.name, "ads"))
+
     def queued(hours):
-        queue_due_pulls(runtime.store, datetime.now(UTC) + timedelta(hours=hours))
+        plans.queue_due_pulls(runtime.store, datetime.now(UTC) + timedelta(hours=hours))
         return len(runtime.store.jobs.of_kind(Address(ads.name, "ads"), "pull"))
 
     assert (queued(5.9), queued(6.1)) == (0, 1)

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from app.connectors.http import Busy, Http, Pace, Rate
 from app.ledger.accounts import Address
-from app.pipeline.pulls import turn
+from app.pipeline.pulls import plans, turn
 from app.pipeline.pulls.plans import queue_due_pulls
 from app.store.jobs import Job, Pull, Purpose
 from tests.support.brand import Brand, eventually, ok, sale
@@ -267,9 +267,12 @@ def test_a_first_pull_that_fails_is_taken_up_by_the_next(champ, vendor):
     assert (job["progress"]["total"], champ.totals()) == (401 - 8 - 32, "5.00")
 
 
-def test_the_schedule_takes_the_history_then_changes_and_daily_the_last_35_days(connect, vendor, runtime):
+def test_the_schedule_takes_the_history_then_changes_and_daily_the_last_35_days(connect, vendor, runtime, monkeypatch):
     champ = connect(vendor, pull_every=15)
     address = Address(champ.name, champ.connector)
+
+    # Other tests' connectors must not come due.
+    monkeypatch.setattr(plans, "can_pull", lambda connector: connector.address == address)
 
     def queued_after(**later):
         before = runtime.store.jobs.of_kind(address, "pull")

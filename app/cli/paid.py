@@ -19,12 +19,12 @@ Narrowed = Annotated[str | None, typer.Option(metavar="ID|NAME", rich_help_panel
 
 _REVENUES = {
     "Spend": "spend",
-    "Platforms claim": "total_revenue",
-    "CRM credits": "crm_revenue",
+    "Platform revenue": "total_revenue",
+    "Attributed revenue": "crm_revenue",
     "Ledger initial": "commerce_initial_revenue",
     "Ledger upsell": "commerce_upsell_revenue",
 }
-_RETURNS = {"Platform ROAS": "total_roas", "CRM ROAS": "crm_roas", "Ledger ROAS": "commerce_roas"}
+_RETURNS = {"Platform ROAS": "total_roas", "Attributed ROAS": "crm_roas", "Ledger ROAS": "commerce_roas"}
 
 
 def _command(route: str, show: Callable[[Json], None], description: str) -> Callable[..., None]:

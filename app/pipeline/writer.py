@@ -83,11 +83,9 @@ class Writer:
         snapshots = [one for one in batch.outcomes if type(one) is Snapshot]
         reported = self.store.vendor_reports(self.address).save(reports, source.received_at)
         is_file = source.feed is Feed.IMPORT
-        taken = self.store.snapshots(self.address).save(
+        return reported + self.store.snapshots(self.address).save(
             snapshots, source.delivery_id, source.received_at, is_file=is_file
         )
-        # A pulled report says when it was read, so it would make every repeat of a pull look like a change.
-        return taken + (reported if is_file else 0)
 
     def _settle(self, orders: Collection[str], stored: list[Entry], states: list[State], stamp: datetime) -> int:
         """`stamp` was taken before anything was read, so a writer that has stalled since then loses."""

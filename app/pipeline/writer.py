@@ -53,20 +53,21 @@ class Writer:
     def apply(self, batches: Sequence[Batch]) -> Tally:
         """Lands the accepted records in the order given, and keeps each rejected one as a failure."""
         accepted = [outcome for batch in batches for outcome in batch.outcomes if type(outcome) is Accepted]
-        assert not accepted or VENDORS[self.connector.vendor].has_orders, "this vendor may not write ledger rows"
         orders = {one.row.order_id for one in accepted}
-        stamp = self.sales.stamp()
+        stamp, connector = self.sales.stamp(), self.connector
+        assert not accepted or VENDORS[connector.vendor].has_orders, "this vendor may not write ledger rows"
         if merged := [(one.old, one.new) for batch in batches for one in batch.outcomes if type(one) is Merged]:
             self.merges.add(merged)
             orders |= self.sales.orders_of_customers(self.merges.names_of(chain.from_iterable(merged)))
         stored = self.sales.of_orders(orders)
         known, states = rows_of(stored), [one.state for one in accepted]
         refused = set(look_alikes(known, states))
-        written = self._settle(orders, stored, [s for s in states if s not in refused] if refused else states, stamp)
+        landing = [state for state in states if state not in refused] if refused else states
+        written = self._settle(connector, orders, stored, landing, stamp)
         written += sum(map(self._keep_figures, batches))
 
         failed = [failure_of(batch, one) for batch in batches for one in _rejections(batch.outcomes, refused)]
-        self.store.rereads(self.address).ask(_to_reread(self.connector, batches, known))
+        self.store.rereads(self.address).ask(_to_reread(connector, batches, known))
         self.failures.note(failed)
         self.failures.note(settled(self.failures.of_orders(orders), batches, refused), is_open=False)
         return Tally(written, len(failed))
@@ -75,7 +76,7 @@ class Writer:
         """Classifies these orders' customers afresh, and returns how many rows that changed."""
         stamp = self.sales.stamp()
         stored = self.sales.of_orders(orders)
-        return self._settle(orders, stored, [], stamp)
+        return self._settle(self.connector, orders, stored, [], stamp)
 
     def _keep_figures(self, batch: Batch) -> int:
         source = batch.source
@@ -87,11 +88,13 @@ class Writer:
             snapshots, source.delivery_id, source.received_at, is_file=is_file
         )
 
-    def _settle(self, orders: Collection[str], stored: list[Entry], states: list[State], stamp: datetime) -> int:
+    def _settle(
+        self, connector: Connector, orders: Collection[str], stored: list[Entry], states: list[State], stamp: datetime
+    ) -> int:
         """`stamp` was taken before anything was read, so a writer that has stalled since then loses."""
         known = rows_of(stored)
         merged = merge(known, states)
-        rows = restated(connector := self.connector, self.merges, merged)
+        rows = restated(connector, self.merges, merged)
         # Every state counts, even one that loses: a correction also changes the customer or sale that it
         # leaves, and a stalled writer may have seen only the loser.
         touched = [*known, *chain.from_iterable(states), *(() if rows is merged else rows)]

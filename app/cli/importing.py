@@ -13,11 +13,11 @@ from app.cli.api import Api, Json, connect, given, path_of
 from app.cli.paid import show_outcome
 from app.cli.reading import Client
 from app.cli.writing import show_rejected
-from app.connectors.tables.columns import parse_map
-from app.connectors.tables.moments import DateOrder
-from app.connectors.tables.numbers import DecimalMark
-from app.connectors.tables.table import Table, too_large
 from app.errors import Invalid, Problem
+from app.files.columns import parse_map
+from app.files.raw_table import Table, too_large
+from app.files.values.dates import DateOrder
+from app.files.values.numbers import DecimalMark
 from app.ledger.accounts import Role
 from app.pipeline.layouts import layout_of, table_of
 from app.settings import load_settings

@@ -8,9 +8,9 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from app.connectors.daily import added_up, check_daily, every_line, refusal
-from app.connectors.tables import Line, Sheet
-from app.connectors.tables.numbers import may_stand_for, sign_in_header
 from app.errors import Invalid
+from app.files import Line, Sheet
+from app.files.values.numbers import may_stand_for, sign_in_header
 from app.ledger.ads import IN_ACCOUNT, Fact, Level, Place, Snapshot, account_of, figure, id_of
 from app.ledger.money import ZERO, parse_currency, smallest_unit
 

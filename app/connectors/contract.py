@@ -10,7 +10,7 @@ from msgspec import Struct
 from pydantic import AfterValidator, BaseModel, ConfigDict
 
 from app.connectors.http import Http, Rate
-from app.connectors.tables import Column, Sheet
+from app.files import Column, Sheet
 from app.ledger.accounts import Client, Connector, Secrets
 from app.ledger.ads import Snapshot
 from app.ledger.money import parse_currency

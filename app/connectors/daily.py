@@ -6,8 +6,8 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
-from app.connectors.tables import Line, Sheet
 from app.errors import Invalid
+from app.files import Line, Sheet
 from app.ledger.ads import Fact, Level, Place, Snapshot
 
 T = TypeVar("T")

@@ -7,8 +7,8 @@ from urllib.parse import parse_qsl, urlencode
 
 from app.connectors.contract import QUERY, Headers, Outcome, Reread, Source
 from app.connectors.rows import MAX_ID
-from app.connectors.tables import load_json
 from app.errors import Invalid
+from app.files import load_json
 from app.ledger.accounts import Secrets
 
 

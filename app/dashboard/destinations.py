@@ -6,8 +6,8 @@ from typing import IO, NamedTuple
 from pydantic import Field
 
 from app.connectors import VENDORS
-from app.connectors.tables.columns import parse_map
 from app.errors import Invalid
+from app.files.columns import parse_map
 from app.ledger.accounts import Address, Client, Connector, Role
 from app.pipeline.accounts import put_client, put_connector
 from app.pipeline.layouts import GENERIC, layout_of, table_of

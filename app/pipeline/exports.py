@@ -8,9 +8,9 @@ from tempfile import TemporaryFile
 from msgspec.structs import replace
 
 from app.connectors.contract import Accepted, FileKind, Outcome, Rejected, Source
-from app.connectors.tables import Sheet
-from app.connectors.tables.spool import Spool
 from app.errors import Invalid
+from app.files import Sheet
+from app.files.spool import Spool
 from app.pipeline.failures import Batch
 from app.pipeline.jobs import advanced
 from app.pipeline.writer import Writer

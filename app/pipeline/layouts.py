@@ -9,12 +9,12 @@ from zoneinfo import ZoneInfo
 from app.connectors import VENDORS
 from app.connectors.contract import FileKind
 from app.connectors.generic import columns as generic
-from app.connectors.tables import Column, Sheet
-from app.connectors.tables.columns import Picked, fitting, folded, pick
-from app.connectors.tables.opening import open_table
-from app.connectors.tables.sheet import Hints, read_sheet
-from app.connectors.tables.table import Table
 from app.errors import Invalid
+from app.files import Column, Sheet
+from app.files.columns import Picked, fitting, folded, pick
+from app.files.detect import open_table
+from app.files.parsed_table import Hints, read_sheet
+from app.files.raw_table import Table
 from app.store.jobs import Import
 
 GENERIC = "generic"

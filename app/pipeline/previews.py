@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from app.connectors.contract import Accepted, Outcome, Rejected, Source
 from app.connectors.generic.files import Contents
-from app.connectors.tables.columns import parse_map
+from app.files.columns import parse_map
 from app.ledger.accounts import Client, Connector, Role
 from app.ledger.row import Feed
 from app.pipeline.exports import outcomes_of, unreadable

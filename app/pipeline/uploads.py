@@ -9,9 +9,9 @@ from msgspec.structs import replace
 from app.connectors import VENDORS
 from app.connectors.generic.columns import zone_in_header
 from app.connectors.generic.unread import refuse_other_money
-from app.connectors.tables.columns import parse_map
-from app.connectors.tables.sheet import mapping_of, unused_of
-from app.connectors.tables.table import Table
+from app.files.columns import parse_map
+from app.files.parsed_table import mapping_of, unused_of
+from app.files.raw_table import Table
 from app.ledger.accounts import Client, Connector
 from app.ledger.identity import without_emails
 from app.pipeline.layouts import Layout, layout_of, table_of

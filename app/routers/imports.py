@@ -11,9 +11,9 @@ from fastapi import APIRouter, Path, Query, Request
 from fastapi.concurrency import run_in_threadpool
 from pydantic import BaseModel, Field
 
-from app.connectors.tables.moments import DateOrder
-from app.connectors.tables.numbers import DecimalMark
 from app.errors import Conflict
+from app.files.values.dates import DateOrder
+from app.files.values.numbers import DecimalMark
 from app.ledger.accounts import Client
 from app.ledger.identity import without_emails
 from app.ledger.money import written

@@ -13,7 +13,7 @@ from app.connectors.cake.conversions import outcomes_of
 from app.connectors.cake.vendor import CAKE
 from app.connectors.contract import Days, Rejected
 from app.connectors.http import Busy, Incomplete, Refused
-from app.connectors.tables import load_json
+from app.files import load_json
 from app.ledger.classifier import classify
 from app.ledger.row import Class, Method, Status
 from tests.connectors.contract import NOON, RANGE, Contract

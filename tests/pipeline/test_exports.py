@@ -5,8 +5,8 @@ from msgspec.structs import replace
 
 from app.connectors import VENDORS, rows
 from app.connectors.contract import Accepted, FileKind, Merged, Rejected, Vendor
-from app.connectors.tables import Column, Holds
 from app.errors import Invalid, StorageUnavailable
+from app.files import Column, Holds
 from app.pipeline import exports
 from app.pipeline.writer import Writer
 from tests.support.files import previewed

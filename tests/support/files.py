@@ -9,9 +9,9 @@ import openpyxl
 import pyarrow
 import pyarrow.parquet
 
-from app.connectors.tables.columns import fitting, parse_map, pick
-from app.connectors.tables.opening import open_table
-from app.connectors.tables.sheet import Hints, read_sheet
+from app.files.columns import fitting, parse_map, pick
+from app.files.detect import open_table
+from app.files.parsed_table import Hints, read_sheet
 from app.ledger.accounts import Client
 from app.pipeline.previews import preview
 from app.pipeline.uploads import Wishes

@@ -8,8 +8,8 @@ import httpx
 from app.connectors.cake.fields import Conversion
 from app.connectors.decoding import text_at
 from app.connectors.http import Busy, Refused
-from app.connectors.tables import load_json
 from app.errors import Invalid
+from app.files import load_json
 
 _BAD_KEY = re.compile(r"api[ _]?key", re.IGNORECASE)
 _COUNT = re.compile(r"[0-9]{1,12}")

@@ -10,8 +10,8 @@ from cryptography.hazmat.primitives.padding import PKCS7
 from app.connectors.clickbank.transactions import outcome_of
 from app.connectors.contract import Headers, Outcome, Source
 from app.connectors.decoding import text_at
-from app.connectors.tables import load_json
 from app.errors import Invalid
+from app.files import load_json
 from app.ledger.accounts import Secrets
 
 # Whoever alters the IV alters the first 16 bytes, which spell the first of these.

@@ -7,8 +7,8 @@ import httpx
 
 from app.connectors.clickbank.fields import several
 from app.connectors.http import Busy, Refused
-from app.connectors.tables import load_json
 from app.errors import Invalid
+from app.files import load_json
 
 
 class Denied(Busy):

@@ -7,9 +7,10 @@ from app.connectors.contract import FileKind, Headers, Outcome, Rejected, Source
 from app.connectors.converge.events import event_outcome, merge_outcome
 from app.connectors.converge.fields import CONVERSION, EVENT, KEPT, MERGE, ORDER, members
 from app.connectors.generic.webhook import MAX_RECORDS
-from app.connectors.tables import Column, Holds, Sheet, clocks, load_json
-from app.connectors.tables.columns import folded
 from app.errors import Invalid
+from app.files import Column, Holds, Sheet, load_json
+from app.files.columns import folded
+from app.files.values import date_parts
 
 
 def read_events(source: Source, sheet: Sheet) -> Iterator[Outcome]:
@@ -45,8 +46,8 @@ def _pushed(source: Source, item: object, number: int) -> Iterator[Outcome]:
     if not (name := event["event_name"] or (ORDER if CONVERSION in item else "")):
         raise Invalid("The event has no event_name, so it cannot be told from a checkout. Send it with one.")
     if name in KEPT:
-        if (style := clocks.count_style(event["timestamp"])) == clocks.UNIX:
-            event["timestamp"] = clocks.counted(event["timestamp"], style).isoformat()
+        if (style := date_parts.count_style(event["timestamp"])) == date_parts.UNIX:
+            event["timestamp"] = date_parts.counted(event["timestamp"], style).isoformat()
         yield event_outcome(source, name, event, number, source.client.currency)
 
 

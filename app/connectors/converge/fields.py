@@ -3,9 +3,9 @@
 from collections.abc import Collection, Mapping, Sequence
 from decimal import Decimal
 
-from app.connectors.tables import Column, Holds, Line, load_json
-from app.connectors.tables.documents import json_cells
 from app.errors import Invalid
+from app.files import Column, Holds, Line, load_json
+from app.files.formats.json import json_cells
 from app.ledger.money import parse_amount
 
 ORDER, OLD_RENEWAL, REFUND = "Placed Order", "Placed Recurring Subscription Order", "Received Refund"

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from app.connectors.contract import FileKind, Outcome, Rejected, Source
 from app.connectors.ga4.events import EVENT_NAMES, read_event
 from app.connectors.ga4.schema import Event
-from app.connectors.tables import Column, Holds, Sheet
 from app.errors import Invalid
+from app.files import Column, Holds, Sheet
 
 _REQUIRED = frozenset({"event_name", "event_timestamp", "event_params"})
 _NESTED = frozenset(

@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from app.connectors.generic.unread import refuse_time_or_customer
-from app.connectors.tables.columns import Column, Holds, Picked, fitting, missing, pick
-from app.connectors.tables.table import Table
 from app.errors import Invalid
+from app.files.columns import Column, Holds, Picked, fitting, missing, pick
+from app.files.raw_table import Table
 from app.ledger.row import UTM_FIELDS
 
 FIELDS = (

@@ -11,9 +11,9 @@ from app.connectors.generic import totals
 from app.connectors.generic.columns import AMOUNTS
 from app.connectors.generic.orders import Numbered, Order
 from app.connectors.generic.record import Reader
-from app.connectors.tables import Sheet
-from app.connectors.tables.numbers import may_stand_for, sign_in_header
 from app.errors import Invalid
+from app.files import Sheet
+from app.files.values.numbers import may_stand_for, sign_in_header
 from app.ledger.identity import is_nobody
 
 _A_TOTAL = "This line has no time or customer, and holds the sum of the others. If it is their total, delete it."

@@ -7,9 +7,9 @@ from decimal import Decimal, InvalidOperation
 from itertools import islice
 
 from app.connectors.generic.orders import Numbered, Order
-from app.connectors.tables import Sheet
-from app.connectors.tables.columns import folded, map_option
 from app.errors import Invalid
+from app.files import Sheet
+from app.files.columns import folded, map_option
 
 _OF_A_LINE = re.compile(r"^amount$|line|item|^(unit)?price")
 _ORDERS_LOOKED_AT = 2_000

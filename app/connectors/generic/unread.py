@@ -6,11 +6,11 @@ from functools import partial
 
 from babel.numbers import is_currency
 
-from app.connectors.tables.columns import Column, Holds, Picked, folded, map_option, shown
-from app.connectors.tables.moments import looks_like_time
-from app.connectors.tables.numbers import sign_in_header
-from app.connectors.tables.table import Table
 from app.errors import Invalid
+from app.files.columns import Column, Holds, Picked, folded, map_option, shown
+from app.files.raw_table import Table
+from app.files.values.dates import looks_like_time
+from app.files.values.numbers import sign_in_header
 from app.ledger.identity import without_emails
 
 _TIME_WORDS = re.compile(r"\b(date|time|datetime|timestamp|when|created|day|datum|fecha)\b|\w (at|on)$")

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from decimal import Decimal
 
 from app.connectors.rows import MAX_ID, MAX_TEXT
-from app.connectors.tables.grids import SUBTOTAL
 from app.errors import Invalid
+from app.files.formats.headers_and_totals import SUBTOTAL
 from app.ledger.identity import without_emails
 from app.ledger.money import parse_number, rounded
 from app.ledger.row import Status

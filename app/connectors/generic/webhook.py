@@ -8,8 +8,8 @@ from standardwebhooks.webhooks import Webhook, WebhookVerificationError
 from app.connectors.contract import Headers, Outcome, Rejected, Source, Vendor
 from app.connectors.generic.columns import FIELDS
 from app.connectors.generic.record import Cells, Reader
-from app.connectors.tables.documents import json_cells, load_json
 from app.errors import Invalid
+from app.files.formats.json import json_cells, load_json
 from app.ledger.accounts import Secrets
 
 MAX_RECORDS = 50_000

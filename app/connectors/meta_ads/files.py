@@ -7,8 +7,8 @@ from functools import partial
 from app.connectors.ad_files import entries_of, snapshots_of
 from app.connectors.contract import FileKind, Outcome, Source
 from app.connectors.meta_ads.rows import PLATFORM
-from app.connectors.tables import Column, Holds, Line, Sheet
 from app.errors import Invalid
+from app.files import Column, Holds, Line, Sheet
 from app.ledger.ads import day_of
 
 _COLUMNS = (

@@ -9,9 +9,9 @@ from typing import NamedTuple
 from app.connectors.daily import added_up
 from app.connectors.northbeam.options import MODELS, Mode, NorthbeamOptions, Series, series_of
 from app.connectors.northbeam.platforms import is_paid, platform_named
-from app.connectors.tables import Column, Holds, Line, Sheet
-from app.connectors.tables.columns import folded
 from app.errors import Invalid
+from app.files import Column, Holds, Line, Sheet
+from app.files.columns import folded
 from app.ledger.ads import IN_ACCOUNT, Fact, Level, Place, Snapshot, day_of, figure, id_of
 from app.ledger.money import ZERO
 

@@ -4,8 +4,8 @@ from app.connectors.contract import FileKind, Source
 from app.connectors.daily import check_daily, refusal
 from app.connectors.northbeam.credit import BY_DAY, COLUMNS, Export
 from app.connectors.northbeam.options import NorthbeamOptions
-from app.connectors.tables import Sheet
 from app.errors import Invalid
+from app.files import Sheet
 from app.ledger.ads import IN_ACCOUNT, Level, Snapshot
 
 

@@ -5,7 +5,7 @@ from typing import Annotated, Literal, NamedTuple
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from app.connectors.contract import Currency, Options
-from app.connectors.tables.columns import folded
+from app.files.columns import folded
 from app.ledger.accounts import Connector
 
 Mode = Literal["accrual", "cash"]

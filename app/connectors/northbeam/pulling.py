@@ -10,11 +10,11 @@ from app.connectors.http import MAX_REPLY_BYTES, Http
 from app.connectors.northbeam.account import PLATFORM_BREAKDOWN, Account
 from app.connectors.northbeam.credit import COLUMNS, REVENUE, Export
 from app.connectors.northbeam.options import MODELS, NorthbeamOptions, window_days
-from app.connectors.tables import Sheet
-from app.connectors.tables.columns import fitting, folded, pick
-from app.connectors.tables.opening import open_table
-from app.connectors.tables.sheet import Hints, read_sheet
 from app.errors import Invalid, TooLarge
+from app.files import Sheet
+from app.files.columns import fitting, folded, pick
+from app.files.detect import open_table
+from app.files.parsed_table import Hints, read_sheet
 from app.ledger.ads import IN_ACCOUNT, Level
 
 _DAY = timedelta(days=1)

@@ -11,8 +11,8 @@ from app.connectors.contract import Accepted, FileKind, Outcome, Rejected, Sourc
 from app.connectors.shopify.bodies import Allocation, Line, Order, Refund, Transaction
 from app.connectors.shopify.export_lines import COLUMNS, Cells, Gathered, gathered
 from app.connectors.shopify.orders import order_state
-from app.connectors.tables import Sheet
 from app.errors import Invalid
+from app.files import Sheet
 from app.ledger.money import ZERO, parse_number, rounded
 from app.ledger.records import State
 from app.ledger.refunded_so_far import REFUNDED_SO_FAR

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from app.connectors.tables import Column, Holds, Sheet
+from app.files import Column, Holds, Sheet
 
 COLUMNS = (
     Column("name", ("Name",), required=True),

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import httpx
 
 from app.connectors.http import Busy, Refused
-from app.connectors.tables import load_json
 from app.errors import Invalid
+from app.files import load_json
 from app.ledger.money import parse_currency
 
 Order = dict[str, Any]

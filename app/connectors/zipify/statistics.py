@@ -8,8 +8,8 @@ from msgspec import Struct
 
 from app.connectors.contract import DayReport, FileKind, Source
 from app.connectors.daily import check_daily, every_line
-from app.connectors.tables import Column, Holds, Line, Sheet
 from app.errors import Invalid
+from app.files import Column, Holds, Line, Sheet
 from app.ledger.ads import day_of, figure
 
 REPORT = "offers"

@@ -11,8 +11,8 @@ from typing import NamedTuple
 from babel import Locale, UnknownLocaleError
 from babel.numbers import get_currency_symbol, is_currency, parse_decimal
 
-from app.connectors.tables.evidence import Evidence, Question
 from app.errors import Invalid
+from app.files.values.inference import Evidence, Question
 
 
 class DecimalMark(StrEnum):

@@ -9,10 +9,10 @@ from typing import Any
 
 import msgspec
 
-from app.connectors.tables.columns import Holds, Picked
-from app.connectors.tables.table import BLOCK_LINES, MAX_COLUMNS, SAMPLE_LINES, Block, Table, block_of, cut_short
-from app.connectors.tables.text import Text
 from app.errors import Invalid, TooLarge
+from app.files.columns import Holds, Picked
+from app.files.encoding import Text
+from app.files.raw_table import BLOCK_LINES, MAX_COLUMNS, SAMPLE_LINES, Block, Table, block_of, cut_short
 
 # One JSON document is parsed whole, at about ten times its size in memory.
 MAX_JSON_DOCUMENT = 256 << 20

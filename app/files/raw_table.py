@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from app.connectors.tables.columns import Picked
 from app.errors import Invalid, TooLarge
+from app.files.columns import Picked
 
 MAX_COLUMNS = 2_000
 # Few enough to stay in the processor's cache while each column is picked out.

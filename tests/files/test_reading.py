@@ -7,8 +7,8 @@ from datetime import date, datetime, time
 
 import pytest
 
-from app.connectors.tables import Column, Holds
 from app.errors import Invalid, TooLarge
+from app.files import Column, Holds
 from tests.support.brand import sample
 from tests.support.files import LIMIT, parquet, sheet, workbook
 

@@ -9,9 +9,9 @@ from enum import StrEnum
 from functools import lru_cache
 from zoneinfo import ZoneInfo
 
-from app.connectors.tables import clocks
-from app.connectors.tables.evidence import Evidence, Question
 from app.errors import Invalid
+from app.files.values import date_parts
+from app.files.values.inference import Evidence, Question
 from app.ledger.times import is_iso
 
 
@@ -47,16 +47,16 @@ class Moments:
         self._iso_days.update(value[:10] for value in iso)
         others = [value for value in values if value not in iso]
         for value in (value for value in others if len(value) <= _LONGEST):
-            if style := clocks.count_style(value):
+            if style := date_parts.count_style(value):
                 self._styles[style] += 1
                 self._has_serial_clocks |= not value.isdecimal()
-            elif readings := _readings(day := clocks.split(value).day):
+            elif readings := _readings(day := date_parts.split(value).day):
                 self._styles[_IN_DIGITS if None not in readings else _WORDS[DateOrder.YMD]] += 1
                 if None not in readings and len(self._days) < _KEPT:
                     self._days[day] = None
             else:
                 with suppress(ValueError, OverflowError):
-                    clocks.day_in_words(day)
+                    date_parts.day_in_words(day)
                     self._styles[_IN_WORDS] += 1
         return not others
 
@@ -98,19 +98,19 @@ class Moments:
         raise Invalid(f"{self._field} is not a time. Write it like the rest of its column, or like 2026-03-02 11:30.")
 
     def _read(self, value: str) -> date:
-        if style := clocks.count_style(value):
+        if style := date_parts.count_style(value):
             # Among written dates, a bare number is more likely an amount or an id in the wrong column.
             if 2 * self._styles[style] <= self._styles.total():
                 raise ValueError
-            found = clocks.counted(value, style)
+            found = date_parts.counted(value, style)
             is_midnight = self._has_serial_clocks and not isinstance(found, datetime)
             return datetime.combine(found, time()) if is_midnight else found
-        parts = clocks.split(value)
+        parts = date_parts.split(value)
         if not (readings := _readings(parts.day)):
-            return clocks.moment(clocks.day_in_words(parts.day), parts, self._zone)
+            return date_parts.moment(date_parts.day_in_words(parts.day), parts, self._zone)
         if not (day := readings.get(None) or readings.get(self._order)):
             raise Invalid(f"{self._field} does not show its day and month as its column does. Write it year first.")
-        return clocks.moment(day, parts, self._zone)
+        return date_parts.moment(day, parts, self._zone)
 
     def _is_half_swapped(self, order: str) -> bool:
         """A spreadsheet of the other convention turns 02/03 into a wrong date, and leaves 13/03 as text."""
@@ -124,8 +124,8 @@ class Moments:
 
 def looks_like_time(value: str) -> bool:
     with suppress(ValueError, OverflowError):
-        day = clocks.split(value[:_LONGEST]).day
-        return is_iso(value) or bool(_readings(day) or clocks.day_in_words(day))
+        day = date_parts.split(value[:_LONGEST]).day
+        return is_iso(value) or bool(_readings(day) or date_parts.day_in_words(day))
     return False
 
 
@@ -145,7 +145,7 @@ def _readings(day: str) -> dict[str | None, date]:
     readings = {}
     for order, (year, month, number) in orders.items():
         with suppress(ValueError):
-            readings[order] = date(clocks.full_year(year), int(month), int(number))
+            readings[order] = date(date_parts.full_year(year), int(month), int(number))
     return readings
 
 

@@ -9,14 +9,14 @@ from zoneinfo import ZoneInfo
 
 import msgspec
 
-from app.connectors.tables import clocks
-from app.connectors.tables.columns import Holds, Picked, is_record, shown
-from app.connectors.tables.documents import load_json
-from app.connectors.tables.moments import Moments
-from app.connectors.tables.numbers import DecimalMark, Numbers, may_stand_for, sign_in_header, sign_of
-from app.connectors.tables.spool import Spool
-from app.connectors.tables.table import Block, Table, too_large
 from app.errors import Invalid
+from app.files.columns import Holds, Picked, is_record, shown
+from app.files.formats.json import load_json
+from app.files.raw_table import Block, Table, too_large
+from app.files.spool import Spool
+from app.files.values import date_parts
+from app.files.values.dates import Moments
+from app.files.values.numbers import DecimalMark, Numbers, may_stand_for, sign_in_header, sign_of
 
 _NO_VALUE = frozenset({"", "-", "--", "\u2013", "\u2014", "n/a", "na", "null", "none", "nat", "\\n"})
 _REMEMBERED = 50_000
@@ -199,6 +199,6 @@ def _with_clock(day: str, clock: str) -> str:
 
 
 def _with_zone(time: str, zone: str) -> str:
-    parts = clocks.split(time)
+    parts = date_parts.split(time)
     is_wanted = parts.clock and not parts.zone and zone.strip().lower() not in _NO_VALUE
     return f"{time.strip()} {zone.strip()}" if is_wanted else time

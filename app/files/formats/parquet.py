@@ -8,9 +8,9 @@ from typing import IO, Any
 import pyarrow
 import pyarrow.parquet
 
-from app.connectors.tables.columns import Column, Holds, Picked
-from app.connectors.tables.table import SAMPLE_LINES, Block, Table, too_large
 from app.errors import Invalid
+from app.files.columns import Column, Holds, Picked
+from app.files.raw_table import SAMPLE_LINES, Block, Table, too_large
 
 _BATCH_LINES = 4_096
 

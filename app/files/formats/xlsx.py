@@ -12,11 +12,11 @@ from zipfile import ZipFile
 
 from openpyxl import load_workbook
 
-from app.connectors.tables.columns import Holds, Picked
-from app.connectors.tables.grids import TITLE_LINES, Grid, Row, header_rank, without_blank_end
-from app.connectors.tables.numbers import exact, sign_of
-from app.connectors.tables.table import BLOCK_LINES, MAX_COLUMNS, SAMPLE_LINES, Block, Score, Table, too_large
 from app.errors import Invalid, Problem
+from app.files.columns import Holds, Picked
+from app.files.formats.headers_and_totals import TITLE_LINES, Grid, Row, header_rank, without_blank_end
+from app.files.raw_table import BLOCK_LINES, MAX_COLUMNS, SAMPLE_LINES, Block, Score, Table, too_large
+from app.files.values.numbers import exact, sign_of
 
 MAX_SHEETS = 100
 _MAX_ROWS = 1 << 20

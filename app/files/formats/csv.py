@@ -6,11 +6,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import accumulate, islice
 
-from app.connectors.tables.columns import Holds, Picked
-from app.connectors.tables.grids import TITLE_LINES, Grid, Row, header_rank, is_note, without_blank_end
-from app.connectors.tables.table import BLOCK_LINES, SAMPLE_LINES, Block, Score, Table, cut_short
-from app.connectors.tables.text import Text
 from app.errors import Invalid
+from app.files.columns import Holds, Picked
+from app.files.encoding import Text
+from app.files.formats.headers_and_totals import TITLE_LINES, Grid, Row, header_rank, is_note, without_blank_end
+from app.files.raw_table import BLOCK_LINES, SAMPLE_LINES, Block, Score, Table, cut_short
 
 _SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
 _LINE_END = re.compile(r"\r\n?|\n")

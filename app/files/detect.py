@@ -8,10 +8,10 @@ from contextlib import contextmanager
 from tempfile import TemporaryFile
 from typing import IO
 
-from app.connectors.tables import delimited, documents, parquet
-from app.connectors.tables.table import MAX_COLUMNS, Score, Table, too_large
-from app.connectors.tables.text import Text
 from app.errors import Invalid
+from app.files.encoding import Text
+from app.files.formats import csv, json, parquet
+from app.files.raw_table import MAX_COLUMNS, Score, Table, too_large
 
 _JSON = re.compile(r'(\[\s*[\[\]{]|\{\s*["}])')
 
@@ -33,13 +33,13 @@ def _table(file: IO[bytes], score: Score, limit: int) -> Table:
         return parquet.table(file, limit)
     if start.startswith(b"PK\x03\x04"):
         # Its library takes a fifth of a second to load.
-        from app.connectors.tables import workbooks
+        from app.files.formats import xlsx
 
-        return workbooks.table(file, score, limit)
+        return xlsx.table(file, score, limit)
     if start.startswith(b"\xd0\xcf\x11\xe0"):
         raise Invalid("This is an old or password-protected Excel file. Save it as XLSX or CSV, and import that.")
     text = Text.of(file)
-    return documents.table(text) if _JSON.match(text.start()) else delimited.table(text, score)
+    return json.table(text) if _JSON.match(text.start()) else csv.table(text, score)
 
 
 @contextmanager

@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 from itertools import islice
 
-from app.connectors.tables.columns import Holds, Picked, is_record
-from app.connectors.tables.table import Block, Score, block_of
+from app.files.columns import Holds, Picked, is_record
+from app.files.raw_table import Block, Score, block_of
 
 TITLE_LINES = 50
 Row = Sequence[str]

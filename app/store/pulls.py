@@ -7,6 +7,7 @@ from msgspec import Struct
 from msgspec.structs import asdict, replace
 
 from app.ledger.accounts import Address
+from app.ledger.day_ranges import DayRange, merge_ranges
 from app.store.database import OF_CONNECTOR, Database
 from app.store.jobs import Purpose
 
@@ -32,6 +33,8 @@ class PullState(Struct, frozen=True, kw_only=True):
     """The earliest day that has been read."""
     history_to: date | None = None
     """The latest. Once there is a cursor, changes carry on from it."""
+    sales_days: tuple[DayRange, ...] = ()
+    """The days whose sales have been read. Use `list_sales_days`, which also understands older states."""
     history_resumes: date | None = None
     """The latest day of the first pull's history that is still to read."""
     has_history: bool = False
@@ -43,6 +46,8 @@ class PullState(Struct, frozen=True, kw_only=True):
     figures_at: datetime | None = None
     """When the recent days' figures were last read."""
     figures_from: date | None = None
+    figure_days: tuple[DayRange, ...] = ()
+    """The days whose figures have been read. Use `list_figure_days`, which also understands older states."""
     figures_tried_at: datetime | None = None
     figures_under: str = ""
     """A digest of the options that they were read under. Under others, the history is read again."""
@@ -53,6 +58,24 @@ class PullState(Struct, frozen=True, kw_only=True):
     refused: tuple[str, datetime] | None = None
     """A digest of the access that the vendor refused, and when."""
     version: int = 0
+
+    def list_sales_days(self, *added: DayRange) -> tuple[DayRange, ...]:
+        """List the days whose sales have been read, with any that are added.
+
+        A state from before the ranges were kept has only its earliest and latest day.
+        """
+        known = self.sales_days
+        if not known and self.history_from and self.history_to:
+            known = ((self.history_from, self.history_to),)
+        return merge_ranges([*known, *added])
+
+    def list_figure_days(self, *added: DayRange) -> tuple[DayRange, ...]:
+        """List the days whose figures have been read under the present options, with any that are added."""
+        known = self.figure_days if self.figures_from else ()
+        last_read = self.figures_at or self.figures_tried_at
+        if not known and self.figures_from and last_read:
+            known = ((self.figures_from, max(self.figures_from, last_read.date())),)
+        return merge_ranges([*known, *added])
 
 
 class PullStates:

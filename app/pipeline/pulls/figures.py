@@ -52,7 +52,10 @@ def _slices(session: Session, job: Job, task: Pull, figures: Figures) -> Generat
         one = Days(max(last - (figures.days_at_once - 1) * _DAY, days.first), last)
         source = session.source(job.id)
         tally = session.land(source, _whole(figures.read(source, session.http, one)))
-        session.note(figures_from=min(one.first, session.state.figures_from or one.first))
+        session.note(
+            figures_from=min(one.first, session.state.figures_from or one.first),
+            figure_days=session.state.list_figure_days((one.first, one.last)),
+        )
         task = replace(task, figure_days=task.figure_days + len(one))
         # Beside sales, the job counts ledger rows alone.
         yield (job := replace(advanced(job, task.figure_days, tally) if is_alone else job, task=task))

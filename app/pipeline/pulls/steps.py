@@ -95,6 +95,7 @@ def _days(session: Session, job: Job) -> Steps:
         session.note(
             history_from=min(one.first, state.history_from or one.first),
             history_to=max(one.last, state.history_to or one.last),
+            sales_days=state.list_sales_days((one.first, one.last)),
             history_resumes=one.first - _DAY if task.purpose is Purpose.HISTORY else state.history_resumes,
         )
         yield job

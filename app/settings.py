@@ -2,6 +2,7 @@
 
 from pathlib import Path
 from typing import Annotated, Self
+from urllib.parse import urlsplit
 
 from platformdirs import user_data_path
 from pydantic import Field, SecretStr, ValidationError, ValidationInfo, field_validator, model_validator
@@ -39,10 +40,15 @@ class Settings(BaseSettings):
 
     @field_validator("clickhouse_url", "redis_url")
     @classmethod
-    def _has_scheme(cls, url: SecretStr | None, about: ValidationInfo) -> SecretStr | None:
+    def _check_url(cls, url: SecretStr | None, about: ValidationInfo) -> SecretStr | None:
         schemes = ("redis://", "rediss://") if about.field_name == "redis_url" else ("http://", "https://")
         if url and not url.get_secret_value().startswith(schemes):
             raise ValueError(f"it must start with {' or '.join(schemes)}")
+        if url and not _is_well_formed(url.get_secret_value()):
+            raise ValueError(
+                "it must look like scheme://user:password@host:port/database. "
+                "In a password, write / as %2F, ? as %3F, # as %23, [ as %5B and ] as %5D"
+            )
         return url
 
     @model_validator(mode="after")
@@ -53,6 +59,22 @@ class Settings(BaseSettings):
                 "process. Make each with: openssl rand -hex 32"
             )
         return self
+
+
+def _is_well_formed(url: str) -> bool:
+    """Check that a URL has a host and a port that parse.
+
+    A bare / ? or # in a password ends the address early. The user's name would be taken for the host, and the rest of
+    the password would be sent there, or quoted in an error.
+    """
+    try:
+        parts = urlsplit(url)
+        port = parts.port
+    except ValueError:
+        return False
+    option_names = "".join(option.partition("=")[0] for option in parts.query.split("&"))
+    is_cut_short = "@" in parts.path + option_names + parts.fragment
+    return bool(parts.hostname) and port != 0 and not is_cut_short
 
 
 def load_settings() -> Settings:

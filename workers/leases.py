@@ -9,11 +9,12 @@ from typing import cast
 from redis import Redis, RedisError
 
 from app.pipeline.leases import Lease, LeaseLost
+from workers.connection import build_options
 
 
 class RedisLeases:
     def __init__(self, url: str, prefix: str, seconds: float) -> None:
-        self._redis = Redis.from_url(url, socket_timeout=5, socket_connect_timeout=5)
+        self._redis = Redis.from_url(url, **build_options(url))
         self._prefix = prefix
         self._seconds = seconds
 

@@ -12,6 +12,7 @@ from redis import RedisError
 from app.ledger.accounts import Address
 from app.logs import log, log_fault
 from app.pipeline.crew import THREADS, Crew
+from workers.connection import build_options
 
 _JOB = "wake"
 # arq keeps a dead worker's job until it times out, so a job waits only this long for its turn to end.
@@ -81,7 +82,7 @@ class ArqQueue:
                     await redis.aclose(close_connection_pool=True)
 
     def _connect(self) -> ArqRedis:
-        pool = ArqRedis.from_url(self._url, socket_timeout=5, socket_connect_timeout=5).connection_pool
+        pool = ArqRedis.from_url(self._url, **build_options(self._url)).connection_pool
         # arq pickles by default, which would let whoever can write to Redis run code here.
         return ArqRedis(pool, job_serializer=_serialize, job_deserializer=json.loads, default_queue_name=self._name)
 

@@ -14,6 +14,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from app.errors import Problem, StorageUnavailable
 from app.logs import log, log_fault
 from app.store.folder import is_disk_full
+from app.store.refusals import describe_permanent_error
 
 _MEDIA_TYPE = "application/problem+json"
 
@@ -48,7 +49,7 @@ def install(app: FastAPI) -> None:
     app.openapi = describe_with_problems  # type: ignore[method-assign]
 
 
-async def _handle(_: Request, error: Exception) -> JSONResponse:
+async def _handle(request: Request, error: Exception) -> JSONResponse:
     match error:
         case Problem():
             return _reply(error.status, str(error), {"WWW-Authenticate": "Bearer"} if error.status == 401 else {})
@@ -58,7 +59,12 @@ async def _handle(_: Request, error: Exception) -> JSONResponse:
             return _reply(422, " ".join(map(_sentence, error.errors()[:10])), {})
         case ClientDisconnect():
             return _reply(400, "The connection closed before the body ended. Send it again.", {})
-    return _unavailable(error)
+    explanation = describe_permanent_error(error)
+    # A vendor must send its webhook again whatever the cause, and is no one to tell about our set-up.
+    if explanation is None or request.url.path.startswith("/v1/webhooks/"):
+        return _unavailable(error)
+    log.error("storage refused", cause=str(error))
+    return _reply(500, explanation, {})
 
 
 def _unavailable(error: Exception) -> JSONResponse:

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from datetime import datetime
 from pathlib import Path
 from typing import IO, Any, TypeVar, cast
@@ -20,7 +20,8 @@ from urllib3 import Timeout
 from urllib3.exceptions import HTTPError
 
 from app.store.refusals import storage_error
-from app.store.replication import ANOTHER_INSERT, QUORUM
+from app.store.replication import ANOTHER_INSERT, SETTINGS_BY_ENGINE
+from app.store.server import require_grants, require_supported_version
 
 T = TypeVar("T")
 
@@ -46,6 +47,11 @@ _SETTINGS = {
     "max_insert_block_size": 1 << 30,
     "min_insert_block_size_rows": 1 << 30,
     "min_insert_block_size_bytes": 0,
+    # Rows that are sent again after a deletion must land, and a server may drop a block that repeats an earlier one.
+    "insert_deduplicate": 0,
+    "deduplicate_insert": "disable",
+    "deduplicate_insert_select": "disable",
+    "deduplicate_blocks_in_dependent_materialized_views": 0,
     # Most reads are of a few small parts, where handing each to another thread costs more than reading it.
     "local_filesystem_read_method": "pread",
 }
@@ -65,7 +71,7 @@ class Database:
         # A chDB client runs one query at a time, so each thread takes its own.
         self._idle: list[Client] = []
         self.is_shared = is_shared
-        self.is_replicated = False
+        self._engine = ""
         self._answers: dict[str, dict[object, list[Any]]] = {}
 
     @classmethod
@@ -79,26 +85,51 @@ class Database:
     @classmethod
     def remote(cls, url: str) -> "Database":
         parts = urlsplit(url)
-        server = parts._replace(path="").geturl()
-        return cls(
-            parts.path.strip("/") or _DEFAULT_NAME,
-            lambda settings: clickhouse_connect.get_client(
-                dsn=server, settings=settings, autogenerate_session_id=False, send_receive_timeout=_SHORT_SECONDS
-            ),
-            is_shared=True,
-        )
+
+        def connect(settings: dict[str, Any]) -> Client:
+            return clickhouse_connect.get_client(
+                dsn=parts._replace(path="").geturl(),
+                # The driver ignores the scheme. Left to itself, it uses TLS on ports 443 and 8443 only.
+                interface="https" if parts.scheme == "https" else None,
+                # Each thread takes a client of its own. The pool that they would share keeps only 8 connections.
+                dedicated_pool=True,
+                settings=settings,
+                autogenerate_session_id=False,
+                send_receive_timeout=_SHORT_SECONDS,
+            )
+
+        return cls(parts.path.strip("/") or _DEFAULT_NAME, connect, is_shared=True)
+
+    @property
+    def is_replicated(self) -> bool:
+        return self._engine == "Replicated"
 
     def create(self) -> None:
-        with self._client() as client:
-            client.database = None
-            # A user who may not create databases can still be given one.
-            if not client.command(f"EXISTS DATABASE {quote_identifier(self._name)}"):
-                client.command(f"CREATE DATABASE IF NOT EXISTS {quote_identifier(self._name)}")
-            engine = "SELECT engine FROM system.databases WHERE name = {name:String}"
-            self.is_replicated = self.is_shared and client.command(engine, {"name": self._name}) == "Replicated"
-        if self.is_replicated:
+        """Create the database if it is missing. On a server, also check the version and learn the engine."""
+        if not self.is_shared:
+            with self._client() as client:
+                self._create_if_missing(client)
+        elif not self._engine:
+            # With no settings, because a server that is too old would refuse them before it told its version.
+            with _translate_errors(), closing(self._connect({})) as client:
+                require_supported_version(client)
+                self._create_if_missing(client)
+                sql = "SELECT engine FROM system.databases WHERE name = {name:String}"
+                self._engine = str(client.command(sql, {"name": self._name}))
             # Clients keep the settings that they were made with.
             self.close()
+
+    def _create_if_missing(self, client: Client) -> None:
+        client.database = None
+        # A user who may not create databases can still be given one.
+        if not client.command(f"EXISTS DATABASE {quote_identifier(self._name)}"):
+            client.command(f"CREATE DATABASE IF NOT EXISTS {quote_identifier(self._name)}")
+
+    def require_grants(self) -> None:
+        """Refuse a server's user who lacks a grant that the service needs."""
+        if self.is_shared:
+            with self._client() as client:
+                require_grants(client, self._name)
 
     def select(self, shape: type[T], sql: str, /, **parameters: Any) -> list[T]:
         """Each result row as `shape`: a tuple type, or an array-like struct in the columns' order."""
@@ -167,11 +198,11 @@ class Database:
 
     @contextmanager
     def _client(self, seconds: float = _SHORT_SECONDS) -> Iterator[Client]:
-        try:
+        with _translate_errors():
             try:
                 client = self._idle.pop()
             except IndexError:
-                client = self._connect(_SETTINGS | (QUORUM if self.is_replicated else {}))
+                client = self._connect(_SETTINGS | SETTINGS_BY_ENGINE.get(self._engine, {}))
             client.database = self._name
             if isinstance(client, HttpClient):
                 client.timeout = Timeout(connect=_CONNECT_SECONDS, read=seconds)
@@ -179,8 +210,14 @@ class Database:
                 yield client
             finally:
                 self._idle.append(client)
-        except (ClickHouseError, HTTPError, OSError) as error:
-            raise storage_error(error) from error
+
+
+@contextmanager
+def _translate_errors() -> Iterator[None]:
+    try:
+        yield
+    except (ClickHouseError, HTTPError, OSError) as error:
+        raise storage_error(error) from error
 
 
 def _insert_in_turn(client: Client, table: str, columns: Sequence[str], lines: bytes, fmt: str) -> None:

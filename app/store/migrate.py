@@ -1,5 +1,6 @@
 """Numbered migrations. Each statement can run twice, so an interrupted one is simply run again."""
 
+import re
 from collections.abc import Collection
 from functools import partial
 from importlib.resources import files
@@ -8,12 +9,25 @@ from importlib.resources.abc import Traversable
 from app.errors import Conflict
 from app.store.database import Database
 from app.store.once import once
-from app.store.replication import replicated
+from app.store.replication import KEEP_EMPTY_PARTS, replicated
+from app.store.tables import tables_of
+
+_CREATED_NAME = re.compile(
+    r"^CREATE (?:OR REPLACE |MATERIALIZED )?(?:TABLE|VIEW) (?:IF NOT EXISTS )?(\w+)", re.MULTILINE
+)
 
 
 def migrations() -> dict[int, Traversable]:
     folder = files("app.store") / "migrations"
     return {int(file.name[:4]): file for file in folder.iterdir() if file.name.endswith(".sql")}
+
+
+def list_own_tables() -> set[str]:
+    """Name the tables and views that salesledger makes. Any other in its database is the user's."""
+    names = {"schema_migrations"}
+    for file in migrations().values():
+        names.update(_CREATED_NAME.findall(file.read_text()))
+    return names
 
 
 def migrate(db: Database, only: Collection[int] | None = None) -> None:
@@ -30,6 +44,16 @@ def migrate(db: Database, only: Collection[int] | None = None) -> None:
         raise Conflict("This data was written by a newer salesledger. Upgrade, then start again.")
     for number in sorted(known.keys() - applied):
         _apply(db, number, known[number].read_text())
+    if db.is_replicated:
+        _keep_empty_parts(db)
+
+
+def _keep_empty_parts(db: Database) -> None:
+    """Make deletions safe in each replicated table, whichever release created it."""
+    own_tables = list_own_tables()
+    for table in tables_of(db).values():
+        if table.name in own_tables and table.holds_rows and KEEP_EMPTY_PARTS not in table.definition:
+            db.execute(f"ALTER TABLE {table.name} MODIFY SETTING {KEEP_EMPTY_PARTS}")
 
 
 def _apply(db: Database, number: int, script: str) -> None:

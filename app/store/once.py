@@ -37,7 +37,8 @@ def _claim(db: Database, name: str) -> Iterator[bool]:
     claims = db.select(tuple[str, str, int], sql, prefix=prefix)
     if all(age >= CLAIM_SECONDS for *_, age in claims):
         number = int(claims[-1][0].removeprefix(prefix)) + 1 if claims else 0
-        db.execute(f"CREATE VIEW IF NOT EXISTS {prefix}{number} AS SELECT 1 COMMENT '{token}'")
+        # Without the brackets, ClickHouse 26.3 reads COMMENT as an alias.
+        db.execute(f"CREATE VIEW IF NOT EXISTS {prefix}{number} AS (SELECT 1) COMMENT '{token}'")
         claims = db.select(tuple[str, str, int], sql, prefix=prefix)
     is_ours = bool(claims) and claims[-1][1] == token
     try:

@@ -25,6 +25,7 @@ class Store:
         self.db = db
         self.vault = Vault(secret_key)
         db.create()
+        db.require_grants()
         require_whole(db)
         migrate(db)
         bind(db, self.vault)

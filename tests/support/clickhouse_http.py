@@ -1,6 +1,8 @@
 """ClickHouse's HTTP interface in front of the real embedded engine, so that several processes can share it."""
 
 import re
+import subprocess
+import sys
 import threading
 from contextlib import closing, contextmanager
 from email.parser import BytesParser
@@ -85,18 +87,70 @@ class Handler(BaseHTTPRequestHandler):
 
 class Server(ThreadingHTTPServer):
     request_queue_size = 128
+    connections = 0
+
+    def process_request(self, *request):
+        self.connections += 1
+        super().process_request(*request)
 
     def handle_error(self, *_):
         """Tests kill their clients on purpose."""
 
 
 @contextmanager
-def clickhouse_over_http(folder, answer=Query.run):
-    """`answer` may meddle with each query. If it raises ConnectionError, the connection closes without a reply."""
+def start_front(folder, answer=Query.run, tls=None):
+    """Yields the running server. `tls` is an SSL context."""
     with Server(("127.0.0.1", 0), Handler) as server:
         server.folder, server.answer = folder, answer
+        server.url = f"{'https' if tls else 'http'}://127.0.0.1:{server.server_port}"
+        if tls:
+            server.socket = tls.wrap_socket(server.socket, server_side=True)
         threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
         try:
-            yield f"http://127.0.0.1:{server.server_port}"
+            yield server
         finally:
             server.shutdown()
+
+
+@contextmanager
+def clickhouse_over_http(folder, answer=Query.run):
+    """`answer` may meddle with each query. If it raises ConnectionError, the connection closes without a reply."""
+    with start_front(folder, answer) as server:
+        yield server.url
+
+
+@contextmanager
+def clickhouse_with_grants(folder, grants):
+    """Yields the URL of an engine whose user has only these GRANT statements, which the engine itself enforces.
+
+    It runs in a process of its own, because a process can host one engine only.
+    """
+    config = folder / "config.xml"
+    queries = "".join(f"<query>{grant}</query>" for grant in grants)
+    user = f"<password/><profile>default</profile><networks><ip>127.0.0.1</ip></networks><grants>{queries}</grants>"
+    users = f"<profiles><default/></profiles><users><default>{user}</default></users>"
+    config.write_text(f"<clickhouse><users_config>{config}</users_config>{users}</clickhouse>")
+    command = [sys.executable, "-P", __file__, folder / "engine", config]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            yield process.stdout.readline().strip()
+        finally:
+            process.kill()
+
+
+def answer_without_system_grants(query):
+    """Refuses the system tables that a server guards. The embedded engine lets every user read them all."""
+    named = set(re.findall(rb"\bsystem\.(\w+)", query.text))
+    if named - {b"columns", b"databases", b"functions", b"one", b"settings", b"tables"}:
+        raise RuntimeError("Code: 497. DB::Exception: Not enough privileges. (ACCESS_DENIED)")
+    return query.run()
+
+
+if __name__ == "__main__":
+    engine_folder, config_file = sys.argv[1:]
+    with (
+        closing(chdb.connect(f"{engine_folder}?config-file={config_file}")),
+        clickhouse_over_http(engine_folder, answer_without_system_grants) as address,
+    ):
+        print(address, flush=True)
+        sys.stdin.read()

@@ -14,6 +14,7 @@ from app.dashboard.rendering import render
 from app.dashboard.sessions import refuse_other_sites
 from app.errors import Problem, StorageUnavailable, Unauthorized
 from app.logs import log, log_fault
+from app.store.refusals import describe_permanent_error
 
 _HEADERS = {
     "Content-Security-Policy": (
@@ -69,6 +70,9 @@ def _instead(request: Request, error: Exception) -> Response:
             status, message = error.status_code, error.detail
         case ClientDisconnect():
             status, message = 400, "The connection closed early. Send it again."
+        case StorageUnavailable() if explanation := describe_permanent_error(error):
+            log.error("storage refused", cause=str(error))
+            status, message = 500, explanation
         case StorageUnavailable():
             log.warning("storage unavailable", cause=str(error))
             status, message = 503, "The ledger cannot be reached just now. Try again in a moment."

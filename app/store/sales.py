@@ -11,6 +11,7 @@ from app.ledger.accounts import Address
 from app.ledger.row import Entry, Row, Verdict
 from app.store.absences import Listed
 from app.store.database import IDS, OF_CONNECTOR, TIME, Database, as_ids, in_batches
+from app.store.refusals import StorageMisconfigured
 from app.store.screen import BOUNDED, IS_UNPROVED
 
 COLUMNS = (*Row.__struct_fields__, *Verdict.__struct_fields__)
@@ -127,7 +128,11 @@ def is_patched(db: Database, client: str) -> bool:
             AND startsWith(partition, {{prefix:String}})
         GROUP BY partition HAVING max(rows) >= {LARGE_PART_ROWS} AND min(rows) < {SMALL_PART_ROWS}
     """
-    return bool(db.recall("marketing_sales", tuple[int], sql, prefix=f"('{client}',"))
+    try:
+        return bool(db.recall("marketing_sales", tuple[int], sql, prefix=f"('{client}',"))
+    except StorageMisconfigured:
+        # system.parts takes a grant of its own, and the answer only chooses the faster of two queries.
+        return False
 
 
 def encode(entries: Iterable[Entry], stamp: datetime) -> bytes:

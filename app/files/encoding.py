@@ -3,12 +3,13 @@
 import codecs
 import io
 from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import chain
 from typing import IO, Any, NamedTuple, Self
 
 from app.errors import Invalid
+from app.files.limits import MAX_RECORD_CHARS
 
-MAX_LINE = 1 << 20
 _PIECE = 1 << 16
 # Among all that the library knows, a few accents would pass for some rare code page.
 _USUAL = ["utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "cp1250", "cp1251", "mac_roman", "cp932", "gb18030"]
@@ -42,29 +43,38 @@ class Text(NamedTuple):
         return cls(file, codecs.lookup(_encoding(_telling_bytes(file))).name)
 
     def pieces(self) -> Iterator[str]:
-        """The text, in runs of whole lines."""
+        """Give the text in runs of whole lines."""
+        with self._open() as text:
+            while piece := text.read(_PIECE):
+                rest = text.readline(MAX_RECORD_CHARS)
+                if len(rest) == MAX_RECORD_CHARS:
+                    raise Invalid(
+                        f"A line is longer than {MAX_RECORD_CHARS:,} characters. Put one record on each line."
+                    )
+                piece += rest
+                if "\0" in piece:
+                    raise Invalid(_DAMAGED)
+                # Files that were joined have a byte-order mark at each seam, and DOS ends a file with Ctrl-Z.
+                yield piece.removeprefix("\ufeff").replace("\n\ufeff", "\n").removesuffix("\x1a")
+
+    def read_chunks(self, size: int) -> Iterator[str]:
+        """Give the text in runs of `size` characters, wherever its lines end."""
+        with self._open() as text:
+            yield text.read(size).removeprefix("\ufeff")
+            while chunk := text.read(size):
+                yield chunk
+
+    @contextmanager
+    def _open(self) -> Iterator[IO[str]]:
         with io.TextIOWrapper(io.BufferedReader(_Rewound(self.file)), self.encoding, newline="") as text:
             try:
-                while piece := text.read(_PIECE):
-                    if len(rest := text.readline(MAX_LINE)) == MAX_LINE:
-                        raise Invalid(f"A line is longer than {MAX_LINE:,} characters. Put one record on each line.")
-                    if "\0" in (piece := piece + rest):
-                        raise Invalid(_DAMAGED)
-                    # Files that were joined have a byte-order mark at each seam, and DOS ends a file with Ctrl-Z.
-                    yield piece.removeprefix("\ufeff").replace("\n\ufeff", "\n").removesuffix("\x1a")
+                yield text
             except UnicodeError:
                 raise Invalid(_DAMAGED) from None
 
     def start(self) -> str:
         self.file.seek(0)
         return self.file.read(_PIECE).decode(self.encoding, "ignore").removeprefix("\ufeff").lstrip()
-
-    def whole(self) -> str:
-        self.file.seek(0)
-        try:
-            return self.file.read().decode(self.encoding).removeprefix("\ufeff")
-        except UnicodeError:
-            raise Invalid(_DAMAGED) from None
 
     def lines(self) -> Iterator[str]:
         return chain.from_iterable(io.StringIO(piece, newline="") for piece in self.pieces())
@@ -81,7 +91,7 @@ def _telling_bytes(file: IO[bytes]) -> bytes:
         return start
     file.seek(0)
     found = b""
-    while len(found) < _PIECE and (piece := file.read(_PIECE) + file.readline(MAX_LINE)):
+    while len(found) < _PIECE and (piece := file.read(_PIECE) + file.readline(MAX_RECORD_CHARS)):
         if not piece.isascii():
             found += b"".join(line for line in piece.splitlines(keepends=True) if not line.isascii())
     return found

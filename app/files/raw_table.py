@@ -6,7 +6,6 @@ from typing import NamedTuple
 from app.errors import Invalid, TooLarge
 from app.files.columns import Picked
 
-MAX_COLUMNS = 2_000
 # Few enough to stay in the processor's cache while each column is picked out.
 BLOCK_LINES = 250
 SAMPLE_LINES = 20

@@ -1,15 +1,25 @@
 """CSV and TSV."""
 
 import csv
+import io
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from itertools import accumulate, islice
+from itertools import accumulate, chain, islice
 
 from app.errors import Invalid
 from app.files.columns import Holds, Picked
 from app.files.encoding import Text
-from app.files.formats.headers_and_totals import TITLE_LINES, Grid, Row, header_rank, is_note, without_blank_end
+from app.files.formats.headers_and_totals import (
+    HEAD_CHARS,
+    TITLE_LINES,
+    Grid,
+    Row,
+    find_header,
+    is_note,
+    without_blank_end,
+)
+from app.files.limits import BLOCK_CHARS, MAX_RECORD_CHARS
 from app.files.raw_table import BLOCK_LINES, SAMPLE_LINES, Block, Score, Table, cut_short
 
 _SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
@@ -20,16 +30,20 @@ _ALIKE = 5
 
 def table(text: Text, score: Score) -> Table:
     """The separator is the one that gives a known header. Sniffing is misled by titles and decimal commas."""
-    head = list(islice(text.lines(), TITLE_LINES + SAMPLE_LINES))
+    head = _read_head(text)
     rows = {separator: _first_rows(head, separator) for separator in _SEPARATORS}
-    candidates = [
-        (header_rank(row, score), -end, len(row), separator, i)
-        for separator, found in rows.items()
-        for i, (end, row) in enumerate(found[:TITLE_LINES])
-    ]
-    if not candidates:
+    # For each line, the separator and the position of each row that ends on it.
+    endings: list[list[tuple[str, int]]] = [[] for _ in head]
+    for separator, found in rows.items():
+        for position, (end, _) in enumerate(found[:TITLE_LINES]):
+            endings[end - 1].append((separator, position))
+    if not any(endings):
+        if head:
+            raise Invalid(f"The first line has a cell of more than {csv.field_size_limit():,} characters. Shorten it.")
         return Table("CSV", [], [], lambda picked: iter(()))
-    *_, separator, titles = max(candidates, key=lambda candidate: candidate[:3])
+    readings = [[rows[separator][position][1] for separator, position in ending] for ending in endings]
+    line, reading = find_header(readings, score)
+    separator, titles = endings[line][reading]
     (top, header), *below = rows[separator][titles:]
     headers = without_blank_end(header)
 
@@ -40,13 +54,27 @@ def table(text: Text, score: Score) -> Table:
         number = top
         for numbers, batch in _batches(text, top, separator):
             yield grid.block(numbers, batch)
-            last, number = [*last, *batch[-SAMPLE_LINES:]][-SAMPLE_LINES:], numbers[-1]
+            # Cells past the header's show only that a row is too wide, so one is enough.
+            last += (row[: len(header) + 1] for row in batch[-SAMPLE_LINES:])
+            del last[:-SAMPLE_LINES]
+            number = numbers[-1]
         if last and text.ends_in_mid_line() and _is_cut(last, grid, picked, len(headers)):
             raise cut_short(number)
 
     form = f"CSV in {text.encoding.upper()}, separated by {_SEPARATORS[separator]}"
     above = [row for _, row in rows[separator][:titles]]
     return Table(form, headers, [row for _, row in below[:SAMPLE_LINES]], blocks, titles=above)
+
+
+def _read_head(text: Text) -> list[str]:
+    head = []
+    chars = 0
+    for line in islice(text.lines(), TITLE_LINES + SAMPLE_LINES):
+        head.append(line)
+        chars += len(line)
+        if chars > HEAD_CHARS:
+            break
+    return head
 
 
 def _first_rows(head: list[str], separator: str) -> list[tuple[int, Row]]:
@@ -59,12 +87,33 @@ def _first_rows(head: list[str], separator: str) -> list[tuple[int, Row]]:
 
 
 def _batches(text: Text, top: int, separator: str) -> Iterator[tuple[Sequence[int], list[Row]]]:
-    reader = csv.reader(islice(text.lines(), top, None), delimiter=separator, skipinitialspace=True, strict=True)
+    """Give the rows under line `top` with their line numbers, in batches that are bounded in rows and characters."""
+    batch_chars = record_chars = 0
+
+    def feed_pieces() -> Iterator[io.StringIO]:
+        nonlocal batch_chars, record_chars
+        for piece in text.pieces():
+            # Quoted line breaks let one record run on over any number of lines.
+            if record_chars > MAX_RECORD_CHARS:
+                raise csv.Error(f"a record is longer than {MAX_RECORD_CHARS:,} characters")
+            batch_chars += len(piece)
+            record_chars += len(piece)
+            yield io.StringIO(piece, newline="")
+
+    lines = chain.from_iterable(feed_pieces())
+    for _ in islice(lines, top):
+        record_chars = 0
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
     while True:
         first = top + reader.line_num + 1
         rows: list[Row] = []
+        batch_chars = 0
         try:
-            rows.extend(islice(reader, BLOCK_LINES))
+            for row in islice(reader, BLOCK_LINES):
+                rows.append(row)
+                record_chars = 0
+                if batch_chars > BLOCK_CHARS:
+                    break
         except csv.Error as error:
             line = _starts(first, rows)[-1]
             raise Invalid(f"The CSV breaks at line {line} ({error}). Mend it, or export it again.") from None

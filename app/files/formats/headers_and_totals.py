@@ -2,14 +2,18 @@
 
 import re
 from collections.abc import Sequence
-from itertools import islice
+from itertools import compress, islice, takewhile
 
 from app.files.columns import Holds, Picked, is_record
+from app.files.limits import MAX_COLUMNS
 from app.files.raw_table import Block, Score, block_of
 
 TITLE_LINES = 50
+HEAD_CHARS = 1 << 20
+"""The search for a header ends with the row that takes it past this size."""
 Row = Sequence[str]
 
+_WELL_KNOWN = 2
 _LABEL = r"(?:(?:grand|sub|overall|report)[ -]?)?totals?|sum|summe|gesamt(?:summe)?|totaa?le?"
 _TOTAL = re.compile(rf"(?:{_LABEL})(?: ?[:(].*| - .*| \d.*| (?:general|général|sales|revenue|amount))?", re.IGNORECASE)
 # As a spreadsheet labels the subtotal of a group.
@@ -21,15 +25,33 @@ _MAY_BE_SUBTOTAL = re.compile(rf"(?:{_SUMMED}) *\n")
 _PROSE = re.compile(r"#\D|.*?[^\W\d]{2}:? \w")
 
 
-def header_rank(cells: Row, score: Score) -> tuple[int, bool, int]:
-    """The first row of the highest rank is the header. Its looks and width count only where no name is known."""
-    width = sum(1 for cell in cells if cell.strip())
-    known = min(score(cells), 2) if width > 1 else 0
-    return (known, True, 0) if known else (0, width > 1 and not is_record(cells), width)
+def find_header(lines: Sequence[Sequence[Row]], score: Score, share: int = 1) -> tuple[int, int]:
+    """Find the line that is the header, and which of its readings is right. Some line must have a reading.
+
+    A line of a CSV file has one reading for each separator. The first line of the highest rank wins, and then its
+    widest reading. Scoring is slow, so the search ends after a number of cells, which `share` tables divide.
+    """
+    candidates = []
+    cells_left = MAX_COLUMNS // share
+    for line, readings in enumerate(lines):
+        for reading, row in enumerate(readings):
+            filled = list(islice(filter(str.strip, row), MAX_COLUMNS + 1))
+            known = 0
+            if 1 < len(filled) <= MAX_COLUMNS:
+                known = min(score(filled), _WELL_KNOWN)
+                cells_left -= len(filled)
+            # A row's looks and width count only where no name in it is known.
+            rank = (known, True, 0) if known else (0, len(filled) > 1 and not is_record(filled), len(filled))
+            candidates.append((rank, -line, len(row), -reading))
+        if candidates and (max(candidates)[0][0] == _WELL_KNOWN or cells_left < 0):
+            break
+    _, line, _, reading = max(candidates)
+    return -line, -reading
 
 
 def without_blank_end(cells: Row) -> list[str]:
-    return list(cells[: max((i + 1 for i, cell in enumerate(cells) if cell.strip()), default=0)])
+    blanks = sum(1 for _ in takewhile(lambda cell: not cell.strip(), reversed(cells)))
+    return list(cells[: len(cells) - blanks])
 
 
 class Grid:
@@ -44,6 +66,8 @@ class Grid:
         self._filters = [(i, column.only) for column, i in picked.items() if column.only]
 
     def block(self, numbers: Sequence[int], rows: Sequence[Row]) -> Block:
+        if not any(rows):
+            return block_of([], len(self._picked), [], len(rows))
         if columns := self._plain_columns(rows):
             return Block(numbers, [columns[i] for i in self._picked.values()])
         lines, broken, width = [], [], len(self._headers)
@@ -91,4 +115,5 @@ def is_note(row: Row) -> bool:
 
 
 def _filled(row: Row) -> dict[int, str]:
-    return {i: text for i, cell in enumerate(row) if (text := cell.strip()).strip("-=")}
+    texts = ((position, row[position].strip()) for position in compress(range(len(row)), row))
+    return {position: text for position, text in texts if text.strip("-=")}

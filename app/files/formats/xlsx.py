@@ -1,118 +1,214 @@
-"""XLSX. Rows are streamed, so that neither a large sheet nor one far-off cell can exhaust memory."""
+"""XLSX: choosing the sheet to import, and writing its cells as text."""
 
 import re
-import warnings
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from datetime import date, datetime, time
 from functools import lru_cache
-from itertools import islice
-from typing import IO, Any
+from tempfile import TemporaryFile
+from typing import IO
+from xml.parsers.expat import ExpatError
 from zipfile import ZipFile
 
-from openpyxl import load_workbook
+from openpyxl.styles.numbers import is_date_format, is_timedelta_format
+from openpyxl.utils.datetime import MAC_EPOCH, WINDOWS_EPOCH, from_excel, from_ISO8601
 
-from app.errors import Invalid, Problem
+from app.errors import Invalid
+from app.files.archives import ZIP_ERRORS, open_zip
 from app.files.columns import Holds, Picked
-from app.files.formats.headers_and_totals import TITLE_LINES, Grid, Row, header_rank, without_blank_end
-from app.files.raw_table import BLOCK_LINES, MAX_COLUMNS, SAMPLE_LINES, Block, Score, Table, too_large
+from app.files.formats.headers_and_totals import HEAD_CHARS, TITLE_LINES, Grid, Row, find_header, without_blank_end
+from app.files.formats.xlsx_parts import Cell, SharedStrings, read_rows, read_workbook
+from app.files.limits import (
+    MAX_COLUMNS,
+    MAX_RECORD_CHARS,
+    Allowance,
+    record_too_long,
+    split_into_blocks,
+    too_many_columns,
+)
+from app.files.raw_table import SAMPLE_LINES, Block, Score, Table
 from app.files.values.numbers import exact, sign_of
 
 MAX_SHEETS = 100
-_MAX_ROWS = 1 << 20
+_MAX_COLUMNS_OF_ALL_SHEETS = 5_000
+_MAX_CELLS_OF_ALL_HEADS = 250_000
 _DIGITS_KEPT = 15
 # As in [$€-407] or #,##0.00 "CHF". In [$-409] the dollar sign only introduces a locale.
 _SIGN = re.compile(r'\[\$([^\]-]+)|"([^"]+)"|(?<!\[)([$€£¥₹])')
-
-warnings.filterwarnings("ignore", module="openpyxl")
-
-
-def table(file: IO[bytes], score: Score, limit: int) -> Table:
-    with _reading():
-        # The reader of archives stops each member at the size that it declares.
-        if sum(member.file_size for member in ZipFile(file).infolist()) > limit:
-            raise too_large(limit)
-        book = load_workbook(file, read_only=True, data_only=True, keep_links=False)
-        sheets = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
-        if len(sheets) > MAX_SHEETS:
-            raise Invalid(f"The workbook has more than {MAX_SHEETS} sheets. Save the one to import on its own.")
-        tables = [(sheet.title, _table(sheet, score)) for sheet in sheets]
-    scores = [score(found.headers) for _, found in tables]
-    best = [one for one, points in zip(tables, scores, strict=True) if points == max(scores) and one[1].headers]
-    if len(best) > 1 and max(scores):
-        names = " and ".join(repr(title) for title, _ in best)
-        raise Invalid(f"The sheets {names} could each be the one to import. Save each as a file of its own.")
-    return best[0][1] if best else Table("XLSX", [], [], lambda picked: iter(()))
+_SAVE_ALONE = "Save the one to import on its own."
 
 
-def _table(sheet: Any, score: Score) -> Table:
-    # Some programs record the wrong size, which would hide rows.
-    sheet.reset_dimensions()
-    head = [
-        without_blank_end([_text(cell) for cell in row[: MAX_COLUMNS + 1]])
-        for row in islice(sheet.iter_rows(), TITLE_LINES + SAMPLE_LINES)
-    ] or [[]]
-    titles = max(range(len(head[:TITLE_LINES])), key=lambda i: header_rank(head[i], score))
-    headers = head[titles]
+@contextmanager
+def open_table(file: IO[bytes], score: Score, packed_size: int, limit: int) -> Iterator[Table]:
+    """Open the sheet whose header is best known."""
+    archive = open_zip(file)
+    # The reader of archives stops each member at the size that it declares.
+    Allowance.for_compression(packed_size, limit).use(sum(member.file_size for member in archive.infolist()))
+    with TemporaryFile() as texts, TemporaryFile() as places:
+        with _translate_errors():
+            reader = _Reader(archive, SharedStrings(texts, places), packed_size, limit)
+            heads = _read_heads(reader)
+        tables = {title: _build_table(reader, title, head, score, len(heads)) for title, head in heads.items()}
+        yield _choose_table(tables, score)
 
-    def blocks(picked: Picked) -> Iterator[Block]:
-        grid, first = Grid(headers, picked), titles + 2
-        figures = {i for column, i in picked.items() if column.holds is Holds.NUMBER}
+
+class _Reader:
+    """Reads the rows of a workbook's sheets as text."""
+
+    def __init__(self, archive: ZipFile, strings: SharedStrings, packed_size: int, limit: int) -> None:
+        workbook = read_workbook(archive)
+        if len(workbook.sheets) > MAX_SHEETS:
+            raise Invalid(f"The workbook has more than {MAX_SHEETS} sheets. {_SAVE_ALONE}")
+        self.parts = dict(workbook.sheets)
+        if len(self.parts) < len(workbook.sheets) or len(set(self.parts.values())) < len(self.parts):
+            raise ValueError("Two sheets have one title or one part.")
+        if workbook.strings_part in archive.namelist():
+            strings.load(archive, workbook.strings_part)
+        self._archive = archive
+        self._strings = strings
+        self._formats = workbook.number_formats
+        self._epoch = MAC_EPOCH if workbook.counts_from_1904 else WINDOWS_EPOCH
+        self._packed_size = packed_size
+        self._limit = limit
+
+    def read_head(self, title: str) -> list[Row]:
+        """Read the first rows, blank ones included."""
+        head: list[Row] = []
+        chars = 0
+        for number, cells in read_rows(self._archive, self.parts[title]):
+            if number > TITLE_LINES + SAMPLE_LINES or chars > HEAD_CHARS:
+                break
+            width = max((cell.column + 1 for cell in cells), default=0)
+            row, size = self._format_row(number, cells, width, ())
+            head.extend([] for _ in range(number - 1 - len(head)))
+            head.append(without_blank_end(row))
+            chars += size
+        return head or [[]]
+
+    def read_body(self, title: str, first: int, width: int, amounts: Collection[int]) -> Iterator[tuple[int, Row, int]]:
+        """Give the number, the cells and the size of each row from `first` on. `amounts` are columns of numbers."""
+        allowance = Allowance.for_repeated_values(self._packed_size, self._limit)
+        with _translate_errors():
+            for number, cells in read_rows(self._archive, self.parts[title]):
+                if number >= first:
+                    row, size = self._format_row(number, cells, width, amounts) if cells else ([], 0)
+                    allowance.use(size)
+                    yield number, row, size
+
+    def _format_row(self, number: int, cells: list[Cell], width: int, amounts: Collection[int]) -> tuple[Row, int]:
+        row = [""] * width
+        size = width
+        for cell in cells:
+            if cell.column < width:
+                text = self._format_cell(cell, is_amount=cell.column in amounts)
+                row[cell.column] = text
+                size += len(text)
+                if size > MAX_RECORD_CHARS:
+                    raise record_too_long(f"Row {number:,}")
+        return row, size
+
+    def _format_cell(self, cell: Cell, *, is_amount: bool) -> str:
+        if cell.kind == "s":
+            return self._strings.get(int(cell.text))
+        if cell.kind == "b":
+            return str(cell.text.strip() in ("1", "true"))
+        if cell.kind not in ("n", "d"):
+            return cell.text
+        number_format = self._formats[cell.style] if cell.style < len(self._formats) else "General"
+        if cell.kind == "d":
+            return _format_time(from_ISO8601(cell.text), number_format)
+        value = float(cell.text)
+        if _shows_time(number_format):
+            try:
+                moment = from_excel(value, self._epoch, timedelta=_shows_duration(number_format))
+            except (OverflowError, ValueError):
+                return "#VALUE!"
+            return _format_time(moment, number_format)
+        if is_amount:
+            return exact(f"{value:.{_DIGITS_KEPT}g}", _find_currency_sign(number_format))
+        return _format_number(value, number_format)
+
+
+def _read_heads(reader: _Reader) -> dict[str, list[Row]]:
+    heads = {}
+    columns = cells = chars = 0
+    for title in reader.parts:
+        head = reader.read_head(title)
+        heads[title] = head
+        columns += max(sum(map(bool, row)) for row in head)
+        cells += sum(len(row) - row.count("") for row in head)
+        chars += sum(len(row) + sum(map(len, row)) for row in head)
+        if columns > _MAX_COLUMNS_OF_ALL_SHEETS or cells > _MAX_CELLS_OF_ALL_HEADS or chars > 4 * HEAD_CHARS:
+            raise Invalid(f"The workbook's sheets have too many columns or too much text between them. {_SAVE_ALONE}")
+    return heads
+
+
+def _build_table(reader: _Reader, title: str, head: list[Row], score: Score, sheet_count: int) -> Table:
+    titles = find_header([[row] for row in head[:TITLE_LINES]], score, sheet_count)[0]
+    headers = list(head[titles])
+
+    def read_blocks(picked: Picked) -> Iterator[Block]:
+        grid = Grid(headers, picked)
+        amounts = {position for column, position in picked.items() if column.holds is Holds.NUMBER}
         yield Block([], [[] for _ in picked], skipped=titles)
-        rows: Iterator[Row] = (
-            [_figure(cell) if i in figures else _text(cell) for i, cell in enumerate(row)]
-            for row in sheet.iter_rows(min_row=first, max_col=len(headers))
-        )
-        while True:
-            with _reading():
-                batch = list(islice(rows, BLOCK_LINES))
-            if not batch:
-                return
-            if first > _MAX_ROWS:
-                raise Invalid(f"The sheet has more than {_MAX_ROWS:,} rows. Export it as CSV.")
-            yield grid.block(list(range(first, first := first + len(batch))), batch)
+        last = titles + 1
+        body = reader.read_body(title, last + 1, len(headers), amounts)
+        for batch in split_into_blocks(body, lambda line: line[2]):
+            numbers, rows, _ = zip(*batch, strict=True)
+            block = grid.block(list(numbers), rows)
+            # A sheet does not store its blank rows.
+            unstored = numbers[-1] - last - len(numbers)
+            last = numbers[-1]
+            yield block._replace(skipped=block.skipped + unstored)
 
-    sample: list[Row] = list(head[titles + 1 :][:SAMPLE_LINES])
-    return Table(f"XLSX, sheet {sheet.title!r}", headers, sample, blocks, titles=head[:titles])
+    sample = head[titles + 1 :][:SAMPLE_LINES]
+    return Table(f"XLSX, sheet {title!r}", headers, sample, read_blocks, titles=head[:titles])
 
 
-def _text(cell: Any) -> str:
-    value = cell.value
-    if value is None or isinstance(value, str | bool):
-        return "" if value is None else str(value)
-    if isinstance(value, datetime) and value.time() == time() and "h" not in cell.number_format.lower():
+def _choose_table(tables: dict[str, Table], score: Score) -> Table:
+    filled = {title: table for title, table in tables.items() if table.headers}
+    if not filled:
+        return Table("XLSX", [], [], lambda picked: iter(()))
+    if len(filled) == 1:
+        return next(iter(filled.values()))
+    scores = {title: score(table.headers) for title, table in filled.items() if len(table.headers) <= MAX_COLUMNS}
+    if not scores:
+        raise too_many_columns()
+    best_score = max(scores.values())
+    best = [title for title, points in scores.items() if points == best_score]
+    if len(best) > 1 and best_score:
+        names = " and ".join(map(repr, best))
+        raise Invalid(f"The sheets {names} could each be the one to import. Save each as a file of its own.")
+    return filled[best[0]]
+
+
+def _format_time(value: object, number_format: str) -> str:
+    if isinstance(value, datetime) and value.time() == time() and "h" not in number_format.lower():
         return value.date().isoformat()
-    if isinstance(value, date | time):
-        return value.isoformat()
-    if not isinstance(value, int | float):
-        return str(value)
+    return value.isoformat() if isinstance(value, date | time) else str(value)
+
+
+def _format_number(value: float, number_format: str) -> str:
     if abs(value) >= 10**_DIGITS_KEPT:
         # Its last digits are lost, and this is the spelling by which a rounded id is known.
         return f"{value:.{_DIGITS_KEPT - 1}E}"
     digits = f"{value:.{_DIGITS_KEPT}g}"
-    return digits.zfill(len(cell.number_format)) if set(cell.number_format) == {"0"} else digits
+    return digits.zfill(len(number_format)) if set(number_format) == {"0"} else digits
 
 
-def _figure(cell: Any) -> str:
-    if type(cell.value) not in (int, float):
-        return _text(cell)
-    return exact(f"{cell.value:.{_DIGITS_KEPT}g}", _sign(cell.number_format))
+_shows_time = lru_cache(256)(is_date_format)
+_shows_duration = lru_cache(256)(is_timedelta_format)
 
 
 @lru_cache(256)
-def _sign(number_format: str) -> str:
+def _find_currency_sign(number_format: str) -> str:
     signs = (sign_of(f"{''.join(groups)} 1") for groups in _SIGN.findall(number_format))
     return next(filter(None, signs), "")
 
 
 @contextmanager
-def _reading() -> Iterator[None]:
+def _translate_errors() -> Iterator[None]:
     try:
         yield
-    except Problem:
-        raise
-    except Exception:
-        # The library lets through whatever its parsers of ZIP, XML, numbers and styles raise.
-        raise Invalid(
-            "The file is a damaged workbook, or some other ZIP archive. Unpack it, or save it again as XLSX or CSV."
-        ) from None
+    except (*ZIP_ERRORS, ExpatError, LookupError, OverflowError, OSError):
+        raise Invalid("The workbook is damaged, or is not in XLSX format. Save it again as XLSX or CSV.") from None

@@ -582,13 +582,419 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/ProblemDetails'
+  /v1/clients/{client}/imports:
+    post:
+      tags:
+      - Imports
+      summary: Import Into Client
+      description: Sends a file to the client's connector for such files, and creates the client and the connector
+        if need be.
+      operationId: import_into_client
+      security:
+      - HTTPBearer: []
+      parameters:
+      - name: client
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$
+          title: Client
+      - name: profile
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: 'A built-in profile''s name, or YAML. Default: by the headers.'
+          title: Profile
+        description: 'A built-in profile''s name, or YAML. Default: by the headers.'
+      - name: map
+        in: query
+        required: false
+        schema:
+          type: array
+          items:
+            type: string
+          description: field=Column, for a column that is not found by its header.
+          default: []
+          title: Map
+        description: field=Column, for a column that is not found by its header.
+      - name: rule
+        in: query
+        required: false
+        schema:
+          type: array
+          items:
+            type: string
+          description: Column=value:result, for a status or type that is not known.
+          default: []
+          title: Rule
+        description: Column=value:result, for a status or type that is not known.
+      - name: name
+        in: query
+        required: false
+        schema:
+          type: string
+          maxLength: 255
+          description: The file's name, where its vendor gives that a meaning.
+          default: ''
+          title: Name
+        description: The file's name, where its vendor gives that a meaning.
+      - name: absent
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - $ref: '#/components/schemas/Absent'
+          - type: 'null'
+          description: What to do with stored lines that the file lacks.
+          title: Absent
+        description: What to do with stored lines that the file lacks.
+      - name: legacy
+        in: query
+        required: false
+        schema:
+          type: boolean
+          description: The lines are order totals from an earlier system.
+          default: false
+          title: Legacy
+        description: The lines are order totals from an earlier system.
+      - name: currency
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: 'Of lines that state none. Default: the client''s.'
+          title: Currency
+        description: 'Of lines that state none. Default: the client''s.'
+      - name: timezone
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: 'Of times without an offset. Default: the connector''s.'
+          title: Timezone
+        description: 'Of times without an offset. Default: the connector''s.'
+      - name: date_order
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - $ref: '#/components/schemas/DateOrder'
+          - type: 'null'
+          description: Of dates such as 02/03/2026, if the file cannot tell.
+          title: Date Order
+        description: Of dates such as 02/03/2026, if the file cannot tell.
+      - name: decimal_mark
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - $ref: '#/components/schemas/DecimalMark'
+          - type: 'null'
+          description: Of numbers such as 1,234, if the file cannot tell.
+          title: Decimal Mark
+        description: Of numbers such as 1,234, if the file cannot tell.
+      - name: vendor
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: 'Of a connector that does not exist yet. Default: by the columns.'
+          title: Vendor
+        description: 'Of a connector that does not exist yet. Default: by the columns.'
+      - name: connector
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$
+          - type: 'null'
+          description: 'Default: the client''s connector for such files.'
+          title: Connector
+        description: 'Default: the client''s connector for such files.'
+      - name: role
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - $ref: '#/components/schemas/Role'
+          - type: 'null'
+          description: Of a new connector, if the client has another.
+          title: Role
+        description: Of a new connector, if the client has another.
+      responses:
+        '202':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/JobReply'
+        4XX:
+          description: The request was refused.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        5XX:
+          description: The request may work later.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+      requestBody:
+        required: true
+        content:
+          application/octet-stream:
+            schema:
+              type: string
+              format: binary
+    get:
+      tags:
+      - Imports
+      summary: List Imports
+      description: Past imports, newest first.
+      operationId: list_imports
+      security:
+      - HTTPBearer: []
+      parameters:
+      - name: client
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Client
+      - name: cursor
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            maxLength: 8192
+          - type: 'null'
+          description: The `next_cursor` of the page before.
+          title: Cursor
+        description: The `next_cursor` of the page before.
+      - name: limit
+        in: query
+        required: false
+        schema:
+          type: integer
+          maximum: 10000
+          minimum: 1
+          default: 100
+          title: Limit
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Page_ImportReply_'
+        4XX:
+          description: The request was refused.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        5XX:
+          description: The request may work later.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+  /v1/clients/{client}/imports/preview:
+    post:
+      tags:
+      - Imports
+      summary: Preview For Client
+      description: Says where a file would go and what it would change, and stores nothing. The client need not
+        exist.
+      operationId: preview_for_client
+      security:
+      - HTTPBearer: []
+      parameters:
+      - name: client
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$
+          title: Client
+      - name: profile
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: 'A built-in profile''s name, or YAML. Default: by the headers.'
+          title: Profile
+        description: 'A built-in profile''s name, or YAML. Default: by the headers.'
+      - name: map
+        in: query
+        required: false
+        schema:
+          type: array
+          items:
+            type: string
+          description: field=Column, for a column that is not found by its header.
+          default: []
+          title: Map
+        description: field=Column, for a column that is not found by its header.
+      - name: rule
+        in: query
+        required: false
+        schema:
+          type: array
+          items:
+            type: string
+          description: Column=value:result, for a status or type that is not known.
+          default: []
+          title: Rule
+        description: Column=value:result, for a status or type that is not known.
+      - name: name
+        in: query
+        required: false
+        schema:
+          type: string
+          maxLength: 255
+          description: The file's name, where its vendor gives that a meaning.
+          default: ''
+          title: Name
+        description: The file's name, where its vendor gives that a meaning.
+      - name: absent
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - $ref: '#/components/schemas/Absent'
+          - type: 'null'
+          description: What to do with stored lines that the file lacks.
+          title: Absent
+        description: What to do with stored lines that the file lacks.
+      - name: legacy
+        in: query
+        required: false
+        schema:
+          type: boolean
+          description: The lines are order totals from an earlier system.
+          default: false
+          title: Legacy
+        description: The lines are order totals from an earlier system.
+      - name: currency
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: 'Of lines that state none. Default: the client''s.'
+          title: Currency
+        description: 'Of lines that state none. Default: the client''s.'
+      - name: timezone
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: 'Of times without an offset. Default: the connector''s.'
+          title: Timezone
+        description: 'Of times without an offset. Default: the connector''s.'
+      - name: date_order
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - $ref: '#/components/schemas/DateOrder'
+          - type: 'null'
+          description: Of dates such as 02/03/2026, if the file cannot tell.
+          title: Date Order
+        description: Of dates such as 02/03/2026, if the file cannot tell.
+      - name: decimal_mark
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - $ref: '#/components/schemas/DecimalMark'
+          - type: 'null'
+          description: Of numbers such as 1,234, if the file cannot tell.
+          title: Decimal Mark
+        description: Of numbers such as 1,234, if the file cannot tell.
+      - name: vendor
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: 'Of a connector that does not exist yet. Default: by the columns.'
+          title: Vendor
+        description: 'Of a connector that does not exist yet. Default: by the columns.'
+      - name: connector
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$
+          - type: 'null'
+          description: 'Default: the client''s connector for such files.'
+          title: Connector
+        description: 'Default: the client''s connector for such files.'
+      - name: role
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - $ref: '#/components/schemas/Role'
+          - type: 'null'
+          description: Of a new connector, if the client has another.
+          title: Role
+        description: Of a new connector, if the client has another.
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/PreviewReply'
+        4XX:
+          description: The request was refused.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        5XX:
+          description: The request may work later.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+      requestBody:
+        required: true
+        content:
+          application/octet-stream:
+            schema:
+              type: string
+              format: binary
   /v1/clients/{client}/connectors/{connector}/imports:
     post:
       tags:
-      - Jobs
+      - Imports
       summary: Start Import
       description: 'Takes generic records or the vendor''s own export: CSV, TSV, XLSX, JSON, JSON Lines or Parquet,
-        gzipped or not.'
+        packed or not.'
       operationId: start_import
       security:
       - HTTPBearer: []
@@ -605,6 +1011,16 @@ paths:
         schema:
           type: string
           title: Client
+      - name: profile
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: 'A built-in profile''s name, or YAML. Default: by the headers.'
+          title: Profile
+        description: 'A built-in profile''s name, or YAML. Default: by the headers.'
       - name: map
         in: query
         required: false
@@ -616,6 +1032,17 @@ paths:
           default: []
           title: Map
         description: field=Column, for a column that is not found by its header.
+      - name: rule
+        in: query
+        required: false
+        schema:
+          type: array
+          items:
+            type: string
+          description: Column=value:result, for a status or type that is not known.
+          default: []
+          title: Rule
+        description: Column=value:result, for a status or type that is not known.
       - name: name
         in: query
         required: false
@@ -714,7 +1141,7 @@ paths:
   /v1/clients/{client}/connectors/{connector}/imports/preview:
     post:
       tags:
-      - Jobs
+      - Imports
       summary: Preview Import
       description: Reads a file as an import would, and stores nothing. The client and the connector need not exist.
       operationId: preview_import
@@ -735,6 +1162,16 @@ paths:
           type: string
           pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$
           title: Connector
+      - name: profile
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: 'A built-in profile''s name, or YAML. Default: by the headers.'
+          title: Profile
+        description: 'A built-in profile''s name, or YAML. Default: by the headers.'
       - name: map
         in: query
         required: false
@@ -746,6 +1183,17 @@ paths:
           default: []
           title: Map
         description: field=Column, for a column that is not found by its header.
+      - name: rule
+        in: query
+        required: false
+        schema:
+          type: array
+          items:
+            type: string
+          description: Column=value:result, for a status or type that is not known.
+          default: []
+          title: Rule
+        description: Column=value:result, for a status or type that is not known.
       - name: name
         in: query
         required: false
@@ -851,6 +1299,48 @@ paths:
             schema:
               type: string
               format: binary
+  /v1/clients/{client}/imports/{id}:
+    delete:
+      tags:
+      - Imports
+      summary: Undo Import
+      description: Returns each record that the import wrote to its earlier state, unless something newer has replaced
+        it.
+      operationId: undo_import
+      security:
+      - HTTPBearer: []
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Id
+      - name: client
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Client
+      responses:
+        '202':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/JobReply'
+        4XX:
+          description: The request was refused.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        5XX:
+          description: The request may work later.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
   /v1/clients/{client}/connectors/{connector}/replays:
     post:
       tags:
@@ -3432,79 +3922,6 @@ components:
       - reclassified
       - relinked
       title: Cause
-    Change:
-      properties:
-        connector:
-          type: string
-          title: Connector
-        order_id:
-          type: string
-          title: Order Id
-        order_name:
-          anyOf:
-          - type: string
-          - type: 'null'
-          title: Order Name
-        txn_id:
-          type: string
-          title: Txn Id
-        kind:
-          type: string
-          enum:
-          - added
-          - changed
-          - removed
-          title: Kind
-          description: As seen through the filter.
-        cause:
-          $ref: '#/components/schemas/Cause'
-        explanation:
-          type: string
-          title: Explanation
-        difference:
-          type: string
-          title: Difference
-          description: What it adds to `net_revenue`.
-        before:
-          anyOf:
-          - $ref: '#/components/schemas/CountedRow'
-          - type: 'null'
-          description: Null if the row did not count under the filter.
-        after:
-          anyOf:
-          - $ref: '#/components/schemas/CountedRow'
-          - type: 'null'
-        changed_at:
-          type: string
-          format: date-time
-          title: Changed At
-          description: When the row was last written, or cleared.
-        feed:
-          anyOf:
-          - $ref: '#/components/schemas/Feed'
-          - type: 'null'
-          description: With `delivery_id`, what last came for this row, if anything has since.
-        delivery_id:
-          anyOf:
-          - type: string
-          - type: 'null'
-          title: Delivery Id
-      type: object
-      required:
-      - connector
-      - order_id
-      - order_name
-      - txn_id
-      - kind
-      - cause
-      - explanation
-      - difference
-      - before
-      - after
-      - changed_at
-      - feed
-      - delivery_id
-      title: Change
     Changes:
       properties:
         client:
@@ -3575,7 +3992,7 @@ components:
           title: Warnings
         items:
           items:
-            $ref: '#/components/schemas/Change'
+            $ref: '#/components/schemas/app__reports__changed_rows__Change'
           type: array
           title: Items
           description: The largest difference first.
@@ -4761,6 +5178,126 @@ components:
       - has_pulled
       - summary
       title: Holdings
+    ImportReply:
+      properties:
+        id:
+          type: string
+          title: Id
+        kind:
+          type: string
+          title: Kind
+        client:
+          type: string
+          title: Client
+        connector:
+          type: string
+          title: Connector
+        created_at:
+          type: string
+          format: date-time
+          title: Created At
+        status:
+          $ref: '#/components/schemas/JobStatus'
+        progress:
+          $ref: '#/components/schemas/Progress'
+        rows_written:
+          type: integer
+          title: Rows Written
+        rows_rejected:
+          type: integer
+          title: Rows Rejected
+        error:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Error
+        warnings:
+          items:
+            type: string
+          type: array
+          title: Warnings
+        mapping:
+          anyOf:
+          - additionalProperties:
+              type: string
+            type: object
+          - type: 'null'
+          title: Mapping
+          description: The column that an import reads for each field.
+        unused_columns:
+          anyOf:
+          - items:
+              type: string
+            type: array
+          - type: 'null'
+          title: Unused Columns
+        remembered:
+          anyOf:
+          - items:
+              type: string
+            type: array
+          - type: 'null'
+          title: Remembered
+          description: Options that came from the last file with these headers.
+        file_kind:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: File Kind
+          description: What an import took its file for.
+        formats:
+          anyOf:
+          - additionalProperties:
+              type: string
+            type: object
+          - type: 'null'
+          title: Formats
+          description: Of the `file` and of each field, once the file is read.
+        lines:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          title: Lines
+        lines_skipped:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          title: Lines Skipped
+          description: Titles, blank rows, totals, and events that carry no money.
+        name:
+          type: string
+          title: Name
+          description: The file's.
+        is_undone:
+          type: boolean
+          title: Is Undone
+        can_undo:
+          type: boolean
+          title: Can Undo
+      type: object
+      required:
+      - id
+      - kind
+      - client
+      - connector
+      - created_at
+      - status
+      - progress
+      - rows_written
+      - rows_rejected
+      - error
+      - warnings
+      - mapping
+      - unused_columns
+      - remembered
+      - file_kind
+      - formats
+      - lines
+      - lines_skipped
+      - name
+      - is_undone
+      - can_undo
+      title: ImportReply
     Item:
       properties:
         txn_id:
@@ -4882,6 +5419,14 @@ components:
             type: array
           - type: 'null'
           title: Unused Columns
+        remembered:
+          anyOf:
+          - items:
+              type: string
+            type: array
+          - type: 'null'
+          title: Remembered
+          description: Options that came from the last file with these headers.
         file_kind:
           anyOf:
           - type: string
@@ -4922,6 +5467,7 @@ components:
       - warnings
       - mapping
       - unused_columns
+      - remembered
       - file_kind
       - formats
       - lines
@@ -5715,6 +6261,22 @@ components:
       required:
       - items
       title: Page[FailureReply]
+    Page_ImportReply_:
+      properties:
+        items:
+          items:
+            $ref: '#/components/schemas/ImportReply'
+          type: array
+          title: Items
+        next_cursor:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Next Cursor
+      type: object
+      required:
+      - items
+      title: Page[ImportReply]
     Page_Key_:
       properties:
         items:
@@ -5795,6 +6357,27 @@ components:
       required:
       - items
       title: Page[Transaction]
+    PreviewChange:
+      properties:
+        change:
+          $ref: '#/components/schemas/app__pipeline__imports__effects__Change'
+        currency:
+          type: string
+          title: Currency
+        rows:
+          type: integer
+          title: Rows
+        amount:
+          type: string
+          title: Amount
+          description: What net revenue, or ad spend, would move by.
+      type: object
+      required:
+      - change
+      - currency
+      - rows
+      - amount
+      title: PreviewChange
     PreviewRejection:
       properties:
         line:
@@ -5810,6 +6393,9 @@ components:
       title: PreviewRejection
     PreviewReply:
       properties:
+        connector:
+          type: string
+          title: Connector
         vendor:
           type: string
           title: Vendor
@@ -5831,6 +6417,12 @@ components:
             type: string
           type: array
           title: Unused Columns
+        remembered:
+          items:
+            type: string
+          type: array
+          title: Remembered
+          description: Options that come from the last file with these headers.
         lines:
           type: integer
           title: Lines
@@ -5843,6 +6435,29 @@ components:
         rejected:
           type: integer
           title: Rejected
+        totals:
+          items:
+            $ref: '#/components/schemas/PreviewTotal'
+          type: array
+          title: Totals
+          description: Of the file's own rows.
+        changes:
+          items:
+            $ref: '#/components/schemas/PreviewChange'
+          type: array
+          title: Changes
+          description: To what is stored.
+        conflict:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Conflict
+          description: Why the import would stop, and which `absent` lets it go on.
+        warnings:
+          items:
+            type: string
+          type: array
+          title: Warnings
         first_rows:
           items:
             $ref: '#/components/schemas/PreviewRow'
@@ -5855,15 +6470,21 @@ components:
           title: First Rejected
       type: object
       required:
+      - connector
       - vendor
       - file_kind
       - mapping
       - formats
       - unused_columns
+      - remembered
       - lines
       - lines_skipped
       - records
       - rejected
+      - totals
+      - changes
+      - conflict
+      - warnings
       - first_rows
       - first_rejected
       title: PreviewReply
@@ -5914,6 +6535,28 @@ components:
       - net_value
       - currency
       title: PreviewRow
+    PreviewTotal:
+      properties:
+        name:
+          type: string
+          title: Name
+          description: A class, `spend`, or `not_counted` for rows such as declined charges.
+        currency:
+          type: string
+          title: Currency
+        rows:
+          type: integer
+          title: Rows
+        amount:
+          type: string
+          title: Amount
+      type: object
+      required:
+      - name
+      - currency
+      - rows
+      - amount
+      title: PreviewTotal
     Progress:
       properties:
         done:
@@ -6814,6 +7457,86 @@ components:
       - initial_order_id
       - initial_transaction_id
       title: Window
+    app__pipeline__imports__effects__Change:
+      type: string
+      enum:
+      - added
+      - changed
+      - removed
+      title: Change
+    app__reports__changed_rows__Change:
+      properties:
+        connector:
+          type: string
+          title: Connector
+        order_id:
+          type: string
+          title: Order Id
+        order_name:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Order Name
+        txn_id:
+          type: string
+          title: Txn Id
+        kind:
+          type: string
+          enum:
+          - added
+          - changed
+          - removed
+          title: Kind
+          description: As seen through the filter.
+        cause:
+          $ref: '#/components/schemas/Cause'
+        explanation:
+          type: string
+          title: Explanation
+        difference:
+          type: string
+          title: Difference
+          description: What it adds to `net_revenue`.
+        before:
+          anyOf:
+          - $ref: '#/components/schemas/CountedRow'
+          - type: 'null'
+          description: Null if the row did not count under the filter.
+        after:
+          anyOf:
+          - $ref: '#/components/schemas/CountedRow'
+          - type: 'null'
+        changed_at:
+          type: string
+          format: date-time
+          title: Changed At
+          description: When the row was last written, or cleared.
+        feed:
+          anyOf:
+          - $ref: '#/components/schemas/Feed'
+          - type: 'null'
+          description: With `delivery_id`, what last came for this row, if anything has since.
+        delivery_id:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Delivery Id
+      type: object
+      required:
+      - connector
+      - order_id
+      - order_name
+      - txn_id
+      - kind
+      - cause
+      - explanation
+      - difference
+      - before
+      - after
+      - changed_at
+      - feed
+      - delivery_id
+      title: Change
     ProblemDetails:
       properties:
         type:

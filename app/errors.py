@@ -1,5 +1,8 @@
 """What can go wrong, named for the fact. Every message gives the cause and the remedy."""
 
+from dataclasses import dataclass, field
+from decimal import Decimal
+
 
 class Problem(Exception):
     """An error that a user can act on. Its message is safe to show, store and log."""
@@ -29,6 +32,24 @@ class TooLarge(Problem):
 
 class Invalid(Problem):
     status = 422
+
+
+@dataclass
+class UnknownWord:
+    """A status or type in a file that does not say whether money moved."""
+
+    column: str
+    word: str
+    field_name: str
+    lines: int = 0
+    amounts: dict[str, Decimal] = field(default_factory=dict)
+    """By currency."""
+
+
+class UnknownWords(Invalid):
+    def __init__(self, message: str, words: list[UnknownWord]) -> None:
+        super().__init__(message)
+        self.words = words
 
 
 class StorageUnavailable(Exception):

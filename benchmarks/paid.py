@@ -43,7 +43,7 @@ def add_ads(store, ad_days):
     ]
     facts = tuple(Fact(place=place, currency="USD", spend=SPEND, revenue=2 * SPEND) for place in places)
     days = [Snapshot(account="1", level=Level.AD, day=LAST - timedelta(n), facts=facts) for n in range(ad_days // ADS)]
-    store.snapshots(address).save(days, "generated", ledger.END, is_file=False)
+    store.snapshots(address).save(days, "generated", ledger.END)
 
 
 def main():

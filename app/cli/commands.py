@@ -34,6 +34,8 @@ commands = typer.Typer(
 )
 commands.command()(demo)
 commands.command("import")(importing.import_files)
+commands.command("imports")(importing.list_imports)
+commands.command("undo")(importing.undo_import)
 commands.command()(pulling.pull)
 commands.command()(pulling.subscribe)
 commands.command()(reading.report)

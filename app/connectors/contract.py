@@ -59,6 +59,8 @@ class Rejected(Struct, frozen=True, gc=False):
     order_id: str = ""
     record_id: str = ""
     updated_at: datetime | None = None
+    likeness: str = ""
+    """What could be read of a record without an id, by which it is known when it comes again, mended."""
 
 
 class Reread(Struct, frozen=True, gc=False):

@@ -33,6 +33,7 @@ _templates.filters |= {
     "moment": words.moment,
     "elapsed": words.elapsed,
     "label": words.label,
+    "name_field": words.name_field,
     "plain": words.plain,
     "in_the_form": words.in_the_form,
 }

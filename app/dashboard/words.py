@@ -56,6 +56,9 @@ _OPTIONS = {
     "--currency": "“Currency”",
     "--timezone": "“Time zone”",
     "--legacy": "“Order totals from an earlier system”",
+    "--connector": "“Into”",
+    "--profile": "“Layout”",
+    "--rule": "“Words”",
     "--map": "“Columns”",
     "--vendor": "“Into”",
 }
@@ -66,6 +69,23 @@ _TERMS = {
 }
 _ASIDE = re.compile(r" \((\?|--)[^)]*\)")
 _MAPPING = re.compile(r"--map (?:'(\w+=[^']*)'|(\w+=\S*?)(?=[.,]?(?:\s|$)))")
+_RULE = re.compile(r"--rule (?:'([^']*=[^']*)'|(\S+=\S*?)(?=[.,]?(?:\s|$)))")
+_FIELD_NAMES = {
+    "order_id": "Order number",
+    "txn_id": "Transaction id",
+    "parent_txn_id": "Transaction that is refunded",
+    "transaction_at": "Date and time",
+    "time_of_day": "Time of day, if apart",
+    "time_zone": "Time zone, if apart",
+    "amount": "Amount paid",
+    "line_amount": "Amount of this line",
+    "order_total": "Order total, on each line",
+    "refunded": "Amount refunded",
+    "line_refunded": "Refunded on this line",
+    "order_refunded": "Refunded on the order",
+    "charged_back": "Amount charged back",
+    "legacy": "From an earlier system",
+}
 _FOR_A_TERMINAL = re.compile(r"`salesledger|GET /v1|with --[a-z]")
 
 
@@ -123,9 +143,21 @@ def plain(message: str) -> str:
     return " ".join(kept) or message
 
 
+def name_field(field: str) -> str:
+    """Name a field of a file as the upload form does."""
+    return _FIELD_NAMES.get(field) or field.replace("_", " ").capitalize().replace("Utm", "UTM")
+
+
+def _name_mapping(found: re.Match[str]) -> str:
+    field, _, header = (found[1] or found[2]).partition("=")
+    column = {"": "Not in this file", "COLUMN": "its column"}.get(header, header)
+    return f"“{name_field(field)}: {column}” under “Columns”"
+
+
 def in_the_form(message: str) -> str:
     """An import's message names the command's options. This names the upload form's."""
-    message = _MAPPING.sub(lambda found: f"“{found[1] or found[2]}” under “Columns”", _ASIDE.sub("", message))
+    message = _MAPPING.sub(_name_mapping, _ASIDE.sub("", message))
+    message = _RULE.sub(lambda found: f"“{(found[1] or found[2]).replace('=', ': ', 1)}”", message)
     for option, name in _OPTIONS.items():
         message = message.replace(option, name)
-    return message.replace("Add “", "Use “")
+    return message.replace("Add “", "Use “").replace("add “", "use “")

@@ -57,6 +57,11 @@ def folded(header: str) -> str:
     return re.sub(r"[\W_]", "", header).casefold()
 
 
+def split_words(header: str) -> str:
+    """Spell a header as lower-case words, so that OrderDate and order_date both become "order date"."""
+    return re.sub(r"(?<=[a-z])(?=[A-Z])|[\W_]+", " ", header).lower().strip()
+
+
 def parse_map(pairs: Sequence[str]) -> dict[str, str]:
     """The header that the user chose for each field. A field that is mapped to nothing is not read."""
     chosen: dict[str, str] = {}
@@ -71,9 +76,9 @@ def parse_map(pairs: Sequence[str]) -> dict[str, str]:
 
 def fitting(headers: Sequence[str], columns: Sequence[Column], chosen: Mapping[str, str]) -> dict[Column, list[int]]:
     """The positions that fit each column that the file has: by the user's choice, else by its headers."""
-    claimed = {i for header in chosen.values() for i in _named(headers, header)}
+    claimed = {i for header in chosen.values() for i in find_header(headers, header)}
     found = {
-        column: _named(headers, chosen[column.field])
+        column: find_header(headers, chosen[column.field])
         if column.field in chosen
         else [i for i, header in enumerate(headers) if i not in claimed and column.answers_to(header)]
         for column in columns
@@ -125,6 +130,7 @@ def shown(headers: Sequence[str]) -> list[str]:
     return [without_emails(header)[:60] for header in headers if header.strip()]
 
 
-def _named(headers: Sequence[str], name: str) -> list[int]:
+def find_header(headers: Sequence[str], name: str) -> list[int]:
+    """Find the positions of a header in any case or punctuation. One that is spelt exactly so has no rival."""
     alike = [i for i, header in enumerate(headers) if name and folded(header) == folded(name)]
     return [i for i in alike if headers[i].strip() == name.strip()] or alike

@@ -1,5 +1,6 @@
 """A table that has been read to its end, with one format chosen for each column."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -20,6 +21,7 @@ from app.files.values.numbers import DecimalMark, Numbers, may_stand_for, sign_i
 
 _NO_VALUE = frozenset({"", "-", "--", "\u2013", "\u2014", "n/a", "na", "null", "none", "nat", "\\n"})
 _REMEMBERED = 50_000
+_HAS_DATE = re.compile(r"\s*\d{1,4}[-/]\d\d?[-/]\d+[ T]+\d")
 _SPOOLED = msgspec.msgpack.Decoder(tuple[list[int], list[list[str]]])
 
 Faults = dict[int, dict[str, str]]
@@ -93,10 +95,12 @@ class Sheet:
             for number, cells in zip(numbers, zip(*columns.values(), strict=True), strict=True):
                 yield Line(number, self._blank | dict(zip(columns, cells, strict=True)), faults.get(number, {}))
 
-    def blocks(self) -> Iterator[tuple[list[int], dict[str, list[str]], Faults]]:
-        """The same by column, which is quicker. A stray value is a question mark, after its minus if it had one."""
-        for packed in self._spool:
-            numbers, cells = _SPOOLED.decode(packed)
+    def blocks(self, lines: int = 1, size: int = 0) -> Iterator[tuple[list[int], dict[str, list[str]], Faults]]:
+        """The same by column, which is quicker. A stray value is a question mark, after its minus if it had one.
+
+        Blocks are joined until they reach that many `lines`, or that `size` in bytes.
+        """
+        for numbers, cells in self._join_blocks(lines, size):
             written = dict(zip(self.mapping, cells, strict=True))
             columns, faults = dict(written), Faults()
             for field in filter(self._to_rewrite.__contains__, self._readers):
@@ -105,6 +109,22 @@ class Sheet:
                     faults.setdefault(numbers[i], {})[field] = cause
                     columns[field][i] = "-?" if "-" in written[field][i] + columns[field][i] else "?"
             yield numbers, columns, faults
+
+    def _join_blocks(self, lines: int, size: int) -> Iterator[tuple[list[int], list[list[str]]]]:
+        numbers: list[int] = []
+        columns: list[list[str]] = [[] for _ in self.mapping]
+        held = 0
+        for packed in self._spool:
+            more_numbers, more_columns = _SPOOLED.decode(packed)
+            numbers += more_numbers
+            for column, cells in zip(columns, more_columns, strict=True):
+                column += cells
+            held += len(packed)
+            if len(numbers) >= lines or held >= size:
+                yield numbers, columns
+                numbers, columns, held = [], [[] for _ in self.mapping], 0
+        if numbers:
+            yield numbers, columns
 
     def _add(self, block: Block) -> None:
         self.count += len(block.numbers) + len(block.broken)
@@ -195,7 +215,10 @@ def _decided(readers: Mapping[str, Numbers | Moments], stated: str | None) -> di
 def _with_clock(day: str, clock: str) -> str:
     # A spreadsheet gives a day the time 00:00.
     bare = day.strip().removesuffix("T00:00:00").removesuffix(" 00:00:00")
-    return day if ":" in bare or not bare or clock.strip().lower() in _NO_VALUE else f"{bare} {clock.strip()}"
+    if ":" in bare or not bare or clock.strip().lower() in _NO_VALUE:
+        return day
+    # Some exports, Gumroad's among them, repeat the date in the column of times.
+    return clock if _HAS_DATE.match(clock) else f"{bare} {clock.strip()}"
 
 
 def _with_zone(time: str, zone: str) -> str:

@@ -35,6 +35,11 @@ class Table(NamedTuple):
     titles: Sequence[Sequence[str]] = ()
     """The rows above the header."""
 
+    def get_sample(self, position: int) -> list[str]:
+        """Get the non-blank values that a column has in the first lines."""
+        cells = (row[position].strip() for row in self.sample if position < len(row))
+        return [cell for cell in cells if cell]
+
 
 def block_of(
     lines: Sequence[tuple[int, Sequence[str]]], width: int, broken: Sequence[tuple[int, str]], skipped: int

@@ -1,9 +1,12 @@
-"""Ids for file lines that have none, and the two ways in which they could count money twice."""
+"""Ids for file lines that have none, and the records that may be the same money under another id."""
 
-from collections.abc import Iterable, Sequence
+import hashlib
+from collections.abc import Sequence
 from datetime import datetime
+from decimal import Decimal
 
 from app.ledger.records import State
+from app.ledger.refunded_so_far import is_stated_reversal
 from app.ledger.row import Row
 
 PREFIX = "derived:"
@@ -16,12 +19,13 @@ def is_derived(row: Row) -> bool:
 def look_alikes(stored: Sequence[Row], states: Sequence[State]) -> list[State]:
     """The new records that share order, type and time with a row under the other kind of id."""
     arriving = [state[0] for state in states]
-    live = [row for row in stored if not row.removed]
+    leaving = {(row.order_id, row.record_id) for row in arriving if row.removed}
+    live = [row for row in stored if not row.removed and (row.order_id, row.record_id) not in leaving]
     if len({row.record_id.startswith(PREFIX) for row in (*live, *arriving)}) < 2:
         return []
     # Where one delivery holds both kinds, the source's own ids stand.
     standing = [*live, *(row for row in arriving if not is_derived(row))]
-    taken = {(_money(row), is_derived(row)) for row in standing if not row.is_legacy}
+    taken = {(_money(row), is_derived(row)) for row in standing if not (row.is_legacy or is_stated_reversal(row))}
     known = {(row.order_id, row.record_id) for row in live}
     return [
         state
@@ -32,18 +36,10 @@ def look_alikes(stored: Sequence[Row], states: Sequence[State]) -> list[State]:
     ]
 
 
-def left_out(stored: Iterable[Row], lines: Sequence[Row]) -> list[Row]:
-    """Stored derived lines that a file lacks, though it names their order and type."""
-    named = {(row.order_id, row.transaction_type, row.is_legacy) for row in lines}
-    held = {(row.order_id, row.txn_id) for row in lines}
-    return [
-        row
-        for row in stored
-        if is_derived(row)
-        and not row.removed
-        and (row.order_id, row.txn_id) not in held
-        and (row.order_id, row.transaction_type, row.is_legacy) in named
-    ]
+def describe_likeness(amount: Decimal, product: str | None, at: datetime | None) -> str:
+    """Sum up a line by what mending another of its cells leaves as it was."""
+    facts = f"{abs(amount).normalize()}|{product or ''}|{at.timestamp() if at else ''}"
+    return f"like {hashlib.blake2b(facts.encode(), digest_size=8).hexdigest()}"
 
 
 def _money(row: Row) -> tuple[str, str | None, datetime | None]:

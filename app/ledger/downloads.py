@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from msgspec.structs import asdict, replace
 
@@ -10,17 +11,32 @@ from app.ledger.ads import Fact, Level, Place, Snapshot
 from app.ledger.money import smallest_unit
 
 
-def completed(new: Snapshot, old: Sequence[Fact]) -> Snapshot:
-    """What it leaves out is kept, if that has an id and cannot be one of its lines under another name."""
+class MergedDownload(NamedTuple):
+    snapshot: Snapshot
+    doubtful: list[Fact]
+    """Stored facts that the download leaves out, and that may be some of its lines under other names."""
+
+
+def merge_with_stored(new: Snapshot, old: Sequence[Fact], *, keep_doubtful: bool) -> MergedDownload:
+    """Add the stored ads that an uploaded report leaves out.
+
+    An export may have been filtered, so a missing ad is not a deleted one. Only ids can show that it is another ad.
+    """
     matches = _matches(new, old)
     claims = Counter(stored for found in matches for stored in found)
     facts = [
         _filled(fact, found[0]) if len(found) == 1 == claims[found[0]] else fact
         for fact, found in zip(new.facts, matches, strict=True)
     ]
-    if all(found or _id(fact, new.level) for fact, found in zip(new.facts, matches, strict=True)):
-        facts += (stored for stored in old if _id(stored, new.level) and stored not in claims)
-    return replace(new, facts=tuple(facts))
+    left_out = [stored for stored in old if stored not in claims]
+    new_ids = [_id(fact, new.level) for fact, found in zip(new.facts, matches, strict=True) if not found]
+    has_ids = all(new_ids)
+
+    def is_doubtful(stored: Fact) -> bool:
+        return bool(new_ids) and not (has_ids and _id(stored, new.level))
+
+    facts += (stored for stored in left_out if keep_doubtful or not is_doubtful(stored))
+    return MergedDownload(replace(new, facts=tuple(facts)), list(filter(is_doubtful, left_out)))
 
 
 def _matches(new: Snapshot, old: Sequence[Fact]) -> list[list[Fact]]:

@@ -7,10 +7,11 @@ from functools import lru_cache
 from typing import NamedTuple
 
 # Hashing one of these would make a single customer out of every buyer who has it.
-_PLACEHOLDERS = frozenset(
+PLACEHOLDERS = frozenset(
     {"", "0", "0.0", "-", "-1", "null", "\\n", "nil", "none", "nan", "n/a", "#n/a", "na", "undefined"}
     | {"unknown", "guest", "anonymous", "(not set)", "false", "true"}
 )
+_MIN_PHONE_DIGITS = 7
 # The look-behind keeps the search linear on long text.
 _EMAIL = re.compile(r"(?<![\w.+%-])[\w.+%-]+(?:@|%40)[\w-]+\.[\w.-]+")
 
@@ -29,6 +30,13 @@ def identify(key: bytes, customer_id: str | None = None, email: str | None = Non
     if id_sha := _digest(key, "customer_id", _whole_number(customer_id or "")):
         return Identity(id_sha, "customer_id", email_sha)
     return Identity(email_sha, "email", email_sha) if email_sha else Identity()
+
+
+def identify_by_phone(key: bytes, phone: str) -> Identity:
+    """Identify a buyer by the digits of a phone number. One that a spreadsheet has rounded is nobody's."""
+    digits = re.sub(r"\D", "", _whole_number(phone))
+    is_number = len(digits) >= _MIN_PHONE_DIGITS and "e" not in phone.lower() and len(set(digits)) > 1
+    return Identity(_digest(key, "phone", digits), "phone") if is_number else Identity()
 
 
 def one_name_each(merges: Iterable[tuple[str, str]]) -> dict[str, str]:
@@ -53,7 +61,7 @@ def _whole_number(customer_id: str) -> str:
 
 
 def is_nobody(value: str) -> bool:
-    return value.strip().lower() in _PLACEHOLDERS
+    return value.strip().lower() in PLACEHOLDERS
 
 
 def _digest(key: bytes, kind: str, value: str) -> str | None:

@@ -8,11 +8,14 @@ from operator import attrgetter
 from msgspec.structs import replace
 
 from app.ledger.money import ZERO
-from app.ledger.refunded_so_far import REFUNDED_SO_FAR, without_repeated_refunds
+from app.ledger.refunded_so_far import REFUNDED_SO_FAR, net_stated_reversals, without_repeated_refunds
 from app.ledger.row import UTM_FIELDS, WHOLE_ORDER, Detail, Feed, Row, RowKey, by_record
 
 State = tuple[Row, ...]
 """All the rows of one record at one moment. A removal is a state whose only row is `removed`."""
+
+UNDONE = "undo:"
+"""How the `delivery_id` starts of a row that was removed by undoing its import. It is as if it had never come."""
 
 _campaign = attrgetter(*UTM_FIELDS)
 
@@ -71,7 +74,10 @@ def merge(stored: Iterable[Row], states: Iterable[State]) -> list[Row]:
     records: dict[tuple[str, str], State] = {}
     removed: dict[RowKey, Row] = {}
     for record, rows in by_record(stored).items():
-        records[record] = tuple(row for row in rows if not row.removed) or (max(rows, key=observed_at),)
+        live = tuple(row for row in rows if not row.removed)
+        removals = [row for row in rows if row.removed and not row.delivery_id.startswith(UNDONE)]
+        if live or removals:
+            records[record] = live or (max(removals, key=observed_at),)
         removed |= {(row.order_id, row.txn_id): row for row in rows if row.removed}
 
     for state in states:
@@ -86,7 +92,8 @@ def merge(stored: Iterable[Row], states: Iterable[State]) -> list[Row]:
     rows = list(chain.from_iterable(records.values()))
     for row in rows if removed else ():
         removed.pop((row.order_id, row.txn_id), None)
-    return without_repeated_refunds(_without_replaced_totals(_without_deleted_orders(rows))) + list(removed.values())
+    rows = _without_replaced_totals(_without_deleted_orders(rows))
+    return net_stated_reversals(without_repeated_refunds(rows)) + list(removed.values())
 
 
 def _without_deleted_orders(rows: list[Row]) -> list[Row]:

@@ -1,15 +1,52 @@
-"""An export's one figure for an order's refunds, beside the records of those refunds."""
+"""Running totals of what was refunded, beside the records of those refunds."""
 
 from datetime import datetime
 from decimal import Decimal
+from operator import attrgetter
 
 from msgspec.structs import replace
 
+from app.grouping import grouped
 from app.ledger.money import ZERO
-from app.ledger.row import WHOLE_ORDER, Feed, Row, Status, by_record
+from app.ledger.row import WHOLE_ORDER, Feed, Row, RowKey, Status, by_record
 
 REFUNDED_SO_FAR = "refund:export"
 """The id of a record whose one row has, as its `order_total`, all that an export shows as refunded on the order."""
+
+STATED_REFUND = "refunded:"
+STATED_CHARGEBACK = "charged_back:"
+"""How the txn_id starts of a reversal that a sale's own line tells of. Its `order_total` is the amount stated."""
+
+
+def net_stated_reversals(rows: list[Row]) -> list[Row]:
+    """Reduce what sales say of their own refunds and chargebacks by the records that list the same money."""
+    orders = {row.order_id for row in rows if row.order_total is not None and is_stated_reversal(row)}
+    if not orders:
+        return rows
+    reversals = grouped(
+        ((row.order_id, row.is_refund, row.currency), row)
+        for row in rows
+        if row.order_id in orders and row.is_reversal and row.status is Status.PAID and not row.removed
+    )
+    netted: dict[RowKey, Row] = {}
+    for group in reversals.values():
+        stated = sorted(filter(is_stated_reversal, group), key=attrgetter("txn_id"))
+        if not stated:
+            continue
+        # A reversal that was made after the statement arrived cannot be part of it.
+        as_of = max(row.received_at for row in stated)
+        earlier = (row for row in group if not is_stated_reversal(row) and (row.transaction_at or as_of) <= as_of)
+        listed = -sum((row.net_value for row in earlier), ZERO)
+        for row in stated:
+            covered = min(listed, row.order_total or ZERO)
+            listed -= covered
+            rest = (row.order_total or ZERO) - covered
+            netted[row.order_id, row.txn_id] = replace(row, net_value=-rest) if rest else replace(row, removed=True)
+    return [netted.get((row.order_id, row.txn_id), row) for row in rows]
+
+
+def is_stated_reversal(row: Row) -> bool:
+    return row.is_reversal and row.txn_id.startswith((STATED_REFUND, STATED_CHARGEBACK))
 
 
 def without_repeated_refunds(rows: list[Row]) -> list[Row]:

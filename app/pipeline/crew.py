@@ -10,7 +10,8 @@ from itertools import count
 
 from app.ledger.accounts import Address
 from app.pipeline.clearing import clear_steps
-from app.pipeline.imports import import_steps
+from app.pipeline.imports.steps import import_steps
+from app.pipeline.imports.undo import undo_steps
 from app.pipeline.jobs import Postponed, run
 from app.pipeline.lane import Lane
 from app.pipeline.leases import Lease, Leases
@@ -19,7 +20,7 @@ from app.pipeline.pulls.turn import pull_turn
 from app.pipeline.replay import replay_steps
 from app.pipeline.retry import retry_steps
 from app.pipeline.writer import Writer
-from app.store.jobs import Clear, Import, Job, Pull, Replay
+from app.store.jobs import Clear, Import, Job, Pull, Replay, Undo
 from app.store.sales_log import SalesLog
 from app.store.store import Store
 
@@ -96,6 +97,8 @@ class Crew:
     def _steps(self, writer: Writer, job: Job) -> Generator[Job, None, None]:
         if isinstance(job.task, Import):
             return import_steps(writer, job, job.task, self._max_file_bytes)
+        if isinstance(job.task, Undo):
+            return undo_steps(writer, job, job.task)
         if isinstance(job.task, Replay):
             return replay_steps(writer, job, job.task)
         if isinstance(job.task, Clear):

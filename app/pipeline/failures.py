@@ -4,9 +4,14 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from app.connectors.contract import Accepted, Outcome, Rejected, Source
+from app.grouping import grouped
+from app.ledger.derived_ids import describe_likeness
 from app.ledger.records import State, observed_at
 from app.ledger.row import Row
 from app.store.failures import Failure
+
+_OR = "\t"
+"""Stands between the names by which a failure's record may be known."""
 
 
 class Batch(NamedTuple):
@@ -19,7 +24,8 @@ class Batch(NamedTuple):
 
 def failure_of(batch: Batch, rejected: Rejected) -> Failure:
     source, line = batch.source, rejected.line
-    slot = rejected.record_id or (rejected.order_id and _place(batch, line)) or batch.content_id
+    place = (rejected.order_id and _place(batch, line)) or batch.content_id
+    slot = rejected.record_id or _OR.join(filter(None, (place, rejected.likeness)))
     return Failure(
         order_id=rejected.order_id,
         slot=slot,
@@ -32,20 +38,33 @@ def failure_of(batch: Batch, rejected: Rejected) -> Failure:
     )
 
 
-def settled(failures: Sequence[Failure], batches: Sequence[Batch], refused: set[State]) -> list[Failure]:
-    """The failures whose record, or whose place in a mended file, has since been read."""
-    waiting: dict[tuple[str, str], list[Failure]] = {}
-    for failure in failures:
-        waiting.setdefault((failure.order_id, failure.slot), []).append(failure)
+def find_settled(failures: Sequence[Failure], batches: Sequence[Batch], refused: set[State]) -> list[Failure]:
+    """Find the failures whose record has since been read: under its id, in its place in a file, or by its likeness."""
+    waiting = grouped(((failure.order_id, slot), failure) for failure in failures for slot in failure.slot.split(_OR))
     return [
         failure
         for batch in (batches if failures else ())
-        for one in batch.outcomes
-        if type(one) is Accepted and one.state not in refused
-        for slot in (one.row.record_id, _place(batch, one.line))
-        for failure in waiting.get((one.row.order_id, slot), ())
-        if _follows(one.row, failure)
+        for outcome in batch.outcomes
+        if type(outcome) is Accepted and outcome.state not in refused
+        for name in _list_names(batch, outcome)
+        for failure in waiting.get(name, ())
+        if _follows(outcome.row, failure)
     ]
+
+
+def _list_names(batch: Batch, accepted: Accepted) -> list[tuple[str, str]]:
+    """List the orders and slots under which this record may have failed before."""
+    row = accepted.row
+    product = row.product_id or row.product_name
+    names = [
+        (row.order_id, row.record_id),
+        (row.order_id, _place(batch, accepted.line)),
+        (row.order_id, describe_likeness(row.net_value, product, None)),
+        ("", row.record_id),
+    ]
+    if row.transaction_at:
+        names.append(("", describe_likeness(row.net_value, product, row.transaction_at)))
+    return names
 
 
 def _follows(row: Row, failure: Failure) -> bool:

@@ -4,6 +4,7 @@ import time
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
+from itertools import compress
 
 from app.connectors import VENDORS
 from app.connectors.contract import Outcome, Rejected, Source
@@ -17,6 +18,8 @@ from app.store.inbox import BURST, Delivery
 
 MAX_ENTRIES = 2_000
 MAX_BYTES = 32 << 20
+_MAX_RESENT = 50
+_TELLING_BYTES = 24
 _GIVE_WAY = timedelta(seconds=10)
 
 
@@ -46,7 +49,31 @@ def apply_deliveries(writer: Writer, deliveries: Sequence[Delivery]) -> Tally:
     for delivery in deliveries:
         source = replace(first, delivery_id=delivery.id, received_at=delivery.received_at)
         batches.append(Batch(source, delivery.id, _read(source, delivery)))
-    return apply_apart(writer, batches)
+    tally = apply_apart(writer, batches)
+    is_read = [not any(type(outcome) is Rejected for outcome in batch.outcomes) for batch in batches]
+    _close_resent(writer, list(compress(deliveries, is_read)))
+    return tally
+
+
+def _close_resent(writer: Writer, deliveries: Sequence[Delivery]) -> None:
+    """Close the failures of earlier webhooks that named no order, and that have now come again, whole."""
+    failures = (failure for failure in writer.failures.list_orderless() if failure.feed is Feed.WEBHOOK)
+    failed_ids = list(dict.fromkeys(failure.delivery_id for failure in failures))[:_MAX_RESENT]
+    if failed_ids and deliveries:
+        failed = writer.store.inbox.deliveries(writer.address, failed_ids, MAX_BYTES)
+        resent = [old.id for old in failed if any(_is_resent(old, new) for new in deliveries)]
+        if resent:
+            writer.failures.close_orderless(resent)
+
+
+def _is_resent(old: Delivery, new: Delivery) -> bool:
+    if new.received_at <= old.received_at:
+        return False
+    ids = [name for name in old.headers if name.endswith("webhook-id")]
+    if ids and all(old.headers[name] == new.headers.get(name) for name in ids):
+        return True
+    # Every body starts alike, so a short beginning proves nothing.
+    return len(old.body) >= _TELLING_BYTES and new.body.startswith(old.body)
 
 
 def _read(source: Source, delivery: Delivery) -> list[Outcome]:

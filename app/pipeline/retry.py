@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from app.connectors import reread_id
 from app.ledger.row import Feed
-from app.pipeline.imports import import_steps
+from app.pipeline.imports.steps import import_steps
 from app.pipeline.jobs import advanced
 from app.pipeline.normalize import MAX_BYTES, MAX_ENTRIES, apply_deliveries
 from app.pipeline.writer import Tally, Writer

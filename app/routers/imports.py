@@ -1,45 +1,41 @@
-"""Files: importing one, and seeing first what an import would read."""
+"""Files: importing one, seeing first what an import would do, and undoing it."""
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from datetime import UTC, datetime
-from itertools import islice
 from tempfile import TemporaryFile
 from typing import IO, Annotated
 
+import msgspec
 from fastapi import APIRouter, Path, Query, Request
 from fastapi.concurrency import run_in_threadpool
-from pydantic import BaseModel, Field
+from pydantic import Field
 
-from app.errors import Conflict
 from app.files.values.dates import DateOrder
 from app.files.values.numbers import DecimalMark
-from app.ledger.accounts import Client
-from app.ledger.identity import without_emails
-from app.ledger.money import written
-from app.ledger.row import Row, Status
-from app.pipeline.layouts import GENERIC_TITLE
-from app.pipeline.previews import SHOWN, Preview, preview
-from app.pipeline.uploads import Wishes, accept_upload
-from app.reports.fields import Currency, Money
+from app.ledger.accounts import Role
+from app.pipeline.imports.destinations import Target
+from app.pipeline.imports.options import Upload
+from app.pipeline.imports.requests import accept_file, preview_file
+from app.pipeline.imports.undo import explain_no_undo, start_undo
+from app.reports.fields import Currency
 from app.routers.bodies import JsonRoute, limited, raw_body
 from app.routers.jobs import JobReply, reply_of
-from app.routers.service import ADMIN, Service, TheConnector, TheService
-from app.routers.shapes import NAME, Strict, Zone
-from app.store.jobs import Absent
+from app.routers.previews import PreviewReply, build_reply
+from app.routers.service import ADMIN, Service, TheClient, TheConnector, TheService
+from app.routers.shapes import NAME, NO_QUERY, Page, Paging, Strict, Zone, from_cursor, to_cursor
+from app.store.import_history import PastImport
+from app.store.jobs import Absent, Import, ImportOptions
 
-router = APIRouter(
-    prefix="/v1/clients/{client}/connectors/{connector}/imports",
-    tags=["Jobs"],
-    dependencies=ADMIN,
-    route_class=JsonRoute,
-)
+router = APIRouter(prefix="/v1/clients/{client}", tags=["Imports"], dependencies=ADMIN, route_class=JsonRoute)
 _FILE = raw_body("application/octet-stream")
 _Name = Annotated[str, Path(pattern=NAME)]
 
 
 class ImportQuery(Strict):
+    profile: str | None = Field(None, description="A built-in profile's name, or YAML. Default: by the headers.")
     map: list[str] = Field([], description="field=Column, for a column that is not found by its header.")
+    rule: list[str] = Field([], description="Column=value:result, for a status or type that is not known.")
     name: str = Field("", max_length=255, description="The file's name, where its vendor gives that a meaning.")
     absent: Absent | None = Field(None, description="What to do with stored lines that the file lacks.")
     legacy: bool = Field(False, description="The lines are order totals from an earlier system.")
@@ -48,75 +44,83 @@ class ImportQuery(Strict):
     date_order: DateOrder | None = Field(None, description="Of dates such as 02/03/2026, if the file cannot tell.")
     decimal_mark: DecimalMark | None = Field(None, description="Of numbers such as 1,234, if the file cannot tell.")
 
+    def build_upload(self) -> Upload:
+        options = self.model_dump(mode="json", include=set(ImportOptions.__struct_fields__))
+        return Upload(self.name, msgspec.convert(options, ImportOptions), self.absent, self.legacy)
+
 
 class PreviewQuery(ImportQuery):
     vendor: str | None = Field(None, description="Of a connector that does not exist yet. Default: by the columns.")
 
 
-class PreviewRow(BaseModel):
-    line: int
-    order_id: str
-    transaction_at: datetime | None
-    transaction_type: str | None
-    status: Status
-    has_customer: bool
-    product: str | None
-    net_value: Money
-    currency: str
+class ClientImportQuery(PreviewQuery):
+    connector: str | None = Field(None, pattern=NAME, description="Default: the client's connector for such files.")
+    role: Role | None = Field(None, description="Of a new connector, if the client has another.")
+
+    def build_target(self, client: str) -> Target:
+        return Target(client, self.connector, self.vendor, self.role, self.currency, self.timezone)
 
 
-class PreviewRejection(BaseModel):
-    line: int
-    cause: str
+class ImportReply(JobReply):
+    name: str = Field(description="The file's.")
+    is_undone: bool
+    can_undo: bool
 
 
-class PreviewReply(BaseModel):
-    vendor: str
-    file_kind: str
-    mapping: dict[str, str]
-    formats: dict[str, str]
-    unused_columns: list[str]
-    lines: int
-    lines_skipped: int
-    records: int
-    rejected: int
-    first_rows: list[PreviewRow]
-    first_rejected: list[PreviewRejection]
+@router.post("/imports", status_code=202, openapi_extra=_FILE)
+async def import_into_client(
+    request: Request, service: TheService, client: _Name, query: Annotated[ClientImportQuery, Query()]
+) -> JobReply:
+    """Sends a file to the client's connector for such files, and creates the client and the connector if need be."""
+    return await _start_import(request, service, query.build_target(client), query)
 
 
-@router.post("", status_code=202, openapi_extra=_FILE)
+@router.post("/imports/preview", openapi_extra=_FILE)
+async def preview_for_client(
+    request: Request, service: TheService, client: _Name, query: Annotated[ClientImportQuery, Query()]
+) -> PreviewReply:
+    """Says where a file would go and what it would change, and stores nothing. The client need not exist."""
+    return await _preview(request, service, query.build_target(client), query)
+
+
+@router.post("/connectors/{connector}/imports", status_code=202, openapi_extra=_FILE)
 async def start_import(
     request: Request, service: TheService, found: TheConnector, query: Annotated[ImportQuery, Query()]
 ) -> JobReply:
-    """Takes generic records or the vendor's own export: CSV, TSV, XLSX, JSON, JSON Lines or Parquet, gzipped or not."""
-    limit, wishes = service.settings.max_file_bytes, Wishes(**query.model_dump())
-    async with received(request, limit) as file:
-        job = await run_in_threadpool(accept_upload, service.store, found, file, limit, wishes)
-    service.wake(job.address)
-    return reply_of(job)
+    """Takes generic records or the vendor's own export: CSV, TSV, XLSX, JSON, JSON Lines or Parquet, packed or not."""
+    return await _start_import(request, service, Target(found.client, found.name), query)
 
 
-@router.post("/preview", openapi_extra=_FILE)
+@router.post("/connectors/{connector}/imports/preview", openapi_extra=_FILE)
 async def preview_import(
     request: Request, service: TheService, client: _Name, connector: _Name, query: Annotated[PreviewQuery, Query()]
 ) -> PreviewReply:
     """Reads a file as an import would, and stores nothing. The client and the connector need not exist."""
-    async with received(request, service.settings.max_file_bytes) as file:
-        seen = await run_in_threadpool(_preview, service, client, connector, file, query)
-    rows = (_row(record.line, row) for record in seen.first_records for row in record.state)
-    return PreviewReply(
-        vendor=seen.vendor,
-        file_kind=seen.task.file_kind or GENERIC_TITLE,
-        mapping=seen.task.mapping,
-        formats=seen.task.formats,
-        unused_columns=seen.task.unused_columns,
-        lines=seen.task.lines,
-        lines_skipped=seen.task.skipped,
-        records=seen.records,
-        rejected=seen.rejected,
-        first_rows=list(islice(rows, SHOWN)),
-        first_rejected=[PreviewRejection(line=one.line, cause=one.cause) for one in seen.first_rejected],
-    )
+    target = Target(client, connector, query.vendor, None, query.currency, query.timezone)
+    return await _preview(request, service, target, query)
+
+
+@router.get("/imports")
+def list_imports(service: TheService, owner: TheClient, query: Annotated[Paging, Query()]) -> Page[ImportReply]:
+    """Past imports, newest first."""
+    offset = from_cursor(query.cursor, Annotated[int, msgspec.Meta(ge=0, le=10**12)]) if query.cursor else 0
+    found = service.store.imports.list_page(owner.name, offset, query.limit + 1)
+    next_cursor = to_cursor(offset + query.limit) if len(found) > query.limit else None
+    return Page(items=list(map(describe_import, found[: query.limit])), next_cursor=next_cursor)
+
+
+@router.delete("/imports/{id}", status_code=202, dependencies=NO_QUERY)
+def undo_import(service: TheService, owner: TheClient, id: str) -> JobReply:
+    """Returns each record that the import wrote to its earlier state, unless something newer has replaced it."""
+    job = start_undo(service.store, owner.name, id, datetime.now(UTC))
+    service.wake(job.address)
+    return reply_of(job)
+
+
+def describe_import(past: PastImport) -> ImportReply:
+    assert isinstance(past.job.task, Import)
+    can_undo = explain_no_undo(past, datetime.now(UTC)) is None
+    return ImportReply(**dict(reply_of(past.job)), name=past.job.task.name, is_undone=past.is_undone, can_undo=can_undo)
 
 
 @asynccontextmanager
@@ -127,27 +131,16 @@ async def received(request: Request, limit: int) -> AsyncIterator[IO[bytes]]:
         yield file
 
 
-def _preview(service: Service, client: str, connector: str, file: IO[bytes], query: PreviewQuery) -> Preview:
-    accounts = service.store.accounts
-    settings = query.model_dump(include={"currency", "timezone"}, exclude_none=True)
-    owner = next(iter(accounts.clients(client)), None) or Client(name=client, created_at=datetime.now(UTC), **settings)
-    stored = next((one for one in accounts.connectors(client) if one.name == connector), None)
-    if stored and query.vendor not in (None, stored.vendor):
-        raise Conflict(f"This connector's rows are from {stored.vendor}. Name a new connector for another vendor.")
-    wishes = Wishes(**query.model_dump(exclude={"vendor"}))
-    return preview(file, service.settings.max_file_bytes, owner, stored or query.vendor, wishes)
+async def _start_import(request: Request, service: Service, target: Target, query: ImportQuery) -> JobReply:
+    limit = service.settings.max_file_bytes
+    async with received(request, limit) as file:
+        job = await run_in_threadpool(accept_file, service.store, target, query.build_upload(), file, limit)
+    service.wake(job.address)
+    return reply_of(job)
 
 
-def _row(line: int, row: Row) -> PreviewRow:
-    product = row.product_name or row.product_id
-    return PreviewRow(
-        line=line,
-        order_id=without_emails(row.order_id),
-        transaction_at=row.transaction_at,
-        transaction_type=row.transaction_type,
-        status=row.status,
-        has_customer=row.customer_identity_sha is not None,
-        product=product and without_emails(product),
-        net_value=written(row.net_value, row.currency),
-        currency=row.currency,
-    )
+async def _preview(request: Request, service: Service, target: Target, query: ImportQuery) -> PreviewReply:
+    limit = service.settings.max_file_bytes
+    async with received(request, limit) as file:
+        preview = await run_in_threadpool(preview_file, service.store, target, query.build_upload(), file, limit)
+    return build_reply(preview)

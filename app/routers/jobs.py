@@ -6,7 +6,8 @@ from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
 from app.ledger.accounts import Connector
-from app.pipeline.layouts import GENERIC_TITLE
+from app.pipeline.imports.layouts import describe_kind
+from app.pipeline.imports.options import write_options
 from app.reports.health import Progress
 from app.routers.bodies import JsonRoute
 from app.routers.service import ADMIN, OnlyClient, Service, TheConnector, TheService
@@ -31,6 +32,7 @@ class JobReply(BaseModel):
     warnings: list[str]
     mapping: dict[str, str] | None = Field(description="The column that an import reads for each field.")
     unused_columns: list[str] | None
+    remembered: list[str] | None = Field(description="Options that came from the last file with these headers.")
     file_kind: str | None = Field(description="What an import took its file for.")
     formats: dict[str, str] | None = Field(description="Of the `file` and of each field, once the file is read.")
     lines: int | None
@@ -75,7 +77,8 @@ def reply_of(job: Job) -> JobReply:
         warnings=job.warnings,
         mapping=upload and upload.mapping,
         unused_columns=upload and upload.unused_columns,
-        file_kind=upload and (upload.file_kind or GENERIC_TITLE),
+        remembered=upload and write_options(upload.remembered),
+        file_kind=upload and describe_kind(upload),
         formats=upload and upload.formats,
         lines=upload and upload.lines,
         lines_skipped=upload and upload.skipped,

@@ -9,7 +9,7 @@ from clickhouse_connect.driver.binding import quote_identifier
 from app.errors import Conflict, NotFound, StorageUnavailable
 from app.store.archive import MANIFEST, ROWS, Manifest, Piece
 from app.store.database import Database
-from app.store.jobs import Clear, Import, Job, Jobs, Replay
+from app.store.jobs import Clear, Import, Job, Jobs, Replay, Undo
 from app.store.restore import require_whole
 from app.store.tables import Table, tables_of, written_columns
 
@@ -18,7 +18,7 @@ from app.store.tables import Table, tables_of, written_columns
 # The log comes before the ledger because its writer can catch a log up, but cannot take an entry back.
 _MARKS = ("jobs", "pull_states", "inbox_done", "rereads", "failures", "sales_log_marks", "sales_log")
 # What the results name is read after them, so that it is there. Every table that is not listed counts as a result.
-_NAMED = ("inbox", "inbox_files", "connectors", "clients")
+_NAMED = ("import_journal", "inbox", "inbox_files", "connectors", "clients")
 
 
 def back_up(db: Database) -> Iterator[bytes]:
@@ -47,7 +47,7 @@ def back_up(db: Database) -> Iterator[bytes]:
 
 
 def _job_versions(db: Database) -> dict[str, int]:
-    sql = "SELECT id, max(version) FROM jobs WHERE kind IN ('clear', 'import', 'replay') GROUP BY id"
+    sql = "SELECT id, max(version) FROM jobs WHERE kind IN ('clear', 'import', 'replay', 'undo') GROUP BY id"
     return dict(db.select(tuple[str, int], sql))
 
 
@@ -57,6 +57,8 @@ def _late_jobs(db: Database, before: dict[str, int]) -> list[Job]:
     if cleared := [job.address for job in moved if isinstance(job.task, Clear)]:
         # No order of reading survives a deletion: the cursor would be kept, and its rows would be gone.
         raise Conflict(f"{cleared[0]} was being cleared during the backup. Back up again.")
+    if undone := [job.address for job in moved if isinstance(job.task, Undo)]:
+        raise Conflict(f"An import of {undone[0]} was being undone during the backup. Back up again.")
     late = (job for job in moved if job.id not in before and isinstance(job.task, Import | Replay))
     return [Job(id=job.id, address=job.address, task=job.task, created_at=job.created_at) for job in late]
 

@@ -13,6 +13,7 @@ CLEARED = {
     "marketing_snapshots": _DROP_PARTITION,
     "vendor_reports": _DROP_PARTITION,
     "failures": _DELETE_ROWS,
+    "import_journal": _DELETE_ROWS,
     "identity_merges": _DELETE_ROWS,
     "pull_states": _DELETE_ROWS,
     "rereads": _DELETE_ROWS,

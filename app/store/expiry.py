@@ -3,6 +3,7 @@
 from datetime import datetime, timedelta
 
 from app.store.database import TIME, Database
+from app.store.import_history import UNDO_PERIOD
 from app.store.inbox import ENTRY_KEY
 
 KEEP = timedelta(days=30)
@@ -28,8 +29,12 @@ _EXPIRED = {
         (client, connector, order_id) IN (SELECT client, connector, order_id FROM rereads FINAL WHERE NOT is_open)
         AND asked_at < {_CUTOFF}
     """,
+    # Twice the time for an undo: undoing a later import may bring back rows of an undone one, which then go again.
+    "import_journal": f"written_at < {_CUTOFF} - INTERVAL {UNDO_PERIOD.days + 1} DAY",
+    # These three kinds are the history of imports.
     "jobs": f"""
         id IN (SELECT id FROM jobs FINAL WHERE NOT is_open AND saved_at < {_CUTOFF}) AND id NOT IN ({_FAILED})
+        AND kind NOT IN ('import', 'undo', 'clear')
     """,
 }
 

@@ -1,6 +1,6 @@
 """Deliveries and records that could not be read."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import datetime
 
 from msgspec import Struct
@@ -22,8 +22,11 @@ class Failure(Struct, frozen=True, array_like=True, gc=False):
     cause: str
 
 
+_MAX_ORDERLESS = 1_000
 _COLUMNS = Failure.__struct_fields__
 _OPEN = f"FROM failures FINAL WHERE {OF_CONNECTOR} AND is_open"
+_KEPT = ", ".join(["client", "connector", *_COLUMNS])
+_CLOSE = f"INSERT INTO failures ({_KEPT}, is_open) SELECT {_KEPT}, false {_OPEN}"
 
 
 class Failures:
@@ -35,12 +38,22 @@ class Failures:
         self._db.insert("failures", _COLUMNS, failures, is_open=is_open, **self._bound)
 
     def of_orders(self, order_ids: set[str]) -> list[Failure]:
-        if not self._db.recall("failures", tuple[int], f"SELECT 1 {_OPEN} LIMIT 1", **self._bound):
+        if not self._has_open():
             return []
         sql = f"SELECT {', '.join(_COLUMNS)} {_OPEN} AND order_id IN {IDS}"
         return [
             f for ids in in_batches(order_ids) for f in self._db.select(Failure, sql, ids=as_ids(ids), **self._bound)
         ]
+
+    def list_orderless(self) -> Sequence[Failure]:
+        """List the latest failures of webhooks and files that name no order."""
+        if not self._has_open():
+            return []
+        sql = f"""
+            SELECT {", ".join(_COLUMNS)} {_OPEN} AND order_id = '' AND feed != 'pull'
+            ORDER BY received_at DESC, line LIMIT {_MAX_ORDERLESS}
+        """
+        return self._db.recall("failures", Failure, sql, **self._bound)
 
     def page(self, offset: int, limit: int, delivery_id: str | None = None) -> list[Failure]:
         sql = f"""
@@ -59,12 +72,16 @@ class Failures:
         return self._db.select(tuple[str, str], sql, **self._bound)
 
     def close(self, noted_before: datetime, delivery_ids: Sequence[str] | None = None) -> None:
-        columns = ", ".join(["client", "connector", *_COLUMNS])
-        sql = f"""
-            INSERT INTO failures ({columns}, is_open) SELECT {columns}, false {_OPEN}
-            AND noted_at < {{before:{TIME}}} {"" if delivery_ids is None else f"AND delivery_id IN {IDS}"}
-        """
+        of_deliveries = "" if delivery_ids is None else f"AND delivery_id IN {IDS}"
+        sql = f"{_CLOSE} AND noted_at < {{before:{TIME}}} {of_deliveries}"
         self._db.execute(sql, before=noted_before, ids=as_ids(delivery_ids or []), **self._bound)
+
+    def close_orderless(self, delivery_ids: Collection[str]) -> None:
+        sql = f"{_CLOSE} AND order_id = '' AND delivery_id IN {IDS}"
+        self._db.execute(sql, ids=as_ids(list(delivery_ids)), **self._bound)
+
+    def _has_open(self) -> bool:
+        return bool(self._db.recall("failures", tuple[int], f"SELECT 1 {_OPEN} LIMIT 1", **self._bound))
 
 
 def count_failures(db: Database) -> dict[Address, int]:

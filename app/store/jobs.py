@@ -9,6 +9,7 @@ from msgspec import Struct
 from msgspec.structs import asdict, replace
 
 from app.errors import NotFound
+from app.files.profile import Profile
 from app.ledger.accounts import Address
 from app.store.database import OF_CONNECTOR, Database
 
@@ -25,6 +26,18 @@ class Absent(StrEnum):
     KEEP = "keep"
 
 
+class ImportOptions(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """What the user said about how a file is to be read. A connector remembers these for the file's headers."""
+
+    profile: str | None = None
+    map: tuple[str, ...] = ()
+    rule: tuple[str, ...] = ()
+    currency: str | None = None
+    timezone: str | None = None
+    date_order: str | None = None
+    decimal_mark: str | None = None
+
+
 class Import(Struct, frozen=True, kw_only=True, tag="import"):
     digest: str
     """The same for two uploads of one file."""
@@ -32,7 +45,14 @@ class Import(Struct, frozen=True, kw_only=True, tag="import"):
     file_kind: str | None = None
     """The title of the vendor's kind of file, or None for generic records."""
     mapping: dict[str, str]
+    profile: Profile | None = None
+    """How generic records are read from this very file."""
     unused_columns: list[str]
+    headers_digest: str = ""
+    """The same for two files with the same headers. It is empty for an import that kept no journal to undo it by."""
+    options: ImportOptions = ImportOptions()
+    remembered: ImportOptions = ImportOptions()
+    """The part of the options that came from an earlier import."""
     absent: Absent | None = None
     legacy: bool = False
     # Fixed at the upload, so that reading the file again gives the same rows.
@@ -45,6 +65,10 @@ class Import(Struct, frozen=True, kw_only=True, tag="import"):
     formats: dict[str, str] = {}
     lines: int = 0
     skipped: int = 0
+
+
+class Undo(Struct, frozen=True, kw_only=True, tag="undo"):
+    import_id: str
 
 
 class Replay(Struct, frozen=True, kw_only=True, tag="replay"):
@@ -88,7 +112,7 @@ class Pull(Struct, frozen=True, kw_only=True, tag="pull"):
     figure_days: int = 0
 
 
-Task = Clear | Import | Pull | Replay | Retry
+Task = Clear | Import | Pull | Replay | Retry | Undo
 
 
 class Job(Struct, frozen=True, kw_only=True):

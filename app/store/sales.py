@@ -99,9 +99,6 @@ class Sales:
         sql = f"SELECT 1 FROM v_sales WHERE {OF_CONNECTOR} AND {condition} LIMIT 1"
         return bool(self._db.column(int, sql, **parameters, **self._bound))
 
-    def has_records_named(self, prefix: str) -> bool:
-        return self.has_rows("startsWith(record_id, {prefix:String})", prefix=prefix)
-
     def has_rows_older_than(self, version: int) -> bool:
         return self.has_rows("classification_version < {version:UInt16}", version=version)
 

@@ -11,7 +11,6 @@ from msgspec.structs import asdict, astuple
 
 from app.ledger.accounts import Address
 from app.ledger.ads import Fact, Level, Snapshot
-from app.ledger.downloads import completed
 from app.store.database import OF_CONNECTOR, Database
 
 _KEY = "account, level, day, model, mode"
@@ -32,17 +31,23 @@ class Snapshots:
         self._db = db
         self._bound = asdict(address)
 
-    def save(self, snapshots: Sequence[Snapshot], delivery_id: str, taken_at: datetime, *, is_file: bool) -> int:
+    def has_any(self) -> bool:
+        return bool(
+            self._db.column(int, f"SELECT 1 FROM marketing_snapshots WHERE {OF_CONNECTOR} LIMIT 1", **self._bound)
+        )
+
+    def read_facts(self, snapshots: Sequence[Snapshot]) -> dict[_Key, list[Fact]]:
+        """Read what is stored for the days of these snapshots."""
+        days = sorted({snapshot.day for snapshot in snapshots})
+        sql = f"SELECT tuple({_KEY}), facts {_OF_DAYS}"
+        return dict(self._db.select(tuple[_Key, list[Fact]], sql, days=days, **self._bound)) if days else {}
+
+    def save(self, snapshots: Sequence[Snapshot], delivery_id: str, taken_at: datetime) -> int:
         """Returns the count of facts in the snapshots that changed. An empty snapshot erases nothing."""
         newest = {one.key: one for one in snapshots if one.facts}
         if not newest:
             return 0
         days = sorted({one.day for one in newest.values()})
-        if is_file:
-            sql = f"SELECT tuple({_KEY}), facts {_OF_DAYS} AND model = ''"
-            for key, facts in self._db.select(tuple[_Key, list[Fact]], sql, days=days, **self._bound):
-                if key in newest:
-                    newest[key] = completed(newest[key], facts)
         sql = f"SELECT tuple({_KEY}), digest {_OF_DAYS}"
         before = dict(self._db.select(tuple[_Key, str], sql, days=days, **self._bound))
         digests = {key: _digest(one) for key, one in newest.items()}

@@ -6,8 +6,10 @@ from app.store.accounts import Accounts
 from app.store.database import Database
 from app.store.failures import Failures
 from app.store.files import Files
+from app.store.import_history import ImportHistory
 from app.store.inbox import Inbox
 from app.store.jobs import Jobs
+from app.store.journal import Journal
 from app.store.merges import Merges
 from app.store.migrate import migrate
 from app.store.pulls import PullStates
@@ -34,6 +36,7 @@ class Store:
         self.inbox = Inbox(db, self.vault)
         self.files = Files(db, self.vault)
         self.jobs = Jobs(db)
+        self.imports = ImportHistory(db)
         self.pulls = PullStates(db)
 
     def sales(self, address: Address) -> Sales:
@@ -53,6 +56,9 @@ class Store:
 
     def rereads(self, address: Address) -> Rereads:
         return Rereads(self.db, address)
+
+    def journal(self, address: Address, import_id: str) -> Journal:
+        return Journal(self.db, address, import_id)
 
     def absences(self, job_id: str) -> Absences:
         return Absences(self.db, job_id)

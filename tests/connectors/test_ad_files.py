@@ -44,7 +44,7 @@ class TestRecognition:
         ],
     )
     def test_a_file_needs_no_flag(self, content, vendor):
-        assert previewed(content).vendor == vendor
+        assert previewed(content).destination.connector.vendor == vendor
 
     def test_a_day_and_a_cost_alone_are_googles_only_if_the_user_says_so(self):
         content = "Sale,Day,Amount,Cost\nA,2026-03-02,5,1\n"

@@ -135,22 +135,32 @@ def test_a_number_that_a_program_wrote_is_not_doubted():
 
 
 @pytest.mark.parametrize(
-    ("header", "usual", "other", "field", "mapped"),
+    ("header", "usual", "other", "read"),
     [
-        ("Order Status", "Paid", "Cancelled", "status", (5, "USD", "unrecognized")),
-        ("post_status", "wc-completed", "wc-failed", "status", (5, "USD", "unrecognized")),
-        ("Transaction Type", "Sale", "Refund", "type", (-5, "USD", "paid")),
-        ("Währung", "USD", "CHF", "currency", (5, "CHF", "paid")),
+        ("Order Status", "Paid", "Failed", (5, "declined")),
+        ("post_status", "wc-completed", "wc-failed", (5, "declined")),
+        ("Response", "SUCCESS", "SOFT_DECLINE", (5, "declined")),
+        ("Ergebnis", "approved", "Declined", (5, "declined")),
+        ("Transaction Type", "Sale", "Refund", (-5, "paid")),
+        ("Art", "charge", "Chargeback", (-5, "paid")),
+        ("Test", "false", "TRUE", (5, "test")),
     ],
 )
-def test_an_unread_column_that_would_change_a_total_stops_the_import(header, usual, other, field, mapped):
-    content = f"Order No,Total,{header}\n" + "".join(f"{number},5,{usual}\n" for number in range(300))
+def test_a_column_of_statuses_or_types_is_found_by_its_values(header, usual, other, read):
+    content = f"Order No,Total,{header}\n" + f"0,0,{usual}\n" * 300
     assert previewed(content).records == 300
-    with pytest.raises(Invalid, match=f"--map '?{field}={header}.* --map {field}= "):
-        previewed(content + f"last,5,{other}\n")
-    assert previewed(content + f"last,5,{other}\n", f"{field}=").records == 301
-    [one] = previewed(f"Order No,Total,{header}\n1,5,{other}\n", f"{field}={header}").first_records
-    assert (one.row.net_value, one.row.currency, one.row.status) == mapped
+    assert header not in previewed(content + f"last,5,{other}\n").task.unused_columns
+    [_, last] = previewed(f"Order No,Total,{header}\n1,5,{usual}\n2,5,{other}\n").first_records
+    assert (last.row.net_value, last.row.status) == read
+
+
+def test_an_unread_column_of_currencies_stops_the_import():
+    content = "Order No,Total,Währung\n" + "".join(f"{number},5,USD\n" for number in range(300))
+    assert previewed(content).records == 300
+    with pytest.raises(Invalid, match="--map 'currency=Währung'"):
+        previewed(content + "last,5,CHF\n")
+    [record] = previewed("Order No,Total,Währung\n1,5,CHF\n", "currency=Währung").first_records
+    assert record.row.currency == "CHF"
 
 
 def test_a_column_about_something_else_may_go_unread():
@@ -246,11 +256,3 @@ def test_a_woocommerce_export_needs_no_map():
 def test_a_footer_need_not_start_in_the_first_column():
     rows = [[None, "Order ID", "Total"], [None, 1, 5], [], [None, "Made by Jane Doe"]]
     assert previewed(workbook(Sales=rows)).rejected == 0
-
-
-def test_a_column_of_refunds_is_not_dropped_in_silence():
-    content = "Order No,Amount,Amount Refunded\n1,5,0.00\n"
-    assert amounts(content) == [5]
-    with pytest.raises(Invalid, match=r"'Amount Refunded' .* --map type= "):
-        previewed(content + "2,6,1.50\n")
-    assert amounts(content + "2,6,1.50\n", "type=") == [5, 6]

@@ -103,7 +103,11 @@ def test_it_is_recognised_without_flags_and_keeps_no_personal_detail():
     lines = lines_of(upsold(), Id=5500010001234)
     for content in (csv_of(lines), workbook(Orders=[list(lines[0]), *(list(one.values()) for one in lines)])):
         seen = previewed(content)
-        assert (seen.vendor, seen.rejected, seen.first_records[0].row.order_id) == ("shopify", 0, "5500010001234")
+        assert (seen.destination.connector.vendor, seen.rejected, seen.first_records[0].row.order_id) == (
+            "shopify",
+            0,
+            "5500010001234",
+        )
         assert [row.awaiting_enrichment for row in seen.first_records[0].state] == [False, True]
         assert [word for word in PERSONAL if word in repr(seen)] == []
 

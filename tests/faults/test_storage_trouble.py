@@ -10,8 +10,9 @@ import pytest
 
 from app.errors import StorageUnavailable
 from app.ledger.accounts import Address
-from app.pipeline import imports, patience, writer
+from app.pipeline import patience, writer
 from app.pipeline.crew import Crew
+from app.pipeline.imports import steps
 from app.pipeline.leases import LocalLeases
 from app.store import database
 from tests.support.brand import Brand, ok, sale
@@ -82,10 +83,10 @@ def test_clickhouse_keeping_its_last_space_fails_no_delivery(unattended):
 
 
 def test_an_import_waits_out_a_workers_full_disk(brand, monkeypatch):
-    files = [partial(open, "/dev/full", "r+b"), imports.TemporaryFile]
+    files = [partial(open, "/dev/full", "r+b"), steps.TemporaryFile]
     if not Path("/dev/full").exists():
         pytest.skip("this system has no /dev/full")
-    monkeypatch.setattr(imports, "TemporaryFile", lambda: files.pop(0)())
+    monkeypatch.setattr(steps, "TemporaryFile", lambda: files.pop(0)())
     assert (brand.load(FILE)["status"], brand.totals(), files) == ("succeeded", "5.00", [])
 
 

@@ -7,7 +7,7 @@ from app.connectors import VENDORS, rows
 from app.connectors.contract import Accepted, FileKind, Merged, Rejected, Vendor
 from app.errors import Invalid, StorageUnavailable
 from app.files import Column, Holds
-from app.pipeline import exports
+from app.pipeline.imports import contents
 from app.pipeline.writer import Writer
 from tests.support.files import previewed
 
@@ -69,7 +69,7 @@ def new_till(new_brand, runtime):
 )
 def test_a_kind_of_file_is_recognised_by_its_columns(content, pairs, wishes, found):
     seen = previewed(content, *pairs, **wishes)
-    assert (seen.vendor, seen.task.file_kind) == found
+    assert (seen.destination.connector.vendor, seen.task.file_kind) == found
 
 
 @pytest.mark.parametrize(
@@ -95,7 +95,7 @@ def test_an_export_lands_in_chunks_of_whole_records_and_resumes_where_it_stopped
             raise StorageUnavailable
         return apply(writer, batches)
 
-    monkeypatch.setattr(exports, "CHUNK_ROWS", 1)
+    monkeypatch.setattr(contents, "CHUNK_ROWS", 1)
     monkeypatch.setattr(Writer, "apply", failing_once)
     job = brand.load(TICKETS)
     assert landed == [[7], [3], [5], [5], [6]]
@@ -105,7 +105,7 @@ def test_an_export_lands_in_chunks_of_whole_records_and_resumes_where_it_stopped
 
 
 def test_an_export_that_fails_at_its_end_or_has_no_readable_record_writes_nothing(new_till, monkeypatch):
-    monkeypatch.setattr(exports, "CHUNK_ROWS", 1)
+    monkeypatch.setattr(contents, "CHUNK_ROWS", 1)
     brand = new_till()
     assert brand.load(TICKETS + "void;1;1\n", name="monday.csv")["error"] == "monday.csv is a draft."
     assert "Line 2: takings is not a number" in brand.load("Ticket,Takings\nA,x\n")["error"]

@@ -5,8 +5,9 @@ from msgspec.structs import replace
 
 from app.errors import StorageUnavailable
 from app.ledger.accounts import Address
-from app.pipeline import imports, schedule
+from app.pipeline import schedule
 from app.pipeline.accounts import put_client, put_connector
+from app.pipeline.imports import contents
 from app.pipeline.jobs import MAX_ATTEMPTS
 from app.store.database import Database
 from app.store.jobs import Job, Replay
@@ -59,7 +60,7 @@ def failing_write(monkeypatch):
                 raise raised
             write(*arguments)
 
-        monkeypatch.setattr(imports, "CHUNK_LINES", 1)
+        monkeypatch.setattr(contents, "CHUNK_LINES", 1)
         monkeypatch.setattr(Sales, "write", write_or_fail)
 
     return arrange

@@ -5,7 +5,7 @@ from functools import partial
 
 import pytest
 
-from app.ledger.downloads import completed
+from app.ledger.downloads import merge_with_stored
 from app.reports.paid.places import keys_of
 from tests.support import figures
 from tests.support.ad_platforms import paid
@@ -47,11 +47,16 @@ class TestDownloadAfterPull:
         ids=["says less", "revenue is out of date", "id alone", "may be either"],
     )
     def test_it_erases_only_what_it_may_hold_again(self, lines, kept):
-        assert completed(snapshot("campaign", *lines), self.PULLED).facts == kept
+        assert merge_with_stored(snapshot("campaign", *lines), self.PULLED, keep_doubtful=False).snapshot.facts == kept
 
     def test_namesakes_are_replaced_together_and_lend_no_id(self):
         twins = snapshot("campaign", fact(3, campaign=":Twin"))
-        assert completed(twins, [fact(1, campaign="1:Twin"), fact(2, campaign="2:Twin")]) == twins
+        assert (
+            merge_with_stored(
+                twins, [fact(1, campaign="1:Twin"), fact(2, campaign="2:Twin")], keep_doubtful=False
+            ).snapshot
+            == twins
+        )
 
     def test_sales_stay_tied_by_their_campaigns_id(self, brand, meta, keep):
         keep(meta, snapshot("ad", fact(40, 90, account="1:", **VIDEO)))

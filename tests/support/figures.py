@@ -6,6 +6,7 @@ from decimal import Decimal
 from app.connectors import VENDORS
 from app.ledger.accounts import Address
 from app.ledger.ads import Fact, Level, Place, Snapshot
+from app.ledger.downloads import merge_with_stored
 
 DAY = date(2026, 3, 2)
 
@@ -26,7 +27,10 @@ def snapshot(level, *facts, account="1", day=DAY, model="", mode=""):
 
 def store(runtime, brand, *snapshots, is_file=False, taken_at=None):
     snapshots_of = runtime.store.snapshots(Address(brand.name, brand.connector))
-    return snapshots_of.save(snapshots, "test", taken_at or datetime.now(UTC), is_file=is_file)
+    if is_file:
+        stored = snapshots_of.read_facts(snapshots)
+        snapshots = [merge_with_stored(one, stored.get(one.key, []), keep_doubtful=False).snapshot for one in snapshots]
+    return snapshots_of.save(snapshots, "test", taken_at or datetime.now(UTC))
 
 
 def credit(runtime, connector, level, *facts, taken_at=None, **key):

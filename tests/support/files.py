@@ -13,8 +13,13 @@ from app.files.columns import fitting, parse_map, pick
 from app.files.detect import open_table
 from app.files.parsed_table import Hints, read_sheet
 from app.ledger.accounts import Client
-from app.pipeline.previews import preview
-from app.pipeline.uploads import Wishes
+from app.pipeline.imports.contents import read_contents, refuse_unreadable
+from app.pipeline.imports.destinations import Destination, Target, draft_connector
+from app.pipeline.imports.layouts import find_layout, open_upload
+from app.pipeline.imports.options import Upload
+from app.pipeline.imports.previews import Preview, build_source
+from app.pipeline.imports.uploads import Inspection, build_task
+from app.store.jobs import ImportOptions
 
 LIMIT = 16 << 20
 
@@ -33,10 +38,20 @@ def sheet(content, columns, *pairs, name="", currency="USD", zone="UTC", **hints
             yield read
 
 
-def previewed(content, *pairs, vendor=None, **wishes):
-    """What a USD, UTC client would get from the file."""
+def previewed(content, *pairs, vendor=None, name="", legacy=False, **options):
+    """What a USD, UTC client would read from the file, without comparing it with any ledger."""
     client = Client(name="acme", created_at=datetime.now(UTC))
-    return preview(_file(content), LIMIT, client, vendor, Wishes(map=pairs, **wishes))
+    upload = Upload(name, ImportOptions(map=pairs, **options), legacy=legacy)
+    with open_upload(_file(content), upload.options, (), LIMIT) as table:
+        layout = find_layout(table.headers, vendor, upload.options, legacy=legacy)
+        destination = Destination(client, draft_connector(Target("acme"), layout.vendor, []))
+        task = build_task(Inspection(table, destination, layout, upload), LIMIT)
+        with read_contents(table, build_source(destination, task, b"key"), task, LIMIT) as contents:
+            refuse_unreadable(contents)
+            seen = Preview(destination, contents.task)
+            for chunk in contents.read_chunks():
+                seen.count(chunk.read())
+    return seen
 
 
 def parquet(records):
@@ -56,3 +71,14 @@ def workbook(formats=None, **sheets):
         book.worksheets[0][address].number_format = number_format
     book.save(file := io.BytesIO())
     return file.getvalue()
+
+
+def rows_of(content, *pairs, **options):
+    """The rows of a file of up to ten records, none of which may be rejected."""
+    seen = previewed(content, *pairs, **options)
+    assert (seen.rejected, seen.records) == (0, len(seen.first_records)), seen.first_rejected
+    return [row for record in seen.first_records for row in record.state]
+
+
+def net_revenue(content, *pairs, **options):
+    return sum(row.net_value for row in rows_of(content, *pairs, **options) if row.status == "paid")

@@ -15,21 +15,24 @@ from msgspec.structs import replace
 from app.connectors import rows
 from app.connectors.contract import Accepted, Outcome, Rejected, Source
 from app.connectors.generic import values
-from app.connectors.generic.values import REVERSALS, Fields
+from app.connectors.generic.fields import PRICE_FIELDS, PRODUCT_FIELDS
+from app.connectors.generic.reversals import NOT_REVERSED, Reversed, build_reversals
+from app.connectors.generic.values import Fields
+from app.connectors.generic.vocabulary import translate_word
 from app.errors import Invalid
+from app.files.profile import REVERSAL_TYPES
 from app.ledger import derived_ids
 from app.ledger.identity import identify, without_emails
 from app.ledger.money import parse_currency
-from app.ledger.row import UTM_FIELDS, Class, Feed, Row, Trust
+from app.ledger.records import State
+from app.ledger.row import UTM_FIELDS, Class, Feed, Row, Status, Trust
 from app.ledger.times import parse_time, spelling
 
 Cells = Sequence[str]
 T = TypeVar("T")
-_PRICE_FIELDS = ("amount", "unit_price", "quantity")
-_PRODUCT_FIELDS = ("product_id", "product_name")
-_OTHER_FIELDS = ("txn_id", "time_of_day", "time_zone")
+_STATUSES = {None: Status.UNRECOGNIZED, "refunded": Status.PAID, "charged_back": Status.PAID}
 _REMEMBERED = 8_000
-_RESERVED = (*(f"{kind}:" for kind in REVERSALS), derived_ids.PREFIX)
+_RESERVED = (*(f"{kind}:" for kind in REVERSAL_TYPES), derived_ids.PREFIX)
 
 
 class _Price(Struct, frozen=True, gc=False):
@@ -52,6 +55,7 @@ class _Occasion(Struct, frozen=True, gc=False):
     is_reversal: bool
     id_start: str
     json: str
+    reversed: Reversed
 
 
 class _Part(dict[Any, T]):
@@ -86,13 +90,13 @@ class Reader:
         self._zones = source.zone, source.client.zone
         self._blank = rows.blank(source, "", "")
         self._id_at = fields.index("txn_id") if "txn_id" in fields else None
-        occasion = [field for field in fields if field not in (*_PRICE_FIELDS, *_PRODUCT_FIELDS, *_OTHER_FIELDS)]
-        self._price = _Part(fields, _PRICE_FIELDS, _price)
-        self._product = _Part(fields, _PRODUCT_FIELDS, _product)
+        occasion = [field for field in fields if field not in (*PRICE_FIELDS, *PRODUCT_FIELDS, "txn_id")]
+        self._price = _Part(fields, PRICE_FIELDS, _price)
+        self._product = _Part(fields, PRODUCT_FIELDS, _product)
         self._occasion = {sign: _Part(fields, occasion, partial(self._read_occasion, sign)) for sign in (True, False)}
 
-    def order(self, lines: Iterable[tuple[int, Cells]]) -> list[Outcome]:
-        """The outcome of each numbered line that the delivery holds for one order."""
+    def read_order(self, lines: Iterable[tuple[int, Cells]]) -> list[Outcome]:
+        """Read each numbered line that the delivery holds for one order."""
         outcomes: list[Outcome] = []
         with_ids: list[Accepted] = []
         counts: dict[str, int] = {}
@@ -105,7 +109,9 @@ class Reader:
                 if (picked := (price.is_negative, pick_occasion(cells))) != occasion_cells or occasion is None:
                     occasion, occasion_cells = self._occasion[picked[0]][picked[1]], picked
                 if self._id_at is not None and (own_id := cells[self._id_at].strip()):
-                    with_ids.append(Accepted((_with_own_id(occasion, price, product, own_id),), line))
+                    with_ids.append(
+                        Accepted(_build_state(_with_own_id(occasion, price, product, own_id), occasion), line)
+                    )
                     continue
                 if self._needs_ids:
                     raise Invalid("txn_id is missing. A webhook needs one, so that a repeat is not counted twice.")
@@ -113,7 +119,8 @@ class Reader:
                 outcomes.append(self._rejected(str(error), line, cells, counts))
                 continue
             record_id = _derived_id(occasion, product, counts)
-            outcomes.append(Accepted((_row(occasion, price, product, record_id, record_id, position),), line))
+            row = _row(occasion, price, product, record_id, record_id, position)
+            outcomes.append(Accepted(_build_state(row, occasion), line))
         return outcomes + _without_contradictions(with_ids) if with_ids else outcomes
 
     def _rejected(self, cause: str, line: int, cells: Cells, counts: dict[str, int]) -> Rejected:
@@ -121,26 +128,39 @@ class Reader:
         given = {field: cell.strip() for field, cell in zip(self._fields, cells, strict=True)}
         # A line that failed may have its cells in the wrong columns.
         order_id, own_id = (without_emails(given.get(name, "")[: rows.MAX_ID]) for name in ("order_id", "txn_id"))
-        record_id, updated_at = own_id and _record_id(given.get("type", "").lower(), own_id), None
-        occasions = self._occasion[any("-" in given.get(field, "") for field in _PRICE_FIELDS)]
+        record_id, updated_at = own_id and _record_id(translate_word("type", given.get("type", "")), own_id), None
+        occasions = self._occasion[any("-" in given.get(field, "") for field in PRICE_FIELDS)]
         with suppress(Invalid):
             occasion, product = occasions[occasions.pick(cells)], self._product[self._product.pick(cells)]
             updated_at = occasion.row.source_updated_at
             if not (own_id or self._needs_ids):
                 record_id = _derived_id(occasion, product, counts)
-        return Rejected(cause, line, order_id, record_id, updated_at)
+        return Rejected(cause, line, order_id, record_id, updated_at, self._describe_likeness(given, cells))
+
+    def _describe_likeness(self, given: Fields, cells: Cells) -> str:
+        """Describe a rejected line by its money and product, and by its time too if it names no order."""
+        try:
+            price, product = self._price[self._price.pick(cells)], self._product[self._product.pick(cells)]
+            at = None if given["order_id"] else self._time(values.fields_of([*given], cells), "transaction_at")[0]
+        except Invalid:
+            return ""
+        return derived_ids.describe_likeness(price.amount, product.id or product.name, at)
 
     def _read_occasion(self, is_negative: bool, fields: Fields) -> _Occasion:
         order_id = values.order_id(fields)
         identity = self._identify(fields.pop("customer_id", None), fields.pop("email", None))
-        kind = values.kind(fields, is_negative)
+        kind = values.parse_type(fields, is_negative)
+        status = values.parse_status(fields)
+        if status is None:
+            # The word may be any text at all, so it is not kept.
+            del fields["status"]
         at, trust = self._time(fields, "transaction_at")
         row = replace(
             self._blank,
             order_id=order_id,
             source_updated_at=self._time(fields, "updated_at")[0],
             transaction_type=kind,
-            status=values.status(fields),
+            status=_STATUSES.get(status) or Status(str(status)),
             is_refund=kind == "refund",
             is_chargeback=kind == "chargeback",
             is_rebill=kind == "rebill",
@@ -154,7 +174,24 @@ class Reader:
             **{field: fields[field] for field in UTM_FIELDS if field in fields},
         )
         when = spelling(fields["transaction_at"], "transaction_at") if at else ""
-        return _Occasion(row, kind in REVERSALS, f"{derived_ids.PREFIX}{kind}:{when}:", _json(fields)[1:])
+        is_paid_sale = row.status is Status.PAID and not row.is_reversal
+        reversed_ = self._read_reversed(fields, status) if is_paid_sale else NOT_REVERSED
+        return _Occasion(row, row.is_reversal, f"{derived_ids.PREFIX}{kind}:{when}:", _json(fields)[1:], reversed_)
+
+    def _read_reversed(self, fields: Fields, status: str | None) -> Reversed:
+        is_of_order = "order_refunded" in fields
+        refunded = values.parse_reversed(fields, "order_refunded" if is_of_order else "refunded")
+        charged_back = values.parse_reversed(fields, "charged_back")
+        if status == "paid" and not (refunded or charged_back):
+            return NOT_REVERSED
+        refunded_at, charged_back_at = (
+            self._read_timing(fields, field) for field in ("refunded_at", "charged_back_at")
+        )
+        return Reversed(str(status), refunded, charged_back, refunded_at, charged_back_at, is_of_order)
+
+    def _read_timing(self, fields: Fields, field: str) -> dict[str, Any]:
+        at, trust = self._time(fields, field)
+        return rows.timed(at, field, trust) if at else {}
 
     def _time(self, fields: Fields, field: str) -> tuple[datetime | None, Trust]:
         if field not in fields:
@@ -185,6 +222,10 @@ def _row(occasion: _Occasion, price: _Price, product: _Product, record_id: str, 
     )
 
 
+def _build_state(row: Row, occasion: _Occasion) -> State:
+    return (row,) if occasion.reversed is NOT_REVERSED else (row, *build_reversals(row, occasion.reversed))
+
+
 def _with_own_id(occasion: _Occasion, price: _Price, product: _Product, own_id: str) -> Row:
     values.check("txn_id", own_id)
     if own_id.startswith(_RESERVED) and not occasion.is_reversal:
@@ -197,7 +238,7 @@ def _with_own_id(occasion: _Occasion, price: _Price, product: _Product, own_id: 
 
 
 def _record_id(kind: str | None, own_id: str) -> str:
-    return f"txn:{kind}:{own_id}" if kind in REVERSALS else f"txn:{own_id}"
+    return f"txn:{kind}:{own_id}" if kind in REVERSAL_TYPES else f"txn:{own_id}"
 
 
 def _derived_id(occasion: _Occasion, product: _Product, counts: dict[str, int]) -> str:
@@ -220,11 +261,15 @@ def _without_contradictions(lines: list[Accepted]) -> list[Outcome]:
     )
     outcomes: list[Outcome] = []
     for tie in ties.values():
-        if len(tie) == 1 or len({replace(one.row, source_payload="", source_updated_at=None) for one in tie}) == 1:
+        if len(tie) == 1 or len({_get_facts(one.state) for one in tie}) == 1:
             outcomes += tie
         else:
             outcomes += [Rejected(cause, one.line, one.row.order_id, one.row.record_id) for one in tie]
     return outcomes
+
+
+def _get_facts(state: State) -> State:
+    return tuple(replace(row, source_payload="", source_updated_at=None) for row in state)
 
 
 def _json(fields: Fields) -> str:

@@ -4,19 +4,18 @@ import re
 from collections.abc import Sequence
 from decimal import Decimal
 
+from app.connectors.generic.fields import DETAIL_FIELDS
+from app.connectors.generic.vocabulary import translate_word
 from app.connectors.rows import MAX_ID, MAX_TEXT
 from app.errors import Invalid
 from app.files.formats.headers_and_totals import SUBTOTAL
+from app.files.profile import REVERSAL_TYPES, SALE_TYPES
 from app.ledger.identity import without_emails
-from app.ledger.money import parse_number, rounded
-from app.ledger.row import Status
+from app.ledger.money import ZERO, parse_number, rounded
 
 Fields = dict[str, str]
 """A record's values by field. A blank one is absent."""
 
-SALES = ("sale", "upsell", "rebill")
-REVERSALS = ("refund", "chargeback")
-_STATUSES = {s.value: s for s in (Status.PAID, Status.PENDING, Status.DECLINED, Status.VOIDED, Status.TEST)}
 _BOOLEANS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 _IDS = frozenset({"order_id", "txn_id", "parent_txn_id", "customer_id", "email"})
 _ROUNDED_ID = re.compile(r"\d(?:[.,]\d+)?[eE]\+\d+")
@@ -24,7 +23,10 @@ _TOTAL_LABEL = re.compile(r"(grand |sub-?)?totals?:?|sum:?", re.IGNORECASE)
 
 
 def fields_of(names: Sequence[str], cells: Sequence[str]) -> Fields:
-    return {name: check(name, value) for name, value in zip(names, map(str.strip, cells), strict=True) if value}
+    given = ((name, cell.strip()) for name, cell in zip(names, cells, strict=True))
+    # A detail that cannot be kept is no reason to lose the sale.
+    usable = ((name, value) for name, value in given if name not in DETAIL_FIELDS or len(value) <= MAX_ID)
+    return {name: check(name, value) for name, value in usable if value}
 
 
 def check(field: str, value: str) -> str:
@@ -57,17 +59,25 @@ def money(fields: Fields) -> tuple[Decimal, Decimal | None]:
     return rounded(value, "amount"), None if quantity is None else rounded(quantity, "quantity")
 
 
-def kind(fields: Fields, is_negative: bool) -> str:
-    stated = fields.get("type", "refund" if is_negative else "sale").lower()
-    if stated not in SALES + REVERSALS:
-        raise Invalid(f"type is unknown. It must be one of {', '.join(SALES + REVERSALS)}.")
-    if stated in SALES and is_negative:
+def parse_reversed(fields: Fields, field: str) -> Decimal:
+    """Parse the running total of a sale's refunds or chargebacks, which exports write with either sign."""
+    return abs(rounded(parse_number(fields[field], field), field)) if field in fields else ZERO
+
+
+def parse_type(fields: Fields, is_negative: bool) -> str:
+    if "type" not in fields:
+        return "refund" if is_negative else "sale"
+    stated = translate_word("type", fields["type"])
+    if stated is None or stated not in SALE_TYPES + REVERSAL_TYPES:
+        raise Invalid(f"type is unknown. It must be one of {', '.join(SALE_TYPES + REVERSAL_TYPES)}.")
+    if stated in SALE_TYPES and is_negative:
         raise Invalid(f"The amount of this {stated} is negative. Give it the type refund or chargeback.")
     return stated
 
 
-def status(fields: Fields) -> Status:
-    return _STATUSES.get(fields.get("status", "paid").lower(), Status.UNRECOGNIZED)
+def parse_status(fields: Fields) -> str | None:
+    """Parse the status into one of `STATUSES`, or None if its word is not known."""
+    return translate_word("status", fields.get("status", "paid"), has_refunded="refunded" in fields)
 
 
 def legacy(fields: Fields, default: bool) -> bool:

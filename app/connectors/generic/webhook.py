@@ -6,10 +6,12 @@ from collections.abc import Iterator
 from standardwebhooks.webhooks import Webhook, WebhookVerificationError
 
 from app.connectors.contract import Headers, Outcome, Rejected, Source, Vendor
-from app.connectors.generic.columns import FIELDS
+from app.connectors.generic.fields import FIELDS
 from app.connectors.generic.record import Cells, Reader
+from app.connectors.generic.vocabulary import translate_word
 from app.errors import Invalid
 from app.files.formats.json import json_cells, load_json
+from app.files.profile import SKIP
 from app.ledger.accounts import Secrets
 
 MAX_RECORDS = 50_000
@@ -49,11 +51,11 @@ def read(source: Source, headers: Headers, body: bytes) -> Iterator[Outcome]:
         cells = json_cells(item, FIELDS)
         if isinstance(cells, Invalid):
             yield Rejected(str(cells), number)
-        else:
+        elif translate_word("type", cells[FIELDS.index("type")]) != SKIP:
             orders.setdefault(cells[FIELDS.index("order_id")].strip(), []).append((number, cells))
     reader = Reader(source, FIELDS)
     for lines in orders.values():
-        yield from reader.order(lines)
+        yield from reader.read_order(lines)
 
 
 GENERIC = Vendor(verify=verify, keep=keep, read=read, check_secrets=check_secrets)

@@ -13,10 +13,11 @@ from app.connectors.shopify.export_lines import COLUMNS, Cells, Gathered, gather
 from app.connectors.shopify.orders import order_state
 from app.errors import Invalid
 from app.files import Sheet
+from app.ledger.identity import identify_by_phone
 from app.ledger.money import ZERO, parse_number, rounded
 from app.ledger.records import State
 from app.ledger.refunded_so_far import REFUNDED_SO_FAR
-from app.ledger.row import WHOLE_ORDER, Detail, Row, Trust
+from app.ledger.row import WHOLE_ORDER, Detail, Row, Status, Trust
 from app.ledger.times import parse_time
 
 _AGAIN = "Export the orders again, and import the file before a spreadsheet saves it."
@@ -45,14 +46,27 @@ def _states(source: Source, found: Gathered, usual_currency: str) -> list[State]
         cancelled_at=_time(source, lines[0], "cancelled_at")[0],
     )
     refunded = sum((attempt.amount for refund in order.refunds for attempt in refund.transactions), ZERO)
-    sales = [
-        _as_exported(row, order, trust) for row in order_state(source, rows.blank(source, found.id, WHOLE_ORDER), order)
-    ]
-    if refunded := min(refunded, sum((row.net_value for row in sales if row.status is sales[0].status), ZERO)):
+    state = order_state(source, rows.blank(source, found.id, WHOLE_ORDER), _mark_uncollected(order))
+    sales = [_as_exported(row, order, trust) for row in state]
+    if not sales[0].customer_identity_sha:
+        buyer = rows.belonging_to(identify_by_phone(source.identity_key, lines[0].get("phone", "")))
+        sales = [replace(row, **buyer) for row in sales]
+    if refunded:
         return [tuple(sales), (_refund(source, sales[0], refunded, trust),)]
     if order.financial_status in ("refunded", "partially_refunded") and order.total_price:
         sales[0] = replace(sales[0], gap="refund_without_amount")
     return [tuple(sales)]
+
+
+def _mark_uncollected(order: Order) -> Order:
+    """Mark a paid order as partly paid if it has a balance: Total keeps the lines that an edit removed.
+
+    An order made through the API is paid outside Shopify, and has its whole total as its balance.
+    """
+    has_balance = 0 < (order.total_outstanding or ZERO) < order.total_price
+    return (
+        replace(order, financial_status="partially_paid") if order.financial_status == "paid" and has_balance else order
+    )
 
 
 def _in_order(found: Gathered) -> list[Cells]:
@@ -86,6 +100,7 @@ def _order(order_id: int, lines: list[Cells], usual_currency: str) -> Order:
         financial_status=status or None,
         source_name=head.get("source"),
         tags=head.get("tags"),
+        test="bogus gateway" in head.get("payment_method", "").lower(),
         currency=head.get("currency", usual_currency),
         total_price=_number(head, "total"),
         total_outstanding=_number(head, "outstanding_balance"),
@@ -109,9 +124,12 @@ def _line(position: int, cells: Cells) -> Line:
 
 
 def _as_exported(row: Row, order: Order, trust: Trust | None) -> Row:
+    is_never_owed = order.financial_status == "paid" and row.status is Status.PENDING
     return replace(
         row,
         txn_id=f"export:{row.txn_id}",
+        transaction_type=rows.text(order.financial_status),
+        status=Status.VOIDED if is_never_owed else row.status,
         detail=Detail.THIN,
         # A bare date may be of another day than the one on which a pull would look for the order.
         listed_at=row.listed_at if trust is Trust.EXACT else None,

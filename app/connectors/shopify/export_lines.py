@@ -17,6 +17,7 @@ COLUMNS = (
     # Not required, so that an export without it is still recognised, and never read as generic records.
     Column("id", ("Id",)),
     Column("email", ("Email",)),
+    Column("phone", ("Phone",)),
     Column("created_at", ("Created at",), Holds.TIME),
     Column("cancelled_at", ("Cancelled at", "Canceled at"), Holds.TIME),
     Column("financial_status", ("Financial Status",), required=True),
@@ -24,6 +25,7 @@ COLUMNS = (
     Column("total", ("Total",), Holds.NUMBER, required=True),
     Column("refunded_amount", ("Refunded Amount",), Holds.NUMBER),
     Column("outstanding_balance", ("Outstanding Balance",), Holds.NUMBER),
+    Column("payment_method", ("Payment Method",)),
     Column("source", ("Source",)),
     Column("tags", ("Tags",)),
     Column("quantity", ("Lineitem quantity",), Holds.NUMBER, required=True),

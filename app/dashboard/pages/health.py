@@ -64,6 +64,13 @@ def retry(visitor: TheVisitor, owner: ShownClient, connector: str) -> Response:
     return _follow(visitor, _connector(visitor, owner, connector), Retry())
 
 
+@router.post("/connectors/{connector}/dismiss", **_ACTION)
+def dismiss(visitor: TheVisitor, owner: ShownClient, connector: str) -> Response:
+    store = visitor.service.store
+    store.failures(_connector(visitor, owner, connector).address).close(store.db.now())
+    return go_to(Links(owner.name).to("health"))
+
+
 @router.post("/connectors/{connector}/pull", **_ACTION)
 def pull(visitor: TheVisitor, owner: ShownClient, connector: str) -> Response:
     found = _connector(visitor, owner, connector)

@@ -1,58 +1,72 @@
 """Uploading a file. It stays in the browser between its preview and its import, so a preview stores nothing."""
 
-from typing import Any
+from contextlib import suppress
+from datetime import UTC, datetime
+from typing import IO, Any
 from zoneinfo import available_timezones
 
 from fastapi import Request, Response
 from fastapi.concurrency import run_in_threadpool
+from pydantic import Field
 
+from app.connectors import VENDORS
+from app.connectors.generic.profiles import load_profiles
 from app.dashboard import tables, words
-from app.dashboard.destinations import UploadQuery, destination_of, made, new_vendors
+from app.dashboard.choices import Choice, list_column_choices, list_word_choices
 from app.dashboard.links import Links
 from app.dashboard.rendering import render
 from app.dashboard.routes import go_to, pages
-from app.dashboard.sessions import ADMIN_ONLY, OWN_UPLOAD, ShownClient, TheVisitor
+from app.dashboard.sessions import ADMIN_ONLY, OWN_FORM, OWN_UPLOAD, ShownClient, TheVisitor
 from app.dashboard.tables import Table
 from app.dashboard.views import asked
-from app.errors import Problem
-from app.ledger.accounts import Client, Connector
+from app.errors import Problem, UnknownWords
+from app.ledger.accounts import Connector, Role
 from app.ledger.identity import without_emails
-from app.pipeline.layouts import GENERIC_TITLE
-from app.pipeline.previews import SHOWN, Preview, preview
-from app.pipeline.uploads import accept_upload
-from app.routers.imports import received
+from app.pipeline.imports.destinations import Target
+from app.pipeline.imports.effects import NOT_COUNTED
+from app.pipeline.imports.layouts import GENERIC, describe_kind, open_upload
+from app.pipeline.imports.options import Upload, write_options
+from app.pipeline.imports.previews import SHOWN, Preview
+from app.pipeline.imports.requests import accept_file, preview_file
+from app.pipeline.imports.undo import start_undo
+from app.reports.fields import Currency
+from app.routers.imports import ImportQuery, ImportReply, describe_import, received
+from app.routers.shapes import NAME, Zone
+from app.store.store import Store
 
 router = pages("")
 
 _ZONES = sorted(available_timezones())
 _SENDING: dict[str, Any] = {"dependencies": [ADMIN_ONLY, OWN_UPLOAD]}
+_IMPORTS_SHOWN = 50
+
+
+class UploadQuery(ImportQuery):
+    client: str = Field(pattern=NAME)
+    client_timezone: Zone | None = None
+    client_currency: Currency | None = None
+    into: str | None = None
+    """A connector, or the vendor of a new one. Without it, the file's columns choose."""
+    role: Role | None = None
 
 
 @router.get("/upload", dependencies=[ADMIN_ONLY])
-def new_client_form(request: Request) -> Response:
-    return _form(request, [])
+def show_new_client_form(request: Request) -> Response:
+    return _render_form(request, [], [])
 
 
 @router.get("/clients/{client}/upload", dependencies=[ADMIN_ONLY])
-def upload_form(request: Request, visitor: TheVisitor, owner: ShownClient) -> Response:
-    return _form(request, visitor.service.store.accounts.connectors(owner.name))
+def show_upload_form(request: Request, visitor: TheVisitor, owner: ShownClient) -> Response:
+    store = visitor.service.store
+    imports = list(map(describe_import, store.imports.list_page(owner.name, 0, _IMPORTS_SHOWN)))
+    return _render_form(request, store.accounts.connectors(owner.name), imports)
 
 
 @router.post("/upload/preview", **_SENDING)
-async def preview_file(request: Request, visitor: TheVisitor) -> Response:
+async def show_preview(request: Request, visitor: TheVisitor) -> Response:
     store, limit = visitor.service.store, visitor.service.settings.max_file_bytes
     async with received(request, limit) as file:
-        try:
-            query = asked(request, UploadQuery)
-            where = await run_in_threadpool(destination_of, store, query, file, limit)
-            seen = await run_in_threadpool(
-                preview, file, limit, where.client, where.stored or where.vendor, query.wishes
-            )
-        except Problem as problem:
-            # That the file needs an option is a preview's answer, not its failure.
-            return render(request, "preview", seen=None, message=str(problem))
-    kind = seen.task.file_kind or GENERIC_TITLE
-    return render(request, "preview", seen=seen, kind=kind, where=where, tables=_tables(where.client, seen))
+        return await run_in_threadpool(_render_preview, request, store, file, limit)
 
 
 @router.post("/upload/import", **_SENDING)
@@ -60,27 +74,91 @@ async def import_file(request: Request, visitor: TheVisitor) -> Response:
     service, query = visitor.service, asked(request, UploadQuery)
     store, limit = service.store, service.settings.max_file_bytes
     async with received(request, limit) as file:
-        where = await run_in_threadpool(destination_of, store, query, file, limit)
-        connector = await run_in_threadpool(made, store, where, query.role)
-        job = await run_in_threadpool(accept_upload, store, connector, file, limit, query.wishes)
+        target = await run_in_threadpool(_build_target, store, query)
+        job = await run_in_threadpool(accept_file, store, target, query.build_upload(), file, limit)
     service.wake(job.address)
-    return go_to(Links(connector.client).to(f"jobs/{job.id}"))
+    return go_to(Links(job.address.client).to(f"jobs/{job.id}"))
 
 
-def _form(request: Request, connectors: list[Connector]) -> Response:
-    return render(request, "upload", connectors=connectors, vendors=new_vendors(connectors), zones=_ZONES)
+@router.post("/clients/{client}/imports/{import_id}/undo", dependencies=[ADMIN_ONLY, OWN_FORM])
+def undo_import(visitor: TheVisitor, owner: ShownClient, import_id: str) -> Response:
+    job = start_undo(visitor.service.store, owner.name, import_id, datetime.now(UTC))
+    visitor.service.wake(job.address)
+    return go_to(Links(owner.name).to(f"jobs/{job.id}"))
 
 
-def _tables(client: Client, seen: Preview) -> dict[str, Table]:
-    task = seen.task
-    columns = [
-        [tables.text(field), tables.text(header), tables.text(task.formats.get(field))]
-        for field, header in task.mapping.items()
+def _render_form(request: Request, connectors: list[Connector], imports: list[ImportReply]) -> Response:
+    # A new connector is named after its vendor, so that name must be free.
+    taken = {connector.name for connector in connectors}
+    vendors = [name for name, vendor in VENDORS.items() if (vendor.files or name == GENERIC) and name not in taken]
+    profiles = [(key, profile.name) for key, profile in load_profiles().items()]
+    return render(
+        request, "upload", connectors=connectors, vendors=vendors, zones=_ZONES, profiles=profiles, imports=imports
+    )
+
+
+def _render_preview(request: Request, store: Store, file: IO[bytes], limit: int) -> Response:
+    try:
+        query = asked(request, UploadQuery)
+    except Problem as problem:
+        return render(request, "preview", seen=None, message=str(problem), columns=[], meanings=[])
+    upload, target = query.build_upload(), _build_target(store, query)
+    try:
+        seen = preview_file(store, target, upload, file, limit)
+    except Problem as problem:
+        # That the file needs an answer is a preview's result, not its failure.
+        unknown = problem.words if isinstance(problem, UnknownWords) else []
+        message = "Some of its words do not say whether money moved. Choose what each means." if unknown else problem
+        columns = _list_columns(file, target.vendor, upload, None, limit)
+        meanings = list_word_choices(query.rule, unknown)
+        return render(request, "preview", seen=None, message=str(message), columns=columns, meanings=meanings)
+    return render(
+        request,
+        "preview",
+        seen=seen,
+        kind=describe_kind(seen.task),
+        where=seen.destination,
+        role=query.role,
+        remembered=write_options(seen.task.remembered),
+        tables=_build_tables(seen),
+        columns=_list_columns(file, seen.destination.connector.vendor, upload, seen, limit),
+        meanings=list_word_choices(query.rule, []),
+    )
+
+
+def _build_target(store: Store, query: UploadQuery) -> Target:
+    vendors = {connector.name: connector.vendor for connector in store.accounts.connectors(query.client)}
+    vendor = query.into and vendors.get(query.into, query.into)
+    return Target(query.client, query.into, vendor, query.role, query.client_currency, query.client_timezone)
+
+
+def _list_columns(
+    file: IO[bytes], vendor: str | None, upload: Upload, seen: Preview | None, limit: int
+) -> list[Choice]:
+    digests = {seen.task.headers_digest} if seen else set()
+    # A file that cannot be opened has no columns, and the preview has said why.
+    with suppress(Problem), open_upload(file, upload.options, digests, limit) as table:
+        return list_column_choices(table, vendor, upload, seen.task.mapping if seen else None)
+    return []
+
+
+def _build_tables(seen: Preview) -> dict[str, Table]:
+    totals = [
+        [
+            tables.text(words.label(name), tone=None if name == NOT_COUNTED else name),
+            tables.number(total.rows),
+            tables.money(total.amount, currency),
+        ]
+        for name, currency, total in seen.effects.list_totals()
+    ]
+    changes = [
+        [tables.text(words.label(change)), tables.number(total.rows), tables.money(total.amount, currency, signed=True)]
+        for change, currency, total in seen.effects.list_changes()
     ]
     rows = [
         [
             tables.text(without_emails(row.order_id), note=f"Line {record.line}"),
-            tables.moment(row.transaction_at, client.zone),
+            tables.moment(row.transaction_at, seen.destination.client.zone),
             tables.text(without_emails(row.product_name or row.product_id or "")),
             tables.text("Known" if row.customer_identity_sha else "None"),
             tables.text(words.label(row.status)),
@@ -89,9 +167,10 @@ def _tables(client: Client, seen: Preview) -> dict[str, Table]:
         for record in seen.first_records
         for row in record.state
     ]
-    rejected = [[tables.text(f"Line {one.line}"), tables.text(one.cause)] for one in seen.first_rejected]
+    rejected = [[tables.text(f"Line {failed.line}"), tables.text(failed.cause)] for failed in seen.first_rejected]
     return {
-        "columns": Table("columns", ("Field", "Column in the file", "Read as"), columns),
+        "totals": Table("totals", ("In this file", "Rows", "Amount"), totals),
+        "changes": Table("changes", ("In the ledger", "Rows", "Amount"), changes),
         "rows": Table("first-rows", ("Order", "Time", "Product", "Customer", "Status", "Amount"), rows[:SHOWN]),
         "rejected": Table("rejected", ("Line", "Why it cannot be read"), rejected),
     }

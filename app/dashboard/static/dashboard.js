@@ -29,3 +29,6 @@ if (switcher) {
 // On a narrow screen, the current tab may be out of sight.
 const tab = document.querySelector(".tabs [aria-current]");
 if (tab) tab.parentElement.scrollLeft = tab.offsetLeft - innerWidth / 3;
+document.querySelectorAll("form[data-confirm]").forEach((form) => {
+  form.addEventListener("submit", (event) => confirm(form.dataset.confirm) || event.preventDefault());
+});

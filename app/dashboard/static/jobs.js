@@ -1,6 +1,8 @@
 // Sends an upload, and follows a job. The server writes every answer, in an element with the id `result`.
 
 const UNREACHABLE = "The service did not answer. Check your connection, and try again.";
+const FIRST_PAUSE = 700;
+const LONGEST_PAUSE = 5000;
 
 function notice(text, kind = "") {
   return Object.assign(document.createElement("p"), { className: `notice ${kind}`, textContent: text });
@@ -10,50 +12,84 @@ async function resultOf(address, request) {
   try {
     const reply = await fetch(address, request);
     const result = new DOMParser().parseFromString(await reply.text(), "text/html").querySelector("#result");
-    if (!result) return notice(reply.ok ? "Your session has ended. Reload the page, and sign in." : UNREACHABLE, "danger");
+    if (reply.status >= 500 || !(result || reply.ok)) return unreachable(result?.textContent);
+    if (!result) return notice("Your session has ended. Reload the page, and sign in.", "danger");
     return reply.ok ? result : notice(result.textContent, "danger");
   } catch {
-    return notice(UNREACHABLE, "danger");
+    return unreachable();
   }
 }
 
+function unreachable(text = UNREACHABLE) {
+  const result = notice(text, "danger");
+  result.dataset.unreachable = "true";
+  return result;
+}
+
 export async function follow(shown) {
+  const waiting = notice("The connection was lost. The job carries on, and this page is trying to reach it.", "warning");
+  let pause = FIRST_PAUSE;
   while (shown.dataset.follow && shown.isConnected) {
-    await new Promise((resume) => setTimeout(resume, 700));
+    await new Promise((resume) => setTimeout(resume, pause));
     const next = await resultOf(shown.dataset.follow);
+    if (next.dataset.unreachable) {
+      shown.append(waiting);
+      pause = Math.min(2 * pause, LONGEST_PAUSE);
+      continue;
+    }
     shown.replaceWith(next);
     shown = next;
+    pause = FIRST_PAUSE;
   }
 }
 
 export function watchUpload(form) {
-  const [file, map, outcome] = ["file", "map", "outcome"].map((id) => document.getElementById(id));
+  const [file, outcome] = ["file", "outcome"].map((id) => document.getElementById(id));
+  // The drop-downs are part of the answer, which is gone while the next one is awaited.
+  let choices = [];
+
+  function buildQuery() {
+    const fields = [...new FormData(form)].filter(([, value]) => value);
+    const isChoice = ([name]) => name === "map" || name === "rule";
+    if (outcome.querySelector("[data-choices]")) choices = fields.filter(isChoice);
+    return new URLSearchParams([...fields.filter((field) => !isChoice(field)), ...choices, ["name", file.files[0].name]]);
+  }
 
   async function send(step) {
     // Not the whole form's validity: a preview does not need the role that its answer asks for.
-    if (![...form.querySelectorAll("input")].every((input) => input.reportValidity())) return;
-    const query = new URLSearchParams(new FormData(form));
-    query.set("name", file.files[0].name);
-    for (const line of map.value.split("\n")) if (line.trim()) query.append("map", line);
+    if (![...form.querySelectorAll("input")].every((input) => input.reportValidity())) {
+      // A preview of other options must not be imported.
+      outcome.querySelector("[value=import]")?.remove();
+      return;
+    }
+    const query = buildQuery();
     // A later request takes this one's place, so a slow answer never shows a preview of other options.
     const waiting = notice(step === "import" ? "Sending the file…" : "Reading the file…");
+    const hadFocus = outcome.contains(document.activeElement);
     outcome.replaceChildren(waiting);
-    // The button that had the focus has just gone.
-    if (step === "import") outcome.focus();
+    if (hadFocus) outcome.focus();
     const result = await resultOf(`/upload/${step}?${query}`, {
       method: "POST",
       headers: { "X-Form-Token": form.dataset.token },
       body: file.files[0],
     });
+    if (!waiting.isConnected) return;
     waiting.replaceWith(result);
     if (result.querySelector("[data-needs-options]")) document.getElementById("options").open = true;
+    // A reload then shows the job, and not an empty form.
+    if (result.dataset.job) history.replaceState(null, "", result.dataset.job);
     await follow(result);
   }
 
   form.addEventListener("change", (event) => {
-    // A preview of other options must not be imported.
-    if (file.files.length || event.target === file) outcome.replaceChildren();
+    if (event.target === file) {
+      choices = [];
+      outcome.replaceChildren();
+    }
     if (file.files.length) send("preview");
+  });
+  outcome.addEventListener("change", (event) => {
+    if (event.target.matches("select")) send("preview");
   });
   form.addEventListener("submit", (event) => {
     event.preventDefault();

@@ -1,34 +1,36 @@
 """What kind of file this is, and which of its columns are read."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import AbstractContextManager
 from functools import partial
 from typing import IO, NamedTuple
-from zoneinfo import ZoneInfo
 
 from app.connectors import VENDORS
 from app.connectors.contract import FileKind
-from app.connectors.generic import columns as generic
+from app.connectors.generic.headers import find_usual_fields, is_own_layout
+from app.connectors.generic.profiles import get_profile, recognize_profile
 from app.errors import Invalid
-from app.files import Column, Sheet
-from app.files.columns import Picked, fitting, folded, pick
+from app.files import Column
+from app.files.columns import Picked, fitting, folded, parse_map, pick
 from app.files.detect import open_table
-from app.files.parsed_table import Hints, read_sheet
+from app.files.profile import Profile, get_first_headers, parse_columns
 from app.files.raw_table import Table
-from app.store.jobs import Import
+from app.pipeline.imports.options import NO_PROFILE, digest_headers
+from app.store.jobs import Import, ImportOptions
 
 GENERIC = "generic"
-GENERIC_TITLE = "a file of generic records"
+_GENERIC_TITLE = "a file of generic records"
 
 Chosen = Mapping[str, str]
-"""The user's `--map`."""
+"""The header that the user named for each field."""
 
 
 class Layout(NamedTuple):
     vendor: str
-    kind: FileKind | None
+    kind: FileKind | None = None
     """None for generic records."""
-    picked: Picked
+    profile: Profile | None = None
+    """For generic records in a known layout."""
 
 
 class _Fit(NamedTuple):
@@ -38,19 +40,31 @@ class _Fit(NamedTuple):
     found: int
 
 
-def table_of(file: IO[bytes], chosen: Chosen, limit: int) -> AbstractContextManager[Table]:
-    return open_table(file, partial(_score, chosen), limit)
+def open_upload(
+    file: IO[bytes], options: ImportOptions, known_digests: Collection[str], limit: int
+) -> AbstractContextManager[Table]:
+    """Open a file as a table. The options, and the headers of earlier files, help to find its header."""
+    profile = _get_chosen_profile(options)
+    columns = {**(profile.columns if profile else {}), **parse_columns(options.map)}
+    return open_table(file, partial(_score, get_first_headers(columns), known_digests), limit)
 
 
-def layout_of(table: Table, vendor: str | None, chosen: Chosen, *, legacy: bool) -> Layout:
-    """How a connector of that vendor would read the file. Without a vendor, the file's columns choose one."""
+def find_layout(headers: Sequence[str], vendor: str | None, options: ImportOptions, *, legacy: bool) -> Layout:
+    """Find how a connector of that vendor would read the file. Without a vendor, the file's columns choose one."""
     if vendor not in (None, *VENDORS):
         raise Invalid(f"There is no vendor {vendor!r}. Use one of: {', '.join(VENDORS)}.")
     if legacy and vendor and not VENDORS[vendor].has_orders:
         raise Invalid(f"A {vendor} connector never holds sales. Import order totals into a cart's connector.")
-    if legacy:
-        return Layout(vendor or GENERIC, None, generic.picked_from(table, chosen))
-    headers = table.headers
+    chosen_profile = _get_chosen_profile(options)
+    profile = chosen_profile if options.profile else recognize_profile(headers)
+    if legacy or (profile and vendor in (None, GENERIC)):
+        return Layout(vendor or GENERIC, None, profile)
+    if profile:
+        raise Invalid(
+            f"This is read as {profile.name}, and a {vendor} connector takes no such file. "
+            "Import it into a generic connector (--vendor generic)."
+        )
+    chosen = get_first_headers(parse_columns(options.map))
     own = _fits(headers, chosen, [vendor]) if vendor else []
     if not (own and (chosen or not own[0].lacking)) and (known := _recognised(headers, chosen, vendor)):
         if vendor not in (None, known.vendor):
@@ -60,7 +74,7 @@ def layout_of(table: Table, vendor: str | None, chosen: Chosen, *, legacy: bool)
             )
         own = [known]
     if own:
-        return Layout(own[0].vendor, own[0].kind, _picked(headers, own[0].kind, chosen))
+        return Layout(own[0].vendor, own[0].kind)
     if vendor and VENDORS[vendor].files:
         # No kind of this vendor has all the mapped fields, and this says so.
         pick(headers, VENDORS[vendor].files[0].columns, chosen)
@@ -69,39 +83,41 @@ def layout_of(table: Table, vendor: str | None, chosen: Chosen, *, legacy: bool)
             f"A {vendor} connector takes a file only of order totals from an earlier system, "
             "with --legacy. Import other files into a generic connector."
         )
-    return Layout(GENERIC, None, generic.picked_from(table, chosen))
+    return Layout(GENERIC)
 
 
-def kind_of(vendor: str, task: Import) -> FileKind | None:
+def pick_vendor_columns(headers: Sequence[str], kind: FileKind, options: ImportOptions) -> Picked:
+    if options.rule:
+        raise Invalid(f"This is {kind.title}, whose words are known. Leave out --rule.")
+    try:
+        return pick(headers, kind.columns, parse_map(options.map))
+    except Invalid as error:
+        raise Invalid(f"This cannot be read as {kind.title}. {error}") from None
+
+
+def get_kind(vendor: str, task: Import) -> FileKind | None:
     kinds = [kind for kind in VENDORS[vendor].files if kind.title == task.file_kind]
     if task.file_kind and not kinds:
         raise Invalid(f"This version no longer knows {task.file_kind}. Import the file again.")
     return kinds[0] if kinds else None
 
 
-@contextmanager
-def sheet_of(table: Table, kind: FileKind | None, task: Import, limit: int) -> Iterator[Sheet]:
-    """The table, read by the mapping that was fixed at the upload."""
-    columns = kind.columns if kind else generic.COLUMNS
-    fields = [column.field for column in columns]
-    picked = pick(table.headers, columns, dict.fromkeys(fields, "") | task.mapping)
-    hints = Hints(task.name, task.currency, ZoneInfo(task.timezone), task.date_order, task.decimal_mark)
-    with read_sheet(table, fields, picked, hints, limit) as sheet:
-        yield sheet
+def describe_kind(task: Import) -> str:
+    """Say what an import took its file for, as in "a Shopify orders export"."""
+    if task.profile and task.profile.name:
+        return f"a file in the layout of {task.profile.name}"
+    return task.file_kind or _GENERIC_TITLE
 
 
-def _picked(headers: Sequence[str], kind: FileKind, chosen: Chosen) -> Picked:
-    try:
-        return pick(headers, kind.columns, chosen)
-    except Invalid as error:
-        raise Invalid(f"This cannot be read as {kind.title}. {error}") from None
+def _get_chosen_profile(options: ImportOptions) -> Profile | None:
+    return get_profile(options.profile) if options.profile and options.profile != NO_PROFILE else None
 
 
 def _recognised(headers: Sequence[str], chosen: Chosen, vendor: str | None) -> _Fit | None:
     """The vendor's export that these columns are, unless they are laid out or mapped as generic records."""
-    if vendor in (None, GENERIC) and (generic.is_own_layout(headers, chosen) or (vendor and chosen.get("order_id"))):
+    if vendor in (None, GENERIC) and (is_own_layout(headers, chosen) or (vendor and chosen.get("order_id"))):
         return None
-    has_orders = any(column.required for column in fitting(headers, generic.COLUMNS, chosen))
+    has_orders = "order_id" in find_usual_fields(headers, chosen)
     # A file of sales may well name a campaign and a cost.
     vendors = [name for name, one in VENDORS.items() if one.has_orders or not has_orders]
     mapped = {} if vendor else chosen
@@ -140,7 +156,13 @@ def _measured(headers: Sequence[str], columns: Sequence[Column], chosen: Chosen)
     return sum(column.required and column not in found for column in columns), len(found)
 
 
-def _score(chosen: Chosen, cells: Sequence[str]) -> int:
-    every = [generic.COLUMNS, *(kind.columns for vendor in VENDORS.values() for kind in vendor.files)]
-    measures = (_measured(cells, columns, chosen) for columns in every)
+def _score(chosen: Chosen, known_digests: Collection[str], cells: Sequence[str]) -> int:
+    if recognize_profile(cells) or (known_digests and digest_headers(cells) in known_digests):
+        return 3
+    generic = find_usual_fields(cells, chosen)
+    kinds = (kind for vendor in VENDORS.values() for kind in vendor.files)
+    measures = [
+        (int("order_id" not in generic), len(generic)),
+        *(_measured(cells, kind.columns, chosen) for kind in kinds),
+    ]
     return max(3 if found > 1 and not lacking else min(found, 2) for lacking, found in measures)

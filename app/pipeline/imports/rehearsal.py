@@ -46,7 +46,7 @@ def rehearse(writer: Writer, pieces: Iterable[list[Outcome]]) -> Rehearsal | Non
 def perform(writer: Writer, rehearsal: Rehearsal) -> int | None:
     """The count of rows written, or None if the ledger holds something that the rehearsal knew nothing of."""
     orders, ties, blocks, rows = rehearsal
-    if writer.sales.of_orders(orders) or tied_orders(writer.sales, ties) or writer.failures.of_orders(orders):
+    if writer.sales.of_orders(orders) or tied_orders(writer.sales, ties) or writer.failures.of_orders({"", *orders}):
         return None
     writer.lease.check()
     writer.sales.write(blocks)

@@ -1,0 +1,39 @@
+"""Rows grouped on disk by a key, so that a file of any size can be worked on one part at a time."""
+
+import io
+import zlib
+from collections.abc import Iterator
+from typing import IO
+
+import polars as pl
+
+_PARTITION = "_partition"
+
+
+class Partitions:
+    """Rows with the same key are in the same partition, in the order in which they were added."""
+
+    def __init__(self, file: IO[bytes], count: int) -> None:
+        self._file = file
+        self._places: list[list[tuple[int, int]]] = [[] for _ in range(count)]
+        self.rows = 0
+
+    def add(self, frame: pl.DataFrame, key: str) -> None:
+        # Polars' own hash changes between its versions, and a job may resume after an upgrade.
+        keys = frame[key].unique()
+        indexes = [zlib.crc32(text.encode()) % len(self._places) for text in keys.to_list()]
+        index_of_row = frame[key].replace_strict(keys, indexes, return_dtype=pl.Int32).alias(_PARTITION)
+        parts = frame.with_columns(index_of_row).partition_by(_PARTITION, include_key=False, as_dict=True)
+        for (index,), part in parts.items():
+            packed = part.write_ipc_stream(None, compat_level=pl.CompatLevel.oldest()).getvalue()
+            start = self._file.seek(0, io.SEEK_END)
+            self._places[index].append((start, self._file.write(packed)))
+        self.rows += len(frame)
+
+    def __iter__(self) -> Iterator[pl.DataFrame]:
+        for places in filter(None, self._places):
+            yield pl.concat([self._read(start, length) for start, length in places], rechunk=True)
+
+    def _read(self, start: int, length: int) -> pl.DataFrame:
+        self._file.seek(start)
+        return pl.read_ipc_stream(self._file.read(length))

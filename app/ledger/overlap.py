@@ -1,0 +1,158 @@
+"""Comparing a file's records with those that earlier files left for the same orders.
+
+A line without an id is known by its type, time and product. So a second export that spells a time differently would
+count the line again, and an older export would put back a state that has passed.
+"""
+
+from collections.abc import Collection, Sequence
+from datetime import datetime
+from decimal import Decimal
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from app.grouping import grouped
+from app.ledger.derived_ids import is_derived
+from app.ledger.money import ZERO
+from app.ledger.records import State
+from app.ledger.refunded_so_far import is_stated_reversal
+from app.ledger.row import Feed, Row, Status, Trust, by_record
+
+Span = tuple[datetime, datetime] | None
+"""The first and the last time of a file, if it has times."""
+
+_TIME_FIELDS = ("transaction_at", "transaction_timestamp_source", "transaction_timestamp_trust")
+
+
+class Overlap(NamedTuple):
+    states: list[State]
+    """The file's states, each under the id of the stored line that it repeats."""
+    absent: list[Row]
+    """The first row of each stored line that the file should hold, and lacks."""
+    older: set[int]
+    """The positions of the states that would undo what a newer export showed."""
+
+
+def compare_with_stored(
+    states: Sequence[State], stored: Sequence[Row], span: Span, same_file: Collection[str]
+) -> Overlap:
+    """Compare whole orders. `stored` has every row of the orders that `states` name.
+
+    `same_file` has the deliveries of this very file. Read again with other options, it is no older than itself.
+    """
+    records = {
+        key: sorted(rows, key=is_stated_reversal)
+        for key, rows in by_record(row for row in stored if not row.removed).items()
+    }
+    held = {(state[0].order_id, state[0].record_id) for state in states}
+    lacked = grouped((key[0], rows[0]) for key, rows in records.items() if key not in held and is_derived(rows[0]))
+    aligned, older = [], set()
+    for position, state in enumerate(states):
+        head = state[0]
+        record = records.get((head.order_id, head.record_id))
+        if record is None and is_derived(head) and (twin := _find_twin(head, lacked.get(head.order_id, []))):
+            lacked[head.order_id].remove(twin)
+            record = records[twin.order_id, twin.record_id]
+        if record and record[0].feed is Feed.IMPORT:
+            aligned.append(_align(state, record[0]))
+            if _is_older(state, record) and any(row.delivery_id not in same_file for row in record):
+                older.add(position)
+        else:
+            aligned.append(state)
+
+    heads = grouped((state[0].order_id, state[0]) for state in aligned if lacked.get(state[0].order_id))
+    absent = [
+        row for order_id, lines in heads.items() for row in _find_absent(lacked[order_id], lines, records.keys(), span)
+    ]
+    return Overlap(aligned, absent, older)
+
+
+def _find_twin(head: Row, candidates: Sequence[Row]) -> Row | None:
+    """Find the stored line that differs from this one only in the precision of its time."""
+    for row in candidates:
+        is_alike = _describe_line(row) == _describe_line(head)
+        if is_alike and (_is_rounded_from(head, row) or _is_rounded_from(row, head)):
+            return row
+    return None
+
+
+def _describe_line(row: Row) -> tuple[object, ...]:
+    return row.transaction_type, row.product_id or row.product_name, row.is_legacy
+
+
+def _is_rounded_from(coarse: Row, fine: Row) -> bool:
+    """Tell whether one row's time is the other's, or the other's without its fraction, seconds or time of day."""
+    if not (coarse.transaction_at and fine.transaction_at):
+        return False
+    if coarse.transaction_timestamp_trust is Trust.UNTRUSTED:
+        return is_derived(coarse) and is_derived(fine) and _get_written_day(coarse) == _get_written_day(fine)
+    whole_second = fine.transaction_at.replace(microsecond=0)
+    is_timed = fine.transaction_timestamp_trust is not Trust.UNTRUSTED
+    return is_timed and coarse.transaction_at in (fine.transaction_at, whole_second, whole_second.replace(second=0))
+
+
+def _get_written_day(row: Row) -> str:
+    _, _, time = row.record_id.split(":", 2)
+    return time[: len("2026-03-02")]
+
+
+def _align(state: State, stored: Row) -> State:
+    """Give a state the stored line's id, and its time too where that is the more precise."""
+    head = state[0]
+    if head.record_id != stored.record_id:
+        state = tuple(_rename(row, head.record_id, stored.record_id) for row in state)
+    is_same_time = all(getattr(head, field) == getattr(stored, field) for field in _TIME_FIELDS)
+    if not is_same_time and _is_rounded_from(head, stored):
+        timing = {field: getattr(stored, field) for field in _TIME_FIELDS}
+        state = tuple(replace(row, **timing) if row.transaction_at == head.transaction_at else row for row in state)
+    return state
+
+
+def _rename(row: Row, old_id: str, new_id: str) -> Row:
+    parent = new_id if row.parent_txn_id == old_id else row.parent_txn_id
+    return replace(row, record_id=new_id, txn_id=row.txn_id.removesuffix(old_id) + new_id, parent_txn_id=parent)
+
+
+def _is_older(state: State, record: Sequence[Row]) -> bool:
+    """Tell whether a state is of an earlier stage: a pending sale only moves on, and refunds only add up."""
+    if state[0].source_updated_at and record[0].source_updated_at:
+        return False
+    if _sum_sold(state, Status.PENDING) > _sum_sold(record, Status.PENDING):
+        # An order that has grown since it was paid owes money again.
+        is_grown = _sum_sold(state, *Status) > _sum_sold(record, *Status) and _sum_sold(state, Status.PAID) > 0
+        return not is_grown and any(row.status in (Status.PAID, Status.VOIDED) for row in record)
+    return state[0].status is Status.PAID and _sum_refunded(state) < _sum_refunded(record)
+
+
+def _sum_sold(rows: Sequence[Row], *statuses: Status) -> Decimal:
+    return sum((row.net_value for row in rows if row.status in statuses and not is_stated_reversal(row)), ZERO)
+
+
+def _sum_refunded(rows: Sequence[Row]) -> Decimal:
+    """Add up the stated refunds. Chargebacks are left out, because one that is won goes away again."""
+    return sum((row.order_total or ZERO for row in rows if row.is_refund and is_stated_reversal(row)), ZERO)
+
+
+def _find_absent(
+    lacked: Sequence[Row], lines: Sequence[Row], stored_ids: Collection[tuple[str, str]], span: Span
+) -> list[Row]:
+    """Find, among one order's stored lines that a file lacks, those that its `lines` may have replaced."""
+    kinds = {_get_kind(line) for line in lines}
+    new_amounts = {
+        (_get_kind(line), line.net_value) for line in lines if (line.order_id, line.record_id) not in stored_ids
+    }
+
+    def is_absent(row: Row) -> bool:
+        if _get_kind(row) not in kinds:
+            return False
+        if not row.is_reversal or not (span and row.transaction_at):
+            return True
+        # An order's refunds may well be spread over the files of several months.
+        return span[0] <= row.transaction_at <= span[1] or (_get_kind(row), row.net_value) in new_amounts
+
+    return list(filter(is_absent, lacked))
+
+
+def _get_kind(row: Row) -> tuple[bool, bool, bool]:
+    """Sales, upsells and rebills are one kind here, since a rule can turn one into another."""
+    return row.is_refund, row.is_chargeback, row.is_legacy

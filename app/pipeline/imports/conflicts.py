@@ -1,0 +1,137 @@
+"""Where a file disagrees with earlier ones. Only the user knows whether a stored line that it lacks is stale."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from app.connectors.contract import Accepted, Outcome, Rejected
+from app.errors import Conflict
+from app.ledger.accounts import Address
+from app.ledger.ads import Fact, Snapshot
+from app.ledger.downloads import merge_with_stored
+from app.ledger.money import written
+from app.ledger.overlap import Span, compare_with_stored
+from app.ledger.records import removed_by
+from app.ledger.row import Row, rows_of
+from app.store.jobs import Absent, Import
+from app.store.store import Store
+
+_LISTED = 10
+
+
+class Reconciled(NamedTuple):
+    outcomes: list[Outcome]
+    """What to write in place of the chunk. Absent lines are removed, unless the user said to keep them."""
+    absent: list[str]
+    """A description of each stored line that the chunk lacks."""
+    older: int
+    """How many records are left out because the ledger holds a later state of them."""
+    is_adjusted: bool
+
+
+class Reconciler:
+    """Sets the chunks of one file against what their connector holds."""
+
+    def __init__(self, store: Store, address: Address, task: Import, span: Span) -> None:
+        self._sales = store.sales(address)
+        self._snapshots = store.snapshots(address)
+        self._absent = task.absent
+        self._span = span
+        self._has_imported_rows = self._sales.has_rows("feed = 'import'")
+        self._same_file = store.imports.list_uploads_of(address, task.digest) if self._has_imported_rows else set()
+        self.is_needed = self._has_imported_rows or self._snapshots.has_any()
+
+    def reconcile(self, outcomes: list[Outcome]) -> Reconciled:
+        accepted = [outcome for outcome in outcomes if type(outcome) is Accepted]
+        if accepted and self._has_imported_rows:
+            return self._reconcile_sales(outcomes, accepted)
+        return self._reconcile_ads(outcomes)
+
+    def _reconcile_sales(self, outcomes: list[Outcome], accepted: list[Accepted]) -> Reconciled:
+        stored = rows_of(self._sales.of_orders({outcome.row.order_id for outcome in accepted}))
+        overlap = compare_with_stored([outcome.state for outcome in accepted], stored, self._span, self._same_file)
+        older: Collection[int] = () if self._absent is Absent.REMOVE else overlap.older
+        # A line that cannot be read is not absent. Without its id, it may be any line of its order.
+        unread = {(outcome.order_id, outcome.record_id) for outcome in outcomes if type(outcome) is Rejected}
+        absent = [
+            row for row in overlap.absent if unread.isdisjoint([(row.order_id, row.record_id), (row.order_id, "")])
+        ]
+        is_aligned = any(state is not outcome.state for state, outcome in zip(overlap.states, accepted, strict=True))
+        if not (absent or older or is_aligned):
+            return Reconciled(outcomes, [], 0, is_adjusted=False)
+
+        # An order's stale lines go in the same write as the lines that replace them.
+        stale = () if self._absent is Absent.KEEP else absent
+        adjusted: list[Outcome] = [_build_removal(row, accepted[0].row) for row in stale]
+        for position, (state, outcome) in enumerate(zip(overlap.states, accepted, strict=True)):
+            if position not in older:
+                adjusted.append(Accepted(state, outcome.line))
+        adjusted += [outcome for outcome in outcomes if type(outcome) is not Accepted]
+        return Reconciled(adjusted, list(map(_describe_row, absent)), len(older), is_adjusted=True)
+
+    def _reconcile_ads(self, outcomes: list[Outcome]) -> Reconciled:
+        snapshots = [outcome for outcome in outcomes if type(outcome) is Snapshot]
+        stored = self._snapshots.read_facts(snapshots)
+        adjusted: list[Outcome] = []
+        absent: list[str] = []
+        for outcome in outcomes:
+            # A model's credit is shared out over the whole day, so such a snapshot is never part of one.
+            if type(outcome) is Snapshot and outcome.facts and not outcome.model and outcome.key in stored:
+                merged = merge_with_stored(outcome, stored[outcome.key], keep_doubtful=self._absent is Absent.KEEP)
+                absent += [_describe_fact(outcome, fact) for fact in merged.doubtful]
+                adjusted.append(merged.snapshot)
+            else:
+                adjusted.append(outcome)
+        return Reconciled(adjusted, absent, 0, is_adjusted=bool(stored))
+
+
+@dataclass
+class Disagreements:
+    """What reconciling the chunks of a file has found so far."""
+
+    absent: int = 0
+    first_absent: list[str] = field(default_factory=list)
+    older: int = 0
+
+    def add(self, reconciled: Reconciled) -> None:
+        self.absent += len(reconciled.absent)
+        self.first_absent = [*self.first_absent, *reconciled.absent[:_LISTED]][:_LISTED]
+        self.older += reconciled.older
+
+    def build_conflict(self) -> Conflict:
+        listed = "".join(f"\n  {line}" for line in self.first_absent)
+        more = f"\n  and {self.absent - _LISTED:,} more" if self.absent > _LISTED else ""
+        return Conflict(
+            "Nothing was written. The ledger holds lines that this file lacks, and may be meant to replace:"
+            f"{listed}{more}\n"
+            "If this file corrects them, import it with --absent remove (?absent=remove). "
+            "If they belong to another file, use --absent keep."
+        )
+
+    def list_warnings(self) -> list[str]:
+        if not self.older:
+            return []
+        return [
+            f"This file seems older than one already imported. For {self.older:,} of its records the ledger has a "
+            "later state, such as paid instead of pending, which was kept. If this file is the right one, "
+            "import it again with --absent remove."
+        ]
+
+
+def _build_removal(row: Row, cause: Row) -> Accepted:
+    return Accepted((replace(removed_by(row, cause), source_updated_at=None),))
+
+
+def _describe_row(row: Row) -> str:
+    return (
+        f"order {row.order_id}: {row.transaction_type} of {written(row.net_value, row.currency)} {row.currency}, "
+        f"{row.transaction_at or 'undated'}, product {row.product_id or row.product_name or 'not given'}"
+    )
+
+
+def _describe_fact(snapshot: Snapshot, fact: Fact) -> str:
+    its_id, name = fact.place.at(snapshot.level)
+    spend = written(fact.spend, fact.currency)
+    return f"{snapshot.level} {name or its_id or 'without a name'}: spend of {spend} {fact.currency}, {snapshot.day}"

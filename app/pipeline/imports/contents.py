@@ -1,0 +1,168 @@
+"""A file's records, read to the end before any is written, and kept on disk in chunks."""
+
+import pickle
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from datetime import datetime
+from operator import attrgetter
+from tempfile import TemporaryFile
+from typing import NamedTuple, Protocol
+from zoneinfo import ZoneInfo
+
+from msgspec.structs import replace
+
+from app.connectors.contract import Accepted, FileKind, Outcome, Rejected, Source
+from app.connectors.generic.mapping import pick_columns
+from app.errors import Invalid
+from app.files import Sheet
+from app.files.columns import pick
+from app.files.parsed_table import Hints, read_sheet
+from app.files.profile import Profile, Term
+from app.files.raw_table import Table
+from app.files.spool import Spool
+from app.ledger.overlap import Span
+from app.ledger.times import parse_time
+from app.pipeline.imports.layouts import get_kind
+from app.store.jobs import Import
+
+CHUNK_LINES = 40_000
+CHUNK_ROWS = 20_000
+"""For a vendor's export, one of whose records may be many rows."""
+_PIECE_LINES = 300
+
+
+class Chunk(Protocol):
+    def __len__(self) -> int: ...
+
+    def read(self) -> list[Outcome]: ...
+
+    def read_pieces(self, size: int) -> Iterator[list[Outcome]]: ...
+
+
+class Contents(NamedTuple):
+    task: Import
+    """With what reading the file has shown."""
+    total: int
+    """The sum of the chunks' lengths."""
+    read_chunks: Callable[[], Iterator[Chunk]]
+    """The chunks are the same each time that a file is read, so a job's progress can count their records."""
+    read_sales: Callable[[], Iterator[Chunk]]
+    """The same without refunds and chargebacks."""
+    span: Span = None
+
+
+class ReadChunk:
+    """Outcomes that have been read already."""
+
+    def __init__(self, outcomes: list[Outcome]) -> None:
+        self._outcomes = outcomes
+
+    def __len__(self) -> int:
+        return len(self._outcomes)
+
+    def read(self) -> list[Outcome]:
+        return self._outcomes
+
+    def read_pieces(self, size: int) -> Iterator[list[Outcome]]:
+        yield self._outcomes
+
+
+@contextmanager
+def read_contents(table: Table, source: Source, task: Import, limit: int) -> Iterator[Contents]:
+    """Read a table as the task says. Raises `Invalid` if it is damaged, or its total would be a guess."""
+    kind = get_kind(source.connector.vendor, task)
+    hints = Hints(task.name, task.currency, ZoneInfo(task.timezone), task.date_order, task.decimal_mark)
+    if kind:
+        fields = [column.field for column in kind.columns]
+        picked = pick(table.headers, kind.columns, dict.fromkeys(fields, "") | task.mapping)
+    else:
+        picked = pick_columns(table, get_task_profile(task))
+        fields = [column.field for column in picked]
+    with ExitStack() as stack:
+        with read_sheet(table, fields, picked, hints, limit) as sheet:
+            task = replace(task, formats=sheet.formats, lines=sheet.count, skipped=sheet.skipped)
+            reading = _read_export(source, kind, sheet, task) if kind else _read_generic(source, sheet, task)
+            contents = stack.enter_context(reading)
+        yield contents
+
+
+def get_task_profile(task: Import) -> Profile:
+    """Get the profile of an import of generic records. One that was stored before profiles has only a mapping."""
+    return task.profile or Profile(columns={field: (Term(header),) for field, header in task.mapping.items()})
+
+
+def refuse_unreadable(contents: Contents) -> None:
+    """Raise if no line can be read, or no sale can: a file's refunds alone would give a false total."""
+    first = _find_first_if_all_fail(contents.read_chunks())
+    if first:
+        raise Invalid(f"No line could be read, so nothing was written. Line {first.line}: {first.cause}")
+    first = _find_first_if_all_fail(contents.read_sales())
+    if first:
+        raise Invalid(f"No sale could be read, so nothing was written. Line {first.line}: {first.cause}")
+
+
+def _find_first_if_all_fail(chunks: Iterable[Chunk]) -> Rejected | None:
+    first = None
+    for outcome in (outcome for chunk in chunks for piece in chunk.read_pieces(_PIECE_LINES) for outcome in piece):
+        if not isinstance(outcome, Rejected):
+            return None
+        first = min(first or outcome, outcome, key=attrgetter("line"))
+    return first
+
+
+@contextmanager
+def _read_generic(source: Source, sheet: Sheet, task: Import) -> Iterator[Contents]:
+    # Loaded here because Polars adds to the start of every command.
+    from app.connectors.generic.files import read_records
+
+    with read_records(source, sheet, get_task_profile(task), CHUNK_LINES, legacy=task.legacy) as records:
+
+        def read_chunks() -> Iterator[Chunk]:
+            if records.broken:
+                yield ReadChunk(list(records.broken))
+            yield from records.read_chunks()
+
+        def read_sales() -> Iterator[Chunk]:
+            return (chunk.keep_sales() for chunk in records.read_chunks())
+
+        formats = {name: words for name, words in task.formats.items() if name in ("file", *task.mapping, "amount")}
+        task = replace(task, formats=formats, lines=records.lines, skipped=records.skipped)
+        yield Contents(task, records.lines, read_chunks, read_sales, _parse_span(source, records.times))
+
+
+@contextmanager
+def _read_export(source: Source, kind: FileKind, sheet: Sheet, task: Import) -> Iterator[Contents]:
+    broken = [Rejected(cause, number) for number, cause in sheet.broken]
+    with TemporaryFile() as file:
+        spool, total = Spool(file), 0
+        for chunk in _split(outcome for outcomes in (broken, kind.read(source, sheet)) for outcome in outcomes):
+            spool.add(pickle.dumps(chunk))
+            total += len(chunk)
+
+        def read_chunks() -> Iterator[Chunk]:
+            return (ReadChunk(pickle.loads(packed)) for packed in spool)
+
+        # In a vendor's export, a refund is rejected together with its order.
+        yield Contents(task, total, read_chunks, read_sales=lambda: iter(()))
+
+
+def _split(outcomes: Iterable[Outcome]) -> Iterator[list[Outcome]]:
+    chunk: list[Outcome] = []
+    rows = 0
+    for outcome in outcomes:
+        chunk.append(outcome)
+        rows += len(outcome.state) if isinstance(outcome, Accepted) else 1
+        if rows >= CHUNK_ROWS:
+            yield chunk
+            chunk, rows = [], 0
+    if chunk:
+        yield chunk
+
+
+def _parse_span(source: Source, texts: Iterable[str]) -> Span:
+    times: list[datetime] = []
+    for text in texts:
+        # Its line is rejected for the same reason.
+        with suppress(Invalid):
+            times.append(parse_time(text, "transaction_at", source.zone, source.client.zone)[0])
+    return (min(times), max(times)) if times else None

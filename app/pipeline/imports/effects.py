@@ -1,0 +1,95 @@
+"""What a file would do to the ledger: its totals by class, and the rows and money added, changed and removed."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from decimal import Decimal
+from enum import StrEnum
+
+from app.ledger.ads import Fact, Snapshot
+from app.ledger.money import ZERO
+from app.ledger.records import is_change
+from app.ledger.row import Class, Entry, RowKey
+from app.pipeline.writer import Plan
+
+NOT_COUNTED = "not_counted"
+"""In place of a class, for rows that are pending, declined, voided or tests."""
+SPEND = "spend"
+
+
+class Change(StrEnum):
+    ADDED = "added"
+    CHANGED = "changed"
+    REMOVED = "removed"
+
+
+@dataclass
+class Sum:
+    rows: int = 0
+    amount: Decimal = ZERO
+
+    def add(self, amount: Decimal) -> None:
+        self.rows += 1
+        self.amount += amount
+
+
+@dataclass
+class Effects:
+    totals: dict[tuple[str, str], Sum] = field(default_factory=dict)
+    """The file's own rows, by class and currency."""
+    changes: dict[tuple[Change, str], Sum] = field(default_factory=dict)
+    """By kind of change and currency. The amount is what net revenue, or ad spend, would move by."""
+
+    def add_rows(self, plan: Plan, own: Iterable[RowKey]) -> None:
+        after = {(row.order_id, row.txn_id): (row, verdict) for row, verdict in plan.after}
+        for row, verdict in filter(None, map(after.get, own)):
+            if not row.removed:
+                name = NOT_COUNTED if verdict.excluded_as else verdict.transaction_class
+                self._get_total(name, row.currency).add(row.net_value)
+        for row, verdict in plan.changed:
+            old = plan.before.get((row.order_id, row.txn_id))
+            self._add_change(None if not old or old[0].removed else old, None if row.removed else (row, verdict))
+
+    def add_ads(self, own: Sequence[Snapshot], merged: Sequence[Snapshot], stored: Mapping[object, list[Fact]]) -> None:
+        for fact in (fact for snapshot in own for fact in snapshot.facts):
+            self._get_total(SPEND, fact.currency).add(fact.spend)
+        for snapshot in (snapshot for snapshot in merged if snapshot.facts):
+            old = {(fact.place, fact.currency): fact for fact in stored.get(snapshot.key, [])}
+            for fact in snapshot.facts:
+                earlier = old.pop((fact.place, fact.currency), None)
+                if earlier is None:
+                    self._get_change(Change.ADDED, fact.currency).add(fact.spend)
+                elif earlier != fact:
+                    self._get_change(Change.CHANGED, fact.currency).add(fact.spend - earlier.spend)
+            for fact in old.values():
+                self._get_change(Change.REMOVED, fact.currency).add(-fact.spend)
+
+    def list_totals(self) -> list[tuple[str, str, Sum]]:
+        order = [*Class, SPEND, NOT_COUNTED]
+        keys = sorted(self.totals, key=lambda key: (key[1], order.index(key[0])))
+        return [(*key, self.totals[key]) for key in keys]
+
+    def list_changes(self) -> list[tuple[Change, str, Sum]]:
+        return [(*key, self.changes[key]) for key in sorted(self.changes, key=lambda key: (key[1], key[0]))]
+
+    def _add_change(self, old: Entry | None, new: Entry | None) -> None:
+        if old and new and old[0].currency == new[0].currency:
+            moved = _count(new) - _count(old)
+            # A row whose class alone moves is the same money.
+            if moved or is_change(new[0], old[0]):
+                self._get_change(Change.CHANGED, new[0].currency).add(moved)
+            return
+        if old:
+            self._get_change(Change.REMOVED, old[0].currency).add(-_count(old))
+        if new:
+            self._get_change(Change.ADDED, new[0].currency).add(_count(new))
+
+    def _get_total(self, name: str, currency: str) -> Sum:
+        return self.totals.setdefault((name, currency), Sum())
+
+    def _get_change(self, change: Change, currency: str) -> Sum:
+        return self.changes.setdefault((change, currency), Sum())
+
+
+def _count(entry: Entry) -> Decimal:
+    row, verdict = entry
+    return ZERO if verdict.excluded_as else row.net_value

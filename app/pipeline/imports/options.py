@@ -1,0 +1,71 @@
+"""What the user says about a file, and what its connector remembers from the last file with the same headers."""
+
+import hashlib
+import shlex
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from msgspec.structs import asdict, replace
+
+from app.files.columns import folded
+from app.files.profile import ORDER_AMOUNTS, REFUNDED_AMOUNTS
+from app.ledger.identity import without_emails
+from app.store.jobs import Absent, ImportOptions
+
+NO_PROFILE = "none"
+"""As `--profile`, this reads a file by its headers alone, with no built-in profile and nothing remembered."""
+
+
+class Upload(NamedTuple):
+    """A file's name, and all that the user said about it."""
+
+    name: str = ""
+    options: ImportOptions = ImportOptions()
+    absent: Absent | None = None
+    legacy: bool = False
+
+
+def digest_headers(headers: Sequence[str]) -> str:
+    """Sum up a set of headers, whatever their order, case and punctuation."""
+    names = sorted(set(map(folded, headers)) - {""})
+    return hashlib.blake2b("\n".join(names).encode(errors="replace"), digest_size=12).hexdigest()
+
+
+def keep_unanswered(remembered: ImportOptions, given: ImportOptions) -> ImportOptions:
+    """Keep the remembered options that the user has not answered anew."""
+    if given.profile:
+        return ImportOptions()
+    fields = {_get_question(pair) for pair in given.map}
+    words = {_get_word(rule) for rule in given.rule}
+    answered = {name: None for name, value in asdict(given).items() if isinstance(value, str)}
+    return replace(
+        remembered,
+        map=tuple(pair for pair in remembered.map if _get_question(pair) not in fields),
+        rule=tuple(rule for rule in remembered.rule if _get_word(rule) not in words),
+        **answered,
+    )
+
+
+def combine_options(given: ImportOptions, remembered: ImportOptions) -> ImportOptions:
+    single = {name: value for name, value in asdict(given).items() if isinstance(value, str)}
+    return replace(remembered, map=given.map + remembered.map, rule=given.rule + remembered.rule, **single)
+
+
+def write_options(options: ImportOptions) -> list[str]:
+    """Write options as a command line would give them."""
+    written = []
+    for name, value in asdict(options).items():
+        for text in value if isinstance(value, tuple) else filter(None, [value]):
+            shown = "(your own)" if name == "profile" and ":" in text else shlex.quote(without_emails(text))
+            written.append(f"--{name.replace('_', '-')} {shown}")
+    return written
+
+
+def _get_question(pair: str) -> str:
+    """Get the field that a `--map` settles. The ways to map one amount are answers to one question."""
+    field = pair.partition("=")[0].strip()
+    return next((rivals[0] for rivals in (ORDER_AMOUNTS, REFUNDED_AMOUNTS) if field in rivals), field)
+
+
+def _get_word(rule: str) -> str:
+    return rule.rpartition(":")[0].casefold()

@@ -1,0 +1,139 @@
+"""What an import would read from a file, and what it would change. Nothing is stored."""
+
+import pickle
+import zlib
+from bisect import insort
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from operator import attrgetter
+from tempfile import TemporaryFile
+
+from msgspec.structs import replace
+
+from app.connectors.contract import Accepted, Outcome, Rejected, Source
+from app.errors import Conflict
+from app.files.spool import Spool
+from app.grouping import grouped
+from app.ledger.ads import Snapshot
+from app.ledger.row import Feed
+from app.pipeline.imports.conflicts import Disagreements, Reconciler
+from app.pipeline.imports.contents import CHUNK_ROWS, Contents, read_contents, refuse_unreadable
+from app.pipeline.imports.destinations import Destination
+from app.pipeline.imports.effects import Effects
+from app.pipeline.imports.uploads import Inspection, build_task, refuse_second_layout
+from app.pipeline.writer import list_rejections, plan_states
+from app.store.jobs import Import
+from app.store.store import Store
+
+SHOWN = 10
+_MAX_GROUPS = 200
+_line = attrgetter("line")
+
+
+@dataclass
+class Preview:
+    destination: Destination
+    task: Import
+    records: int = 0
+    rejected: int = 0
+    first_records: list[Accepted] = field(default_factory=list)
+    first_rejected: list[Rejected] = field(default_factory=list)
+    effects: Effects = field(default_factory=Effects)
+    conflict: str | None = None
+    """Why the import would stop and ask. The effects are then those of removing what the file lacks."""
+    warnings: list[str] = field(default_factory=list)
+
+    def count(self, outcomes: Iterable[Outcome]) -> None:
+        for outcome in outcomes:
+            if isinstance(outcome, Rejected):
+                self.rejected += 1
+                _keep_first(self.first_rejected, outcome)
+            else:
+                self.records += 1
+                if isinstance(outcome, Accepted):
+                    _keep_first(self.first_records, outcome)
+
+
+def preview_upload(store: Store, inspection: Inspection, digest: str, limit: int) -> Preview:
+    """Read the file against what its connector holds. Raises as the import would, but for a `conflict`."""
+    task = replace(build_task(inspection, limit), digest=digest)
+    connector = inspection.destination.connector
+    source = build_source(inspection.destination, task, store.vault.identity_key)
+    with read_contents(inspection.table, source, task, limit) as contents:
+        refuse_unreadable(contents)
+        preview = Preview(inspection.destination, contents.task)
+        reconciler = Reconciler(store, connector.address, task, contents.span)
+        found = Disagreements()
+        for outcomes in _read_by_customer(contents):
+            preview.count(outcomes)
+            reconciled = reconciler.reconcile(outcomes)
+            found.add(reconciled)
+            _add_effects(store, preview, outcomes, reconciled.outcomes)
+    preview.warnings = found.list_warnings()
+    try:
+        refuse_second_layout(store, connector, task)
+        if found.absent and task.absent is None:
+            raise found.build_conflict()
+    except Conflict as conflict:
+        preview.conflict = str(conflict)
+    return preview
+
+
+def build_source(destination: Destination, task: Import, identity_key: bytes) -> Source:
+    connector = replace(destination.connector, timezone=task.timezone)
+    return Source(destination.client, connector, identity_key, Feed.IMPORT, "preview", datetime.now(UTC))
+
+
+def _add_effects(store: Store, preview: Preview, own: list[Outcome], landing: list[Outcome]) -> None:
+    connector = preview.destination.connector
+    states = [outcome.state for outcome in landing if type(outcome) is Accepted]
+    if states:
+        plan = plan_states(store, connector, {state[0].order_id for state in states}, states)
+        keys = {(row.order_id, row.txn_id) for state in states if state not in plan.refused for row in state}
+        preview.effects.add_rows(plan, keys)
+        look_alikes = list_rejections([outcome for outcome in landing if type(outcome) is Accepted], plan.refused)
+        preview.records -= len(look_alikes)
+        preview.count(look_alikes)
+    merged = [outcome for outcome in landing if type(outcome) is Snapshot]
+    if merged:
+        stored = store.snapshots(connector.address).read_facts(merged)
+        preview.effects.add_ads([outcome for outcome in own if type(outcome) is Snapshot], merged, dict(stored.items()))
+
+
+def _read_by_customer(contents: Contents) -> Iterator[list[Outcome]]:
+    """Read lists of whole customers, since a sale's class depends on its customer's other sales."""
+    if contents.task.file_kind is None or contents.total <= CHUNK_ROWS // 2:
+        chunks = (chunk.read() for chunk in contents.read_chunks())
+        yield from chunks if contents.task.file_kind is None else [[outcome for chunk in chunks for outcome in chunk]]
+        return
+    with ExitStack() as stack:
+        count = min(2 * contents.total // CHUNK_ROWS + 1, _MAX_GROUPS)
+        spools = [Spool(stack.enter_context(TemporaryFile())) for _ in range(count)]
+        customers: dict[str, str] = {}
+        for chunk in contents.read_chunks():
+            keyed = [
+                (zlib.crc32(_name_customer(outcome, customers).encode()) % count, outcome) for outcome in chunk.read()
+            ]
+            for index, outcomes in grouped(keyed).items():
+                spools[index].add(pickle.dumps(outcomes))
+        for spool in spools:
+            yield [outcome for packed in spool for outcome in pickle.loads(packed)]
+
+
+def _name_customer(outcome: Outcome, latest: dict[str, str]) -> str:
+    """Name a record's customer. An order's refunds name none, and follow it, so `latest` holds the last order's."""
+    if type(outcome) is not Accepted:
+        return ""
+    row = outcome.row
+    if row.order_id not in latest:
+        latest.clear()
+        latest[row.order_id] = row.customer_identity_sha or row.order_id
+    return latest[row.order_id]
+
+
+def _keep_first(first: list[Accepted] | list[Rejected], outcome: Accepted | Rejected) -> None:
+    if len(first) < SHOWN or outcome.line < first[-1].line:
+        insort(first, outcome, key=_line)  # type: ignore[misc]
+        del first[SHOWN:]

@@ -27,7 +27,7 @@ from app.routers.shapes import NAME, NO_QUERY, Page, Paging, Strict, Zone, from_
 from app.store.import_history import PastImport
 from app.store.jobs import Absent, Import, ImportOptions
 
-router = APIRouter(prefix="/v1/clients/{client}", tags=["Imports"], dependencies=ADMIN, route_class=JsonRoute)
+router = APIRouter(prefix="/v1/clients/{client}", tags=["Imports"], route_class=JsonRoute)
 _FILE = raw_body("application/octet-stream")
 _Name = Annotated[str, Path(pattern=NAME)]
 
@@ -67,7 +67,7 @@ class ImportReply(JobReply):
     can_undo: bool
 
 
-@router.post("/imports", status_code=202, openapi_extra=_FILE)
+@router.post("/imports", status_code=202, dependencies=ADMIN, openapi_extra=_FILE)
 async def import_into_client(
     request: Request, service: TheService, client: _Name, query: Annotated[ClientImportQuery, Query()]
 ) -> JobReply:
@@ -75,7 +75,7 @@ async def import_into_client(
     return await _start_import(request, service, query.build_target(client), query)
 
 
-@router.post("/imports/preview", openapi_extra=_FILE)
+@router.post("/imports/preview", dependencies=ADMIN, openapi_extra=_FILE)
 async def preview_for_client(
     request: Request, service: TheService, client: _Name, query: Annotated[ClientImportQuery, Query()]
 ) -> PreviewReply:
@@ -83,7 +83,7 @@ async def preview_for_client(
     return await _preview(request, service, query.build_target(client), query)
 
 
-@router.post("/connectors/{connector}/imports", status_code=202, openapi_extra=_FILE)
+@router.post("/connectors/{connector}/imports", status_code=202, dependencies=ADMIN, openapi_extra=_FILE)
 async def start_import(
     request: Request, service: TheService, found: TheConnector, query: Annotated[ImportQuery, Query()]
 ) -> JobReply:
@@ -91,7 +91,7 @@ async def start_import(
     return await _start_import(request, service, Target(found.client, found.name), query)
 
 
-@router.post("/connectors/{connector}/imports/preview", openapi_extra=_FILE)
+@router.post("/connectors/{connector}/imports/preview", dependencies=ADMIN, openapi_extra=_FILE)
 async def preview_import(
     request: Request, service: TheService, client: _Name, connector: _Name, query: Annotated[PreviewQuery, Query()]
 ) -> PreviewReply:
@@ -109,7 +109,7 @@ def list_imports(service: TheService, owner: TheClient, query: Annotated[Paging,
     return Page(items=list(map(describe_import, found[: query.limit])), next_cursor=next_cursor)
 
 
-@router.delete("/imports/{id}", status_code=202, dependencies=NO_QUERY)
+@router.delete("/imports/{id}", status_code=202, dependencies=ADMIN + NO_QUERY)
 def undo_import(service: TheService, owner: TheClient, id: str) -> JobReply:
     """Returns each record that the import wrote to its earlier state, unless something newer has replaced it."""
     job = start_undo(service.store, owner.name, id, datetime.now(UTC))

@@ -63,7 +63,7 @@ def test_the_retail_file_gives_its_known_figures_and_a_second_import_writes_noth
 
 def test_a_users_first_commands(salesledger, tmp_path):
     wrong = salesledger("import", "sales.csv", "--client=acme", "--map=order_id=Number")
-    assert (wrong.returncode, "--map order_id=order_id" in wrong.stderr) == (1, True)
+    assert (wrong.returncode, "no column 'Number' for order_id" in wrong.stderr) == (1, True)
     dry = salesledger("import", "sales.csv", "--client=acme", "--dry-run")
     assert re.search(r"3 +2 +2026-03-02T10:05:00Z +sale +paid +Pot +known +20.00 USD", dry.stdout)
     (tmp_path / "doubtful.csv").write_text("Order No,Date,Total\n9,02/03/2026,5\n")

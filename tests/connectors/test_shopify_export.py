@@ -12,7 +12,7 @@ from app.errors import Invalid
 from app.ledger.accounts import Client, Connector, Role
 from app.ledger.records import is_change, merge
 from app.ledger.row import WHOLE_ORDER, Feed, Status
-from tests.support.files import previewed, sheet, workbook
+from tests.support.files import net_revenue, previewed, rows_of, sheet, workbook
 from tests.vendors.shopify import line, order, refund, upsold, webhook
 from tests.vendors.shopify_admin import ShopifyAdmin
 from tests.vendors.shopify_export import csv_of, export, lines_of
@@ -164,9 +164,9 @@ def test_a_bare_date_orders_nothing_and_no_pull_can_miss_it():
     assert (one.row.transaction_timestamp_trust, one.row.listed_at) == ("untrusted", None)
 
 
-def test_the_refunded_amount_is_one_reversal_at_the_sales_time_that_never_exceeds_it():
+def test_the_refunded_amount_is_one_reversal_at_the_sales_time_even_if_it_exceeds_it():
     _, reversal = imported(export(order("5.00", refunds=[refund("9.00")], financial_status="refunded")))
-    assert (reversal.row.net_value, reversal.row.transaction_at) == (-5, MADE)
+    assert (reversal.row.net_value, reversal.row.transaction_at) == (-9, MADE)
     [sale] = imported(export(order("5.00", financial_status="refunded")))
     assert sale.row.gap == "refund_without_amount"
 
@@ -256,3 +256,24 @@ def test_a_replacing_pull_replaces_exported_orders_and_removes_only_those_of_its
         assert brand.totals() == "101.00"
         assert brand.pull(date(2026, 3, 1), date(2026, 3, 5))["error"] is None
     assert (brand.totals(), sorted(brand.rows("txn_id"))) == ("93.00", ["81", "82", "export:0", "refund:1"])
+
+
+ONE_LINE = "Name,Id,Financial Status,Total,Outstanding Balance,Payment Method,Phone,Lineitem quantity,Lineitem price\n"
+
+
+@pytest.mark.parametrize(
+    ("cells", "kept"),
+    [("paid,90,30,", 60), ("paid,90,90,", 90), ("paid,90,-0.01,", 90), ("paid,90,0,(for testing) Bogus Gateway", 0)],
+    ids=["a line was removed", "made by API", "overpaid", "a test"],
+)
+def test_a_paid_order_counts_what_was_collected(cells, kept):
+    assert net_revenue(f"{ONE_LINE}#1,7001,{cells},,1,90\n") == kept
+
+
+def test_a_buyer_without_an_email_is_known_by_phone_unless_a_spreadsheet_rounded_it():
+    phones = ["+15555550100", "'+1 (555) 555-0100", "+15555550101", "1.55556E+10"]
+    lines = "".join(f"#{number},700{number},paid,9,0,,{phone},1,9\n" for number, phone in enumerate(phones))
+    first, same, other, rounded = (row.customer_identity_sha for row in rows_of(ONE_LINE + lines))
+    assert first == same
+    assert other not in (first, None)
+    assert rounded is None

@@ -81,7 +81,7 @@ def test_rates_come_from_summed_counts_and_a_day_is_replaced_not_doubled(new_bra
         (None, None, "Desktop", 10, 0.5),
     ]
 
-    brand.load(f"{HEADER}2026-03-02,Tea,Mug,Mobile,200,50\n", map=[*MAP[:2], *MAP[4:]])
+    brand.load(f"{HEADER}2026-03-02,Tea,Mug,Mobile,200,50\n", map=[*MAP[:2], "offer=", "device=", *MAP[4:]])
     assert rates(brand.get("reports/offers", group_by="funnel")) == [
         ("Tea", None, None, 200, 0.25),
         ("Coffee", None, None, 20, 0.05),

@@ -90,8 +90,7 @@ def test_from_signing_in_to_an_explanation_and_an_upload(page, brand, runtime):
     follow("Upload")
     page.locator("#file").set_input_files({"name": "march.csv", "mimeType": "text/csv", "buffer": AMBIGUOUS})
     expect(page.locator("#outcome")).to_contain_text("cannot be read yet")
-    page.locator("#map").fill("amount=Paid")
-    page.get_by_role("button", name="Preview").click()
+    page.locator("#columns").get_by_label("Amount paid").select_option(label="Paid (12.50, lots)")
     expect(page.locator("#outcome")).to_contain_text("“Dates: Day first” or “Dates: Month first”")
     page.locator("[name=date_order]").select_option("dmy")
     expect(page.locator("#first-rows")).to_contain_text("Mar 2, 2026, 10:00")
@@ -104,3 +103,46 @@ def test_from_signing_in_to_an_explanation_and_an_upload(page, brand, runtime):
 
     page.get_by_role("button", name="Sign out").click()
     expect(page.get_by_role("heading", name="Sign in")).to_be_visible()
+
+
+def test_words_are_explained_from_drop_downs_and_the_import_is_undone(page, brand, runtime):
+    content = b"Order No,Date,Total,Status\n1,2026-03-02 10:00,10,open\n2,2026-03-02 11:00,20,held\n"
+    page.goto(f"clients/{brand.name}/upload")
+    page.locator("[name=key]").fill(runtime.admin_key)
+    page.get_by_role("button", name="Sign in").click()
+    page.locator("#file").set_input_files({"name": "march.csv", "mimeType": "text/csv", "buffer": content})
+    expect(page.locator("#words")).to_contain_text("1 line, $20.00")
+    page.get_by_label("Status: open").select_option(label="Paid")
+    expect(page.locator("#words small")).to_have_count(1)
+    page.get_by_label("Status: held").select_option(label="Not paid yet")
+    expect(page.locator("#changes")).to_contain_text("+$10.00")
+    page.get_by_role("button", name="Import into generic").click()
+    expect(page.locator("#outcome")).to_contain_text("2 rows written")
+    assert brand.totals() == "10.00"
+
+    page.goto(f"clients/{brand.name}/upload")
+    page.evaluate("window.confirm = () => true")
+    page.get_by_role("button", name="Undo").click()
+    expect(page.get_by_role("heading", name="The undo finished")).to_be_visible()
+    assert brand.totals() == "0.00"
+
+
+def test_progress_survives_a_dropped_connection(page, brand, runtime):
+    job = brand.load("order_id,amount\n1,5\n")
+    page.goto(f"clients/{brand.name}/jobs/{job['id']}")
+    page.locator("[name=key]").fill(runtime.admin_key)
+    page.get_by_role("button", name="Sign in").click()
+    expect(page.get_by_role("heading", name="The import finished")).to_be_visible()
+    # The page is put back to where it follows the job, with a network that is down.
+    page.evaluate("""async () => {
+        window.online = window.fetch;
+        window.fetch = () => Promise.reject(new TypeError("offline"));
+        const shown = document.querySelector("#result");
+        shown.replaceChildren();
+        shown.dataset.follow = location.pathname;
+        const script = document.querySelector("script[src$='dashboard.js']").src;
+        (await import(new URL("jobs.js", script))).follow(shown);
+    }""")
+    expect(page.locator("#result")).to_contain_text("The connection was lost")
+    page.evaluate("() => { window.fetch = window.online }")
+    expect(page.get_by_role("heading", name="The import finished")).to_be_visible()

@@ -49,6 +49,9 @@ def test_a_failure_is_in_sight_downloads_and_can_be_retried(brand, owner):
     (line,) = owner.csv(f"/clients/{brand.name}/health", "failures", connector="generic")
     assert line["Order"] == "b"
     assert "The retry finished" in outcome(owner, owner.submit(f"/clients/{brand.name}/connectors/generic/retry"))
+    assert "Dismiss" in owner.page(f"/clients/{brand.name}/health")
+    owner.submit(f"/clients/{brand.name}/connectors/generic/dismiss")
+    assert brand.failures() == []
 
 
 def test_a_held_removal_is_confirmed_only_as_it_was_seen(connect, owner):
@@ -105,5 +108,7 @@ def test_a_second_cart_is_asked_for_its_role_and_a_file_finds_its_vendors_connec
     assert shop.get("connectors/generic")["role"] == "evidence"
     assert 'name="role"' not in owner.upload("preview", *sent).text
     shop.add("phone", role="revenue")
-    assert "generic and phone could each take this file" in owner.upload("preview", *sent).text
+    assert "Import into generic" in owner.upload("preview", *sent).text
+    Brand.create(admin, "two-tills", "shopify").add("till", role="revenue").add("phone", role="revenue")
+    assert "phone and till could each take this file" in owner.upload("preview", sent[0], "two-tills").text
     assert "Import into phone" in owner.upload("preview", *sent, into="phone").text

@@ -75,8 +75,8 @@ def test_a_rate_moves_by_points():
 @pytest.mark.parametrize(
     ("message", "shown"),
     [
-        ("Add --map 'amount=Total paid'.", "Use “amount=Total paid” under “Columns”."),
-        ("Name it with --map day=COLUMN.", "Name it with “day=COLUMN” under “Columns”."),
+        ("Add --map 'amount=Total paid'.", "Use “Amount paid: Total paid” under “Columns”."),
+        ("Name it with --map day=COLUMN.", "Name it with “Day: its column” under “Columns”."),
         ("Choose with --vendor.", "Choose with “Into”."),
         ("Use a cake connector (--vendor cake), or --map.", "Use a cake connector, or “Columns”."),
     ],

@@ -24,7 +24,7 @@ POSTS = [path for method, path in ROUTES if method == "POST"]
 
 
 def of(brand, path):
-    return path.format(client=brand.name, connector=brand.connector, id="0")
+    return path.format(client=brand.name, connector=brand.connector, id="0", import_id="0")
 
 
 def is_signed_in(visitor):

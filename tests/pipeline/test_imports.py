@@ -147,10 +147,11 @@ def test_stored_lines_that_a_file_lacks_wait_for_a_decision(brand):
     assert brand.rows("product_id") == ["kettle", "pot", "tea"]
 
 
-def test_lines_outside_a_files_span_or_of_another_type_are_not_absent(brand):
+def test_lines_of_another_type_are_not_absent_and_sales_are_whatever_their_date(brand):
     brand.load(CSV)
-    job = brand.load(HEADER + "8,17,2026-03-02 10:05:00,pot,-1\n007,17,2026-03-02 10:06:00,cup,5\n")
-    assert (job["status"], brand.totals()) == ("succeeded", "663.29")
+    job = brand.load(HEADER + "8,17,2026-03-02 10:05:00,pot,-1\n")
+    assert (job["status"], brand.totals()) == ("succeeded", "658.29")
+    assert "order 007: sale of 19.99" in brand.load(HEADER + "007,17,2026-09-02 10:06:00,cup,5\n")["error"]
 
 
 def test_mapping_a_forgotten_time_column_does_not_double_the_file(brand):

@@ -73,7 +73,8 @@ def test_a_key_is_listed_without_itself_and_can_be_revoked(brand):
 def test_an_unknown_client_or_connector_is_never_an_empty_report(brand):
     for method, path in ROUTES:
         for name in re.findall("{(client|connector)}", path):
-            if not (method == "PUT" and path.endswith(f"{{{name}}}")) and not path.endswith("/preview"):
+            creates = {"PUT": f"{{{name}}}", "POST": "{client}/imports"}
+            if not path.endswith((creates.get(method, "/preview"), "/preview")):
                 assert call(brand, method, path, **{name: "nobody"}).status_code == 404, path
     assert brand.http.get(f"{brand.path}/reports/lifecycle?connector=nobody").status_code == 404
 

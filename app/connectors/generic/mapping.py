@@ -70,6 +70,7 @@ def pick_columns(table: Table, profile: Profile) -> Picked:
             column = Column(
                 name_term(field, index, term),
                 holds=Holds.TEXT if term.pattern else get_holds(field),
+                required=field == "order_id" and len(terms) == 1,
                 clock_of="transaction_at" if field == "time_of_day" else "",
                 zone_of="transaction_at" if field == "time_zone" else "",
             )

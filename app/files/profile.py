@@ -24,6 +24,8 @@ MONEY_FIELDS = (*ORDER_AMOUNTS, *REFUNDED_AMOUNTS, "charged_back", "tax", "shipp
 """Several columns for one of these are added up."""
 
 MAX_RULES = 500
+MAX_TERMS = 30
+"""Of one field."""
 
 Condition = dict[str, tuple[str, ...]]
 """By column, the values of which a line must have one."""
@@ -122,5 +124,5 @@ def describe_terms(field: str, terms: Sequence[Term]) -> str:
         if field in MONEY_FIELDS:
             text += f" {'-' if term.subtract else '+'} {term.column}"
         else:
-            text += f", {term.column}"
+            text += f" {'and' if field in ('status', 'type') else 'or'} {term.column}"
     return text

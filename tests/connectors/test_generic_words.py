@@ -154,3 +154,13 @@ def test_a_price_that_may_be_of_a_unit_or_of_the_line_is_shown_with_both_totals(
 def test_a_wrong_rule_is_refused(rule, cause):
     with pytest.raises(Invalid, match=cause):
         previewed(STATES, rule=(rule,))
+
+
+def test_a_file_may_have_many_columns_of_statuses_up_to_a_limit():
+    def build(count):
+        return f"order_id,amount{''.join(f',status {n}' for n in range(count))}\n1,5{',failed' * count}\n"
+
+    rules = tuple(f"status {number % 30}=word {number}:paid" for number in range(500))
+    assert net_revenue(build(30), rule=rules) == 0
+    with pytest.raises(Invalid, match="More than 30 columns hold status"):
+        previewed(build(1_900))

@@ -4,11 +4,12 @@ The result has a text column for each field of the generic record, in which a bl
 """
 
 from collections.abc import Iterator, Sequence
+from functools import reduce
 
 import polars as pl
 
 from app.connectors.generic.fields import DETAIL_FIELDS
-from app.connectors.generic.mapping import name_term, name_word
+from app.connectors.generic.mapping import list_condition_columns, name_term, name_word
 from app.connectors.generic.vocabulary import KNOWN_WORDS, PARTLY_REFUNDED, USUAL_RESULTS
 from app.files import Sheet
 from app.files.profile import (
@@ -56,12 +57,14 @@ def read_frames(sheet: Sheet, profile: Profile) -> Iterator[pl.DataFrame]:
         for field, terms in profile.columns.items()
         if field not in (*_RESULTS, *_CLOCK_FIELDS)
     }
-    words, unknown = _build_words(profile, fields)
+    # Each stage reads the columns of the one before, so that no expression is written out more than once.
+    words = [_normalize(pl.col(_name_cells(name_word(header)))) for header in list_condition_columns(profile)]
+    stages = [words, [value.alias(field) for field, value in values.items()], [_build_value(fields).alias(VALUE)]]
+    stages += _build_word_stages(profile, fields)
     for frame in _read_cells(sheet):
-        # The sheet's own columns stay under other names, because rules read them after the fields are made.
-        records = frame.lazy().with_columns(**values)
-        records = records.with_columns(_build_value(fields).alias(VALUE))
-        yield records.select(LINE, CAUSE, VALUE, *values, *unknown, **words).collect()
+        yield reduce(pl.DataFrame.with_columns, stages, frame).select(
+            LINE, CAUSE, VALUE, UNKNOWN_COLUMN, UNKNOWN_WORD, *fields
+        )
 
 
 def to_decimal(text: pl.Expr) -> pl.Expr:
@@ -152,23 +155,24 @@ def _build_value(fields: Sequence[str]) -> pl.Expr:
     return pl.coalesce(options)
 
 
-def _build_words(profile: Profile, fields: Sequence[str]) -> tuple[dict[str, pl.Expr], list[pl.Expr]]:
-    """Build the status and the type, and the columns that name the first word of each line that is not known."""
-    words: dict[str, pl.Expr] = {}
-    unknown_columns, unknown_words = [], []
+def _build_word_stages(profile: Profile, fields: Sequence[str]) -> list[list[pl.Expr]]:
+    """Build what each column of words says, then the type and the status, then each line's first unknown word."""
+    translated, combined, unknown_columns, unknown_words = [], [], [], []
     for field in (field for field in ("type", "status") if field in fields):
         terms = profile.columns.get(field, ())
-        cells = [_build_term(field, index, term) for index, term in enumerate(terms)] or [pl.lit("")]
-        headers = [term.column for term in terms] or [""]
-        results = [_translate(profile, fields, field, *pair) for pair in zip(headers, cells, strict=True)]
-        words[field] = _combine(results, USUAL_RESULTS[field])
-        for header, word, result in zip(headers, cells, results, strict=True):
-            is_unknown = (result == _UNKNOWN) & (words[field] == _UNKNOWN)
+        sources = [(term.column, _build_term(field, index, term)) for index, term in enumerate(terms)]
+        results: list[pl.Expr] = []
+        for header, cells in sources or [("", pl.lit(""))]:
+            name = f"_{field} by {len(results)}"
+            translated.append(_translate(profile, fields, field, header, cells).alias(name))
+            results.append(pl.col(name))
+            is_unknown = (pl.col(name) == _UNKNOWN) & (pl.col(field) == _UNKNOWN)
             unknown_columns.append(pl.when(is_unknown).then(pl.lit(header)))
-            unknown_words.append(pl.when(is_unknown).then(word))
+            unknown_words.append(pl.when(is_unknown).then(cells))
+        combined.append(_combine(results, USUAL_RESULTS[field]).alias(field))
     nothing = pl.lit(None, pl.String)
-    column = pl.coalesce(*unknown_columns, nothing).alias(UNKNOWN_COLUMN)
-    return words, [column, pl.coalesce(*unknown_words, nothing).alias(UNKNOWN_WORD)]
+    first_column = pl.coalesce(*unknown_columns, nothing).alias(UNKNOWN_COLUMN)
+    return [translated, combined, [first_column, pl.coalesce(*unknown_words, nothing).alias(UNKNOWN_WORD)]]
 
 
 def _translate(profile: Profile, fields: Sequence[str], field: str, header: str, cells: pl.Expr) -> pl.Expr:
@@ -204,7 +208,7 @@ def _matches(rule: Rule, fields: Sequence[str]) -> pl.Expr:
 
 
 def _meets(condition: Condition) -> pl.Expr:
-    tests = [_normalize(pl.col(_name_cells(name_word(header)))).is_in(words) for header, words in condition.items()]
+    tests = [pl.col(_name_cells(name_word(header))).is_in(words) for header, words in condition.items()]
     return pl.all_horizontal(pl.lit(True), *tests)
 
 

@@ -14,6 +14,7 @@ from app.errors import Invalid
 from app.files.columns import Column, Holds, Picked, find_header, shown
 from app.files.parsed_table import Hints
 from app.files.profile import (
+    MAX_TERMS,
     ORDER_AMOUNTS,
     REFUNDED_AMOUNTS,
     Condition,
@@ -56,6 +57,7 @@ def resolve_profile(table: Table, base: Profile | None, choices: Choices, hints:
     _require_order_and_money(table, profile, hints, limit)
     if not base:
         profile = _add_findings(table, profile, chosen, hints.currency)
+    _refuse_too_many_columns(profile)
     _refuse_other_currency(profile, hints.currency)
     if any(_IN_UTC.fullmatch(term.column) for term in profile.columns.get("transaction_at", ())):
         return replace(profile, timezone="UTC")
@@ -75,7 +77,7 @@ def pick_columns(table: Table, profile: Profile) -> Picked:
                 zone_of="transaction_at" if field == "time_zone" else "",
             )
             picked[column] = table.headers.index(term.column)
-    for header in _list_condition_columns(profile):
+    for header in list_condition_columns(profile):
         picked[Column(name_word(header))] = table.headers.index(header)
     return picked
 
@@ -172,6 +174,7 @@ def _require_order_and_money(table: Table, profile: Profile, hints: Hints, limit
 def _add_findings(table: Table, profile: Profile, chosen: Collection[str], currency: str) -> Profile:
     """Add the columns that their values give away, and raise for others that matter and are not read."""
     findings = survey_columns(table, profile, _find_unmapped(table, profile), chosen)
+    _refuse_too_many_columns(Profile(columns=findings.columns))
     found = _fit_profile(table, Profile(columns=findings.columns, rules=findings.rules))
     profile = replace(profile, columns=profile.columns | found.columns, rules=profile.rules + found.rules)
     unmapped = _find_unmapped(table, profile)
@@ -183,6 +186,12 @@ def _add_findings(table: Table, profile: Profile, chosen: Collection[str], curre
     if "currency" not in settled and not any(map(sign_in_header, _list_price_headers(profile))):
         refuse_unmapped_currency(table, unmapped, currency)
     return profile
+
+
+def _refuse_too_many_columns(profile: Profile) -> None:
+    for field, terms in profile.columns.items():
+        if len(terms) > MAX_TERMS:
+            raise Invalid(f"More than {MAX_TERMS} columns hold {field}. Name the ones that matter with --map.")
 
 
 def _refuse_other_currency(profile: Profile, currency: str) -> None:
@@ -199,7 +208,7 @@ def _list_price_headers(profile: Profile) -> list[str]:
     return [term.column for field in (*ORDER_AMOUNTS, "unit_price") for term in profile.columns.get(field, ())]
 
 
-def _list_condition_columns(profile: Profile) -> list[str]:
+def list_condition_columns(profile: Profile) -> list[str]:
     of_rules = [header for rule in profile.rules for header in rule.columns]
     of_terms = [header for terms in profile.columns.values() for term in terms for header in term.unless]
     return list(dict.fromkeys(of_rules + of_terms))

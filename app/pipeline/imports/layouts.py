@@ -105,7 +105,7 @@ def get_kind(vendor: str, task: Import) -> FileKind | None:
 def describe_kind(task: Import) -> str:
     """Say what an import took its file for, as in "a Shopify orders export"."""
     if task.profile and task.profile.name:
-        return f"a file in the layout of {task.profile.name}"
+        return f"an export of {task.profile.name}"
     return task.file_kind or _GENERIC_TITLE
 
 

@@ -10,12 +10,11 @@ from yaml import MappingNode, Node, ScalarNode, SequenceNode
 
 from app.connectors.generic.fields import FILE_FIELDS
 from app.errors import Invalid
-from app.files.profile import MAX_RULES, MONEY_FIELDS, RESULTS, Condition, Profile, Rule, Term, parse_result
+from app.files.profile import MAX_RULES, MAX_TERMS, MONEY_FIELDS, RESULTS, Condition, Profile, Rule, Term, parse_result
 from app.ledger.money import parse_currency
 
 MAX_PROFILE_CHARS = 32_000
 _MAX_DEPTH = 8
-_MAX_TERMS = 50
 _QUOTE = "Put quotes around text that holds a colon, a question mark or a bracket."
 _KEYS = ("name", "recognize", "columns", "rules", "currency", "timezone", "source", "columns_vary")
 
@@ -67,8 +66,8 @@ def _compose(text: str) -> Node:
 
 def _parse_terms(field: str, node: Node) -> tuple[Term, ...]:
     nodes = _parse_list(node)
-    if len(nodes) > _MAX_TERMS:
-        _fail(node, f"A field may have at most {_MAX_TERMS} columns.")
+    if len(nodes) > MAX_TERMS:
+        _fail(node, f"A field may have at most {MAX_TERMS} columns.")
     terms = (_parse_term(field, item) for item in nodes)
     return tuple(term for term in terms if term.column)
 

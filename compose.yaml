@@ -6,6 +6,7 @@ x-salesledger: &salesledger
   restart: unless-stopped
   # Longer than a process takes to finish the requests and the steps in hand.
   stop_grace_period: 60s
+  logging: &logging {driver: local}  # It rotates. Docker's default driver keeps everything.
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
   environment:
@@ -34,10 +35,13 @@ services:
     image: clickhouse/clickhouse-server:26.11
     restart: unless-stopped
     stop_grace_period: 60s
+    logging: *logging
     environment:
       CLICKHOUSE_USER: salesledger
       CLICKHOUSE_PASSWORD: ${CLICKHOUSE_PASSWORD:?see docs/operations.md}
     volumes: ["clickhouse:/var/lib/clickhouse"]
+    configs:
+      - {source: clickhouse-logs, target: /etc/clickhouse-server/config.d/logs.xml}
     ulimits:
       nofile: 262144
     healthcheck:
@@ -48,8 +52,40 @@ services:
   redis:
     image: redis:7-alpine
     restart: unless-stopped
+    logging: *logging
     # It holds only wakes and leases, so it saves nothing.
     command: [redis-server, --save, "", --requirepass, "${REDIS_PASSWORD:?see docs/operations.md}"]
+
+configs:
+  # By default ClickHouse records every query, part and metric in tables that never expire, on the ledger's disk.
+  # Its log files are at trace level, and grow to 20 GB.
+  clickhouse-logs:
+    content: |
+      <clickhouse>
+        <logger><level>warning</level><size>20M</size><count>3</count></logger>
+        <aggregated_zookeeper_log remove="1"/>
+        <asynchronous_insert_log remove="1"/>
+        <asynchronous_metric_log remove="1"/>
+        <background_schedule_pool_log remove="1"/>
+        <backup_log remove="1"/>
+        <blob_storage_log remove="1"/>
+        <bucketed_metric_log remove="1"/>
+        <error_log remove="1"/>
+        <latency_log remove="1"/>
+        <metric_log remove="1"/>
+        <opentelemetry_span_log remove="1"/>
+        <part_log remove="1"/>
+        <processors_profile_log remove="1"/>
+        <query_log remove="1"/>
+        <query_metric_log remove="1"/>
+        <query_thread_log remove="1"/>
+        <query_views_log remove="1"/>
+        <session_log remove="1"/>
+        <text_log remove="1"/>
+        <trace_log remove="1"/>
+        <transposed_metric_log remove="1"/>
+        <zookeeper_connection_log remove="1"/>
+      </clickhouse>
 
 volumes:
   clickhouse:

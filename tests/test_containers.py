@@ -1,6 +1,8 @@
 """What can be shown without a Docker engine. scripts/check-install runs the image's commands."""
 
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 import yaml
@@ -41,3 +43,25 @@ def test_the_api_and_the_workers_get_the_settings_of_the_scaled_size(monkeypatch
     settings = Settings(_env_file=None)
     urls = settings.clickhouse_url.get_secret_value(), settings.redis_url.get_secret_value()
     assert [re.search(r":f{64}@(\w+):", url)[1] for url in urls] == list(SERVICES["api"]["depends_on"])
+
+
+def test_each_containers_output_is_rotated():
+    assert {service["logging"]["driver"] for service in SERVICES.values()} == {"local"}
+
+
+def test_clickhouse_keeps_no_busy_log_table(tmp_path):
+    """The engine merges the file into a configuration that has those tables, as a server would."""
+    [mount] = SERVICES["clickhouse"]["configs"]
+    override = tmp_path / Path(mount["target"]).relative_to("/etc/clickhouse-server")
+    override.parent.mkdir()
+    tables = "".join(f"<{name}_log><table>{name}_log</table></{name}_log>" for name in ("query", "part", "trace"))
+    config = tmp_path / "config.xml"
+    config.write_text(f"<clickhouse>{tables}<crash_log><table>crash_log</table></crash_log></clickhouse>")
+    override.write_text(yaml.safe_load(COMPOSE)["configs"][mount["source"]]["content"])
+    script = f"""if True:
+        import chdb
+        engine = chdb.connect("{tmp_path / "engine"}?config-file={config}")
+        engine.query("SYSTEM FLUSH LOGS")
+        print(engine.query("SELECT name FROM system.tables WHERE engine = 'MergeTree'", "TSV"))
+    """
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).split() == ["crash_log"]

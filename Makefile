@@ -2,7 +2,7 @@ PYTHON ?= $(shell command -v python3.11 || command -v python3)
 BIN := .venv/bin
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
 
-.PHONY: install demo test redis pytest check-install faults soak lint bench openapi pin
+.PHONY: install demo test redis pytest check-install check-oldest faults soak lint bench openapi pin
 
 install: .venv/.installed
 
@@ -23,6 +23,11 @@ pytest: .venv/.installed-dev redis
 
 check-install: .venv/.installed-dev
 	$(BIN)/python scripts/check-install
+
+# The oldest ClickHouse that app/store/server.py accepts.
+OLDEST_CHDB := 26.3.0
+check-oldest: .venv-oldest/.installed redis
+	.venv-oldest/bin/pytest --quiet tests/store/test_smoke.py
 
 faults: .venv/.installed-dev redis
 	FAULT_KILLS=100 $(BIN)/pytest -s tests/faults/test_kills.py
@@ -75,4 +80,13 @@ COMPILE_ALL := @$(BIN)/python -m compileall -qq -j 0 -x '/(tests|pip|mypy|mypyc)
 .venv-bench/.installed: benchmarks/requirements.txt
 	$(PYTHON) -m venv .venv-bench
 	.venv-bench/bin/pip install --quiet -r benchmarks/requirements.txt
+	@touch $@
+
+# The project's own pin on the engine must not be installed, so its dependencies are left to the list.
+.venv-oldest/.installed: pyproject.toml requirements.txt requirements-dev.txt
+	$(PYTHON) -m venv .venv-oldest
+	sed 's/^chdb-core==[^ ]*/chdb-core==$(OLDEST_CHDB)/' requirements.txt > .venv-oldest/requirements.txt
+	.venv-oldest/bin/pip install --quiet --no-compile -r .venv-oldest/requirements.txt
+	.venv-oldest/bin/pip install --quiet --no-compile $$(grep -oE '^(pytest|hypothesis)==[^ ]+' requirements-dev.txt)
+	.venv-oldest/bin/pip install --quiet --no-compile --no-deps -e .
 	@touch $@

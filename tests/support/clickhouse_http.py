@@ -143,7 +143,8 @@ def answer_without_system_grants(query):
     named = set(re.findall(rb"\bsystem\.(\w+)", query.text))
     if named - {b"columns", b"databases", b"functions", b"one", b"settings", b"tables"}:
         raise RuntimeError("Code: 497. DB::Exception: Not enough privileges. (ACCESS_DENIED)")
-    return query.run()
+    # The embedded 26.3 engine never gets round to deleting a dropped table's files, so SYNC would wait for ever.
+    return query._replace(text=query.text.removesuffix(b" SYNC")).run()
 
 
 if __name__ == "__main__":

@@ -4,7 +4,6 @@ from collections.abc import Generator, Iterator
 from contextlib import closing
 from pathlib import Path
 from typing import Annotated
-from zipfile import ZipFile, is_zipfile
 
 import httpx
 import typer
@@ -15,10 +14,10 @@ from app.cli.runtime import FolderBusy, open_database
 from app.errors import Conflict, Invalid, Problem
 from app.settings import Settings, load_settings
 from app.store import restore as restoring
-from app.store.archive import MANIFEST, Archive, add_keys
+from app.store.archive import Archive, Manifest, add_keys, read_manifest
 from app.store.backup import back_up
-from app.store.folder import replacing
-from app.store.vault import Vault
+from app.store.folder import Folder, replacing
+from app.store.vault import Vault, require_key
 
 _CUT_SHORT = "The service did not finish the backup, so no file was written. Check its log, and back up again."
 
@@ -26,18 +25,26 @@ _CUT_SHORT = "The service did not finish the backup, so no file was written. Che
 def backup(file: Annotated[Path, typer.Argument(dir_okay=False, help="Where to write it: ledger.zip")]) -> None:
     """Writes everything that is stored, generated keys included, to one file that only you can read."""
     settings = load_settings()
-    if file.exists() and not _is_backup(file):
-        raise Conflict(f"{file} exists, and is not an earlier backup. Choose another name.")
-    keys = {name: path.read_text().strip() for name, path in _key_files(settings).items() if path.exists()}
+    earlier = _read_earlier_backup(file)
+    found = {name: Folder(settings.data_dir).read_key(name) for name in _key_files(settings)}
+    keys = {name: key for name, key in found.items() if key is not None}
+    secret_key = settings.secret_key.get_secret_value() if settings.secret_key else keys.get("secret_key")
     try:
         with screen.progress("Backing up"), replacing(file) as draft, closing(_blocks(settings)) as blocks:
             draft.writelines(blocks)
-            fingerprint = Archive(draft).manifest.key_fingerprint
+            manifest = Archive(draft).manifest
+            # Without its key, a backup cannot be restored.
+            require_key(secret_key, manifest.key_fingerprint)
+            if earlier and not manifest.succeeds(earlier):
+                raise Conflict(
+                    f"{file} is a backup of other data than this store holds, so it was kept. "
+                    "Check SALESLEDGER_DATA_DIR or SALESLEDGER_CLICKHOUSE_URL, or choose another name."
+                )
             add_keys(draft, keys)
     except OSError as error:
         raise Problem(f"{file} was not written ({error.strerror}). Check its folder and its disk.") from None
     screen.say(f"Wrote {file}: {file.stat().st_size:,} bytes.")
-    if "secret_key" in keys and Vault(keys["secret_key"]).fingerprint == fingerprint:
+    if "secret_key" in keys:
         screen.say("It holds the secret key, so whoever can read it can read the vendors' credentials.")
     else:
         screen.say("It does not hold SALESLEDGER_SECRET_KEY, and cannot be restored without it. Keep that key too.")
@@ -99,10 +106,11 @@ def _from_service(settings: Settings) -> Iterator[bytes]:
         raise Conflict(_CUT_SHORT) from None
 
 
-def _is_backup(file: Path) -> bool:
-    """A workbook is a ZIP archive too."""
-    if not (file.is_file() and is_zipfile(file)):
-        return False
-    with ZipFile(file) as archive:
-        names = archive.namelist()
-    return MANIFEST in names and any(name.startswith("tables/") for name in names)
+def _read_earlier_backup(file: Path) -> Manifest | None:
+    """Read the manifest of the backup that is to be replaced. Refuse to replace any other kind of file."""
+    if not file.exists():
+        return None
+    manifest = read_manifest(file) if file.is_file() else None
+    if manifest is None:
+        raise Conflict(f"{file} exists, and is not an earlier backup. Choose another name.")
+    return manifest

@@ -13,14 +13,16 @@ import uvicorn
 
 from app.errors import Conflict
 from app.ledger.accounts import Address
+from app.logs import log
 from app.pipeline.crew import Crew
 from app.pipeline.intake import Intake
 from app.pipeline.leases import Leases, LocalLeases
 from app.pipeline.schedule import Wake, keep_looking_back, keep_sweeping, keep_up
 from app.settings import Settings
 from app.store.database import Database
-from app.store.folder import Folder
+from app.store.folder import MIN_KEY_LENGTH, Folder
 from app.store.store import Store
+from app.store.vault import read_fingerprint, require_key
 
 # The Redis client takes a tenth of a second to load, so a command that needs none does not.
 if TYPE_CHECKING:
@@ -64,11 +66,27 @@ def open_database(settings: Settings) -> Iterator[Database]:
 @contextmanager
 def open_runtime(settings: Settings) -> Iterator[Runtime]:
     with ExitStack() as stack:
-        db, key = stack.enter_context(open_database(settings)), settings.secret_key
-        store = Store(db, key.get_secret_value() if key else Folder(settings.data_dir).key("secret_key"))
+        db = stack.enter_context(open_database(settings))
+        store = Store(db, _load_secret_key(settings, db))
         crew = Crew(store, _leases(settings, store), settings.max_file_bytes)
         stack.callback(crew.stop)
         yield Runtime(settings, store, crew, admin_key(settings))
+
+
+def _load_secret_key(settings: Settings, db: Database) -> str:
+    """Find the secret key. One is made only for a store that has never had one."""
+    if settings.secret_key:
+        return settings.secret_key.get_secret_value()
+    folder = Folder(settings.data_dir)
+    db.create()
+    fingerprint = read_fingerprint(db)
+    if fingerprint is None:
+        return folder.key("secret_key")
+    key = require_key(folder.read_key("secret_key"), fingerprint)
+    if len(key) < MIN_KEY_LENGTH:
+        # Every stored identity depends on it, so to refuse it would lock the data away for good.
+        log.warning("secret key is short enough to guess", remedy="Load the data afresh into a new data folder.")
+    return key
 
 
 def as_service(runtime: Runtime) -> tuple[Wake, Chores]:

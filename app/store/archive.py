@@ -3,6 +3,7 @@
 import zlib
 from collections.abc import Iterator, Mapping
 from datetime import datetime
+from pathlib import Path
 from typing import IO
 from zipfile import BadZipFile, ZipFile
 
@@ -43,6 +44,19 @@ class Manifest(Format, frozen=True, kw_only=True):
     late_jobs: list[Job]
     """Begun after the jobs were read, so the rows may hold a part of their work. A restore starts them afresh."""
 
+    @property
+    def has_clients(self) -> bool:
+        return any(piece.table == "clients" for piece in self.pieces)
+
+    def succeeds(self, earlier: "Manifest") -> bool:
+        """Tell whether this backup may replace an earlier one.
+
+        After a data folder is lost, the next command starts an empty store, whose backup must not replace the good one.
+        """
+        if not earlier.has_clients:
+            return True
+        return self.has_clients and self.key_fingerprint == earlier.key_fingerprint
+
 
 class Archive:
     """A backup that has been read to its end, and found whole."""
@@ -66,6 +80,15 @@ class Archive:
         with self._zip.open(piece.member) as member:
             while block := member.read(_BLOCK_BYTES):
                 yield block + member.readline()
+
+
+def read_manifest(file: Path) -> Manifest | None:
+    """Read a backup's manifest without checking its tables. Return None for any other file."""
+    with file.open("rb") as opened:
+        try:
+            return msgspec.json.decode(ZipFile(opened).read(MANIFEST), type=Manifest)
+        except _DAMAGE:
+            return None
 
 
 def add_keys(file: IO[bytes], keys: Mapping[str, str]) -> None:

@@ -10,9 +10,13 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
-from filelock import FileLock, Timeout
+from filelock import BaseFileLock, FileLock, Timeout
 
-from app.errors import StorageUnavailable
+from app.errors import Conflict, Invalid, StorageUnavailable
+
+MIN_KEY_LENGTH = 16
+# ClickHouse makes one of these as soon as it opens a folder.
+_ENGINE_FILES = {"status", "metadata", "store"}
 
 
 def is_disk_full(error: Exception) -> bool:
@@ -33,20 +37,20 @@ def needing_room() -> Iterator[None]:
 class Folder:
     def __init__(self, path: Path) -> None:
         self.path = path
-        self._lock = FileLock(path / "lock", thread_local=False)
-        self._address = path / "address"
+        # The folder may hold a user's own files. All that is emptied or deleted is kept under this one name.
+        self._run = path / ".salesledger-run"
+        self._lock = FileLock(self._run / "lock", thread_local=False)
+        self._service_lock = FileLock(self._run / "service-lock", thread_local=False)
+        self._address = self._run / "address"
 
     @needing_room()
     def claim(self) -> bool:
         """Takes the folder for this process, unless another has it. Embedded ClickHouse allows only one."""
-        self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
-        try:
-            self._lock.acquire(blocking=False)
-        except Timeout:
+        if not self._try_lock(self._lock):
             return False
         self._address.unlink(missing_ok=True)
         # Each embedded insert passes through a temporary file, which a kill leaves behind.
-        scratch = self.path / "scratch"
+        scratch = self._run / "scratch"
         shutil.rmtree(scratch, ignore_errors=True)
         scratch.mkdir(mode=0o700)
         tempfile.tempdir = str(scratch)
@@ -56,6 +60,16 @@ class Folder:
         tempfile.tempdir = None
         self._address.unlink(missing_ok=True)
         self._lock.release()
+
+    @needing_room()
+    def reserve_for_service(self) -> bool:
+        """Become the folder's one service, unless it has another. A command may still have the folder open."""
+        return self._try_lock(self._service_lock)
+
+    def end_service(self) -> None:
+        """Let commands and the next service wait for the folder, while this one finishes its work."""
+        self._address.unlink(missing_ok=True)
+        self._service_lock.release()
 
     def announce(self, url: str) -> None:
         """Tells commands where to find the service that has the folder."""
@@ -67,17 +81,42 @@ class Folder:
         except FileNotFoundError:
             return None
 
+    def read_key(self, name: str) -> str | None:
+        """Read one of the installation's keys, or return None if it has no file."""
+        try:
+            return (self.path / name).read_text(errors="replace").strip()
+        except FileNotFoundError:
+            return None
+
     def key(self, name: str) -> str:
-        """A key of the installation, made at first use."""
-        file = self.path / name
-        if not file.exists():
-            _write(file, secrets.token_hex(32))
-        return file.read_text().strip()
+        """Read one of the installation's keys, and make it if it has no file."""
+        key = self.read_key(name)
+        if key is None:
+            key = secrets.token_hex(32)
+            _write(self.path / name, key)
+        if len(key) < MIN_KEY_LENGTH:
+            raise Invalid(
+                f"The key in {self.path / name} is shorter than {MIN_KEY_LENGTH} characters, so it could be guessed. "
+                "Delete the file, and a new key will be made."
+            )
+        return key
 
     def clickhouse(self) -> Path:
         path = self.path / "clickhouse"
         path.mkdir(mode=0o700, exist_ok=True)
+        names = {entry.name for entry in path.iterdir() if not entry.name.startswith(".")} - {"lost+found"}
+        if names and not names & _ENGINE_FILES:
+            raise Conflict(f"{path} holds files that are not salesledger's. Set SALESLEDGER_DATA_DIR to a new folder.")
         return path
+
+    def _try_lock(self, lock: BaseFileLock) -> bool:
+        self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self._run.mkdir(mode=0o700, exist_ok=True)
+        try:
+            lock.acquire(blocking=False)
+        except Timeout:
+            return False
+        return True
 
 
 @needing_room()

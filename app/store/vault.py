@@ -35,13 +35,28 @@ class Vault:
         return hmac.digest(self._digest_key, data, "sha256")[:16].hex()
 
 
-def bind(db: Database, vault: Vault) -> None:
+def read_fingerprint(db: Database) -> str | None:
+    """Read the fingerprint of the key that the data was made with. A new store has none."""
+    if not db.column(str, "SHOW TABLES LIKE 'installation'"):
+        return None
+    fingerprints = db.column(str, "SELECT key_fingerprint FROM installation ORDER BY created_at LIMIT 1")
+    return fingerprints[0] if fingerprints else None
+
+
+def require_key(key: str | None, fingerprint: str | None) -> str:
+    """Return the key if it is the one that the data was made with, and refuse it otherwise."""
+    if key is not None and Vault(key).fingerprint == fingerprint:
+        return key
+    cause = "The secret key of this data is missing" if key is None else "This data was made with another secret key"
+    raise Conflict(
+        f"{cause}, and a new one would split every customer in two. "
+        "Set SALESLEDGER_SECRET_KEY to the original, or put back the secret_key file of the data folder. "
+        "A backup holds a generated key, which `unzip -p BACKUP keys/secret_key` prints."
+    )
+
+
+def bind(db: Database, secret_key: str) -> None:
     """Ties new data to this key, and refuses data made with another."""
-    query = "SELECT key_fingerprint FROM installation ORDER BY created_at LIMIT 1"
-    record = partial(db.insert, "installation", ["key_fingerprint"], [(vault.fingerprint,)])
-    once(db, "key", lambda: bool(db.column(str, query)), [record])
-    if db.column(str, query) != [vault.fingerprint]:
-        raise Conflict(
-            "This data was made with another secret key, and a new one would split every customer in two. "
-            "Set SALESLEDGER_SECRET_KEY to the original, or put back the secret_key file of the data folder."
-        )
+    record = partial(db.insert, "installation", ["key_fingerprint"], [(Vault(secret_key).fingerprint,)])
+    once(db, "key", lambda: read_fingerprint(db) is not None, [record])
+    require_key(secret_key, read_fingerprint(db))

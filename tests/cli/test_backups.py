@@ -1,4 +1,5 @@
 import io
+import shutil
 import stat
 from zipfile import ZipFile
 
@@ -6,6 +7,7 @@ import pytest
 
 from app.cli import backups
 from app.errors import Conflict, Invalid, NotFound
+from app.pipeline.accounts import put_client
 from app.store.database import Database
 from app.store.store import Store
 from tests.support.brand import Brand, ok, sale
@@ -58,7 +60,7 @@ def test_embedded_data_moves_to_a_server_that_has_its_secret_key(old, server, mo
     monkeypatch.setenv("SALESLEDGER_SECRET_KEY", key := ZipFile(old / "ledger.zip").read("keys/secret_key").decode())
     backups.restore(old / "ledger.zip")
     assert [one.vendor for one in Store(server, key).accounts.connectors("acme")] == ["generic"]
-    backups.backup(tmp_path / "server.zip")
+    backups.backup(shutil.copy(old / "ledger.zip", tmp_path / "server.zip"))
     assert "does not hold SALESLEDGER_SECRET_KEY" in capsys.readouterr().out
 
 
@@ -77,3 +79,25 @@ def test_a_backup_does_not_replace_a_workbook(tmp_path):
     with pytest.raises(Conflict, match="not an earlier backup"):
         backups.backup(file)
     assert file.read_bytes() == content
+
+
+def test_a_backup_without_its_secret_key_replaces_nothing(old, tmp_path):
+    shutil.copytree(old, tmp_path, symlinks=True, dirs_exist_ok=True)
+    (tmp_path / "data/secret_key").unlink()
+    refused = Command(tmp_path)("backup", "ledger.zip")
+    assert refused.returncode == 1
+    assert "secret key of this data is missing" in refused.stderr
+    assert (tmp_path / "ledger.zip").read_bytes() == (old / "ledger.zip").read_bytes()
+
+
+@pytest.mark.parametrize("has_same_key", [True, False])
+def test_a_store_that_began_afresh_does_not_replace_the_backup(old, server, tmp_path, monkeypatch, has_same_key):
+    key = (old / "data/secret_key").read_text() if has_same_key else SECRET_KEY
+    monkeypatch.setenv("SALESLEDGER_SECRET_KEY", key)
+    store = Store(server, key)
+    if not has_same_key:
+        put_client(store, "other", {})
+    file = shutil.copy(old / "ledger.zip", tmp_path / "ledger.zip")
+    with pytest.raises(Conflict, match="backup of other data"):
+        backups.backup(file)
+    assert file.read_bytes() == (old / "ledger.zip").read_bytes()

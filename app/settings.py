@@ -60,6 +60,15 @@ class Settings(BaseSettings):
             )
         return self
 
+    @model_validator(mode="after")
+    def _require_redis_with_server(self) -> Self:
+        if self.clickhouse_url and not self.redis_url:
+            raise ValueError(
+                "a ClickHouse server needs SALESLEDGER_REDIS_URL too, the same in every process, so that two of them "
+                "never write to one connector at once. Set it, and run `salesledger worker` beside `salesledger serve`"
+            )
+        return self
+
 
 def _is_well_formed(url: str) -> bool:
     """Check that a URL has a host and a port that parse.

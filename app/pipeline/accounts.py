@@ -1,6 +1,5 @@
 """Creating and changing clients and connectors. A change keeps whatever it omits."""
 
-import threading
 from collections.abc import Mapping
 from datetime import UTC, datetime
 from typing import Any
@@ -16,12 +15,10 @@ from app.pipeline.pulls.figures import FIGURES_EVERY
 from app.store.jobs import Job, Replay
 from app.store.store import Store
 
-_changing = threading.Lock()
-
 
 def put_client(store: Store, name: str, changes: Mapping[str, Any]) -> tuple[Client, list[str]]:
     """The client, and what the change has left out of date."""
-    with _changing:
+    with store.accounts.lock():
         old = next(iter(store.accounts.clients(name)), None)
         client = replace(old or Client(name=name, created_at=datetime.now(UTC)), **changes)
         if changes.get("attribution_connector"):
@@ -36,7 +33,7 @@ def put_client(store: Store, name: str, changes: Mapping[str, Any]) -> tuple[Cli
 
 def put_connector(store: Store, address: Address, changes: Mapping[str, Any]) -> tuple[Connector, list[str]]:
     """The connector, and what the change has left out of date."""
-    with _changing:
+    with store.accounts.lock():
         store.accounts.client(address.client)
         before = {connector.name: connector for connector in store.accounts.connectors(address.client)}
         old = before.get(address.connector)

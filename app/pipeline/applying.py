@@ -52,6 +52,10 @@ class _DraftAccounts(Accounts):
         self._clients = stored.clients(name)
         self._connectors = {one.name: one for one in stored.connectors(name)}
 
+    @contextmanager
+    def lock(self) -> Iterator[None]:
+        yield
+
     def clients(self, name: str | None = None) -> list[Client]:
         return self._clients
 

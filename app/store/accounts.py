@@ -1,11 +1,16 @@
 """Stored clients and connectors."""
 
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
 import msgspec
 from msgspec.structs import replace
 
 from app.errors import NotFound
 from app.ledger.accounts import Address, Client, Connector, Secrets
 from app.store.database import Database
+from app.store.once import hold_claim
 from app.store.vault import Vault
 
 
@@ -13,6 +18,18 @@ class Accounts:
     def __init__(self, db: Database, vault: Vault) -> None:
         self._db = db
         self._vault = vault
+        self._changing = threading.Lock()
+        self._check_claim: Callable[[], None] | None = None
+
+    @contextmanager
+    def lock(self) -> Iterator[None]:
+        """Keep every other thread and process from changing a client or a connector, between a read and its save."""
+        with self._changing, hold_claim(self._db, "accounts") as check:
+            self._check_claim = check
+            try:
+                yield
+            finally:
+                self._check_claim = None
 
     def clients(self, name: str | None = None) -> list[Client]:
         only = "" if name is None else "WHERE name = {name:String}"
@@ -57,4 +74,8 @@ class Accounts:
         self._db.insert("connectors", ["client", "name", "document", "sealed_secrets", "version"], [record])
 
     def _next_version(self, table: str) -> int:
-        return self._db.column(int, f"SELECT max(version) + 1 FROM {table}")[0]
+        version = self._db.column(int, f"SELECT max(version) + 1 FROM {table}")[0]
+        # This is the last query before the write, and any query may have stalled.
+        if self._check_claim:
+            self._check_claim()
+        return version

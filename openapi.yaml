@@ -4077,6 +4077,12 @@ components:
             $ref: '#/components/schemas/ConnectorHealth'
           type: array
           title: Connectors
+        damage:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Damage
+          description: If stored data is damaged, the warning and the way to recover.
       type: object
       required:
       - client
@@ -4086,6 +4092,7 @@ components:
       - attribution_stream
       - attribution
       - connectors
+      - damage
       title: ClientHealth
     ClientReply:
       properties:

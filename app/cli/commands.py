@@ -11,6 +11,7 @@ from app.cli import (
     backups,
     changes,
     clearing,
+    damage,
     explaining,
     importing,
     offers,
@@ -54,6 +55,7 @@ commands.command()(applying.apply)
 commands.command()(clearing.clear)
 commands.command()(backups.backup)
 commands.command()(backups.restore)
+commands.command()(damage.damage)
 commands.command()(services.serve)
 commands.command()(services.worker)
 

@@ -19,6 +19,7 @@ from app.pipeline.intake import Intake
 from app.pipeline.leases import Leases, LocalLeases
 from app.pipeline.schedule import Wake, keep_looking_back, keep_sweeping, keep_up
 from app.settings import Settings
+from app.store.damage import log_damage
 from app.store.database import Database
 from app.store.folder import MIN_KEY_LENGTH, Folder
 from app.store.store import Store
@@ -68,6 +69,7 @@ def open_runtime(settings: Settings) -> Iterator[Runtime]:
     with ExitStack() as stack:
         db = stack.enter_context(open_database(settings))
         store = Store(db, _load_secret_key(settings, db))
+        log_damage(db)
         crew = Crew(store, _leases(settings, store), settings.max_file_bytes)
         stack.callback(crew.stop)
         yield Runtime(settings, store, crew, admin_key(settings))

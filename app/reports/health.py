@@ -6,7 +6,8 @@ from datetime import UTC, date, datetime
 from pydantic import BaseModel, Field
 
 from app.ledger.accounts import Client, Role
-from app.reports.diagnosis import Health, Signs, diagnose
+from app.reports.damage import diagnose_damage
+from app.reports.diagnosis import Diagnosis, Health, Signs, diagnose
 from app.reports.scope import Scope
 from app.reports.streams import LABEL, Stream, StreamKind, label_of, own_stream, stream_of
 from app.store.failures import count_failures
@@ -50,6 +51,7 @@ class ClientHealth(BaseModel):
     attribution_stream: StreamKind
     attribution: Stream
     connectors: list[ConnectorHealth]
+    damage: str | None = Field(description="If stored data is damaged, the warning and the way to recover.")
 
 
 def health_of(store: Store, clients: Sequence[Client]) -> dict[str, ClientHealth]:
@@ -73,12 +75,15 @@ def health_of(store: Store, clients: Sequence[Client]) -> dict[str, ClientHealth
                 series=series.get(at, []),
             )
             found[connector.client].append(signs)
-    everyone = [_client(client, found[client.name]) for client in clients]
+    damage = diagnose_damage(store.db)
+    everyone = [_client(client, found[client.name], damage) for client in clients]
     return {health.client: health for health in sorted(everyone, key=lambda health: _rank(health.status))}
 
 
 def warnings_of(health: ClientHealth, scope: Scope) -> list[str]:
     """Why a report on this scope may be incomplete."""
+    if health.damage:
+        return [health.damage]
     if not scope.connectors:
         return ["No connector of this client has the role revenue, so nothing is counted."]
     counted = [c for c in health.connectors if c.connector in scope.connectors]
@@ -93,21 +98,22 @@ def warnings_of(health: ClientHealth, scope: Scope) -> list[str]:
     return warnings
 
 
-def _client(client: Client, signs: list[Signs]) -> ClientHealth:
-    connectors, stream = [_connector(one) for one in signs], stream_of(client, signs, datetime.now(UTC))
+def _client(client: Client, signs: list[Signs], damage: Diagnosis | None) -> ClientHealth:
+    connectors, stream = [_connector(one, damage) for one in signs], stream_of(client, signs, datetime.now(UTC))
     return ClientHealth(
         client=client.name,
-        status=min((c.status for c in connectors), key=_rank, default=Health.OK),
+        status=min((c.status for c in connectors), key=_rank, default=Health.FAILING if damage else Health.OK),
         pending=sum(c.pending for c in connectors),
         failed=sum(c.failed for c in connectors),
         attribution_stream=stream.kind,
         attribution=stream,
         connectors=connectors,
+        damage=f"{damage.cause} {damage.remedy}" if damage else None,
     )
 
 
-def _connector(signs: Signs) -> ConnectorHealth:
-    status, cause, remedy = diagnose(signs, datetime.now(UTC))
+def _connector(signs: Signs, damage: Diagnosis | None) -> ConnectorHealth:
+    status, cause, remedy = damage or diagnose(signs, datetime.now(UTC))
     connector, filling = signs.connector, signs.filling
     stream, stream_reason = own_stream(connector)
     return ConnectorHealth(

@@ -1,13 +1,15 @@
-"""How `salesledger backup` reads embedded data that a running service has open."""
+"""How `salesledger backup` and `salesledger damage` reach embedded data that a running service has open."""
 
 from itertools import chain
 
 from fastapi import APIRouter
 from fastapi.responses import StreamingResponse
+from pydantic import BaseModel
 
 from app.routers.service import ADMIN, TheService
 from app.routers.shapes import NO_QUERY
 from app.store.backup import back_up
+from app.store.damage import accept_damage, find_corrupt_parts, find_damage, name_partitions
 
 router = APIRouter(include_in_schema=False)
 
@@ -17,3 +19,33 @@ def read_backup(service: TheService) -> StreamingResponse:
     """Without the keys, which the command adds: no reply may hold what would open the stored secrets."""
     blocks = back_up(service.store.db)
     return StreamingResponse(chain([next(blocks)], blocks), media_type="application/zip")
+
+
+class DamagedPart(BaseModel):
+    table: str
+    name: str
+    connector: str | None
+
+
+class DamageReply(BaseModel):
+    parts: list[DamagedPart]
+    is_checked: bool
+
+
+@router.get("/v1/damage", dependencies=ADMIN + NO_QUERY)
+def read_damage(service: TheService) -> DamageReply:
+    """List broken parts. It reads all the data, so it is slow."""
+    db = service.store.db
+    damage = find_damage(db)
+    broken = damage.parts + find_corrupt_parts(db)
+    is_named = all(part.table != "connectors" for part in broken)
+    connectors = name_partitions(db) if is_named else {}
+    parts = [
+        DamagedPart(table=part.table, name=part.name, connector=connectors.get(part.partition_id)) for part in broken
+    ]
+    return DamageReply(parts=parts, is_checked=damage.is_checked)
+
+
+@router.delete("/v1/damage", dependencies=ADMIN + NO_QUERY, status_code=204)
+def delete_damage(service: TheService) -> None:
+    accept_damage(service.store.db)

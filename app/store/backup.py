@@ -8,6 +8,7 @@ from clickhouse_connect.driver.binding import quote_identifier
 
 from app.errors import Conflict, NotFound, StorageUnavailable
 from app.store.archive import MANIFEST, ROWS, Manifest, Piece
+from app.store.damage import require_undamaged
 from app.store.database import Database
 from app.store.jobs import Clear, Import, Job, Jobs, Replay, Undo
 from app.store.restore import require_whole
@@ -24,6 +25,7 @@ _NAMED = ("import_journal", "inbox", "inbox_files", "connectors", "clients")
 def back_up(db: Database) -> Iterator[bytes]:
     """The manifest comes last, so an archive that was cut short has none."""
     require_whole(db)
+    require_undamaged(db)
     tables = {name: table for name, table in tables_of(db).items() if table.holds_rows}
     if "jobs" not in tables:
         raise NotFound("There is no data here to back up. Check SALESLEDGER_DATA_DIR or SALESLEDGER_CLICKHOUSE_URL.")

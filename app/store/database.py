@@ -19,7 +19,7 @@ from msgspec.structs import astuple
 from urllib3 import Timeout
 from urllib3.exceptions import HTTPError
 
-from app.store.refusals import storage_error
+from app.store.refusals import DAMAGE_ERRORS, StorageMisconfigured, storage_error
 from app.store.replication import ANOTHER_INSERT, SETTINGS_BY_ENGINE
 from app.store.server import require_grants, require_supported_version
 
@@ -71,6 +71,7 @@ class Database:
         # A chDB client runs one query at a time, so each thread takes its own.
         self._idle: list[Client] = []
         self.is_shared = is_shared
+        self.has_read_damage = False
         self._engine = ""
         self._answers: dict[str, dict[object, list[Any]]] = {}
 
@@ -198,7 +199,7 @@ class Database:
 
     @contextmanager
     def _client(self, seconds: float = _SHORT_SECONDS) -> Iterator[Client]:
-        with _translate_errors():
+        with self._note_damage(), _translate_errors():
             try:
                 client = self._idle.pop()
             except IndexError:
@@ -210,6 +211,15 @@ class Database:
                 yield client
             finally:
                 self._idle.append(client)
+
+    @contextmanager
+    def _note_damage(self) -> Iterator[None]:
+        try:
+            yield
+        except StorageMisconfigured as error:
+            if error.name in DAMAGE_ERRORS:
+                self.has_read_damage = True
+            raise
 
 
 @contextmanager

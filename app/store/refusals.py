@@ -15,7 +15,17 @@ _FIX_GRANTS = "Give its user the grants that docs/clickhouse.md lists."
 _FIX_PASSWORD = "Correct the user and the password in SALESLEDGER_CLICKHOUSE_URL."
 _FIX_PROFILE = "Let its user write, and change settings, as docs/clickhouse.md describes."
 _FIX_MISSING = "Check the database's name. If something was dropped, restore a backup into a new database."
+FIX_DAMAGE = "Run `salesledger damage`, which lists what was hit and the ways to recover."
+DAMAGE_ERRORS = (
+    "CHECKSUM_DOESNT_MATCH",
+    "CORRUPTED_DATA",
+    "CANNOT_DECOMPRESS",
+    "UNKNOWN_CODEC",
+    "TOO_LARGE_SIZE_COMPRESSED",
+)
 _REMEDIES = {
+    **dict.fromkeys(DAMAGE_ERRORS, f"Stored data is damaged. {FIX_DAMAGE}"),
+    "TOO_MANY_UNEXPECTED_DATA_PARTS": "A table is too damaged to open. Restore a backup into a new store.",
     "ACCESS_DENIED": _FIX_GRANTS,
     "AUTHENTICATION_FAILED": _FIX_PASSWORD,
     "REQUIRED_PASSWORD": _FIX_PASSWORD,

@@ -100,3 +100,7 @@ def test_old_bodies_expire(acme):
     db = acme.http.store.db
     expire(db, datetime.now(UTC) + timedelta(days=31))
     assert db.column(int, "SELECT count() FROM inbox WHERE client = 'acme'") == [0]
+
+
+def test_data_is_checked_as_far_as_the_grants_allow(acme):
+    assert ok(acme.http.get("/v1/damage")) == {"parts": [], "is_checked": False}

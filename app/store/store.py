@@ -30,7 +30,7 @@ class Store:
         db.require_grants()
         require_whole(db)
         migrate(db)
-        bind(db, secret_key)
+        bind(db, self.vault)
         self.accounts = Accounts(db, self.vault)
         self.read_keys = ReadKeys(db)
         self.inbox = Inbox(db, self.vault)

@@ -11,6 +11,12 @@ from app.store.database import Database
 from app.store.once import once
 
 _NONCE = 12
+_FIX_KEY = (
+    "A new one would split every customer in two. "
+    "Set SALESLEDGER_SECRET_KEY to the original, or put back the secret_key file of the data folder. "
+    "A backup holds a generated key, which `unzip -p BACKUP keys/secret_key` prints."
+)
+_WRONG_KEY = f"This data was made with another secret key. {_FIX_KEY}"
 
 
 class Vault:
@@ -45,18 +51,16 @@ def read_fingerprint(db: Database) -> str | None:
 
 def require_key(key: str | None, fingerprint: str | None) -> str:
     """Return the key if it is the one that the data was made with, and refuse it otherwise."""
-    if key is not None and Vault(key).fingerprint == fingerprint:
-        return key
-    cause = "The secret key of this data is missing" if key is None else "This data was made with another secret key"
-    raise Conflict(
-        f"{cause}, and a new one would split every customer in two. "
-        "Set SALESLEDGER_SECRET_KEY to the original, or put back the secret_key file of the data folder. "
-        "A backup holds a generated key, which `unzip -p BACKUP keys/secret_key` prints."
-    )
+    if key is None:
+        raise Conflict(f"The secret key of this data is missing. {_FIX_KEY}")
+    if Vault(key).fingerprint != fingerprint:
+        raise Conflict(_WRONG_KEY)
+    return key
 
 
-def bind(db: Database, secret_key: str) -> None:
+def bind(db: Database, vault: Vault) -> None:
     """Ties new data to this key, and refuses data made with another."""
-    record = partial(db.insert, "installation", ["key_fingerprint"], [(Vault(secret_key).fingerprint,)])
+    record = partial(db.insert, "installation", ["key_fingerprint"], [(vault.fingerprint,)])
     once(db, "key", lambda: read_fingerprint(db) is not None, [record])
-    require_key(secret_key, read_fingerprint(db))
+    if read_fingerprint(db) != vault.fingerprint:
+        raise Conflict(_WRONG_KEY)

@@ -11,7 +11,7 @@ from app.store import once
 from app.store.database import Database
 from app.store.migrate import migrate
 from app.store.store import Store
-from app.store.vault import bind
+from app.store.vault import Vault, bind
 from tests.support.processes import SECRET_KEY
 
 
@@ -60,7 +60,7 @@ def test_two_keys_that_start_together_are_not_both_bound(db):
     # Each row takes its time and then lingers, as on a slow disk.
     db.execute("ALTER TABLE installation ADD COLUMN slow UInt8 MATERIALIZED sleepEachRow(0.3)")
     with ThreadPoolExecutor(2) as pool:
-        starts = [pool.submit(bind, db, key) for key in ("one key", "another key")]
+        starts = [pool.submit(bind, db, Vault(key)) for key in ("one key", "another key")]
     assert {type(start.exception()) for start in starts} == {type(None), Conflict}
     assert db.column(int, "SELECT count() FROM installation") == [1]
 

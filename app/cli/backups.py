@@ -65,6 +65,8 @@ def restore(file: Annotated[Path, typer.Argument(exists=True, dir_okay=False, he
                         draft.write(archive.keys[name].encode())
             left_out = restoring.restore(db, archive)
     screen.say(f"Restored the backup of {archive.manifest.began_at:%Y-%m-%d %H:%M} UTC.")
+    screen.say("Vendors will not send later webhooks again, so pull or import the days since then.")
+    screen.say("Secrets and read keys are as they were then. Revoke or change again any that you have since.")
     if left_out:
         screen.say(f"These tables are not salesledger's, and stay in the file: {', '.join(left_out)}.")
 

@@ -44,6 +44,8 @@ def test_embedded_data_comes_back_with_its_keys_for_its_owner_alone(old, tmp_pat
     salesledger = Command(tmp_path)
     restored = salesledger("restore", old / "ledger.zip")
     assert (restored.returncode, restored.stderr) == (0, "")
+    assert "pull or import the days since" in restored.stdout
+    assert "Revoke" in restored.stdout
     assert "12.50" in salesledger("report").stdout
     for name in ("data/admin_key", "data/secret_key"):
         assert (tmp_path / name).read_text() == (old / name).read_text()

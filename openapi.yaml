@@ -4319,6 +4319,14 @@ components:
           type: integer
           title: Failed
           description: Deliveries and records that could not be read, and re-reads that have failed.
+        refused:
+          type: integer
+          title: Refused
+          description: Webhooks of the last week with a wrong secret, or too large. Anyone can send one.
+        old_secret:
+          type: integer
+          title: Old Secret
+          description: Webhooks of the last week that were accepted under a replaced secret.
         last_webhook_at:
           anyOf:
           - type: string
@@ -4345,6 +4353,19 @@ components:
           - type: 'null'
           title: History To
           description: The latest, if only dated ranges have been pulled.
+        history_gaps:
+          items:
+            prefixItems:
+            - type: string
+              format: date
+            - type: string
+              format: date
+            type: array
+            maxItems: 2
+            minItems: 2
+          type: array
+          title: History Gaps
+          description: The first and last day of each unread range between those.
         figures_from:
           anyOf:
           - type: string
@@ -4373,10 +4394,13 @@ components:
       - progress
       - pending
       - failed
+      - refused
+      - old_secret
       - last_webhook_at
       - last_pull_at
       - history_from
       - history_to
+      - history_gaps
       - figures_from
       - figures_at
       title: ConnectorHealth

@@ -201,6 +201,9 @@ class Vendor:
     verify: Callable[[Secrets, Headers, bytes], bool] = lambda secrets, headers, body: False
     """Whether a webhook is really the vendor's."""
 
+    signing_credential: str | None = None
+    """The credential that signs its webhooks, where the connector has no `webhook_secret`."""
+
     keep: Callable[[Headers], Headers | None] = lambda headers: {}
     """The headers to store with a verified body, or None for a webhook that carries no money."""
 

@@ -1,11 +1,14 @@
 """Clients and their connectors."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 from enum import StrEnum
 from typing import Any
 from zoneinfo import ZoneInfo
 
 from msgspec import Struct
+
+ROTATION_GRACE = timedelta(days=1)
+"""How long a webhook secret is still accepted after another has replaced it."""
 
 
 class Role(StrEnum):
@@ -27,9 +30,27 @@ class Client(Struct, frozen=True, kw_only=True):
         return ZoneInfo(self.timezone)
 
 
+class RetiredSecret(Struct, frozen=True):
+    """A webhook secret that another has replaced."""
+
+    secret: str
+    retired_at: datetime
+
+    @property
+    def accepted_until(self) -> datetime:
+        return self.retired_at + ROTATION_GRACE
+
+    def __repr__(self) -> str:
+        return "RetiredSecret(...)"
+
+
 class Secrets(Struct, frozen=True, kw_only=True):
     webhook_secret: str | None = None
     credentials: dict[str, str] = {}
+    retired: tuple[RetiredSecret, ...] = ()
+
+    def list_still_accepted(self, now: datetime) -> list[RetiredSecret]:
+        return [retired for retired in self.retired if now < retired.accepted_until]
 
     def __repr__(self) -> str:
         return "Secrets(...)"
@@ -51,6 +72,8 @@ class Connector(Struct, frozen=True, kw_only=True):
     pull_every: int = 15
     options: dict[str, Any] = {}
     secrets: Secrets = Secrets()
+    secret_changed_at: datetime | None = None
+    """When the secret that signs its webhooks was last set, replaced or removed."""
 
     @property
     def address(self) -> "Address":

@@ -1,6 +1,6 @@
 """Creating and changing clients and connectors. A change keeps whatever it omits."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
 from typing import Any
 
@@ -9,9 +9,10 @@ from pydantic import ValidationError
 
 from app.connectors import VENDORS, served_by
 from app.errors import Conflict, Invalid
-from app.ledger.accounts import Address, Client, Connector, Role, Secrets
+from app.ledger.accounts import Address, Client, Connector, Role
 from app.pipeline import roles
 from app.pipeline.pulls.figures import FIGURES_EVERY
+from app.pipeline.rotation import retire_old_secret
 from app.store.jobs import Job, Replay
 from app.store.store import Store
 
@@ -32,25 +33,60 @@ def put_client(store: Store, name: str, changes: Mapping[str, Any]) -> tuple[Cli
 
 
 def put_connector(store: Store, address: Address, changes: Mapping[str, Any]) -> tuple[Connector, list[str]]:
-    """The connector, and what the change has left out of date."""
+    """Create or change a connector. Return it, with warnings about what the change has left out of date."""
     with store.accounts.lock():
         store.accounts.client(address.client)
         before = {connector.name: connector for connector in store.accounts.connectors(address.client)}
         old = before.get(address.connector)
-        siblings = [one for one in before.values() if one is not old]
-        *siblings, connector = roles.settled([*siblings, _changed(old or _new(address, changes, siblings), changes)])
-        moved = [one for one in siblings if one != before[one.name]]
+        siblings = [sibling for sibling in before.values() if sibling is not old]
+        with_sales = find_trackers_with_sales(store, before.values())
+        base = old or _new(address, changes, siblings, with_sales)
+        wanted = retire_old_secret(base, _changed(base, changes), datetime.now(UTC))
+        *siblings, connector = roles.assign_default_roles([*siblings, wanted], with_sales)
+        moved = [sibling for sibling in siblings if sibling != before[sibling.name]]
+        unsaved = moved if connector == old else [*moved, connector]
         # Whichever stops counting is saved first, so that a crash in between counts nothing twice.
-        for one in sorted([*moved, *([connector] if connector != old else [])], key=lambda c: c.role is Role.REVENUE):
-            store.accounts.save_connector(one)
-    was = old or connector
-    options = {key for key in was.options | connector.options if was.options.get(key) != connector.options.get(key)}
-    restated = VENDORS[connector.vendor].restated_options
+        for changed in sorted(unsaved, key=lambda changed: changed.role is Role.REVENUE):
+            store.accounts.save_connector(changed)
+
+    warnings = [
+        f"{sibling.name} has no stated role, and is now {sibling.role}. To choose, give it a role." for sibling in moved
+    ]
+    if old is None or old.role != connector.role:
+        warnings += roles.warn_of_double_counting(connector, siblings)
+    if old:
+        warnings += _follow_up_change(store, old, connector)
+    return connector, warnings
+
+
+def _follow_up_change(store: Store, old: Connector, new: Connector) -> list[str]:
+    """Queue a replay for the options that it can apply, and warn of the changes that it cannot."""
+    options = {name for name in old.options | new.options if old.options.get(name) != new.options.get(name)}
+    restated = VENDORS[new.vendor].restated_options
     if options & restated:
-        store.jobs.save(Job(address=address, task=Replay(full=True)))
-    changed = ["timezone"] * (was.timezone != connector.timezone) + ["options"] * bool(options - restated)
-    notes = [f"{one.name} has no stated role, and is now {one.role}. To choose, give it a role." for one in moved]
-    return connector, notes + _outdated(store, connector, changed)
+        store.jobs.save(Job(address=new.address, task=Replay(full=True)))
+    changed = []
+    if old.timezone != new.timezone:
+        changed.append("timezone")
+    if options - restated:
+        changed.append("options")
+    warnings = _outdated(store, new, changed)
+    if new.secrets.retired and new.secrets.retired != old.secrets.retired:
+        warnings.append(
+            f"{new.name} accepts its old webhook secret for 24 more hours. "
+            "If that one has leaked, set the secret to null, and then to the new one again."
+        )
+    return warnings
+
+
+def find_trackers_with_sales(store: Store, connectors: Iterable[Connector]) -> set[str]:
+    """Name the trackers that have sales, counting a webhook that has been acknowledged and not yet read."""
+    trackers = [connector for connector in connectors if VENDORS[connector.vendor].is_tracker]
+    return {
+        tracker.name
+        for tracker in trackers
+        if store.inbox.pending(tracker.address, 1) or store.sales(tracker.address).has_rows()
+    }
 
 
 def _check_stream(store: Store, client: Client) -> None:
@@ -62,11 +98,11 @@ def _check_stream(store: Store, client: Client) -> None:
         )
 
 
-def _new(address: Address, changes: Mapping[str, Any], siblings: list[Connector]) -> Connector:
+def _new(address: Address, changes: Mapping[str, Any], siblings: list[Connector], with_sales: set[str]) -> Connector:
     if (vendor := changes.get("vendor", "")) not in VENDORS:
         raise Invalid(f"A new connector needs a vendor, one of: {', '.join(VENDORS)}.")
     if "role" not in changes:
-        roles.require_no_other_cart(vendor, siblings)
+        roles.require_no_other_cart(vendor, siblings, with_sales)
     connector = Connector(
         client=address.client,
         name=address.connector,
@@ -87,7 +123,8 @@ def _changed(connector: Connector, changes: Mapping[str, Any]) -> Connector:
     if not vendor.has_orders:
         plain["role"] = None
 
-    secrets = Secrets(
+    secrets = replace(
+        connector.secrets,
         webhook_secret=plain.pop("webhook_secret", connector.secrets.webhook_secret),
         credentials=_patched(connector.secrets.credentials, plain.pop("credentials", {})),
     )

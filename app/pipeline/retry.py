@@ -15,7 +15,7 @@ from app.store.jobs import Absent, Import, Job
 
 def retry_steps(writer: Writer, job: Job, limit: int) -> Generator[Job, None, None]:
     store = writer.store
-    started = store.db.now()
+    started = writer.failures.stamp()
     failed = writer.failures.deliveries()
     job = replace(job, done=0, total=len(failed), rows_rejected=0)
     yield job

@@ -1,11 +1,14 @@
 """What is wrong with a connector, and what to do about it, in plain words."""
 
+import math
 from datetime import datetime, timedelta
 from enum import StrEnum
 from typing import NamedTuple
 
 from app.connectors import can_pull
 from app.ledger.accounts import Connector
+from app.reports.feeds import Refusals, Silence
+from app.reports.wording import counted
 from app.store.inbox import Backlog
 from app.store.jobs import Import, Job, JobStatus, Pull, Purpose
 from app.store.pulls import PullState
@@ -36,6 +39,8 @@ class Signs(NamedTuple):
     pulls: PullState
     last_webhook: datetime | None
     series: list[Series]
+    refusals: Refusals = Refusals()
+    silence: Silence | None = None
 
     @property
     def filling(self) -> Job | None:
@@ -55,13 +60,13 @@ class Diagnosis(NamedTuple):
 
 
 def diagnose(signs: Signs, now: datetime) -> Diagnosis:
-    if found := _failing(signs) or _held(signs) or _stale(signs, now):
+    if found := _failing(signs) or _held(signs) or _refusing(signs) or _stale(signs, now):
         return found
     if job := signs.filling:
         what = "lines of a file" if isinstance(job.task, Import) else "days"
         so_far = f"{job.done:,} of {job.total:,} {what} have been read." if job.total else f"It is reading {what}."
         return Diagnosis(Health.BACKFILLING, so_far, "Wait for it to finish.")
-    return Diagnosis(Health.OK)
+    return _never_pulled(signs) or _silent(signs) or Diagnosis(Health.OK)
 
 
 def _failing(signs: Signs) -> Diagnosis | None:
@@ -93,6 +98,51 @@ def _held(signs: Signs) -> Diagnosis | None:
         Health.HELD,
         f"The vendor no longer lists {hold.rows:,} rows from {hold.first} to {hold.last}. They still count.",
         f"If they were really deleted, run {_command('pull --confirm', signs)}. If not, pull those days again.",
+    )
+
+
+def _refusing(signs: Signs) -> Diagnosis | None:
+    refusals = signs.refusals
+    if not (refusals.is_unproven or refusals.is_overdue):
+        return None
+    # Refusals may be a stranger's, so they fail only a feed that has not been seen to work.
+    status = Health.FAILING if refusals.is_unproven and not refusals.has_other_feed else Health.STALE
+    since = f"since {_time(signs.last_webhook)}" if signs.last_webhook else "yet"
+    if refusals.too_large > refusals.wrong_secret:
+        cause = f"{counted(refusals.too_large, 'webhook')} refused as too large, and none accepted {since}."
+        remedy = "Have the sender send fewer records at a time, or raise SALESLEDGER_MAX_WEBHOOK_BYTES."
+    else:
+        cause = f"{counted(refusals.wrong_secret, 'webhook')} refused for a wrong secret, and none accepted {since}."
+        remedy = "Set the connector's webhook_secret to the one that the vendor signs with."
+    return Diagnosis(status, cause, f"{remedy} Then resend, pull or import the sales that were missed.")
+
+
+def _never_pulled(signs: Signs) -> Diagnosis | None:
+    pulls = signs.pulls
+    has_begun = pulls.cursor or pulls.history_from or pulls.figures_from or pulls.succeeded_at
+    if has_begun or not can_pull(signs.connector) or any(isinstance(job.task, Pull) for job in signs.jobs):
+        return None
+    every = signs.connector.pull_every
+    unasked = f" A running service starts one within {counted(every, 'minute')}." if every else ""
+    return Diagnosis(
+        Health.STALE,
+        "It has credentials, and has never been pulled, so its history is missing.",
+        f"Start a pull with {_command('pull', signs)}.{unasked}",
+    )
+
+
+def _silent(signs: Signs) -> Diagnosis | None:
+    if signs.silence is None:
+        return None
+    since, usual_gap, is_of_sales = signs.silence
+    what = "sale" if is_of_sales else "webhook"
+    usual = counted(math.ceil(usual_gap / timedelta(hours=1)), "hour")
+    return Diagnosis(
+        Health.STALE,
+        f"No {what} has come since {_time(since)}. It is seldom quiet for over {usual}.",
+        "If the account is still selling, check that its credentials see the new orders."
+        if is_of_sales
+        else "Check at the vendor that the webhook still exists. Then pull or import the days that were missed.",
     )
 
 

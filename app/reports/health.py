@@ -6,8 +6,10 @@ from datetime import UTC, date, datetime
 from pydantic import BaseModel, Field
 
 from app.ledger.accounts import Client, Role
+from app.ledger.day_ranges import DayRange, find_gaps
 from app.reports.damage import diagnose_damage
 from app.reports.diagnosis import Diagnosis, Health, Signs, diagnose
+from app.reports.feeds import find_silences, sum_refusals
 from app.reports.scope import Scope
 from app.reports.streams import LABEL, Stream, StreamKind, label_of, own_stream, stream_of
 from app.store.failures import count_failures
@@ -35,10 +37,15 @@ class ConnectorHealth(BaseModel):
     progress: Progress | None = Field(description="Of a backfill or an import.")
     pending: int = Field(description="Deliveries, re-reads and jobs that are not finished.")
     failed: int = Field(description="Deliveries and records that could not be read, and re-reads that have failed.")
+    refused: int = Field(
+        description="Webhooks of the last week with a wrong secret, or too large. Anyone can send one."
+    )
+    old_secret: int = Field(description="Webhooks of the last week that were accepted under a replaced secret.")
     last_webhook_at: datetime | None
     last_pull_at: datetime | None
     history_from: date | None = Field(description="The earliest day that has been pulled.")
     history_to: date | None = Field(description="The latest, if only dated ranges have been pulled.")
+    history_gaps: list[DayRange] = Field(description="The first and last day of each unread range between those.")
     figures_from: date | None = Field(description="The earliest day whose spend or attribution has been pulled.")
     figures_at: datetime | None = Field(description="When its newest spend or attribution was read.")
 
@@ -61,7 +68,9 @@ def health_of(store: Store, clients: Sequence[Client]) -> dict[str, ClientHealth
     failed, last, pulls = count_failures(store.db), store.inbox.last_received(), store.pulls.all()
     series = series_of(store.db)
     found: dict[str, list[Signs]] = {client.name: [] for client in clients}
-    for connector in store.accounts.connectors(clients[0].name if len(clients) == 1 else None):
+    connectors, now = store.accounts.connectors(clients[0].name if len(clients) == 1 else None), datetime.now(UTC)
+    incidents, silences = store.incidents.list_recent(), find_silences(store, connectors, last, now)
+    for connector in connectors:
         if connector.client in found:
             at = connector.address
             signs = Signs(
@@ -73,6 +82,8 @@ def health_of(store: Store, clients: Sequence[Client]) -> dict[str, ClientHealth
                 pulls=pulls.get(at, PullState()),
                 last_webhook=last.get(at),
                 series=series.get(at, []),
+                refusals=sum_refusals(store, connector, incidents.get(at, []), last.get(at), now),
+                silence=silences.get(at),
             )
             found[connector.client].append(signs)
     damage = diagnose_damage(store.db)
@@ -89,12 +100,16 @@ def warnings_of(health: ClientHealth, scope: Scope) -> list[str]:
     counted = [c for c in health.connectors if c.connector in scope.connectors]
     warnings = [f"{c.connector} is {c.status}. {c.cause}" for c in counted if c.status is not Health.OK]
     for c in counted:
-        if c.history_from and scope.start and scope.start < c.history_from:
+        first, last = scope.start or date.min, scope.end or date.max
+        if c.history_from and first < c.history_from:
             warnings.append(
                 f"{c.connector} has been pulled only from {c.history_from}. Earlier days may be incomplete."
             )
-        if c.history_to and scope.end and scope.end > c.history_to:
+        if c.history_to and last > c.history_to:
             warnings.append(f"{c.connector} has been pulled only to {c.history_to}. Later days may be incomplete.")
+        for start, end in c.history_gaps:
+            if first <= end and start <= last:
+                warnings.append(f"{c.connector} has not been pulled from {start} to {end}, which may be incomplete.")
     return warnings
 
 
@@ -129,13 +144,23 @@ def _connector(signs: Signs, damage: Diagnosis | None) -> ConnectorHealth:
         progress=filling and Progress(done=filling.done, total=filling.total),
         pending=(signs.backlog.entries if signs.backlog else 0) + len(signs.jobs) + signs.rereads.untried,
         failed=signs.failures + signs.rereads.failed,
+        refused=signs.refusals.wrong_secret + signs.refusals.too_large,
+        old_secret=signs.refusals.old_secret,
         last_webhook_at=signs.last_webhook,
         last_pull_at=signs.pulls.succeeded_at,
         history_from=signs.pulls.history_from,
         history_to=None if signs.pulls.cursor else signs.pulls.history_to,
+        history_gaps=_find_history_gaps(signs),
         figures_from=signs.pulls.figures_from,
         figures_at=max((one.taken_at for one in signs.series), default=None),
     )
+
+
+def _find_history_gaps(signs: Signs) -> list[DayRange]:
+    days = signs.pulls.list_sales_days()
+    gaps = find_gaps((days[0][0], days[-1][1]), days) if days else []
+    # Once changes are pulled, they cover the days since the connector was made.
+    return [gap for gap in gaps if not signs.pulls.cursor or gap[1] < signs.connector.created_at.date()]
 
 
 def _rank(status: Health) -> int:

@@ -59,4 +59,4 @@ def retry_failures(service: TheService, found: TheConnector) -> JobReply:
 @router.delete("", status_code=204, dependencies=ADMIN + NO_QUERY)
 def dismiss_failures(service: TheService, found: TheConnector) -> None:
     """Gives up on the present failures. Their bodies then expire like any other."""
-    service.store.failures(found.address).close(service.store.db.now())
+    service.store.failures(found.address).dismiss()

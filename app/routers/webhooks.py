@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, HTTPException, Request, Response
 from fastapi.routing import APIRoute
 from pydantic import BaseModel, Field
 
@@ -11,6 +11,7 @@ from app.connectors.contract import QUERY
 from app.ledger.accounts import Address
 from app.routers.bodies import limited, raw_body
 from app.routers.service import Service
+from app.store.incidents import IncidentKind
 
 
 class _PlainRoute(APIRoute):
@@ -43,7 +44,11 @@ async def receive_webhook(request: Request, client: str, connector: str) -> Resp
     service: Service = request.app.state.service
     found = await service.intake.connector(Address(client, connector))
     blocks = limited(request, service.settings.max_webhook_bytes, "Send fewer records at a time.")
-    body = b"".join([block async for block in blocks])
+    try:
+        body = b"".join([block async for block in blocks])
+    except HTTPException:
+        service.intake.count_incident(found, IncidentKind.TOO_LARGE)
+        raise
     headers = dict(request.headers.items()) | {QUERY: request.scope["query_string"].decode("latin-1")}
     stored = await service.intake.accept(found, headers, body)
     return Response(_RECEIPTS[stored], media_type="application/json")

@@ -2,6 +2,7 @@
 
 from datetime import datetime, timedelta
 
+from app.store.activity import keep_webhook_hours
 from app.store.database import TIME, Database
 from app.store.import_history import UNDO_PERIOD
 from app.store.inbox import ENTRY_KEY
@@ -40,6 +41,7 @@ _EXPIRED = {
 
 
 def expire(db: Database, now: datetime) -> None:
+    keep_webhook_hours(db, now - KEEP)
     for table, condition in _EXPIRED.items():
         if db.column(int, f"SELECT 1 FROM {table} WHERE {condition} LIMIT 1", cutoff=now - KEEP):
             settings = "mutations_sync = 2, allow_nondeterministic_mutations = 1"

@@ -8,6 +8,7 @@ from msgspec.structs import asdict
 
 from app.ledger.accounts import Address
 from app.ledger.row import Feed
+from app.store.clock import read_next_time
 from app.store.database import IDS, OF_CONNECTOR, TIME, Database, as_ids, in_batches
 
 
@@ -26,16 +27,22 @@ _MAX_ORDERLESS = 1_000
 _COLUMNS = Failure.__struct_fields__
 _OPEN = f"FROM failures FINAL WHERE {OF_CONNECTOR} AND is_open"
 _KEPT = ", ".join(["client", "connector", *_COLUMNS])
-_CLOSE = f"INSERT INTO failures ({_KEPT}, is_open) SELECT {_KEPT}, false {_OPEN}"
+_CLOSE = f"INSERT INTO failures ({_KEPT}, is_open, noted_at) SELECT {_KEPT}, false, {{stamp:{TIME}}} {_OPEN}"
 
 
 class Failures:
     def __init__(self, db: Database, address: Address) -> None:
         self._db = db
+        self._address = address
         self._bound = asdict(address)
 
     def note(self, failures: Sequence[Failure], *, is_open: bool = True) -> None:
-        self._db.insert("failures", _COLUMNS, failures, is_open=is_open, **self._bound)
+        if failures:
+            self._db.insert("failures", _COLUMNS, failures, is_open=is_open, noted_at=self.stamp(), **self._bound)
+
+    def stamp(self) -> datetime:
+        """Give a `noted_at` above every stored one, even if the clock has been set back."""
+        return read_next_time(self._db, "failures", "noted_at", self._address)
 
     def of_orders(self, order_ids: set[str]) -> list[Failure]:
         if not self._has_open():
@@ -74,11 +81,15 @@ class Failures:
     def close(self, noted_before: datetime, delivery_ids: Sequence[str] | None = None) -> None:
         of_deliveries = "" if delivery_ids is None else f"AND delivery_id IN {IDS}"
         sql = f"{_CLOSE} AND noted_at < {{before:{TIME}}} {of_deliveries}"
-        self._db.execute(sql, before=noted_before, ids=as_ids(delivery_ids or []), **self._bound)
+        self._db.execute(sql, stamp=self.stamp(), before=noted_before, ids=as_ids(delivery_ids or []), **self._bound)
+
+    def dismiss(self, delivery_ids: Sequence[str] | None = None) -> None:
+        """Close the present failures, or those of some deliveries."""
+        self.close(self.stamp(), delivery_ids)
 
     def close_orderless(self, delivery_ids: Collection[str]) -> None:
         sql = f"{_CLOSE} AND order_id = '' AND delivery_id IN {IDS}"
-        self._db.execute(sql, ids=as_ids(list(delivery_ids)), **self._bound)
+        self._db.execute(sql, stamp=self.stamp(), ids=as_ids(list(delivery_ids)), **self._bound)
 
     def _has_open(self) -> bool:
         return bool(self._db.recall("failures", tuple[int], f"SELECT 1 {_OPEN} LIMIT 1", **self._bound))

@@ -8,9 +8,11 @@ from typing import NamedTuple
 
 import msgspec
 from msgspec import Struct
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from app.ledger.accounts import Address
+from app.store.activity import WEBHOOK_TIMES
+from app.store.clock import ReceiptClock
 from app.store.database import IDS, OF_CONNECTOR, TIME, Database, as_ids, in_batches
 from app.store.vault import Vault
 
@@ -65,6 +67,15 @@ class Inbox:
         self._db.insert("inbox", Arrival.__struct_fields__, entries)
         if len(entries) >= BURST:
             self._busy_until = time.monotonic() + _BURST_SECONDS
+
+    def receive(self, entries: Sequence[Arrival], clock: ReceiptClock) -> None:
+        """Store webhooks that have just arrived, each as later than all that its connector received before."""
+        arrivals = [(Address(entry.client, entry.connector), entry.received_at) for entry in entries]
+        stamps = clock.stamp_webhooks(arrivals)
+        self.add([replace(entry, received_at=stamp) for entry, stamp in zip(entries, stamps, strict=True)])
+        # After the clock steps far back, new work is older than where the search for work begins.
+        with self._moving:
+            self._since = min(self._since, *stamps)
 
     @property
     def is_busy(self) -> bool:
@@ -133,11 +144,12 @@ class Inbox:
     def last_received(self) -> dict[Address, datetime]:
         """Every report asks, so only the latest entries are read, and the rest once an hour."""
         now, (whole_at, since, known) = datetime.now(UTC), self._last
-        if now - whole_at > _READ_WHOLE:
+        if not whole_at <= now <= whole_at + _READ_WHOLE:
             whole_at, since, known = now, _EPOCH, {}
-        sql = (
-            f"SELECT client, connector, max(received_at) FROM inbox WHERE received_at >= {{since:{TIME}}} GROUP BY ALL"
-        )
+        sql = f"""
+            SELECT client, connector, max(received_at) FROM {WEBHOOK_TIMES}
+            WHERE received_at >= {{since:{TIME}}} GROUP BY ALL
+        """
         latest = self._db.recall("inbox", tuple[str, str, datetime], sql, since=since)
         known = known | {Address(client, name): at for client, name, at in latest}
         self._last = whole_at, _horizon(), known

@@ -10,6 +10,7 @@ from msgspec.structs import asdict
 from app.ledger.accounts import Address
 from app.ledger.row import Entry, Row, Verdict
 from app.store.absences import Listed
+from app.store.clock import read_next_time
 from app.store.database import IDS, OF_CONNECTOR, TIME, Database, as_ids, in_batches
 from app.store.refusals import StorageMisconfigured
 from app.store.screen import BOUNDED, IS_UNPROVED
@@ -27,15 +28,12 @@ _ANY_VERSION = f"SELECT DISTINCT order_id FROM marketing_sales WHERE {OF_CONNECT
 class Sales:
     def __init__(self, db: Database, address: Address) -> None:
         self._db = db
+        self._address = address
         self._bound = asdict(address)
 
     def stamp(self) -> datetime:
         """A `synced_at` above every stored one, even if the clock has been set back."""
-        sql = f"""
-            SELECT greatest(now64(6), max(synced_at) + toIntervalMicrosecond(1))
-            FROM marketing_sales WHERE {OF_CONNECTOR} AND synced_at >= now64(6)
-        """
-        return self._db.column(datetime, sql, **self._bound)[0]
+        return read_next_time(self._db, "marketing_sales", "synced_at", self._address)
 
     def of_orders(self, order_ids: Iterable[str]) -> list[Entry]:
         """Every row of these orders, removed ones included."""

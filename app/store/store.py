@@ -3,11 +3,14 @@
 from app.ledger.accounts import Address
 from app.store.absences import Absences
 from app.store.accounts import Accounts
+from app.store.activity import Activity
+from app.store.clock import ReceiptClock
 from app.store.database import Database
 from app.store.failures import Failures
 from app.store.files import Files
 from app.store.import_history import ImportHistory
 from app.store.inbox import Inbox
+from app.store.incidents import WebhookIncidents
 from app.store.jobs import Jobs
 from app.store.journal import Journal
 from app.store.merges import Merges
@@ -34,6 +37,9 @@ class Store:
         self.accounts = Accounts(db, self.vault)
         self.read_keys = ReadKeys(db)
         self.inbox = Inbox(db, self.vault)
+        self.clock = ReceiptClock(db)
+        self.incidents = WebhookIncidents(db)
+        self.activity = Activity(db)
         self.files = Files(db, self.vault)
         self.jobs = Jobs(db)
         self.imports = ImportHistory(db)

@@ -8,6 +8,7 @@ from app.connectors.shopify.options import ShopifyOptions
 from app.connectors.shopify.subscriptions import subscribe
 
 SHOPIFY = Vendor(
+    signing_credential="client_secret",
     verify=webhook.verify,
     keep=webhook.keep,
     read=webhook.read,

@@ -26,7 +26,7 @@ from app.store.store import Store
 
 router = pages()
 
-_HEADERS = "Connector", "State", "Used for", "Last webhook", "Last pull", "Waiting", "Failed"
+_HEADERS = "Connector", "State", "Used for", "Last webhook", "Last pull", "Waiting", "Failed", "Refused"
 _USES: dict[Any, str] = {"revenue": "Revenue", "evidence": "Evidence only", "attribution-only": "Attribution only"}
 _SHOWN, _DOWNLOADED_AT_ONCE = 20, 10_000
 _ACTION: dict[str, Any] = {"dependencies": [ADMIN_ONLY, OWN_FORM]}
@@ -66,8 +66,7 @@ def retry(visitor: TheVisitor, owner: ShownClient, connector: str) -> Response:
 
 @router.post("/connectors/{connector}/dismiss", **_ACTION)
 def dismiss(visitor: TheVisitor, owner: ShownClient, connector: str) -> Response:
-    store = visitor.service.store
-    store.failures(_connector(visitor, owner, connector).address).close(store.db.now())
+    visitor.service.store.failures(_connector(visitor, owner, connector).address).dismiss()
     return go_to(Links(owner.name).to("health"))
 
 
@@ -109,6 +108,7 @@ def _row(client: Client, one: ConnectorHealth) -> list[Cell]:
         tables.moment(one.last_pull_at, client.zone, words.DASH),
         tables.number(one.pending),
         tables.number(one.failed, details),
+        tables.number(one.refused, details),
     ]
 
 

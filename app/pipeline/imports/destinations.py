@@ -1,6 +1,6 @@
 """Where a file goes. Its client and its connector are made at the import, if they are new."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import UTC, datetime
 from typing import NamedTuple
 
@@ -31,11 +31,12 @@ class Destination(NamedTuple):
     siblings: Sequence[Connector] = ()
     role: Role | None = None
     """The role that the user stated."""
+    trackers_with_sales: Collection[str] = ()
 
     @property
     def needs_role(self) -> bool:
         try:
-            require_no_other_cart(self.connector.vendor, self.siblings)
+            require_no_other_cart(self.connector.vendor, self.siblings, self.trackers_with_sales)
         except Invalid:
             return self.is_new_connector
         return False

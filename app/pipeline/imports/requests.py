@@ -1,5 +1,6 @@
 """The two things that can be asked of an uploaded file, from the API and from the dashboard alike."""
 
+from datetime import UTC, datetime
 from typing import IO
 
 from msgspec.structs import replace
@@ -36,6 +37,7 @@ def accept_file(store: Store, target: Target, upload: Upload, file: IO[bytes], l
                 refuse_unreadable(contents)
     refuse_second_layout(store, destination.connector, task)
     warnings = create_destination(store, destination)
-    job = Job(address=destination.connector.address, task=task, warnings=warnings)
+    address = destination.connector.address
+    job = Job(address=address, task=task, warnings=warnings, created_at=store.clock.stamp(address, datetime.now(UTC)))
     store.files.save(job.id, file)
     return store.jobs.save(job)

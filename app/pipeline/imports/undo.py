@@ -71,7 +71,7 @@ def undo_steps(writer: Writer, job: Job, task: Undo) -> Generator[Job, None, Non
 
     writer.lease.check()
     deleted = sum(its.revert_figures(undone.created_at) for undone, its in imports)
-    writer.failures.close(store.db.now(), [target.id])
+    writer.failures.dismiss([target.id])
     yield advanced(job, job.done, Tally(deleted, 0))
 
 

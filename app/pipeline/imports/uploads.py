@@ -20,6 +20,7 @@ from app.files.raw_table import Table
 from app.files.values.numbers import sign_in_header
 from app.ledger.accounts import Client, Connector
 from app.ledger.identity import without_emails
+from app.pipeline.accounts import find_trackers_with_sales
 from app.pipeline.imports.destinations import (
     Destination,
     Target,
@@ -72,6 +73,7 @@ def inspect_upload(store: Store, target: Target, upload: Upload, file: IO[bytes]
             is_new_connector=stored is None,
             siblings=connectors,
             role=target.role,
+            trackers_with_sales=find_trackers_with_sales(store, connectors),
         )
         require_role(destination)
         yield Inspection(table, destination, layout, upload, remembered)

@@ -58,7 +58,9 @@ class Session(ExitStack):
         return self.api.reach()
 
     def source(self, delivery_id: str) -> Source:
-        return source_of(self.store, self.address, Feed.PULL, delivery_id, datetime.now(UTC))
+        return source_of(
+            self.store, self.address, Feed.PULL, delivery_id, self.store.clock.stamp(self.address, datetime.now(UTC))
+        )
 
     def note(self, **changes: Any) -> None:
         if (state := replace(self.state, **changes)) != self.state:

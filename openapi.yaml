@@ -4035,12 +4035,11 @@ components:
         timezone:
           type: string
           title: Timezone
-          description: Sets the days of every report.
-          default: UTC
+          description: Sets the days of every report. A new client starts with UTC.
         currency:
           type: string
           title: Currency
-          default: USD
+          description: A new client starts with USD.
         attribution_connector:
           anyOf:
           - type: string
@@ -4216,11 +4215,9 @@ components:
           title: Vendor
           description: 'Needed at creation: cake, checkout_champ, clickbank, converge, ga4, generic, google_ads,
             hyros, konnektive, meta_ads, northbeam, shopify, sticky, ultracart, zipify.'
-          default: ''
         role:
           $ref: '#/components/schemas/Role'
           description: Needed for each cart after the client's first.
-          default: revenue
         timezone:
           anyOf:
           - type: string
@@ -4244,7 +4241,6 @@ components:
           type: object
           title: Credentials
           description: Merged with the stored ones; null removes one.
-          default: {}
         base_url:
           anyOf:
           - type: string
@@ -4255,14 +4251,12 @@ components:
           maximum: 10080.0
           minimum: 0.0
           title: Pull Every
-          description: Minutes; 0 for never. 360 for ad and attribution facts.
-          default: 15
+          description: Minutes; 0 for never. It starts at 15, or 360 for ad and attribution facts.
         options:
           additionalProperties: true
           type: object
           title: Options
           description: Merged with the stored ones; null restores a default.
-          default: {}
       additionalProperties: false
       type: object
       title: ConnectorChanges
@@ -5662,12 +5656,11 @@ components:
         timezone:
           type: string
           title: Timezone
-          description: Sets the days of every report.
-          default: UTC
+          description: Sets the days of every report. A new client starts with UTC.
         currency:
           type: string
           title: Currency
-          default: USD
+          description: A new client starts with USD.
         attribution_connector:
           anyOf:
           - type: string
@@ -5682,7 +5675,6 @@ components:
           type: object
           maxProperties: 200
           title: Connectors
-          default: {}
       additionalProperties: false
       type: object
       title: ListedClient

@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 
 from app.connectors.contract import Source
-from app.ledger.identity import Identity, without_emails
+from app.ledger.identity import Identity, hash_emails, without_contacts, without_emails
 from app.ledger.money import ZERO
 from app.ledger.records import State
 from app.ledger.row import Row, Trust
@@ -24,6 +24,7 @@ NO_MARK: Mark = ZERO, {}
 
 def blank(source: Source, order_id: str, record_id: str) -> Row:
     """A row that says only which state of which record it belongs to, for `replace` to fill in."""
+    order_id, record_id = (hash_emails(source.identity_key, source.client.name, its) for its in (order_id, record_id))
     return Row(
         client=source.client.name,
         connector=source.connector.name,
@@ -101,6 +102,13 @@ def text(value: object) -> str | None:
 
 label = lru_cache(maxsize=8192)(text)
 """`text`, for what an account repeats over all of its sales: products, tags and campaigns."""
+
+
+@lru_cache(maxsize=8192)
+def utm(value: str | None) -> str | None:
+    """Give a UTM value as the ledger keeps it."""
+    kept = text(value)
+    return kept and without_contacts(kept)
 
 
 def payload(**facts: Any) -> str:

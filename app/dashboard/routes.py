@@ -31,6 +31,7 @@ _TITLES = {
     409: "Nothing was done",
     413: "Too large",
     422: "Check what you entered",
+    429: "Too much at once",
 }
 
 
@@ -45,6 +46,8 @@ class _PageRoute(APIRoute):
                 response = await handle(request)
             except Exception as error:
                 response = _instead(request, error)
+                if isinstance(error, HTTPException):
+                    response.headers.update(error.headers or {})
             response.headers.update(_HEADERS)
             return response
 

@@ -1,17 +1,36 @@
 """Puts the dashboard's pages on the HTTP application."""
 
-from fastapi import FastAPI
+from collections.abc import AsyncIterator
+
+from fastapi import Depends, FastAPI, Request
 from fastapi.staticfiles import StaticFiles
 
 from app.dashboard.pages import changes, clients, health, order, overview, paid, reconciliation, rows, signin, upload
 from app.dashboard.rendering import STATIC, STATIC_URL
+from app.dashboard.sessions import TheVisitor
+from app.routers.limits import Work, admit
 
 # `clients` is last, since it answers for any address that no other page has.
 PAGES = signin, overview, rows, order, paid, reconciliation, changes, health, upload, clients
+# Every other page is a report. Those who are signing in have no key yet, and count against no limit.
+_WORK = {signin: None, health: Work.OTHER, upload: Work.OTHER}
+
+
+class _PageLimit:
+    """A dependency that holds a turn in the queues that the pages share with the API."""
+
+    def __init__(self, usual: Work) -> None:
+        self._usual = usual
+
+    async def __call__(self, request: Request, visitor: TheVisitor) -> AsyncIterator[None]:
+        async with admit(request, self._usual, visitor.only):
+            yield
 
 
 def with_dashboard(app: FastAPI) -> FastAPI:
     for page in PAGES:
-        app.include_router(page.router, include_in_schema=False)
+        work = _WORK.get(page, Work.REPORT)
+        limits = [Depends(_PageLimit(work))] if work else []
+        app.include_router(page.router, include_in_schema=False, dependencies=limits)
     app.mount(STATIC_URL, StaticFiles(directory=STATIC))
     return app

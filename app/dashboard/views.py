@@ -121,7 +121,7 @@ def today_of(client: Client) -> date:
 
 
 def during(scope: Scope, period: Period) -> Scope:
-    return Scope(scope.client, scope.connectors, scope.currency, *period, scope.is_patched)
+    return Scope(scope.client, scope.connectors, scope.currency, *period, scope.aliases, scope.is_patched)
 
 
 def view_of(request: Request, visitor: Visitor, client: Client, query: PageDates, measures: Sequence[str] = ()) -> View:

@@ -11,9 +11,21 @@ PLACEHOLDERS = frozenset(
     {"", "0", "0.0", "-", "-1", "null", "\\n", "nil", "none", "nan", "n/a", "#n/a", "na", "undefined"}
     | {"unknown", "guest", "anonymous", "(not set)", "false", "true"}
 )
+HASHED_EMAIL = "email-"
+"""How the hash starts that stands for an email in an order's or a transaction's id."""
 _MIN_PHONE_DIGITS = 7
 # The look-behind keeps the search linear on long text.
-_EMAIL = re.compile(r"(?<![\w.+%-])[\w.+%-]+(?:@|%40)[\w-]+\.[\w.-]+")
+_EMAIL = re.compile(
+    # A link may have been encoded more than once, which turns %40 into %2540.
+    r"(?<![\w.+%'\u2019-])[\w.+%'\u2019-]+(?:@|%(?:25)*40)[\w-]+(?:\.|%(?:25)*2[eE])(?:[\w.-]|%(?:25)*2[eE])+"
+)
+# Bare digits are left alone: they are how ad platforms name a campaign.
+_PHONE = re.compile(
+    r"(?<![\w+])(?:\+|%(?:25)*2B)\d(?:[ ().-]{0,2}\d){7,14}(?!\d)"
+    r"|(?<![\d-])(?:1[ .-])?(?:\(\d{3}\) ?|\d{3}[ .-])\d{3}[ .-]\d{4}(?![\d-])"
+    r"|(?:tel|phone|mobile)[:=_-](?:\+|%2B)?\d{7,15}(?!\d)",
+    re.IGNORECASE,
+)
 
 
 class Identity(NamedTuple):
@@ -79,5 +91,17 @@ def _keyed(key: bytes) -> hmac.HMAC:
 
 
 def without_emails(text: str) -> str:
-    """Free text that is fit to keep. Mailing tools put the reader's address into UTM values."""
-    return _EMAIL.sub("[email]", text) if "@" in text or "%40" in text else text
+    """Replace the emails in free text, so that it is fit to keep."""
+    return _EMAIL.sub("[email]", text) if "@" in text or "%" in text else text
+
+
+def without_contacts(text: str) -> str:
+    """Replace emails and phone numbers. Mailing and texting tools put the reader's own into UTM values."""
+    return _PHONE.sub("[phone]", without_emails(text))
+
+
+def hash_emails(key: bytes, client: str, its_id: str) -> str:
+    """Replace each email in an id by a hash that only this client has, so that ids which differ still do."""
+    if "@" not in its_id and "%" not in its_id:
+        return its_id
+    return _EMAIL.sub(lambda found: f"{HASHED_EMAIL}{str(_digest(key, client, found[0]))[:24]}", its_id)

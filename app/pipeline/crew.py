@@ -7,13 +7,14 @@ from concurrent.futures import Future
 from contextlib import contextmanager
 from functools import partial
 from itertools import count
+from typing import NamedTuple
 
 from app.ledger.accounts import Address
 from app.pipeline.clearing import clear_steps
 from app.pipeline.imports.steps import import_steps
 from app.pipeline.imports.undo import undo_steps
 from app.pipeline.jobs import Postponed, run
-from app.pipeline.lane import Lane
+from app.pipeline.lane import JobSlots, Lane
 from app.pipeline.leases import Lease, Leases
 from app.pipeline.normalize import normalize
 from app.pipeline.pulls.turn import pull_turn
@@ -29,6 +30,12 @@ _PULL_THREADS = 16
 _TURN_SECONDS = 2
 
 
+class _Turn(NamedTuple):
+    is_finished: bool
+    may_run_jobs: bool
+    """False if a job is waiting for a slot."""
+
+
 class Crew:
     def __init__(self, store: Store, leases: Leases, max_file_bytes: int) -> None:
         self._store = store
@@ -38,7 +45,7 @@ class Crew:
         self._ledger = Lane("ledger", THREADS, self._ledger_turn, self._stopping)
         self._pulls = Lane("pulls", _PULL_THREADS, self._pull_turn, self._stopping)
         # A job keeps its thread to the end, so half of them are kept for live sales.
-        self._job_slots = threading.Semaphore(THREADS // 2)
+        self._job_slots = JobSlots(THREADS // 2, self.wake)
         self._logged: set[Address] = set()
 
     def wake(self, address: Address) -> Future[None]:
@@ -57,7 +64,7 @@ class Crew:
 
     def _ledger_turn(self, address: Address) -> None:
         jobs_had_their_turn = self._write(address)
-        # A wake that came while the lease was held was turned away. A job without a slot waits for the sweep.
+        # A wake that came while the lease was held was turned away. A job without a slot is woken when one is free.
         if jobs_had_their_turn is not None and self._has_ledger_work(address, jobs=jobs_had_their_turn):
             self.wake(address)
         if self._has_pull_work(address):
@@ -65,10 +72,10 @@ class Crew:
 
     def _write(self, address: Address) -> bool | None:
         """Whether jobs could run in this turn, or None if another writer has the connector."""
-        with self._leases.hold(f"write:{address}") as lease, self._job_slot() as may_run_jobs:
+        with self._leases.hold(f"write:{address}") as lease:
             if lease is None:
                 return None
-            finished = self._work(self._take_over(address, lease), may_run_jobs)
+            finished, may_run_jobs = self._work(self._take_over(address, lease))
             lease.is_clean = not lease.after_lapse or (finished and not self._has_pull_work(address))
             return may_run_jobs
 
@@ -79,20 +86,28 @@ class Crew:
             self._logged.add(address)
         return Writer(self._store, address, lease)
 
-    def _work(self, writer: Writer, may_run_jobs: bool) -> bool:
-        """Takes deliveries and the steps of one job in turn. Returns whether nothing was left."""
+    def _work(self, writer: Writer) -> _Turn:
+        """Take deliveries and the steps of one job in turn, until nothing is left or the turn is over."""
         ends = time.monotonic() + _TURN_SECONDS
+        may_run_jobs = True
         while not self._stopping.is_set() and time.monotonic() < ends:
-            busy = normalize(writer)
+            had_deliveries = normalize(writer)
             jobs = self._ledger_jobs(writer.address)
-            if jobs and may_run_jobs:
-                for _ in run(self._store, writer.lease, jobs[0], partial(self._steps, writer)):
+            may_run_jobs = not jobs or self._try_job(writer, jobs[0])
+            ran_job = bool(jobs) and may_run_jobs
+            if not (had_deliveries or ran_job):
+                return _Turn(is_finished=not jobs, may_run_jobs=may_run_jobs)
+        return _Turn(is_finished=False, may_run_jobs=may_run_jobs)
+
+    def _try_job(self, writer: Writer, job: Job) -> bool:
+        """Run a job, with live deliveries between its steps. Return False if no slot is free for it."""
+        with self._job_slots.take(writer.address) as has_slot:
+            if has_slot:
+                for _ in run(self._store, writer.lease, job, partial(self._steps, writer)):
                     if self._stopping.is_set():
-                        return False
+                        break
                     normalize(writer)
-            elif not busy:
-                return not jobs
-        return False
+            return has_slot
 
     def _steps(self, writer: Writer, job: Job) -> Generator[Job, None, None]:
         if isinstance(job.task, Import):
@@ -134,15 +149,6 @@ class Crew:
             raise Postponed
         if gives_way and any(isinstance(job.task, Clear) for job in self._store.jobs.open(address)):
             raise Postponed
-
-    @contextmanager
-    def _job_slot(self) -> Iterator[bool]:
-        is_ours = self._job_slots.acquire(blocking=False)
-        try:
-            yield is_ours
-        finally:
-            if is_ours:
-                self._job_slots.release()
 
     def _ledger_jobs(self, address: Address) -> list[Job]:
         return [job for job in self._store.jobs.open(address) if not isinstance(job.task, Pull)]

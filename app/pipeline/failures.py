@@ -6,6 +6,7 @@ from typing import NamedTuple
 from app.connectors.contract import Accepted, Outcome, Rejected, Source
 from app.grouping import grouped
 from app.ledger.derived_ids import describe_likeness
+from app.ledger.identity import hash_emails
 from app.ledger.records import State, observed_at
 from app.ledger.row import Row
 from app.store.failures import Failure
@@ -27,8 +28,8 @@ def failure_of(batch: Batch, rejected: Rejected) -> Failure:
     place = (rejected.order_id and _place(batch, line)) or batch.content_id
     slot = rejected.record_id or _OR.join(filter(None, (place, rejected.likeness)))
     return Failure(
-        order_id=rejected.order_id,
-        slot=slot,
+        order_id=hash_emails(source.identity_key, source.client.name, rejected.order_id),
+        slot=hash_emails(source.identity_key, source.client.name, slot),
         feed=source.feed,
         delivery_id=source.delivery_id,
         received_at=source.received_at,

@@ -1,8 +1,9 @@
 """Threads that give connectors turns at one kind of work."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 
 from app.ledger.accounts import Address
 from app.logs import log, log_fault
@@ -41,3 +42,35 @@ class Lane:
             log.warning("work interrupted", client=address.client, connector=address.connector, cause=repr(error))
         except Exception as fault:
             log_fault(fault, client=address.client, connector=address.connector)
+
+
+class JobSlots:
+    """Limits how many jobs run at once. A connector that found no slot is woken when one is given back."""
+
+    def __init__(self, count: int, wake: Callable[[Address], object]) -> None:
+        self._free = count
+        self._wake = wake
+        self._turned_away: list[Address] = []
+        self._lock = threading.Lock()
+
+    @contextmanager
+    def take(self, address: Address) -> Iterator[bool]:
+        """Hold a slot if one is free, and say whether one was. It never waits."""
+        with self._lock:
+            has_slot = self._free > 0
+            if has_slot:
+                self._free -= 1
+            elif address not in self._turned_away:
+                self._turned_away.append(address)
+        try:
+            yield has_slot
+        finally:
+            if has_slot:
+                self._give_back()
+
+    def _give_back(self) -> None:
+        with self._lock:
+            self._free += 1
+            waiting, self._turned_away = self._turned_away, []
+        for address in waiting:
+            self._wake(address)

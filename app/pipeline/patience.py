@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
 from app.errors import StorageUnavailable
@@ -11,13 +12,14 @@ R = TypeVar("R")
 
 SECONDS = 10
 
+# Not the loop's own few threads: the sweep, upkeep and metrics can fill those with slow queries.
+_INTAKE_THREADS = ThreadPoolExecutor(8, "intake")
+
 
 async def promptly(call: Callable[[A], R], argument: A) -> R:
-    """Calls storage from a thread. A call that is given up on goes on, so an insert may still land.
-
-    The loop has only a few such threads, so long work, such as reading an upload, must use the routes' own.
-    """
+    """Call storage from a thread that is kept for intake. A call that is given up on goes on, and may still land."""
+    calling = asyncio.get_running_loop().run_in_executor(_INTAKE_THREADS, call, argument)
     try:
-        return await asyncio.wait_for(asyncio.to_thread(call, argument), SECONDS)
+        return await asyncio.wait_for(calling, SECONDS)
     except TimeoutError:
         raise StorageUnavailable(f"ClickHouse did not answer in {SECONDS} seconds") from None

@@ -6,6 +6,7 @@ from datetime import timedelta
 from msgspec.structs import replace
 
 from app.connectors import VENDORS
+from app.ledger.aliases import Aliases
 from app.pipeline.writer import Writer
 from app.store.jobs import Job, Replay
 
@@ -17,7 +18,9 @@ _CHUNK_ROWS = 50_000
 
 def replay_steps(writer: Writer, job: Job, task: Replay) -> Generator[Job, None, None]:
     if task.customer:
-        orders = [(order_id, 1) for order_id in writer.sales.orders_of_customers([task.customer])]
+        # A reply shows a customer's alias, and ClickHouse the stored hash.
+        stored = Aliases(writer.store.vault.identity_key, writer.address.client).reveal(task.customer)
+        orders = [(order_id, 1) for order_id in writer.sales.orders_of_customers([stored, task.customer])]
         total = len(orders)
     else:
         since = None if task.full else job.created_at - HORIZON

@@ -60,16 +60,18 @@ def change_of(pair: Pair, scope: Scope) -> Change:
         cause=pair.cause,
         explanation=told(pair.cause, old.live, new.live, scope.client.zone),
         difference=written(pair.difference, scope.currency),
-        before=_counted_row(old),
-        after=_counted_row(new),
+        before=_counted_row(old, scope),
+        after=_counted_row(new, scope),
         changed_at=pair.changed_at,
         feed=new.version.feed if is_delivered else None,
         delivery_id=new.version.delivery_id if is_delivered else None,
     )
 
 
-def _counted_row(side: Side) -> CountedRow | None:
+def _counted_row(side: Side, scope: Scope) -> CountedRow | None:
     if not side.counts:
         return None
     row = side.version
-    return CountedRow(**msgspec.structs.asdict(row) | {"net_value": written(row.net_value, row.currency)})
+    customer = scope.aliases.hide(row.customer_identity_sha)
+    shown = {"net_value": written(row.net_value, row.currency), "customer_identity_sha": customer}
+    return CountedRow(**msgspec.structs.asdict(row) | shown)

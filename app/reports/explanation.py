@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field
 
 from app.errors import NotFound
 from app.ledger.accounts import Address, Client, Role
+from app.ledger.aliases import Aliases
 from app.ledger.row import Entry, Row, Verdict
 from app.ledger.windows import WINDOW, moment
 from app.reports.reasons import ExplainedRow, explained
@@ -90,12 +91,13 @@ def explanation(store: Store, client: Client, order: str, connector: str | None 
     return Explanation(
         client=client.name,
         timezone=client.timezone,
-        orders=[_order(store.db, client, name, roles[name], order_id) for name, order_id in found[:MAX_ORDERS]],
+        orders=[_order(store, client, name, roles[name], order_id) for name, order_id in found[:MAX_ORDERS]],
         notes=[too_many] if len(found) > MAX_ORDERS else [],
     )
 
 
-def _order(db: Database, client: Client, connector: str, role: Role | None, order_id: str) -> ExplainedOrder:
+def _order(store: Store, client: Client, connector: str, role: Role | None, order_id: str) -> ExplainedOrder:
+    db, aliases = store.db, Aliases(store.vault.identity_key, client.name)
     bound: dict[str, Any] = {"client": client.name, "connector": connector, "order": order_id}
     of_order = f"FROM marketing_sales FINAL WHERE {_OF_ORDER}"
     sql = f"SELECT {ENTRY} {of_order} ORDER BY removed, transaction_at, line_position, txn_id LIMIT {MAX_OWN_ROWS}"
@@ -125,7 +127,7 @@ def _order(db: Database, client: Client, connector: str, role: Role | None, orde
         order_id=order_id,
         order_name=name,
         summary=f"Order {name or order_id} of {connector} {_worth(db, bound)}.",
-        timelines=_timelines(own + others, order_id, client),
+        timelines=_timelines([(aliases.hide_in_row(row), verdict) for row, verdict in own + others], order_id, client),
         rows_left_out=own_left + others_left,
         notes=[note for note, applies in notes.items() if applies],
     )

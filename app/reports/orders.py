@@ -75,7 +75,7 @@ def _entries(
     # The order that the page before ended on may have no entry left.
     for candidates in _candidates(store.db, of_row, bound, first, limit + 1):
         found = [
-            order_of(fields)
+            order_of(fields | {"customer_identity_sha": scope.aliases.hide(fields["customer_identity_sha"])})
             for ids in in_batches(candidates)
             for fields in store.db.column(dict[str, Any], sql, orders=ids, **bound)
         ]

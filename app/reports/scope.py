@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from app.errors import Invalid
 from app.ledger.accounts import Address, Client, Role
+from app.ledger.aliases import Aliases
 from app.ledger.times import FIRST_YEAR, LAST_YEAR
 from app.reports.fields import Currency, Day
 from app.store.database import TIME
@@ -43,6 +44,7 @@ class Scope:
     currency: str
     start: date | None
     end: date | None
+    aliases: Aliases
     is_patched: bool = False
     """Small writes lie over a large ledger."""
 
@@ -100,6 +102,5 @@ def scope_of(store: Store, client: Client, filters: Dates) -> Scope:
         if store.accounts.connector(Address(client.name, name)).role is None:
             raise Invalid(f"{name} gives attribution or figures only, and has no sales. Name another connector.")
         connectors = [name]
-    return Scope(
-        client, connectors, currency or client.currency, filters.start, filters.end, is_patched(store.db, client.name)
-    )
+    aliases, patched = Aliases(store.vault.identity_key, client.name), is_patched(store.db, client.name)
+    return Scope(client, connectors, currency or client.currency, filters.start, filters.end, aliases, patched)

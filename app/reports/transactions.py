@@ -120,9 +120,9 @@ def page(db: Database, scope: Scope, wanted: Selection, after: Position | None, 
         SELECT {ENTRY} FROM {ROWS} AND {" AND ".join(conditions)}
         ORDER BY client, connector, length(order_id), order_id, txn_id LIMIT {limit:d}
     """
-    return db.select(
-        tuple[Row, Verdict], sql, **scope.parameters, **wanted.bound, **dict(zip("cot", after or (), strict=False))
-    )
+    start = dict(zip("cot", after or (), strict=False))
+    entries = db.select(tuple[Row, Verdict], sql, **scope.parameters, **wanted.bound, **start)
+    return [(scope.aliases.hide_in_row(row), verdict) for row, verdict in entries]
 
 
 def pages(db: Database, scope: Scope, wanted: Selection) -> Iterator[list[Entry]]:

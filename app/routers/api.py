@@ -2,7 +2,7 @@
 
 from importlib.metadata import version
 
-from fastapi import FastAPI
+from fastapi import Depends, FastAPI
 from fastapi_offline import FastAPIOffline
 from starlette.types import Lifespan
 
@@ -29,11 +29,17 @@ from app.routers import (
     transactions,
     webhooks,
 )
+from app.routers.limits import ApiLimit, Queues, Work
+from app.routers.stalls import EndStalledTransfers
 
-# In the order of the API reference.
+# In the order of the API reference, each with the limit that its requests count against. Those without one need no key.
 _RESOURCES = (
-    *(webhooks, clients, connectors, apply, clearing, keys, imports, jobs, pulls, failures),
-    *(reports, paid, offers, transactions, orders, explanations, changes, health, metrics, backups),
+    (None, [webhooks]),
+    (Work.OTHER, [clients, connectors, apply, clearing, keys, imports, jobs, pulls, failures]),
+    (Work.REPORT, [reports, paid, offers, transactions, orders, explanations, changes]),
+    (Work.OTHER, [health]),
+    (Work.DOWNLOAD, [backups]),
+    (None, [metrics]),
 )
 
 
@@ -49,8 +55,13 @@ def create_app(lifespan: Lifespan[FastAPI] | None = None) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
         lifespan=lifespan,
     )
-    for resource in _RESOURCES:
-        app.include_router(resource.router, responses=problems.RESPONSES)
+    app.state.queues = Queues()
+    for work, resources in _RESOURCES:
+        limits = [Depends(ApiLimit(work))] if work else []
+        for resource in resources:
+            app.include_router(resource.router, responses=problems.RESPONSES, dependencies=limits)
+    app.include_router(health.probes, responses=problems.RESPONSES)
     problems.install(app)
     app.add_middleware(metrics.CountReplies)
+    app.add_middleware(EndStalledTransfers)
     return app

@@ -11,14 +11,14 @@ from app.pipeline.accounts import put_client
 from app.reports.fields import Currency
 from app.routers.bodies import JsonRoute
 from app.routers.service import ADMIN, TheClient, TheService, VisibleClients
-from app.routers.shapes import NAME, NO_QUERY, Page, Strict, Zone
+from app.routers.shapes import NAME, NO_QUERY, Page, PartialUpdate, Zone
 
 router = APIRouter(prefix="/v1/clients", tags=["Clients"], dependencies=NO_QUERY, route_class=JsonRoute)
 
 
-class ClientChanges(Strict):
-    timezone: Zone = Field("UTC", description="Sets the days of every report.")
-    currency: Currency = "USD"
+class ClientChanges(PartialUpdate):
+    timezone: Zone = Field("UTC", description="Sets the days of every report. A new client starts with UTC.")
+    currency: Currency = Field("USD", description="A new client starts with USD.")
     attribution_connector: str | None = Field(
         None, pattern=NAME, description="Whose attribution is served. Null: HYROS, else Northbeam, else UTM."
     )

@@ -15,7 +15,7 @@ from app.pipeline.accounts import put_connector
 from app.reports.streams import LABEL, label_of
 from app.routers.bodies import JsonRoute
 from app.routers.service import ADMIN, TheClient, TheConnector, TheService
-from app.routers.shapes import NAME, NO_QUERY, Page, Strict, Zone
+from app.routers.shapes import NAME, NO_QUERY, Page, PartialUpdate, Zone
 
 router = APIRouter(
     prefix="/v1/clients/{client}/connectors",
@@ -50,14 +50,16 @@ def _storable(options: dict[str, Any]) -> dict[str, Any]:
 Secret = Annotated[str, Field(min_length=1, max_length=4_096)]
 
 
-class ConnectorChanges(Strict):
+class ConnectorChanges(PartialUpdate):
     vendor: str = Field("", description=f"Needed at creation: {', '.join(VENDORS)}.")
     role: Role = Field(Role.REVENUE, description="Needed for each cart after the client's first.")
     timezone: Zone | None = Field(None, description="Of times without an offset. Default: the vendor's usual one.")
     webhook_secret: Secret | None = None
     credentials: dict[str, Secret | None] = Field({}, description="Merged with the stored ones; null removes one.")
     base_url: Annotated[str, AfterValidator(_safe_origin)] | None = None
-    pull_every: int = Field(15, ge=0, le=10_080, description="Minutes; 0 for never. 360 for ad and attribution facts.")
+    pull_every: int = Field(
+        15, ge=0, le=10_080, description="Minutes; 0 for never. It starts at 15, or 360 for ad and attribution facts."
+    )
     options: Annotated[dict[str, Any], AfterValidator(_storable)] = Field(
         {}, description="Merged with the stored ones; null restores a default."
     )

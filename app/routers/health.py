@@ -13,6 +13,8 @@ from app.routers.shapes import NO_QUERY, Page
 from app.routers.vitals import TheVitals
 
 router = APIRouter(tags=["Health"])
+probes = APIRouter(tags=["Health"])
+"""These take no key, and wait in no queue."""
 
 
 class Alive(BaseModel):
@@ -39,12 +41,12 @@ def sync_health_of_every_client(
     return Page(items=list(health_of(service.store, clients).values()))
 
 
-@router.get("/healthz")
+@probes.get("/healthz")
 async def liveness() -> Alive:
     return Alive()
 
 
-@router.get("/readyz")
+@probes.get("/readyz")
 async def readiness(service: TheService, vitals: TheVitals) -> Ready:
     """200 while a webhook could be stored, which takes a durable write to ClickHouse and no Redis. Otherwise 503."""
     is_writable, redis_answers = await asyncio.gather(vitals.is_writable.answer(), vitals.redis_answers.answer())

@@ -29,6 +29,16 @@ class Strict(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
 
+def _drop_defaults(schema: dict[str, Any]) -> None:
+    for field in schema["properties"].values():
+        field.pop("default", None)
+
+
+class PartialUpdate(Strict):
+    # A generated client sends each default that a schema declares, which would undo the stored settings.
+    model_config = ConfigDict(json_schema_extra=_drop_defaults)
+
+
 class Paging(Strict):
     cursor: str | None = Field(None, max_length=8_192, description="The `next_cursor` of the page before.")
     limit: int = Field(100, ge=1, le=10_000)

@@ -28,6 +28,7 @@ T = TypeVar("T")
 TIME = "DateTime64(6, 'UTC')"
 _FORMAT = "JSONCompactEachRow"
 _DEFAULT_NAME = "salesledger"
+MAX_QUERY_BYTES = 2 << 30
 _SETTINGS = {
     # Decimals cross as text in both directions, so no amount is ever a float.
     "output_format_json_quote_decimals": 1,
@@ -52,6 +53,10 @@ _SETTINGS = {
     "deduplicate_insert": "disable",
     "deduplicate_insert_select": "disable",
     "deduplicate_blocks_in_dependent_materialized_views": 0,
+    # Large groupings and sorts wait on disk, so that only a query that has gone wrong meets the limit.
+    "max_memory_usage": MAX_QUERY_BYTES,
+    "max_bytes_before_external_group_by": 256 << 20,
+    "max_bytes_before_external_sort": 256 << 20,
     # Most reads are of a few small parts, where handing each to another thread costs more than reading it.
     "local_filesystem_read_method": "pread",
 }

@@ -75,6 +75,8 @@ def describe_permanent_error(error: Exception) -> str | None:
     """
     if isinstance(error, StorageMisconfigured):
         return f"ClickHouse refused salesledger ({error.name}), and trying again will not help. {_REMEDIES[error.name]}"
+    if isinstance(error, StorageRefused) and error.name == "MEMORY_LIMIT_EXCEEDED":
+        return "This needs more memory than one query may use. Ask for fewer days, or for one connector."
     if isinstance(error, StorageRefused):
         return f"ClickHouse refused a query ({error.name}), and trying again will not help. Report it with the log."
     return None

@@ -156,7 +156,8 @@ def test_corrections_land_after_the_clock_steps_back(brand, monkeypatch):
 
     brand.send(sale("A", "600.00"))
     brand.load("order_id,amount\nB,300\n")
-    monkeypatch.setattr(inbox, "datetime", Behind)
+    make_entry = inbox.Inbox.entry
+    monkeypatch.setattr(inbox.Inbox, "entry", lambda *given: replace(make_entry(*given), received_at=Behind.now(UTC)))
     monkeypatch.setattr(requests, "datetime", Behind)
     brand.send(sale("A", "90.00"))
     brand.load("order_id,amount\nB,7\n")

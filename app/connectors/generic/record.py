@@ -22,7 +22,7 @@ from app.connectors.generic.vocabulary import translate_word
 from app.errors import Invalid
 from app.files.profile import REVERSAL_TYPES
 from app.ledger import derived_ids
-from app.ledger.identity import identify, without_emails
+from app.ledger.identity import hash_emails, identify
 from app.ledger.money import parse_currency
 from app.ledger.records import State
 from app.ledger.row import UTM_FIELDS, Class, Feed, Row, Status, Trust
@@ -87,6 +87,7 @@ class Reader:
         self._legacy = legacy
         self._needs_ids = source.feed is Feed.WEBHOOK
         self._identify = partial(identify, source.identity_key)
+        self._hash_emails = partial(hash_emails, source.identity_key, source.client.name)
         self._zones = source.zone, source.client.zone
         self._blank = rows.blank(source, "", "")
         self._id_at = fields.index("txn_id") if "txn_id" in fields else None
@@ -108,7 +109,7 @@ class Reader:
                 # Comparing with the line before is quicker than a look-up.
                 if (picked := (price.is_negative, pick_occasion(cells))) != occasion_cells or occasion is None:
                     occasion, occasion_cells = self._occasion[picked[0]][picked[1]], picked
-                if self._id_at is not None and (own_id := cells[self._id_at].strip()):
+                if self._id_at is not None and (own_id := self._hash_emails(cells[self._id_at].strip())):
                     with_ids.append(
                         Accepted(_build_state(_with_own_id(occasion, price, product, own_id), occasion), line)
                     )
@@ -127,7 +128,7 @@ class Reader:
         """A line whose amount alone is bad keeps its id, or the lines after it would take one another's."""
         given = {field: cell.strip() for field, cell in zip(self._fields, cells, strict=True)}
         # A line that failed may have its cells in the wrong columns.
-        order_id, own_id = (without_emails(given.get(name, "")[: rows.MAX_ID]) for name in ("order_id", "txn_id"))
+        order_id, own_id = (self._hash_emails(given.get(name, "")[: rows.MAX_ID]) for name in ("order_id", "txn_id"))
         record_id, updated_at = own_id and _record_id(translate_word("type", given.get("type", "")), own_id), None
         occasions = self._occasion[any("-" in given.get(field, "") for field in PRICE_FIELDS)]
         with suppress(Invalid):
@@ -147,6 +148,9 @@ class Reader:
         return derived_ids.describe_likeness(price.amount, product.id or product.name, at)
 
     def _read_occasion(self, is_negative: bool, fields: Fields) -> _Occasion:
+        fields |= {
+            field: self._hash_emails(fields[field]) for field in ("order_id", "parent_txn_id") if field in fields
+        }
         order_id = values.order_id(fields)
         identity = self._identify(fields.pop("customer_id", None), fields.pop("email", None))
         kind = values.parse_type(fields, is_negative)

@@ -10,8 +10,9 @@ from app.connectors.rows import MAX_ID, MAX_TEXT
 from app.errors import Invalid
 from app.files.formats.headers_and_totals import SUBTOTAL
 from app.files.profile import REVERSAL_TYPES, SALE_TYPES
-from app.ledger.identity import without_emails
+from app.ledger.identity import without_contacts, without_emails
 from app.ledger.money import ZERO, parse_number, rounded
+from app.ledger.row import UTM_FIELDS
 
 Fields = dict[str, str]
 """A record's values by field. A blank one is absent."""
@@ -35,6 +36,8 @@ def check(field: str, value: str) -> str:
         raise Invalid(f"{field} is longer than {limit:,} characters. Shorten it.")
     if is_id and "+" in value and _ROUNDED_ID.fullmatch(value):
         raise Invalid(f"A spreadsheet has rounded {field}, as in 1.2E+17. Export the column as text.")
+    if field in UTM_FIELDS:
+        return without_contacts(value)
     return value if is_id else without_emails(value)
 
 

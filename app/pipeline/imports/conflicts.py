@@ -11,6 +11,7 @@ from app.errors import Conflict
 from app.ledger.accounts import Address
 from app.ledger.ads import Fact, Snapshot
 from app.ledger.downloads import merge_with_stored
+from app.ledger.identity import HASHED_EMAIL
 from app.ledger.money import written
 from app.ledger.overlap import Span, compare_with_stored
 from app.ledger.records import removed_by
@@ -50,7 +51,13 @@ class Reconciler:
         return self._reconcile_ads(outcomes)
 
     def _reconcile_sales(self, outcomes: list[Outcome], accepted: list[Accepted]) -> Reconciled:
-        stored = rows_of(self._sales.of_orders({outcome.row.order_id for outcome in accepted}))
+        orders = {outcome.row.order_id for outcome in accepted}
+        if any(HASHED_EMAIL in order_id for order_id in orders) and self._sales.has_rows("order_id LIKE '%@%.%'"):
+            raise Conflict(
+                "Nothing was written. This file's order ids are emails, which are now stored as hashes. The connector "
+                "holds such orders from before, and they would count twice. Clear it, and import its files again."
+            )
+        stored = rows_of(self._sales.of_orders(orders))
         overlap = compare_with_stored([outcome.state for outcome in accepted], stored, self._span, self._same_file)
         older: Collection[int] = () if self._absent is Absent.REMOVE else overlap.older
         # A line that cannot be read is not absent. Without its id, it may be any line of its order.

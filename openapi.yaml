@@ -5278,6 +5278,14 @@ components:
           - type: 'null'
           title: Formats
           description: Of the `file` and of each field, once the file is read.
+        currencies:
+          anyOf:
+          - items:
+              type: string
+            type: array
+          - type: 'null'
+          title: Currencies
+          description: Of an import's sales, once the file is read.
         lines:
           anyOf:
           - type: integer
@@ -5317,6 +5325,7 @@ components:
       - remembered
       - file_kind
       - formats
+      - currencies
       - lines
       - lines_skipped
       - name
@@ -5466,6 +5475,14 @@ components:
           - type: 'null'
           title: Formats
           description: Of the `file` and of each field, once the file is read.
+        currencies:
+          anyOf:
+          - items:
+              type: string
+            type: array
+          - type: 'null'
+          title: Currencies
+          description: Of an import's sales, once the file is read.
         lines:
           anyOf:
           - type: integer
@@ -5495,6 +5512,7 @@ components:
       - remembered
       - file_kind
       - formats
+      - currencies
       - lines
       - lines_skipped
       title: JobReply

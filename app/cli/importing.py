@@ -71,7 +71,9 @@ def import_files(
         jobs = [_import(api, path, file, query) for file in files]
         fed = api.call("GET", path_of(client, jobs[-1]["connector"]))
         only = jobs[-1]["connector"] if fed["role"] == Role.EVIDENCE else None
-        show_outcome(api, client, [fed], {"connector": only, "currency": currency})
+        # A report in the client's currency would show 0.00 for a file that is all in another.
+        codes = {code for job in jobs for code in job["currencies"]}
+        show_outcome(api, client, [fed], {"connector": only, "currency": codes.pop() if len(codes) == 1 else currency})
     raise typer.Exit(any(job["rows_rejected"] for job in jobs))
 
 

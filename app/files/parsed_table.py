@@ -21,6 +21,13 @@ from app.files.values.numbers import DecimalMark, Numbers, may_stand_for, sign_i
 
 _NO_VALUE = frozenset({"", "-", "--", "\u2013", "\u2014", "n/a", "na", "null", "none", "nat", "\\n"})
 _REMEMBERED = 50_000
+# As Square and other programs on Rails name them.
+_ZONE_NAMES = {
+    "eastern time (us & canada)": "America/New_York",
+    "central time (us & canada)": "America/Chicago",
+    "mountain time (us & canada)": "America/Denver",
+    "pacific time (us & canada)": "America/Los_Angeles",
+}
 _HAS_DATE = re.compile(r"\s*\d{1,4}[-/]\d\d?[-/]\d+[ T]+\d")
 _SPOOLED = msgspec.msgpack.Decoder(tuple[list[int], list[list[str]]])
 
@@ -36,6 +43,9 @@ class Hints(NamedTuple):
     zone: ZoneInfo
     date_order: str | None = None
     decimal_mark: str | None = None
+    # These two are used only where the file itself leaves the format in doubt.
+    usual_date_order: str | None = None
+    usual_decimal_mark: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -146,19 +156,21 @@ class Sheet:
             self._spool.add(msgspec.msgpack.encode((block.numbers, list(columns.values()))))
 
     def _decide(self) -> None:
-        self.formats |= _decided(self._moments, self._hints.date_order)
-        self.formats |= _decided(self._numbers, self._hints.decimal_mark)
+        self.formats |= _decided(self._moments, self._hints.date_order, self._hints.usual_date_order)
+        self.formats |= _decided(self._numbers, self._hints.decimal_mark, self._hints.usual_decimal_mark)
         self._to_rewrite |= {field for field, reader in self._numbers.items() if reader.mark != DecimalMark.POINT}
 
     def _canonical(self, field: str, written: dict[str, list[str]]) -> tuple[list[str], dict[int, str]]:
         """A column's cells, and by position the causes of those that fail. Each distinct value is read once."""
         reader, cells = self._readers[field], written[field]
         texts, strays = {}, {}
+        zones = (column.field for column in self._picked if column.zone_of == field)
+        advice = "".join(f" If its zone is the cause, add --map {zone}= and --timezone." for zone in zones)
         for value in set(cells):
             try:
                 texts[value] = "" if (text := value.strip()).lower() in _NO_VALUE else reader.canonical(text)
             except Invalid as error:
-                texts[value], strays[value] = "", str(error)
+                texts[value], strays[value] = "", f"{error}{advice}"
         causes = {i: strays[cell] for i, cell in enumerate(cells) if cell in strays} if strays else {}
         if isinstance(reader, Numbers) and reader.has_signs:
             causes |= self._in_other_currencies(field, written)
@@ -207,9 +219,14 @@ def _has_padding(values: set[str]) -> bool:
     return values != set(map(str.strip, values))
 
 
-def _decided(readers: Mapping[str, Numbers | Moments], stated: str | None) -> dict[str, str]:
+def _decided(readers: Mapping[str, Numbers | Moments], stated: str | None, usual: str | None) -> dict[str, str]:
     evidence = [reader.evidence for reader in readers.values()]
-    return {field: reader.decide(stated, evidence) for field, reader in readers.items()}
+    try:
+        return {field: reader.decide(stated, evidence) for field, reader in readers.items()}
+    except Invalid:
+        if usual is None:
+            raise
+    return {field: reader.decide(usual, evidence) for field, reader in readers.items()}
 
 
 def _with_clock(day: str, clock: str) -> str:
@@ -224,4 +241,4 @@ def _with_clock(day: str, clock: str) -> str:
 def _with_zone(time: str, zone: str) -> str:
     parts = date_parts.split(time)
     is_wanted = parts.clock and not parts.zone and zone.strip().lower() not in _NO_VALUE
-    return f"{time.strip()} {zone.strip()}" if is_wanted else time
+    return f"{time.strip()} {_ZONE_NAMES.get(zone.strip().lower(), zone.strip())}" if is_wanted else time

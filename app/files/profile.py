@@ -39,6 +39,8 @@ class Term(Struct, frozen=True, omit_defaults=True):
     """A regular expression whose one group picks the value out of a longer text."""
     subtract: bool = False
     unless: Condition = {}
+    has_own_words: bool = False
+    """Whether the usual status words may mean something else here, so that only rules can explain them."""
 
 
 class Rule(Struct, frozen=True, kw_only=True, omit_defaults=True):

@@ -43,4 +43,6 @@ def describe_likeness(amount: Decimal, product: str | None, at: datetime | None)
 
 
 def _money(row: Row) -> tuple[str, str | None, datetime | None]:
-    return row.order_id, row.transaction_type, row.transaction_at
+    # To the minute, because a spreadsheet drops seconds.
+    minute = row.transaction_at and row.transaction_at.replace(second=0, microsecond=0)
+    return row.order_id, row.transaction_type, minute

@@ -31,6 +31,8 @@ class Overlap(NamedTuple):
     """The first row of each stored line that the file should hold, and lacks."""
     older: set[int]
     """The positions of the states that would undo what a newer export showed."""
+    undisputed: dict[int, Row]
+    """By position, the stored chargeback that a state lacks. It was won since, or the file is from before it."""
 
 
 def compare_with_stored(
@@ -45,8 +47,10 @@ def compare_with_stored(
         for key, rows in by_record(row for row in stored if not row.removed).items()
     }
     held = {(state[0].order_id, state[0].record_id) for state in states}
-    lacked = grouped((key[0], rows[0]) for key, rows in records.items() if key not in held and is_derived(rows[0]))
-    aligned, older = [], set()
+    lacked = grouped(
+        (key[0], rows[0]) for key, rows in records.items() if key not in held and _may_be_absent(rows, same_file)
+    )
+    aligned, older, undisputed = [], set(), {}
     for position, state in enumerate(states):
         head = state[0]
         record = records.get((head.order_id, head.record_id))
@@ -55,22 +59,34 @@ def compare_with_stored(
             record = records[twin.order_id, twin.record_id]
         if record and record[0].feed is Feed.IMPORT:
             aligned.append(_align(state, record[0]))
-            if _is_older(state, record) and any(row.delivery_id not in same_file for row in record):
-                older.add(position)
+            is_another_file = any(row.delivery_id not in same_file for row in record)
+            is_ordered = head.source_updated_at and record[0].source_updated_at
+            if is_another_file and not is_ordered:
+                chargebacks = [row for row in record[1:] if row.is_chargeback]
+                if _is_older(state, record):
+                    older.add(position)
+                elif chargebacks and not any(row.is_chargeback for row in state):
+                    undisputed[position] = chargebacks[0]
         else:
             aligned.append(state)
 
     heads = grouped((state[0].order_id, state[0]) for state in aligned if lacked.get(state[0].order_id))
     absent = [
-        row for order_id, lines in heads.items() for row in _find_absent(lacked[order_id], lines, records.keys(), span)
+        row
+        for order_id, lines in heads.items()
+        for row in _find_absent(lacked[order_id], lines, records.keys(), span, same_file)
     ]
-    return Overlap(aligned, absent, older)
+    return Overlap(aligned, absent, older, undisputed)
+
+
+def _may_be_absent(record: Sequence[Row], same_file: Collection[str]) -> bool:
+    return is_derived(record[0]) or record[0].delivery_id in same_file
 
 
 def _find_twin(head: Row, candidates: Sequence[Row]) -> Row | None:
     """Find the stored line that differs from this one only in the precision of its time."""
     for row in candidates:
-        is_alike = _describe_line(row) == _describe_line(head)
+        is_alike = is_derived(row) and _describe_line(row) == _describe_line(head)
         if is_alike and (_is_rounded_from(head, row) or _is_rounded_from(row, head)):
             return row
     return None
@@ -115,8 +131,6 @@ def _rename(row: Row, old_id: str, new_id: str) -> Row:
 
 def _is_older(state: State, record: Sequence[Row]) -> bool:
     """Tell whether a state is of an earlier stage: a pending sale only moves on, and refunds only add up."""
-    if state[0].source_updated_at and record[0].source_updated_at:
-        return False
     if _sum_sold(state, Status.PENDING) > _sum_sold(record, Status.PENDING):
         # An order that has grown since it was paid owes money again.
         is_grown = _sum_sold(state, *Status) > _sum_sold(record, *Status) and _sum_sold(state, Status.PAID) > 0
@@ -134,15 +148,23 @@ def _sum_refunded(rows: Sequence[Row]) -> Decimal:
 
 
 def _find_absent(
-    lacked: Sequence[Row], lines: Sequence[Row], stored_ids: Collection[tuple[str, str]], span: Span
+    lacked: Sequence[Row],
+    lines: Sequence[Row],
+    stored_ids: Collection[tuple[str, str]],
+    span: Span,
+    same_file: Collection[str],
 ) -> list[Row]:
     """Find, among one order's stored lines that a file lacks, those that its `lines` may have replaced."""
-    kinds = {_get_kind(line) for line in lines}
-    new_amounts = {
-        (_get_kind(line), line.net_value) for line in lines if (line.order_id, line.record_id) not in stored_ids
-    }
+    kinds = set(map(_get_kind, lines))
+    new_lines = [line for line in lines if (line.order_id, line.record_id) not in stored_ids]
+    new_amounts = {(_get_kind(line), line.net_value) for line in new_lines}
+    new_moments = {(line.transaction_at, abs(line.net_value)) for line in new_lines if _is_timed(line)}
 
     def is_absent(row: Row) -> bool:
+        # A line that is now read as a refund was once read as a sale, or the other way round.
+        is_retyped = not row.is_legacy and (row.transaction_at, abs(row.net_value)) in new_moments
+        if row.delivery_id in same_file or is_retyped:
+            return True
         if _get_kind(row) not in kinds:
             return False
         if not row.is_reversal or not (span and row.transaction_at):
@@ -151,6 +173,10 @@ def _find_absent(
         return span[0] <= row.transaction_at <= span[1] or (_get_kind(row), row.net_value) in new_amounts
 
     return list(filter(is_absent, lacked))
+
+
+def _is_timed(row: Row) -> bool:
+    return row.transaction_timestamp_trust is Trust.EXACT and not row.is_legacy
 
 
 def _get_kind(row: Row) -> tuple[bool, bool, bool]:

@@ -8,7 +8,13 @@ from operator import attrgetter
 from msgspec.structs import replace
 
 from app.ledger.money import ZERO
-from app.ledger.refunded_so_far import REFUNDED_SO_FAR, net_stated_reversals, without_repeated_refunds
+from app.ledger.refunded_so_far import (
+    REFUNDED_SO_FAR,
+    is_stated_reversal,
+    net_stated_reversals,
+    revive_covered,
+    without_repeated_refunds,
+)
 from app.ledger.row import UTM_FIELDS, WHOLE_ORDER, Detail, Feed, Row, RowKey, by_record
 
 State = tuple[Row, ...]
@@ -77,7 +83,7 @@ def merge(stored: Iterable[Row], states: Iterable[State]) -> list[Row]:
         live = tuple(row for row in rows if not row.removed)
         removals = [row for row in rows if row.removed and not row.delivery_id.startswith(UNDONE)]
         if live or removals:
-            records[record] = live or (max(removals, key=observed_at),)
+            records[record] = (*live, *revive_covered(removals)) if live else (max(removals, key=observed_at),)
         removed |= {(row.order_id, row.txn_id): row for row in rows if row.removed}
 
     for state in states:
@@ -133,6 +139,8 @@ def is_change(new: Row, old: Row, *, payload_counts: bool = False) -> bool:
     `payload_counts` is for a vendor whose rows are later restated from their payloads.
     """
     if new.removed and old.removed:
+        if is_stated_reversal(new) and (new.net_value, new.order_total) != (old.net_value, old.order_total):
+            return True
         return new.feed is Feed.WEBHOOK and observed_at(new) != observed_at(old)
     if new.feed is not Feed.WEBHOOK and new.delivery_id != old.delivery_id:
         # A vendor may restate what is only evidence, such as a sale's last click. Files only spell it differently.

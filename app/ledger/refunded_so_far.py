@@ -1,5 +1,6 @@
 """Running totals of what was refunded, beside the records of those refunds."""
 
+from collections.abc import Iterable
 from datetime import datetime
 from decimal import Decimal
 from operator import attrgetter
@@ -41,8 +42,14 @@ def net_stated_reversals(rows: list[Row]) -> list[Row]:
             covered = min(listed, row.order_total or ZERO)
             listed -= covered
             rest = (row.order_total or ZERO) - covered
-            netted[row.order_id, row.txn_id] = replace(row, net_value=-rest) if rest else replace(row, removed=True)
+            netted[row.order_id, row.txn_id] = replace(row, net_value=-rest if rest else ZERO, removed=not rest)
     return [netted.get((row.order_id, row.txn_id), row) for row in rows]
+
+
+def revive_covered(rows: Iterable[Row]) -> list[Row]:
+    """Bring back the stated reversals that other records covered in full, since those records may have gone."""
+    covered = (row for row in rows if row.removed and not row.net_value and is_stated_reversal(row))
+    return [replace(row, removed=False, net_value=-(row.order_total or ZERO)) for row in covered]
 
 
 def is_stated_reversal(row: Row) -> bool:

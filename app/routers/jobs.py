@@ -35,6 +35,7 @@ class JobReply(BaseModel):
     remembered: list[str] | None = Field(description="Options that came from the last file with these headers.")
     file_kind: str | None = Field(description="What an import took its file for.")
     formats: dict[str, str] | None = Field(description="Of the `file` and of each field, once the file is read.")
+    currencies: list[str] | None = Field(description="Of an import's sales, once the file is read.")
     lines: int | None
     lines_skipped: int | None = Field(description="Titles, blank rows, totals, and events that carry no money.")
 
@@ -80,6 +81,7 @@ def reply_of(job: Job) -> JobReply:
         remembered=upload and write_options(upload.remembered),
         file_kind=upload and describe_kind(upload),
         formats=upload and upload.formats,
+        currencies=upload and list(upload.currencies),
         lines=upload and upload.lines,
         lines_skipped=upload and upload.skipped,
     )

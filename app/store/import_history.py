@@ -8,7 +8,7 @@ from msgspec.structs import asdict
 
 from app.ledger.accounts import Address
 from app.store.database import OF_CONNECTOR, Database
-from app.store.jobs import ImportOptions, Job
+from app.store.jobs import Import, ImportOptions, Job
 
 UNDO_PERIOD = timedelta(days=30)
 
@@ -48,10 +48,11 @@ class ImportHistory:
         condition = f"{OF_CONNECTOR} AND is_undone AND NOT is_cleared ORDER BY created_at DESC"
         return [past.job for past in self._select(condition, **asdict(address))]
 
-    def list_uploads_of(self, address: Address, digest: str) -> set[str]:
-        """List the ids of the imports of one file."""
+    def list_uploads_of(self, address: Address, digest: str) -> dict[str, Import]:
+        """List the imports of one file, by id."""
         condition = f"{OF_CONNECTOR} AND JSONExtractString(document, 'task', 'digest') = {{digest:String}}"
-        return {past.job.id for past in self._select(condition, digest=digest, **asdict(address))}
+        jobs = [past.job for past in self._select(condition, digest=digest, **asdict(address))]
+        return {job.id: job.task for job in jobs if isinstance(job.task, Import)}
 
     def recall_options(self, client: str) -> dict[tuple[str, str], ImportOptions]:
         """Find, for each connector and digest of headers, the options of the last import that worked."""

@@ -63,6 +63,8 @@ class Import(Struct, frozen=True, kw_only=True, tag="import"):
 
     # Known once the file has been read.
     formats: dict[str, str] = {}
+    currencies: tuple[str, ...] = ()
+    """Of its sales, where it has any."""
     lines: int = 0
     skipped: int = 0
 

@@ -176,6 +176,7 @@ def test_a_column_about_something_else_may_go_unread():
         ("Date,Time,TimeZone", "03/13/2026,10:00:00,PDT", 17),
         ("Date,Time,Time Zone", "03/13/2026,10:00:00,Europe/Berlin", 9),
         ("Date,Time,Time Zone", "03/13/2026,10:00:00,", 14),
+        ("Date,Time,Time Zone", "03/13/2026,10:00:00,Central Time (US & Canada)", 15),
         ("Date,Time Zone", "2026-03-13 10:00:00,Asia/Tokyo", 14),
     ],
 )

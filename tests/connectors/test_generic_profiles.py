@@ -161,3 +161,9 @@ def test_gumroad_never_reverses_more_than_the_sale():
 def test_amazon_takes_a_promotion_off_whichever_sign_it_has(discount):
     header = "order-id\torder-item-id\tpurchase-date\titem-price\titem-tax\titem-promotion-discount\n"
     assert net_revenue(f"{header}A\t1\t\t20.00\t1.60\t{discount}\n") == Decimal("18.60")
+
+
+def test_a_rule_for_a_paypal_sale_does_not_take_in_the_owners_spending():
+    lines = ["General Payment,Completed,9.00,A,,,Credit", "General Payment,Completed,-4.00,B,,,Debit"]
+    content = PAYPAL + "".join(f"03/13/2026,06:00:00,PDT,{line}\n" for line in lines)
+    assert net_revenue(content, rule=("Type=General Payment:sale",)) == 9

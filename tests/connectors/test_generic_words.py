@@ -164,3 +164,79 @@ def test_a_file_may_have_many_columns_of_statuses_up_to_a_limit():
     assert net_revenue(build(30), rule=rules) == 0
     with pytest.raises(Invalid, match="More than 30 columns hold status"):
         previewed(build(1_900))
+
+
+def with_column(header, first, second):
+    return f"Order ID,Total,{header}\n1,100,{first}\n2,200,{second}\n"
+
+
+@pytest.mark.parametrize(
+    ("header", "first", "second", "net"),
+    [
+        ("Gateway Response", "APPROVED", "DECLINED", 100),
+        ("Status Description", "Approved", "Declined", 100),
+        ("Item Type", "Sale", "Refund", -100),
+        ("Paid", "Yes", "No", 100),
+        ("Success", "true", "false", 100),
+        ("Amount Returned", "0", "50", 250),
+        ("Refund (USD)", "0", "50", 250),
+        ("Refund Qty", "0", "1", 300),
+        ("Refund Ref", "", "8812", 300),
+        ("Refund Fee", "0", "3", 300),
+        ("Commission Status", "paid", "pending", 300),
+        ("Cancelled", "no", "no", 300),
+        ("Description", "Tea", "Test", 300),
+    ],
+)
+def test_a_column_changes_the_total_only_if_it_is_about_the_sales_money(header, first, second, net):
+    assert net_revenue(with_column(header, first, second)) == net
+
+
+@pytest.mark.parametrize(
+    ("header", "first", "second", "answer", "net"),
+    [
+        ("Cancelled", "no", "yes", {"rule": ("Cancelled=yes:voided",)}, 100),
+        ("Refund Status", "", "Denied", {"rule": ("Refund Status=Denied:paid",)}, 300),
+        ("Refund Status", "none", "Approved", {"rule": ("Refund Status=Approved:refunded",)}, 100),
+        ("Dispute Status", "", "lost", {"rule": ("Dispute Status=lost:charged_back",)}, 100),
+        ("Type", "Sale", "Void", {"rule": ("Type=Void:voided",)}, 100),
+        ("Status", "Paid", "Returned", {"rule": ("Status=Returned:refund",)}, -100),
+        ("Returns", "0", "50", {"pairs": ["refunded=Returns"]}, 250),
+        ("Sync Status", "success", "failed", {"pairs": ["status="]}, 300),
+        ("Refund Date", "", "2026-03-05", {"pairs": ["refunded_at=", "transaction_at="]}, 300),
+    ],
+)
+def test_a_column_that_may_change_the_total_is_asked_about(header, first, second, answer, net):
+    content = with_column(header, first, second)
+    with pytest.raises(Invalid, match=header):
+        previewed(content)
+    assert net_revenue(content, *answer.get("pairs", []), rule=answer.get("rule", ())) == net
+
+
+@pytest.mark.parametrize(("header", "sale"), [("Entry Type", "Card payment"), ("Description", "Payment")])
+def test_payouts_and_fees_are_never_refunds_whatever_the_sales_are_called(header, sale):
+    assert net_revenue(f"Order No,Total,{header}\n1,40,{sale}\n2,-38,Payout\n3,-2,Fee\n") == 40
+
+
+@pytest.mark.parametrize("columns", ["Unit Price,Quantity,Total\n1,10,3,25", "Amount,Tax,Total\n1,23,2,25"])
+def test_columns_of_money_that_disagree_are_shown_with_their_totals(columns):
+    with pytest.raises(Invalid, match=r"--map amount=Total \(all lines add up to 25\.00\)"):
+        previewed(f"Order ID,{columns}\n")
+    assert net_revenue(f"Order ID,{columns}\n", "amount=Total") == 25
+
+
+def test_beside_a_fee_the_gross_amount_is_read():
+    assert net_revenue("Order No,Gross,Fee,Total\n1,100,-3,97\n") == 100
+
+
+def test_a_status_and_currency_on_an_orders_first_line_hold_for_its_others():
+    rows = rows_of("Order No,Item,Line Total,Status,Currency\n1,tea,5,Failed,EUR\n1,pot,7,,\n")
+    assert {(row.status, row.currency) for row in rows} == {("declined", "EUR")}
+    assert net_revenue("Order No,Item,Total,Status\n1,tea,40,Paid\n1,pot,40,\n", "order_total=Total") == 40
+
+
+def test_a_dispute_that_was_won_is_not_charged_back_twice():
+    content = "Order No,Total,Type\nch,100,charge\ndu,-100,adjustment\ndu,100,adjustment\n"
+    with pytest.raises(Invalid, match="both signs"):
+        previewed(content, rule=("Type=adjustment:chargeback",))
+    assert net_revenue(content, rule=("Order No=du:skip", "Type=adjustment:chargeback")) == 100

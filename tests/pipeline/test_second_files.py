@@ -197,3 +197,51 @@ def test_a_file_that_stops_leaves_no_client_behind(admin):
     reply = admin.post("/v1/clients/never-made/imports", content=f"{STATES}1,2026-03-02,5,processing,\n")
     assert reply.status_code == 422
     assert admin.get("/v1/clients/never-made").status_code == 404
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "net"),
+    [
+        ({"rule": "Kind=back:sale"}, {"rule": "Kind=back:refund"}, "60.00"),
+        ({"rule": "Kind=back:sale"}, {"rule": "Kind=back:skip"}, "100.00"),
+        ({"rule": "Kind=back:sale"}, {"map": "order_id=Slip"}, "140.00"),
+    ],
+)
+def test_the_same_file_read_in_another_way_asks_about_what_it_gave_before(brand, first, second, net):
+    content = "Order No,Slip,Total,Kind\n1,A,100,sale\n2,B,40,back\n"
+    brand.load(content, **first)
+    assert "--absent remove" in brand.load(content, **second)["error"]
+    brand.load(content, absent="remove", **second)
+    assert brand.totals() == net
+
+
+def test_a_line_that_another_file_reads_as_a_refund_asks_about_the_sale(brand):
+    brand.load("Order No,Date,Total\n2,2026-03-02 10:00,40\n")
+    assert "sale of 40.00" in brand.load("Order No,Date,Total\n2,2026-03-02 10:00,-40\n")["error"]
+
+
+def test_a_line_without_its_id_and_seconds_is_not_added_to_itself(brand):
+    brand.load("order_id,txn_id,transaction_at,amount\n1,a,2026-03-02 10:00:37,100\n")
+    assert brand.load("order_id,transaction_at,amount\n1,2026-03-02 10:00,100\n")["rows_rejected"] == 1
+
+
+@pytest.mark.parametrize(("absent", "net"), [("keep", "0.00"), ("remove", "100.00")])
+def test_a_chargeback_that_a_second_file_lacks_is_asked_about(brand, absent, net):
+    brand.load(f"{STATES}1,2026-03-02 10:00,100,charged back,\n")
+    paid = f"{STATES}1,2026-03-02 10:00,100,paid,\n"
+    assert "chargeback of -100.00" in brand.load(paid)["error"]
+    brand.load(paid, absent=absent)
+    assert brand.totals() == net
+
+
+def test_options_are_remembered_when_a_column_is_added_and_give_way_to_what_the_file_shows(brand):
+    brand.load("Order No,Date,Total,Flag\n1,02/03/2026,10,ko\n", rule="Flag=ko:declined", date_order="dmy")
+    job = brand.load("Order No,Date,Total,Flag,Till\n2,03/14/2026,20,ko,1\n3,03/04/2026,5,ok,1\n")
+    assert job["rows_rejected"] == 0
+    assert brand.totals(start="2026-03-01", end="2026-03-31") == "5.00"
+
+
+def test_a_file_in_another_currency_than_the_clients_says_so(brand):
+    job = brand.load("order_id,amount,currency\n1,5,EUR\n")
+    assert job["currencies"] == ["EUR"]
+    assert "in EUR" in job["warnings"][0]

@@ -134,3 +134,10 @@ def test_an_import_cannot_be_undone_after_thirty_days(brand, runtime):
     with pytest.raises(Conflict, match="for 30 days"):
         undo.start_undo(runtime.store, brand.name, job["id"], datetime.now(UTC) + timedelta(days=31))
     assert ok(brand.http.get(f"/v1/jobs/{job['id']}"))["status"] == "succeeded"
+
+
+def test_a_refund_beside_its_sale_counts_again_once_its_own_line_is_undone(brand):
+    job = brand.load("Order No,Date,Total\n1,2026-03-05 10:00,-30\n")
+    brand.load("Order No,Date,Total,Refunded Amount\n1,2026-03-01 10:00,100,30\n")
+    undo_import(brand, job)
+    assert brand.totals() == "70.00"

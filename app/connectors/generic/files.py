@@ -7,6 +7,7 @@ from operator import itemgetter
 from tempfile import TemporaryFile
 
 import polars as pl
+from babel.numbers import is_currency
 from msgspec.structs import replace
 
 from app.connectors.contract import Outcome, Rejected, Source
@@ -17,12 +18,14 @@ from app.connectors.generic.frames import (
     LINE,
     UNKNOWN_COLUMN,
     UNKNOWN_WORD,
+    VALUE,
     is_negative,
     list_fields,
     read_frames,
     to_decimal,
 )
 from app.connectors.generic.record import Reader
+from app.errors import Invalid
 from app.files import Sheet
 from app.files.partitions import Partitions
 from app.files.profile import REVERSAL_TYPES, SKIP, Profile
@@ -31,6 +34,11 @@ from app.ledger.identity import PLACEHOLDERS
 _CUSTOMER = "_customer"
 _FIRST_LINE = "_first_line"
 _A_TOTAL = "This line has no time or customer, and holds the sum of the others. If it is their total, delete it."
+_BOTH_SIGNS = (
+    "Nothing was written. The chargebacks have both signs, so some seem to give back the money of a dispute that was "
+    "won. Leave out both lines of each such dispute with a rule on its id, such as --rule Source=du_123:skip, "
+    "before any other rule."
+)
 
 
 class Chunk:
@@ -81,6 +89,7 @@ class Records:
         """Lines that belong to no order."""
         self.times: list[str] = []
         """The earliest and the latest time of each part of the file, in ISO 8601."""
+        self.currencies: set[str] = set()
         self._sheet = sheet
         self._fields = fields
         self._reader = reader
@@ -117,9 +126,11 @@ def read_records(
                 records.broken.append(Rejected(_A_TOTAL, total_line))
             repeats = RepeatTally(profile, bool(sheet.unused))
             for frame in orders:
-                lines = frame.filter(pl.col(LINE) != total_line)
+                lines = _fill_order_fields(frame.filter(pl.col(LINE) != total_line), fields)
                 repeats.add(lines)
                 records.times += _find_first_and_last(lines)
+                codes = lines["currency"].str.to_uppercase().unique() if "currency" in fields else [""]
+                records.currencies |= {code or sheet.currency for code in codes if not code or is_currency(code)}
                 customers.add(_settle_orders(lines, profile, fields), _CUSTOMER)
         repeats.check()
         yield records
@@ -129,14 +140,20 @@ def _split_by_order(sheet: Sheet, profile: Profile, orders: Partitions) -> tuple
     """Put the lines that are not skipped into `orders`, and return what `FileTotal` finds."""
     fields = list_fields(profile)
     words, total = WordTally(profile, sheet.currency), FileTotal(fields)
+    signs: set[bool] = set()
     for frame in read_frames(sheet, profile):
         total.add(frame)
         kept = frame.filter(pl.col("type") != SKIP) if "type" in fields else frame
         words.add(kept)
+        if "type" in fields:
+            chargebacks = kept.filter((pl.col("type") == "chargeback") & (pl.col(VALUE) != 0))
+            signs |= set(chargebacks.select(is_negative(fields)).to_series())
         # Lines without an order id are all rejected. Each stands alone, so that they cannot fill one partition.
         key = pl.when(pl.col("order_id") == "").then(pl.format(" {}", LINE)).otherwise("order_id")
         orders.add(kept.drop(UNKNOWN_COLUMN, UNKNOWN_WORD).with_columns(key.alias("_order")), "_order")
     words.check()
+    if len(signs) > 1:
+        raise Invalid(_BOTH_SIGNS)
     return total.find()
 
 
@@ -145,6 +162,25 @@ def _find_first_and_last(lines: pl.DataFrame) -> list[str]:
         return []
     times = lines["transaction_at"].filter(lines["transaction_at"].str.contains(r"^\d"))
     return [str(times.min()), str(times.max())] if len(times) else []
+
+
+def _fill_order_fields(lines: pl.DataFrame, fields: Sequence[str]) -> pl.DataFrame:
+    """Give a purchase's later lines its status and currency, which many exports write on its first line alone."""
+    filled = [field for field in ("status", "currency") if field in fields and (lines[field] == "").any()]
+    if not filled:
+        return lines
+
+    def get_earlier(field: str) -> pl.Expr:
+        return pl.col(field).replace("", None).forward_fill().shift().over("_order")
+
+    # A line with another time, type or id is another payment, and so is one that gives money back.
+    telling = [field for field in ("transaction_at", "type", "txn_id") if field in fields]
+    is_same = [(pl.col(field) == "") | (pl.col(field) == get_earlier(field)) for field in telling]
+    continues = pl.all_horizontal(~is_negative(fields), *is_same)
+    return lines.with_columns(
+        pl.when(continues & (pl.col(field) == "")).then(get_earlier(field).fill_null("")).otherwise(field).alias(field)
+        for field in filled
+    )
 
 
 def _settle_orders(lines: pl.DataFrame, profile: Profile, fields: Sequence[str]) -> pl.DataFrame:

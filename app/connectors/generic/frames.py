@@ -160,14 +160,14 @@ def _build_word_stages(profile: Profile, fields: Sequence[str]) -> list[list[pl.
     translated, combined, unknown_columns, unknown_words = [], [], [], []
     for field in (field for field in ("type", "status") if field in fields):
         terms = profile.columns.get(field, ())
-        sources = [(term.column, _build_term(field, index, term)) for index, term in enumerate(terms)]
+        sources = [(term, _build_term(field, index, term)) for index, term in enumerate(terms)]
         results: list[pl.Expr] = []
-        for header, cells in sources or [("", pl.lit(""))]:
+        for term, cells in sources or [(Term(""), pl.lit(""))]:
             name = f"_{field} by {len(results)}"
-            translated.append(_translate(profile, fields, field, header, cells).alias(name))
+            translated.append(_translate(profile, fields, field, term, cells).alias(name))
             results.append(pl.col(name))
             is_unknown = (pl.col(name) == _UNKNOWN) & (pl.col(field) == _UNKNOWN)
-            unknown_columns.append(pl.when(is_unknown).then(pl.lit(header)))
+            unknown_columns.append(pl.when(is_unknown).then(pl.lit(term.column)))
             unknown_words.append(pl.when(is_unknown).then(cells))
         combined.append(_combine(results, USUAL_RESULTS[field]).alias(field))
     nothing = pl.lit(None, pl.String)
@@ -175,14 +175,19 @@ def _build_word_stages(profile: Profile, fields: Sequence[str]) -> list[list[pl.
     return [translated, combined, [first_column, pl.coalesce(*unknown_words, nothing).alias(UNKNOWN_WORD)]]
 
 
-def _translate(profile: Profile, fields: Sequence[str], field: str, header: str, cells: pl.Expr) -> pl.Expr:
+def _translate(profile: Profile, fields: Sequence[str], field: str, term: Term, cells: pl.Expr) -> pl.Expr:
     """Give what one column of statuses or types says: the first rule that matches, or else its known word."""
     known = {"": "", **KNOWN_WORDS[field]}
     if field == "status" and any(name in profile.columns for name in REFUNDED_AMOUNTS):
         known |= dict.fromkeys(PARTLY_REFUNDED, "paid")
-    result = _normalize(cells).replace_strict(known, default=_UNKNOWN)
+    header = term.column
+    result = _normalize(cells).replace_strict({"": ""} if term.has_own_words else known, default=_UNKNOWN)
+    # A word among the types may be explained as a status, as Void is, and the other way round.
+    explained = [_matches(rule, fields) for rule in profile.rules if header in rule.when]
+    if explained:
+        result = pl.when(pl.any_horizontal(explained)).then(result.replace(_UNKNOWN, "")).otherwise(result)
     # A rule that says "processing is paid" of one column must not overrule "failed" in another.
-    others = {term.column for term in profile.columns.get(field, ())} - {header}
+    others = {other.column for other in profile.columns.get(field, ())} - {header}
     rules = [rule for rule in profile.rules if rule.then in _RESULTS[field]]
     rules = [rule for rule in rules if header in rule.when or others.isdisjoint(rule.when)]
     return pl.coalesce(*(pl.when(_matches(rule, fields)).then(pl.lit(rule.then)) for rule in rules), result)

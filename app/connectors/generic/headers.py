@@ -32,6 +32,8 @@ _USUAL_PATTERNS = {
     "transaction_at": r"((order |created )?date|created( at)?) ?\((utc|gmt)\)",
 }
 _LAST_RESORT = Column("amount", ("sales", "gross", "gross amount"))
+_GROSS = Column("amount", ("gross", "gross amount"))
+_FEE = Column("fee", ("fee", "fees"))
 _DECISIVE = {"transaction_at", "customer_id", "email", "currency"}
 _CUSTOMER = {"customer_id", "email"}
 _ONLY_BY_MAP = ("line_amount", "order_total", "line_refunded", "order_refunded")
@@ -58,6 +60,9 @@ def match_headers(headers: Sequence[str], chosen: Chosen) -> dict[str, list[int]
     found = _find(headers, _choose_names(headers, chosen), chosen)
     if not has_money(found) and "amount" not in chosen:
         found |= _find(headers, [_LAST_RESORT], chosen)
+    elif "amount" in found and "amount" not in (*chosen, *headers) and any(map(_FEE.answers_to, headers)):
+        # Beside a gross amount and a fee, the total is what is left after the fee.
+        found |= _find(headers, [_GROSS], chosen)
     # A column called Shipping or Country may hold anything, so only the field's exact name counts.
     details = {field: [headers.index(field)] for field in DETAIL_FIELDS if field in headers and field not in chosen}
     return found | details
@@ -71,6 +76,10 @@ def is_own_layout(headers: Sequence[str], chosen: Chosen) -> bool:
 
 def find_usual_fields(headers: Sequence[str], chosen: Chosen) -> Collection[str]:
     return _find(headers, _BY_ANY_NAME.values(), chosen).keys()
+
+
+def may_be_amount(header: str) -> bool:
+    return _BY_ANY_NAME["amount"].answers_to(header)
 
 
 def has_money(fields: Collection[str]) -> bool:

@@ -8,15 +8,16 @@ from msgspec.structs import replace
 
 from app.connectors.generic import suggestions
 from app.connectors.generic.fields import FILE_FIELDS, get_holds
-from app.connectors.generic.headers import has_money, match_headers
+from app.connectors.generic.headers import has_money, match_headers, may_be_amount
 from app.connectors.generic.survey import refuse_unmapped_currency, survey_columns
 from app.errors import Invalid
-from app.files.columns import Column, Holds, Picked, find_header, shown
+from app.files.columns import Column, Holds, Picked, find_header, shown, split_words
 from app.files.parsed_table import Hints
 from app.files.profile import (
     MAX_TERMS,
     ORDER_AMOUNTS,
     REFUNDED_AMOUNTS,
+    SALE_TYPES,
     Condition,
     Profile,
     Rule,
@@ -52,10 +53,12 @@ def resolve_profile(table: Table, base: Profile | None, choices: Choices, hints:
         profile = _guess_profile(table, chosen, hints, limit)
     columns = {**profile.columns, **own.columns}
     ordered = {field: columns[field] for field in FILE_FIELDS if field in columns}
-    profile = replace(profile, columns=ordered, rules=own.rules + profile.rules)
+    profile = replace(profile, columns=ordered, rules=_order_rules(own.rules, profile.rules))
 
     _require_order_and_money(table, profile, hints, limit)
     if not base:
+        if not any(field in chosen for field in (*ORDER_AMOUNTS, "unit_price")):
+            _refuse_rival_amounts(table, profile, hints, limit)
         profile = _add_findings(table, profile, chosen, hints.currency)
     _refuse_too_many_columns(profile)
     _refuse_other_currency(profile, hints.currency)
@@ -101,6 +104,26 @@ def _waive_rivals(chosen: Columns) -> Columns:
         if any(field in chosen for field in rivals) or chosen.get(also_by):
             waived |= dict.fromkeys(rivals, ())
     return {**waived, **chosen}
+
+
+def _order_rules(own: Sequence[Rule], built_in: Sequence[Rule]) -> tuple[Rule, ...]:
+    """Put the user's rules first. A sale is never negative, so a profile's rules for money going out still hold."""
+    if not any(rule.sign for rule in built_in):
+        return (*own, *built_in)
+    first = [replace(rule, sign="positive") if rule.then in SALE_TYPES else rule for rule in own]
+    return (*first, *built_in, *(rule for rule in own if rule.then in SALE_TYPES))
+
+
+def _refuse_rival_amounts(table: Table, profile: Profile, hints: Hints, limit: int) -> None:
+    """Raise if a column that is not read is as likely to be what the buyer paid, and gives another total."""
+    fields = ["amount"] if "amount" in profile.columns else ["unit_price", "quantity"]
+    headers = [profile.columns[field][0].column for field in fields]
+    unmapped = _find_unmapped(table, profile)
+    rivals = [position for position in unmapped if may_be_amount(table.headers[position])]
+    # A file that spells the fields' own names was made for this program, and means them.
+    is_gross = split_words(headers[0]).startswith("gross")
+    if rivals and headers != fields and not is_gross:
+        suggestions.refuse_other_totals(table, fields[0], list(map(table.headers.index, headers)), rivals, hints, limit)
 
 
 def _guess_profile(table: Table, chosen: Columns, hints: Hints, limit: int) -> Profile:

@@ -16,6 +16,7 @@ _MAX_CANDIDATES = 6
 _NOT_THE_AMOUNT = re.compile(
     r"\b(fees?|tax(es)?|vat|gst|mwst|net|netto|payouts?|earnings?|commissions?|discounts?|profit|margin|costs?|cogs"
     r"|shipping|postage|tips?|refund\w*|balance|due|outstanding|converted|subtotal|sub total|excl?\w*|rate|percent"
+    r"|cents|pence|minor"
     r"|id|no|number|code|zip|postal|phone|qty|quantity|count|items|units|weight|year|month|day|age|rating|row)\b"
 )
 _MONEY_WORDS = re.compile(r"\b(amount|total|price|value|gross|sales?|revenue|paid|sum|charged?)\b")
@@ -82,6 +83,20 @@ def ask_which_column(table: Table, field: str, positions: Sequence[int], hints: 
     return Invalid(f"{cause} Choose with {' or '.join(map_option(field, header) for header in headers)}.")
 
 
+def refuse_other_totals(
+    table: Table, field: str, read: list[int], rivals: Sequence[int], hints: Hints, limit: int
+) -> None:
+    """Raise unless each rival column adds up to the same total as the columns that are `read` for the money."""
+    numeric = [position for position in rivals if table.get_sample(position) and _holds_numbers(table, position)]
+    choices = {_write_option(field, table, read[0]): read}
+    choices |= {_write_option("amount", table, position): [position] for position in numeric[:_MAX_CANDIDATES]}
+    if numeric and len({round(_sum_products(table, found, hints, limit), 2) for found in choices.values()}) > 1:
+        raise Invalid(
+            "Several columns could be the amount, and they disagree. Choose the one with what the buyer paid, "
+            f"with tax and before fees:{_list_totals(table, choices, hints, limit)}"
+        )
+
+
 def refuse_unmapped_time(table: Table, unmapped: Sequence[int]) -> None:
     """Raise if a column seems to hold the time, since without it no sale can be classified."""
     candidates = _get_headers(table, _find_seeming(table, unmapped, _TIME_WORDS, looks_like_time))
@@ -124,7 +139,8 @@ def _list_totals(table: Table, choices: dict[str, list[int]], hints: Hints, limi
     for option, positions in choices.items():
         try:
             total = written(_sum_products(table, positions, hints, limit), hints.currency)
-            lines += f"\n  {option} (all lines add up to {total:,})"
+            meaning = " if it is the price of one unit" if "unit_price=" in option else ""
+            lines += f"\n  {option} (all lines add up to {total:,}){meaning}"
         except (Invalid, InvalidOperation):
             lines += f"\n  {option}"
     return lines

@@ -10,7 +10,7 @@ from babel.numbers import is_currency
 from app.connectors.generic.vocabulary import USUAL_RESULTS, translate_word
 from app.errors import Invalid
 from app.files.columns import Column, Holds, map_option, shown, split_words
-from app.files.profile import Profile, Rule, Term, normalize_word
+from app.files.profile import SKIP, Profile, Rule, Term, normalize_word
 from app.files.raw_table import Table
 from app.files.values.dates import looks_like_time
 
@@ -33,12 +33,31 @@ _WORRYING_WORDS = {
 }
 _ABOUT_SOMETHING_ELSE = re.compile(
     r"\b(ship\w*|fulfil\w*|deliver\w*|payout|e ?mail|subscription|avs|cvv2?|cvc|3ds?|risk|stock|tax|marketing"
-    r"|customer|account|review|product|item|sku|name|description|notes?|tags?|method|gateway|campaign|utm|coupon)\b"
+    r"|customer|account|review|commission|affiliate|method|campaign|utm|coupon|qty|quantity|reason|policy)\b"
+)
+_FREE_TEXT = re.compile(r"\b(product|item|sku|name|description|notes?|tags?|title)\b")
+# The words that may stand beside Status in the header of the sale's own status.
+_OF_ITS_STATUS = re.compile(
+    rf"(({_OF_THE_SALE}|status|state|response|result|outcome|gateway|processor|bank|card|auth\w*|billing|purchase"
+    r"|name|description|code|message|text|type|final|current|line|item|sales|of|the)( |$))+"
 )
 _REVERSAL_HEADERS = {
-    "refunded": re.compile(r"((order|total|amount|is|fully) )*refund(s|ed)?( (amount|total|value))?( [a-z]{3})?"),
-    "charged_back": re.compile(r"((total|amount|is) )*(charge ?backs?|charged back)( (amount|total))?( [a-z]{3})?"),
+    "refunded": re.compile(
+        r"((order|total|amount|is|fully|partial) )*refund(s|ed)?( (amount|total|value))?"
+        r"|amount returned|returned amount"
+    ),
+    "charged_back": re.compile(r"((total|amount|is) )*(charge ?backs?|charged back)( (amount|total))?"),
 }
+_UNCLEAR_HEADER = re.compile(
+    r"(is )?(cancell?ed|void(ed)?|disputed?|returned)|(refund|return|dispute|charge ?back|cancell?ation) (status|state)"
+)
+"""Under these, no word is unmistakable: Denied may be said of the refund, and Cancelled of a paid order."""
+_UNCLEAR_AMOUNTS = re.compile(r"((total|sales) )?returns|disputed amount|amount disputed")
+_PAID_FLAGS = {
+    "pending": re.compile(r"(is )?paid"),
+    "declined": re.compile(r"(is )?(success(ful)?|succeeded|approved)"),
+}
+_NO_SALE = ("payout", "fee", "withdrawal")
 _REVERSAL_TIMES = {
     "refunded_at": re.compile(r"refund(ed)? (at|on|date|time)|date refunded"),
     "charged_back_at": re.compile(r"(charge ?back|charged back) (at|on|date|time)"),
@@ -46,6 +65,7 @@ _REVERSAL_TIMES = {
 _TEST_HEADER = re.compile(r"(is )?test( (order|mode|transaction))?")
 _TRUE = ("1", "true", "yes", "y", "x")
 _FALSE = ("0", "false", "no", "n")
+_NOTHING = (*_FALSE, "none", "n/a", "not refunded", "no refund")
 
 Values = Counter[str]
 """How often each value stands in a column, up to one more distinct value than a column of words may have."""
@@ -57,23 +77,33 @@ class Findings(NamedTuple):
 
 
 def survey_columns(table: Table, profile: Profile, unmapped: Sequence[int], settled: Collection[str]) -> Findings:
-    """Find columns of statuses, types, refunds and test flags. A field in `settled` is left as the user chose it."""
+    """Find columns of statuses, types, refunds and flags. A field in `settled` is left as the user chose it."""
     suspects = [position for position in unmapped if _is_suspect(table, position)]
     columns: dict[str, tuple[Term, ...]] = {}
     rules: list[Rule] = []
     for position, values in count_values(table, suspects).items():
         header = table.headers[position]
         field = _find_field(header, values)
-        if field is None or field in settled:
+        if field in settled:
             continue
-        if field == "test" or (field in _REVERSAL_HEADERS and _are_flags(header, values)):
-            rules.append(Rule(when={header: _TRUE}, then=field))
+        if rule := _build_rule(header, field, values):
+            rules.append(rule)
         elif field in USUAL_RESULTS:
-            columns[field] = (*columns.get(field, profile.columns.get(field, ())), Term(header))
+            term = _build_word_term(header, field, profile)
+            columns[field] = (*columns.get(field, profile.columns.get(field, ())), term)
         elif field in columns:
             raise _two_columns(field, [columns[field][0].column, header])
-        else:
+        elif field == "refunded" and _UNCLEAR_AMOUNTS.fullmatch(_get_words(header)):
+            raise _ask_about(header, "money that went back to buyers", "refunded", "counts of items")
+        elif field:
             columns[field] = (Term(header),)
+    read = {*columns, *profile.columns, *settled}
+    if "refunded_at" in columns and read.isdisjoint({"refunded", "status", "type"}) and not (rules or profile.rules):
+        [header] = shown([columns["refunded_at"][0].column])
+        raise Invalid(
+            f"The column {header!r} dates refunds, and no column says how much was refunded. Name one with "
+            "--map refunded=COLUMN. If each refund has a line of its own, add --map refunded_at=."
+        )
     return Findings(columns, tuple(sorted(rules, key=lambda rule: rule.then != "test")))
 
 
@@ -99,41 +129,89 @@ def count_values(table: Table, positions: Sequence[int]) -> dict[int, Values]:
         for values, cells in zip(counts.values(), block.columns, strict=True):
             for cell, count in Counter(cells).items():
                 word = normalize_word(cell[:100])
-                if word and (word in values or len(values) <= _MAX_DISTINCT):
+                if word and (word in values or len(values) <= _MAX_DISTINCT or word in _NO_SALE):
                     values[word] += count
     return counts
 
 
 def _is_suspect(table: Table, position: int) -> bool:
     """Tell from the header and the first lines whether a column is worth reading to its end."""
-    words = split_words(table.headers[position])
+    words = _get_words(table.headers[position])
     if _ABOUT_SOMETHING_ELSE.search(words):
         return False
     patterns = [*_LIKELY_HEADERS.values(), *_SURE_HEADERS.values(), *_REVERSAL_HEADERS.values()]
-    if any(pattern.fullmatch(words) for pattern in (*patterns, *_REVERSAL_TIMES.values(), _TEST_HEADER)):
+    patterns += [*_REVERSAL_TIMES.values(), *_PAID_FLAGS.values(), _TEST_HEADER, _UNCLEAR_HEADER, _UNCLEAR_AMOUNTS]
+    if any(pattern.fullmatch(words) for pattern in patterns):
         return True
     return any(translate_word(field, cell) for cell in table.get_sample(position) for field in USUAL_RESULTS)
 
 
 def _find_field(header: str, values: Values) -> str | None:
-    words = split_words(header)
-    if not values:
+    words = _get_words(header)
+    if not any(_is_something(word) for word in values):
         return None
-    if _TEST_HEADER.fullmatch(words) and _are_flags(header, values):
-        return "test"
-    for field, pattern in _REVERSAL_TIMES.items():
+    if _UNCLEAR_HEADER.fullmatch(words):
+        return "status"
+    if _UNCLEAR_AMOUNTS.fullmatch(words):
+        return "refunded"
+    for field, pattern in (*_REVERSAL_TIMES.items(), *_SURE_HEADERS.items()):
         if pattern.fullmatch(words):
             return field
     for field, pattern in _REVERSAL_HEADERS.items():
         if pattern.fullmatch(words) and not any(map(looks_like_time, values)):
             return field if _are_flags(header, values) or any(map(_has_digit, values)) else "status"
-    for field, pattern in _SURE_HEADERS.items():
-        if pattern.fullmatch(words):
-            return field
     if len(values) > _MAX_DISTINCT:
         return None
     fields = [field for field in USUAL_RESULTS if _tells_of_other_lines(field, words, values)]
-    return max(fields, key=lambda field: _count_known(field, values), default=None)
+    best = max(fields, key=lambda field: _count_known(field, values), default=None)
+    # A product may be called Test, and a note may say Refund.
+    is_prose = _FREE_TEXT.search(words) and not any(pattern.fullmatch(words) for pattern in _LIKELY_HEADERS.values())
+    return None if best and is_prose and _count_known(best, values) < values.total() else best
+
+
+def _build_rule(header: str, field: str | None, values: Values) -> Rule | None:
+    """Build the rule that a column of flags stands for, or that skips the payouts and fees which it names."""
+    words = _get_words(header)
+    if values and _are_flags(header, values):
+        if _TEST_HEADER.fullmatch(words):
+            return Rule(when={header: _TRUE}, then="test")
+        if field in _REVERSAL_HEADERS and not _UNCLEAR_AMOUNTS.fullmatch(words):
+            return Rule(when={header: _TRUE}, then=field)
+        for status, pattern in _PAID_FLAGS.items():
+            if pattern.fullmatch(words):
+                return Rule(when={header: _FALSE}, then=status)
+    if field is None and any(word in values for word in _NO_SALE):
+        return Rule(when={header: _NO_SALE}, sign="negative", then=SKIP)
+    return None
+
+
+def _build_word_term(header: str, field: str, profile: Profile) -> Term:
+    words = _get_words(header)
+    if _UNCLEAR_HEADER.fullmatch(words) or any(pattern.fullmatch(words) for pattern in _REVERSAL_HEADERS.values()):
+        return Term(header, unless={header: _NOTHING}, has_own_words=True)
+    is_explained = any(header in rule.when for rule in profile.rules)
+    if field == "status" and re.search(r"\w status$", words) and not (_OF_ITS_STATUS.fullmatch(words) or is_explained):
+        raise _ask_about(header, "whether the buyer paid", "status", "the status of something else")
+    return Term(header)
+
+
+def _ask_about(header: str, what: str, field: str, otherwise: str) -> Invalid:
+    [header] = shown([header])
+    return Invalid(
+        f"The column {header!r} may hold {what}. If it does, add {map_option(field, header)}. "
+        f"If it holds {otherwise}, name the right column in its place, or add --map {field}= if there is none."
+    )
+
+
+def _get_words(header: str) -> str:
+    """Get a header's words, without the currency code that may end it."""
+    words = split_words(header)
+    rest, _, last = words.rpartition(" ")
+    return rest if rest and _is_code(last) else words
+
+
+def _is_something(word: str) -> bool:
+    return word not in _NOTHING and not re.fullmatch(r"[\W0]*", word)
 
 
 def _tells_of_other_lines(field: str, header_words: str, values: Values) -> bool:

@@ -1,12 +1,14 @@
 """Where a file disagrees with earlier ones. Only the user knows whether a stored line that it lacks is stale."""
 
-from collections.abc import Collection
+import sys
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from app.connectors.contract import Accepted, Outcome, Rejected
+from app.connectors import rows
+from app.connectors.contract import Accepted, Outcome, Rejected, Source
 from app.errors import Conflict
 from app.ledger.accounts import Address
 from app.ledger.ads import Fact, Snapshot
@@ -15,7 +17,9 @@ from app.ledger.identity import HASHED_EMAIL
 from app.ledger.money import written
 from app.ledger.overlap import Span, compare_with_stored
 from app.ledger.records import removed_by
+from app.ledger.refunded_so_far import is_stated_reversal
 from app.ledger.row import Row, rows_of
+from app.store.database import in_batches
 from app.store.jobs import Absent, Import
 from app.store.store import Store
 
@@ -41,14 +45,34 @@ class Reconciler:
         self._absent = task.absent
         self._span = span
         self._has_imported_rows = self._sales.has_rows("feed = 'import'")
-        self._same_file = store.imports.list_uploads_of(address, task.digest) if self._has_imported_rows else set()
+        uploads = store.imports.list_uploads_of(address, task.digest) if self._has_imported_rows else {}
+        self._same_file = set(uploads)
+        self._unseen = {
+            order_id
+            for import_id, earlier in uploads.items()
+            if not earlier.file_kind and earlier.profile != task.profile
+            for order_id in store.journal(address, import_id).list_orders("", sys.maxsize)
+        }
+        """The orders that this very file gave when it was read in another way, and has not given this time."""
         self.is_needed = self._has_imported_rows or self._snapshots.has_any()
 
     def reconcile(self, outcomes: list[Outcome]) -> Reconciled:
         accepted = [outcome for outcome in outcomes if type(outcome) is Accepted]
+        if self._unseen:
+            self._unseen -= {outcome.row.order_id for outcome in accepted}
+            self._unseen -= {outcome.order_id for outcome in outcomes if type(outcome) is Rejected}
         if accepted and self._has_imported_rows:
             return self._reconcile_sales(outcomes, accepted)
         return self._reconcile_ads(outcomes)
+
+    def reconcile_rest(self, source: Source) -> Iterator[Reconciled]:
+        """After the last chunk, find the lines that this file once gave for orders which it no longer names."""
+        cause = rows.blank(source, "", "")
+        for orders in in_batches(self._unseen):
+            stored = (row for row in rows_of(self._sales.of_orders(orders)) if not row.removed)
+            absent = [row for row in stored if row.delivery_id in self._same_file and not is_stated_reversal(row)]
+            removals: list[Outcome] = [_build_removal(row, cause) for row in absent if self._absent is not Absent.KEEP]
+            yield Reconciled(removals, list(map(_describe_row, absent)), 0, is_adjusted=True)
 
     def _reconcile_sales(self, outcomes: list[Outcome], accepted: list[Accepted]) -> Reconciled:
         orders = {outcome.row.order_id for outcome in accepted}
@@ -66,17 +90,20 @@ class Reconciler:
             row for row in overlap.absent if unread.isdisjoint([(row.order_id, row.record_id), (row.order_id, "")])
         ]
         is_aligned = any(state is not outcome.state for state, outcome in zip(overlap.states, accepted, strict=True))
-        if not (absent or older or is_aligned):
+        kept = {*older, *(overlap.undisputed if self._absent is Absent.KEEP else ())}
+        if not (absent or older or overlap.undisputed or is_aligned):
             return Reconciled(outcomes, [], 0, is_adjusted=False)
 
         # An order's stale lines go in the same write as the lines that replace them.
         stale = () if self._absent is Absent.KEEP else absent
         adjusted: list[Outcome] = [_build_removal(row, accepted[0].row) for row in stale]
         for position, (state, outcome) in enumerate(zip(overlap.states, accepted, strict=True)):
-            if position not in older:
+            if position not in kept:
                 adjusted.append(Accepted(state, outcome.line))
         adjusted += [outcome for outcome in outcomes if type(outcome) is not Accepted]
-        return Reconciled(adjusted, list(map(_describe_row, absent)), len(older), is_adjusted=True)
+        return Reconciled(
+            adjusted, list(map(_describe_row, [*absent, *overlap.undisputed.values()])), len(older), is_adjusted=True
+        )
 
     def _reconcile_ads(self, outcomes: list[Outcome]) -> Reconciled:
         snapshots = [outcome for outcome in outcomes if type(outcome) is Snapshot]

@@ -20,6 +20,7 @@ from app.files.parsed_table import Hints, read_sheet
 from app.files.profile import Profile, Term
 from app.files.raw_table import Table
 from app.files.spool import Spool
+from app.ledger.accounts import Client
 from app.ledger.overlap import Span
 from app.ledger.times import parse_time
 from app.pipeline.imports.layouts import get_kind
@@ -72,6 +73,7 @@ def read_contents(table: Table, source: Source, task: Import, limit: int) -> Ite
     """Read a table as the task says. Raises `Invalid` if it is damaged, or its total would be a guess."""
     kind = get_kind(source.connector.vendor, task)
     hints = Hints(task.name, task.currency, ZoneInfo(task.timezone), task.date_order, task.decimal_mark)
+    hints = hints._replace(usual_date_order=task.remembered.date_order, usual_decimal_mark=task.remembered.decimal_mark)
     if kind:
         fields = [column.field for column in kind.columns]
         picked = pick(table.headers, kind.columns, dict.fromkeys(fields, "") | task.mapping)
@@ -89,6 +91,17 @@ def read_contents(table: Table, source: Source, task: Import, limit: int) -> Ite
 def get_task_profile(task: Import) -> Profile:
     """Get the profile of an import of generic records. One that was stored before profiles has only a mapping."""
     return task.profile or Profile(columns={field: (Term(header),) for field, header in task.mapping.items()})
+
+
+def warn_of_currencies(task: Import, client: Client) -> list[str]:
+    """Say which of a file's currencies are not in its client's usual reports."""
+    others = [code for code in task.currencies if code != client.currency]
+    if not others:
+        return []
+    return [
+        f"This file has sales in {' and '.join(others)}, and {client.name}'s reports are in {client.currency}. "
+        "Nothing is converted, so choose the currency in a report to see them, or change the client's currency."
+    ]
 
 
 def refuse_unreadable(contents: Contents) -> None:
@@ -127,6 +140,7 @@ def _read_generic(source: Source, sheet: Sheet, task: Import) -> Iterator[Conten
 
         formats = {name: words for name, words in task.formats.items() if name in ("file", *task.mapping, "amount")}
         task = replace(task, formats=formats, lines=records.lines, skipped=records.skipped)
+        task = replace(task, currencies=tuple(sorted(records.currencies)))
         yield Contents(task, records.lines, read_chunks, read_sales, _parse_span(source, records.times))
 
 
@@ -134,10 +148,12 @@ def _read_generic(source: Source, sheet: Sheet, task: Import) -> Iterator[Conten
 def _read_export(source: Source, kind: FileKind, sheet: Sheet, task: Import) -> Iterator[Contents]:
     broken = [Rejected(cause, number) for number, cause in sheet.broken]
     with TemporaryFile() as file:
-        spool, total = Spool(file), 0
+        spool, total, currencies = Spool(file), 0, set[str]()
         for chunk in _split(outcome for outcomes in (broken, kind.read(source, sheet)) for outcome in outcomes):
             spool.add(pickle.dumps(chunk))
             total += len(chunk)
+            currencies |= {outcome.row.currency for outcome in chunk if type(outcome) is Accepted}
+        task = replace(task, currencies=tuple(sorted(currencies)))
 
         def read_chunks() -> Iterator[Chunk]:
             return (ReadChunk(pickle.loads(packed)) for packed in spool)

@@ -1,8 +1,8 @@
 """What the user says about a file, and what its connector remembers from the last file with the same headers."""
 
-import hashlib
 import shlex
-from collections.abc import Sequence
+import zlib
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from msgspec.structs import asdict, replace
@@ -11,6 +11,8 @@ from app.files.columns import folded
 from app.files.profile import ORDER_AMOUNTS, REFUNDED_AMOUNTS
 from app.ledger.identity import without_emails
 from app.store.jobs import Absent, ImportOptions
+
+_ALIKE = 0.75
 
 NO_PROFILE = "none"
 """As `--profile`, this reads a file by its headers alone, with no built-in profile and nothing remembered."""
@@ -26,9 +28,20 @@ class Upload(NamedTuple):
 
 
 def digest_headers(headers: Sequence[str]) -> str:
-    """Sum up a set of headers, whatever their order, case and punctuation."""
-    names = sorted(set(map(folded, headers)) - {""})
-    return hashlib.blake2b("\n".join(names).encode(errors="replace"), digest_size=12).hexdigest()
+    """Sum up a set of headers, whatever their order, case and punctuation, as a short hash of each."""
+    names = set(map(folded, headers)) - {""}
+    return " ".join(sorted(f"{zlib.crc32(name.encode(errors='replace')) >> 8:06x}" for name in names))
+
+
+def recall_options(memory: Mapping[tuple[str, str], ImportOptions], digest: str) -> dict[str, ImportOptions]:
+    """Find each connector's options for these headers, or for nearly these: an export gains a column now and then."""
+    headers = set(digest.split())
+
+    def measure_likeness(known: str) -> float:
+        return len(headers.intersection(known.split())) / len(headers.union(known.split()))
+
+    ranked = sorted(memory, key=lambda key: measure_likeness(key[1]))
+    return {name: memory[name, known] for name, known in ranked if measure_likeness(known) >= _ALIKE}
 
 
 def keep_unanswered(remembered: ImportOptions, given: ImportOptions) -> ImportOptions:

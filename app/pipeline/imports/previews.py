@@ -19,7 +19,7 @@ from app.grouping import grouped
 from app.ledger.ads import Snapshot
 from app.ledger.row import Feed
 from app.pipeline.imports.conflicts import Disagreements, Reconciler
-from app.pipeline.imports.contents import CHUNK_ROWS, Contents, read_contents, refuse_unreadable
+from app.pipeline.imports.contents import CHUNK_ROWS, Contents, read_contents, refuse_unreadable, warn_of_currencies
 from app.pipeline.imports.destinations import Destination
 from app.pipeline.imports.effects import Effects
 from app.pipeline.imports.uploads import Inspection, build_task, refuse_second_layout
@@ -71,7 +71,10 @@ def preview_upload(store: Store, inspection: Inspection, digest: str, limit: int
             reconciled = reconciler.reconcile(outcomes)
             found.add(reconciled)
             _add_effects(store, preview, outcomes, reconciled.outcomes)
-    preview.warnings = found.list_warnings()
+        for reconciled in reconciler.reconcile_rest(source):
+            found.add(reconciled)
+            _add_effects(store, preview, [], reconciled.outcomes)
+    preview.warnings = warn_of_currencies(preview.task, source.client) + found.list_warnings()
     try:
         refuse_second_layout(store, connector, task)
         if found.absent and task.absent is None:

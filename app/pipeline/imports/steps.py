@@ -14,7 +14,7 @@ from app.errors import Invalid
 from app.ledger.row import Feed
 from app.pipeline.failures import Batch
 from app.pipeline.imports.conflicts import Disagreements, Reconciler
-from app.pipeline.imports.contents import Chunk, Contents, read_contents, refuse_unreadable
+from app.pipeline.imports.contents import Chunk, Contents, read_contents, refuse_unreadable, warn_of_currencies
 from app.pipeline.imports.layouts import open_upload
 from app.pipeline.imports.mending import MendedFiles
 from app.pipeline.imports.rehearsal import Rehearsal, perform, rehearse
@@ -56,9 +56,12 @@ def import_steps(writer: Writer, job: Job, task: Import, limit: int) -> Generato
             if reconciled.is_adjusted:
                 to_adjust.add(index)
             yield job
+        for reconciled in reconciler.reconcile_rest(source):
+            found.add(reconciled)
         if found.absent and task.absent is None:
             raise found.build_conflict()
-        job = replace(job, warnings=list(dict.fromkeys(job.warnings + found.list_warnings())))
+        warnings = [*job.warnings, *warn_of_currencies(contents.task, source.client), *found.list_warnings()]
+        job = replace(job, warnings=list(dict.fromkeys(warnings)))
         yield from _write_chunks(writer, job, source, contents, reconciler, to_adjust)
 
 
@@ -82,6 +85,9 @@ def _write_chunks(
         else:
             tally = Tally(written, 0)
         job = advanced(job, end, tally)
+        yield job
+    for reconciled in reconciler.reconcile_rest(source):
+        job = advanced(job, job.done, writer.apply([Batch(source, task.digest, reconciled.outcomes, task.lines)]))
         yield job
     mended.close_failures()
     if job.rows_written >= _COMPACT_FROM:

@@ -31,7 +31,7 @@ from app.pipeline.imports.destinations import (
     require_role,
 )
 from app.pipeline.imports.layouts import Layout, find_layout, open_upload, pick_vendor_columns
-from app.pipeline.imports.options import Upload, combine_options, digest_headers, keep_unanswered
+from app.pipeline.imports.options import Upload, combine_options, digest_headers, keep_unanswered, recall_options
 from app.store.jobs import Absent, Import, ImportOptions
 from app.store.store import Store
 
@@ -56,10 +56,8 @@ def inspect_upload(store: Store, target: Target, upload: Upload, file: IO[bytes]
     connectors = store.accounts.connectors(target.client)
     memory = store.imports.recall_options(target.client) if client else {}
     with open_upload(file, upload.options, {digest for _, digest in memory}, limit) as table:
-        digest = digest_headers(table.headers)
-        recalled = {
-            name: keep_unanswered(memory[name, known], upload.options) for name, known in memory if known == digest
-        }
+        known = recall_options(memory, digest_headers(table.headers))
+        recalled = {name: keep_unanswered(options, upload.options) for name, options in known.items()}
         stored = _find_connector(table, target, upload, connectors, recalled)
         remembered = recalled.get(stored.name, _NOTHING) if stored else _NOTHING
         upload = upload._replace(options=combine_options(upload.options, remembered))
@@ -109,8 +107,9 @@ def build_task(inspection: Inspection, limit: int) -> Import:
         currency=currency,
         # Like an offset, a zone that the layout states outranks every setting.
         timezone=(profile and profile.timezone) or zone,
-        date_order=options.date_order,
-        decimal_mark=options.decimal_mark,
+        # What is remembered settles only a file that does not show its own formats.
+        date_order=None if remembered.date_order else options.date_order,
+        decimal_mark=None if remembered.decimal_mark else options.decimal_mark,
     )
 
 

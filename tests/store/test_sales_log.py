@@ -91,5 +91,5 @@ def test_the_log_has_the_ledgers_types_so_that_it_can_refuse_no_row(runtime):
 
 
 def test_each_table_of_a_connector_is_either_cleared_or_kept_on_purpose(runtime):
-    kept = {"inbox", "inbox_done", "jobs", "sales_log", "sales_log_marks"}
+    kept = {"inbox", "inbox_done", "jobs", "sales_log", "sales_log_marks", "webhook_hours", "webhook_incidents"}
     assert {table for table, columns in columns_of(runtime).items() if "connector" in columns} == {*CLEARED, *kept}

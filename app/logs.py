@@ -8,12 +8,15 @@ import threading
 import traceback
 from collections.abc import Callable
 from pathlib import Path
+from types import FrameType
 from typing import TextIO
 
 import structlog
 from structlog.typing import Processor
 
 log: structlog.typing.FilteringBoundLogger = structlog.get_logger()
+
+_MOST_CAUSES = 10
 
 
 def configure_logs(level: int) -> None:
@@ -43,7 +46,7 @@ def configure_service_logs() -> None:
 
 def log_fault(fault: BaseException, **context: object) -> str:
     """Logs an unexpected exception, and returns what to tell the user."""
-    log.error("fault", **_described(fault), **context)
+    log.error("fault", **_describe_fault(fault), **context)
     return f"salesledger has a fault ({type(fault).__name__}). Report it with the log, and retry once it is mended."
 
 
@@ -52,10 +55,41 @@ def _log_uncaught(fault: BaseException | None) -> None:
         log_fault(fault)
 
 
-def _described(fault: BaseException) -> dict[str, object]:
-    frames = traceback.extract_tb(fault.__traceback__)
-    places = [f"{Path(frame.filename).name}:{frame.lineno} {frame.name}" for frame in frames]
-    return {"type": type(fault).__name__, "places": places}
+def _describe_fault(fault: BaseException) -> dict[str, object]:
+    """Describe an exception and those that led to it, nearest first."""
+    described = _describe_exception(fault)
+    causes = [_describe_exception(cause) for cause in _list_causes(fault)]
+    return described | ({"causes": causes} if causes else {})
+
+
+def _list_causes(fault: BaseException) -> list[BaseException]:
+    """List what led to an exception, even where `from None` hid it: only messages can leak, and none is logged."""
+    chain = [fault]
+    for link in chain:
+        members = link.exceptions if isinstance(link, BaseExceptionGroup) else ()
+        for cause in (link.__cause__ or link.__context__, *members):
+            if cause is not None and cause not in chain and len(chain) <= _MOST_CAUSES:
+                chain.append(cause)
+    return chain[1:]
+
+
+def _describe_exception(error: BaseException) -> dict[str, object]:
+    frames = traceback.walk_tb(error.__traceback__)
+    places = [f"{_find_package_path(frame)}:{line} {frame.f_code.co_name}" for frame, line in frames]
+    described: dict[str, object] = {"type": type(error).__name__, "places": places}
+    if isinstance(error, OSError) and isinstance(error.errno, int):
+        described["errno"] = error.errno
+    return described
+
+
+def _find_package_path(frame: FrameType) -> str:
+    """Find a frame's file from its top package down, such as app/connectors/hyros/api.py.
+
+    Many files share a name, and a whole path could hold a user's.
+    """
+    package = frame.f_globals.get("__package__")
+    depth = len(package.split(".")) if package else 0
+    return "/".join(Path(frame.f_code.co_filename).parts[-depth - 1 :])
 
 
 def _processors(stream: TextIO) -> list[Processor]:
@@ -71,7 +105,7 @@ class _Libraries(logging.Handler):
         wording = re.split(r"[\n(<]", str(record.msg), maxsplit=1)[0].strip()
         fault = record.exc_info and record.exc_info[1]
         write = log.error if record.levelno >= logging.ERROR else log.warning
-        write(wording, logger=record.name, **(_described(fault) if fault else {}))
+        write(wording, logger=record.name, **(_describe_fault(fault) if fault else {}))
 
 
 class _Events(io.TextIOBase):

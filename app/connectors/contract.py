@@ -169,6 +169,12 @@ class Pulling:
     """A replay follows the first pull."""
     rereads_records: bool = False
     """The vendor can be asked for a record by its id, and not for an order."""
+    recreates_records: bool = False
+    """The vendor edits an order by deleting its records and making new ones. It must also `rereads_records`."""
+    moves_records: bool = False
+    """A record's time may move while the vendor goes on listing it under its old day."""
+    campaign_key: str = ""
+    """The key in `source_payload` that names a part of the account which credentials can lose sight of."""
     subscribe: Callable[[Connector, Http, str], list[str]] | None = None
     """Registers the vendor's webhooks at an address, and returns their topics."""
 

@@ -53,7 +53,8 @@ def run(store: Store, lease: Lease, job: Job, steps: Steps) -> Generator[Job, No
     except INTERRUPTIONS:
         raise
     except Exception as error:
-        cause = str(error) if isinstance(error, Problem) else log_fault(error, job=job.id)
+        context = {"job": job.id, "client": job.address.client, "connector": job.address.connector}
+        cause = str(error) if isinstance(error, Problem) else log_fault(error, **context)
         if isinstance(job.task, Import) and job.done:
             # Half of a file is in the ledger, which Sync Health must go on showing.
             half = Failure("", job.task.digest, Feed.IMPORT, job.id, job.created_at, None, 0, cause)

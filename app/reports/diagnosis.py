@@ -71,7 +71,8 @@ def diagnose(signs: Signs, now: datetime) -> Diagnosis:
 
 def _failing(signs: Signs) -> Diagnosis | None:
     troubles = dict(signs.pulls.troubles)
-    if signs.connector.role and signs.pulls.figures_from is None:
+    is_fault = Purpose.FIGURES in troubles and troubles[Purpose.FIGURES].is_fault
+    if signs.connector.role and signs.pulls.figures_from is None and not is_fault:
         # Credentials that were made to read sales alone are not broken.
         troubles.pop(Purpose.FIGURES, None)
     if trouble := next(reversed(troubles.values()), None):
@@ -96,8 +97,9 @@ def _held(signs: Signs) -> Diagnosis | None:
         return None
     return Diagnosis(
         Health.HELD,
-        f"The vendor no longer lists {hold.rows:,} rows from {hold.first} to {hold.last}. They still count.",
-        f"If they were really deleted, run {_command('pull --confirm', signs)}. If not, pull those days again.",
+        f"{hold.describe()} They still count.",
+        f"List them with {_command('pull --held', signs)}. If they were really deleted, "
+        f"run {_command('pull --confirm', signs)}. If not, pull those days again.",
     )
 
 

@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field
 from app.ledger.accounts import Connector
 from app.pipeline.imports.layouts import describe_kind
 from app.pipeline.imports.options import write_options
+from app.reports.fields import Money
 from app.reports.health import Progress
 from app.routers.bodies import JsonRoute
 from app.routers.service import ADMIN, OnlyClient, Service, TheConnector, TheService
@@ -28,6 +29,8 @@ class JobReply(BaseModel):
     progress: Progress
     rows_written: int
     rows_rejected: int
+    rows_removed: int = Field(description="The rows that a pull removed, because the vendor no longer has them.")
+    amounts_removed: dict[str, Money] = Field(description="Their net revenue, by currency.")
     error: str | None
     warnings: list[str]
     mapping: dict[str, str] | None = Field(description="The column that an import reads for each field.")
@@ -74,6 +77,8 @@ def reply_of(job: Job) -> JobReply:
         progress=Progress(done=job.done, total=job.total),
         rows_written=job.rows_written,
         rows_rejected=job.rows_rejected,
+        rows_removed=job.rows_removed,
+        amounts_removed=job.amounts_removed,
         error=job.error,
         warnings=job.warnings,
         mapping=upload and upload.mapping,

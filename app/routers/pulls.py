@@ -1,24 +1,27 @@
 """Pulls from a vendor's API."""
 
 import time
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
+from typing import Annotated
 
-from fastapi import APIRouter
+import msgspec
+from fastapi import APIRouter, Query
 from pydantic import BaseModel, Field, HttpUrl
 
-from app.errors import Invalid
+from app.errors import Invalid, NotFound
+from app.ledger.money import written
+from app.ledger.row import Class, Status
 from app.pipeline.pulls.access import http_to, pulling_of
 from app.pipeline.pulls.plans import confirmation, plan
-from app.reports.fields import Day
+from app.reports.fields import Day, Money
 from app.routers.bodies import JsonRoute
 from app.routers.jobs import JobReply, start
 from app.routers.service import ADMIN, TheConnector, TheService
-from app.routers.shapes import NO_QUERY, Strict
+from app.routers.shapes import NO_QUERY, Paging, Strict, from_cursor, to_cursor
 
 router = APIRouter(
     prefix="/v1/clients/{client}/connectors/{connector}",
     tags=["Pulls"],
-    dependencies=ADMIN + NO_QUERY,
     route_class=JsonRoute,
 )
 
@@ -26,6 +29,32 @@ router = APIRouter(
 class PullRequest(Strict):
     first: Day | None = Field(None, alias="from", description="The first day of a backfill, in the vendor's zone.")
     last: Day | None = Field(None, alias="to", description="Its last day. Default: today.")
+
+
+class ConfirmRequest(Strict):
+    hold_id: str | None = Field(None, max_length=200, description="Confirm only if the hold is still this one.")
+
+
+class HeldRowReply(BaseModel):
+    order_id: str
+    order_name: str | None
+    txn_id: str
+    transaction_at: datetime | None
+    transaction_class: Class
+    excluded_as: Status | None
+    net_value: Money
+    currency: str
+
+
+class HoldReply(BaseModel):
+    hold_id: str
+    cause: str
+    first: date = Field(serialization_alias="from", description="The first day of its records, in the vendor's zone.")
+    last: date = Field(serialization_alias="to")
+    rows: int = Field(description="How many rows were held.")
+    amounts: dict[str, Money] = Field(description="Their net revenue, by currency.")
+    items: list[HeldRowReply]
+    next_cursor: str | None
 
 
 class SubscriptionRequest(Strict):
@@ -37,20 +66,44 @@ class Subscriptions(BaseModel):
     topics: list[str]
 
 
-@router.post("/pulls", status_code=202)
+@router.post("/pulls", status_code=202, dependencies=ADMIN + NO_QUERY)
 def start_pull(service: TheService, found: TheConnector, wanted: PullRequest | None = None) -> JobReply:
     """With days, a backfill that replaces them. Without, the latest changes; the first time, the history."""
     first, last = (wanted.first, wanted.last) if wanted else (None, None)
     return start(service, found, plan(service.store, found, datetime.now(UTC), first, last))
 
 
-@router.post("/pulls/confirm", status_code=202)
-def confirm_removal(service: TheService, found: TheConnector) -> JobReply:
-    """Reads a held range again, and removes what it still lacks, up to the count that Sync Health showed."""
-    return start(service, found, confirmation(service.store, found))
+@router.get("/pulls/held")
+def list_held_rows(service: TheService, found: TheConnector, query: Annotated[Paging, Query()]) -> HoldReply:
+    """Lists the rows that confirming the held removal would remove, oldest first."""
+    hold = service.store.pulls.of(found.address).hold
+    if hold is None:
+        raise NotFound("No removal is held for this connector.")
+    offset = from_cursor(query.cursor, Annotated[int, msgspec.Meta(ge=0, le=10**12)]) if query.cursor else 0
+    held = service.store.absences(found.address).list_held_rows(hold.id, offset, query.limit + 1)
+    items = [
+        HeldRowReply(**msgspec.structs.asdict(row) | {"net_value": written(row.net_value, row.currency)})
+        for row in held[: query.limit]
+    ]
+    return HoldReply(
+        hold_id=hold.id,
+        cause=hold.describe(),
+        first=hold.first,
+        last=hold.last,
+        rows=hold.rows,
+        amounts=hold.amounts,
+        items=items,
+        next_cursor=to_cursor(offset + query.limit) if len(held) > query.limit else None,
+    )
 
 
-@router.post("/subscriptions")
+@router.post("/pulls/confirm", status_code=202, dependencies=ADMIN + NO_QUERY)
+def confirm_removal(service: TheService, found: TheConnector, wanted: ConfirmRequest | None = None) -> JobReply:
+    """Reads the held days again, and removes the held rows that are still missing."""
+    return start(service, found, confirmation(service.store, found, wanted.hold_id if wanted else None))
+
+
+@router.post("/subscriptions", dependencies=ADMIN + NO_QUERY)
 def subscribe(found: TheConnector, wanted: SubscriptionRequest | None = None) -> Subscriptions:
     """Registers this connector's webhooks with the vendor. Doing it twice is harmless."""
     register = pulling_of(found).subscribe

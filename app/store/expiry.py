@@ -25,7 +25,10 @@ _EXPIRED = {
         stored_at < {_CUTOFF} AND delivery_id NOT IN ({_FAILED})
         AND delivery_id NOT IN (SELECT id FROM jobs FINAL WHERE is_open OR saved_at >= {_CUTOFF})
     """,
-    "absences": "job_id IN (SELECT id FROM jobs FINAL WHERE NOT is_open)",
+    "absences": """
+        splitByChar(':', job_id)[1] NOT IN (SELECT id FROM jobs FINAL WHERE is_open)
+        AND job_id NOT IN (SELECT JSONExtractString(document, 'hold', 'id') FROM pull_states FINAL)
+    """,
     "rereads": f"""
         (client, connector, order_id) IN (SELECT client, connector, order_id FROM rereads FINAL WHERE NOT is_open)
         AND asked_at < {_CUTOFF}

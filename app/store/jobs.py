@@ -2,6 +2,7 @@
 
 import uuid
 from datetime import UTC, date, datetime
+from decimal import Decimal
 from enum import StrEnum
 
 import msgspec
@@ -103,8 +104,8 @@ class Pull(Struct, frozen=True, kw_only=True, tag="pull"):
     days: tuple[date, date] | None = None
     """The first and last day to read and replace."""
     is_scheduled: bool = False
-    allowed_rows: int = 0
-    """A removal of up to this many rows has been confirmed."""
+    confirmed_hold: str = ""
+    """The id of the held removal that has been confirmed."""
 
     # How far it has got.
     phase: int = 0
@@ -112,6 +113,11 @@ class Pull(Struct, frozen=True, kw_only=True, tag="pull"):
     records: int = 0
     stride: int = 8
     figure_days: int = 0
+
+    # What its slices have found missing.
+    missing_sets: tuple[str, ...] = ()
+    empty_days: tuple[date, ...] = ()
+    vanished_campaigns: tuple[str, ...] = ()
 
 
 Task = Clear | Import | Pull | Replay | Retry | Undo
@@ -127,6 +133,9 @@ class Job(Struct, frozen=True, kw_only=True):
     total: int | None = None
     rows_written: int = 0
     rows_rejected: int = 0
+    rows_removed: int = 0
+    amounts_removed: dict[str, Decimal] = {}
+    """The net revenue of the removed rows, by currency."""
     error: str | None = None
     warnings: list[str] = []
     attempts: int = 0

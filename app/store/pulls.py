@@ -1,6 +1,7 @@
 """How far each connector's pulls have got, and what stands in their way."""
 
 from datetime import date, datetime
+from decimal import Decimal
 
 import msgspec
 from msgspec import Struct
@@ -16,14 +17,29 @@ class Trouble(Struct, frozen=True):
     cause: str
     remedy: str
     is_refusal: bool
+    is_fault: bool = False
+    """It is not the vendor's doing."""
 
 
 class Hold(Struct, frozen=True):
-    """A removal that was too large to make unasked."""
+    """A removal that waits for a confirmation."""
 
     first: date
     last: date
     rows: int
+    id: str = ""
+    """Names the set of its records. A hold from before they were kept has none."""
+    amounts: dict[str, Decimal] = {}
+    """The net revenue of its rows, by currency."""
+    reasons: tuple[str, ...] = ()
+
+    def describe(self) -> str:
+        """Say what the vendor no longer lists, and why that was not taken for a deletion."""
+        count = f"{self.rows:,} {'row' if self.rows == 1 else 'rows'}"
+        days = f"on {self.first}" if self.first == self.last else f"from {self.first} to {self.last}"
+        amounts = " and ".join(f"{amount:,f} {currency}" for currency, amount in self.amounts.items())
+        worth = f", worth {amounts}" if amounts else ""
+        return " ".join([f"The vendor no longer lists {count} {days}{worth}.", *self.reasons])
 
 
 class PullState(Struct, frozen=True, kw_only=True):

@@ -66,5 +66,5 @@ class Store:
     def journal(self, address: Address, import_id: str) -> Journal:
         return Journal(self.db, address, import_id)
 
-    def absences(self, job_id: str) -> Absences:
-        return Absences(self.db, job_id)
+    def absences(self, address: Address) -> Absences:
+        return Absences(self.db, address)

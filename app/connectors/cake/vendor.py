@@ -15,6 +15,7 @@ CAKE = Vendor(
         origin=lambda credentials: "" if credentials.get("api_key") else None,
         api=CakeApi,
         needs="api_key, and the address of your CAKE instance as the connector's base_url",
+        campaign_key="campaign_id",
     ),
     is_tracker=True,
     options=CakeOptions,

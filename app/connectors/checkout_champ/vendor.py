@@ -28,6 +28,7 @@ def _at(origin: str) -> Vendor:
             api=TransactionsApi,
             needs="login_id and password",
             figures=SUMMARY,
+            campaign_key="campaignId",
         ),
         usual_zone="America/New_York",
         credentials=_CREDENTIALS,

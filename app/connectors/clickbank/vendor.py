@@ -20,6 +20,8 @@ CLICKBANK = Vendor(
         # ClickBank allows ten a second from one address, as they arrive.
         rate=Rate(8, 1),
         history_days=HISTORY_DAYS,
+        # ClickBank has no campaigns. What a key can lose sight of is a seller's nickname.
+        campaign_key="vendor",
     ),
     usual_zone="America/Los_Angeles",
     options=ClickBankOptions,

@@ -20,6 +20,7 @@ HYROS = Vendor(
         history_days=HISTORY_DAYS,
         replays_history=True,
         rereads_records=True,
+        recreates_records=True,
     ),
     is_tracker=True,
     credits=model_and_mode,

@@ -32,7 +32,15 @@ STICKY = Vendor(
     verify=postbacks.verify,
     keep=postbacks.keep,
     read=partial(postbacks.read, ["order_id"]),
-    pulling=Pulling(origin, StickyApi, needs="app_key, username and password", rate=Rate(120, 60)),
+    pulling=Pulling(
+        origin,
+        StickyApi,
+        needs="app_key, username and password",
+        rate=Rate(120, 60),
+        campaign_key="campaign_id",
+        # Reprocessing may move an order's time_stamp, and leave it under its old day in a search.
+        moves_records=True,
+    ),
     usual_zone="America/New_York",
     options=StickyOptions,
     credentials=_CREDENTIALS,

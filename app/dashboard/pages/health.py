@@ -1,7 +1,8 @@
 """Sync Health: each connector's state, what could not be read, and the jobs that mend it."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
+from functools import partial
 from itertools import count
 from typing import Any, NamedTuple
 
@@ -15,7 +16,6 @@ from app.dashboard.routes import go_to, pages
 from app.dashboard.sessions import ADMIN_ONLY, OWN_FORM, Form, ShownClient, TheVisitor, Visitor
 from app.dashboard.tables import Cell, Table
 from app.dashboard.views import PageFilters, asked
-from app.errors import Conflict
 from app.ledger.accounts import Address, Client, Connector
 from app.pipeline.pulls.plans import confirmation, plan
 from app.reports.health import ConnectorHealth, health_of
@@ -36,21 +36,29 @@ class Trouble(NamedTuple):
     health: ConnectorHealth
     failures: Table
     hold: Hold | None
+    held_rows: Table
     can_pull: bool
 
 
 @router.get("/health")
 def sync_health(request: Request, visitor: TheVisitor, owner: ShownClient) -> Response:
     query, store = asked(request, PageFilters), visitor.service.store
-    if query.csv == "failures":
+    if query.csv in ("failures", "held"):
         connector = store.accounts.connector(Address(owner.name, query.connector or ""))
-        return tables.download(_every_failure(store, owner, connector), query.csv, f"{owner.name}-failures")
+        read_page = partial(_failures if query.csv == "failures" else _list_held_rows, store, owner, connector)
+        return tables.download(_read_every_page(read_page), query.csv, f"{owner.name}-{query.csv}")
     health = health_of(store, [owner])[owner.name]
     table = Table("connectors", _HEADERS, [_row(owner, one) for one in health.connectors])
     if query.csv:
         return tables.download([table], query.csv, f"{owner.name}-sync-health")
     troubles = [
-        Trouble(one, _failures(store, owner, found, 0, _SHOWN), store.pulls.of(found.address).hold, can_pull(found))
+        Trouble(
+            one,
+            _failures(store, owner, found, 0, _SHOWN),
+            store.pulls.of(found.address).hold,
+            _list_held_rows(store, owner, found, 0, _SHOWN),
+            can_pull(found),
+        )
         for one in health.connectors
         if one.cause
         for found in [store.accounts.connector(Address(owner.name, one.connector))]
@@ -79,10 +87,7 @@ def pull(visitor: TheVisitor, owner: ShownClient, connector: str) -> Response:
 @router.post("/connectors/{connector}/confirm", **_ACTION)
 def confirm(visitor: TheVisitor, owner: ShownClient, connector: str, form: Form) -> Response:
     found = _connector(visitor, owner, connector)
-    task = confirmation(visitor.service.store, found)
-    if form.get("seen") != " ".join(map(str, [task.allowed_rows, *(task.days or ())])):
-        raise Conflict("The held removal has changed since you saw it. Look at Sync Health again before confirming.")
-    return _follow(visitor, found, task)
+    return _follow(visitor, found, confirmation(visitor.service.store, found, form.get("seen", "")))
 
 
 @router.get("/jobs/{id}")
@@ -112,9 +117,10 @@ def _row(client: Client, one: ConnectorHealth) -> list[Cell]:
     ]
 
 
-def _every_failure(store: Store, client: Client, connector: Connector) -> Iterator[Table]:
+def _read_every_page(read_page: Callable[[int, int], Table]) -> Iterator[Table]:
     for offset in count(0, _DOWNLOADED_AT_ONCE):
-        yield (table := _failures(store, client, connector, offset, _DOWNLOADED_AT_ONCE))
+        table = read_page(offset, _DOWNLOADED_AT_ONCE)
+        yield table
         if len(table.rows) < _DOWNLOADED_AT_ONCE:
             return
 
@@ -130,3 +136,20 @@ def _failures(store: Store, client: Client, connector: Connector, offset: int, l
         for one in store.failures(connector.address).page(offset, limit)
     ]
     return Table("failures", ("Received", "From", "Order", "Why it could not be read"), rows)
+
+
+def _list_held_rows(store: Store, client: Client, connector: Connector, offset: int, limit: int) -> Table:
+    """List a page of the rows that confirming the connector's held removal would remove."""
+    hold = store.pulls.of(connector.address).hold
+    held = store.absences(connector.address).list_held_rows(hold.id, offset, limit) if hold else []
+    rows = [
+        [
+            tables.moment(row.transaction_at, client.zone),
+            tables.text(row.order_name or row.order_id),
+            tables.text(row.txn_id),
+            tables.text(words.label(row.excluded_as or row.transaction_class)),
+            tables.money(row.net_value, row.currency),
+        ]
+        for row in held
+    ]
+    return Table("held", ("Time", "Order", "Transaction", "Class", "Amount"), rows)

@@ -51,7 +51,7 @@ def _slices(session: Session, job: Job, task: Pull, figures: Figures) -> Generat
         last = days.last - task.figure_days * _DAY
         one = Days(max(last - (figures.days_at_once - 1) * _DAY, days.first), last)
         source = session.source(job.id)
-        tally = session.land(source, _whole(figures.read(source, session.http, one)))
+        tally = session.land(source, _whole(figures.read(source, session.http, one))).tally
         session.note(
             figures_from=min(one.first, session.state.figures_from or one.first),
             figure_days=session.state.list_figure_days((one.first, one.last)),

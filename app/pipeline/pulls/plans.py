@@ -49,12 +49,17 @@ def unread_history(store: Store, connector: Connector, state: PullState, now: da
     return Pull(purpose=Purpose.HISTORY, days=(min(today - pulling_of(connector).history_days * _DAY, last), last))
 
 
-def confirmation(store: Store, connector: Connector) -> Pull:
-    """The range is read again, since the vendor may have mended it. No more is removed than was shown."""
+def confirmation(store: Store, connector: Connector, hold_id: str | None = None) -> Pull:
+    """Plan the pull that confirms the held removal, which must still be `hold_id` if that is given.
+
+    The held days are read again, since the vendor may have mended them. Only rows that were listed are confirmed.
+    """
     hold = store.pulls.of(connector.address).hold
     if hold is None:
         raise Conflict("No removal is held for this connector, so there is nothing to confirm.")
-    return Pull(purpose=Purpose.BACKFILL, days=(hold.first, hold.last), allowed_rows=hold.rows)
+    if hold_id not in (None, hold.id):
+        raise Conflict("The held removal has changed since you saw it. Look at its rows again before confirming.")
+    return Pull(purpose=Purpose.BACKFILL, days=(hold.first, hold.last), confirmed_hold=hold.id)
 
 
 def queue_due_pulls(store: Store, now: datetime) -> None:

@@ -1,71 +1,141 @@
-"""Removing what a whole read of a range lacked. It is the only way in which a pull takes money out."""
+"""Removing the records that a whole read of a range lacked, or holding their removal until someone confirms it."""
 
-from collections.abc import Iterable
-from datetime import datetime
+from collections.abc import Generator, Sequence
+from datetime import date
 
 from msgspec.structs import replace
 
 from app.connectors import rows
 from app.connectors.contract import Accepted, Days, Source
 from app.connectors.http import VendorError
-from app.ledger.row import Feed, Row, rows_of
-from app.pipeline.failures import Batch
-from app.pipeline.jobs import advanced
-from app.pipeline.pulls.session import Session
+from app.ledger.money import written
+from app.ledger.row import Feed, rows_of
+from app.pipeline.pulls.access import pulling_of
+from app.pipeline.pulls.session import Session, record_landing, write_outcomes
 from app.pipeline.writer import source_of
-from app.store.absences import Listed
+from app.store.absences import Missing
 from app.store.jobs import Job, Pull
 from app.store.pulls import Hold
 
-_ALWAYS_ALLOWED = 10
+_ALWAYS_ALLOWED_ROWS = 10
+_ALLOWED_SHARE = 1 / 5
+_MOST_NAMED = 5
 
 
-def replace_window(session: Session, job: Job, task: Pull, days: Days) -> Job:
-    absences = session.store.absences(job.id)
-    absent = absences.real_rows()
-    if not task.records or task.began_at is None:
-        if absent:
-            raise VendorError(
-                f"The vendor lists nothing from {days.first} to {days.last}, where the ledger has sales.",
-                "Nothing was removed. Check that the credentials see the whole account, or pull a wider range.",
-            )
+def replace_window(session: Session, job: Job, task: Pull, days: Days) -> Generator[Job, None, Job]:
+    """Remove what the slices of a range found missing.
+
+    One sign that the vendor's answer was incomplete holds all of it, since the rest rests on the same answer.
+    """
+    if task.began_at is None:
         return job
-
+    absences = session.store.absences(session.address)
+    missing = Missing(task.missing_sets, task.began_at)
     source = source_of(session.store, session.address, Feed.PULL, job.id, task.began_at)
-    in_range = session.store.sales(session.address).count_listed(*days.bounds(source.zone)) if absent else 0
-    hold = session.state.hold
-    if hold and days.first <= hold.first and hold.last <= days.last:
-        hold = None
-    if absent > max(in_range / 5, _ALWAYS_ALLOWED, task.allowed_rows):
-        session.note(hold=_joined(Hold(days.first, days.last, absent), hold))
-        warning = (
-            f"The vendor no longer lists {absent:,} of the {in_range:,} rows in these days. Their removal is held."
-        )
-        return replace(job, warnings=[*job.warnings, warning])
 
-    for page in absences.pages():
-        with session.writing() as writer:
-            session.lease.check()
-            stored = rows_of(writer.sales.of_orders({record.order_id for record in page}))
-            removals = _removals(source, page, stored, task.began_at)
-            job = advanced(job, job.done, writer.apply([Batch(source, Feed.PULL, removals)]))
-    session.note(hold=hold)
+    is_confirmed = bool(task.confirmed_hold) and absences.is_within_hold(missing, task.confirmed_hold)
+    if not is_confirmed and not task.records:
+        return _keep_everything(session, job, missing, days)
+
+    reasons = [] if is_confirmed else _find_reasons_to_hold(session, source, task, missing, days)
+    if reasons:
+        hold = _make_hold(session, source, missing, days, reasons)
+        session.note(hold=hold)
+        return _warn_of_hold(job, hold)
+
+    job = yield from _remove(session, job, source, missing)
+    if session.state.hold:
+        nothing_new = missing._replace(sets=())
+        session.note(hold=_make_hold(session, source, nothing_new, days, session.state.hold.reasons))
     return job
 
 
-def _removals(source: Source, absent: list[Listed], stored: Iterable[Row], began_at: datetime) -> list[Accepted]:
-    """The read could not have listed what arrived after it began, so that stays."""
-    older = {(row.order_id, row.record_id) for row in stored if not row.removed and row.received_at < began_at}
-    return [
-        Accepted(rows.removal(rows.blank(source, record.order_id, record.record_id)))
-        for record in absent
-        if (record.order_id, record.record_id) in older
-    ]
+def _keep_everything(session: Session, job: Job, missing: Missing, days: Days) -> Job:
+    """End a read that listed nothing at all. It fails if the ledger has rows there that are not already held."""
+    absences = session.store.absences(session.address)
+    hold = session.state.hold
+    if hold and missing.sets and absences.is_within_hold(missing, hold.id):
+        return _warn_of_hold(job, hold)
+    if missing.sets and absences.count_real_rows(missing):
+        raise VendorError(
+            f"The vendor lists nothing from {days.first} to {days.last}, where the ledger has sales.",
+            "Nothing was removed. Check that the credentials see the whole account, or pull a wider range.",
+        )
+    return job
 
 
-def _joined(new: Hold, old: Hold | None) -> Hold:
-    if old is None:
-        return new
-    is_apart = new.last < old.first or old.last < new.first
-    count = new.rows + old.rows if is_apart else max(new.rows, old.rows)
-    return Hold(min(new.first, old.first), max(new.last, old.last), count)
+def _find_reasons_to_hold(session: Session, source: Source, task: Pull, missing: Missing, days: Days) -> list[str]:
+    """Give a sentence for each reason why this removal needs a confirmation."""
+    if not missing.sets:
+        return []
+    reasons = []
+    if task.empty_days:
+        reasons.append(f"It lists nothing at all for {_name_some(task.empty_days)}.")
+    if task.vanished_campaigns:
+        key = pulling_of(session.connector).campaign_key
+        reasons.append(f"Everything with {key} {_name_some(task.vanished_campaigns)} has vanished from some days.")
+    missing_rows = session.store.absences(session.address).count_real_rows(missing)
+    stored_rows = session.store.sales(session.address).count_listed(*days.bounds(source.zone))
+    if missing_rows > max(stored_rows * _ALLOWED_SHARE, _ALWAYS_ALLOWED_ROWS):
+        reasons.append(f"It lacks {missing_rows:,} of the {stored_rows:,} rows from {days.first} to {days.last}.")
+    return reasons
+
+
+def _make_hold(session: Session, source: Source, missing: Missing, days: Days, reasons: Sequence[str]) -> Hold | None:
+    """Make the hold that follows a read: what is missing, and what was already held outside the days read."""
+    absences = session.store.absences(session.address)
+    earlier = session.state.hold
+    hold_id = absences.save_hold(source.delivery_id, missing, earlier.id if earlier else "", *days.bounds(source.zone))
+    totals = absences.total_hold(hold_id)
+    times = [at for total in totals for at in (total.first_listed_at, total.last_listed_at) if at]
+    held_days = [at.astimezone(source.zone).date() for at in times]
+
+    # A hold from before its records were kept knows only its days. They stay held until all are read again.
+    if earlier and not earlier.id and not (days.first <= earlier.first and earlier.last <= days.last):
+        if not held_days:
+            return earlier
+        held_days += [earlier.first, earlier.last]
+    if not held_days:
+        return None
+    return Hold(
+        first=min(held_days),
+        last=max(held_days),
+        rows=sum(total.rows for total in totals),
+        id=hold_id,
+        amounts={total.currency: written(total.amount, total.currency) for total in totals},
+        reasons=tuple(reasons),
+    )
+
+
+def _remove(session: Session, job: Job, source: Source, missing: Missing) -> Generator[Job, None, Job]:
+    """Remove the missing records a page at a time, and count each page in the job."""
+    for page in session.store.absences(session.address).read_pages(missing):
+        with session.writing() as writer:
+            session.lease.check()
+            stored = rows_of(writer.sales.of_orders({record.order_id for record in page}))
+            # The read could not have listed what arrived after it began, so that stays.
+            older = {
+                (row.order_id, row.record_id)
+                for row in stored
+                if not row.removed and row.received_at < missing.began_at
+            }
+            removals = [
+                Accepted(rows.removal(rows.blank(source, record.order_id, record.record_id)))
+                for record in page
+                if (record.order_id, record.record_id) in older
+            ]
+            job = record_landing(job, job.done, write_outcomes(writer, source, removals))
+        yield job
+    return job
+
+
+def _warn_of_hold(job: Job, hold: Hold | None) -> Job:
+    if hold is None:
+        return job
+    return replace(job, warnings=[*job.warnings, f"{hold.describe()} Their removal is held."])
+
+
+def _name_some(values: Sequence[date | str]) -> str:
+    named = ", ".join(map(str, values[:_MOST_NAMED]))
+    others = len(values) - _MOST_NAMED
+    return f"{named} and {others:,} more" if others > 0 else named

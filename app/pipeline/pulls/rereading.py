@@ -1,6 +1,7 @@
 """Reading the orders that webhooks asked for, for as many tries as it takes."""
 
 import uuid
+from collections import Counter
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 
@@ -9,12 +10,12 @@ from msgspec.structs import replace
 from app.connectors import reread_id
 from app.connectors.contract import Accepted, Outcome, Rejected, Reread, Source
 from app.connectors.http import VendorError
-from app.ledger.row import Feed, Row
+from app.ledger.row import Feed, Row, by_record, rows_of
 from app.logs import log_fault
 from app.pipeline.jobs import INTERRUPTIONS
+from app.pipeline.pulls.access import pulling_of
 from app.pipeline.pulls.plans import is_resting
-from app.pipeline.pulls.session import Session
-from app.pipeline.pulls.steps import OVERLAP
+from app.pipeline.pulls.session import OVERLAP, Session
 from app.store.jobs import Purpose
 from app.store.rereads import Request
 
@@ -30,13 +31,32 @@ def reread(session: Session) -> bool:
     # Batches shrink with each try, so that an order which the vendor cannot give soon fails alone.
     requests = requests[: max(_BATCH >> 2 * requests[0].tries, 1)]
     failed, found = _read(session, {request.order_id for request in requests})
+    unsettled = _find_unsettled(session, found)
     now = session.store.db.now()
-    rereads.save([_tried(one, now, one.order_id in failed, one.order_id in found) for one in requests])
+    tried = [_tried(request, now, request.order_id in failed, request.order_id in found) for request in requests]
+    rereads.save([_follow_up(request, now) if request.order_id in unsettled else request for request in tried])
     return True
 
 
-def _read(session: Session, orders: set[str]) -> tuple[set[str], set[str]]:
-    """The orders that could not be read whole, and those of which anything was found."""
+def _find_unsettled(session: Session, found: dict[str, str]) -> set[str]:
+    """Find the records that share their order with another, which the vendor may be about to delete."""
+    if not (found and pulling_of(session.connector).recreates_records):
+        return set()
+    stored = rows_of(session.store.sales(session.address).of_orders(set(found.values())))
+    sizes = Counter(order_id for order_id, _ in by_record(row for row in stored if not row.removed))
+    return {record_id for record_id, order_id in found.items() if sizes[order_id] > 1}
+
+
+def _follow_up(request: Request, now: datetime) -> Request:
+    """Read a record once more, when a deletion made at the same time must have shown in the API."""
+    settled_at = request.asked_at + OVERLAP
+    if request.is_open or now >= settled_at:
+        return request
+    return replace(request, is_open=True, due_at=settled_at)
+
+
+def _read(session: Session, orders: set[str]) -> tuple[set[str], dict[str, str]]:
+    """Read some ids again. Return those that could not be read whole, and the order of each that was found."""
     thin: set[str] = set()
     found: dict[str, str] = {}
 
@@ -50,20 +70,23 @@ def _read(session: Session, orders: set[str]) -> tuple[set[str], set[str]]:
             yield outcome
 
     if is_resting(session.store, session.connector, session.state, datetime.now(UTC)):
-        return orders, set(found)
+        return orders, found
     try:
         session.land(source := session.source(uuid.uuid4().hex), outcomes(source))
     except VendorError as error:
         session.note_error(error, Purpose.REREAD)
-        return orders, set(found)
+        return orders, found
     except INTERRUPTIONS:
         raise
     except Exception as fault:
         log_fault(fault, client=session.address.client, connector=session.address.connector)
-        return orders, set(found)
+        session.note_fault(
+            f"Reading an order failed. salesledger has a fault ({type(fault).__name__}).", Purpose.REREAD
+        )
+        return orders, found
     session.note_success(Purpose.REREAD)
     _end_failures(session, {name: order_id for name, order_id in found.items() if name not in thin}, source)
-    return thin, set(found)
+    return thin, found
 
 
 def _end_failures(session: Session, read: dict[str, str], source: Source) -> None:

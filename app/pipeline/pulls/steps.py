@@ -1,57 +1,84 @@
 """The steps of a pull: the latest changes, then late reversals, then a range of days in slices."""
 
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Generator
 from datetime import UTC, datetime, timedelta
 
 from msgspec.structs import replace
 
-from app.connectors.contract import Accepted, Days, Outcome, Rejected
+from app.connectors.contract import Days
 from app.connectors.http import VendorError
-from app.pipeline.jobs import advanced
+from app.errors import Problem
+from app.pipeline.jobs import INTERRUPTIONS
 from app.pipeline.pulls.access import pulling_of
 from app.pipeline.pulls.figures import figure_steps
 from app.pipeline.pulls.plans import unread_history
 from app.pipeline.pulls.replacement import replace_window
-from app.pipeline.pulls.session import Session
+from app.pipeline.pulls.session import OVERLAP, Session, record_landing
+from app.pipeline.pulls.slices import read_slice
+from app.store.folder import needing_room
 from app.store.jobs import Job, Pull, Purpose, Replay
-
-OVERLAP = timedelta(minutes=10)
-"""A change may take this long to show in a vendor's listings, or its clock may be this far from ours."""
 
 _DAY = timedelta(days=1)
 _DAILY_RETRY = timedelta(hours=1)
 _CHANGED, _SWEPT, _LISTED, _FINISHED = 1, 2, 3, 4
 _LONGEST_SPAN = timedelta(days=7)
-_MOST_DAYS = 64
-_SLICE_RECORDS = 50_000
-_SLICE_TIME = timedelta(seconds=15)
 
 Steps = Generator[Job, None, Job]
 
 
 def pull_steps(session: Session, job: Job) -> Generator[Job, None, None]:
-    """A phase is recorded as done before the job yields, since a turn may end at any yield."""
-    pulling = pulling_of(session.connector)
+    """Take a pull's steps, and show any failure in Sync Health before the job is marked as failed."""
     try:
-        if pulling.api is None:
-            job = _in_phase(job, max(_task(job).phase, _LISTED))
-        if _task(job).phase < _CHANGED:
-            job = yield from _changes(session, job)
-            yield (job := _in_phase(job, _CHANGED))
-        if _task(job).phase < _SWEPT and _task(job).purpose is Purpose.DAILY:
-            yield (job := _in_phase(_late(session, job), _SWEPT))
-        if _task(job).phase < _LISTED:
-            job = yield from _days(session, job)
-            _note_success(session, job)
-            if _task(job).purpose is Purpose.HISTORY and pulling.replays_history:
-                session.store.jobs.save(Job(address=job.address, task=Replay()))
-            yield (job := _in_phase(job, _LISTED))
-        if _task(job).phase < _FINISHED and pulling.figures:
-            job = yield from figure_steps(session, job, _task(job), pulling.figures)
-            yield _in_phase(job, _FINISHED)
+        with needing_room():
+            for progress in _run_phases(session, job):
+                job = progress
+                yield job
     except VendorError as error:
-        session.note_error(error, _task(job).purpose)
+        session.note_error(error, _get_current_read(job))
         raise
+    except INTERRUPTIONS:
+        raise
+    except Exception as fault:
+        # The message of an unexpected exception may quote a reply, so only its type is shown.
+        what = str(fault) if isinstance(fault, Problem) else f"salesledger has a fault ({type(fault).__name__})."
+        session.note_fault(f"A pull failed. {what}", _get_current_read(job))
+        raise
+
+
+def note_given_up(session: Session, job: Job) -> None:
+    """Show in Sync Health a pull that is about to be given up, because it keeps being interrupted."""
+    cause = f"A pull was interrupted {job.attempts} times at the same point, and was given up."
+    session.note_fault(cause, _get_current_read(job))
+
+
+def _get_current_read(job: Job) -> Purpose:
+    """Get the kind of read that a job has reached. Only a later success of that kind clears its failure."""
+    task = _task(job)
+    return Purpose.FIGURES if task.phase == _LISTED else task.purpose
+
+
+def _run_phases(session: Session, job: Job) -> Generator[Job, None, None]:
+    """Run the phases that are left. Each is recorded as done before the job yields, since a turn may end there."""
+    pulling = pulling_of(session.connector)
+    if pulling.api is None:
+        job = _in_phase(job, max(_task(job).phase, _LISTED))
+    if _task(job).phase < _CHANGED:
+        job = yield from _changes(session, job)
+        job = _in_phase(job, _CHANGED)
+        yield job
+    if _task(job).phase < _SWEPT and _task(job).purpose is Purpose.DAILY:
+        job = _in_phase(_sweep_late_reversals(session, job), _SWEPT)
+        yield job
+    if _task(job).phase < _LISTED:
+        job = yield from _days(session, job)
+        _note_success(session, job)
+        if _task(job).purpose is Purpose.HISTORY and pulling.replays_history:
+            session.store.jobs.save(Job(address=job.address, task=Replay()))
+        job = _in_phase(job, _LISTED if pulling.figures else _FINISHED)
+        yield job
+    if _task(job).phase < _FINISHED and pulling.figures:
+        job = yield from figure_steps(session, job, _task(job), pulling.figures)
+        yield _in_phase(job, _FINISHED)
 
 
 def _changes(session: Session, job: Job) -> Steps:
@@ -65,7 +92,7 @@ def _changes(session: Session, job: Job) -> Steps:
         session.note(daily_at=now - _DAY + _DAILY_RETRY)
     while (cursor := session.state.cursor) and cursor < now:
         source, until = session.source(job.id), min(cursor + _LONGEST_SPAN, now)
-        job = advanced(job, 0, session.land(source, session.api.changed(source, cursor - OVERLAP, until)))
+        job = record_landing(job, 0, session.land(source, session.api.changed(source, cursor - OVERLAP, until)))
         session.note(cursor=until)
         if until < now:
             yield job
@@ -75,10 +102,15 @@ def _changes(session: Session, job: Job) -> Steps:
     return job
 
 
-def _late(session: Session, job: Job) -> Job:
+def _sweep_late_reversals(session: Session, job: Job) -> Job:
+    """Read the late refunds and chargebacks of every sale that has been pulled, however old it is by now."""
     source = session.source(job.id)
     since = source.received_at - pulling_of(session.connector).history_days * _DAY
-    return advanced(job, 0, session.land(source, session.api.late(source, since)))
+    first_pulled = session.state.history_from
+    if first_pulled:
+        start_of_history, _ = Days(first_pulled, first_pulled).bounds(source.zone)
+        since = min(since, start_of_history)
+    return record_landing(job, 0, session.land(source, session.api.late(source, since)))
 
 
 def _days(session: Session, job: Job) -> Steps:
@@ -91,7 +123,7 @@ def _days(session: Session, job: Job) -> Steps:
     while job.done < len(days):
         last = days.last - job.done * _DAY
         one = Days(max(last - (_task(job).stride - 1) * _DAY, days.first), last)
-        job, state = _slice(session, job, one), session.state
+        job, state = read_slice(session, job, _task(job), one), session.state
         session.note(
             history_from=min(one.first, state.history_from or one.first),
             history_to=max(one.last, state.history_to or one.last),
@@ -100,8 +132,12 @@ def _days(session: Session, job: Job) -> Steps:
         )
         yield job
     if task.purpose is Purpose.HISTORY:
-        session.note(has_history=True, history_is_cut=bool(warnings))
-    return replace_window(session, job, _task(job), days)
+        # If the history turns out to be falsely empty, the next pull must read all of it again.
+        session.note(history_resumes=None)
+    job = yield from replace_window(session, job, _task(job), days)
+    if task.purpose is Purpose.HISTORY:
+        session.note(has_history=True, history_is_cut=bool(warnings), history_resumes=days.first - _DAY)
+    return job
 
 
 def _note_success(session: Session, job: Job) -> None:
@@ -117,35 +153,6 @@ def _note_success(session: Session, job: Job) -> None:
     is_daily = task.purpose in (Purpose.DAILY, Purpose.HISTORY)
     session.note(succeeded_at=now, daily_at=job.created_at if is_daily else session.state.daily_at)
     session.store.rereads(session.address).hurry()
-
-
-def _slice(session: Session, job: Job, days: Days) -> Job:
-    source, task = session.source(job.id), _task(job)
-    start, end = days.bounds(source.zone)
-    # The very newest records may not be listed yet, though their webhooks have come.
-    stored = session.store.sales(session.address).listed(start, min(end, source.received_at - OVERLAP))
-    unmet = {(record.order_id, record.record_id): record for record in stored}
-    unread: set[str] = set()
-    count = 0
-
-    def ticked_off(outcomes: Iterable[Outcome]) -> Iterator[Outcome]:
-        nonlocal count
-        for outcome in outcomes:
-            count += 1
-            if isinstance(outcome, Accepted):
-                unmet.pop((outcome.row.order_id, outcome.row.record_id), None)
-            elif isinstance(outcome, Rejected):
-                unread.add(outcome.order_id)
-            yield outcome
-
-    tally = session.land(source, ticked_off(session.api.created(source, days)))
-    # A record that could not even be named might be any of them.
-    if "" not in unread:
-        session.store.absences(job.id).add([record for record in unmet.values() if record.order_id not in unread])
-    growth = min(_SLICE_RECORDS / (count + 1), _SLICE_TIME / (datetime.now(UTC) - source.received_at), 4)
-    stride = max(min(int(len(days) * growth), _MOST_DAYS), 1)
-    task = replace(task, began_at=task.began_at or source.received_at, records=task.records + count, stride=stride)
-    return replace(advanced(job, job.done + len(days), tally), task=task)
 
 
 def _within_reach(session: Session, asked: Days, purpose: Purpose) -> tuple[Days, list[str]]:

@@ -7,11 +7,11 @@ from datetime import UTC, datetime
 from functools import partial
 
 from app.ledger.accounts import Address
-from app.pipeline.jobs import Postponed, run
+from app.pipeline.jobs import MAX_ATTEMPTS, Postponed, run
 from app.pipeline.leases import Lease
 from app.pipeline.pulls.rereading import reread
 from app.pipeline.pulls.session import Session, Writing
-from app.pipeline.pulls.steps import pull_steps
+from app.pipeline.pulls.steps import note_given_up, pull_steps
 from app.store.jobs import Job, Pull
 from app.store.store import Store
 
@@ -33,6 +33,8 @@ def pull_turn(store: Store, address: Address, lease: Lease, writing: Writing, wa
                 return
             for job in jobs:
                 if job.id not in running:
+                    if job.attempts >= MAX_ATTEMPTS:
+                        note_given_up(session, job)
                     running[job.id] = run(store, lease, job, partial(pull_steps, session))
                 next(running[job.id], None)
         for steps in running.values():

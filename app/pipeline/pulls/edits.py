@@ -1,0 +1,72 @@
+"""Orders whose vendor edits them by deleting their records and making new ones, and tells us only of the new."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from datetime import datetime, timedelta
+from itertools import islice
+
+from app.connectors import rows
+from app.connectors.contract import Accepted, Api, Outcome, Rejected, Source
+from app.grouping import grouped
+from app.ledger.row import Detail, Row, rows_of
+from app.store.sales import Sales
+
+_CHUNK = 4_000
+_IDS_IN_ONE_REQUEST = 50
+
+
+def remove_replaced_records(
+    api: Api, sales: Sales, source: Source, outcomes: Iterable[Outcome], lag: timedelta
+) -> Iterator[Outcome]:
+    """Pass the outcomes on, with a removal for each stored record that an edit of its order has replaced.
+
+    A removal comes before the records that replace it, so the two never count together. `lag` is how long a new
+    record may take to show in the API.
+    """
+    remaining = iter(outcomes)
+    checked: set[str] = set()
+    while True:
+        chunk = list(islice(remaining, _CHUNK))
+        if not chunk:
+            return
+        checked.update(map(_get_record_id, chunk))
+        listed = {outcome.row.order_id: outcome.row.record_id for outcome in chunk if isinstance(outcome, Accepted)}
+        unlisted = {
+            (row.order_id, row.record_id)
+            for row in rows_of(sales.of_orders(listed))
+            if row.record_id not in checked and _should_be_listed(row, source.received_at, lag)
+        }
+        checked.update(record_id for _, record_id in unlisted)
+        for order_id, record_id in _find_deleted(api, source, listed, sorted(unlisted)):
+            yield Accepted(rows.removal(rows.blank(source, order_id, record_id)))
+        yield from chunk
+
+
+def _should_be_listed(row: Row, asked_at: datetime, lag: timedelta) -> bool:
+    """Tell whether the API would have this row's record, unless it was deleted."""
+    if row.removed or row.is_legacy:
+        return False
+    is_only_from_webhook = row.detail is Detail.THIN
+    return row.received_at < (asked_at - lag if is_only_from_webhook else asked_at)
+
+
+def _find_deleted(
+    api: Api, source: Source, listed: Mapping[str, str], unlisted: list[tuple[str, str]]
+) -> Iterator[tuple[str, str]]:
+    """Ask for the unlisted records by id, and yield those that the vendor no longer has.
+
+    Each is asked for beside a record of its order that was just listed. A reply without that one proves nothing.
+    """
+    per_request = _IDS_IN_ONE_REQUEST // 2
+    for start in range(0, len(unlisted), per_request):
+        doubted = grouped(unlisted[start : start + per_request])
+        ids = [record_id for order_id, record_ids in doubted.items() for record_id in (listed[order_id], *record_ids)]
+        found = set(map(_get_record_id, api.reread(source, ids)))
+        for order_id, record_ids in doubted.items():
+            if listed[order_id] in found:
+                yield from ((order_id, record_id) for record_id in record_ids if record_id not in found)
+
+
+def _get_record_id(outcome: Outcome) -> str:
+    if isinstance(outcome, Accepted):
+        return outcome.row.record_id
+    return outcome.record_id if isinstance(outcome, Rejected) else ""

@@ -1,0 +1,141 @@
+"""Reading one slice of a range of days, and finding the stored records that the vendor no longer lists in it."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import UTC, date, datetime, timedelta, tzinfo
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from app.connectors import reread_id
+from app.connectors.contract import Accepted, Days, Outcome, Rejected, Source
+from app.pipeline.pulls.access import pulling_of
+from app.pipeline.pulls.session import OVERLAP, Session, record_landing
+from app.store.absences import Listed, ListedDetails
+from app.store.jobs import Job, Pull
+
+_MOST_DAYS = 64
+_SLICE_RECORDS = 50_000
+_SLICE_TIME = timedelta(seconds=15)
+_FASTEST_GROWTH = 4
+
+
+class Listing:
+    """The records that a vendor has listed for one slice, over one or more reads."""
+
+    def __init__(self) -> None:
+        self.count = 0
+        self._records: set[tuple[str, str]] = set()
+        self._unreadable_orders: set[str] = set()
+
+    def track(self, outcomes: Iterable[Outcome]) -> Iterator[Outcome]:
+        """Remember each outcome as it passes."""
+        for outcome in outcomes:
+            self.count += 1
+            if isinstance(outcome, Accepted):
+                self._records.add((outcome.row.order_id, outcome.row.record_id))
+            elif isinstance(outcome, Rejected):
+                self._unreadable_orders.add(outcome.order_id)
+            yield outcome
+
+    def skip_known(self, outcomes: Iterable[Outcome]) -> Iterator[Outcome]:
+        """Leave out what an earlier read gave, so that it is not written or counted twice."""
+        for outcome in outcomes:
+            if isinstance(outcome, Accepted) and (outcome.row.order_id, outcome.row.record_id) in self._records:
+                continue
+            if isinstance(outcome, Rejected) and outcome.order_id in self._unreadable_orders:
+                continue
+            yield outcome
+
+    def may_hold(self, record: Listed) -> bool:
+        """Tell whether the vendor listed a stored record. One that could not even be named might be any of them."""
+        if (record.order_id, record.record_id) in self._records:
+            return True
+        return record.order_id in self._unreadable_orders or "" in self._unreadable_orders
+
+
+class Vanished(NamedTuple):
+    """The days and campaigns that have sales in the ledger, and nothing at all in the vendor's listing."""
+
+    days: set[date]
+    campaigns: set[str]
+
+
+def read_slice(session: Session, job: Job, task: Pull, days: Days) -> Job:
+    """Land what the vendor lists for some days, and note in the job what it lacks. Nothing is removed yet."""
+    source = session.source(job.id)
+    start, end = days.bounds(source.zone)
+    # The very newest records may not be listed yet, though their webhooks have come.
+    stored = session.store.sales(session.address).listed(start, min(end, source.received_at - OVERLAP))
+
+    listing = Listing()
+    landing = session.land(source, listing.track(session.api.created(source, days)))
+    if not listing.count:
+        # Some vendors answer "no records" under load. On a first pull, nothing in the ledger would show the loss.
+        landing = session.land(source, listing.track(session.api.created(source, days)))
+    job = record_landing(job, job.done + len(days), landing)
+    stride = _choose_stride(days, listing.count, datetime.now(UTC) - source.received_at)
+    task = replace(task, began_at=task.began_at or source.received_at, stride=stride)
+
+    unlisted = {(record.order_id, record.record_id) for record in stored if not listing.may_hold(record)}
+    if unlisted:
+        job, task = _check_unlisted(session, job, task, source, days, listing, unlisted)
+    return replace(job, task=replace(task, records=task.records + listing.count))
+
+
+def find_vanished(missing: Sequence[ListedDetails], present: Sequence[ListedDetails], zone: tzinfo) -> Vanished:
+    """Find the days and campaigns of which sales are missing and no record is present."""
+    sales = [record for record in missing if record.is_reportable]
+    empty_days = {_day_of(record, zone) for record in sales} - {_day_of(record, zone) for record in present}
+    # An empty day already explains why its campaigns are gone.
+    campaigns = {record.campaign for record in sales if record.campaign and _day_of(record, zone) not in empty_days}
+    return Vanished(empty_days, campaigns - {record.campaign for record in present})
+
+
+def _check_unlisted(
+    session: Session, job: Job, task: Pull, source: Source, days: Days, listing: Listing, unlisted: set[tuple[str, str]]
+) -> tuple[Job, Pull]:
+    """Ask the vendor again for what its listing lacked, and note in the task what is still missing."""
+    pulling = pulling_of(session.connector)
+    absences = session.store.absences(session.address)
+
+    def compare() -> tuple[list[ListedDetails], list[ListedDetails]]:
+        stored = absences.describe_listed(*days.bounds(source.zone), pulling.campaign_key)
+        present = [record for record in stored if listing.may_hold(record)]
+        absent = [record for record in stored if not listing.may_hold(record)]
+        return [record for record in absent if (record.order_id, record.record_id) in unlisted], present
+
+    missing, present = compare()
+    # An empty reply may be a passing fault, and a deletion between two pages makes a listing skip another record.
+    doubted_days = [_day_of(record, source.zone) for record in missing if not record.is_legacy]
+    if doubted_days:
+        second_read = session.api.created(source, Days(min(doubted_days), max(doubted_days)))
+        job = record_landing(job, job.done, session.land(source, listing.track(listing.skip_known(second_read))))
+        missing, present = compare()
+
+    vanished = find_vanished(missing, present, source.zone)
+    if pulling.moves_records and not (vanished.days or vanished.campaigns):
+        ids = {reread_id(session.connector, each.order_id, each.record_id) for each in missing if not each.is_legacy}
+        looked_up = Listing()
+        job = record_landing(
+            job, job.done, session.land(source, looked_up.track(session.api.reread(source, sorted(ids))))
+        )
+        missing = [record for record in missing if not looked_up.may_hold(record)]
+
+    if not missing:
+        return job, task
+    return job, replace(
+        task,
+        missing_sets=(*task.missing_sets, absences.save_set(job.id, missing)),
+        empty_days=tuple(sorted({*task.empty_days, *vanished.days})),
+        vanished_campaigns=tuple(sorted({*task.vanished_campaigns, *vanished.campaigns})),
+    )
+
+
+def _choose_stride(days: Days, records: int, elapsed: timedelta) -> int:
+    """Choose how many days the next slice holds, so that it is neither too large nor too slow."""
+    growth = min(_SLICE_RECORDS / (records + 1), _SLICE_TIME / elapsed, _FASTEST_GROWTH)
+    return max(min(int(len(days) * growth), _MOST_DAYS), 1)
+
+
+def _day_of(record: ListedDetails, zone: tzinfo) -> date:
+    return record.listed_at.astimezone(zone).date()

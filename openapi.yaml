@@ -1473,12 +1473,73 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/ProblemDetails'
+  /v1/clients/{client}/connectors/{connector}/pulls/held:
+    get:
+      tags:
+      - Pulls
+      summary: List Held Rows
+      description: Lists the rows that confirming the held removal would remove, oldest first.
+      operationId: list_held_rows
+      security:
+      - HTTPBearer: []
+      parameters:
+      - name: connector
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Connector
+      - name: client
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Client
+      - name: cursor
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            maxLength: 8192
+          - type: 'null'
+          description: The `next_cursor` of the page before.
+          title: Cursor
+        description: The `next_cursor` of the page before.
+      - name: limit
+        in: query
+        required: false
+        schema:
+          type: integer
+          maximum: 10000
+          minimum: 1
+          default: 100
+          title: Limit
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/HoldReply'
+        4XX:
+          description: The request was refused.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        5XX:
+          description: The request may work later.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
   /v1/clients/{client}/connectors/{connector}/pulls/confirm:
     post:
       tags:
       - Pulls
       summary: Confirm Removal
-      description: Reads a held range again, and removes what it still lacks, up to the count that Sync Health showed.
+      description: Reads the held days again, and removes the held rows that are still missing.
       operationId: confirm_removal
       security:
       - HTTPBearer: []
@@ -1495,6 +1556,14 @@ paths:
         schema:
           type: string
           title: Client
+      requestBody:
+        content:
+          application/json:
+            schema:
+              anyOf:
+              - $ref: '#/components/schemas/ConfirmRequest'
+              - type: 'null'
+              title: Wanted
       responses:
         '202':
           description: Successful Response
@@ -4156,6 +4225,18 @@ components:
       - ledger
       - difference
       title: Comparison
+    ConfirmRequest:
+      properties:
+        hold_id:
+          anyOf:
+          - type: string
+            maxLength: 200
+          - type: 'null'
+          title: Hold Id
+          description: Confirm only if the hold is still this one.
+      additionalProperties: false
+      type: object
+      title: ConfirmRequest
     ConnectorBalance:
       properties:
         currency:
@@ -5156,6 +5237,96 @@ components:
       - ok
       title: Health
       description: Worst first.
+    HeldRowReply:
+      properties:
+        order_id:
+          type: string
+          title: Order Id
+        order_name:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Order Name
+        txn_id:
+          type: string
+          title: Txn Id
+        transaction_at:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+          title: Transaction At
+        transaction_class:
+          $ref: '#/components/schemas/Class'
+        excluded_as:
+          anyOf:
+          - $ref: '#/components/schemas/Status'
+          - type: 'null'
+        net_value:
+          type: string
+          title: Net Value
+        currency:
+          type: string
+          title: Currency
+      type: object
+      required:
+      - order_id
+      - order_name
+      - txn_id
+      - transaction_at
+      - transaction_class
+      - excluded_as
+      - net_value
+      - currency
+      title: HeldRowReply
+    HoldReply:
+      properties:
+        hold_id:
+          type: string
+          title: Hold Id
+        cause:
+          type: string
+          title: Cause
+        from:
+          type: string
+          format: date
+          title: From
+          description: The first day of its records, in the vendor's zone.
+        to:
+          type: string
+          format: date
+          title: To
+        rows:
+          type: integer
+          title: Rows
+          description: How many rows were held.
+        amounts:
+          additionalProperties:
+            type: string
+          type: object
+          title: Amounts
+          description: Their net revenue, by currency.
+        items:
+          items:
+            $ref: '#/components/schemas/HeldRowReply'
+          type: array
+          title: Items
+        next_cursor:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Next Cursor
+      type: object
+      required:
+      - hold_id
+      - cause
+      - from
+      - to
+      - rows
+      - amounts
+      - items
+      - next_cursor
+      title: HoldReply
     Holdings:
       properties:
         client:
@@ -5231,6 +5402,16 @@ components:
         rows_rejected:
           type: integer
           title: Rows Rejected
+        rows_removed:
+          type: integer
+          title: Rows Removed
+          description: The rows that a pull removed, because the vendor no longer has them.
+        amounts_removed:
+          additionalProperties:
+            type: string
+          type: object
+          title: Amounts Removed
+          description: Their net revenue, by currency.
         error:
           anyOf:
           - type: string
@@ -5318,6 +5499,8 @@ components:
       - progress
       - rows_written
       - rows_rejected
+      - rows_removed
+      - amounts_removed
       - error
       - warnings
       - mapping
@@ -5428,6 +5611,16 @@ components:
         rows_rejected:
           type: integer
           title: Rows Rejected
+        rows_removed:
+          type: integer
+          title: Rows Removed
+          description: The rows that a pull removed, because the vendor no longer has them.
+        amounts_removed:
+          additionalProperties:
+            type: string
+          type: object
+          title: Amounts Removed
+          description: Their net revenue, by currency.
         error:
           anyOf:
           - type: string
@@ -5505,6 +5698,8 @@ components:
       - progress
       - rows_written
       - rows_rejected
+      - rows_removed
+      - amounts_removed
       - error
       - warnings
       - mapping

@@ -255,7 +255,10 @@ class TestListing:
         assert orders(api.created(SOURCE, ONE_DAY)) == sold[1:3]
         assert orders(api.changed(SOURCE, end - 2 * MINUTE, end - MINUTE)) == sold[1:3]
 
-    @pytest.mark.parametrize("message", [NO_ROWS, NO_ROWS.replace("transactions", "orders")])
+    @pytest.mark.parametrize(
+        "message",
+        [NO_ROWS, NO_ROWS.replace("transactions", "orders"), "No transactions found.", "No records match your search"],
+    )
     def test_only_the_no_rows_error_is_an_empty_listing(self, crm, api, message):
         crm.script = [error(message)]
         assert list(api.created(SOURCE, ONE_DAY)) == []
@@ -265,6 +268,7 @@ class TestListing:
         [
             error("Given"),
             error(None),
+            error("No campaign found"),
             Reply(b"<html>"),
             Reply({"result": "SUCCESS", "message": NO_ROWS}),
             Reply({"result": "SUCCESS", "message": {"data": []}}),

@@ -96,6 +96,8 @@ def test_a_busy_vendor_or_an_error_in_mid_stream_is_asked_again(google, reply):
         (Reply(failure("CUSTOMER_NOT_ENABLED"), 403), Refused, "not active"),
         (Reply([failure("CLOUD_PROJECT_NOT_APPROVED_FOR_PRODUCTION")], 403), Refused, "Explorer"),
         (Reply([failure("REQUESTED_METRICS_FOR_MANAGER", 400)], 400), Refused, "is a manager account"),
+        (Reply([failure("DEVELOPER_TOKEN_PARAMETER_MISSING", 400)], 400), Refused, "credential developer_token"),
+        (Reply([failure("UNSUPPORTED_VERSION", 400)], 400), Refused, "retired this version"),
         (Reply([failure("UNRECOGNIZED_FIELD", 400)], 400), Refused, "version"),
         (Reply([failure("REQUESTED_DATE_GRANULARITY_NOT_SUPPORTED", 400)], 400), VendorError, "37 months"),
         (Reply([failure("SOMETHING_NEW", 400)], 400), VendorError, "SOMETHING_NEW"),

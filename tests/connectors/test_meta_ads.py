@@ -77,7 +77,7 @@ def test_a_real_background_report(meta):
     last_day = Reply(result | {"data": [result["data"][-1] | {"spend": "5"}]})
     meta.script = [ITS_ZONE, error(100, 1487534), real("async_1_create"), real("async_2_status"), last_day, NOTHING]
     (found,) = pulled(meta, Days(date(2021, 8, 9), date(2021, 8, 9)))
-    assert (found.facts[0].purchases, meta.requests[-2].path) == (11, "/v25.0/192025512975195/insights")
+    assert (found.facts[0].purchases, meta.requests[-2].path) == (11, "/v27.0/192025512975195/insights")
 
 
 def test_pages_go_by_cursor_and_the_token_is_in_no_address(meta):
@@ -135,7 +135,7 @@ def test_too_much_data_is_asked_for_in_shorter_ranges(meta, reply):
 def test_a_day_that_is_too_much_runs_in_the_background_until_it_is_wholly_complete(meta):
     meta.most_days, meta.statuses = 0, [("Job Skipped", 0), ("Job Running", 100), ("Job Completed", 99)]
     assert spends(pulled(meta))["ad", 2] == "180.22"
-    assert [request.path for request in meta.requests[-4:]] == [*["/v25.0/1"] * 3, "/v25.0/1/insights"]
+    assert [request.path for request in meta.requests[-4:]] == [*["/v27.0/1"] * 3, "/v27.0/1/insights"]
 
 
 @pytest.mark.parametrize(("status", "cause"), [("Job Failed", "failed 3 times"), ("Job Running", "an hour")])

@@ -85,6 +85,11 @@ def pull(northbeam, waits):
         yield outcomes
 
 
+def test_a_model_without_a_name_does_not_stop_a_pull(northbeam, pull):
+    northbeam.models = northbeam.models | {"custom_17": None}
+    assert revenues(pull()) == {MONDAY: "10.5", TUESDAY: "21"}
+
+
 class TestFile:
     def test_lines_fan_out_by_mode_model_and_window_and_are_never_added(self):
         others = {"attribution_window": "7", "attributed_rev": "12"}, {"attribution_model": "First touch"}

@@ -164,6 +164,26 @@ def test_a_withheld_email_is_an_error_and_an_absent_one_is_no_identity(direct, s
         direct.created()
 
 
+BASIC_PLAN = "This app is not approved to access the Customer object. It is only available on Shopify and Plus plans."
+OLD_TOKEN = "[API] Non-expiring access tokens are no longer accepted for the Admin API."
+
+
+@pytest.mark.parametrize(
+    ("reply", "remedy"),
+    [
+        (Reply({"errors": [{"message": BASIC_PLAN, "extensions": {"code": "ACCESS_DENIED"}}]}), "plan above Basic"),
+        (Reply({"errors": OLD_TOKEN}, 403), "client_id and client_secret"),
+        (Reply({"errors": OLD_TOKEN}, 401), "client_id and client_secret"),
+    ],
+)
+def test_a_refusal_that_no_scope_mends_gives_its_own_remedy(direct, store, reply, remedy):
+    api = direct.api
+    api.reach()
+    store.script = [reply]
+    with pytest.raises(Refused, match=remedy):
+        list(api.reread(direct.source(), ["7001"]))
+
+
 @pytest.mark.parametrize("body", [{"data": None}, {"errors": [{"message": "?"}], "data": {"node": None}}, [], b"\xff"])
 def test_a_200_that_is_not_a_clean_answer_is_an_error(direct, store, body):
     api = direct.api

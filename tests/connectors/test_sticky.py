@@ -214,6 +214,12 @@ class TestListings:
         sold = [sticky.sell(AT + timedelta(days=day), "1.00") for day in range(5)]
         assert ids(api.created(SOURCE, MARCH)) == sold
 
+    def test_an_order_without_its_own_response_code_is_read(self, sticky, api):
+        sold = [sticky.sell(AT, "1.00"), sticky.sell(AT, "2.00")]
+        for order_id in sold:
+            del sticky.orders[order_id]["response_code"]
+        assert ids(api.created(SOURCE, MARCH)) == sold
+
     def test_more_orders_in_one_second_than_a_reply_holds_fail(self, sticky, api):
         sticky.page_size = 1
         sticky.sell(AT, "1.00")

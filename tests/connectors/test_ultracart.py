@@ -261,6 +261,17 @@ class TestWebhooks:
         events = {"order_create": {"order_id": "A"}}, {"item_update": {}}, {"order_refund": order("B")}
         assert pushed(batch(*events), KEYED) == [Reread("A"), Reread("B")]
 
+    def test_a_chargeback_event_is_a_failure_that_outlasts_a_read_of_its_order(self, connect, cart, unpaced):
+        brand = connect(cart)
+        order_id = cart.sell(NOON, "50.00")
+        body, headers = cart.webhook(order_id)
+        dispute = {"order_id": order_id, "amount": 50, "currency": "USD", "chargeback_dts": LATER, "status": "Pending"}
+        brand.deliver((batch({"chargeback_create": dispute}), headers), (body, headers))
+        [failure] = brand.failures()
+        assert failure["order_id"] == order_id
+        assert "reported a chargeback" in failure["cause"]
+        assert brand.health()["status"] == "failing"
+
     def test_without_a_key_a_whole_order_gives_the_rows_of_a_pull(self):
         fields = funnel(refunded="5", refund_dts=LATER, auto_order=REBILL)
         same = dict.fromkeys(("feed", "received_at", "detail", "source_updated_at"))

@@ -12,7 +12,11 @@ from app.connectors.http import Busy, Refused
 
 T = TypeVar("T")
 
-_NO_ROWS = "matching those parameters could be found"
+# The wording for transactions is not published. It must name rows, since "No user found" is a refusal.
+_NO_ROWS = re.compile(
+    r"matching those parameters could be found"
+    r"|^no (?:matching )?(?:transaction|order|purchase|record|result|row|data)s?\b.*\b(?:found|match)"
+)
 # The wording for a bad login is not published, and repeating one may lock the user.
 _BAD_LOGIN = re.compile(r"log ?in|password|credential|authenticat|authori[sz]|\buser(name)?\b")
 
@@ -33,7 +37,7 @@ def message_of(reply: httpx.Response, shape: type[T], endpoint: str) -> T | None
         envelope, message = Envelope(""), None
 
     error = message.lower() if envelope.result == "ERROR" and isinstance(message, str) else ""
-    if reply.is_success and error.rstrip(". ").endswith(_NO_ROWS):
+    if reply.is_success and _NO_ROWS.search(error.strip()) and not _BAD_LOGIN.search(error):
         return None
     if "must be whitelisted" in error:
         raise Refused(

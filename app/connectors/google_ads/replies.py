@@ -25,6 +25,11 @@ _REFUSALS = {
         "customer_id is a manager account, which has no figures of its own.",
         "Make it the login_customer_id, and set customer_id to the account that runs the ads.",
     ),
+    "DEVELOPER_TOKEN_PARAMETER_MISSING": (
+        "Google asks for a developer token.",
+        "Set the credential developer_token to the one in the API Center of your Google Ads manager account.",
+    ),
+    "UNSUPPORTED_VERSION": ("Google has retired this version of its API.", _BAD_VERSION),
     "UNRECOGNIZED_FIELD": ("This version of Google's API lacks a field that is needed.", "Set another as version."),
 }
 _STATUS_REMEDIES = {

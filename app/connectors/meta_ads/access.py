@@ -14,7 +14,7 @@ NEEDS = "access_token and account_id"
 
 
 class MetaOptions(Options):
-    version: str = Field("v25.0", pattern=r"^v[0-9]{2,3}\.[0-9]$")
+    version: str = Field("v27.0", pattern=r"^v[0-9]{2,3}\.[0-9]$")
     """Of the Marketing API. Meta retires each after a year or so."""
 
 

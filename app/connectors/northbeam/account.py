@@ -29,7 +29,7 @@ _AGAIN = "What was stored stays. Pull again later."
 
 class _Model(Struct):
     id: str
-    name: str
+    name: str | None = None
 
 
 class _Models(Struct):
@@ -72,8 +72,9 @@ class Account:
         self._http = http
 
     def models(self) -> dict[str, str]:
-        """Each model's id, by its label."""
-        return {one.name: one.id for one in self._ask("GET", "attribution-models", _Models).attribution_models}
+        """Fetch each model's id, by its label. A model without a label goes by its id."""
+        models = self._ask("GET", "attribution-models", _Models).attribution_models
+        return {model.name or model.id: model.id for model in models}
 
     def platforms(self) -> list[str]:
         breakdowns = self._ask("GET", "breakdowns", _Breakdowns).breakdowns

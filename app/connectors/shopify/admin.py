@@ -28,6 +28,16 @@ _REFUSALS = {
     404: ("Shopify knows no such store.", "Check the shop credential."),
     423: ("The store is locked.", "Ask its owner to contact Shopify's support."),
 }
+_NON_EXPIRING_TOKEN = (
+    "Shopify no longer accepts this app's non-expiring access token.",
+    "Ask the merchant to create a custom app in their own organization. Set its client_id and client_secret as the "
+    "credentials, and set access_token to null.",
+)
+_PLAN_LIMIT = "only available on"
+_BASIC_PLAN = (
+    "The store's Shopify plan does not let a custom app read buyers' details.",
+    "No setting of the app changes that. Move the store to a plan above Basic, or import its orders exports instead.",
+)
 
 
 class _Bucket(Shape):
@@ -113,6 +123,8 @@ class Admin:
         return max(lacking / self._bucket.restore_rate - (time.monotonic() - self._measured_at), 0)
 
     def _understand(self, query: str, shape: type[T], response: httpx.Response) -> T:
+        if not response.is_success and b"non-expiring access token" in response.content.lower():
+            raise Refused(*_NON_EXPIRING_TOKEN)
         if response.status_code in _REFUSALS:
             raise Refused(*_REFUSALS[response.status_code])
         if not response.is_success:
@@ -134,6 +146,8 @@ class Admin:
         if "MAX_COST_EXCEEDED" in codes:
             return _TooCostly("Shopify finds even the smallest query too costly.", "Update salesledger.")
         # Going on without emails would take the customer off every stored row.
+        if any(_PLAN_LIMIT in error.message for error in errors):
+            return Refused(*_BASIC_PLAN)
         if any("not approved to" in error.message for error in errors):
             return Refused("The app may not read buyers' details.", f"Give it {_PROTECTED_DATA}")
         if "ACCESS_DENIED" in codes:

@@ -57,9 +57,11 @@ def viewed(ids: Sequence[str], reply: httpx.Response) -> dict[str, Order | None]
         order = given.get(order_id) if isinstance(given, dict) else None
         if not isinstance(order, dict):
             continue
-        if order.get("response_code") == NO_SUCH_ORDER:
+        # An order's own response_code is optional. Without one, it must at least name itself.
+        code = str(order.get("response_code") or (SUCCESS if "order_id" in order else ""))
+        if code == NO_SUCH_ORDER:
             orders[order_id] = None
-        elif order.get("response_code") == SUCCESS and order.get("order_id", order_id) == order_id:
+        elif code == SUCCESS and order.get("order_id", order_id) == order_id:
             orders[order_id] = order
     if not orders and len(ids) == 1:
         raise Busy("Sticky.io's reply does not hold the order that was asked for.")

@@ -10,7 +10,7 @@ import msgspec
 from msgspec import Raw, Struct
 
 from app.connectors import rows
-from app.connectors.contract import Accepted, Headers, Outcome, Reread, Source
+from app.connectors.contract import Accepted, Headers, Outcome, Rejected, Reread, Source
 from app.connectors.decoding import UNDECODABLE
 from app.connectors.ultracart.bodies import id_of
 from app.connectors.ultracart.orders import NAMELESS, outcomes_of
@@ -46,6 +46,8 @@ def read(source: Source, headers: Headers, body: bytes) -> Iterator[Outcome]:
         for name, order in named.items():
             if name in _ORDER_EVENTS:
                 yield from _event(source, name, order)
+            elif "chargeback" in name.lower():
+                yield _reject_chargeback(order)
 
 
 def _event(source: Source, name: str, order: Raw) -> list[Outcome]:
@@ -56,6 +58,16 @@ def _event(source: Source, name: str, order: Raw) -> list[Outcome]:
     if source.connector.secrets.credentials.get("api_key"):
         return [Reread(order_id)]
     return outcomes_of(source, order)
+
+
+def _reject_chargeback(dispute: Raw) -> Rejected:
+    """List a chargeback as a failure. UltraCart does not document these events, so their money is not guessed."""
+    cause = (
+        "UltraCart reported a chargeback, which this connector cannot read, so net revenue does not include it. "
+        "Record it with type chargeback in a generic connector whose role is revenue, then dismiss this failure."
+    )
+    order_id = id_of(dispute)
+    return Rejected(cause, order_id=order_id, record_id=f"chargeback:{order_id}" if order_id else "")
 
 
 def _events(body: bytes) -> list[Raw]:

@@ -173,6 +173,7 @@ def test_only_an_event_of_one_product_is_counted_under_it():
             },
             ("google", "cpc"),
         ),
+        ({"collected_traffic_source": {"manual_source": "sms", "manual_medium": "+12025550123"}}, ("sms", "[phone]")),
     ],
 )
 def test_utm_values_are_one_whole_set_and_never_the_users_first_source(columns, expected):

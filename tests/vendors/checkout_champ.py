@@ -10,7 +10,7 @@ from zoneinfo import ZoneInfo
 
 import msgspec
 
-from tests.vendors.simulator import Reply, Simulator
+from tests.vendors.simulator import PHONE, Reply, Simulator
 
 NO_ROWS = "No transactions matching those parameters could be found"
 NOT_LISTED = "IP must be whitelisted - 203.0.113.7"
@@ -48,7 +48,7 @@ _USUAL = dict.fromkeys(_NULLS.split()) | {
     "UTMSource": "google",
     "UTMMedium": "cpc",
     "UTMCampaign": "autumn",
-    "UTMContent": "banner-2",
+    "UTMContent": PHONE,
     "custom1": "A gift for Given",
     "paySource": "CREDITCARD",
     "paySourceId": 301,

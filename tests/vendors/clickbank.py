@@ -13,7 +13,7 @@ from zoneinfo import ZoneInfo
 import msgspec
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 
-from tests.vendors.simulator import Reply, Simulator
+from tests.vendors.simulator import PHONE, Reply, Simulator
 
 NIL = {"@nil": "true"}
 PACIFIC = ZoneInfo("America/Los_Angeles")
@@ -84,7 +84,7 @@ def notification(txn, version=7):
             "shipping": buyer | {"address": {"address1": "1 Example Street"}},
         },
         "upsell": {"upsellOriginalReceipt": txn.receipt, "upsellFlowId": 12},
-        "vendorVariables": {"utm_source": "google", "name": "Given Family"},
+        "vendorVariables": {"utm_source": "google", "utm_content": PHONE, "name": "Given Family"},
         "version": version if version == 8 else Decimal(f"{version}.0"),
         "attemptCount": 1,
     }
@@ -104,7 +104,8 @@ def listed(txn):
         }
         for line in txn.lines
     ]
-    variables = [{"name": "utm_source", "value": "google"}, {"name": "name", "value": "Given Family"}]
+    given = {"utm_source": "google", "utm_content": PHONE, "name": "Given Family"}
+    variables = [{"name": name, "value": value} for name, value in given.items()]
     return {
         "transactionTime": txn.at.astimezone(PACIFIC).isoformat(),
         "receipt": txn.receipt,

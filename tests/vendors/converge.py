@@ -4,7 +4,7 @@ import csv
 import io
 import json
 
-from tests.vendors.simulator import Reply, Simulator
+from tests.vendors.simulator import PHONE, Reply, Simulator
 
 
 def item(sku, price, quantity=1, **fields):
@@ -23,7 +23,7 @@ def event(order_id="5501", total=20, *items, at="2026-03-02T16:30:00", profile=9
         "profile_id": profile,
         "event_properties": order | {"items": list(items) or [item("TEA", total)]} | person | dict(properties),
         "profile_properties": person,
-        "session_properties": None,
+        "session_properties": {"utm_content": PHONE},
         "source_id": "datasource_101",
     } | columns
 

@@ -68,7 +68,7 @@ class ShopifyAdmin(Simulator):
 
     def sell(self, at, amount, customer=1):
         made = {"created_at": at.isoformat(), "updated_at": at.isoformat(), "email": f"buyer{customer}@example.com"}
-        site = "/tea?utm_source=facebook&utm_campaign=spring+sale"
+        site = "/tea?utm_source=facebook&utm_campaign=spring+sale&utm_content=202-555-0123"
         body = shopify.order(amount, id=next(self._ids), landing_site=site, **made)
         return self.put(body, payments=[payment(1, amount)])
 

@@ -9,6 +9,8 @@ from urllib.parse import parse_qsl, urlsplit
 
 PERSONAL = ("@example.com", "Given", "Family", "555-0123", "Example Street")
 """Simulators give every buyer these details, which must reach no row, log or error."""
+PHONE = "+1 202 555-0123"
+"""A texting tool puts the buyer's number into a UTM value."""
 
 
 class Request(NamedTuple):

@@ -7,7 +7,7 @@ from datetime import datetime
 from decimal import Decimal
 from zoneinfo import ZoneInfo
 
-from tests.vendors.simulator import Reply, Simulator
+from tests.vendors.simulator import PHONE, Reply, Simulator
 
 GATEWAY_SECRET = "gateway-security-key"
 GROUPS = {"chargeback", "confirmation", "fraud", "refund", "reprocess", "return", "rma", "void"}
@@ -29,6 +29,7 @@ def order(order_id="1001", time_stamp="2026-03-02 11:30:05", amount="50.00", cus
         "billing_street_address": "1 Example Street",
         "customers_telephone": "555-0123",
         "employeeNotes": ["Given Family rang from 555-0123"],
+        "utm_info": {"content": PHONE},
         "campaign_id": "4",
         "gateway_id": "1",
         "is_recurring": "1",

@@ -7,7 +7,7 @@ from datetime import datetime
 from decimal import Decimal
 from zoneinfo import ZoneInfo
 
-from tests.vendors.simulator import Reply, Simulator
+from tests.vendors.simulator import PHONE, Reply, Simulator
 
 EXPANSIONS = {"item": "items"} | {
     name: name for name in ("summary", "billing", "payment", "auto_order", "utms", "checkout", "channel_partner")
@@ -60,7 +60,7 @@ def order(order_id="SOAP-1001", at="2026-03-02T11:30:05-05:00", total="50.00", c
         "summary": {"total": money(total)} | ({"total_refunded": money(refunded)} if refunded else {}),
         "items": [item("SOAP", total)],
         "checkout": {"storefront_host_name": "soap.test", "custom_field1": "Given Family"},
-        "utms": [],
+        "utms": [{"utm_content": PHONE}],
     }
     return {name: value for name, value in (whole | fields).items() if value is not None}
 

@@ -108,11 +108,11 @@ def _whole(source: Source, txn: Transaction, item: Item) -> Row:
         product_id=rows.label(item.product_id),
         product_name=rows.label(item.product),
         quantity=_number(item.quantity, "An item's quantity"),
-        utm_source=rows.label(txn.utm_source),
-        utm_medium=rows.label(txn.utm_medium),
-        utm_campaign=rows.label(txn.utm_campaign),
-        utm_content=rows.label(txn.utm_content),
-        utm_term=rows.label(txn.utm_term),
+        utm_source=rows.utm(txn.utm_source),
+        utm_medium=rows.utm(txn.utm_medium),
+        utm_campaign=rows.utm(txn.utm_campaign),
+        utm_content=rows.utm(txn.utm_content),
+        utm_term=rows.utm(txn.utm_term),
         source_payload=_payload(txn),
     )
 

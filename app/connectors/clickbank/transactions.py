@@ -159,7 +159,7 @@ def _campaign(txn: Fields) -> dict[str, str | None]:
     """From the pay link's variables, which the API gives as a list of names and values."""
     variables = given if isinstance(given := txn.get("vendorVariables"), dict) else {}
     listed = {text_at(item, "name"): label(item, "value") for item in several(variables.get("item"))}
-    return {name: label(variables, name) or listed.get(name) for name in UTM_FIELDS}
+    return {name: rows.utm(label(variables, name) or listed.get(name)) for name in UTM_FIELDS}
 
 
 def _payload(txn: Fields, line: Line, buyers: str) -> str:

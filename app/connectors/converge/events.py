@@ -72,4 +72,4 @@ def _identity(source: Source, event: Fields, properties: object) -> Identity:
 
 def _utm(event: Fields) -> dict[str, Any]:
     given = members(object_in(event, "session_properties"), UTM_FIELDS)
-    return {field: rows.text(value) for field, value in given.items()}
+    return {field: rows.utm(rows.text(value)) for field, value in given.items()}

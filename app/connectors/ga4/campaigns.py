@@ -18,7 +18,7 @@ def campaign_of(event: Event, parameters: Mapping[str, str]) -> dict[str, str | 
     session = event.session_traffic_source_last_click or LastClick()
     records = event.collected_traffic_source, session.manual_campaign, session.cross_channel_campaign
     for given in (*(astuple(record) for record in records if record), map(parameters.get, _PARAMETERS)):
-        values = [None if value in _NO_CAMPAIGN else label(value) for value in given]
+        values = [None if value in _NO_CAMPAIGN else rows.utm(label(value)) for value in given]
         if any(values):
             return dict(zip(UTM_FIELDS, values, strict=True))
     return {}

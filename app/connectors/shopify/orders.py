@@ -207,7 +207,7 @@ def _lines(common: Row, order: Order, *, awaiting: bool) -> list[Row]:
 def _utm(landing_site: str) -> dict[str, Any]:
     query = landing_site.partition("#")[0].partition("?")[2]
     given = {name.lower(): value for name, value in parse_qsl(query)}
-    return {field: rows.text(given.get(field)) for field in UTM_FIELDS}
+    return {field: rows.utm(given.get(field)) for field in UTM_FIELDS}
 
 
 def _payload(order: Order, line: Line | None = None, upsell: Upsell | None = None) -> str:

@@ -147,7 +147,8 @@ def _utm(order: Order) -> dict[str, Any]:
     given = order.get("utm_info")
     if not isinstance(given, dict):
         return {}
-    return {field: detail(given, field) or detail(given, field.removeprefix("utm_")) for field in UTM_FIELDS}
+    values = {field: detail(given, field) or detail(given, field.removeprefix("utm_")) for field in UTM_FIELDS}
+    return {field: rows.utm(value) for field, value in values.items()}
 
 
 def _payload(order: Order) -> str:

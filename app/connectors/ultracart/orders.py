@@ -71,7 +71,7 @@ def _state(source: Source, order: Order) -> State:
         net_value=total,
         currency=_currency(options.base_currency or source.client.currency, order, summary.total or Money()),
         order_total=total,
-        **{field: rows.text(getattr(click, field)) for field in UTM_FIELDS},
+        **{field: rows.utm(getattr(click, field)) for field in UTM_FIELDS},
         source_payload=_payload(order, click, partner),
     )
     if total and not refunded and (order.refund_dts or payment.payment_status == "Refunded"):

@@ -69,16 +69,18 @@ def test_a_dry_run_shows_what_a_run_does_and_a_second_run_changes_nothing(apply,
     assert (apply(FILE), runtime.store.db.column(int, writes)) == ("Nothing to change.\n", before)
 
 
-def test_a_rotated_secret_is_noticed_and_used_at_once(apply, admin, name):
+def test_a_rotated_secret_is_noticed_and_both_secrets_work_for_now(apply, admin, name):
     def status(secret):
         body, headers = shopify.webhook("products/update", {}, secret=secret)
         return admin.post(f"/v1/webhooks/{name}/shop", content=body, headers=headers).status_code
 
     apply(FILE)
     assert status("hook-hunter2") == 200
-    changed = f"~ {name}/shop\n    webhook_secret: (secret) -> (secret)\nCreated: 0. Changed: 1.\n"
-    assert apply(FILE, HOOK="hook-hunter3") == changed
-    assert (status("hook-hunter2"), status("hook-hunter3")) == (401, 200)
+    *change, warning, total = apply(FILE, HOOK="hook-hunter3").splitlines()
+    assert change == [f"~ {name}/shop", "    webhook_secret: (secret) -> (secret)"]
+    assert "accepts its old webhook secret for 24 more hours" in warning
+    assert total == "Created: 0. Changed: 1."
+    assert [status(secret) for secret in ("hook-hunter1", "hook-hunter2", "hook-hunter3")] == [401, 200, 200]
 
 
 def test_a_setting_taken_out_returns_to_its_default_and_nothing_is_deleted(apply, name, runtime):

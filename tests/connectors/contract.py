@@ -6,10 +6,11 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from app.connectors import VENDORS
+from app.pipeline.pulls import steps
 from tests.support.brand import ok
 from tests.vendors.simulator import PERSONAL, Reply
 
-PROVENANCE = ("client", "feed", "delivery_id", "received_at", "triggered_at", "source_payload", "detail")
+PROVENANCE = ("connector", "feed", "delivery_id", "received_at", "triggered_at", "source_payload", "detail")
 NOON = datetime.now(UTC).replace(hour=17, minute=0, second=0, microsecond=0) - timedelta(days=10)
 RANGE = {"start": (NOON - timedelta(days=2)).date(), "end": (NOON + timedelta(days=2)).date()}
 
@@ -38,7 +39,9 @@ class PushContract:
         brand.deliver(vendor.webhook(orders[0]), vendor.webhook(orders[0]))
         assert brand.totals("net_revenue", "unique_orders") == ["10.01", 1]
         assert [word for word in PERSONAL if word in json.dumps(brand.rows(), default=str)] == []
-        ok(brand.http.put(brand.connector_path, json={"webhook_secret": "ANOTHERSECRET"}))
+        # A replaced secret is accepted for a day, unless it is removed first.
+        for secret in (None, "ANOTHERSECRET"):
+            ok(brand.http.put(brand.connector_path, json={"webhook_secret": secret}))
         assert brand.post(*vendor.webhook(orders[1])).status_code == 401
 
     def test_an_unreadable_webhook_fails_alone(self, brand, vendor, orders):
@@ -66,13 +69,15 @@ class Contract(PushContract):
         assert brand.pull(**RANGE)["rows_written"] == 0
         assert brand.rows() == before
 
-    def test_a_webhook_and_a_pull_agree(self, brand, connect, vendor, orders):
+    def test_a_webhook_and_a_pull_agree(self, brand, vendor, orders):
         brand.deliver(*map(vendor.webhook, orders[:2]))
-        pulled = connect(vendor)
+        access = {"base_url": vendor.url, "credentials": vendor.credentials, "pull_every": 0}
+        pulled = brand.add("pulled", vendor.vendor, role="evidence", **access)
         for order in orders[2:]:
             vendor.delete(order)
         pulled.pull(**RANGE)
-        facts = [[row | dict.fromkeys(PROVENANCE) for row in one.rows()] for one in (brand, pulled)]
+        stored = [brand.rows(connector=name) for name in (brand.connector, pulled.connector)]
+        facts = [[row | dict.fromkeys(PROVENANCE) for row in rows] for rows in stored]
         assert len(facts[0]) == 2
         assert facts[0] == facts[1]
 
@@ -98,6 +103,42 @@ class Contract(PushContract):
             assert health["connectors"][0]["remedy"] in job["error"], fault
         vendor.fault = None
         assert (brand.pull(**RANGE)["error"], brand.totals()) == (None, "70.07")
+
+    @pytest.fixture
+    def long_backfill(self, brand, vendor, monkeypatch):
+        """Pulls three slices, with a fault in the middle one. They hold 1.00, 4 times 10.00, and 100.00."""
+        vendor.sell(NOON, "1.00")
+        for minutes in range(4):
+            vendor.sell(NOON - timedelta(days=15, minutes=minutes), "10.00", customer=minutes + 2)
+        vendor.sell(NOON - timedelta(days=45), "100.00")
+        read_slice = steps.read_slice
+
+        def pull(fault=None):
+            def read_with_fault(session, job, task, days):
+                vendor.fault = fault if days.first <= (NOON - timedelta(days=15)).date() <= days.last else None
+                return read_slice(session, job, task, days)
+
+            monkeypatch.setattr(steps, "read_slice", read_with_fault)
+            return brand.pull((NOON - timedelta(days=47)).date(), RANGE["end"])
+
+        assert pull()["error"] is None
+        return pull
+
+    def test_one_empty_slice_holds_its_removal(self, brand, long_backfill):
+        job = long_backfill("empty")
+        assert (job["rows_removed"], brand.totals()) == (0, "141.00")
+        assert "lists nothing at all" in job["warnings"][0]
+        assert brand.health()["status"] == "held"
+        held = ok(brand.http.get(f"{brand.connector_path}/pulls/held"))
+        assert [row["net_value"] for row in held["items"]] == ["10.00"] * 4
+
+        long_backfill()
+        assert (brand.totals(), brand.health()["status"]) == ("141.00", "ok")
+
+    def test_one_broken_slice_fails_the_pull_and_removes_nothing(self, brand, long_backfill):
+        for fault in ("truncated", "looping", "refused"):
+            job = long_backfill(fault)
+            assert (job["status"], brand.health()["status"], brand.totals()) == ("failed", "failing", "141.00"), fault
 
     def test_an_unreadable_order_fails_alone_and_keeps_its_rows(self, brand, vendor, orders):
         brand.pull(**RANGE)

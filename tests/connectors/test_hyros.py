@@ -41,6 +41,24 @@ class TestContract(Contract):
     simulator = Hyros
     tries_when_refused = 2
 
+    @pytest.mark.parametrize("by_webhook", [False, True])
+    def test_an_edited_order_counts_once(self, brand, vendor, by_webhook):
+        order_id = vendor.sell(datetime.now(UTC) - HOUR, "100.00")
+        brand.pull()
+        vendor.edit(order_id, "120.00")
+        if by_webhook:
+            brand.deliver(vendor.webhook(order_id))
+        else:
+            brand.pull()
+        assert brand.totals() == "120.00"
+
+    def test_a_second_sale_of_an_order_removes_nothing(self, brand, vendor):
+        order_id = vendor.sell(datetime.now(UTC) - HOUR, "100.00")
+        brand.pull()
+        body = encode(vendor.event(vendor.add(datetime.now(UTC), "20.00", order_id=order_id)))
+        brand.deliver((body, signature(vendor.secret, body)))
+        assert brand.totals() == "120.00"
+
 
 @pytest.fixture
 def hyros():

@@ -69,7 +69,7 @@ def test_a_held_removal_is_confirmed_only_as_it_was_seen(connect, owner):
         actions, seen = f"{home}/connectors/{brand.connector}", fields(owner.page(f"{home}/health"))["seen"]
         assert owner.submit(f"{actions}/confirm", seen="an-earlier-hold").status_code == 409
         assert orders[0] in owner.page(f"{home}/health")
-        held = owner.http.get(f"{home}/health", params={"csv": "held", "connector": brand.connector})
+        held = owner.get(f"{home}/health", params={"csv": "held", "connector": brand.connector})
         assert [line.split(",")[1] for line in held.text.splitlines()[1:]] == orders[:11]
         assert brand.totals() == "14.00"
         assert "The pull finished" in outcome(owner, owner.submit(f"{actions}/confirm", seen=seen))

@@ -29,13 +29,15 @@ def test_every_form_of_a_file_holds_the_same_rows(brand, form):
     assert (again["status"], again["rows_written"], again["rows_rejected"]) == ("succeeded", 0, 0)
 
 
-def test_a_file_and_a_webhook_give_the_same_rows(new_brand):
+def test_a_file_and_a_webhook_give_the_same_rows(brand):
     records = [sale("a", "5.00", product_id="tea"), sale("a", "2.00", type="refund")]
-    by_file, by_webhook = new_brand(), new_brand()
+    by_file, by_webhook = brand, brand.add("hooks", role="evidence")
     by_file.load(json.dumps(records))
     by_webhook.send(records)
-    provenance = dict.fromkeys(("client", "feed", "delivery_id", "received_at"))
-    assert [row | provenance for row in by_file.rows()] == [row | provenance for row in by_webhook.rows()]
+    provenance = dict.fromkeys(("connector", "feed", "delivery_id", "received_at"))
+    imported, sent = (brand.rows(connector=source.connector) for source in (by_file, by_webhook))
+    assert len(imported) == 2
+    assert [row | provenance for row in imported] == [row | provenance for row in sent]
 
 
 def test_identical_lines_both_count_wherever_they_stand(brand):

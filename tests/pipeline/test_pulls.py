@@ -7,7 +7,9 @@ from datetime import UTC, date, datetime, timedelta
 import httpx
 import pytest
 from msgspec.structs import replace
+from structlog.testing import capture_logs
 
+from app.connectors.checkout_champ.api import TransactionsApi
 from app.connectors.http import Busy, Http, Pace, Rate
 from app.ledger.accounts import Address
 from app.pipeline.pulls import plans, turn
@@ -15,7 +17,7 @@ from app.pipeline.pulls.plans import queue_due_pulls
 from app.store.jobs import Job, Pull, Purpose
 from tests.support.brand import Brand, eventually, ok, sale
 from tests.support.processes import Command
-from tests.vendors.checkout_champ import CheckoutChamp
+from tests.vendors.checkout_champ import NO_ROWS, CheckoutChamp, error
 from tests.vendors.simulator import Reply
 
 MAY = {"start": "2026-05-01", "end": "2026-05-31"}
@@ -34,6 +36,13 @@ def vendor():
 @pytest.fixture
 def champ(connect, vendor):
     return connect(vendor)
+
+
+@pytest.fixture
+def started(champ, vendor):
+    """Makes the connector's first pull. Until then, Sync Health says that it has never been pulled."""
+    champ.pull()
+    vendor.requests.clear()
 
 
 @pytest.fixture
@@ -113,6 +122,71 @@ def test_ten_rows_or_a_fifth_go_unasked(champ, vendor, sold, deleted):
     assert champ.totals() == f"{sold - deleted}.00"
 
 
+def test_an_emptied_day_is_removed_only_once_confirmed_and_the_job_says_how_much(champ, vendor):
+    vendor.sell(may(5), "1.00")
+    gone = vendor.sell(may(6), "40.00")
+    champ.pull(**MAY)
+    vendor.delete(gone)
+    assert "nothing at all for 2026-05-06" in champ.pull(**MAY)["warnings"][0]
+    held = ok(champ.http.get(f"{champ.connector_path}/pulls/held"))
+    assert [row["order_id"] for row in held["items"]] == [gone]
+    assert held["amounts"] == {"USD": "40.00"}
+
+    confirm = f"{champ.connector_path}/pulls/confirm"
+    assert champ.http.post(confirm, json={"hold_id": "another"}).status_code == 409
+    job = champ.finish(champ.http.post(confirm, json={"hold_id": held["hold_id"]}))
+    assert (job["rows_removed"], job["amounts_removed"]) == (1, {"USD": "40.00"})
+    assert (champ.totals(), health(champ)["status"]) == ("1.00", "ok")
+
+
+def test_a_campaign_that_vanishes_whole_is_held(champ, vendor):
+    vendor.sell(may(5), "1.00")
+    hidden = vendor.transact(may(5, 1), "40.00", campaignId="9")
+    champ.pull(**MAY)
+    vendor.delete(hidden["orderId"])
+    assert "campaignId 9 has vanished" in champ.pull(**MAY)["warnings"][0]
+    assert champ.totals() == "41.00"
+
+
+def test_an_empty_reply_that_passes_loses_nothing_from_a_first_pull(champ, vendor):
+    vendor.sell(may(30), "7.00")
+    vendor.script = [error(NO_ROWS)]
+    champ.pull(**MAY)
+    assert champ.totals() == "7.00"
+
+
+def test_an_unexpected_exception_fails_health_and_is_logged_well_enough_to_debug(champ, vendor, monkeypatch):
+    def fail(*_):
+        try:
+            raise KeyError("buyer@example.com")
+        except KeyError as cause:
+            raise TypeError("buyer@example.com") from cause
+
+    with monkeypatch.context() as patch, capture_logs() as logged:
+        patch.setattr(TransactionsApi, "created", fail)
+        assert champ.pull(**MAY)["status"] == "failed"
+    assert health(champ)["status"] == "failing"
+    assert "TypeError" in health(champ)["cause"]
+    [fault] = [event for event in logged if event["event"] == "fault"]
+    assert (fault["client"], fault["connector"]) == (champ.name, champ.connector)
+    assert any(place.startswith("app/pipeline/pulls/slices.py:") for place in fault["places"])
+    assert [cause["type"] for cause in fault["causes"]] == ["KeyError"]
+    assert "example.com" not in str([fault, health(champ)])
+
+    champ.pull(**MAY)
+    assert health(champ)["status"] == "ok"
+
+
+def test_a_pull_made_while_the_clock_ran_ahead_hides_no_later_change(champ, vendor, runtime):
+    champ.pull()
+    address = Address(champ.name, champ.connector)
+    next_week = datetime.now(UTC) + timedelta(days=7)
+    runtime.store.pulls.save(address, replace(runtime.store.pulls.of(address), cursor=next_week))
+    vendor.sell(datetime.now(UTC), "5.00")
+    champ.pull()
+    assert champ.totals() == "5.00"
+
+
 def legacy(*orders):
     return "order_id,transaction_at,amount\n" + "".join(f"{order},{day},50\n" for order, day in orders)
 
@@ -127,6 +201,7 @@ def test_legacy_totals_go_with_their_window_but_not_with_an_empty_read(champ, ve
 
 def test_a_row_that_arrives_after_the_read_began_stays(champ, vendor, gate):
     vendor.sell(may(30), "7.00")
+    vendor.sell(may(3), "7.00")
     champ.load(legacy(("BEFORE", "2026-05-03")), legacy=True)
     gate.close(1)
     reply = start(champ, **MAY)
@@ -141,7 +216,7 @@ def test_a_removed_record_comes_back_through_a_pull(champ, vendor):
     kept = vendor.sell(may(3), "7.00")
     with CheckoutChamp() as fuller:
         assert fuller.sell(may(3), "7.00") == kept
-        fuller.sell(may(4), "2.00")
+        fuller.sell(may(3, 1), "2.00")
         totals = []
         for source in (fuller, vendor, fuller):
             ok(champ.http.put(champ.connector_path, json={"base_url": source.url}))
@@ -151,6 +226,7 @@ def test_a_removed_record_comes_back_through_a_pull(champ, vendor):
 
 
 def test_a_waiting_backfill_holds_up_neither_other_clients_nor_the_ledger(champ, vendor, gate, brand):
+    vendor.sell(may(30), "1.00")
     gate.close(2)
     reply = start(champ, **MAY)
     assert gate.reached.wait(60)
@@ -163,6 +239,7 @@ def test_a_waiting_backfill_holds_up_neither_other_clients_nor_the_ledger(champ,
 
 def test_a_postback_is_read_between_the_slices_of_a_backfill(champ, vendor, gate):
     order = vendor.sell(datetime.now(UTC), "5.00")
+    vendor.sell(datetime(2025, 12, 30, 16, tzinfo=UTC), "1.00")
     gate.close(1)
     reply = start(champ, start="2025-01-01", end="2025-12-31")
     assert gate.reached.wait(60)
@@ -174,6 +251,7 @@ def test_a_postback_is_read_between_the_slices_of_a_backfill(champ, vendor, gate
     assert len(vendor.requests) > 4
 
 
+@pytest.mark.usefixtures("started")
 def test_a_reread_is_tried_until_it_works(champ, vendor):
     order = vendor.sell(may(3), "5.00")
     vendor.script = [Reply(b"", 503)] * 5
@@ -189,7 +267,7 @@ def test_a_postback_waits_for_credentials(connect, vendor):
     champ.deliver(vendor.webhook(vendor.sell(may(3), "5.00")))
     assert "credentials" in health(champ)["remedy"]
     ok(champ.http.put(champ.connector_path, json={"credentials": vendor.credentials}))
-    eventually(lambda: health(champ)["status"] == "ok")
+    eventually(lambda: health(champ)["failed"] == 0)
     assert champ.totals() == "5.00"
 
 
@@ -260,7 +338,8 @@ def test_the_cursor_moves_only_past_what_is_stored(champ, vendor, runtime):
 
 def test_a_first_pull_that_fails_is_taken_up_by_the_next(champ, vendor):
     vendor.sell(datetime.now(UTC) - timedelta(days=300), "5.00")
-    vendor.before_reply = lambda _: setattr(vendor, "fault", "refused" if len(vendor.requests) == 3 else None)
+    # An empty slice is read twice, so the fifth request is for the third slice.
+    vendor.before_reply = lambda _: setattr(vendor, "fault", "refused" if len(vendor.requests) == 5 else None)
     assert champ.pull()["status"] == "failed"
     assert "pulled only from" in champ.report(start=date.today() - timedelta(days=300))["warnings"][-1]  # noqa: DTZ011
     job = champ.pull()
@@ -302,6 +381,7 @@ def run_daily(brand, runtime, purpose=Purpose.DAILY):
 
 
 def test_a_step_that_outlasts_its_turn_is_not_done_again(champ, vendor, runtime, monkeypatch):
+    vendor.sell(datetime.now(UTC).replace(hour=12), "1.00")
     champ.pull()
     monkeypatch.setattr(turn, "_TURN_SECONDS", 0.3)
     vendor.before_reply, asked = lambda _: time.sleep(0.35), len(vendor.requests)
@@ -317,6 +397,7 @@ def test_a_failed_daily_read_shows_until_one_succeeds(champ, vendor, runtime):
     assert seen == [("failed", "failing"), ("succeeded", "failing"), ("succeeded", "ok")]
 
 
+@pytest.mark.usefixtures("started")
 def test_an_order_that_cannot_be_reread_keeps_no_other_out(champ, vendor, runtime):
     *_, bad = orders = [vendor.sell(may(3), "5.00") for _ in range(3)]
     vendor.before_reply = lambda request: vendor.script.extend([Reply(b"", 500)] * (bad.encode() in request.body))
@@ -328,6 +409,7 @@ def test_an_order_that_cannot_be_reread_keeps_no_other_out(champ, vendor, runtim
     eventually(lambda: rereads.hurry() or health(champ)["status"] == "ok")
 
 
+@pytest.mark.usefixtures("started")
 def test_a_postback_that_outruns_its_order_is_read_again(champ, vendor):
     order = vendor.sell(may(3), "5.00")
     vendor.script = [Reply({"result": "ERROR", "message": "No orders matching those parameters could be found"})]
@@ -362,12 +444,15 @@ def test_a_range_that_makes_no_sense_is_refused(champ, body):
 def test_a_backfill_resumes_after_a_crash_and_the_command_follows_it(tmp_path, vendor, gate):
     salesledger = Command(tmp_path)
     gone = vendor.sell(may(30), "100.00")
+    vendor.sell(may(30, 1), "0.00")
+    vendor.sell(may(10), "0.00")
     vendor.sell(may(2), "5.00")
     with salesledger.serve() as admin:
         champ = Brand.create(admin, "acme", vendor.vendor, base_url=vendor.url, credentials=vendor.credentials)
         champ.pull(**MAY)
         vendor.delete(gone)
-        gate.close(len(vendor.requests) + 2)
+        # The first slice lacks a record, so it is read twice.
+        gate.close(len(vendor.requests) + 3)
         start(champ, **MAY)
         assert gate.reached.wait(60)
         admin.process.kill()

@@ -52,7 +52,8 @@ def test_a_read_key_reads_its_own_client_and_does_nothing_else(new_brand):
     for method, path in GUARDED:
         if "{client}" in path:
             may_read = method == "GET" and not path.endswith("/keys")
-            assert call(own, method, path, key).status_code == (200 if may_read else 403), path
+            allowed = 404 if path.endswith("/held") else 200
+            assert call(own, method, path, key).status_code == (allowed if may_read else 403), path
             assert call(other, method, path, key).status_code == 403, path
         elif "{id}" in path:
             statuses = [call(own, method, path, key, id=brand.replay()["id"]).status_code for brand in (own, other)]

@@ -96,6 +96,12 @@ class Hyros(Simulator):
             del self._days[sale.at.date()][sale.id]
         self._last_listing = None
 
+    def edit(self, order_id, amount):
+        """Edits an order as HYROS does: by deleting its sale, and making a new one."""
+        [old] = self.orders[order_id]
+        self.delete(order_id)
+        self.add(old.at, amount, old.customer, order_id)
+
     def garble(self, order_id):
         self.orders[order_id][0].price = "ask Given"
 

@@ -72,10 +72,12 @@ def queue_due_pulls(store: Store, now: datetime) -> None:
     for connector in connectors:
         state, every = states.get(connector.address, PullState()), timedelta(minutes=connector.pull_every)
         tick = (now - connector.created_at) // every
-        is_due = tick > 0 and (state.started_at or connector.created_at) < connector.created_at + tick * every
+        started_at = state.started_at or connector.created_at
+        # A start in the future was noted by a clock that ran ahead, and must not hold up pulls until then.
+        is_due = tick > 0 and not connector.created_at + tick * every <= started_at <= now + every
         if is_due and connector.address not in busy and not is_resting(store, connector, state, now):
             task = replace(plan(store, connector, now, None, None), is_scheduled=True)
-            if state.has_history and now - (state.daily_at or connector.created_at) >= _DAY:
+            if state.has_history and abs(now - (state.daily_at or connector.created_at)) >= _DAY:
                 today = _today(store, connector, now)
                 task = replace(task, purpose=Purpose.DAILY, days=(today - DAILY_DAYS * _DAY, today))
             # Every worker keeps this schedule. With one id, their jobs are one.

@@ -87,13 +87,18 @@ def _changes(session: Session, job: Job) -> Steps:
         return job
     # The cursor is the time before asking. What changes while a listing is read comes with the next.
     now = datetime.now(UTC)
-    session.note(started_at=now, cursor=session.state.cursor or now)
+    cursor = session.state.cursor or now
+    if cursor > now:
+        # It was set by a clock that ran ahead, so the true time of the last pull is unknown.
+        cursor = now - _DAY
+    session.note(started_at=now, cursor=cursor)
     if purpose is Purpose.DAILY:
         session.note(daily_at=now - _DAY + _DAILY_RETRY)
-    while (cursor := session.state.cursor) and cursor < now:
+    while cursor < now:
         source, until = session.source(job.id), min(cursor + _LONGEST_SPAN, now)
         job = record_landing(job, 0, session.land(source, session.api.changed(source, cursor - OVERLAP, until)))
-        session.note(cursor=until)
+        cursor = until
+        session.note(cursor=cursor)
         if until < now:
             yield job
     if purpose is Purpose.CHANGES and session.state.history_is_cut and session.reach is None:

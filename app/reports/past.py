@@ -37,11 +37,14 @@ def written_after(moment: str) -> str:
 
 
 def versions_at(moment: str, orders: str) -> str:
-    """Of the versions of each row that had landed, the one that the ledger showed. It may be a removal."""
+    """Of the versions of each row that had landed, the one that the ledger showed. It may be a removal.
+
+    Sorting by the row's identity first lets LIMIT BY stream, where it would otherwise hold every key in memory.
+    """
     return f"""(
         SELECT {LOGGED}, logged_at FROM sales_log
         WHERE {IN_SCOPE} AND {orders} AND logged_at <= {{{moment}:{TIME}}} AND logged_at > {cleared_at(moment)}
-        ORDER BY synced_at DESC, logged_at DESC LIMIT 1 BY connector, order_id, txn_id
+        ORDER BY connector, order_id, txn_id, synced_at DESC, logged_at DESC LIMIT 1 BY connector, order_id, txn_id
     )"""
 
 

@@ -24,7 +24,7 @@ pytest: .venv/.installed-dev redis
 check-install: .venv/.installed-dev
 	$(BIN)/python scripts/check-install
 
-# The oldest ClickHouse that app/store/server.py accepts.
+# The oldest ClickHouse that app/store/clickhouse/requirements.py accepts.
 OLDEST_CHDB := 26.3.0
 check-oldest: .venv-oldest/.installed redis
 	.venv-oldest/bin/pytest --quiet tests/store/test_smoke.py

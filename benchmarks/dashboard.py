@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 import httpx
 import ledger
 
-from app.cli.runtime import as_command, open_runtime, serving
+from app.runtime import as_command, open_runtime, serving
 from app.settings import Settings
 
 LIMIT = 5

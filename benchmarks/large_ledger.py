@@ -15,7 +15,7 @@ from tempfile import TemporaryDirectory
 import ledger
 from gauges import memory_mb, p99, require_same, wait_for
 
-from app.reports.measures import SELECT_MEASURES
+from app.reports.common.measures import SELECT_MEASURES
 from tests.support.brand import Brand, ok, sale
 from tests.support.processes import Command
 from tests.vendors.generic import webhook

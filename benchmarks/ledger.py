@@ -7,12 +7,12 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
-from app.cli.runtime import open_runtime
+from app.accounts.changes import put_client, put_connector
 from app.ledger.accounts import Address
 from app.ledger.classifier import VERSION
-from app.pipeline.accounts import put_client, put_connector
+from app.runtime import open_runtime
 from app.settings import Settings
-from app.store.database import TIME
+from app.store.clickhouse.client import TIME
 from tests.support.brand import eventually
 from tests.vendors.generic import SECRET
 

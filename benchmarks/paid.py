@@ -12,10 +12,10 @@ from tempfile import TemporaryDirectory
 import httpx
 import ledger
 
-from app.cli.runtime import as_command, open_runtime, serving
+from app.accounts.changes import put_connector
 from app.ledger.accounts import Address
-from app.ledger.ads import Fact, Level, Place, Snapshot
-from app.pipeline.accounts import put_connector
+from app.ledger.ad_metrics import Fact, Level, Place, Snapshot
+from app.runtime import as_command, open_runtime, serving
 from app.settings import Settings
 
 ADS, CAMPAIGNS = 400, 40

@@ -13,7 +13,7 @@ import httpx
 from gauges import memory_mb, require_same
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
-from app.cli.runtime import as_service, open_runtime, serving
+from app.runtime import as_service, open_runtime, serving
 from app.settings import Settings
 from tests.support.brand import Brand, ok, sale
 from tests.vendors.generic import webhook

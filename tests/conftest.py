@@ -11,11 +11,11 @@ import pytest
 from hypothesis import HealthCheck, settings
 from pydantic import SecretStr
 
-from app.cli.runtime import as_service, open_runtime, serving
-from app.connectors import http
+from app.connectors.base import http
+from app.runtime import as_service, open_runtime, serving
 from app.settings import Settings
-from app.store import database
-from app.store.database import Database
+from app.store.clickhouse import client as database
+from app.store.clickhouse.client import Database
 from tests.support.brand import Brand
 from tests.support.clickhouse_http import clickhouse_over_http
 from tests.support.processes import ADMIN_KEY, SECRET_KEY, RedisServer

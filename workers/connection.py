@@ -1,6 +1,8 @@
-"""How every connection to Redis is opened."""
+"""Opening a connection to Redis, and checking that it answers."""
 
 from typing import Any
+
+from redis import Redis, RedisError
 
 
 def build_options(url: str, timeout_seconds: float = 5) -> dict[str, Any]:
@@ -10,3 +12,11 @@ def build_options(url: str, timeout_seconds: float = 5) -> dict[str, Any]:
         # By default redis-py 5 sends the password to whoever has a valid certificate for any host at all.
         options["ssl_check_hostname"] = True
     return options
+
+
+def redis_answers(url: str) -> bool:
+    try:
+        with Redis.from_url(url, **build_options(url, timeout_seconds=1)) as redis:
+            return bool(redis.ping())
+    except RedisError:
+        return False

@@ -11,8 +11,8 @@ from redis import RedisError
 
 from app.ledger.accounts import Address
 from app.logs import log, log_fault
-from app.pipeline.crew import THREADS, Crew
 from workers.connection import build_options
+from workers.tasks import THREADS, Crew
 
 _JOB = "wake"
 # arq keeps a dead worker's job until it times out, so a job waits only this long for its turn to end.

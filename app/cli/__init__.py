@@ -10,7 +10,7 @@ def main() -> None:
     gc.set_threshold(200_000)
     # A thread that comes back from ClickHouse or a socket waits this long for a busy one, by default 5 ms.
     sys.setswitchinterval(0.001)
-    from app.cli.commands import run
+    from app.cli.application import run
 
     try:
         run()

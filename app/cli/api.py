@@ -11,12 +11,12 @@ from urllib.parse import quote
 
 import httpx
 
-from app.cli import screen
-from app.cli.runtime import FolderBusy, Runtime, admin_key, as_command, open_runtime, serving
+from app.cli import console
 from app.errors import Conflict, NotFound, Problem
-from app.pipeline.schedule import unfinished, upkeep
+from app.runtime import FolderBusy, Runtime, admin_key, as_command, open_runtime, serving
 from app.settings import Settings
-from app.store.folder import Folder
+from app.store.data_dir import Folder
+from workers.scheduler import unfinished, upkeep
 
 Json = dict[str, Any]
 
@@ -46,7 +46,7 @@ class Api:
 
     def follow(self, job: Json, label: str) -> Json:
         """Shows the job's progress until it ends."""
-        with screen.progress(label) as show:
+        with console.progress(label) as show:
             pause = 0.02
             while job["status"] in ("queued", "running"):
                 done, total = job["progress"]["done"], job["progress"]["total"]
@@ -94,7 +94,7 @@ def _service_url(settings: Settings, stack: ExitStack) -> str:
                 if url := Folder(settings.data_dir).service():
                     return url
                 if not told:
-                    waiting.enter_context(screen.progress("Waiting for another salesledger command to finish"))
+                    waiting.enter_context(console.progress("Waiting for another salesledger command to finish"))
                     told = True
                 time.sleep(_POLL_SECONDS)
     if not settings.is_scaled:
@@ -106,5 +106,5 @@ def _catch_up(runtime: Runtime) -> None:
     """No service runs, so what an upgrade or an interrupted command left undone falls to this one."""
     upkeep(runtime.store, datetime.now(UTC), routine=False)
     for address in unfinished(runtime.store):
-        with screen.progress(f"Finishing earlier work for {address.client}"):
+        with console.progress(f"Finishing earlier work for {address.client}"):
             runtime.crew.catch_up(address)

@@ -3,7 +3,7 @@
 from decimal import Decimal
 
 from app.cli.api import Json
-from app.cli.screen import say, table
+from app.cli.console import say, table
 
 _CLASSES = [
     ("Initial sales", "initial_sales", "initial_revenue"),

@@ -1,20 +1,20 @@
 """The table of vendors."""
 
-from app.connectors.cake.vendor import CAKE
-from app.connectors.checkout_champ.vendor import CHECKOUT_CHAMP, KONNEKTIVE
-from app.connectors.clickbank.vendor import CLICKBANK
-from app.connectors.contract import Vendor
-from app.connectors.converge.vendor import CONVERGE
-from app.connectors.ga4.vendor import GA4
+from app.connectors.base.contract import Vendor
+from app.connectors.cake import CAKE
+from app.connectors.checkout_champ import CHECKOUT_CHAMP, KONNEKTIVE
+from app.connectors.clickbank import CLICKBANK
+from app.connectors.converge import CONVERGE
+from app.connectors.ga4 import GA4
 from app.connectors.generic.webhook import GENERIC
-from app.connectors.google_ads.vendor import GOOGLE_ADS
-from app.connectors.hyros.vendor import HYROS
-from app.connectors.meta_ads.vendor import META_ADS
-from app.connectors.northbeam.vendor import NORTHBEAM
-from app.connectors.shopify.vendor import SHOPIFY
-from app.connectors.sticky.vendor import STICKY
-from app.connectors.ultracart.vendor import ULTRACART
-from app.connectors.zipify.vendor import ZIPIFY
+from app.connectors.google_ads import GOOGLE_ADS
+from app.connectors.hyros import HYROS
+from app.connectors.meta_ads import META_ADS
+from app.connectors.northbeam import NORTHBEAM
+from app.connectors.shopify import SHOPIFY
+from app.connectors.sticky import STICKY
+from app.connectors.ultracart import ULTRACART
+from app.connectors.zipify import ZIPIFY
 from app.ledger.accounts import Connector
 
 VENDORS: dict[str, Vendor] = {

@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple
 
 from dateutil.relativedelta import relativedelta
 
-from app.dashboard import words
+from app.dashboard import formatting
 
 Step = Literal["day", "week", "month"]
 
@@ -42,8 +42,8 @@ class Period(NamedTuple):
     def __str__(self) -> str:
         start, end = self
         if start and end:
-            return words.days(start, end)
-        return f"From {words.day(start)}" if start else f"Up to {words.day(end)}" if end else "All time"
+            return formatting.days(start, end)
+        return f"From {formatting.day(start)}" if start else f"Up to {formatting.day(end)}" if end else "All time"
 
 
 def trailing(days: int, end: date) -> Period:

@@ -8,9 +8,9 @@ from fastapi import Request, Response
 from fastapi.responses import HTMLResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from app.dashboard import words
+from app.dashboard import formatting
 from app.dashboard.links import Links
-from app.reports.wording import counted
+from app.reports.common.formatting import counted
 
 STATIC = Path(__file__).parent / "static"
 # The address changes with the files, so that no browser keeps an old one after an upgrade.
@@ -26,16 +26,16 @@ _templates = Environment(
 )
 _templates.filters |= {
     "counted": counted,
-    "money": words.money,
-    "percent": words.percent,
-    "number": words.number,
-    "day": words.day,
-    "moment": words.moment,
-    "elapsed": words.elapsed,
-    "label": words.label,
-    "name_field": words.name_field,
-    "plain": words.plain,
-    "in_the_form": words.in_the_form,
+    "money": formatting.money,
+    "percent": formatting.percent,
+    "number": formatting.number,
+    "day": formatting.day,
+    "moment": formatting.moment,
+    "elapsed": formatting.elapsed,
+    "label": formatting.label,
+    "name_field": formatting.name_field,
+    "plain": formatting.plain,
+    "in_the_form": formatting.in_the_form,
 }
 _templates.globals["static"] = STATIC_URL
 

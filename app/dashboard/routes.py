@@ -14,7 +14,7 @@ from app.dashboard.rendering import render
 from app.dashboard.sessions import refuse_other_sites
 from app.errors import Problem, StorageUnavailable, Unauthorized
 from app.logs import log, log_fault
-from app.store.refusals import describe_permanent_error
+from app.store.clickhouse.errors import describe_permanent_error
 
 _HEADERS = {
     "Content-Security-Policy": (

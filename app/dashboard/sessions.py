@@ -14,8 +14,8 @@ from fastapi import Depends, Header, Request, Response
 
 from app.errors import Forbidden, Unauthorized
 from app.ledger.accounts import Client
-from app.routers.bodies import limited
-from app.routers.service import Service, TheService, client_of_key
+from app.routers.common.body_limits import limited
+from app.routers.common.dependencies import Service, TheService, client_of_key
 
 COOKIE = "salesledger_session"
 LIFETIME = 12 * 3600

@@ -8,7 +8,7 @@ from fastapi.staticfiles import StaticFiles
 from app.dashboard.pages import changes, clients, health, order, overview, paid, reconciliation, rows, signin, upload
 from app.dashboard.rendering import STATIC, STATIC_URL
 from app.dashboard.sessions import TheVisitor
-from app.routers.limits import Work, admit
+from app.routers.common.concurrency import Work, admit
 
 # `clients` is last, since it answers for any address that no other page has.
 PAGES = signin, overview, rows, order, paid, reconciliation, changes, health, upload, clients

@@ -10,6 +10,9 @@ from msgspec import Struct
 ROTATION_GRACE = timedelta(days=1)
 """How long a webhook secret is still accepted after another has replaced it."""
 
+FIGURES_EVERY = 360
+"""Minutes. Figures cost many requests, so a connector that also pulls sales reads them no more often unasked."""
+
 
 class Role(StrEnum):
     REVENUE = "revenue"

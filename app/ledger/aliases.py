@@ -11,7 +11,7 @@ import threading
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 from msgspec.structs import replace
 
-from app.ledger.row import Row
+from app.ledger.models import Row
 
 _HASH = re.compile(r"\b[0-9a-f]{64}\b")
 

@@ -6,8 +6,8 @@ from functools import cache, partial
 
 from msgspec.structs import replace
 
-from app.ledger.links import Link, links
-from app.ledger.row import Class, Entry, Method, Row, Status, Trust, Verdict
+from app.ledger.models import Class, Entry, Method, Row, Status, Trust, Verdict
+from app.ledger.reversal_links import Link, links
 from app.ledger.windows import Moment, ambiguous, moment, windows
 
 VERSION = 1

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from datetime import datetime
 from decimal import Decimal
 
-from app.ledger.records import State
-from app.ledger.refunded_so_far import is_stated_reversal
-from app.ledger.row import Row
+from app.ledger.exported_refunds import is_stated_reversal
+from app.ledger.models import Row
+from app.ledger.record_versions import State
 
 PREFIX = "derived:"
 

@@ -13,10 +13,10 @@ from msgspec.structs import replace
 
 from app.grouping import grouped
 from app.ledger.derived_ids import is_derived
+from app.ledger.exported_refunds import is_stated_reversal
+from app.ledger.models import Feed, Row, Status, Trust, by_record
 from app.ledger.money import ZERO
-from app.ledger.records import State
-from app.ledger.refunded_so_far import is_stated_reversal
-from app.ledger.row import Feed, Row, Status, Trust, by_record
+from app.ledger.record_versions import State
 
 Span = tuple[datetime, datetime] | None
 """The first and the last time of a file, if it has times."""

@@ -5,7 +5,7 @@ from datetime import UTC, date, datetime, time
 from zoneinfo import ZoneInfo
 
 from app.errors import Invalid
-from app.ledger.row import Trust
+from app.ledger.models import Trust
 
 # Late enough to refuse the placeholders 0001, 1900 and 1970; early enough for ClickHouse's Date.
 FIRST_YEAR, LAST_YEAR = 1980, 2099

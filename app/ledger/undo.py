@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from app.ledger.records import UNDONE
-from app.ledger.row import Row, RowKey, by_record
+from app.ledger.models import Row, RowKey, by_record
+from app.ledger.record_versions import UNDONE
 
 
 class UndoneImport(NamedTuple):

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from datetime import datetime, timedelta
 from operator import itemgetter
 
-from app.ledger.row import Row, Trust
+from app.ledger.models import Row, Trust
 
 WINDOW = timedelta(seconds=86_400)
 

@@ -5,14 +5,18 @@ from collections.abc import Callable, Generator
 from msgspec.structs import replace
 
 from app.errors import Conflict, Problem, StorageUnavailable
-from app.ledger.row import Feed
+from app.ledger.accounts import Address
+from app.ledger.models import Feed
 from app.logs import log, log_fault
 from app.pipeline.leases import Lease, LeaseLost
-from app.pipeline.writer import Tally
-from app.store.failures import Failure
-from app.store.folder import needing_room
-from app.store.jobs import Import, Job, JobStatus
+from app.pipeline.writer.writer import Tally
+from app.store.data_dir import needing_room
 from app.store.store import Store
+from app.store.tables.failures import Failure
+from app.store.tables.jobs import Import, Job, JobStatus
+
+Wake = Callable[[Address], object]
+"""The queue, as the rest of the program sees it. It never blocks or fails, and it may lose a call."""
 
 MAX_ATTEMPTS = 5
 

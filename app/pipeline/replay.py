@@ -7,8 +7,8 @@ from msgspec.structs import replace
 
 from app.connectors import VENDORS
 from app.ledger.aliases import Aliases
-from app.pipeline.writer import Writer
-from app.store.jobs import Job, Replay
+from app.pipeline.writer.writer import Writer
+from app.store.tables.jobs import Job, Replay
 
 HORIZON = timedelta(days=400)
 """Which customers a routine replay visits. Each of them is read whole, however old."""

@@ -5,12 +5,12 @@ from collections.abc import Generator
 from msgspec.structs import replace
 
 from app.connectors import reread_id
-from app.ledger.row import Feed
-from app.pipeline.imports.steps import import_steps
+from app.ledger.models import Feed
+from app.pipeline.imports.job import import_steps
 from app.pipeline.jobs import advanced
-from app.pipeline.normalize import MAX_BYTES, MAX_ENTRIES, apply_deliveries
-from app.pipeline.writer import Tally, Writer
-from app.store.jobs import Absent, Import, Job
+from app.pipeline.webhooks.normalize import MAX_BYTES, MAX_ENTRIES, apply_deliveries
+from app.pipeline.writer.writer import Tally, Writer
+from app.store.tables.jobs import Absent, Import, Job
 
 
 def retry_steps(writer: Writer, job: Job, limit: int) -> Generator[Job, None, None]:

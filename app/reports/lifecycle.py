@@ -6,12 +6,12 @@ from typing import Any, Literal
 from pydantic import BaseModel, Field
 
 from app.ledger.money import written
-from app.reports.fields import Money
-from app.reports.headings import Scoped, scoped
-from app.reports.health import ClientHealth, warnings_of
-from app.reports.measures import SELECT_MEASURES, Measures, measures_of
-from app.reports.scope import REPORTABLE, ROWS, Scope
-from app.store.database import Database
+from app.reports.common.envelope import Scoped, scoped
+from app.reports.common.measures import SELECT_MEASURES, Measures, measures_of
+from app.reports.common.scope import REPORTABLE, ROWS, Scope
+from app.reports.common.types import Money
+from app.reports.health.report import ClientHealth, warnings_of
+from app.store.clickhouse.client import Database
 
 RefundBasis = Literal["event", "sale"]
 GroupBy = Literal["day", "week", "month", "connector", "product", "upsell_sequence"]

@@ -6,14 +6,14 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
-from app.connectors.zipify.statistics import REPORT, OfferCounts
+from app.connectors.zipify.files import REPORT, OfferCounts
 from app.grouping import grouped
-from app.reports.headings import Dated, dated
-from app.reports.health import ClientHealth, warnings_of
-from app.reports.measures import SELECT_MEASURES, measures_of
-from app.reports.scope import REPORTABLE, ROWS, Dates, Scope
-from app.reports.unavailable import UNAVAILABLE, with_reasons
-from app.store.database import Database
+from app.reports.common.envelope import Dated, dated
+from app.reports.common.measures import SELECT_MEASURES, measures_of
+from app.reports.common.scope import REPORTABLE, ROWS, Dates, Scope
+from app.reports.common.types import UNAVAILABLE, with_reasons
+from app.reports.health.report import ClientHealth, warnings_of
+from app.store.clickhouse.client import Database
 from app.store.store import Store
 
 OfferGroup = Literal["funnel", "offer", "device"]

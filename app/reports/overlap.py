@@ -7,9 +7,9 @@ from typing import Literal, NamedTuple
 from pydantic import BaseModel, Field
 
 from app.ledger.money import written
-from app.reports.fields import Money
-from app.reports.scope import REPORTABLE, ROWS, Scope
-from app.store.database import Database
+from app.reports.common.scope import REPORTABLE, ROWS, Scope
+from app.reports.common.types import Money
+from app.store.clickhouse.client import Database
 
 _HOUR_IN_MICROSECONDS = 3_600_000_000
 _SALE = f"{REPORTABLE} AND NOT (is_refund OR is_chargeback)"

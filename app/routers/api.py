@@ -10,8 +10,8 @@ from app.routers import (
     apply,
     backups,
     changes,
-    clearing,
     clients,
+    connector_data,
     connectors,
     explanations,
     failures,
@@ -23,19 +23,19 @@ from app.routers import (
     offers,
     orders,
     paid,
-    problems,
     pulls,
     reports,
     transactions,
     webhooks,
 )
-from app.routers.limits import ApiLimit, Queues, Work
-from app.routers.stalls import EndStalledTransfers
+from app.routers.common import errors
+from app.routers.common.concurrency import ApiLimit, Queues, Work
+from app.routers.common.stalls import EndStalledTransfers
 
 # In the order of the API reference, each with the limit that its requests count against. Those without one need no key.
 _RESOURCES = (
     (None, [webhooks]),
-    (Work.OTHER, [clients, connectors, apply, clearing, keys, imports, jobs, pulls, failures]),
+    (Work.OTHER, [clients, connectors, apply, connector_data, keys, imports, jobs, pulls, failures]),
     (Work.REPORT, [reports, paid, offers, transactions, orders, explanations, changes]),
     (Work.OTHER, [health]),
     (Work.DOWNLOAD, [backups]),
@@ -59,9 +59,9 @@ def create_app(lifespan: Lifespan[FastAPI] | None = None) -> FastAPI:
     for work, resources in _RESOURCES:
         limits = [Depends(ApiLimit(work))] if work else []
         for resource in resources:
-            app.include_router(resource.router, responses=problems.RESPONSES, dependencies=limits)
-    app.include_router(health.probes, responses=problems.RESPONSES)
-    problems.install(app)
+            app.include_router(resource.router, responses=errors.RESPONSES, dependencies=limits)
+    app.include_router(health.probes, responses=errors.RESPONSES)
+    errors.install(app)
     app.add_middleware(metrics.CountReplies)
     app.add_middleware(EndStalledTransfers)
     return app

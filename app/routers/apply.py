@@ -5,13 +5,13 @@ from typing import Annotated
 from fastapi import APIRouter
 from pydantic import Field
 
+from app.accounts.apply import Applied, apply
 from app.ledger.accounts import Address
-from app.pipeline.applying import Applied, apply
-from app.routers.bodies import JsonRoute
 from app.routers.clients import ClientChanges
+from app.routers.common.body_limits import JsonRoute
+from app.routers.common.dependencies import ADMIN, TheService
+from app.routers.common.schemas import NAME, NO_QUERY, Strict
 from app.routers.connectors import ConnectorChanges
-from app.routers.service import ADMIN, TheService
-from app.routers.shapes import NAME, NO_QUERY, Strict
 
 router = APIRouter(prefix="/v1", tags=["Clients"], dependencies=[*ADMIN, *NO_QUERY], route_class=JsonRoute)
 

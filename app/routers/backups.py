@@ -6,10 +6,10 @@ from fastapi import APIRouter
 from fastapi.responses import StreamingResponse
 from pydantic import BaseModel
 
-from app.routers.service import ADMIN, TheService
-from app.routers.shapes import NO_QUERY
-from app.store.backup import back_up
-from app.store.damage import accept_damage, find_corrupt_parts, find_damage, name_partitions
+from app.routers.common.dependencies import ADMIN, TheService
+from app.routers.common.schemas import NO_QUERY
+from app.store.backup.create import back_up
+from app.store.clickhouse.damage import accept_damage, find_corrupt_parts, find_damage, name_partitions
 
 router = APIRouter(include_in_schema=False)
 

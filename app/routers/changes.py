@@ -5,13 +5,13 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 from pydantic import Field
 
-from app.reports.changes import Changes, Position, changes, moment_of
-from app.reports.health import health_of
-from app.reports.scope import scope_of
-from app.reports.transactions import RowFilters
+from app.reports.changes.report import Changes, Position, changes, moment_of
+from app.reports.common.scope import scope_of
+from app.reports.health.report import health_of
+from app.reports.transactions.report import RowFilters
+from app.routers.common.dependencies import TheClient, TheService
+from app.routers.common.schemas import Paging, from_cursor, to_cursor
 from app.routers.reports import ClientsQuery
-from app.routers.service import TheClient, TheService
-from app.routers.shapes import Paging, from_cursor, to_cursor
 
 router = APIRouter(prefix="/v1/clients/{client}", tags=["Reports"])
 

@@ -7,11 +7,11 @@ from fastapi import APIRouter, Path
 from msgspec.structs import asdict
 from pydantic import BaseModel, Field
 
-from app.pipeline.accounts import put_client
-from app.reports.fields import Currency
-from app.routers.bodies import JsonRoute
-from app.routers.service import ADMIN, TheClient, TheService, VisibleClients
-from app.routers.shapes import NAME, NO_QUERY, Page, PartialUpdate, Zone
+from app.accounts.changes import put_client
+from app.reports.common.types import Currency
+from app.routers.common.body_limits import JsonRoute
+from app.routers.common.dependencies import ADMIN, TheClient, TheService, VisibleClients
+from app.routers.common.schemas import NAME, NO_QUERY, Page, PartialUpdate, Zone
 
 router = APIRouter(prefix="/v1/clients", tags=["Clients"], dependencies=NO_QUERY, route_class=JsonRoute)
 

@@ -9,13 +9,13 @@ import msgspec
 from fastapi import APIRouter, Path, Request
 from pydantic import AfterValidator, BaseModel, Field
 
+from app.accounts.changes import put_connector
 from app.connectors import VENDORS
 from app.ledger.accounts import Address, Connector, Role
-from app.pipeline.accounts import put_connector
-from app.reports.streams import LABEL, label_of
-from app.routers.bodies import JsonRoute
-from app.routers.service import ADMIN, TheClient, TheConnector, TheService
-from app.routers.shapes import NAME, NO_QUERY, Page, PartialUpdate, Zone
+from app.reports.paid.stream_selection import LABEL, label_of
+from app.routers.common.body_limits import JsonRoute
+from app.routers.common.dependencies import ADMIN, TheClient, TheConnector, TheService
+from app.routers.common.schemas import NAME, NO_QUERY, Page, PartialUpdate, Zone
 
 router = APIRouter(
     prefix="/v1/clients/{client}/connectors",

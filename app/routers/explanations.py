@@ -5,9 +5,9 @@ from typing import Annotated
 from fastapi import APIRouter, Path, Query
 from pydantic import Field
 
-from app.reports.explanation import Explanation, explanation
-from app.routers.service import TheClient, TheService
-from app.routers.shapes import Strict
+from app.reports.explain.report import Explanation, explanation
+from app.routers.common.dependencies import TheClient, TheService
+from app.routers.common.schemas import Strict
 
 router = APIRouter(prefix="/v1/clients/{client}", tags=["Reports"])
 

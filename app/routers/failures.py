@@ -7,11 +7,11 @@ import msgspec
 from fastapi import APIRouter, Query
 from pydantic import BaseModel, Field
 
-from app.ledger.row import Feed
+from app.ledger.models import Feed
+from app.routers.common.dependencies import ADMIN, TheConnector, TheService
+from app.routers.common.schemas import NO_QUERY, Page, Paging, from_cursor, to_cursor
 from app.routers.jobs import JobReply, start
-from app.routers.service import ADMIN, TheConnector, TheService
-from app.routers.shapes import NO_QUERY, Page, Paging, from_cursor, to_cursor
-from app.store.jobs import Retry
+from app.store.tables.jobs import Retry
 
 router = APIRouter(prefix="/v1/clients/{client}/connectors/{connector}/failures", tags=["Failures"])
 

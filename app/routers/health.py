@@ -6,11 +6,11 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, HTTPException, Query
 from pydantic import BaseModel, Field
 
-from app.reports.health import ClientHealth, health_of
-from app.reports.scope import Dates
-from app.routers.service import TheClient, TheService, VisibleClients
-from app.routers.shapes import NO_QUERY, Page
-from app.routers.vitals import TheVitals
+from app.reports.common.scope import Dates
+from app.reports.health.report import ClientHealth, health_of
+from app.routers.common.dependencies import TheClient, TheService, VisibleClients
+from app.routers.common.probes import TheVitals
+from app.routers.common.schemas import NO_QUERY, Page
 
 router = APIRouter(tags=["Health"])
 probes = APIRouter(tags=["Health"])

@@ -18,14 +18,14 @@ from app.pipeline.imports.destinations import Target
 from app.pipeline.imports.options import Upload
 from app.pipeline.imports.requests import accept_file, preview_file
 from app.pipeline.imports.undo import explain_no_undo, start_undo
-from app.reports.fields import Currency
-from app.routers.bodies import JsonRoute, limited, raw_body
+from app.reports.common.types import Currency
+from app.routers.common.body_limits import JsonRoute, limited, raw_body
+from app.routers.common.dependencies import ADMIN, Service, TheClient, TheConnector, TheService
+from app.routers.common.previews import PreviewReply, build_reply
+from app.routers.common.schemas import NAME, NO_QUERY, Page, Paging, Strict, Zone, from_cursor, to_cursor
 from app.routers.jobs import JobReply, reply_of
-from app.routers.previews import PreviewReply, build_reply
-from app.routers.service import ADMIN, Service, TheClient, TheConnector, TheService
-from app.routers.shapes import NAME, NO_QUERY, Page, Paging, Strict, Zone, from_cursor, to_cursor
-from app.store.import_history import PastImport
-from app.store.jobs import Absent, Import, ImportOptions
+from app.store.tables.import_history import PastImport
+from app.store.tables.jobs import Absent, Import, ImportOptions
 
 router = APIRouter(prefix="/v1/clients/{client}", tags=["Imports"], route_class=JsonRoute)
 _FILE = raw_body("application/octet-stream")

@@ -6,14 +6,14 @@ from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
 from app.ledger.accounts import Connector
-from app.pipeline.imports.layouts import describe_kind
+from app.pipeline.imports.detect_layout import describe_kind
 from app.pipeline.imports.options import write_options
-from app.reports.fields import Money
-from app.reports.health import Progress
-from app.routers.bodies import JsonRoute
-from app.routers.service import ADMIN, OnlyClient, Service, TheConnector, TheService
-from app.routers.shapes import NO_QUERY, Strict
-from app.store.jobs import Import, Job, JobStatus, Replay, Task
+from app.reports.common.types import Money
+from app.reports.health.report import Progress
+from app.routers.common.body_limits import JsonRoute
+from app.routers.common.dependencies import ADMIN, OnlyClient, Service, TheConnector, TheService
+from app.routers.common.schemas import NO_QUERY, Strict
+from app.store.tables.jobs import Import, Job, JobStatus, Replay, Task
 
 router = APIRouter(prefix="/v1", tags=["Jobs"], route_class=JsonRoute)
 _CONNECTOR = "/clients/{client}/connectors/{connector}"

@@ -5,8 +5,8 @@ from datetime import datetime
 from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
-from app.routers.service import ADMIN, TheClient, TheService
-from app.routers.shapes import NO_QUERY, Page
+from app.routers.common.dependencies import ADMIN, TheClient, TheService
+from app.routers.common.schemas import NO_QUERY, Page
 
 router = APIRouter(prefix="/v1/clients/{client}/keys", tags=["Keys"], dependencies=ADMIN + NO_QUERY)
 

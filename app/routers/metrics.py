@@ -11,9 +11,9 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, CollectorRegistry, Count
 from prometheus_client.core import GaugeMetricFamily, Metric
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from app.reports.metrics import GAUGES, Gauge, Reading
-from app.routers.service import MayName, TheService
-from app.routers.vitals import TheVitals
+from app.reports.health.metrics import GAUGES, Gauge, Reading
+from app.routers.common.dependencies import MayName, TheService
+from app.routers.common.probes import TheVitals
 
 router = APIRouter(include_in_schema=False)
 

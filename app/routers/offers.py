@@ -4,10 +4,10 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query
 
-from app.reports.health import health_of
+from app.reports.common.scope import scope_of
+from app.reports.health.report import health_of
 from app.reports.offers import Offers, OffersQuery, offers
-from app.reports.scope import scope_of
-from app.routers.service import TheClient, TheService
+from app.routers.common.dependencies import TheClient, TheService
 
 router = APIRouter(prefix="/v1/clients/{client}", tags=["Reports"])
 

@@ -4,15 +4,15 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Query
 
-from app.reports.health import health_of
+from app.reports.common.scope import scope_of
+from app.reports.health.report import health_of
 from app.reports.paid.acquisition import Acquisition, acquisition
+from app.reports.paid.ad_sales import AdSalesQuery, tracked
 from app.reports.paid.attribution import Attribution, AttributionQuery, attribution
-from app.reports.paid.evidence import AdSalesQuery, tracked
 from app.reports.paid.query import PaidQuery
-from app.reports.scope import scope_of
-from app.reports.transactions import Transaction, following_ad
-from app.routers.service import TheClient, TheService
-from app.routers.shapes import Page, Paging
+from app.reports.transactions.report import Transaction, following_ad
+from app.routers.common.dependencies import TheClient, TheService
+from app.routers.common.schemas import Page, Paging
 from app.routers.transactions import page_of
 
 router = APIRouter(prefix="/v1/clients/{client}", tags=["Reports"])

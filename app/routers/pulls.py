@@ -9,15 +9,15 @@ from fastapi import APIRouter, Query
 from pydantic import BaseModel, Field, HttpUrl
 
 from app.errors import Invalid, NotFound
+from app.ledger.models import Class, Status
 from app.ledger.money import written
-from app.ledger.row import Class, Status
-from app.pipeline.pulls.access import http_to, pulling_of
+from app.pipeline.pulls.http_client import http_to, pulling_of
 from app.pipeline.pulls.plans import confirmation, plan
-from app.reports.fields import Day, Money
-from app.routers.bodies import JsonRoute
+from app.reports.common.types import Day, Money
+from app.routers.common.body_limits import JsonRoute
+from app.routers.common.dependencies import ADMIN, TheConnector, TheService
+from app.routers.common.schemas import NO_QUERY, Paging, Strict, from_cursor, to_cursor
 from app.routers.jobs import JobReply, start
-from app.routers.service import ADMIN, TheConnector, TheService
-from app.routers.shapes import NO_QUERY, Paging, Strict, from_cursor, to_cursor
 
 router = APIRouter(
     prefix="/v1/clients/{client}/connectors/{connector}",

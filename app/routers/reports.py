@@ -5,14 +5,14 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 from pydantic import Field
 
-from app.reports.coverage import Coverage, coverage
-from app.reports.health import health_of
+from app.reports.common.scope import Dates, Filters, scope_of
+from app.reports.coverage.report import Coverage, coverage
+from app.reports.health.report import health_of
 from app.reports.lifecycle import GroupBy, Lifecycle, RefundBasis, lifecycle
 from app.reports.overlap import Overlap, overlaps
-from app.reports.reconciliation import Reconciliation, reconciliation
-from app.reports.scope import Dates, Filters, scope_of
-from app.routers.service import TheClient, TheService, VisibleClients
-from app.routers.shapes import Page, Paging, from_cursor, to_cursor
+from app.reports.reconciliation.report import Reconciliation, reconciliation
+from app.routers.common.dependencies import TheClient, TheService, VisibleClients
+from app.routers.common.schemas import Page, Paging, from_cursor, to_cursor
 
 router = APIRouter(prefix="/v1", tags=["Reports"])
 

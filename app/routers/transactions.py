@@ -7,12 +7,12 @@ from fastapi import APIRouter, Query
 from fastapi.responses import StreamingResponse
 from pydantic import Field
 
-from app.reports import export, transactions
-from app.reports.scope import Scope, scope_of
-from app.reports.transactions import FigureFilters, Position, Selection, Transaction, filtered
-from app.routers.service import TheClient, TheService
-from app.routers.shapes import Page, Paging, from_cursor, to_cursor
-from app.store.database import Database
+from app.reports.common.scope import Scope, scope_of
+from app.reports.transactions import export, report
+from app.reports.transactions.report import FigureFilters, Position, Selection, Transaction, filtered
+from app.routers.common.dependencies import TheClient, TheService
+from app.routers.common.schemas import Page, Paging, from_cursor, to_cursor
+from app.store.clickhouse.client import Database
 
 router = APIRouter(prefix="/v1/clients/{client}/transactions", tags=["Reports"])
 
@@ -33,7 +33,7 @@ def list_transactions(service: TheService, owner: TheClient, query: Annotated[Tr
     db, scope = service.store.db, scope_of(service.store, owner, query)
     if query.format in _EXPORTS:
         encode, media_type = _EXPORTS[query.format]
-        pages = transactions.pages(db, scope, filtered(scope, query))
+        pages = report.pages(db, scope, filtered(scope, query))
         # The first page is read now, while an error can still be a status.
         body = encode(chain([next(pages)], pages))
         name = f'attachment; filename="{owner.name}-transactions.{query.format}"'
@@ -43,6 +43,6 @@ def list_transactions(service: TheService, owner: TheClient, query: Annotated[Tr
 
 def page_of(db: Database, scope: Scope, wanted: Selection, paging: Paging) -> dict[str, Any]:
     after = from_cursor(paging.cursor, Position) if paging.cursor else None
-    rows = transactions.page(db, scope, wanted, after, paging.limit + 1)
-    cursor = to_cursor(transactions.position(rows[paging.limit - 1])) if len(rows) > paging.limit else None
-    return {"items": [transactions.shown(row) for row in rows[: paging.limit]], "next_cursor": cursor}
+    rows = report.page(db, scope, wanted, after, paging.limit + 1)
+    cursor = to_cursor(report.position(rows[paging.limit - 1])) if len(rows) > paging.limit else None
+    return {"items": [report.shown(row) for row in rows[: paging.limit]], "next_cursor": cursor}

@@ -7,11 +7,11 @@ from fastapi import APIRouter, HTTPException, Request, Response
 from fastapi.routing import APIRoute
 from pydantic import BaseModel, Field
 
-from app.connectors.contract import QUERY
+from app.connectors.base.contract import QUERY
 from app.ledger.accounts import Address
-from app.routers.bodies import limited, raw_body
-from app.routers.service import Service
-from app.store.incidents import IncidentKind
+from app.routers.common.body_limits import limited, raw_body
+from app.routers.common.dependencies import Service
+from app.store.tables.webhook_incidents import IncidentKind
 
 
 class _PlainRoute(APIRoute):

@@ -11,7 +11,7 @@ from datetime import UTC, datetime, timedelta
 from msgspec.structs import asdict
 
 from app.ledger.accounts import Address
-from app.store.database import OF_CONNECTOR, TIME, Database
+from app.store.clickhouse.client import OF_CONNECTOR, TIME, Database
 
 _TICK = timedelta(microseconds=1)
 _NEVER = datetime.min.replace(tzinfo=UTC)

@@ -5,9 +5,9 @@ it, or makes it null goes to the classifier, so a gap here costs time and nothin
 """
 
 from app.ledger.classifier import VERSION
-from app.ledger.row import WHOLE_ORDER
+from app.ledger.models import WHOLE_ORDER
 from app.ledger.windows import WINDOW
-from app.store.database import OF_CONNECTOR
+from app.store.clickhouse.client import OF_CONNECTOR
 
 BOUNDED = "max_bytes_before_external_group_by = 600000000, short_circuit_function_evaluation = 'disable'"
 """Groups beyond this size wait on disk. The conditions are so cheap that skipping some costs more than it saves."""

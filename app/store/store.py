@@ -1,28 +1,28 @@
 """Everything that is stored, opened once for each process."""
 
 from app.ledger.accounts import Address
-from app.store.absences import Absences
-from app.store.accounts import Accounts
-from app.store.activity import Activity
+from app.store.backup.restore import require_whole
+from app.store.clickhouse.client import Database
+from app.store.clickhouse.migrate import migrate
 from app.store.clock import ReceiptClock
-from app.store.database import Database
-from app.store.failures import Failures
-from app.store.files import Files
-from app.store.import_history import ImportHistory
-from app.store.inbox import Inbox
-from app.store.incidents import WebhookIncidents
-from app.store.jobs import Jobs
-from app.store.journal import Journal
-from app.store.merges import Merges
-from app.store.migrate import migrate
-from app.store.pulls import PullStates
-from app.store.read_keys import ReadKeys
-from app.store.rereads import Rereads
-from app.store.restore import require_whole
-from app.store.sales import Sales
-from app.store.snapshots import Snapshots
-from app.store.vault import Vault, bind
-from app.store.vendor_reports import VendorReports
+from app.store.encryption import Vault, bind
+from app.store.tables.accounts import Accounts
+from app.store.tables.activity import Activity
+from app.store.tables.failures import Failures
+from app.store.tables.files import Files
+from app.store.tables.identity_merges import Merges
+from app.store.tables.import_history import ImportHistory
+from app.store.tables.import_journal import Journal
+from app.store.tables.inbox import Inbox
+from app.store.tables.jobs import Jobs
+from app.store.tables.missing_records import Absences
+from app.store.tables.pull_states import PullStates
+from app.store.tables.read_keys import ReadKeys
+from app.store.tables.refetch_queue import Rereads
+from app.store.tables.sales import Sales
+from app.store.tables.snapshots import Snapshots
+from app.store.tables.vendor_reports import VendorReports
+from app.store.tables.webhook_incidents import WebhookIncidents
 
 
 class Store:

@@ -3,8 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from app.cli import applying
-from app.cli.listing import MAX_BYTES, ListingFile
+from app.cli.commands import apply as applying
+from app.cli.config_file import MAX_BYTES, ListingFile
 from app.errors import Problem
 from app.ledger.accounts import Address
 from tests.support.brand import ok

@@ -5,10 +5,10 @@ from zipfile import ZipFile
 
 import pytest
 
-from app.cli import backups
+from app.accounts.changes import put_client
+from app.cli.commands import backup
 from app.errors import Conflict, Invalid, NotFound
-from app.pipeline.accounts import put_client
-from app.store.database import Database
+from app.store.clickhouse.client import Database
 from app.store.store import Store
 from tests.support.brand import Brand, ok, sale
 from tests.support.files import workbook
@@ -58,11 +58,11 @@ def test_embedded_data_comes_back_with_its_keys_for_its_owner_alone(old, tmp_pat
 
 def test_embedded_data_moves_to_a_server_that_has_its_secret_key(old, server, monkeypatch, tmp_path, capsys):
     with pytest.raises(Invalid, match=r"unzip -p .*ledger.zip keys/secret_key"):
-        backups.restore(old / "ledger.zip")
+        backup.restore(old / "ledger.zip")
     monkeypatch.setenv("SALESLEDGER_SECRET_KEY", key := ZipFile(old / "ledger.zip").read("keys/secret_key").decode())
-    backups.restore(old / "ledger.zip")
+    backup.restore(old / "ledger.zip")
     assert [one.vendor for one in Store(server, key).accounts.connectors("acme")] == ["generic"]
-    backups.backup(shutil.copy(old / "ledger.zip", tmp_path / "server.zip"))
+    backup.backup(shutil.copy(old / "ledger.zip", tmp_path / "server.zip"))
     assert "does not hold SALESLEDGER_SECRET_KEY" in capsys.readouterr().out
 
 
@@ -72,14 +72,14 @@ def test_a_backup_that_fails_replaces_nothing(old, server, tmp_path):
     for (file, content), error in zip(files.items(), (NotFound, Conflict), strict=True):
         file.write_bytes(content)
         with pytest.raises(error):
-            backups.backup(file)
+            backup.backup(file)
     assert {file: file.read_bytes() for file in folder.iterdir()} == files
 
 
 def test_a_backup_does_not_replace_a_workbook(tmp_path):
     (file := tmp_path / "orders.xlsx").write_bytes(content := workbook(orders=[["order_id"], ["1"]]))
     with pytest.raises(Conflict, match="not an earlier backup"):
-        backups.backup(file)
+        backup.backup(file)
     assert file.read_bytes() == content
 
 
@@ -101,5 +101,5 @@ def test_a_store_that_began_afresh_does_not_replace_the_backup(old, server, tmp_
         put_client(store, "other", {})
     file = shutil.copy(old / "ledger.zip", tmp_path / "ledger.zip")
     with pytest.raises(Conflict, match="backup of other data"):
-        backups.backup(file)
+        backup.backup(file)
     assert file.read_bytes() == (old / "ledger.zip").read_bytes()

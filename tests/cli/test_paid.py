@@ -1,14 +1,14 @@
 """The commands about ads, called in this process against the running service."""
 
-from app.cli import paid
-from tests.support import figures
+from app.cli.commands import paid
+from tests.support import ad_metrics
 from tests.support.brand import sale
 from tests.support.commands import run
 
 
 def test_a_figure_that_is_missing_is_explained_below_the_table(runtime, admin, brand, monkeypatch):
-    winter = figures.snapshot("campaign", figures.fact(40, 90, campaign="11:[bold]Winter"))
-    figures.store(runtime, brand.add("meta", "meta_ads"), winter)
+    winter = ad_metrics.snapshot("campaign", ad_metrics.fact(40, 90, campaign="11:[bold]Winter"))
+    ad_metrics.store(runtime, brand.add("meta", "meta_ads"), winter)
     brand.send([sale("A", "50", utm_campaign="11"), sale("B", "7", customer="c2")])
 
     def lines(*words):

@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from app.connectors import VENDORS
-from app.pipeline.pulls import steps
+from app.pipeline.pulls import job as steps
 from tests.support.brand import ok
 from tests.vendors.simulator import PERSONAL, Reply
 

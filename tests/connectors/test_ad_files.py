@@ -4,8 +4,8 @@ from functools import partial
 import pytest
 
 from app.errors import Invalid
+from tests.support.ad_metrics import fact, snapshot
 from tests.support.ad_platforms import imported, spends
-from tests.support.figures import fact, snapshot
 from tests.support.files import previewed, workbook
 
 meta, google = partial(imported, "meta_ads"), partial(imported, "google_ads")

@@ -8,14 +8,13 @@ import pytest
 from msgspec.structs import replace
 
 from app.connectors import can_pull
-from app.connectors.cake import paging
-from app.connectors.cake.conversions import outcomes_of
-from app.connectors.cake.vendor import CAKE
-from app.connectors.contract import Days, Rejected
-from app.connectors.http import Busy, Incomplete, Refused
+from app.connectors.base.contract import Days, Rejected
+from app.connectors.base.http import Busy, Incomplete, Refused
+from app.connectors.cake import CAKE, client
+from app.connectors.cake.normalize import outcomes_of
 from app.files import load_json
 from app.ledger.classifier import classify
-from app.ledger.row import Class, Method, Status
+from app.ledger.models import Class, Method, Status
 from tests.connectors.contract import NOON, RANGE, Contract
 from tests.support.sources import http_to, source_of
 from tests.vendors.cake import EUR, USD, Cake, disposition, envelope, epoch, money
@@ -215,7 +214,7 @@ def test_pages_that_shift_skip_and_repeat_nothing(cake, api, shift, counts_pages
 
 
 def test_a_report_has_a_limit(cake, api, monkeypatch):
-    monkeypatch.setattr(paging, "MAX_ROWS", 2)
+    monkeypatch.setattr(client, "MAX_ROWS", 2)
     cake.page_size = 3
     for _ in range(6):
         cake.sell(AT, "1.00")

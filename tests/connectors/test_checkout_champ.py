@@ -5,16 +5,16 @@ from decimal import Decimal
 import pytest
 from msgspec.structs import replace
 
-from app.connectors.checkout_champ.summary import SUMMARY
-from app.connectors.checkout_champ.transactions import outcome_of
-from app.connectors.checkout_champ.vendor import CHECKOUT_CHAMP, KONNEKTIVE
-from app.connectors.contract import QUERY, Accepted, Days, Rejected, Reread
-from app.connectors.http import ATTEMPTS, Busy, Incomplete, Refused
+from app.connectors.base.contract import QUERY, Accepted, Days, Rejected, Reread
+from app.connectors.base.http import ATTEMPTS, Busy, Incomplete, Refused
+from app.connectors.checkout_champ import CHECKOUT_CHAMP, KONNEKTIVE
+from app.connectors.checkout_champ.metrics import SUMMARY
+from app.connectors.checkout_champ.normalize import outcome_of
 from app.errors import Invalid
 from app.ledger.accounts import Secrets
 from app.ledger.classifier import classify
-from app.ledger.records import supersedes
-from app.ledger.row import Class, Status, Trust
+from app.ledger.models import Class, Status, Trust
+from app.ledger.record_versions import supersedes
 from tests.connectors.contract import Contract
 from tests.support.sources import http_to, source_of
 from tests.vendors.checkout_champ import (

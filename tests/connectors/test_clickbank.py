@@ -9,15 +9,15 @@ from zoneinfo import ZoneInfo
 import msgspec
 import pytest
 
-from app.connectors.clickbank.transactions import outcome_of
-from app.connectors.clickbank.vendor import CLICKBANK
-from app.connectors.contract import Accepted, Days, Rejected
-from app.connectors.http import ATTEMPTS, Busy, Incomplete, Refused
+from app.connectors.base.contract import Accepted, Days, Rejected
+from app.connectors.base.http import ATTEMPTS, Busy, Incomplete, Refused
+from app.connectors.clickbank import CLICKBANK
+from app.connectors.clickbank.normalize.transactions import outcome_of
 from app.errors import Invalid
 from app.ledger.accounts import Secrets
 from app.ledger.classifier import classify
-from app.ledger.records import merge
-from app.ledger.row import Class, Feed, Status
+from app.ledger.models import Class, Feed, Status
+from app.ledger.record_versions import merge
 from tests.connectors.contract import PROVENANCE, Contract
 from tests.support.brand import eventually, ok, sample
 from tests.support.sources import http_to, source_of

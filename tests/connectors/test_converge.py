@@ -6,12 +6,12 @@ from itertools import permutations
 import pytest
 from msgspec.structs import replace
 
-from app.connectors.contract import Accepted, Merged, Rejected
-from app.connectors.converge.vendor import CONVERGE
+from app.connectors.base.contract import Accepted, Merged, Rejected
+from app.connectors.converge import CONVERGE
 from app.errors import Invalid
 from app.ledger.classifier import classify
-from app.ledger.records import merge
-from app.ledger.row import Feed
+from app.ledger.models import Feed
+from app.ledger.record_versions import merge
 from tests.connectors.contract import PushContract
 from tests.support.files import parquet, previewed, sheet
 from tests.support.sources import source_of

@@ -8,13 +8,13 @@ from itertools import permutations
 import pytest
 from pydantic import ValidationError
 
-from app.connectors.contract import Rejected
-from app.connectors.ga4.events import read_event
+from app.connectors.base.contract import Rejected
+from app.connectors.ga4.normalize.events import read_event
+from app.connectors.ga4.normalize.postprocess import restate
 from app.connectors.ga4.options import Ga4Options
-from app.connectors.ga4.siblings import restate
 from app.ledger.classifier import classify
-from app.ledger.records import merge
-from app.ledger.row import Feed
+from app.ledger.models import Feed
+from app.ledger.record_versions import merge
 from tests.support.sources import source_of
 from tests.vendors.ga4 import START, USER, as_json, intraday, item, modern, parameters, purchase, refund
 

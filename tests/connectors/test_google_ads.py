@@ -3,15 +3,15 @@ from datetime import timedelta
 import httpx
 import pytest
 
-from app.connectors import http
-from app.connectors.contract import Days, Rejected
-from app.connectors.google_ads.access import sign_in
-from app.connectors.google_ads.vendor import GOOGLE_ADS
-from app.connectors.http import Busy, Http, Incomplete, Refused, VendorError
+from app.connectors.base import http
+from app.connectors.base.contract import Days, Rejected
+from app.connectors.base.http import Busy, Http, Incomplete, Refused, VendorError
+from app.connectors.google_ads import GOOGLE_ADS
+from app.connectors.google_ads.options import sign_in
 from app.errors import Invalid
 from app.ledger.accounts import Secrets
+from tests.support.ad_metrics import DAY, fact, snapshot
 from tests.support.ad_platforms import paid, pulled, pulling, source, spends
-from tests.support.figures import DAY, fact, snapshot
 from tests.vendors.google_ads import CUSTOMER, GRANT, TOKEN, GoogleAds, failure
 from tests.vendors.simulator import Reply
 

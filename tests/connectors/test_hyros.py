@@ -7,17 +7,16 @@ import pytest
 from msgspec import Raw
 from msgspec.structs import replace
 
-from app.connectors.contract import Accepted, Days, Rejected, Reread
-from app.connectors.http import Busy, Incomplete, Refused
-from app.connectors.hyros import account, webhook
-from app.connectors.hyros.replies import BadRequest
-from app.connectors.hyros.sales import read_sale
-from app.connectors.hyros.vendor import HYROS
+from app.connectors.base.contract import Accepted, Days, Rejected, Reread
+from app.connectors.base.http import Busy, Incomplete, Refused
+from app.connectors.hyros import HYROS, client, webhook
+from app.connectors.hyros.client import BadRequest
+from app.connectors.hyros.normalize.sales import read_sale
 from app.errors import Invalid
 from app.ledger.accounts import Address, Secrets
 from app.ledger.classifier import classify
-from app.ledger.records import merge
-from app.ledger.row import Feed, Trust
+from app.ledger.models import Feed, Trust
+from app.ledger.record_versions import merge
 from tests.connectors.contract import NOON, Contract
 from tests.support.brand import sample
 from tests.support.sources import http_to, source_of
@@ -365,7 +364,7 @@ def test_a_null_cursor_ends_a_listing_and_a_repeated_one_fails_it(api, hyros):
 
 
 def test_a_listing_without_end_is_cut_off(api, hyros, monkeypatch):
-    monkeypatch.setattr(account, "MAX_PAGES", 3)
+    monkeypatch.setattr(client, "MAX_PAGES", 3)
     hyros.routes["/sales"] = lambda query: Reply({"result": [n := len(hyros.requests)], "nextPageId": str(n)})
     with pytest.raises(Incomplete, match="more than 3 pages"):
         list(api.created(SOURCE, ONE_DAY))

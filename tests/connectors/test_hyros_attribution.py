@@ -6,11 +6,11 @@ from zoneinfo import ZoneInfo
 import pytest
 from msgspec import Raw
 
-from app.connectors.contract import Days, Rejected
-from app.connectors.http import Incomplete, VendorError
-from app.connectors.hyros.credit import parents_of
-from app.connectors.hyros.vendor import HYROS
-from app.ledger.ads import Place, Snapshot
+from app.connectors.base.contract import Days, Rejected
+from app.connectors.base.http import Incomplete, VendorError
+from app.connectors.hyros import HYROS
+from app.connectors.hyros.normalize.credit import parents_of
+from app.ledger.ad_metrics import Place, Snapshot
 from tests.connectors.contract import NOON
 from tests.support.brand import sample
 from tests.support.sources import http_to, source_of

@@ -5,14 +5,14 @@ from decimal import Decimal
 
 import pytest
 
-from app.connectors.contract import Days, Rejected
-from app.connectors.http import Busy, Incomplete, Refused, VendorError
-from app.connectors.meta_ads.vendor import META_ADS
+from app.connectors.base.contract import Days, Rejected
+from app.connectors.base.http import Busy, Incomplete, Refused, VendorError
+from app.connectors.meta_ads import META_ADS
 from app.errors import Invalid
 from app.ledger.accounts import Secrets
+from tests.support.ad_metrics import DAY, fact, snapshot
 from tests.support.ad_platforms import paid, pulled, pulling, spends
 from tests.support.brand import sample
-from tests.support.figures import DAY, fact, snapshot
 from tests.vendors.meta_ads import ACCOUNT, TOKEN, MetaAds, error
 from tests.vendors.simulator import Reply
 

@@ -4,14 +4,14 @@ from decimal import Decimal
 import httpx
 import pytest
 
-from app.connectors.contract import Days, Rejected, Source
-from app.connectors.http import Busy, Http, Refused, VendorError
-from app.connectors.northbeam import account
-from app.connectors.northbeam.vendor import NORTHBEAM
+from app.connectors.base.contract import Days, Rejected, Source
+from app.connectors.base.http import Busy, Http, Refused, VendorError
+from app.connectors.northbeam import NORTHBEAM
+from app.connectors.northbeam import client as account
 from app.errors import Invalid
 from app.ledger.accounts import Client, Connector, Secrets
-from app.ledger.ads import Place, Snapshot
-from app.ledger.row import Feed
+from app.ledger.ad_metrics import Place, Snapshot
+from app.ledger.models import Feed
 from tests.support.files import previewed, sheet
 from tests.vendors.northbeam import LEVELS, SIGNATURE, Credit, Northbeam
 from tests.vendors.simulator import Reply

@@ -5,13 +5,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from app.connectors.contract import Accepted, Source
-from app.connectors.shopify.export import ORDERS_EXPORT
-from app.connectors.shopify.vendor import SHOPIFY
+from app.connectors.base.contract import Accepted, Source
+from app.connectors.shopify import SHOPIFY
+from app.connectors.shopify.files import ORDERS_EXPORT
 from app.errors import Invalid
 from app.ledger.accounts import Client, Connector, Role
-from app.ledger.records import is_change, merge
-from app.ledger.row import WHOLE_ORDER, Feed, Status
+from app.ledger.models import WHOLE_ORDER, Feed, Status
+from app.ledger.record_versions import is_change, merge
 from tests.support.files import net_revenue, previewed, rows_of, sheet, workbook
 from tests.vendors.shopify import line, order, refund, upsold, webhook
 from tests.vendors.shopify_admin import ShopifyAdmin

@@ -6,13 +6,13 @@ import httpx
 import pytest
 from msgspec.structs import replace
 
-from app.connectors.contract import Accepted, Days, Rejected, Reread, Source
-from app.connectors.http import Busy, Http, Incomplete, Refused
-from app.connectors.shopify import paging
-from app.connectors.shopify.vendor import SHOPIFY
+from app.connectors.base.contract import Accepted, Days, Rejected, Reread, Source
+from app.connectors.base.http import Busy, Http, Incomplete, Refused
+from app.connectors.shopify import SHOPIFY
+from app.connectors.shopify.client import paging
 from app.errors import Invalid
 from app.ledger.accounts import Client, Connector, Role, Secrets
-from app.ledger.row import Detail, Feed
+from app.ledger.models import Detail, Feed
 from tests.connectors.contract import Contract
 from tests.support.brand import eventually, ok
 from tests.vendors.shopify import SECRET, dispute, line, money_set, order, refund, upsold, webhook

@@ -5,14 +5,14 @@ from decimal import Decimal
 import pytest
 from msgspec.structs import replace
 
-from app.connectors.contract import Accepted, Days, Rejected
-from app.connectors.http import Busy, Incomplete, Refused
-from app.connectors.sticky import api as sticky_api
-from app.connectors.sticky.orders import order_state
-from app.connectors.sticky.vendor import STICKY, check_secrets, origin
+from app.connectors.base.contract import Accepted, Days, Rejected
+from app.connectors.base.http import Busy, Incomplete, Refused
+from app.connectors.sticky import STICKY, check_secrets, origin
+from app.connectors.sticky.client import api as sticky_api
+from app.connectors.sticky.normalize import order_state
 from app.errors import Invalid
 from app.ledger.accounts import Secrets
-from app.ledger.row import Status, Trust
+from app.ledger.models import Status, Trust
 from tests.connectors.contract import NOON, RANGE, Contract
 from tests.support.brand import ok, sample
 from tests.support.sources import http_to, source_of

@@ -11,18 +11,17 @@ from hypothesis import strategies as st
 from msgspec import Raw
 from msgspec.structs import replace
 
-from app.connectors.contract import Accepted, Days, Rejected, Reread
-from app.connectors.http import Busy, Incomplete, Pace, Refused
-from app.connectors.ultracart import api as ultracart_api
-from app.connectors.ultracart import webhook
-from app.connectors.ultracart.orders import outcomes_of
-from app.connectors.ultracart.replies import NotUnderstood
-from app.connectors.ultracart.vendor import ULTRACART
+from app.connectors.base.contract import Accepted, Days, Rejected, Reread
+from app.connectors.base.http import Busy, Incomplete, Pace, Refused
+from app.connectors.ultracart import ULTRACART, webhook
+from app.connectors.ultracart import client as ultracart_api
+from app.connectors.ultracart.client import NotUnderstood
+from app.connectors.ultracart.normalize.orders import outcomes_of
 from app.errors import Invalid, TooLarge
 from app.ledger.accounts import Secrets
 from app.ledger.classifier import classify
-from app.ledger.records import merge
-from app.ledger.row import Feed, Status
+from app.ledger.models import Feed, Status
+from app.ledger.record_versions import merge
 from tests.connectors.contract import NOON, Contract
 from tests.support.sources import http_to, source_of
 from tests.vendors.simulator import Reply

@@ -2,8 +2,8 @@
 
 import pytest
 
-from app.cli import offers
-from app.connectors.zipify.statistics import STATISTICS, OfferCounts
+from app.cli.commands import offers
+from app.connectors.zipify.files import STATISTICS, OfferCounts
 from app.errors import Invalid
 from tests.support.brand import sale
 from tests.support.commands import run

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests.support import figures
+from tests.support import ad_metrics
 from tests.support.brand import eventually, sale
 
 PRODUCT, CAMPAIGN = "<img src=x onerror=alert(1)>", "'></canvas><b>\"&amp;"
@@ -51,8 +51,8 @@ def test_from_signing_in_to_an_explanation_and_an_upload(page, brand, runtime):
 
     upsell = sale("B", "30.00", "2026-03-02T16:00:00Z", product_name=PRODUCT)
     brand.send([sale("A", "1200.50"), upsell, sale("C", "7.00", "2026-03-09T10:00:00Z")])
-    spend = figures.fact(40, 90, account="1:Tea", campaign=f"11:{CAMPAIGN}")
-    figures.store(runtime, brand.add("meta", "meta_ads"), figures.snapshot("campaign", spend))
+    spend = ad_metrics.fact(40, 90, account="1:Tea", campaign=f"11:{CAMPAIGN}")
+    ad_metrics.store(runtime, brand.add("meta", "meta_ads"), ad_metrics.snapshot("campaign", spend))
     net = page.locator(".headlines .big").first
 
     page.goto(f"clients/{brand.name}")

@@ -3,8 +3,9 @@ from decimal import Decimal
 
 import pytest
 
-from app.dashboard import figures, periods, tables, words
+from app.dashboard import formatting, periods
 from app.dashboard.periods import Period
+from app.dashboard.widgets import kpis, tables
 
 
 def period(text):
@@ -50,7 +51,7 @@ def test_a_week_at_either_end_is_cut_to_the_range():
     ],
 )
 def test_an_amount_is_written_exactly(value, currency, written):
-    assert words.money(Decimal(value), currency) == written
+    assert formatting.money(Decimal(value), currency) == written
 
 
 @pytest.mark.parametrize(
@@ -59,17 +60,17 @@ def test_an_amount_is_written_exactly(value, currency, written):
         ("150", "100", "+50.0%", "better"),
         ("-150", "-100", "+50.0%", "worse"),
         ("100", "100", "0.0%", None),
-        ("100", "0", words.DASH, None),
-        ("100", "-100", words.DASH, None),
+        ("100", "0", formatting.DASH, None),
+        ("100", "-100", formatting.DASH, None),
     ],
 )
 def test_a_change_is_a_share_only_where_that_means_something(now, before, text, tone):
-    moved = figures.change(tables.money(Decimal(now), "USD"), tables.money(Decimal(before), "USD"))
+    moved = kpis.change(tables.money(Decimal(now), "USD"), tables.money(Decimal(before), "USD"))
     assert (moved.text, moved.tone) == (text, tone)
 
 
 def test_a_rate_moves_by_points():
-    assert figures.change(tables.rate(0.25), tables.rate(0.2)).text == "+5.0 pts"
+    assert kpis.change(tables.rate(0.25), tables.rate(0.2)).text == "+5.0 pts"
 
 
 @pytest.mark.parametrize(
@@ -82,4 +83,4 @@ def test_a_rate_moves_by_points():
     ],
 )
 def test_an_imports_message_names_the_forms_fields_without_a_shells_quotes(message, shown):
-    assert words.in_the_form(message) == shown
+    assert formatting.in_the_form(message) == shown

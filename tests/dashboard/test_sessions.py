@@ -5,10 +5,10 @@ from dataclasses import replace
 import httpx
 import pytest
 
-from app.cli.runtime import as_command, serving
 from app.dashboard import sessions
 from app.dashboard.site import PAGES
-from app.store.folder import Folder
+from app.runtime import as_command, serving
+from app.store.data_dir import Folder
 from app.store.store import Store
 from tests.dashboard.pages import fields, links, words
 from tests.support.brand import ok, sale

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from app.cli import damage
+from app.cli.commands import damage
 from tests.support.brand import Brand, ok, sale
 from tests.support.commands import run
 from tests.support.installation import new_database, service_on

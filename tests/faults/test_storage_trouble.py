@@ -10,14 +10,15 @@ import pytest
 
 from app.errors import StorageUnavailable
 from app.ledger.accounts import Address
-from app.pipeline import patience, writer
-from app.pipeline.crew import Crew
-from app.pipeline.imports import steps
+from app.pipeline.imports import job
 from app.pipeline.leases import LocalLeases
-from app.store import database
+from app.pipeline.webhooks import intake
+from app.pipeline.writer import writer
+from app.store.clickhouse import client
 from tests.support.brand import Brand, ok, sale
 from tests.support.processes import KEYS, Command, in_threads
 from tests.vendors.generic import webhook
+from workers.tasks import Crew
 
 FILE = "order_id,amount\nfile,5.00\n"
 
@@ -83,10 +84,10 @@ def test_clickhouse_keeping_its_last_space_fails_no_delivery(unattended):
 
 
 def test_an_import_waits_out_a_workers_full_disk(brand, monkeypatch):
-    files = [partial(open, "/dev/full", "r+b"), steps.TemporaryFile]
+    files = [partial(open, "/dev/full", "r+b"), job.TemporaryFile]
     if not Path("/dev/full").exists():
         pytest.skip("this system has no /dev/full")
-    monkeypatch.setattr(steps, "TemporaryFile", lambda: files.pop(0)())
+    monkeypatch.setattr(job, "TemporaryFile", lambda: files.pop(0)())
     assert (brand.load(FILE)["status"], brand.totals(), files) == ("succeeded", "5.00", [])
 
 
@@ -105,11 +106,11 @@ def test_a_clickhouse_that_hangs_does_not_hold_a_vendor(meddled_url, redis, monk
     unknown = known.add("second", role="revenue")
     ok(known.post(*webhook(sale("a", "10.00"))))
     with monkeypatch.context() as patch:
-        patch.setattr(patience, "SECONDS", 0.2)
+        patch.setattr(intake, "SECONDS", 0.2)
         hangs.set()
         for brand in (known, unknown):
             assert_told_to_retry(brand.post(*webhook(sale("b", "20.00"))))
-        patch.setattr(database, "_SHORT_SECONDS", 1)
+        patch.setattr(client, "_SHORT_SECONDS", 1)
         assert_told_to_retry(admin.get("/readyz"))
         hangs.clear()
     # The connections that hung still do.

@@ -1,7 +1,7 @@
 import pytest
 
 from app.ledger.classifier import classify
-from app.ledger.row import Class, Status, Trust
+from app.ledger.models import Class, Status, Trust
 from tests.support.rows import row
 
 DAYS = ["Mon", "Tue", "Wed", "Thu"]

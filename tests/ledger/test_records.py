@@ -3,8 +3,8 @@ from itertools import permutations
 
 import pytest
 
-from app.ledger.records import merge
-from app.ledger.row import WHOLE_ORDER, Detail, Feed, Status
+from app.ledger.models import WHOLE_ORDER, Detail, Feed, Status
+from app.ledger.record_versions import merge
 from tests.support.rows import MONDAY, row
 
 

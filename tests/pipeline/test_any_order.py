@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 
 from app.connectors.generic.webhook import read
 from app.ledger.accounts import Address
-from app.ledger.row import Feed
-from app.pipeline.failures import Batch
+from app.ledger.models import Feed
 from app.pipeline.leases import Lease
-from app.pipeline.writer import Writer, source_of
+from app.pipeline.writer.failures import Batch
+from app.pipeline.writer.writer import Writer, source_of
 from tests.support.reference import FIELDS, ledger_of
 from tests.vendors.generic import webhook
 

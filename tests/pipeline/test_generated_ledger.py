@@ -1,6 +1,6 @@
 from app.ledger.accounts import Address
 from app.ledger.classifier import classify
-from app.ledger.row import rows_of
+from app.ledger.models import rows_of
 from benchmarks.ledger import fill
 
 

@@ -10,8 +10,8 @@ from msgspec.structs import replace
 from app.connectors import VENDORS
 from app.ledger.accounts import Address
 from app.ledger.classifier import classify
-from app.ledger.row import WHOLE_ORDER, Class, Method, Status, Trust, Verdict, rows_of
-from app.store.sales import encode
+from app.ledger.models import WHOLE_ORDER, Class, Method, Status, Trust, Verdict, rows_of
+from app.store.tables.sales import encode
 from tests.support.rows import MONDAY, row
 
 HOURS = [0, 0, 0, 1, 1, 23, 24, 24.5, 25, 48, 49, 99]

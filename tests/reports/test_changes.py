@@ -6,17 +6,17 @@ from decimal import Decimal
 import pytest
 from msgspec.structs import replace
 
-from app.connectors import rows
-from app.connectors.contract import Accepted
+from app.connectors.base import rows
+from app.connectors.base.contract import Accepted
 from app.connectors.generic.webhook import read
 from app.ledger.accounts import Address
-from app.ledger.row import Feed
-from app.pipeline.failures import Batch
+from app.ledger.models import Feed
 from app.pipeline.leases import Lease
-from app.pipeline.writer import Writer, source_of
-from app.store.clearing import delete_data
-from app.store.sales import encode
-from app.store.sales_log import SalesLog
+from app.pipeline.writer.failures import Batch
+from app.pipeline.writer.writer import Writer, source_of
+from app.store.retention import delete_data
+from app.store.tables.audit_log import SalesLog
+from app.store.tables.sales import encode
 from tests.support.brand import sale
 
 MARCH = {"start": "2026-03-01", "end": "2026-03-31"}

@@ -8,10 +8,11 @@ from msgspec.structs import replace
 
 from app.ledger import accounts
 from app.ledger.accounts import Address
-from app.pipeline import intake
 from app.pipeline.imports import requests
-from app.reports.feeds import find_silences, find_usual_gap
-from app.store import activity, expiry, inbox
+from app.pipeline.webhooks import intake
+from app.reports.health.feeds import find_silences, find_usual_gap
+from app.store import retention
+from app.store.tables import activity, inbox
 from tests.support.brand import SECRETS, ok, sale
 from tests.vendors import generic
 from tests.vendors.checkout_champ import CheckoutChamp
@@ -122,7 +123,7 @@ def test_a_feed_that_is_quiet_for_far_longer_than_usual_is_stale(brand, runtime,
     store.inbox.add(entries)
     if quiet_days > 30:
         # As when the bodies have expired.
-        activity.keep_webhook_hours(store.db, now - expiry.KEEP)
+        activity.keep_webhook_hours(store.db, now - retention.KEEP)
         store.db.execute(f"ALTER TABLE inbox DELETE WHERE client = '{brand.name}' SETTINGS mutations_sync = 2")
     monkeypatch.setattr(inbox, "_READ_WHOLE", timedelta())
     assert get_connector(brand)["status"] == status

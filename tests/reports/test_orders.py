@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from app.reports import orders
+from app.reports.orders import report
 from tests.support.brand import Brand, sale
 
 MEASURES = ("net_revenue", "refund_amount", "chargeback_amount")
@@ -149,7 +149,7 @@ def test_a_page_reads_only_its_customers(brand, runtime):
         """,
         client=brand.name,
     )
-    sql = f"SELECT running_totals.transactions FROM {orders._MODEL} SETTINGS max_rows_to_read = {rows // 2}"
+    sql = f"SELECT running_totals.transactions FROM {report._MODEL} SETTINGS max_rows_to_read = {rows // 2}"
     try:
         assert db.column(int, sql, client=brand.name, connector="generic", dedupe=False, orders=["50000"]) == [3]
     finally:

@@ -4,10 +4,10 @@ from functools import partial
 import pytest
 
 from app.reports.paid.query import FILTERS
-from app.reports.paid.ties import Directory
-from tests.support import figures
+from app.reports.paid.utm_matching import Directory
+from tests.support import ad_metrics
+from tests.support.ad_metrics import DAY, fact, snapshot
 from tests.support.brand import ok, sale
-from tests.support.figures import DAY, fact, snapshot
 
 COMMERCE = ("commerce_initial_revenue", "commerce_upsell_revenue", "commerce_roas")
 VIDEO = {"account": "1:Tea", "campaign": "11:Winter", "adset": "21:Broad", "ad": "31:Video"}
@@ -17,7 +17,7 @@ WINTER = {"account": "1:Tea", "campaign": "11:Winter"}
 
 @pytest.fixture
 def keep(runtime):
-    return partial(figures.store, runtime)
+    return partial(ad_metrics.store, runtime)
 
 
 @pytest.fixture
@@ -27,7 +27,7 @@ def meta(brand):
 
 @pytest.fixture
 def credit(runtime):
-    return partial(figures.credit, runtime)
+    return partial(ad_metrics.credit, runtime)
 
 
 def paid(brand, *columns, **query):

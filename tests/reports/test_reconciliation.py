@@ -4,11 +4,11 @@ from decimal import Decimal
 
 import pytest
 
-from app.cli import reconciling
+from app.cli.commands import reconcile
 from app.ledger.accounts import Address
 from app.ledger.classifier import classify
-from app.reports import stated_totals
-from app.store.sales import encode
+from app.reports.reconciliation import queries
+from app.store.tables.sales import encode
 from tests.support.brand import sale
 from tests.support.commands import run
 from tests.support.rows import row
@@ -93,12 +93,12 @@ def test_rows_that_miss_their_total_are_named_even_if_they_cancel_out(brand, run
         line("next day", "1", "1", "8", hour=24),
     )
     assert days(brand) == {"2026-03-02": "140.00 0.00 -17.00 123.00 0.00", "2026-03-03": "8.00 0.00 17.00 18.00 7.00"}
-    monkeypatch.setattr(stated_totals, "ORDERS_A_DAY", 2)
+    monkeypatch.setattr(queries, "ORDERS_A_DAY", 2)
     first = brand.get("reports/reconciliation")["rows"][0]
     assert [(one["order_id"], one["remainder"]) for one in first["orders"]] == [("short", "3.00"), ("over", "-2.00")]
     assert (first["unbalanced_orders"], "3 orders" in first["explanation"]) == (3, True)
 
-    result = run(reconciling, monkeypatch, brand.http, "reconcile", f"--client={brand.name}")
+    result = run(reconcile, monkeypatch, brand.http, "reconcile", f"--client={brand.name}")
     assert result.exit_code == 1
     assert re.search(r"Total +148.00 +0.00 +0.00 +141.00 +7.00", result.output)
     assert re.search(r"2026-03-03 +next day +8.00 +1.00 +7.00", result.output)
@@ -133,7 +133,7 @@ def test_the_vendors_summary_is_compared_over_its_own_days_and_shows_what_never_
         ("2026-03-06", "8.00", "1.00", "7.00", False),
         ("2026-03-07", "3.00", "0.00", None, False),
     ]
-    result = run(reconciling, monkeypatch, brand.http, "reconcile", f"--client={brand.name}")
+    result = run(reconcile, monkeypatch, brand.http, "reconcile", f"--client={brand.name}")
     assert (result.exit_code, "differs in new sales by 7.00" in result.output) == (0, True)
 
 

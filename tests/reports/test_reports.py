@@ -7,7 +7,7 @@ import pytest
 from msgspec.structs import replace
 
 from app.ledger.accounts import Address
-from app.reports import transactions
+from app.reports.transactions import report as transactions
 from tests.support.brand import Brand, ok, sale
 from tests.vendors.generic import webhook
 

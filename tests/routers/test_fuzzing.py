@@ -10,8 +10,9 @@ import schemathesis
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
-from app.connectors import VENDORS, http
-from tests.support import figures
+from app.connectors import VENDORS
+from app.connectors.base import http
+from tests.support import ad_metrics
 from tests.support.brand import Brand, sale
 from tests.support.installation import new_database, service_on
 from tests.vendors import shopify
@@ -42,8 +43,8 @@ def service(runtime):
             credentials = {"shop": "tea.myshopify.com", "access_token": "a-token"}
             store = brand.add("shopify", "shopify", role="revenue", credentials=credentials, pull_every=0)
             store.deliver(shopify.webhook("orders/paid", shopify.order("10.00", shopify.line(1, "10.00"))))
-            credit = figures.snapshot("campaign", figures.fact(1, 2, 1, campaign="1:a"), model="m", mode="m")
-            figures.store(admin.runtime, brand.add("hyros", "hyros", pull_every=0), credit)
+            credit = ad_metrics.snapshot("campaign", ad_metrics.fact(1, 2, 1, campaign="1:a"), model="m", mode="m")
+            ad_metrics.store(admin.runtime, brand.add("hyros", "hyros", pull_every=0), credit)
             admin.job = brand.replay()["id"]
             yield admin
 

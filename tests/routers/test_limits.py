@@ -7,9 +7,10 @@ from threading import Event
 
 import pytest
 
-from app.routers import limits, reports, stalls
+from app.routers import reports
 from app.routers.api import create_app
-from app.store.refusals import StorageRefused, describe_permanent_error
+from app.routers.common import concurrency, stalls
+from app.store.clickhouse.errors import StorageRefused, describe_permanent_error
 from tests.support.brand import eventually, ok, sale
 
 
@@ -25,7 +26,7 @@ def slow_reports(monkeypatch):
 @pytest.mark.parametrize(("is_read_key", "share", "refusal"), [(False, 1, 503), (True, 2, 429)])
 def test_reports_past_the_limit_are_refused_and_intake_goes_on(brand, slow_reports, is_read_key, share, refusal):
     headers = {"Authorization": f"Bearer {ok(brand.http.post(f'{brand.path}/keys'))['key']}"} if is_read_key else {}
-    admitted = sum(limits.LIMITS[limits.Work.REPORT]) // share
+    admitted = sum(concurrency.LIMITS[concurrency.Work.REPORT]) // share
     with ThreadPoolExecutor(admitted + 3) as pool:
         path = f"{brand.path}/reports/lifecycle"
         asked = [pool.submit(brand.http.get, path, headers=headers) for _ in range(admitted + 3)]

@@ -12,8 +12,8 @@ from prometheus_client.parser import text_string_to_metric_families
 from pydantic import SecretStr
 
 from app.ledger.accounts import Address
-from app.reports.metrics import readings
-from app.routers import vitals
+from app.reports.health.metrics import readings
+from app.routers.common import probes as vitals
 from tests.support.brand import Brand, ok, sale
 from tests.support.installation import new_database, service_on, without_jobs
 from tests.support.processes import RedisServer

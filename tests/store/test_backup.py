@@ -8,17 +8,17 @@ import pytest
 
 from app.errors import Conflict, Invalid, NotFound, StorageUnavailable
 from app.ledger.accounts import Address
-from app.store import archive as archives
-from app.store.archive import Archive
-from app.store.backup import back_up
-from app.store.database import Database
-from app.store.jobs import Clear, Job
-from app.store.migrate import migrate, migrations
-from app.store.restore import restore
+from app.store.backup import archive as archives
+from app.store.backup.archive import Archive
+from app.store.backup.create import back_up
+from app.store.backup.restore import restore
+from app.store.clickhouse.client import Database
+from app.store.clickhouse.introspect import tables_of
+from app.store.clickhouse.migrate import migrate, migrations
+from app.store.encryption import Vault, bind
 from app.store.store import Store
-from app.store.tables import tables_of
-from app.store.vault import Vault, bind
-from tests.support import figures
+from app.store.tables.jobs import Clear, Job
+from tests.support import ad_metrics
 from tests.support.brand import Brand, ok, sale
 from tests.support.installation import new_database, service_on, without_jobs
 from tests.support.processes import SECRET_KEY
@@ -74,8 +74,8 @@ def saved(runtime):
         ok(brand.post(*webhook(sale("a", "35.00"))))
         brand.upload("order_id,amount\nf,5.00\ng,x\n")
         brand.work()
-        facts = figures.fact("1.000000000001", None, campaign="1:it's\t\\")
-        figures.store(admin.runtime, brand, figures.snapshot("campaign", facts))
+        facts = ad_metrics.fact("1.000000000001", None, campaign="1:it's\t\\")
+        ad_metrics.store(admin.runtime, brand, ad_metrics.snapshot("campaign", facts))
         ok(brand.post(*webhook(sale("b", "20.00", "2026-03-02T11:00:00Z"))))
         changes = brand.get("changes", since=since)
         yield SimpleNamespace(content=backup_of(db), rows=rows_of(db), key=key, since=since, changes=changes)

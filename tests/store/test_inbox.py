@@ -7,9 +7,9 @@ import pytest
 from msgspec.structs import replace
 
 from app.ledger.accounts import Address
-from app.store.database import Database
-from app.store.inbox import Inbox
+from app.store.clickhouse.client import Database
 from app.store.store import Store
+from app.store.tables.inbox import Inbox
 from tests.support.processes import SECRET_KEY
 
 QUIET, BUSY = Address("c", "quiet"), Address("c", "busy")

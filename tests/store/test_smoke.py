@@ -10,12 +10,12 @@ from pathlib import Path
 
 import pytest
 
-from app.cli.runtime import as_worker
-from app.store.archive import Archive
-from app.store.backup import back_up
-from app.store.database import Database
-from app.store.expiry import expire
-from app.store.restore import restore
+from app.runtime import as_worker
+from app.store.backup.archive import Archive
+from app.store.backup.create import back_up
+from app.store.backup.restore import restore
+from app.store.clickhouse.client import Database
+from app.store.retention import expire
 from tests.support.brand import Brand, ok, sale
 from tests.support.clickhouse_http import clickhouse_with_grants
 from tests.support.processes import RedisServer, in_threads

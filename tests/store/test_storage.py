@@ -3,8 +3,8 @@
 from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
 
-from app.store import sales
-from app.store.sales import COLUMNS
+from app.store.tables import sales
+from app.store.tables.sales import COLUMNS
 from tests.support.brand import sale
 from tests.vendors.generic import webhook
 

@@ -5,11 +5,11 @@ from datetime import UTC, datetime
 import httpx
 
 from app.connectors import VENDORS
-from app.connectors.contract import Days, Source
-from app.connectors.http import Http
+from app.connectors.base.contract import Days, Source
+from app.connectors.base.http import Http
 from app.ledger.accounts import Client, Connector, Secrets
-from app.ledger.row import Feed
-from tests.support.figures import DAY
+from app.ledger.models import Feed
+from tests.support.ad_metrics import DAY
 from tests.support.files import sheet
 
 NOW = datetime(2026, 9, 1, tzinfo=UTC)

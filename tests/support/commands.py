@@ -5,7 +5,7 @@ from contextlib import nullcontext
 from typer.testing import CliRunner
 
 from app.cli.api import Api
-from app.cli.commands import commands
+from app.cli.application import commands
 
 
 def run(module, monkeypatch, admin, *arguments, typed=None, **environment):

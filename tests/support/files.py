@@ -15,11 +15,11 @@ from app.files.parsed_table import Hints, read_sheet
 from app.ledger.accounts import Client
 from app.pipeline.imports.contents import read_contents, refuse_unreadable
 from app.pipeline.imports.destinations import Destination, Target, draft_connector
-from app.pipeline.imports.layouts import find_layout, open_upload
+from app.pipeline.imports.detect_layout import find_layout, open_upload
 from app.pipeline.imports.options import Upload
 from app.pipeline.imports.previews import Preview, build_source
 from app.pipeline.imports.uploads import Inspection, build_task
-from app.store.jobs import ImportOptions
+from app.store.tables.jobs import ImportOptions
 
 LIMIT = 16 << 20
 

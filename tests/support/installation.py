@@ -3,12 +3,12 @@
 import uuid
 from contextlib import contextmanager
 
-from app.cli.runtime import Runtime, as_service, serving
-from app.pipeline.crew import Crew
 from app.pipeline.leases import LocalLeases
-from app.store.database import Database
+from app.runtime import Runtime, as_service, serving
+from app.store.clickhouse.client import Database
 from app.store.store import Store
 from tests.support.processes import ADMIN_KEY, SECRET_KEY, admin_of
+from workers.tasks import Crew
 
 
 def new_database(runtime):

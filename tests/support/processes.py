@@ -11,7 +11,7 @@ from pathlib import Path
 import httpx
 from redis import Redis, RedisError
 
-from app.cli.runtime import as_service, open_runtime, serving
+from app.runtime import as_service, open_runtime, serving
 from app.settings import Settings
 from tests.support.brand import eventually
 

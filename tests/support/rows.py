@@ -3,7 +3,7 @@
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 
-from app.ledger.row import Feed, Row, Trust
+from app.ledger.models import Feed, Row, Trust
 
 MONDAY = datetime(2026, 3, 2, tzinfo=UTC)
 

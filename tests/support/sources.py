@@ -5,10 +5,10 @@ from contextlib import contextmanager
 import httpx
 
 from app.connectors import VENDORS
-from app.connectors.contract import Source
-from app.connectors.http import Http
+from app.connectors.base.contract import Source
+from app.connectors.base.http import Http
 from app.ledger.accounts import Client, Connector, Role, Secrets
-from app.ledger.row import Feed
+from app.ledger.models import Feed
 
 
 def source_of(vendor, at, feed=Feed.PULL, credentials=None, secret=None, client=None, **settings):

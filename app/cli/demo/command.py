@@ -11,16 +11,16 @@ from datetime import UTC, datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from app.cli import screen
+from app.cli import console
 from app.cli.api import Api, path_of
+from app.cli.commands.reports import show_report
+from app.cli.commands.serve import Port, until_interrupted
 from app.cli.demo import fernleaf, ridgeway
 from app.cli.demo.brand import Brand, Webhook
-from app.cli.reading import show_report
-from app.cli.runtime import as_service, open_runtime, serving
-from app.cli.services import Port, until_interrupted
 from app.errors import Conflict
+from app.runtime import as_service, open_runtime, serving
 from app.settings import Settings
-from app.store.folder import Folder
+from app.store.data_dir import Folder
 
 # Under httpx's 20 kept connections. With more, its pool closes some that another thread is about to use.
 _SENDERS = 16
@@ -57,7 +57,7 @@ def _feed(api: Api, brand: Brand) -> None:
         path = f"/v1/webhooks/{brand.name}/{webhook.connector}"
         api.call("POST", path, content=webhook.body, headers=webhook.headers)
 
-    with screen.progress(f"Sending {brand.name}'s webhooks") as show, ThreadPoolExecutor(_SENDERS) as pool:
+    with console.progress(f"Sending {brand.name}'s webhooks") as show, ThreadPoolExecutor(_SENDERS) as pool:
         for sent, _ in enumerate(pool.map(send, brand.webhooks), 1):
             show(sent, len(brand.webhooks))
     for file in brand.files:
@@ -66,13 +66,13 @@ def _feed(api: Api, brand: Brand) -> None:
     while api.call("GET", f"{path_of(brand.name)}/sync-health")["pending"]:
         time.sleep(0.1)
     sent_in = f"{len(brand.webhooks):,} webhooks and {len(brand.files)} files"
-    screen.say(f"An invented brand sent {sent_in}: {brand.story}.\n")
+    console.say(f"An invented brand sent {sent_in}: {brand.story}.\n")
 
 
 def _suggest(url: str, folder: Path, key: str, client: str) -> None:
     command = shlex.quote(sys.argv[0])
-    screen.say("Try next, in another terminal:", "bold")
-    screen.say(f"""
+    console.say("Try next, in another terminal:", "bold")
+    console.say(f"""
   export SALESLEDGER_DATA_DIR={shlex.quote(str(folder))}
   {command} report --client {client} --group-by product
   {command} paid-acquisition --client {client} --grain campaign
@@ -81,6 +81,6 @@ def _suggest(url: str, folder: Path, key: str, client: str) -> None:
   curl -H "Authorization: Bearer {key}" \\
     "{url}/v1/clients/{client}/transactions?transaction_class=upsell&format=csv"
 """)
-    screen.say(f"The dashboard is at {url}/", "bold")
-    screen.say(f"Sign in with this key: {key}", "bold")
-    screen.say(f"The API reference, at {url}/docs, takes the same key. Ctrl-C stops the demo and deletes its data.")
+    console.say(f"The dashboard is at {url}/", "bold")
+    console.say(f"Sign in with this key: {key}", "bold")
+    console.say(f"The API reference, at {url}/docs, takes the same key. Ctrl-C stops the demo and deletes its data.")

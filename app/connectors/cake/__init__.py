@@ -1,0 +1,23 @@
+"""CAKE as a vendor: a tracker, with a host for each account."""
+
+from functools import partial
+
+from app.connectors.base import postbacks
+from app.connectors.base.contract import Pulling, Vendor
+from app.connectors.cake.client import CakeApi
+from app.connectors.cake.normalize import CakeOptions
+
+CAKE = Vendor(
+    verify=postbacks.verify,
+    keep=postbacks.keep,
+    read=partial(postbacks.read, ["conversion_id"]),
+    pulling=Pulling(
+        origin=lambda credentials: "" if credentials.get("api_key") else None,
+        api=CakeApi,
+        needs="api_key, and the address of your CAKE instance as the connector's base_url",
+        campaign_key="campaign_id",
+    ),
+    is_tracker=True,
+    options=CakeOptions,
+    credentials=frozenset({"api_key"}),
+)

@@ -1,0 +1,40 @@
+"""Checkout Champ and Konnektive: one service, at two addresses."""
+
+from functools import partial
+
+from app.connectors.base import postbacks
+from app.connectors.base.contract import Pulling, Vendor
+from app.connectors.checkout_champ.client import TransactionsApi
+from app.connectors.checkout_champ.metrics import SUMMARY
+from app.errors import Invalid
+from app.ledger.accounts import Secrets
+
+_CREDENTIALS = frozenset({"login_id", "password"})
+
+
+def _check_secrets(secrets: Secrets) -> None:
+    if "&" in secrets.credentials.get("password", ""):
+        raise Invalid("The vendor does not accept & in an API user's password. Give the user one without it.")
+
+
+def _at(origin: str) -> Vendor:
+    return Vendor(
+        verify=postbacks.verify,
+        keep=postbacks.keep,
+        # A postback's `orderId` is another, numeric id, which the ledger does not use.
+        read=partial(postbacks.read, ["clientOrderId"]),
+        pulling=Pulling(
+            origin=lambda credentials: origin if all(map(credentials.get, _CREDENTIALS)) else None,
+            api=TransactionsApi,
+            needs="login_id and password",
+            figures=SUMMARY,
+            campaign_key="campaignId",
+        ),
+        usual_zone="America/New_York",
+        credentials=_CREDENTIALS,
+        check_secrets=_check_secrets,
+    )
+
+
+CHECKOUT_CHAMP = _at("https://api.checkoutchamp.com")
+KONNEKTIVE = _at("https://api.konnektive.com")

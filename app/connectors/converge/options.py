@@ -1,6 +1,6 @@
 """What a Converge connector can be told about its events."""
 
-from app.connectors.contract import Options
+from app.connectors.base.contract import Options
 
 
 class ConvergeOptions(Options):

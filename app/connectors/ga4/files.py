@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from app.connectors.contract import FileKind, Outcome, Rejected, Source
-from app.connectors.ga4.events import EVENT_NAMES, read_event
-from app.connectors.ga4.schema import Event
+from app.connectors.base.contract import FileKind, Outcome, Rejected, Source
+from app.connectors.ga4.normalize.events import EVENT_NAMES, read_event
+from app.connectors.ga4.schemas import Event
 from app.errors import Invalid
 from app.files import Column, Holds, Sheet
 

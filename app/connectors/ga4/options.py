@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import Field, StrictBool, StringConstraints
 
-from app.connectors.contract import Options
+from app.connectors.base.contract import Options
 
 USER_COLUMNS = ("user_id", "user_pseudo_id")
 

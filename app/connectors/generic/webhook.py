@@ -5,10 +5,10 @@ from collections.abc import Iterator
 
 from standardwebhooks.webhooks import Webhook, WebhookVerificationError
 
-from app.connectors.contract import Headers, Outcome, Rejected, Source, Vendor
-from app.connectors.generic.fields import FIELDS
-from app.connectors.generic.record import Cells, Reader
-from app.connectors.generic.vocabulary import translate_word
+from app.connectors.base.contract import Headers, Outcome, Rejected, Source, Vendor
+from app.connectors.generic.normalize.fields import FIELDS
+from app.connectors.generic.normalize.record import Cells, Reader
+from app.connectors.generic.normalize.vocabulary import translate_word
 from app.errors import Invalid
 from app.files.formats.json import json_cells, load_json
 from app.files.profile import SKIP

@@ -8,14 +8,14 @@ from decimal import Decimal
 
 from msgspec.structs import astuple
 
-from app.connectors.ad_files import Entry, entries_of, is_sum, snapshots_of
-from app.connectors.contract import FileKind, Outcome, Source
-from app.connectors.daily import refusal
-from app.connectors.google_ads.rows import PLATFORM
+from app.connectors.base.ad_files import Entry, entries_of, is_sum, snapshots_of
+from app.connectors.base.contract import FileKind, Outcome, Source
+from app.connectors.base.daily_reports import refusal
+from app.connectors.google_ads.normalize import PLATFORM
 from app.errors import Invalid
 from app.files import Column, Holds, Sheet
 from app.files.values.date_parts import day_in_words
-from app.ledger.ads import Fact, day_of
+from app.ledger.ad_metrics import Fact, day_of
 from app.ledger.money import ZERO
 
 _COLUMNS = (

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from app.connectors.contract import Options
+from app.connectors.base.contract import Options
 from app.ledger.accounts import Connector
 
 

@@ -10,12 +10,12 @@ import msgspec
 from msgspec import Raw, Struct, field
 from msgspec.structs import replace
 
-from app.connectors.contract import Accepted, Headers, Outcome, Reread, Source
-from app.connectors.decoding import UNDECODABLE
-from app.connectors.hyros.account import origin
-from app.connectors.hyros.bodies import Body, Ids, Lead, Number, Price, Product, Sale, Text
-from app.connectors.hyros.sales import read_sale, sale_id
-from app.connectors.hyros.times import as_written, moment, moment_if_any
+from app.connectors.base.contract import Accepted, Headers, Outcome, Reread, Source
+from app.connectors.base.decoding import UNDECODABLE
+from app.connectors.hyros.client import origin
+from app.connectors.hyros.normalize.sales import read_sale, sale_id
+from app.connectors.hyros.normalize.times import as_written, moment, moment_if_any
+from app.connectors.hyros.schemas import Body, Ids, Lead, Number, Price, Product, Sale, Text
 from app.errors import Invalid
 from app.ledger.accounts import Secrets
 

@@ -1,0 +1,17 @@
+"""Meta Ads, as the table of vendors lists it."""
+
+from app.connectors.base.contract import Pulling, Vendor
+from app.connectors.meta_ads import options
+from app.connectors.meta_ads.files import REPORT
+from app.connectors.meta_ads.metrics import INSIGHTS
+from app.connectors.meta_ads.normalize import PLATFORM
+
+META_ADS = Vendor(
+    files=(REPORT,),
+    pulling=Pulling(options.origin, None, needs=options.NEEDS, figures=INSIGHTS),
+    has_orders=False,
+    platform=PLATFORM,
+    options=options.MetaOptions,
+    credentials=options.NAMES,
+    check_secrets=options.check_secrets,
+)

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from datetime import date
 from functools import partial
 
-from app.connectors.ad_files import entries_of, snapshots_of
-from app.connectors.contract import FileKind, Outcome, Source
-from app.connectors.meta_ads.rows import PLATFORM
+from app.connectors.base.ad_files import entries_of, snapshots_of
+from app.connectors.base.contract import FileKind, Outcome, Source
+from app.connectors.meta_ads.normalize import PLATFORM
 from app.errors import Invalid
 from app.files import Column, Holds, Line, Sheet
-from app.ledger.ads import day_of
+from app.ledger.ad_metrics import day_of
 
 _COLUMNS = (
     Column("day", ("Day",), Holds.TIME),

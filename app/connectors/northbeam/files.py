@@ -1,12 +1,12 @@
 """An export that somebody downloaded. Every model and mode in it is kept, each on its own."""
 
-from app.connectors.contract import FileKind, Source
-from app.connectors.daily import check_daily, refusal
-from app.connectors.northbeam.credit import BY_DAY, COLUMNS, Export
+from app.connectors.base.contract import FileKind, Source
+from app.connectors.base.daily_reports import check_daily, refusal
+from app.connectors.northbeam.normalize import BY_DAY, COLUMNS, Export
 from app.connectors.northbeam.options import NorthbeamOptions
 from app.errors import Invalid
 from app.files import Sheet
-from app.ledger.ads import IN_ACCOUNT, Level, Snapshot
+from app.ledger.ad_metrics import IN_ACCOUNT, Level, Snapshot
 
 
 def read(source: Source, sheet: Sheet) -> list[Snapshot]:

@@ -4,7 +4,7 @@ from typing import Annotated, Literal, NamedTuple
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from app.connectors.contract import Currency, Options
+from app.connectors.base.contract import Currency, Options
 from app.files.columns import folded
 from app.ledger.accounts import Connector
 

@@ -1,0 +1,20 @@
+"""Shopify, as the table of vendors lists it."""
+
+from app.connectors.base.contract import Pulling, Vendor
+from app.connectors.shopify import options, webhook
+from app.connectors.shopify.client.api import ShopifyApi
+from app.connectors.shopify.client.subscriptions import subscribe
+from app.connectors.shopify.files import ORDERS_EXPORT
+from app.connectors.shopify.options import ShopifyOptions
+
+SHOPIFY = Vendor(
+    signing_credential="client_secret",
+    verify=webhook.verify,
+    keep=webhook.keep,
+    read=webhook.read,
+    files=(ORDERS_EXPORT,),
+    pulling=Pulling(options.origin, ShopifyApi, options.NEEDS, subscribe=subscribe),
+    options=ShopifyOptions,
+    credentials=options.NAMES,
+    check_secrets=options.check_secrets,
+)

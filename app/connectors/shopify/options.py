@@ -1,9 +1,12 @@
-"""What a Shopify connector can be told about its store."""
+"""A Shopify connector's options, and its credentials: a fixed token, or an app's id and secret."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Mapping
 from fnmatch import fnmatchcase
 
-from app.connectors.contract import Options
+from app.connectors.base.contract import Options
+from app.errors import Invalid
+from app.ledger.accounts import Secrets
 
 
 class ShopifyOptions(Options):
@@ -20,3 +23,24 @@ def any_match(values: Iterable[str], patterns: Iterable[str]) -> bool:
     # Only the star is special: real tags hold brackets and question marks.
     literal = [pattern.casefold().replace("[", "[[]").replace("?", "[?]") for pattern in patterns]
     return any(fnmatchcase(value.casefold(), pattern) for value in values for pattern in literal)
+
+
+NAMES = frozenset({"shop", "access_token", "client_id", "client_secret"})
+NEEDS = "shop, and either access_token or client_id with client_secret"
+TOKEN = re.compile(r"[!-~]+")
+_SHOP = re.compile(r"[a-z0-9][a-z0-9-]{0,62}\.myshopify\.com", re.ASCII | re.IGNORECASE)
+
+
+def check_secrets(secrets: Secrets) -> None:
+    shop, token = secrets.credentials.get("shop"), secrets.credentials.get("access_token")
+    if shop and not _SHOP.fullmatch(shop):
+        raise Invalid("shop must be the store's whole myshopify.com name, like acme.myshopify.com, without https://.")
+    if token and not TOKEN.fullmatch(token):
+        raise Invalid("access_token holds a space or another character that no token has. Copy it again.")
+
+
+def origin(credentials: Mapping[str, str]) -> str | None:
+    shop = credentials.get("shop", "")
+    has_access = credentials.get("access_token") or (credentials.get("client_id") and credentials.get("client_secret"))
+    # A connector may have been saved before its shop was checked.
+    return f"https://{shop.lower()}" if has_access and _SHOP.fullmatch(shop) else None

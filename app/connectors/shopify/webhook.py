@@ -10,16 +10,16 @@ from typing import TypeVar
 import msgspec
 from msgspec.structs import replace
 
-from app.connectors import rows
-from app.connectors.contract import Accepted, Headers, Outcome, Source
-from app.connectors.decoding import UNDECODABLE
-from app.connectors.shopify.bodies import Deletion, Dispute, Order, Refund
-from app.connectors.shopify.credentials import origin
-from app.connectors.shopify.outcomes import Record, order_outcomes, outcome, with_reread
-from app.connectors.shopify.reversals import dispute_state, refund_state
+from app.connectors.base import rows
+from app.connectors.base.contract import Accepted, Headers, Outcome, Source
+from app.connectors.base.decoding import UNDECODABLE
+from app.connectors.shopify.normalize.outcomes import Record, order_outcomes, outcome, with_reread
+from app.connectors.shopify.normalize.reversals import dispute_state, refund_state
+from app.connectors.shopify.options import origin
+from app.connectors.shopify.schemas import Deletion, Dispute, Order, Refund
 from app.errors import Invalid
 from app.ledger.accounts import Secrets
-from app.ledger.row import WHOLE_ORDER, Row, Status
+from app.ledger.models import WHOLE_ORDER, Row, Status
 from app.ledger.times import in_utc, parse_time
 
 T = TypeVar("T")

@@ -1,0 +1,48 @@
+"""Sticky.io as a vendor: its credentials, its host and its postbacks."""
+
+import re
+from collections.abc import Mapping
+from functools import partial
+
+from app.connectors.base import postbacks
+from app.connectors.base.contract import Pulling, Vendor
+from app.connectors.base.http import Rate
+from app.connectors.sticky.client.api import StickyApi
+from app.connectors.sticky.options import StickyOptions
+from app.errors import Invalid
+from app.ledger.accounts import Secrets
+
+_CREDENTIALS = frozenset({"app_key", "username", "password"})
+_HOST_LABEL = re.compile(r"[A-Za-z0-9]([A-Za-z0-9-]{0,61}[A-Za-z0-9])?")
+
+
+def origin(credentials: Mapping[str, str]) -> str | None:
+    return f"https://{credentials['app_key']}.sticky.io" if all(map(credentials.get, _CREDENTIALS)) else None
+
+
+def check_secrets(secrets: Secrets) -> None:
+    given = secrets.credentials
+    if "app_key" in given and not _HOST_LABEL.fullmatch(given["app_key"]):
+        raise Invalid("app_key may hold only letters, digits and hyphens. Give the part before .sticky.io alone.")
+    if ":" in given.get("username", ""):
+        raise Invalid("username holds a colon, which HTTP Basic cannot send. Use an API user without one.")
+
+
+STICKY = Vendor(
+    verify=postbacks.verify,
+    keep=postbacks.keep,
+    read=partial(postbacks.read, ["order_id"]),
+    pulling=Pulling(
+        origin,
+        StickyApi,
+        needs="app_key, username and password",
+        rate=Rate(120, 60),
+        campaign_key="campaign_id",
+        # Reprocessing may move an order's time_stamp, and leave it under its old day in a search.
+        moves_records=True,
+    ),
+    usual_zone="America/New_York",
+    options=StickyOptions,
+    credentials=_CREDENTIALS,
+    check_secrets=check_secrets,
+)

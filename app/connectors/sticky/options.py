@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import Field, StringConstraints
 
-from app.connectors.contract import Currency, Options
+from app.connectors.base.contract import Currency, Options
 
 NO_GATEWAY = "none"
 

@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from app.connectors.contract import Currency, Options
+from app.connectors.base.contract import Currency, Options
 
 
 class UltraCartOptions(Options):

@@ -9,13 +9,13 @@ from collections.abc import Iterator
 import msgspec
 from msgspec import Raw, Struct
 
-from app.connectors import rows
-from app.connectors.contract import Accepted, Headers, Outcome, Rejected, Reread, Source
-from app.connectors.decoding import UNDECODABLE
-from app.connectors.ultracart.bodies import id_of
-from app.connectors.ultracart.orders import NAMELESS, outcomes_of
+from app.connectors.base import rows
+from app.connectors.base.contract import Accepted, Headers, Outcome, Rejected, Reread, Source
+from app.connectors.base.decoding import UNDECODABLE
+from app.connectors.ultracart.normalize.orders import NAMELESS, outcomes_of
+from app.connectors.ultracart.schemas import id_of
 from app.errors import Invalid, TooLarge
-from app.ledger.row import WHOLE_ORDER
+from app.ledger.models import WHOLE_ORDER
 
 MAX_UNPACKED_BYTES = 32 << 20
 MAX_EVENTS = 50_000

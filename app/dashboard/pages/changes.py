@@ -5,17 +5,18 @@ from datetime import timedelta
 
 from fastapi import Request, Response
 
-from app.dashboard import tables, words
-from app.dashboard.figures import KINDS, revenue
+from app.dashboard import formatting
+from app.dashboard.page_context import PageFilters, View, asked, view_of
 from app.dashboard.rendering import render
 from app.dashboard.routes import pages
 from app.dashboard.sessions import ShownClient, TheVisitor
-from app.dashboard.tables import Table
-from app.dashboard.views import PageFilters, View, asked, view_of
+from app.dashboard.widgets import tables
+from app.dashboard.widgets.kpis import KINDS, revenue
+from app.dashboard.widgets.tables import Table
 from app.errors import Invalid
-from app.reports.changes import Changes, Position, changes, moment_of
-from app.reports.transactions import RowFilters
-from app.routers.shapes import Paging, from_cursor, to_cursor
+from app.reports.changes.report import Changes, Position, changes, moment_of
+from app.reports.transactions.report import RowFilters
+from app.routers.common.schemas import Paging, from_cursor, to_cursor
 
 router = pages()
 
@@ -64,7 +65,7 @@ def _every_page(view: View, read: Callable[[Position | None, int], Changes]) -> 
 def _by_cause(report: Changes) -> Table:
     rows = [
         [
-            tables.text(words.label(one.cause), note=one.meaning),
+            tables.text(formatting.label(one.cause), note=one.meaning),
             tables.number(one.rows, "#changes"),
             tables.money(one.difference, report.currency, "#changes", signed=True),
         ]
@@ -93,7 +94,7 @@ def _rows(view: View, report: Changes) -> Table:
         [
             tables.text(one.order_name or one.order_id, link),
             tables.text(one.connector),
-            tables.text(words.label(one.cause), note=one.explanation),
+            tables.text(formatting.label(one.cause), note=one.explanation),
             tables.moment(one.changed_at, view.scope.client.zone),
             tables.money(one.difference, report.currency, link, signed=True),
         ]

@@ -6,21 +6,22 @@ from functools import partial
 
 from fastapi import Request, Response
 
-from app.dashboard import figures, periods, tables, words
-from app.dashboard.figures import INITIAL, UPSELLS
+from app.dashboard import formatting, periods
 from app.dashboard.links import Links, address
+from app.dashboard.page_context import Bar, PageDates, asked, during, today_of
 from app.dashboard.periods import Period
 from app.dashboard.rendering import render
 from app.dashboard.routes import go_to, pages
 from app.dashboard.sessions import TheVisitor
-from app.dashboard.tables import Cell, Table
-from app.dashboard.views import Bar, PageDates, asked, during, today_of
+from app.dashboard.widgets import kpis, tables
+from app.dashboard.widgets.kpis import INITIAL, UPSELLS
+from app.dashboard.widgets.tables import Cell, Table
 from app.errors import NotFound
-from app.reports.breakdowns import Extent, daily, extent
-from app.reports.health import ClientHealth, health_of
+from app.reports.common.breakdowns import Extent, daily, extent
+from app.reports.common.scope import Dates, Scope, scope_of
+from app.reports.health.report import ClientHealth, health_of
 from app.reports.lifecycle import lifecycle
-from app.reports.scope import Dates, Scope, scope_of
-from app.store.database import Database
+from app.store.clickhouse.client import Database
 
 router = pages("")
 
@@ -58,22 +59,22 @@ def _row(db: Database, period: Period, scope: Scope, held: Extent, health: Clien
     name = scope.client.name
     report, links = lifecycle(db, during(scope, period), health), Links(name, period.query, scope.currency)
     totals, previous = report.totals, period.previous
-    net = figures.revenue(totals, links)
-    before = previous and figures.revenue(lifecycle(db, during(scope, previous), health).totals, links)
-    others = ", ".join(words.money(other.amount, other.currency) for other in report.other_currencies)
+    net = kpis.revenue(totals, links)
+    before = previous and kpis.revenue(lifecycle(db, during(scope, previous), health).totals, links)
+    others = ", ".join(formatting.money(other.amount, other.currency) for other in report.other_currencies)
     title = tables.text(name, links.to(), note=None if held.currencies else "No sales yet")
     if held.last and period.start and held.last < period.start:
         # Its own page opens on the days that have sales.
-        title = tables.text(name, Links(name).to(), note=f"Last sale on {words.day(held.last)}")
-    state = tables.text(words.label(health.status), links.to("health"), tone=health.status)
+        title = tables.text(name, Links(name).to(), note=f"Last sale on {formatting.day(held.last)}")
+    state = tables.text(formatting.label(health.status), links.to("health"), tone=health.status)
     return [
         title,
         net.but(note=f"Besides {others}" if others else None),
-        figures.change(net, before).but(href=previous and links.during(previous.query).rows()),
-        figures.revenue(totals, links, INITIAL),
-        figures.revenue(totals, links, UPSELLS),
-        figures.take_rate(totals, links),
-        figures.orders(totals, links),
+        kpis.change(net, before).but(href=previous and links.during(previous.query).rows()),
+        kpis.revenue(totals, links, INITIAL),
+        kpis.revenue(totals, links, UPSELLS),
+        kpis.take_rate(totals, links),
+        kpis.orders(totals, links),
         state.but(note="Figures may be incomplete" if report.warnings else None)
         if health.connectors
         else tables.text("No connectors", links.to("health")),

@@ -9,20 +9,21 @@ from typing import Any, NamedTuple
 from fastapi import Request, Response
 
 from app.connectors import can_pull
-from app.dashboard import tables, words
+from app.dashboard import formatting
 from app.dashboard.links import Links
+from app.dashboard.page_context import PageFilters, asked
 from app.dashboard.rendering import render
 from app.dashboard.routes import go_to, pages
 from app.dashboard.sessions import ADMIN_ONLY, OWN_FORM, Form, ShownClient, TheVisitor, Visitor
-from app.dashboard.tables import Cell, Table
-from app.dashboard.views import PageFilters, asked
+from app.dashboard.widgets import tables
+from app.dashboard.widgets.tables import Cell, Table
 from app.ledger.accounts import Address, Client, Connector
 from app.pipeline.pulls.plans import confirmation, plan
-from app.reports.health import ConnectorHealth, health_of
+from app.reports.health.report import ConnectorHealth, health_of
 from app.routers.jobs import reply_of, start
-from app.store.jobs import Retry, Task
-from app.store.pulls import Hold
 from app.store.store import Store
+from app.store.tables.jobs import Retry, Task
+from app.store.tables.pull_states import Hold
 
 router = pages()
 
@@ -106,11 +107,11 @@ def _follow(visitor: Visitor, connector: Connector, task: Task) -> Response:
 def _row(client: Client, one: ConnectorHealth) -> list[Cell]:
     details = f"#of-{one.connector}" if one.cause else None
     return [
-        tables.text(one.connector, note=words.label(one.vendor)),
-        tables.text(words.label(one.status), details, tone=one.status),
+        tables.text(one.connector, note=formatting.label(one.vendor)),
+        tables.text(formatting.label(one.status), details, tone=one.status),
         tables.text(_USES.get(one.role or one.label, "Offer statistics" if one.vendor == "zipify" else "Ad spend")),
-        tables.moment(one.last_webhook_at, client.zone, words.DASH),
-        tables.moment(one.last_pull_at, client.zone, words.DASH),
+        tables.moment(one.last_webhook_at, client.zone, formatting.DASH),
+        tables.moment(one.last_pull_at, client.zone, formatting.DASH),
         tables.number(one.pending),
         tables.number(one.failed, details),
         tables.number(one.refused, details),
@@ -129,7 +130,7 @@ def _failures(store: Store, client: Client, connector: Connector, offset: int, l
     rows = [
         [
             tables.moment(one.received_at, client.zone),
-            tables.text(words.label(one.feed) + (f", line {one.line}" if one.line else "")),
+            tables.text(formatting.label(one.feed) + (f", line {one.line}" if one.line else "")),
             tables.text(one.order_id),
             tables.text(one.cause),
         ]
@@ -147,7 +148,7 @@ def _list_held_rows(store: Store, client: Client, connector: Connector, offset: 
             tables.moment(row.transaction_at, client.zone),
             tables.text(row.order_name or row.order_id),
             tables.text(row.txn_id),
-            tables.text(words.label(row.excluded_as or row.transaction_class)),
+            tables.text(formatting.label(row.excluded_as or row.transaction_class)),
             tables.money(row.net_value, row.currency),
         ]
         for row in held

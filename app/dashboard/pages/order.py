@@ -7,13 +7,13 @@ from fastapi import Request, Response
 from pydantic import Field
 
 from app.dashboard.links import Links
+from app.dashboard.page_context import PageFilters, asked
 from app.dashboard.rendering import render
 from app.dashboard.routes import pages
 from app.dashboard.sessions import ShownClient, TheVisitor
-from app.dashboard.views import PageFilters, asked
 from app.errors import Invalid
-from app.reports.explanation import Timeline, Window, explanation
-from app.reports.reasons import ExplainedRow
+from app.reports.explain.report import Timeline, Window, explanation
+from app.reports.explain.row_evidence import ExplainedRow
 
 router = pages()
 

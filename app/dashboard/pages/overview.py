@@ -7,17 +7,18 @@ from typing import NamedTuple
 
 from fastapi import Request, Response
 
-from app.dashboard import figures, tables, trend, upsells, words
-from app.dashboard.figures import INITIAL, KINDS, UNCLASSIFIED, UPSELLS, Kind
+from app.dashboard import formatting
 from app.dashboard.links import Links
+from app.dashboard.page_context import PageFilters, View, asked, during, view_of
 from app.dashboard.rendering import render
 from app.dashboard.routes import pages
 from app.dashboard.sessions import ShownClient, TheVisitor
-from app.dashboard.tables import Cell, Table
-from app.dashboard.views import PageFilters, View, asked, during, view_of
-from app.reports.coverage import Gap, coverage
+from app.dashboard.widgets import kpis, tables, trend, upsells
+from app.dashboard.widgets.kpis import INITIAL, KINDS, UNCLASSIFIED, UPSELLS, Kind
+from app.dashboard.widgets.tables import Cell, Table
+from app.reports.common.measures import Measures
+from app.reports.coverage.report import Gap, coverage
 from app.reports.lifecycle import lifecycle
-from app.reports.measures import Measures
 
 router = pages()
 
@@ -68,7 +69,7 @@ def overview(request: Request, visitor: TheVisitor, owner: ShownClient) -> Respo
         # A comparison with days that were never pulled would look like growth.
         warnings=list(dict.fromkeys(line for one in (report, earlier) if one for line in one.result().warnings)),
         headlines=_headlines(now, before),
-        take_rate=figures.take_rate(*now),
+        take_rate=kpis.take_rate(*now),
         trend=over_time,
         offers=offers.result(),
         tables={table.name: table for table in listed},
@@ -77,13 +78,13 @@ def overview(request: Request, visitor: TheVisitor, owner: ShownClient) -> Respo
 
 def _headlines(now: _Reading, before: _Reading | None) -> list[Headline]:
     shown: list[tuple[str, str | None, Callable[[Measures, Links], Cell]]] = [
-        ("Net revenue", None, figures.revenue),
-        *((kind.title, kind.classes[0], partial(figures.revenue, kind=kind)) for kind in (INITIAL, UPSELLS)),
-        ("Take rate", None, figures.take_rate),
-        ("Orders", None, figures.orders),
+        ("Net revenue", None, kpis.revenue),
+        *((kind.title, kind.classes[0], partial(kpis.revenue, kind=kind)) for kind in (INITIAL, UPSELLS)),
+        ("Take rate", None, kpis.take_rate),
+        ("Orders", None, kpis.orders),
     ]
     return [
-        Headline(title, tone, new, old, figures.change(new, old))
+        Headline(title, tone, new, old, kpis.change(new, old))
         for title, tone, figure in shown
         for new, old in [(figure(*now), before and figure(*before))]
     ]
@@ -91,8 +92,8 @@ def _headlines(now: _Reading, before: _Reading | None) -> list[Headline]:
 
 def _statement(now: _Reading, before: _Reading | None) -> Table:
     def amounts(kind: Kind | None) -> list[Cell]:
-        new, old = figures.revenue(*now, kind), before and figures.revenue(*before, kind)
-        moved = figures.change(new, old)
+        new, old = kpis.revenue(*now, kind), before and kpis.revenue(*before, kind)
+        moved = kpis.change(new, old)
         # More money without a class is not an improvement.
         return [new, old, moved.but(tone=None) if kind is UNCLASSIFIED else moved] if old else [new]
 
@@ -109,7 +110,7 @@ def _statement(now: _Reading, before: _Reading | None) -> Table:
 
 
 def _gap(view: View, gap: Gap) -> list[Cell]:
-    title = tables.text(words.reason(gap.reason), note=words.plain(gap.meaning))
+    title = tables.text(formatting.reason(gap.reason), note=formatting.plain(gap.meaning))
     if gap.amount is None or gap.currency is None:
         return [title, tables.number(gap.rows, view.links.to("health")), tables.missing()]
     # Under its own currency, money in another would no longer be "other".

@@ -6,13 +6,14 @@ from decimal import Decimal
 from fastapi import Request, Response
 
 from app.connectors import served_by
-from app.dashboard import tables, words
-from app.dashboard.figures import INITIAL, UPSELLS
+from app.dashboard import formatting
+from app.dashboard.page_context import PageDates, View, asked, view_of
 from app.dashboard.rendering import render
 from app.dashboard.routes import pages
 from app.dashboard.sessions import ShownClient, TheVisitor
-from app.dashboard.tables import Cell, Table
-from app.dashboard.views import PageDates, View, asked, view_of
+from app.dashboard.widgets import tables
+from app.dashboard.widgets.kpis import INITIAL, UPSELLS
+from app.dashboard.widgets.tables import Cell, Table
 from app.reports.paid.acquisition import Acquisition, AcquisitionRow, acquisition
 from app.reports.paid.columns import Revenues
 from app.reports.paid.query import PaidQuery
@@ -48,7 +49,7 @@ def paid(request: Request, visitor: TheVisitor, owner: ShownClient) -> Response:
     has_tracker = any(one.role and served_by(one) for one in view.store.accounts.connectors(owner.name))
     rows = [_row(view, report, row, has_tracker=has_tracker) for row in report.rows]
     total = [tables.text("Total"), *(_figure(report.totals, name, report.currency) for name in _COLUMNS)]
-    table = Table("paid", [words.label(report.grain), *_COLUMNS.values()], rows, total)
+    table = Table("paid", [formatting.label(report.grain), *_COLUMNS.values()], rows, total)
     if query.csv:
         return tables.download([table], query.csv, view.file_name(report.grain))
     # The ledger's revenue is given only at the client's grain, and under no filter.
@@ -61,7 +62,7 @@ def paid(request: Request, visitor: TheVisitor, owner: ShownClient) -> Response:
     for name, kind in ("commerce_initial_revenue", INITIAL), ("commerce_upsell_revenue", UPSELLS):
         if not totals[name].why:
             totals[name] = totals[name].but(href=view.links.rows(transaction_class=kind.classes))
-    vendors = {one.connector: words.label(one.vendor) for one in view.health.connectors}
+    vendors = {one.connector: formatting.label(one.vendor) for one in view.health.connectors}
     return render(
         request,
         "paid",
@@ -84,7 +85,7 @@ def _figure(revenues: Revenues, name: str, currency: str, href: str | None = Non
     if isinstance(value, Decimal):
         return tables.money(value, currency, href)
     if name.endswith("roas"):
-        return Cell(value, f"{words.number(value)}\N{MULTIPLICATION SIGN}", href, is_figure=True)
+        return Cell(value, f"{formatting.number(value)}\N{MULTIPLICATION SIGN}", href, is_figure=True)
     return tables.number(value, href)
 
 
@@ -95,10 +96,10 @@ def _row(view: View, report: Acquisition, row: AcquisitionRow, *, has_tracker: b
         href = view.links.to("paid", **within, grain=_BELOW[grain])
     elif row.id and grain == "ad" and has_tracker:
         href = view.links.to("ad-sales", ad=row.id)
-    platform = words.label(row.platform or "")
+    platform = formatting.label(row.platform or "")
     name = platform if grain == "platform" else row.name or row.id
     above = {"adset": row.campaign_name, "ad": row.adset_name}.get(grain, None if grain == "platform" else platform)
-    title = tables.text(name or f"No {words.label(grain).lower()} named", href, note=above)
+    title = tables.text(name or f"No {formatting.label(grain).lower()} named", href, note=above)
     return [title, *(_figure(row, column, report.currency, href) for column in _COLUMNS)]
 
 
@@ -108,5 +109,5 @@ def _trail(view: View, report: Acquisition) -> Iterator[tuple[str, str]]:
     for level, value in report.filters.items():
         kept[level] = value
         names = (getattr(row, f"{level}_name", None) for row in report.rows)
-        name = words.label(value) if level == "platform" else next(filter(None, names), value)
+        name = formatting.label(value) if level == "platform" else next(filter(None, names), value)
         yield name, view.links.to("paid", **kept, grain=_BELOW.get(level, report.grain))

@@ -2,16 +2,17 @@
 
 from fastapi import Request, Response
 
-from app.dashboard import tables, words
+from app.dashboard import formatting
 from app.dashboard.links import Links
+from app.dashboard.page_context import PageFilters, asked, view_of
 from app.dashboard.periods import Period
 from app.dashboard.rendering import render
 from app.dashboard.routes import pages
 from app.dashboard.sessions import ShownClient, TheVisitor
-from app.dashboard.tables import Cell, Table
-from app.dashboard.views import PageFilters, asked, view_of
-from app.reports.reconciliation import Balance, DayBalance, LeftOut, Reconciliation, reconciliation
-from app.reports.vendor_summary import VendorSummary
+from app.dashboard.widgets import tables
+from app.dashboard.widgets.tables import Cell, Table
+from app.reports.reconciliation.report import Balance, DayBalance, LeftOut, Reconciliation, reconciliation
+from app.reports.reconciliation.vendor_summary import VendorSummary
 
 router = pages()
 
@@ -65,7 +66,7 @@ def _day(one: DayBalance, links: Links) -> list[Cell]:
 def _excluded(report: Reconciliation, links: Links) -> Table:
     rows = [
         [
-            tables.text(words.label(gap.reason), note=gap.meaning),
+            tables.text(formatting.label(gap.reason), note=gap.meaning),
             tables.number(gap.rows, link),
             tables.money(gap.amount, report.currency, link),
         ]
@@ -94,7 +95,7 @@ def _orders(report: Reconciliation, links: Links) -> Table:
 def _left_out(one: LeftOut, links: Links) -> list[Cell]:
     reason = one.reason if one.reason == "undated" else None
     rows = links.rows(connector=one.connector, currency=one.currency, reason=reason)
-    title = tables.text(words.label(one.reason), note=one.meaning)
+    title = tables.text(formatting.label(one.reason), note=one.meaning)
     return [tables.text(one.connector), title, tables.money(one.ledger, one.currency, rows)]
 
 

@@ -6,21 +6,22 @@ from typing import Any
 
 from fastapi import Request, Response
 
-from app.dashboard import tables, words
+from app.dashboard import formatting
+from app.dashboard.page_context import PageDates, PageFilters, View, asked, during, view_of
 from app.dashboard.rendering import render
 from app.dashboard.routes import pages
 from app.dashboard.sessions import ShownClient, TheVisitor
-from app.dashboard.tables import Cell, Table
-from app.dashboard.views import PageDates, PageFilters, View, asked, during, view_of
-from app.ledger.row import Class
-from app.reports import export, transactions
-from app.reports.breakdowns import tallies
-from app.reports.gaps import meaning_of
-from app.reports.health import warnings_of
-from app.reports.paid.evidence import AdSalesQuery, tracked
-from app.reports.scope import DatesAndCurrency, Scope
-from app.reports.transactions import FigureFilters, Selection, filtered, following_ad
-from app.routers.shapes import Paging
+from app.dashboard.widgets import tables
+from app.dashboard.widgets.tables import Cell, Table
+from app.ledger.models import Class
+from app.reports.common.breakdowns import tallies
+from app.reports.common.scope import DatesAndCurrency, Scope
+from app.reports.coverage.reasons import meaning_of
+from app.reports.health.report import warnings_of
+from app.reports.paid.ad_sales import AdSalesQuery, tracked
+from app.reports.transactions import export, report
+from app.reports.transactions.report import FigureFilters, Selection, filtered, following_ad
+from app.routers.common.schemas import Paging
 from app.routers.transactions import page_of
 
 router = pages()
@@ -65,7 +66,7 @@ def ad_sales(request: Request, visitor: TheVisitor, owner: ShownClient) -> Respo
 
 
 def _download(view: View, scope: Scope, wanted: Selection) -> Response:
-    found = transactions.pages(view.store.db, scope, wanted)
+    found = report.pages(view.store.db, scope, wanted)
     return tables.csv_reply(export.as_csv(chain([next(found)], found)), view.file_name("rows"))
 
 
@@ -85,9 +86,9 @@ def _row(view: View, row: dict[str, Any]) -> list[Cell]:
     return [
         tables.text(row["order_name"] or row["order_id"], explanation),
         tables.moment(row["transaction_at"], view.scope.client.zone),
-        tables.text(words.reason(excluded), tone="excluded")
+        tables.text(formatting.reason(excluded), tone="excluded")
         if excluded
-        else tables.text(f"Upsell {step}" if step else words.label(kind), tone=kind, note=note),
+        else tables.text(f"Upsell {step}" if step else formatting.label(kind), tone=kind, note=note),
         tables.text(row["product_name"] or row["product_id"]),
         tables.text(row["connector"]),
         tables.money(row["net_value"], row["currency"], explanation),
@@ -98,14 +99,14 @@ def _chips(view: View, query: RowsQuery) -> list[tuple[str, str]]:
     """Each filter that the bar does not show, in words, with the address that is without it."""
 
     def any_of(names: Sequence[str]) -> str:
-        return ", ".join(map(words.label, names))
+        return ", ".join(map(formatting.label, names))
 
     titles = {
         "transaction_class": any_of(query.transaction_class),
         "with_reversals": "With their reversals",
         "classification_method": any_of(query.classification_method),
         "sale_class": f"Reversals of: {any_of(query.sale_class)}",
-        "reason": words.reason(query.reason or ""),
+        "reason": formatting.reason(query.reason or ""),
         "product": f"Product: {query.product or 'none named'}",
         "upsell_sequence": f"Step: {query.upsell_sequence or 'none'}",
         "order_id": f"Order: {query.order_id}",

@@ -9,7 +9,7 @@ from app.dashboard.rendering import render
 from app.dashboard.routes import go_to, pages
 from app.dashboard.sessions import OWN_FORM, Form
 from app.errors import Unauthorized
-from app.routers.service import TheService
+from app.routers.common.dependencies import TheService
 
 router = pages("")
 

@@ -11,27 +11,28 @@ from pydantic import Field
 
 from app.connectors import VENDORS
 from app.connectors.generic.profiles import load_profiles
-from app.dashboard import tables, words
-from app.dashboard.choices import Choice, list_column_choices, list_word_choices
+from app.dashboard import formatting
 from app.dashboard.links import Links
+from app.dashboard.page_context import asked
 from app.dashboard.rendering import render
 from app.dashboard.routes import go_to, pages
 from app.dashboard.sessions import ADMIN_ONLY, OWN_FORM, OWN_UPLOAD, ShownClient, TheVisitor
-from app.dashboard.tables import Table
-from app.dashboard.views import asked
+from app.dashboard.widgets import tables
+from app.dashboard.widgets.choices import Choice, list_column_choices, list_word_choices
+from app.dashboard.widgets.tables import Table
 from app.errors import Problem, UnknownWords
 from app.ledger.accounts import Connector, Role
 from app.ledger.identity import without_emails
 from app.pipeline.imports.destinations import Target
+from app.pipeline.imports.detect_layout import GENERIC, describe_kind, open_upload
 from app.pipeline.imports.effects import NOT_COUNTED
-from app.pipeline.imports.layouts import GENERIC, describe_kind, open_upload
 from app.pipeline.imports.options import Upload, write_options
 from app.pipeline.imports.previews import SHOWN, Preview
 from app.pipeline.imports.requests import accept_file, preview_file
 from app.pipeline.imports.undo import start_undo
-from app.reports.fields import Currency
+from app.reports.common.types import Currency
+from app.routers.common.schemas import NAME, Zone
 from app.routers.imports import ImportQuery, ImportReply, describe_import, received
-from app.routers.shapes import NAME, Zone
 from app.store.store import Store
 
 router = pages("")
@@ -145,14 +146,18 @@ def _list_columns(
 def _build_tables(seen: Preview) -> dict[str, Table]:
     totals = [
         [
-            tables.text(words.label(name), tone=None if name == NOT_COUNTED else name),
+            tables.text(formatting.label(name), tone=None if name == NOT_COUNTED else name),
             tables.number(total.rows),
             tables.money(total.amount, currency),
         ]
         for name, currency, total in seen.effects.list_totals()
     ]
     changes = [
-        [tables.text(words.label(change)), tables.number(total.rows), tables.money(total.amount, currency, signed=True)]
+        [
+            tables.text(formatting.label(change)),
+            tables.number(total.rows),
+            tables.money(total.amount, currency, signed=True),
+        ]
         for change, currency, total in seen.effects.list_changes()
     ]
     rows = [
@@ -161,7 +166,7 @@ def _build_tables(seen: Preview) -> dict[str, Table]:
             tables.moment(row.transaction_at, seen.destination.client.zone),
             tables.text(without_emails(row.product_name or row.product_id or "")),
             tables.text("Known" if row.customer_identity_sha else "None"),
-            tables.text(words.label(row.status)),
+            tables.text(formatting.label(row.status)),
             tables.money(row.net_value, row.currency),
         ]
         for record in seen.first_records

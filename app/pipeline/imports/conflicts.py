@@ -7,21 +7,21 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from app.connectors import rows
-from app.connectors.contract import Accepted, Outcome, Rejected, Source
+from app.connectors.base import rows
+from app.connectors.base.contract import Accepted, Outcome, Rejected, Source
 from app.errors import Conflict
 from app.ledger.accounts import Address
-from app.ledger.ads import Fact, Snapshot
-from app.ledger.downloads import merge_with_stored
+from app.ledger.ad_metrics import Fact, Snapshot
+from app.ledger.ad_uploads import merge_with_stored
+from app.ledger.exported_refunds import is_stated_reversal
 from app.ledger.identity import HASHED_EMAIL
+from app.ledger.models import Row, rows_of
 from app.ledger.money import written
 from app.ledger.overlap import Span, compare_with_stored
-from app.ledger.records import removed_by
-from app.ledger.refunded_so_far import is_stated_reversal
-from app.ledger.row import Row, rows_of
-from app.store.database import in_batches
-from app.store.jobs import Absent, Import
+from app.ledger.record_versions import removed_by
+from app.store.clickhouse.client import in_batches
 from app.store.store import Store
+from app.store.tables.jobs import Absent, Import
 
 _LISTED = 10
 

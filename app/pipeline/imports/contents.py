@@ -11,8 +11,8 @@ from zoneinfo import ZoneInfo
 
 from msgspec.structs import replace
 
-from app.connectors.contract import Accepted, FileKind, Outcome, Rejected, Source
-from app.connectors.generic.mapping import pick_columns
+from app.connectors.base.contract import Accepted, FileKind, Outcome, Rejected, Source
+from app.connectors.generic.files.mapping import pick_columns
 from app.errors import Invalid
 from app.files import Sheet
 from app.files.columns import pick
@@ -23,8 +23,8 @@ from app.files.spool import Spool
 from app.ledger.accounts import Client
 from app.ledger.overlap import Span
 from app.ledger.times import parse_time
-from app.pipeline.imports.layouts import get_kind
-from app.store.jobs import Import
+from app.pipeline.imports.detect_layout import get_kind
+from app.store.tables.jobs import Import
 
 CHUNK_LINES = 40_000
 CHUNK_ROWS = 20_000
@@ -126,7 +126,7 @@ def _find_first_if_all_fail(chunks: Iterable[Chunk]) -> Rejected | None:
 @contextmanager
 def _read_generic(source: Source, sheet: Sheet, task: Import) -> Iterator[Contents]:
     # Loaded here because Polars adds to the start of every command.
-    from app.connectors.generic.files import read_records
+    from app.connectors.generic.files.reader import read_records
 
     with read_records(source, sheet, get_task_profile(task), CHUNK_LINES, legacy=task.legacy) as records:
 

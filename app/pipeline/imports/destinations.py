@@ -4,11 +4,11 @@ from collections.abc import Collection, Sequence
 from datetime import UTC, datetime
 from typing import NamedTuple
 
+from app.accounts.changes import put_client, put_connector
+from app.accounts.roles import require_no_other_cart
 from app.errors import Conflict, Invalid
 from app.ledger.accounts import Client, Connector, Role
-from app.pipeline.accounts import put_client, put_connector
-from app.pipeline.imports.layouts import GENERIC
-from app.pipeline.roles import require_no_other_cart
+from app.pipeline.imports.detect_layout import GENERIC
 from app.store.store import Store
 
 

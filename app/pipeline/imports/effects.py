@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 from enum import StrEnum
 
-from app.ledger.ads import Fact, Snapshot
+from app.ledger.ad_metrics import Fact, Snapshot
+from app.ledger.models import Class, Entry, RowKey
 from app.ledger.money import ZERO
-from app.ledger.records import is_change
-from app.ledger.row import Class, Entry, RowKey
-from app.pipeline.writer import Plan
+from app.ledger.record_versions import is_change
+from app.pipeline.writer.writer import Plan
 
 NOT_COUNTED = "not_counted"
 """In place of a class, for rows that are pending, declined, voided or tests."""

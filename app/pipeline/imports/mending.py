@@ -6,11 +6,11 @@ that holds every order of the earlier one takes its place, and whatever is still
 
 from collections.abc import Sequence
 
-from app.connectors.contract import Accepted, Outcome
+from app.connectors.base.contract import Accepted, Outcome
 from app.errors import NotFound
-from app.ledger.row import Feed
-from app.pipeline.writer import Writer
-from app.store.jobs import Import, Job
+from app.ledger.models import Feed
+from app.pipeline.writer.writer import Writer
+from app.store.tables.jobs import Import, Job
 
 _MAX_FILES = 20
 _ORDERS_COMPARED = 10_000

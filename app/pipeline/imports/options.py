@@ -10,7 +10,7 @@ from msgspec.structs import asdict, replace
 from app.files.columns import folded
 from app.files.profile import ORDER_AMOUNTS, REFUNDED_AMOUNTS
 from app.ledger.identity import without_emails
-from app.store.jobs import Absent, ImportOptions
+from app.store.tables.jobs import Absent, ImportOptions
 
 _ALIKE = 0.75
 

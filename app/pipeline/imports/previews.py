@@ -12,20 +12,20 @@ from tempfile import TemporaryFile
 
 from msgspec.structs import replace
 
-from app.connectors.contract import Accepted, Outcome, Rejected, Source
+from app.connectors.base.contract import Accepted, Outcome, Rejected, Source
 from app.errors import Conflict
 from app.files.spool import Spool
 from app.grouping import grouped
-from app.ledger.ads import Snapshot
-from app.ledger.row import Feed
+from app.ledger.ad_metrics import Snapshot
+from app.ledger.models import Feed
 from app.pipeline.imports.conflicts import Disagreements, Reconciler
 from app.pipeline.imports.contents import CHUNK_ROWS, Contents, read_contents, refuse_unreadable, warn_of_currencies
 from app.pipeline.imports.destinations import Destination
 from app.pipeline.imports.effects import Effects
 from app.pipeline.imports.uploads import Inspection, build_task, refuse_second_layout
-from app.pipeline.writer import list_rejections, plan_states
-from app.store.jobs import Import
+from app.pipeline.writer.writer import list_rejections, plan_states
 from app.store.store import Store
+from app.store.tables.jobs import Import
 
 SHOWN = 10
 _MAX_GROUPS = 200

@@ -11,8 +11,8 @@ from app.pipeline.imports.destinations import Target, create_destination
 from app.pipeline.imports.options import Upload
 from app.pipeline.imports.previews import Preview, build_source, preview_upload
 from app.pipeline.imports.uploads import build_task, digest_file, inspect_upload, refuse_second_layout
-from app.store.jobs import Job
 from app.store.store import Store
+from app.store.tables.jobs import Job
 
 # A file up to this size is read through before a client or connector is made for it.
 _QUICK_BYTES = 2 << 20

@@ -7,13 +7,13 @@ from functools import partial
 from msgspec.structs import replace
 
 from app.errors import Conflict, NotFound
-from app.ledger.row import Row
+from app.ledger.models import Row
 from app.ledger.undo import UndoneImport, revert_import
 from app.pipeline.jobs import advanced
-from app.pipeline.writer import Tally, Writer
-from app.store.import_history import UNDO_PERIOD, PastImport
-from app.store.jobs import Import, Job, JobStatus, Undo
+from app.pipeline.writer.writer import Tally, Writer
 from app.store.store import Store
+from app.store.tables.import_history import UNDO_PERIOD, PastImport
+from app.store.tables.jobs import Import, Job, JobStatus, Undo
 
 CHUNK_ORDERS = 5_000
 

@@ -8,10 +8,11 @@ from zoneinfo import ZoneInfo
 
 from babel.numbers import is_currency
 
+from app.accounts.changes import find_trackers_with_sales
 from app.connectors import VENDORS
-from app.connectors.generic.headers import match_headers
-from app.connectors.generic.mapping import Choices, pick_columns, resolve_profile
-from app.connectors.generic.survey import count_values
+from app.connectors.generic.files.headers import match_headers
+from app.connectors.generic.files.mapping import Choices, pick_columns, resolve_profile
+from app.connectors.generic.files.survey import count_values
 from app.errors import Conflict
 from app.files.columns import find_header, fitting
 from app.files.parsed_table import Hints, mapping_of, unused_of
@@ -20,7 +21,6 @@ from app.files.raw_table import Table
 from app.files.values.numbers import sign_in_header
 from app.ledger.accounts import Client, Connector
 from app.ledger.identity import without_emails
-from app.pipeline.accounts import find_trackers_with_sales
 from app.pipeline.imports.destinations import (
     Destination,
     Target,
@@ -30,10 +30,10 @@ from app.pipeline.imports.destinations import (
     get_named_connector,
     require_role,
 )
-from app.pipeline.imports.layouts import Layout, find_layout, open_upload, pick_vendor_columns
+from app.pipeline.imports.detect_layout import Layout, find_layout, open_upload, pick_vendor_columns
 from app.pipeline.imports.options import Upload, combine_options, digest_headers, keep_unanswered, recall_options
-from app.store.jobs import Absent, Import, ImportOptions
 from app.store.store import Store
+from app.store.tables.jobs import Absent, Import, ImportOptions
 
 _NOTHING = ImportOptions()
 

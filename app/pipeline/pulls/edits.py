@@ -4,11 +4,11 @@ from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime, timedelta
 from itertools import islice
 
-from app.connectors import rows
-from app.connectors.contract import Accepted, Api, Outcome, Rejected, Source
+from app.connectors.base import rows
+from app.connectors.base.contract import Accepted, Api, Outcome, Rejected, Source
 from app.grouping import grouped
-from app.ledger.row import Detail, Row, rows_of
-from app.store.sales import Sales
+from app.ledger.models import Detail, Row, rows_of
+from app.store.tables.sales import Sales
 
 _CHUNK = 4_000
 _IDS_IN_ONE_REQUEST = 50

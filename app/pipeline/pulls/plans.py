@@ -8,13 +8,13 @@ from msgspec.structs import replace
 from app.connectors import can_pull
 from app.errors import Conflict, Invalid
 from app.ledger.accounts import Connector
-from app.ledger.row import Feed
+from app.ledger.models import Feed
 from app.ledger.times import FIRST_YEAR
-from app.pipeline.pulls.access import pulling_of
-from app.pipeline.writer import source_of
-from app.store.jobs import Job, Pull, Purpose
-from app.store.pulls import PullState
+from app.pipeline.pulls.http_client import pulling_of
+from app.pipeline.writer.writer import source_of
 from app.store.store import Store
+from app.store.tables.jobs import Job, Pull, Purpose
+from app.store.tables.pull_states import PullState
 
 DAILY_DAYS = 35
 _DAY = timedelta(days=1)

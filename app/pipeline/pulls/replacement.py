@@ -5,17 +5,17 @@ from datetime import date
 
 from msgspec.structs import replace
 
-from app.connectors import rows
-from app.connectors.contract import Accepted, Days, Source
-from app.connectors.http import VendorError
+from app.connectors.base import rows
+from app.connectors.base.contract import Accepted, Days, Source
+from app.connectors.base.http import VendorError
+from app.ledger.models import Feed, rows_of
 from app.ledger.money import written
-from app.ledger.row import Feed, rows_of
-from app.pipeline.pulls.access import pulling_of
-from app.pipeline.pulls.session import Session, record_landing, write_outcomes
-from app.pipeline.writer import source_of
-from app.store.absences import Missing
-from app.store.jobs import Job, Pull
-from app.store.pulls import Hold
+from app.pipeline.pulls.context import Session, record_landing, write_outcomes
+from app.pipeline.pulls.http_client import pulling_of
+from app.pipeline.writer.writer import source_of
+from app.store.tables.jobs import Job, Pull
+from app.store.tables.missing_records import Missing
+from app.store.tables.pull_states import Hold
 
 _ALWAYS_ALLOWED_ROWS = 10
 _ALLOWED_SHARE = 1 / 5

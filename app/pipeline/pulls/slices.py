@@ -7,11 +7,11 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from app.connectors import reread_id
-from app.connectors.contract import Accepted, Days, Outcome, Rejected, Source
-from app.pipeline.pulls.access import pulling_of
-from app.pipeline.pulls.session import OVERLAP, Session, record_landing
-from app.store.absences import Listed, ListedDetails
-from app.store.jobs import Job, Pull
+from app.connectors.base.contract import Accepted, Days, Outcome, Rejected, Source
+from app.pipeline.pulls.context import OVERLAP, Session, record_landing
+from app.pipeline.pulls.http_client import pulling_of
+from app.store.tables.jobs import Job, Pull
+from app.store.tables.missing_records import Listed, ListedDetails
 
 _MOST_DAYS = 64
 _SLICE_RECORDS = 50_000

@@ -9,11 +9,11 @@ from functools import partial
 from app.ledger.accounts import Address
 from app.pipeline.jobs import MAX_ATTEMPTS, Postponed, run
 from app.pipeline.leases import Lease
-from app.pipeline.pulls.rereading import reread
-from app.pipeline.pulls.session import Session, Writing
-from app.pipeline.pulls.steps import note_given_up, pull_steps
-from app.store.jobs import Job, Pull
+from app.pipeline.pulls.context import Session, Writing
+from app.pipeline.pulls.job import note_given_up, pull_steps
+from app.pipeline.pulls.refetch import reread
 from app.store.store import Store
+from app.store.tables.jobs import Job, Pull
 
 _TURN_SECONDS = 60
 

@@ -6,19 +6,19 @@ from concurrent.futures import ThreadPoolExecutor
 from pydantic import BaseModel, Field
 
 from app.grouping import grouped
-from app.ledger.ads import Level, platform_of
-from app.reports.fields import Money
-from app.reports.health import ClientHealth
+from app.ledger.ad_metrics import Level, platform_of
+from app.reports.common.scope import Scope
+from app.reports.common.types import Money
+from app.reports.health.report import ClientHealth
 from app.reports.lifecycle import lifecycle
+from app.reports.paid.ad_matching import by_place, common, keys_of, unmatched
+from app.reports.paid.availability import UNMATCHED, Side, sides
 from app.reports.paid.columns import Commerce, Revenues, revenues
-from app.reports.paid.places import by_place, common, keys_of, unmatched
 from app.reports.paid.query import PaidQuery
-from app.reports.paid.returns import Returns
-from app.reports.paid.shapes import Located, PaidReport, heading, located, money, revenue_of
-from app.reports.paid.sides import UNMATCHED, Side, sides
+from app.reports.paid.roas_guard import Returns
+from app.reports.paid.schemas import Located, PaidReport, heading, located, money, revenue_of
 from app.reports.paid.sources import Sources
-from app.reports.scope import Scope
-from app.store.database import Database
+from app.store.clickhouse.client import Database
 
 _CLIENT_ONLY = "The ledger's revenue is known for the whole client only: nothing links each sale to one ad."
 

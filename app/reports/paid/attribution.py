@@ -6,16 +6,15 @@ from typing import Any
 from pydantic import BaseModel, Field
 
 from app.grouping import grouped
-from app.ledger.ads import Fact, Level
-from app.reports.fields import Money
-from app.reports.health import ClientHealth
-from app.reports.paid.places import by_place, common, keys_of, narrowed
+from app.ledger.ad_metrics import Fact, Level
+from app.reports.common.scope import Scope
+from app.reports.common.types import UNAVAILABLE, Money, with_reasons
+from app.reports.health.report import ClientHealth
+from app.reports.paid.ad_matching import by_place, common, keys_of, narrowed
 from app.reports.paid.query import Grain, PaidQuery
-from app.reports.paid.shapes import NOT_REPORTED, Located, PaidReport, heading, located, purchases_of, revenue_of
+from app.reports.paid.schemas import NOT_REPORTED, Located, PaidReport, heading, located, purchases_of, revenue_of
 from app.reports.paid.sources import Sources
-from app.reports.scope import Scope
-from app.reports.unavailable import UNAVAILABLE, with_reasons
-from app.store.database import Database
+from app.store.clickhouse.client import Database
 
 
 class AttributionQuery(PaidQuery):

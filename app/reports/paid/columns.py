@@ -6,11 +6,10 @@ from typing import Any, NamedTuple
 
 from pydantic import BaseModel, Field
 
-from app.ledger.ads import Fact
-from app.reports.fields import Money
-from app.reports.paid.returns import Doubts
-from app.reports.paid.shapes import NOT_REPORTED, money, purchases_of, revenue_of
-from app.reports.unavailable import UNAVAILABLE, with_reasons
+from app.ledger.ad_metrics import Fact
+from app.reports.common.types import UNAVAILABLE, Money, with_reasons
+from app.reports.paid.roas_guard import Doubts
+from app.reports.paid.schemas import NOT_REPORTED, money, purchases_of, revenue_of
 
 
 class Revenues(BaseModel):

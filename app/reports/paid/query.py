@@ -4,8 +4,8 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from app.ledger.ads import Level
-from app.reports.scope import DatesAndCurrency
+from app.ledger.ad_metrics import Level
+from app.reports.common.scope import DatesAndCurrency
 
 Grain = Literal["client", "platform", "account", "campaign", "adset", "ad", "creative"]
 IdOrName = Annotated[str | None, Field(min_length=1, max_length=1_024, description="An exact id or name.")]

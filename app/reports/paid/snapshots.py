@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from app.ledger.ads import IN_ACCOUNT, Fact, Place
-from app.reports.paid.choice import Head, chosen_for, once_each
-from app.reports.scope import Scope
-from app.store.database import IDS, Database, as_ids, in_batches
+from app.ledger.ad_metrics import IN_ACCOUNT, Fact, Place
+from app.reports.common.scope import Scope
+from app.reports.paid.snapshot_selection import Head, chosen_for, once_each
+from app.store.clickhouse.client import IDS, Database, as_ids, in_batches
 
 PLACE = f"tuple({', '.join(Place.__struct_fields__)})"
 AD_FACTS = "v_ad_facts_latest WHERE client = {client:String}"

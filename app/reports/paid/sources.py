@@ -8,15 +8,15 @@ from typing import TypeVar
 
 from app.connectors import VENDORS
 from app.lazy import lazy
-from app.ledger.ads import Fact, Level, Place
-from app.reports.diagnosis import Health
-from app.reports.health import ClientHealth, warnings_of
+from app.ledger.ad_metrics import Fact, Level, Place
+from app.reports.common.scope import REPORTABLE, ROWS, Scope
+from app.reports.health.report import ClientHealth, warnings_of
+from app.reports.health.status import Health
 from app.reports.paid import utm
 from app.reports.paid.query import PaidQuery
 from app.reports.paid.snapshots import AD_FACTS, PLACE, Daily, Reading
-from app.reports.paid.ties import Directory
-from app.reports.scope import REPORTABLE, ROWS, Scope
-from app.store.database import Database
+from app.reports.paid.utm_matching import Directory
+from app.store.clickhouse.client import Database
 
 T = TypeVar("T")
 

@@ -4,10 +4,10 @@ from collections.abc import Iterable
 from decimal import Decimal
 from typing import NamedTuple
 
+from app.ledger.models import UTM_FIELDS
 from app.ledger.money import ZERO
-from app.ledger.row import UTM_FIELDS
-from app.reports.scope import REPORTABLE, ROWS, Scope
-from app.store.database import IDS, Database, as_ids, in_batches
+from app.reports.common.scope import REPORTABLE, ROWS, Scope
+from app.store.clickhouse.client import IDS, Database, as_ids, in_batches
 
 Utm = tuple[str, str, str, str, str]
 """Source, medium, campaign, content and term. A set is taken whole."""

@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 import yaml
 from yaml import MappingNode, Node, ScalarNode, SequenceNode
 
-from app.connectors.generic.fields import FILE_FIELDS
+from app.connectors.generic.normalize.fields import FILE_FIELDS
 from app.errors import Invalid
 from app.files.profile import MAX_RULES, MAX_TERMS, MONEY_FIELDS, RESULTS, Condition, Profile, Rule, Term, parse_result
 from app.ledger.money import parse_currency

@@ -1,0 +1,179 @@
+"""Making many clients and connectors match one document. All of it is rehearsed in memory before any is saved."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from copy import copy
+from typing import Any, Literal
+
+from msgspec.structs import fields
+from pydantic import BaseModel, Field, ValidationError
+
+from app.accounts.changes import put_client, put_connector
+from app.connectors import VENDORS
+from app.errors import Invalid, Problem
+from app.ledger.accounts import FIGURES_EVERY, Address, Client, Connector, Role
+from app.store.store import Store
+from app.store.tables.accounts import Accounts
+from app.store.tables.jobs import Job, Jobs
+
+Settings = Mapping[str, Any]
+"""The fields of a PUT that were given. A client's also hold its `connectors`, by name."""
+
+_CLIENT_FIELDS = "timezone", "currency", "attribution_connector"
+_CONNECTOR_FIELDS = "vendor", "role", "timezone", "base_url", "pull_every"
+_PULL_EVERY = next(field.default for field in fields(Connector) if field.name == "pull_every")
+
+
+class SettingChange(BaseModel):
+    field: str
+    before: Any = Field(description="Null if unset. A secret is only ever `(secret)`.")
+    after: Any
+
+
+class AccountChange(BaseModel):
+    client: str
+    connector: str | None
+    action: Literal["create", "change"]
+    settings: list[SettingChange]
+
+
+class Applied(BaseModel):
+    dry_run: bool
+    changes: list[AccountChange]
+    unlisted: list[str] = Field(description="Clients, connectors and secrets that are stored and not listed. Kept.")
+    warnings: list[str] = Field(description="What the changes leave out of date.")
+
+
+class _DraftAccounts(Accounts):
+    """One client and its connectors, saved to memory alone."""
+
+    def __init__(self, stored: Accounts, name: str) -> None:
+        self._clients = stored.clients(name)
+        self._connectors = {one.name: one for one in stored.connectors(name)}
+
+    @contextmanager
+    def lock(self) -> Iterator[None]:
+        yield
+
+    def clients(self, name: str | None = None) -> list[Client]:
+        return self._clients
+
+    def connectors(self, client: str | None = None) -> list[Connector]:
+        return list(self._connectors.values())
+
+    def save_client(self, client: Client) -> None:
+        self._clients = [client]
+
+    def save_connector(self, connector: Connector) -> None:
+        self._connectors[connector.name] = connector
+
+
+class _DraftJobs(Jobs):
+    def save(self, job: Job) -> Job:
+        return job
+
+
+def apply(store: Store, clients: Mapping[str, Settings], *, dry_run: bool) -> Applied:
+    """A refusal has a line for each problem, which starts with its place, such as `clients.acme: `."""
+    problems: list[str] = []
+    changes: list[AccountChange] = []
+    warnings: list[str] = []
+    for name, wanted in clients.items():
+        draft = copy(store)
+        draft.accounts, draft.jobs = _DraftAccounts(store.accounts, name), _DraftJobs(store.db)
+        warnings += [f"{name}: {warning}" for warning in _put(draft, name, wanted, problems)]
+        changes += _differences(name, store.accounts, draft.accounts)
+    if not (dry_run or problems):
+        for name in dict.fromkeys(change.client for change in changes):
+            _put(store, name, clients[name], problems)
+    if problems:
+        raise Invalid("\n".join(problems))
+    return Applied(dry_run=dry_run, changes=changes, unlisted=list(_unlisted(store, clients)), warnings=warnings)
+
+
+def _put(store: Store, name: str, wanted: Settings, problems: list[str]) -> list[str]:
+    """Adds to `problems`, and returns the warnings."""
+
+    @contextmanager
+    def at(place: str) -> Iterator[None]:
+        try:
+            yield
+        except Problem as problem:
+            problems.append(f"clients.{name}.{place}: {problem}")
+
+    known = len(problems)
+    _, warnings = put_client(store, name, {field: wanted[field] for field in ("timezone", "currency")})
+    stored = {one.name: one for one in store.accounts.connectors(name)}
+    listed = wanted["connectors"]
+    # Whichever stops counting goes first, so that a crash in between counts nothing twice.
+    for one in sorted(listed, key=lambda one: not (one in stored and listed[one].get("role") is Role.EVIDENCE)):
+        with at(f"connectors.{one}"):
+            warnings += put_connector(store, Address(name, one), _matching(stored.get(one), listed[one]))[1]
+    if len(problems) == known:
+        with at("attribution_connector"):
+            put_client(store, name, {"attribution_connector": wanted["attribution_connector"]})
+    return warnings
+
+
+def _matching(old: Connector | None, wanted: Settings) -> Settings:
+    """A PUT keeps what it omits, so each setting that is no longer listed is sent as its default."""
+    if (vendor := VENDORS.get(wanted.get("vendor", ""))) is None:
+        raise Invalid(f"It needs a vendor, one of: {', '.join(VENDORS)}.")
+    options = {name: value for name, value in wanted.get("options", {}).items() if value is not None}
+    try:
+        # A file gives every value as text.
+        typed = vendor.options.model_validate(options)
+    except ValidationError:
+        return wanted
+    options = typed.model_dump(mode="json", exclude_unset=True)
+    if old is None or old.vendor != wanted["vendor"]:
+        return {**wanted, "options": options}
+    if "role" not in wanted and old.role and old.role_is_stated and (vendor.is_tracker or old.role is Role.EVIDENCE):
+        raise Invalid(f"Its role was stated, and a default could change the totals. Add `role: {old.role}`.")
+    is_same = typed == vendor.options.model_validate(old.options) and options.keys() == old.options.keys()
+    usual_every = _PULL_EVERY if vendor.has_orders else FIGURES_EVERY
+    defaults = {"timezone": None, "base_url": None, "pull_every": usual_every}
+    return {**defaults, **wanted, "options": {} if is_same else dict.fromkeys(old.options) | options}
+
+
+def _differences(name: str, stored: Accounts, drafted: Accounts) -> Iterator[AccountChange]:
+    def settings_of(accounts: Accounts) -> dict[str | None, dict[str, Any]]:
+        clients = [{field: getattr(one, field) for field in _CLIENT_FIELDS} for one in accounts.clients(name)]
+        return dict(zip([None], clients, strict=False)) | {one.name: _flat(one) for one in accounts.connectors(name)}
+
+    before = settings_of(stored)
+    for connector, new in settings_of(drafted).items():
+        old = before.get(connector, {})
+        settings = [
+            SettingChange(field=field, before=_shown(field, old.get(field)), after=_shown(field, new.get(field)))
+            for field in new | old
+            if old.get(field) != new.get(field)
+        ]
+        if settings:
+            action: Literal["create", "change"] = "change" if old else "create"
+            yield AccountChange(client=name, connector=connector, action=action, settings=settings)
+
+
+def _flat(connector: Connector) -> dict[str, Any]:
+    settings = {field: getattr(connector, field) for field in _CONNECTOR_FIELDS}
+    if connector.role and not connector.role_is_stated:
+        settings["role"] = f"{connector.role} (not stated)"
+    options = {f"options.{name}": value for name, value in connector.options.items()}
+    credentials = {f"credentials.{name}": value for name, value in connector.secrets.credentials.items()}
+    return settings | options | {"webhook_secret": connector.secrets.webhook_secret} | credentials
+
+
+def _shown(field: str, value: object) -> object:
+    return "(secret)" if value and field.partition(".")[0] in ("webhook_secret", "credentials") else value
+
+
+def _unlisted(store: Store, clients: Mapping[str, Settings]) -> Iterator[str]:
+    yield from (client.name for client in store.accounts.clients() if client.name not in clients)
+    for connector in (one for one in store.accounts.connectors() if one.client in clients):
+        if (wanted := clients[connector.client]["connectors"].get(connector.name)) is None:
+            yield str(connector.address)
+            continue
+        if connector.secrets.webhook_secret and "webhook_secret" not in wanted:
+            yield f"{connector.address} webhook_secret"
+        for name in sorted(connector.secrets.credentials.keys() - wanted.get("credentials", {}).keys()):
+            yield f"{connector.address} credentials.{name}"

@@ -1,0 +1,155 @@
+"""Creating and changing clients and connectors. A change keeps whatever it omits."""
+
+from collections.abc import Iterable, Mapping
+from datetime import UTC, datetime
+from typing import Any
+
+from msgspec.structs import replace
+from pydantic import ValidationError
+
+from app.accounts import roles
+from app.accounts.secret_rotation import retire_old_secret
+from app.connectors import VENDORS, served_by
+from app.errors import Conflict, Invalid
+from app.ledger.accounts import FIGURES_EVERY, Address, Client, Connector, Role
+from app.store.store import Store
+from app.store.tables.jobs import Job, Replay
+
+
+def put_client(store: Store, name: str, changes: Mapping[str, Any]) -> tuple[Client, list[str]]:
+    """The client, and what the change has left out of date."""
+    with store.accounts.lock():
+        old = next(iter(store.accounts.clients(name)), None)
+        client = replace(old or Client(name=name, created_at=datetime.now(UTC)), **changes)
+        if changes.get("attribution_connector"):
+            _check_stream(store, client)
+        if client != old:
+            store.accounts.save_client(client)
+    changed = [field for field in ("timezone", "currency") if old and getattr(old, field) != getattr(client, field)]
+    return client, [
+        warning for connector in store.accounts.connectors(name) for warning in _outdated(store, connector, changed)
+    ]
+
+
+def put_connector(store: Store, address: Address, changes: Mapping[str, Any]) -> tuple[Connector, list[str]]:
+    """Create or change a connector. Return it, with warnings about what the change has left out of date."""
+    with store.accounts.lock():
+        store.accounts.client(address.client)
+        before = {connector.name: connector for connector in store.accounts.connectors(address.client)}
+        old = before.get(address.connector)
+        siblings = [sibling for sibling in before.values() if sibling is not old]
+        with_sales = find_trackers_with_sales(store, before.values())
+        base = old or _new(address, changes, siblings, with_sales)
+        wanted = retire_old_secret(base, _changed(base, changes), datetime.now(UTC))
+        *siblings, connector = roles.assign_default_roles([*siblings, wanted], with_sales)
+        moved = [sibling for sibling in siblings if sibling != before[sibling.name]]
+        unsaved = moved if connector == old else [*moved, connector]
+        # Whichever stops counting is saved first, so that a crash in between counts nothing twice.
+        for changed in sorted(unsaved, key=lambda changed: changed.role is Role.REVENUE):
+            store.accounts.save_connector(changed)
+
+    warnings = [
+        f"{sibling.name} has no stated role, and is now {sibling.role}. To choose, give it a role." for sibling in moved
+    ]
+    if old is None or old.role != connector.role:
+        warnings += roles.warn_of_double_counting(connector, siblings)
+    if old:
+        warnings += _follow_up_change(store, old, connector)
+    return connector, warnings
+
+
+def _follow_up_change(store: Store, old: Connector, new: Connector) -> list[str]:
+    """Queue a replay for the options that it can apply, and warn of the changes that it cannot."""
+    options = {name for name in old.options | new.options if old.options.get(name) != new.options.get(name)}
+    restated = VENDORS[new.vendor].restated_options
+    if options & restated:
+        store.jobs.save(Job(address=new.address, task=Replay(full=True)))
+    changed = []
+    if old.timezone != new.timezone:
+        changed.append("timezone")
+    if options - restated:
+        changed.append("options")
+    warnings = _outdated(store, new, changed)
+    if new.secrets.retired and new.secrets.retired != old.secrets.retired:
+        warnings.append(
+            f"{new.name} accepts its old webhook secret for 24 more hours. "
+            "If that one has leaked, set the secret to null, and then to the new one again."
+        )
+    return warnings
+
+
+def find_trackers_with_sales(store: Store, connectors: Iterable[Connector]) -> set[str]:
+    """Name the trackers that have sales, counting a webhook that has been acknowledged and not yet read."""
+    trackers = [connector for connector in connectors if VENDORS[connector.vendor].is_tracker]
+    return {
+        tracker.name
+        for tracker in trackers
+        if store.inbox.pending(tracker.address, 1) or store.sales(tracker.address).has_rows()
+    }
+
+
+def _check_stream(store: Store, client: Client) -> None:
+    able = [one.name for one in store.accounts.connectors(client.name) if one.role or served_by(one)]
+    if client.attribution_connector not in able:
+        raise Invalid(
+            "attribution_connector must name a connector of this client that has sales or attribution: "
+            f"{', '.join(able) or 'it has none yet, so make the connector first'}."
+        )
+
+
+def _new(address: Address, changes: Mapping[str, Any], siblings: list[Connector], with_sales: set[str]) -> Connector:
+    if (vendor := changes.get("vendor", "")) not in VENDORS:
+        raise Invalid(f"A new connector needs a vendor, one of: {', '.join(VENDORS)}.")
+    if "role" not in changes:
+        roles.require_no_other_cart(vendor, siblings, with_sales)
+    connector = Connector(
+        client=address.client,
+        name=address.connector,
+        created_at=datetime.now(UTC),
+        vendor=vendor,
+        role=Role.REVENUE,
+        role_is_stated=not VENDORS[vendor].is_tracker,
+    )
+    return connector if VENDORS[vendor].has_orders else replace(connector, pull_every=FIGURES_EVERY)
+
+
+def _changed(connector: Connector, changes: Mapping[str, Any]) -> Connector:
+    plain = dict(changes)
+    if plain.pop("vendor", connector.vendor) != connector.vendor:
+        raise Conflict(f"This connector's rows are from {connector.vendor}. Make a new connector for another vendor.")
+    vendor = VENDORS[connector.vendor]
+    plain["role_is_stated"] = connector.role_is_stated or "role" in plain
+    if not vendor.has_orders:
+        plain["role"] = None
+
+    secrets = replace(
+        connector.secrets,
+        webhook_secret=plain.pop("webhook_secret", connector.secrets.webhook_secret),
+        credentials=_patched(connector.secrets.credentials, plain.pop("credentials", {})),
+    )
+    if secrets.credentials.keys() - vendor.credentials:
+        known = ", ".join(sorted(vendor.credentials)) or "none"
+        raise Invalid(f"The credentials that a {connector.vendor} connector takes are: {known}.")
+    vendor.check_secrets(secrets)
+
+    options = _patched(connector.options, plain.pop("options", {}))
+    try:
+        vendor.options.model_validate(options)
+    except ValidationError as error:
+        first, known = error.errors()[0], ", ".join(vendor.options.model_fields) or "none"
+        raise Invalid(f"options.{first['loc'][0]}: {first['msg']}. This vendor's options are: {known}.") from None
+    return replace(connector, **plain, options=options, secrets=secrets)
+
+
+def _patched(old: Mapping[str, Any], patch: Mapping[str, Any]) -> dict[str, Any]:
+    """A null removes its key."""
+    return {key: value for key, value in {**old, **patch}.items() if value is not None}
+
+
+def _outdated(store: Store, connector: Connector, changed: list[str]) -> list[str]:
+    if not changed or not store.sales(connector.address).has_rows():
+        return []
+    return [
+        f"The rows that {connector.name} already holds were read under the old {' and '.join(changed)}. "
+        "To read them under the new, pull their days with `salesledger pull --from`, or send them again."
+    ]

@@ -1,0 +1,77 @@
+"""The `salesledger` command."""
+
+import logging
+import signal
+import sys
+
+import typer
+
+from app.cli import console
+from app.cli.commands import (
+    apply,
+    backup,
+    changes,
+    clear,
+    damage,
+    explain,
+    imports,
+    offers,
+    paid,
+    pull,
+    reconcile,
+    replay,
+    reports,
+    serve,
+)
+from app.cli.demo.command import demo
+from app.errors import Problem, StorageUnavailable
+from app.logs import configure_logs
+
+commands = typer.Typer(
+    help="One ledger for every cart: initial sales, upsells, rebills, refunds and chargebacks.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+commands.command()(demo)
+commands.command("import")(imports.import_files)
+commands.command("imports")(imports.list_imports)
+commands.command("undo")(imports.undo_import)
+commands.command()(pull.pull)
+commands.command()(pull.subscribe)
+commands.command()(reports.report)
+commands.command()(explain.explain)
+commands.command()(changes.changes)
+commands.command()(reconcile.reconcile)
+commands.command()(reconcile.overlap)
+commands.command()(paid.attribution)
+commands.command()(paid.paid_acquisition)
+commands.command()(paid.ad_sales)
+commands.command()(offers.offers)
+commands.command()(reports.health)
+commands.command()(reports.failures)
+commands.command()(replay.replay)
+commands.command()(apply.apply)
+commands.command()(clear.clear)
+commands.command()(backup.backup)
+commands.command()(backup.restore)
+commands.command()(damage.damage)
+commands.command()(serve.serve)
+commands.command()(serve.worker)
+
+
+def run() -> None:
+    configure_logs(logging.WARNING)
+    # So that a terminated command closes its data like an interrupted one.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        commands()
+    except Problem as problem:
+        console.complain(str(problem))
+        sys.exit(1)
+    except StorageUnavailable as error:
+        console.complain(f"ClickHouse failed: {error}\nCheck SALESLEDGER_CLICKHOUSE_URL, or the data folder's disk.")
+        sys.exit(1)
+    except PermissionError as error:
+        console.complain(f"{error.filename} cannot be used. Check its permissions.")
+        sys.exit(1)

@@ -1,0 +1,56 @@
+"""The command that makes clients and connectors match a file."""
+
+import json
+import os
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from app.cli import views
+from app.cli.api import Json, connect
+from app.cli.config_file import ListingFile
+from app.cli.console import say
+from app.errors import Invalid, Problem
+from app.settings import load_settings
+
+
+def apply(
+    file: Annotated[Path, typer.Argument(help="YAML: clients, each with its connectors.")],
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Show the difference, and change nothing.")] = False,
+) -> None:
+    """Makes clients and connectors match a file whose secrets are ${ENV} references. Deletes nothing."""
+    listing = ListingFile(file, os.environ)
+    with connect(load_settings()) as api:
+        try:
+            applied = api.call("POST", "/v1/apply", json=listing.document | {"dry_run": dry_run})
+        except Problem as refusal:
+            if not str(refusal).startswith("clients."):
+                raise
+            raise Invalid("\n".join(map(listing.located, str(refusal).splitlines()))) from None
+    _show(applied)
+
+
+def _show(applied: Json) -> None:
+    for change in applied["changes"]:
+        is_new = change["action"] == "create"
+        name = "/".join(filter(None, (change["client"], change["connector"])))
+        say(f"{'+' if is_new else '~'} {name}", "green" if is_new else "yellow")
+        for setting in change["settings"]:
+            before = "" if is_new else f"{_spelt(setting['before'])} -> "
+            say(f"    {setting['field']}: {before}{_spelt(setting['after'])}")
+    if applied["unlisted"]:
+        say(f"Stored, not in the file, and kept: {', '.join(applied['unlisted'])}")
+    views.warnings(applied)
+    new = sum(change["action"] == "create" for change in applied["changes"])
+    changed = len(applied["changes"]) - new
+    if not applied["changes"]:
+        say("Nothing to change.")
+    elif applied["dry_run"]:
+        say(f"To create: {new:,}. To change: {changed:,}. This was a dry run, so nothing was changed.")
+    else:
+        say(f"Created: {new:,}. Changed: {changed:,}.")
+
+
+def _spelt(value: object) -> str:
+    return "(none)" if value is None else value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

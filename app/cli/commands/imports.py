@@ -1,0 +1,215 @@
+"""The commands that import files, list past imports, and undo one."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from charset_normalizer import from_bytes
+
+from app.cli import console, views
+from app.cli.api import Api, Json, connect, path_of
+from app.cli.commands.paid import show_outcome
+from app.cli.commands.replay import show_rejected
+from app.cli.commands.reports import Client
+from app.connectors.generic.profiles.parser import MAX_PROFILE_CHARS
+from app.errors import Invalid, Problem
+from app.files.raw_table import too_large
+from app.files.values.dates import DateOrder
+from app.files.values.numbers import DecimalMark
+from app.ledger.accounts import Role
+from app.settings import load_settings
+from app.store.tables.jobs import Absent
+
+# Of several files, each one up to this size is read through before the first is imported.
+_QUICK_BYTES = 2 << 20
+
+
+def import_files(
+    files: Annotated[
+        list[Path], typer.Argument(help="CSV, TSV, XLSX, JSON, JSON Lines or Parquet, or a ZIP or gzip of one.")
+    ],
+    client: Client,
+    connector: Annotated[str | None, typer.Option(help="Default: the client's connector for such files.")] = None,
+    vendor: Annotated[str | None, typer.Option(help="Of a new connector. Default: by the file's columns.")] = None,
+    role: Annotated[Role | None, typer.Option(help="Of a new connector, if the client has another.")] = None,
+    profile: Annotated[
+        str | None, typer.Option(metavar="NAME|FILE", help="The file's layout. Default: found from its headers.")
+    ] = None,
+    rules: Annotated[
+        list[str] | None, typer.Option("--rule", metavar="COLUMN=VALUE:RESULT", help="What a status or type means.")
+    ] = None,
+    pairs: Annotated[
+        list[str] | None, typer.Option("--map", metavar="FIELD=COLUMN", help="Repeat it for each field.")
+    ] = None,
+    currency: Annotated[str | None, typer.Option(help="Of a new client, and of lines that state none.")] = None,
+    timezone: Annotated[str | None, typer.Option(help="Of a new client, and of times without an offset.")] = None,
+    date_order: Annotated[DateOrder | None, typer.Option(help="Of dates such as 02/03/2026.")] = None,
+    decimal_mark: Annotated[DecimalMark | None, typer.Option(help="Of numbers such as 1,234.")] = None,
+    absent: Annotated[Absent | None, typer.Option(help="What to do with stored lines that the file lacks.")] = None,
+    legacy: Annotated[bool, typer.Option("--legacy", help="The lines are an earlier system's totals.")] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Show what would change, and write nothing.")] = False,
+) -> None:
+    """Imports files in turn, creating the client and connector if they are new. Exits with 1 if a line is rejected."""
+    settings = load_settings()
+    for file in files:
+        _require_file(file, settings.max_file_bytes)
+    query: Json = {"connector": connector, "vendor": vendor, "role": role, "absent": absent, "legacy": legacy}
+    query |= {"profile": profile and _load_profile(profile), "map": pairs, "rule": rules}
+    query |= {"currency": currency, "timezone": timezone, "date_order": date_order, "decimal_mark": decimal_mark}
+    path = f"{path_of(client)}/imports"
+    if connector:
+        path_of(client, connector)
+    with connect(settings) as api:
+        if dry_run:
+            would_fail = [_show_preview(file, _preview(api, path, file, query)) for file in files]
+            console.say("This was a dry run. Nothing was written.")
+            raise typer.Exit(any(would_fail))
+        if len(files) > 1:
+            _check_together(api, path, files, query)
+        jobs = [_import(api, path, file, query) for file in files]
+        fed = api.call("GET", path_of(client, jobs[-1]["connector"]))
+        only = jobs[-1]["connector"] if fed["role"] == Role.EVIDENCE else None
+        # A report in the client's currency would show 0.00 for a file that is all in another.
+        codes = {code for job in jobs for code in job["currencies"]}
+        show_outcome(api, client, [fed], {"connector": only, "currency": codes.pop() if len(codes) == 1 else currency})
+    raise typer.Exit(any(job["rows_rejected"] for job in jobs))
+
+
+def list_imports(
+    client: Client, limit: Annotated[int, typer.Option(min=1, max=1_000, help="How many to show.")] = 20
+) -> None:
+    """Lists past imports, newest first, with the id that undoes each."""
+    with connect(load_settings()) as api:
+        imports = api.call("GET", f"{path_of(client)}/imports", {"limit": limit})["items"]
+    if not imports:
+        console.say(f"No file has been imported for {client}.")
+        return
+    for past in imports:
+        state = "undone" if past["is_undone"] else past["status"]
+        when = past["created_at"][: len("2026-03-02T10:00")].replace("T", " ")
+        console.say(f"{past['id']}  {past['name'] or 'a file'}", "bold")
+        console.say(f"  {when} UTC, into {past['connector']}, {state}. {_describe_outcome(past)}")
+    if any(past["can_undo"] for past in imports):
+        console.say(f"To undo one: salesledger undo ID --client {client}")
+
+
+def undo_import(
+    import_id: Annotated[str, typer.Argument(metavar="ID", help="As `salesledger imports` lists it.")], client: Client
+) -> None:
+    """Undoes an import. Each record that it wrote returns to its earlier state, unless a newer one has replaced it."""
+    if not import_id.isalnum():
+        raise Invalid(f"That is not the id of an import. List them with: salesledger imports --client {client}")
+    with connect(load_settings()) as api:
+        job = api.follow(api.call("DELETE", f"{path_of(client)}/imports/{import_id}"), "Undoing the import")
+        console.say(f"The import is undone. Rows changed: {job['rows_written']:,}.")
+        show_outcome(api, client, [api.call("GET", path_of(client, job["connector"]))], {})
+
+
+@contextmanager
+def _about(file: Path) -> Iterator[None]:
+    try:
+        yield
+    except Problem as problem:
+        raise Problem(f"{file.name}: {problem}") from None
+
+
+def _require_file(file: Path, limit: int) -> None:
+    if not file.is_file():
+        raise Invalid(f"There is no file at {file}. Check the path.")
+    with _about(file):
+        if file.stat().st_size > limit:
+            raise too_large(limit)
+
+
+def _load_profile(option: str) -> str:
+    """Give the YAML of the file that the option names, or else the option itself, which names a built-in profile."""
+    path = Path(option)
+    if len(option) > 255 or not path.is_file():
+        return option
+    if path.stat().st_size > MAX_PROFILE_CHARS:
+        raise Invalid(f"{path.name} is longer than {MAX_PROFILE_CHARS:,} characters, so it is not a profile.")
+    # The line break keeps a file of one word from being taken for a name.
+    return f"{from_bytes(path.read_bytes(), cp_isolation=['utf_8', 'utf_16', 'cp1252']).best() or ''}\n"
+
+
+def _check_together(api: Api, path: str, files: Sequence[Path], query: Json) -> None:
+    """Read the small files through, so that a wrong one among them leaves nothing behind."""
+    found: dict[str, Path] = {}
+    for file in (file for file in files if file.stat().st_size <= _QUICK_BYTES):
+        found.setdefault(_preview(api, path, file, query)["vendor"], file)
+    if len(found) > 1:
+        kinds = " and ".join(f"{file.name} is for {name}" for name, file in found.items())
+        raise Invalid(f"{kinds}. Import each vendor's files with a command of their own.")
+
+
+def _preview(api: Api, path: str, file: Path, query: Json) -> Json:
+    with _about(file):
+        return _upload(api, f"{path}/preview", file, query)
+
+
+def _import(api: Api, path: str, file: Path, query: Json) -> Json:
+    with _about(file):
+        job = api.follow(_upload(api, path, file, query), f"Importing {file.name}")
+    _show_what_was_read(file, job, _describe_outcome(job))
+    show_rejected(api, job)
+    return job
+
+
+def _describe_outcome(job: Json) -> str:
+    return f"Rows written: {job['rows_written']:,}. Rejected: {job['rows_rejected']:,}."
+
+
+def _upload(api: Api, path: str, file: Path, query: Json) -> Json:
+    def blocks() -> Iterator[bytes]:
+        with file.open("rb") as stream, console.progress(f"Uploading {file.name}") as show:
+            while block := stream.read(1 << 20):
+                yield block
+                show(stream.tell(), file.stat().st_size)
+
+    return api.call("POST", path, query | {"name": file.name.encode(errors="replace").decode()}, content=blocks())
+
+
+def _show_what_was_read(file: Path, read: Json, outcome: str) -> None:
+    formats = dict(read["formats"])
+    console.say(f"{file.name} is {read['file_kind']} ({formats.pop('file')}).", "bold")
+    console.say(f"Columns read: {', '.join(f'{field}={column}' for field, column in read['mapping'].items())}")
+    if formats:
+        console.say(f"Formats: {'; '.join(f'{field}: {words}' for field, words in formats.items())}")
+    if read["remembered"]:
+        console.say(f"Remembered from the last such file: {' '.join(read['remembered'])}")
+    if read["unused_columns"]:
+        console.say(f"Columns not read: {', '.join(read['unused_columns'])}")
+    skipped = f" Skipped: {read['lines_skipped']:,}." if read["lines_skipped"] else ""
+    console.say(f"Lines: {read['lines']:,}.{skipped} {outcome}")
+    views.warnings(read)
+
+
+def _show_preview(file: Path, seen: Json) -> bool:
+    """Show a preview, and return whether the import would stop or reject a line."""
+    _show_what_was_read(file, seen, f"Records: {seen['records']:,}. Rejected: {seen['rejected']:,}.")
+    for one in seen["first_rejected"]:
+        console.say(f"  line {one['line']}: {one['cause']}")
+    rows = [
+        (
+            *map(row.get, ("line", "order_id", "transaction_at", "transaction_type", "status", "product")),
+            "known" if row["has_customer"] else "none",
+            f"{row['net_value']} {row['currency']}",
+        )
+        for row in seen["first_rows"]
+    ]
+    if rows:
+        console.table(["Line", "Order", "Time", "Type", "Status", "Product", "Customer", "Amount"], rows, 7)
+    for title, key, name in (("In the file", "totals", "name"), (f"In {seen['connector']}", "changes", "change")):
+        sums = [
+            (total[name].replace("_", " ").capitalize(), f"{total['rows']:,}", f"{total['amount']} {total['currency']}")
+            for total in seen[key]
+        ]
+        if sums:
+            console.table([title, "Rows", "Amount"], sums, 1)
+    if seen["totals"] and not seen["changes"]:
+        console.say(f"Nothing in {seen['connector']} would change.")
+    if seen["conflict"]:
+        console.say(seen["conflict"])
+    return bool(seen["rejected"] or seen["conflict"])

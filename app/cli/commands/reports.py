@@ -1,0 +1,86 @@
+"""The commands that read: report, health and failures."""
+
+import json
+from typing import Annotated
+
+import typer
+
+from app.cli import console, views
+from app.cli.api import Api, Json, connect, path_of
+from app.errors import Invalid
+from app.settings import load_settings
+
+Client = Annotated[str, typer.Option(help="The client's name.")]
+AnyClient = Annotated[str | None, typer.Option(help="One client. Default: all.")]
+AnyConnector = Annotated[str | None, typer.Option(help="One connector of the client.")]
+Start = Annotated[str | None, typer.Option("--from", metavar="YYYY-MM-DD", help="The first day.")]
+End = Annotated[str | None, typer.Option("--to", metavar="YYYY-MM-DD", help="The last day, included.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print the API's reply.")]
+
+
+def report(
+    client: AnyClient = None,
+    start: Start = None,
+    end: End = None,
+    connector: AnyConnector = None,
+    currency: Annotated[str | None, typer.Option(help="Default: the client's.")] = None,
+    group_by: Annotated[
+        str | None, typer.Option(help="day, week, month, connector, product or upsell_sequence.")
+    ] = None,
+    refund_basis: Annotated[str, typer.Option(help="event, or sale to date a reversal as its sale.")] = "event",
+    as_json: AsJson = False,
+) -> None:
+    """Revenue by class: initial sales, upsells, rebills, refunds and chargebacks."""
+    if client is None and (connector or currency or group_by):
+        raise Invalid("--connector, --currency and --group-by are about one client. Add --client.")
+    filters = {"from": start, "to": end, "connector": connector, "currency": currency}
+    shape = {"group_by": group_by, "refund_basis": refund_basis}
+    with connect(load_settings()) as api:
+        if as_json:
+            path = "/v1" if client is None else path_of(client)
+            print(json.dumps(api.call("GET", f"{path}/reports/lifecycle", filters | shape), indent=2))
+        elif client is None:
+            views.clients(api.call("GET", "/v1/reports/lifecycle", filters | shape)["items"])
+        else:
+            show_report(api, client, filters, shape)
+
+
+def show_report(api: Api, client: str, filters: Json, shape: Json) -> None:
+    views.lifecycle(api.call("GET", f"{path_of(client)}/reports/lifecycle", filters | shape), shape.get("group_by"))
+    views.coverage(api.call("GET", f"{path_of(client)}/reports/coverage", filters))
+
+
+def health(client: AnyClient = None, as_json: AsJson = False) -> None:
+    """Sync Health. Exits with 1 when a connector needs attention."""
+    with connect(load_settings()) as api:
+        reply = api.call("GET", f"{'/v1' if client is None else path_of(client)}/sync-health")
+    everyone = reply.get("items", [reply])
+    if as_json:
+        print(json.dumps(reply, indent=2))
+    else:
+        views.health(everyone)
+    raise typer.Exit(any(one["status"] not in ("ok", "backfilling") for one in everyone))
+
+
+def failures(
+    client: Client,
+    connector: AnyConnector = None,
+    retry: Annotated[bool, typer.Option("--retry", help="Read them again first.")] = False,
+    dismiss: Annotated[bool, typer.Option("--dismiss", help="Give up on them.")] = False,
+    limit: Annotated[int, typer.Option(help="How many to list for each connector.")] = 50,
+) -> None:
+    """Deliveries and file lines that could not be read, each with its cause."""
+    with connect(load_settings()) as api:
+        for name in connectors_of(api, client, connector):
+            path = f"{path_of(client, name)}/failures"
+            if retry:
+                api.follow(api.call("POST", f"{path}/retry"), f"Retrying {name}")
+            if dismiss:
+                api.call("DELETE", path)
+            page = api.call("GET", path, {"limit": limit})
+            console.say(f"{name}:" if page["items"] else f"{name}: no failures.")
+            views.failures(page)
+
+
+def connectors_of(api: Api, client: str, only: str | None) -> list[str]:
+    return [only] if only else [found["name"] for found in api.call("GET", f"{path_of(client)}/connectors")["items"]]

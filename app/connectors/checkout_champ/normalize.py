@@ -1,0 +1,222 @@
+"""One transaction as ledger rows. Its sale rows add up to its `totalAmount`."""
+
+from collections.abc import Sequence
+from decimal import Decimal
+from typing import Any
+
+import msgspec
+from babel.numbers import get_currency_symbol
+from msgspec.structs import replace
+
+from app.connectors.base import rows
+from app.connectors.base.contract import Accepted, Rejected, Source
+from app.connectors.base.decoding import UNDECODABLE
+from app.connectors.checkout_champ.schemas import Ids, Item, Number, Text, Transaction
+from app.errors import Invalid
+from app.ledger.identity import identify, without_emails
+from app.ledger.models import Class, Row, Status, Trust
+from app.ledger.money import ZERO, parse_amount, parse_currency, spread
+from app.ledger.record_versions import State
+from app.ledger.times import parse_time
+
+_TRANSACTION = msgspec.json.Decoder(Transaction, float_hook=str)
+_IDS = msgspec.json.Decoder(Ids)
+
+_SUCCESSFUL = {
+    "SALE": Status.PAID,
+    "CAPTURE": Status.PAID,
+    "REFUND": Status.PAID,
+    "VOID": Status.PAID,
+    "AUTHORIZE": Status.PENDING,
+}
+_SYMBOLS = {"€": "EUR", "£": "GBP"}
+_NO_ITEM = Item()
+_REMEDY = "Check the transaction in the CRM."
+
+
+def outcome_of(source: Source, raw: bytes | msgspec.Raw) -> Accepted | Rejected:
+    try:
+        return Accepted(_state(source, _TRANSACTION.decode(raw)))
+    except Invalid as error:
+        cause = str(error)
+    except UNDECODABLE as error:
+        # msgspec names the path and the type that it expected, never the value.
+        detail = error if isinstance(error, msgspec.DecodeError) else "not flat UTF-8 JSON"
+        cause = f"This is not a transaction ({detail}). {_REMEDY}"
+    try:
+        return Rejected(cause, 0, *_ids(_IDS.decode(raw)))
+    except UNDECODABLE:
+        return Rejected(cause)
+
+
+def _state(source: Source, txn: Transaction) -> State:
+    items = txn.items or ()
+    row = _whole(source, txn, items[0] if items else _NO_ITEM)
+    if row.is_refund:
+        return (row,)
+    upsells = [item for item in items if item.is_upsell]
+    if not upsells:
+        sales: State = (row,)
+    elif len(upsells) == len(items):
+        sales = (replace(row, explicit_class=Class.UPSELL),)
+    else:
+        sales = _split(row, [item for item in items if not item.is_upsell], upsells)
+    if txn.is_chargedback in (None, 0, "0", ""):
+        return sales
+    return *sales, *rows.marked_reversals(sales[0], abs(row.net_value), _chargeback(source, txn, row.net_value))
+
+
+def _whole(source: Source, txn: Transaction, item: Item) -> Row:
+    order_id, record_id = _ids(txn)
+    if not (order_id and record_id):
+        raise Invalid(f"orderId or transactionId is missing, or is over {rows.MAX_ID} characters. {_REMEDY}")
+    # A refund repeats its sale's order type and cycle, so its own type decides first.
+    is_refund = txn.txn_type in ("REFUND", "VOID")
+    parent = _id(txn.parent_txn_id) if is_refund else ""
+    status, zone = _status(txn), source.zone
+    at = listed_at = trust = None
+    if txn.date_created:
+        at, trust = parse_time(txn.date_created, "dateCreated", zone, source.client.zone)
+        listed_at = at if trust is Trust.EXACT else parse_time(txn.date_created, "dateCreated", zone, zone)[0]
+    identity = identify(source.identity_key, str(txn.customer_id or ""), txn.email_address)
+    # `source_updated_at` stays unset: in the repeated hour of autumn, a later `dateUpdated` can read as earlier.
+    return Row(
+        client=source.client.name,
+        connector=source.connector.name,
+        order_id=order_id,
+        txn_id=f"refund:{record_id}" if is_refund else record_id,
+        record_id=record_id,
+        feed=source.feed,
+        delivery_id=source.delivery_id,
+        received_at=source.received_at,
+        listed_at=listed_at,
+        transaction_at=at,
+        transaction_timestamp_source="dateCreated" if at else None,
+        transaction_timestamp_trust=trust,
+        customer_identity_sha=identity.sha,
+        customer_identity_source=identity.source,
+        email_sha=identity.email_sha,
+        transaction_type=rows.label(txn.txn_type),
+        status=status,
+        is_refund=is_refund,
+        is_rebill=not is_refund and _is_rebill(txn),
+        is_void=txn.txn_type == "VOID",
+        parent_order_id=order_id if is_refund else None,
+        parent_txn_id=parent if parent not in ("", record_id) else None,
+        net_value=_value(txn, status, is_refund),
+        currency=_currency(txn.currency_code, txn.currency_symbol, source.client.currency),
+        product_id=rows.label(item.product_id),
+        product_name=rows.label(item.product),
+        quantity=_number(item.quantity, "An item's quantity"),
+        utm_source=rows.utm(txn.utm_source),
+        utm_medium=rows.utm(txn.utm_medium),
+        utm_campaign=rows.utm(txn.utm_campaign),
+        utm_content=rows.utm(txn.utm_content),
+        utm_term=rows.utm(txn.utm_term),
+        source_payload=_payload(txn),
+    )
+
+
+def _ids(ids: Ids) -> tuple[str, str]:
+    return _id(ids.order_id or ids.client_order_id), _id(ids.transaction_id)
+
+
+def _id(value: Text) -> str:
+    text = str(value or "").strip()
+    return text if len(text) <= rows.MAX_ID else ""
+
+
+def _status(txn: Transaction) -> Status:
+    if txn.card_type == "TESTCARD":
+        return Status.TEST
+    if txn.response_type == "SUCCESS":
+        return _SUCCESSFUL.get(txn.txn_type or "", Status.UNRECOGNIZED)
+    return Status.DECLINED if txn.response_type in ("HARD_DECLINE", "SOFT_DECLINE") else Status.UNRECOGNIZED
+
+
+def _is_rebill(txn: Transaction) -> bool:
+    cycle = str(txn.billing_cycle_number)
+    return cycle.lstrip("0") not in ("", "1") if cycle.isdecimal() else txn.order_type == "RECURRING"
+
+
+def _value(txn: Transaction, status: Status, is_refund: bool) -> Decimal:
+    amount = _number(txn.total_amount, "totalAmount")
+    if status is Status.PAID and (amount is None or (amount < 0 and not is_refund)):
+        raise Invalid(f"totalAmount is missing, or is negative on a sale. {_REMEDY}")
+    return ZERO if amount is None else -abs(amount) if is_refund else amount
+
+
+def _currency(code: str | None, symbol: str | None, usual: str) -> str:
+    if code:
+        return parse_currency(code)
+    if not symbol or get_currency_symbol(usual, "en").endswith(symbol):
+        return usual
+    if symbol not in _SYMBOLS:
+        raise Invalid(f"currencyCode is missing, and currencySymbol is not that of {usual}. {_REMEDY}")
+    return _SYMBOLS[symbol]
+
+
+def _split(row: Row, offers: Sequence[Item], upsells: Sequence[Item]) -> State:
+    """The offer keeps the transaction's own id, which is the one that a refund names."""
+    total = abs(row.net_value)
+    # Whether a price is for one unit or for the line is not published, so the total decides.
+    readings = ([_worth(part, per_unit) for part in (offers, upsells)] for per_unit in (True, False))
+    weights = min(readings, key=lambda parts: abs(sum(parts) - total))
+    for_offer, for_upsell = (share.copy_sign(row.net_value) for share in spread(total, weights, row.currency))
+    row = replace(row, order_total=row.net_value)
+    upsell = replace(row, txn_id=f"{row.txn_id}:upsell", line_position=1, explicit_class=Class.UPSELL)
+    return (
+        replace(row, net_value=for_offer, **_product(offers[0])),
+        replace(upsell, net_value=for_upsell, **_product(upsells[0])),
+    )
+
+
+def _worth(items: Sequence[Item], per_unit: bool) -> Decimal:
+    worth = ZERO
+    for item in items:
+        amounts = item.price, item.shipping, item.sales_tax
+        price, shipping, tax = (_number(amount, "An item's amount") or ZERO for amount in amounts)
+        units = _number(item.quantity, "An item's quantity") if per_unit else None
+        worth += price * (1 if units is None else units) + shipping + tax
+    return max(worth, ZERO)
+
+
+def _product(item: Item) -> dict[str, Any]:
+    return {
+        "product_id": rows.label(item.product_id),
+        "product_name": rows.label(item.product),
+        "quantity": _number(item.quantity, "An item's quantity"),
+    }
+
+
+def _chargeback(source: Source, txn: Transaction, total: Decimal) -> rows.Mark:
+    if txn.is_chargedback not in (1, "1"):
+        raise Invalid(f"isChargedback is neither 0 nor 1. {_REMEDY}")
+    amount = _number(txn.chargeback_amount, "chargebackAmount")
+    when = {}
+    # It is entered as a date, and comes back as that day's midnight.
+    if (day := (txn.chargeback_date or "").removesuffix(" 00:00:00")) not in ("", "0000-00-00"):
+        at, trust = parse_time(day, "chargebackDate", source.zone, source.client.zone)
+        when = rows.timed(at, "chargebackDate", trust)
+    return total if amount is None else amount, when
+
+
+def _payload(txn: Transaction) -> str:
+    facts = {
+        "responseType": txn.response_type,
+        "orderType": txn.order_type,
+        "billingCycleNumber": txn.billing_cycle_number,
+        "totalAmount": txn.total_amount,
+        "dateUpdated": txn.date_updated,
+        "merchantTxnId": txn.merchant_txn_id,
+        "paySource": txn.pay_source,
+        "campaignId": txn.campaign_id,
+        "affId": txn.aff_id,
+        "chargebackReasonCode": txn.chargeback_reason_code,
+        "items": txn.items,
+    }
+    return without_emails(msgspec.json.encode(facts).decode())
+
+
+def _number(value: Number, field: str) -> Decimal | None:
+    return None if value is None or value == "" else parse_amount(str(value), field)

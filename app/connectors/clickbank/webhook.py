@@ -1,0 +1,49 @@
+"""Instant notifications, versions 6 to 8. They carry no signature: one is ClickBank's if it decrypts to sense."""
+
+import base64
+import hashlib
+from collections.abc import Iterator
+
+from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
+from cryptography.hazmat.primitives.padding import PKCS7
+
+from app.connectors.base.contract import Headers, Outcome, Source
+from app.connectors.base.decoding import text_at
+from app.connectors.clickbank.normalize.transactions import outcome_of
+from app.errors import Invalid
+from app.files import load_json
+from app.ledger.accounts import Secrets
+
+# Whoever alters the IV alters the first 16 bytes, which spell the first of these.
+_ALWAYS_THERE = "transactionTime", "transactionType", "vendor"
+
+
+def verify(secrets: Secrets, headers: Headers, body: bytes) -> bool:
+    """Every failure looks the same, since a reply that told bad padding from bad JSON would help to forge one."""
+    if not secrets.webhook_secret:
+        return False
+    try:
+        notification = load_json(decrypt(secrets, body))
+    except (Invalid, ValueError):
+        return False
+    return all(text_at(notification, name) for name in _ALWAYS_THERE)
+
+
+def decrypt(secrets: Secrets, body: bytes) -> bytes:
+    envelope = load_json(body)
+    # The key is hexadecimal text, not the bytes that it spells.
+    key = hashlib.sha1((secrets.webhook_secret or "").encode()).hexdigest()[:32].encode()
+    decryptor = Cipher(algorithms.AES(key), modes.CBC(_bytes_of(text_at(envelope, "iv")))).decryptor()
+    padded = decryptor.update(_bytes_of(text_at(envelope, "notification"))) + decryptor.finalize()
+    unpadder = PKCS7(algorithms.AES.block_size).unpadder()
+    return unpadder.update(padded) + unpadder.finalize()
+
+
+def read(source: Source, headers: Headers, body: bytes) -> Iterator[Outcome]:
+    if outcome := outcome_of(source, load_json(body)):
+        yield outcome
+
+
+def _bytes_of(encoded: str) -> bytes:
+    # Older envelopes break their lines.
+    return base64.b64decode("".join(encoded.split()), validate=True)

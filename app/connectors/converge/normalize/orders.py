@@ -1,0 +1,93 @@
+"""An order's properties as ledger rows, which add up to its `total_price`."""
+
+from decimal import Decimal
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from app.connectors.base import rows
+from app.connectors.base.contract import Source
+from app.connectors.converge.normalize.fields import list_in, members, number
+from app.connectors.converge.options import ConvergeOptions
+from app.connectors.shopify.normalize import zipify
+from app.connectors.shopify.options import any_match
+from app.errors import Invalid
+from app.ledger.models import Class, Row
+from app.ledger.money import ZERO, parse_currency, spread
+from app.ledger.record_versions import State
+
+_AUDITED = ("total_price", "total_tax", "total_shipping", "total_discount", "$sales_channel_type", "$is_new_customer")
+_OF_AN_ITEM = ("sku", "product_id", "name", "price", "quantity", "total_discount", "discount")
+
+
+class _Item(NamedTuple):
+    product_id: str | None = None
+    name: str | None = None
+    quantity: Decimal | None = None
+    worth: Decimal | None = None
+    """After its own discount."""
+
+
+def order_state(source: Source, record: Row, properties: object, sender: str | None) -> State:
+    order = members(properties, [*_AUDITED, "currency", "items"], nested=["items"])
+    if (total := number(order, "total_price")) is None or total < 0:
+        raise Invalid("total_price is missing or negative. Send the order with what the buyer paid.")
+    is_tagged = any_match(_tags(source, properties), zipify.TAGS)
+    common = replace(
+        record,
+        is_rebill=order["$sales_channel_type"].lower() == "subscription_contract",
+        currency=parse_currency(order["currency"] or record.currency),
+        order_total=total,
+        source_payload=rows.payload(
+            source_id=sender, has_zipify_tag=is_tagged, **{name: rows.text(order[name]) for name in _AUDITED}
+        ),
+    )
+    items = [_item(one) for one in list_in(order, "items")]
+    if not items or (len(items) > 1 and any(item.worth is None for item in items)):
+        # Nothing says how the total divides.
+        items = [_Item()]
+    weights = [item.worth or ZERO for item in items]
+    classes: list[Class | None] = [None] * len(items)
+    if is_tagged:
+        weights = weights if any(weights) else [Decimal(1), *weights[1:]]
+        classes = _by_zipifys_rule(weights)
+    state = [
+        replace(
+            common,
+            txn_id=f"{record.record_id}:{position}",
+            line_position=position,
+            explicit_class=classes[position],
+            net_value=share,
+            product_id=item.product_id,
+            product_name=item.name,
+            quantity=item.quantity,
+        )
+        for position, (item, share) in enumerate(zip(items, spread(total, weights, common.currency), strict=True))
+    ]
+    if is_tagged and Class.UPSELL not in classes and not common.is_rebill:
+        # Converge keeps an order as it first saw it, which may be before the upsell.
+        state[0] = replace(state[0], gap="unmatched_edit")
+    return tuple(state)
+
+
+def _by_zipifys_rule(weights: list[Decimal]) -> list[Class | None]:
+    """The first paid line is the checkout, free lines are bonuses, and later paid lines are upsells."""
+    checkout = next(i for i, weight in enumerate(weights) if weight)
+    return [
+        None if i == checkout else Class.UPSELL if weight else Class.INITIAL_COMPONENT
+        for i, weight in enumerate(weights)
+    ]
+
+
+def _tags(source: Source, properties: object) -> list[str]:
+    name = ConvergeOptions.model_validate(source.connector.options).tags_property
+    given = properties.get(name) if isinstance(properties, dict) else None
+    return [tag.strip() for part in (given if isinstance(given, list) else [given]) for tag in str(part).split(",")]
+
+
+def _item(given: object) -> _Item:
+    item = members(given, _OF_AN_ITEM)
+    price, quantity = number(item, "price"), number(item, "quantity")
+    discount = abs(number(item, "total_discount") or number(item, "discount") or ZERO)
+    worth = None if price is None else max(price * (1 if quantity is None else quantity) - discount, ZERO)
+    return _Item(rows.text(item["sku"] or item["product_id"]), rows.text(item["name"]), quantity, worth)

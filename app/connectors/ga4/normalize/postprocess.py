@@ -1,0 +1,49 @@
+"""What an event cannot tell alone: whether it is a repeat, which purchase it refunds, and whose it is."""
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from app.connectors.ga4.options import Ga4Options
+from app.ledger.accounts import Connector
+from app.ledger.models import Row, Status
+
+
+class _Payload(Struct):
+    ids: dict[str, str] = {}
+    currency: str | None = None
+
+
+_payload = msgspec.json.Decoder(_Payload).decode
+
+
+def restate(connector: Connector, rows: list[Row]) -> list[Row]:
+    fields = Ga4Options.model_validate(connector.options).id_fields
+    firsts: dict[str, Row] = {}
+    for row in sorted((row for row in rows if not row.is_refund), key=_sequence):
+        firsts.setdefault(row.order_id, row)
+    return [_restated(row, firsts.get(row.order_id), fields) for row in rows]
+
+
+def _sequence(row: Row) -> tuple[object, ...]:
+    return row.transaction_at, row.line_position, row.txn_id
+
+
+def _restated(row: Row, first: Row | None, fields: list[str]) -> Row:
+    payload = _payload(row.source_payload)
+    if row.is_refund and first:
+        # A refund is usually sent by a server, under an id of its own. Without one it takes its purchase's.
+        return replace(
+            row,
+            parent_txn_id=first.txn_id,
+            currency=payload.currency or first.currency,
+            customer_identity_sha=None,
+            customer_identity_source=None,
+        )
+    field = next((field for field in fields if field in payload.ids), None)
+    return replace(
+        row,
+        status=Status.PAID if row.is_refund or row is first else Status.DUPLICATE,
+        customer_identity_sha=payload.ids[field] if field else None,
+        customer_identity_source=field,
+    )

@@ -1,0 +1,281 @@
+"""The generic record as a ledger row."""
+
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from datetime import datetime
+from decimal import Decimal
+from functools import partial
+from operator import itemgetter
+from typing import Any, TypeVar
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from app.connectors.base import rows
+from app.connectors.base.contract import Accepted, Outcome, Rejected, Source
+from app.connectors.generic.normalize import values
+from app.connectors.generic.normalize.fields import PRICE_FIELDS, PRODUCT_FIELDS
+from app.connectors.generic.normalize.reversals import NOT_REVERSED, Reversed, build_reversals
+from app.connectors.generic.normalize.values import Fields
+from app.connectors.generic.normalize.vocabulary import translate_word
+from app.errors import Invalid
+from app.files.profile import REVERSAL_TYPES
+from app.ledger import derived_ids
+from app.ledger.identity import hash_emails, identify
+from app.ledger.models import UTM_FIELDS, Class, Feed, Row, Status, Trust
+from app.ledger.money import parse_currency
+from app.ledger.record_versions import State
+from app.ledger.times import parse_time, spelling
+
+Cells = Sequence[str]
+T = TypeVar("T")
+_STATUSES = {None: Status.UNRECOGNIZED, "refunded": Status.PAID, "charged_back": Status.PAID}
+_REMEMBERED = 8_000
+_RESERVED = (*(f"{kind}:" for kind in REVERSAL_TYPES), derived_ids.PREFIX)
+
+
+class _Price(Struct, frozen=True, gc=False):
+    amount: Decimal
+    quantity: Decimal | None
+    is_negative: bool
+    json: str
+
+
+class _Product(Struct, frozen=True, gc=False):
+    id: str | None
+    name: str | None
+    json: str
+
+
+class _Occasion(Struct, frozen=True, gc=False):
+    """Who bought, when, and how: the rest of the row."""
+
+    row: Row
+    is_reversal: bool
+    id_start: str
+    json: str
+    reversed: Reversed
+
+
+class _Part(dict[Any, T]):
+    """One part of a line, by the cells that `pick` takes for it. Each is parsed when it is first met."""
+
+    def __init__(self, fields: Sequence[str], wanted: Sequence[str], parse: Callable[[Fields], T]) -> None:
+        self._names = [field for field in fields if field in wanted]
+        self._parse = parse
+        self.pick: Callable[[Cells], Any] = itemgetter(*map(fields.index, self._names)) if self._names else lambda _: ()
+
+    def __missing__(self, picked: Any) -> T:
+        if len(self) > _REMEMBERED:
+            self.clear()
+        self[picked] = part = self._parse(values.fields_of(self._names, [picked] if len(self._names) == 1 else picked))
+        return part
+
+
+class Reader:
+    """Reads the lines of one delivery, whose cells are in the order of `fields`.
+
+    The lines of an order share their occasion, and orders share prices and products, so each is parsed once.
+    """
+
+    def __init__(
+        self, source: Source, fields: Sequence[str], *, currency: str | None = None, legacy: bool = False
+    ) -> None:
+        self._fields = fields
+        self._currency = currency or source.client.currency
+        self._legacy = legacy
+        self._needs_ids = source.feed is Feed.WEBHOOK
+        self._identify = partial(identify, source.identity_key)
+        self._hash_emails = partial(hash_emails, source.identity_key, source.client.name)
+        self._zones = source.zone, source.client.zone
+        self._blank = rows.blank(source, "", "")
+        self._id_at = fields.index("txn_id") if "txn_id" in fields else None
+        occasion = [field for field in fields if field not in (*PRICE_FIELDS, *PRODUCT_FIELDS, "txn_id")]
+        self._price = _Part(fields, PRICE_FIELDS, _price)
+        self._product = _Part(fields, PRODUCT_FIELDS, _product)
+        self._occasion = {sign: _Part(fields, occasion, partial(self._read_occasion, sign)) for sign in (True, False)}
+
+    def read_order(self, lines: Iterable[tuple[int, Cells]]) -> list[Outcome]:
+        """Read each numbered line that the delivery holds for one order."""
+        outcomes: list[Outcome] = []
+        with_ids: list[Accepted] = []
+        counts: dict[str, int] = {}
+        prices, products, occasion_cells, occasion = self._price, self._product, None, None
+        pick_price, pick_product, pick_occasion = prices.pick, products.pick, self._occasion[False].pick
+        for position, (line, cells) in enumerate(lines):
+            try:
+                price, product = prices[pick_price(cells)], products[pick_product(cells)]
+                # Comparing with the line before is quicker than a look-up.
+                if (picked := (price.is_negative, pick_occasion(cells))) != occasion_cells or occasion is None:
+                    occasion, occasion_cells = self._occasion[picked[0]][picked[1]], picked
+                if self._id_at is not None and (own_id := self._hash_emails(cells[self._id_at].strip())):
+                    with_ids.append(
+                        Accepted(_build_state(_with_own_id(occasion, price, product, own_id), occasion), line)
+                    )
+                    continue
+                if self._needs_ids:
+                    raise Invalid("txn_id is missing. A webhook needs one, so that a repeat is not counted twice.")
+            except Invalid as error:
+                outcomes.append(self._rejected(str(error), line, cells, counts))
+                continue
+            record_id = _derived_id(occasion, product, counts)
+            row = _row(occasion, price, product, record_id, record_id, position)
+            outcomes.append(Accepted(_build_state(row, occasion), line))
+        return outcomes + _without_contradictions(with_ids) if with_ids else outcomes
+
+    def _rejected(self, cause: str, line: int, cells: Cells, counts: dict[str, int]) -> Rejected:
+        """A line whose amount alone is bad keeps its id, or the lines after it would take one another's."""
+        given = {field: cell.strip() for field, cell in zip(self._fields, cells, strict=True)}
+        # A line that failed may have its cells in the wrong columns.
+        order_id, own_id = (self._hash_emails(given.get(name, "")[: rows.MAX_ID]) for name in ("order_id", "txn_id"))
+        record_id, updated_at = own_id and _record_id(translate_word("type", given.get("type", "")), own_id), None
+        occasions = self._occasion[any("-" in given.get(field, "") for field in PRICE_FIELDS)]
+        with suppress(Invalid):
+            occasion, product = occasions[occasions.pick(cells)], self._product[self._product.pick(cells)]
+            updated_at = occasion.row.source_updated_at
+            if not (own_id or self._needs_ids):
+                record_id = _derived_id(occasion, product, counts)
+        return Rejected(cause, line, order_id, record_id, updated_at, self._describe_likeness(given, cells))
+
+    def _describe_likeness(self, given: Fields, cells: Cells) -> str:
+        """Describe a rejected line by its money and product, and by its time too if it names no order."""
+        try:
+            price, product = self._price[self._price.pick(cells)], self._product[self._product.pick(cells)]
+            at = None if given["order_id"] else self._time(values.fields_of([*given], cells), "transaction_at")[0]
+        except Invalid:
+            return ""
+        return derived_ids.describe_likeness(price.amount, product.id or product.name, at)
+
+    def _read_occasion(self, is_negative: bool, fields: Fields) -> _Occasion:
+        fields |= {
+            field: self._hash_emails(fields[field]) for field in ("order_id", "parent_txn_id") if field in fields
+        }
+        order_id = values.order_id(fields)
+        identity = self._identify(fields.pop("customer_id", None), fields.pop("email", None))
+        kind = values.parse_type(fields, is_negative)
+        status = values.parse_status(fields)
+        if status is None:
+            # The word may be any text at all, so it is not kept.
+            del fields["status"]
+        at, trust = self._time(fields, "transaction_at")
+        row = replace(
+            self._blank,
+            order_id=order_id,
+            source_updated_at=self._time(fields, "updated_at")[0],
+            transaction_type=kind,
+            status=_STATUSES.get(status) or Status(str(status)),
+            is_refund=kind == "refund",
+            is_chargeback=kind == "chargeback",
+            is_rebill=kind == "rebill",
+            is_legacy=(is_legacy := values.legacy(fields, self._legacy)),
+            listed_at=at if is_legacy else None,
+            explicit_class=Class.UPSELL if kind == "upsell" else None,
+            parent_txn_id=fields.get("parent_txn_id"),
+            currency=parse_currency(fields.get("currency", self._currency)),
+            **rows.timed(at, "transaction_at", trust),
+            **rows.belonging_to(identity),
+            **{field: fields[field] for field in UTM_FIELDS if field in fields},
+        )
+        when = spelling(fields["transaction_at"], "transaction_at") if at else ""
+        is_paid_sale = row.status is Status.PAID and not row.is_reversal
+        reversed_ = self._read_reversed(fields, status) if is_paid_sale else NOT_REVERSED
+        return _Occasion(row, row.is_reversal, f"{derived_ids.PREFIX}{kind}:{when}:", _json(fields)[1:], reversed_)
+
+    def _read_reversed(self, fields: Fields, status: str | None) -> Reversed:
+        is_of_order = "order_refunded" in fields
+        refunded = values.parse_reversed(fields, "order_refunded" if is_of_order else "refunded")
+        charged_back = values.parse_reversed(fields, "charged_back")
+        if status == "paid" and not (refunded or charged_back):
+            return NOT_REVERSED
+        refunded_at, charged_back_at = (
+            self._read_timing(fields, field) for field in ("refunded_at", "charged_back_at")
+        )
+        return Reversed(str(status), refunded, charged_back, refunded_at, charged_back_at, is_of_order)
+
+    def _read_timing(self, fields: Fields, field: str) -> dict[str, Any]:
+        at, trust = self._time(fields, field)
+        return rows.timed(at, field, trust) if at else {}
+
+    def _time(self, fields: Fields, field: str) -> tuple[datetime | None, Trust]:
+        if field not in fields:
+            return None, Trust.UNTRUSTED
+        return parse_time(fields[field], field, *self._zones)
+
+
+def _price(fields: Fields) -> _Price:
+    amount, quantity = values.money(fields)
+    return _Price(amount, quantity, amount < 0, _json(fields))
+
+
+def _product(fields: Fields) -> _Product:
+    return _Product(fields.get("product_id"), fields.get("product_name"), _json(fields))
+
+
+def _row(occasion: _Occasion, price: _Price, product: _Product, record_id: str, txn_id: str, position: int) -> Row:
+    return replace(
+        occasion.row,
+        record_id=record_id,
+        txn_id=f"{occasion.row.transaction_type}:{txn_id}" if occasion.is_reversal else txn_id,
+        line_position=position,
+        net_value=-abs(price.amount) if occasion.is_reversal else price.amount,
+        product_id=product.id,
+        product_name=product.name,
+        quantity=price.quantity,
+        source_payload=f"{{{occasion.json}{product.json}{price.json}}}",
+    )
+
+
+def _build_state(row: Row, occasion: _Occasion) -> State:
+    return (row,) if occasion.reversed is NOT_REVERSED else (row, *build_reversals(row, occasion.reversed))
+
+
+def _with_own_id(occasion: _Occasion, price: _Price, product: _Product, own_id: str) -> Row:
+    values.check("txn_id", own_id)
+    if own_id.startswith(_RESERVED) and not occasion.is_reversal:
+        raise Invalid(f"A sale's txn_id may not start with {' or '.join(_RESERVED)}. Use the source's own id.")
+    row = _row(occasion, price, product, _record_id(occasion.row.transaction_type, own_id), own_id, 0)
+    if occasion.is_reversal and row.parent_txn_id is None:
+        # Some systems give a refund its sale's id. That links them within the order only.
+        return replace(row, parent_order_id=row.order_id, parent_txn_id=own_id)
+    return row
+
+
+def _record_id(kind: str | None, own_id: str) -> str:
+    return f"txn:{kind}:{own_id}" if kind in REVERSAL_TYPES else f"txn:{own_id}"
+
+
+def _derived_id(occasion: _Occasion, product: _Product, counts: dict[str, int]) -> str:
+    stem = f"{occasion.id_start}{product.id or product.name or ''}:"
+    counts[stem] = count = counts.get(stem, 0) + 1
+    return f"{stem}{count}"
+
+
+def _without_contradictions(lines: list[Accepted]) -> list[Outcome]:
+    """Rejects the states of a record that differ when `updated_at` cannot put them in order."""
+    unordered = {line.row.record_id for line in lines if line.row.source_updated_at is None}
+    ties: dict[tuple[str, datetime | None], list[Accepted]] = {}
+    for line in lines:
+        record_id = line.row.record_id
+        ties.setdefault((record_id, None if record_id in unordered else line.row.source_updated_at), []).append(line)
+
+    cause = (
+        "Another record here has the same order_id and txn_id, and differs. "
+        "Give each its own txn_id, or an updated_at that orders them."
+    )
+    outcomes: list[Outcome] = []
+    for tie in ties.values():
+        if len(tie) == 1 or len({_get_facts(one.state) for one in tie}) == 1:
+            outcomes += tie
+        else:
+            outcomes += [Rejected(cause, one.line, one.row.order_id, one.row.record_id) for one in tie]
+    return outcomes
+
+
+def _get_facts(state: State) -> State:
+    return tuple(replace(row, source_payload="", source_updated_at=None) for row in state)
+
+
+def _json(fields: Fields) -> str:
+    """The fields as members of a JSON object, each after a comma."""
+    return f",{msgspec.json.encode(fields)[1:-1].decode()}" if fields else ""

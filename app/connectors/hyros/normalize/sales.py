@@ -1,0 +1,161 @@
+"""One sale as ledger rows: itself, and its refund if it is marked with one."""
+
+from collections.abc import Callable
+from datetime import datetime, time, tzinfo
+from decimal import Decimal
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from app.connectors.base import rows
+from app.connectors.base.contract import Accepted, Merged, Rejected, Source
+from app.connectors.base.decoding import UNDECODABLE
+from app.connectors.hyros.normalize.times import clicked_at, moment, moment_if_any
+from app.connectors.hyros.schemas import Ad, AdSource, Click, Ids, Lead, Number, Price, Product, Sale
+from app.errors import Invalid
+from app.ledger.identity import identify
+from app.ledger.models import Detail, Feed, Row, Trust
+from app.ledger.money import ZERO, parse_amount, parse_currency
+from app.ledger.record_versions import State
+from app.ledger.times import parse_time
+
+_PLACEHOLDER = time(4)
+"""The time, in UTC, that HYROS gives to a sale imported with a date alone."""
+_SALE = msgspec.json.Decoder(Sale, float_hook=str)
+_IDS = msgspec.json.Decoder(Ids)
+_NO_LEAD, _NO_PRICE, _NO_PRODUCT, _NO_AD_SOURCE, _NO_AD = Lead(), Price(), Product(), AdSource(), Ad()
+_REMEDY = "Check the sale in HYROS."
+
+
+def read_sale(
+    source: Source, zone: tzinfo, raw: msgspec.Raw, decode: Callable[[msgspec.Raw], Sale] = _SALE.decode
+) -> tuple[Accepted | Rejected, Merged | None]:
+    """The sale, and the merge that its lead shows. `zone` is the account's."""
+    try:
+        sale = decode(raw)
+        return Accepted(_state(source, zone, sale)), _merge(source, sale.lead or _NO_LEAD)
+    except Invalid as error:
+        cause = str(error)
+    except UNDECODABLE as error:
+        cause = f"This is not a sale ({error if isinstance(error, msgspec.DecodeError) else 'bad JSON'}). {_REMEDY}"
+    try:
+        return Rejected(cause, 0, *_ids(_IDS.decode(raw))), None
+    except UNDECODABLE:
+        return Rejected(cause), None
+
+
+def sale_id(outcome: Accepted | Rejected) -> str:
+    return (outcome.row if isinstance(outcome, Accepted) else outcome).record_id
+
+
+def _state(source: Source, zone: tzinfo, sale: Sale) -> State:
+    row = _row(source, zone, sale)
+    refunded = _number((sale.price or _NO_PRICE).refunded, "refunded")
+    if not refunded:
+        return (replace(row, gap="refund_without_amount") if sale.refund_date and row.net_value else row,)
+    when = rows.timed(moment(sale.refund_date, "refundDate", zone), "refundDate") if sale.refund_date else {}
+    return row, *rows.marked_reversals(row, row.net_value, rows.NO_MARK, (refunded, when))
+
+
+def _row(source: Source, zone: tzinfo, sale: Sale) -> Row:
+    order_id, record_id = _ids(sale)
+    if not (order_id and record_id):
+        raise Invalid(f"id is missing, or it or orderId is over {rows.MAX_ID} characters. {_REMEDY}")
+    lead, price, product = sale.lead or _NO_LEAD, sale.price or _NO_PRICE, sale.product or _NO_PRODUCT
+    # This is the whole line after its discount. `usdPrice` is never read, since it need not be in dollars.
+    amount = _number(price.price, "price")
+    if amount is None or amount < ZERO or not price.currency:
+        raise Invalid(f"price is missing or negative, or has no currency. {_REMEDY}")
+    listed_at = moment(sale.creation_date, "creationDate", zone) if sale.creation_date else None
+    at, field, trust = _when(source, zone, sale, listed_at) if listed_at else (None, None, None)
+    identity = identify(source.identity_key, str(lead.id or ""), lead.email)
+    return Row(
+        client=source.client.name,
+        connector=source.connector.name,
+        order_id=order_id,
+        txn_id=record_id,
+        record_id=record_id,
+        feed=source.feed,
+        delivery_id=source.delivery_id,
+        received_at=source.received_at,
+        listed_at=listed_at,
+        # Only the API gives the lead's id and the two sources.
+        detail=Detail.RICH if source.feed is Feed.PULL else Detail.THIN,
+        transaction_at=at,
+        transaction_timestamp_source=field,
+        transaction_timestamp_trust=trust,
+        customer_identity_sha=identity.sha,
+        customer_identity_source=identity.source,
+        email_sha=identity.email_sha,
+        is_rebill=bool(sale.recurring),
+        net_value=amount,
+        currency=parse_currency(price.currency),
+        # The tag is the only id that a webhook and the API spell alike.
+        product_id=rows.label(product.tag),
+        product_name=rows.label(product.name),
+        quantity=_number(sale.quantity, "quantity"),
+        attribution_eligible=False,
+        source_payload=rows.payload(
+            first_source=_evidence(sale.first_source, zone),
+            last_source=_evidence(sale.last_source, zone),
+            discount=_audited(price.discount),
+            hard_cost=_audited(price.hard_cost),
+            refunded=_audited(price.refunded),
+            qualified=sale.qualified,
+            sku=rows.label(product.sku),
+            tags=lead.tags and list(map(rows.label, lead.tags)),
+        ),
+    )
+
+
+def _ids(ids: Ids) -> tuple[str, str]:
+    """A sale that names no order is one by itself."""
+    record_id = str(ids.id or "").strip()
+    order_id = str(ids.order_id or "").strip() or record_id
+    return order_id if len(order_id) <= rows.MAX_ID else "", record_id if len(record_id) <= rows.MAX_ID else ""
+
+
+def _when(source: Source, zone: tzinfo, sale: Sale, created: datetime) -> tuple[datetime, str, Trust]:
+    if created.time() != _PLACEHOLDER:
+        return created, "creationDate", Trust.EXACT
+    stand_ins = {
+        "lastSource.clickDate": clicked_at(sale.last_source, zone),
+        "lead.creationDate": moment_if_any((sale.lead or _NO_LEAD).creation_date, zone),
+    }
+    for field, at in stand_ins.items():
+        if at and at.astimezone(zone).date() == created.date():
+            return at, field, Trust.INFERRED
+    noon, trust = parse_time(created.date().isoformat(), "creationDate", source.zone, source.client.zone)
+    return noon, "creationDate", trust
+
+
+def _merge(source: Source, lead: Lead) -> Merged | None:
+    if lead.origin_lead is None:
+        return None
+    old, new = (identify(source.identity_key, str(one.id or "")).sha for one in (lead, lead.origin_lead))
+    return Merged(old, new) if old and new and old != new else None
+
+
+def _evidence(click: Click | None, zone: tzinfo) -> dict[str, Any] | None:
+    if click is None:
+        return None
+    group, ad = click.ad_source or _NO_AD_SOURCE, click.source_link_ad or _NO_AD
+    return {
+        "platform": rows.label(group.platform),
+        "account_id": rows.label(group.ad_account_id),
+        "source_id": rows.label(group.ad_source_id),
+        "ad_id": rows.label(ad.ad_source_id),
+        "name": rows.label(click.name),
+        "ad_name": rows.label(ad.name),
+        "clicked_at": clicked_at(click, zone),
+        "organic": click.organic,
+    }
+
+
+def _audited(value: Number) -> str | None:
+    return rows.label(str(value)) if isinstance(value, str | int) else None
+
+
+def _number(value: Number, field: str) -> Decimal | None:
+    return None if value is None else parse_amount(str(value), field)

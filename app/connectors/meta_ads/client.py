@@ -1,0 +1,164 @@
+"""The client of the Graph API: its errors, its pages, and reports that run in the background."""
+
+import hmac
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from functools import partial
+from typing import Annotated, TypeVar
+
+import httpx
+import msgspec
+from msgspec import Meta, Raw, Struct
+
+from app.connectors.base.decoding import UNDECODABLE
+from app.connectors.base.http import Busy, Http, Incomplete, Refused, VendorError
+from app.connectors.meta_ads.options import MetaOptions
+from app.ledger.accounts import Connector
+
+T = TypeVar("T")
+
+_THROTTLES = {4, 17, 613, 80000, 80004}
+_TOO_MUCH = {(100, 1487534), (100, 1504018), (2, 1504038)}
+_PASSING = {1, 2}
+_TOO_OLD = 3018
+_NOT_PERMITTED = (
+    "The access token may not read this ad account.",
+    "Check account_id, and give the token's user the account and the permission ads_read.",
+)
+_REFUSALS = {
+    190: ("Meta refused the access token.", "Set the connector's access_token to one that has not expired."),
+    10: _NOT_PERMITTED,
+    200: _NOT_PERMITTED,
+    2635: ("Meta has retired this version of its API.", "Set the connector's option version to a current one."),
+}
+
+
+class Throttled(Busy):
+    pass
+
+
+class TooMuch(VendorError):
+    """A smaller request may work."""
+
+
+class _Error(msgspec.Struct):
+    code: int
+    error_subcode: int | None = None
+    is_transient: bool = False
+
+
+class _Failure(msgspec.Struct):
+    error: _Error
+
+
+def content_of(reply: httpx.Response, shape: type[T]) -> T:
+    with suppress(*UNDECODABLE):
+        raise _meaning(msgspec.json.decode(reply.content, type=_Failure).error)
+    if not reply.is_success:
+        raise Refused(f"Meta answered HTTP {reply.status_code}.", "If the connector has a base_url, check it.")
+    try:
+        return msgspec.json.decode(reply.content, type=shape)
+    except UNDECODABLE:
+        raise Busy("Meta answered with something unreadable.") from None
+
+
+def _meaning(error: _Error) -> VendorError:
+    code = error.code
+    if (code, error.error_subcode) in _TOO_MUCH:
+        return TooMuch("Meta found the report too large.", "Pull again later.")
+    if code in _THROTTLES:
+        return Throttled(f"Meta is limiting requests (code {code}).")
+    if code in _REFUSALS:
+        return Refused(*_REFUSALS[code])
+    if code in _PASSING or error.is_transient:
+        return Busy(f"Meta could not answer for now (code {code}).")
+    if code == _TOO_OLD:
+        return VendorError("Meta keeps figures for only 37 months.", "Pull from a later day.")
+    return VendorError(
+        f"Meta did not accept a request (code {code}, subcode {error.error_subcode or 'none'}).",
+        "Check account_id and the option version. If the app requires a proof of its secret, set app_secret.",
+    )
+
+
+Query = Mapping[str, str | int]
+
+PAGE_SIZE = 500
+MAX_PAGES = 5_000
+THROTTLED_SECONDS = 300
+_SUBMISSIONS = 3
+# A little over the hour that a report can take.
+_POLL_PAUSES = (1, 2, 4, 8, 15, *[30] * 125)
+
+
+class _Cursors(Struct, frozen=True):
+    after: str = ""
+
+
+class _Paging(Struct, frozen=True):
+    cursors: _Cursors = _Cursors()
+    next: str | None = None
+
+
+class _Page(Struct):
+    data: list[Raw]
+    paging: _Paging = _Paging()
+
+
+class _Submitted(Struct):
+    report_run_id: int | Annotated[str, Meta(pattern=r"\A[0-9]+\Z")]
+
+
+class _Run(Struct):
+    async_status: str
+    async_percent_completion: int = 0
+
+
+class Graph:
+    def __init__(self, connector: Connector, http: Http) -> None:
+        token, secret = connector.secrets.credentials["access_token"], connector.secrets.credentials.get("app_secret")
+        self._headers = {"Authorization": f"Bearer {token}"}
+        self._proof = (
+            {"appsecret_proof": hmac.digest(secret.encode(), token.encode(), "sha256").hex()} if secret else {}
+        )
+        self._version = MetaOptions.model_validate(connector.options).version
+        self._http = http
+
+    def ask(self, path: str, query: Query, shape: type[T], method: str = "GET") -> T:
+        sent = {"params" if method == "GET" else "data": {**query, **self._proof}}
+        understand = partial(content_of, shape=shape)
+        try:
+            return self._http.ask(method, f"/{self._version}/{path}", understand, headers=self._headers, **sent)
+        except Throttled as error:
+            # A limit that outlasts a few seconds is counted by the hour.
+            raise Throttled(error.cause, THROTTLED_SECONDS) from None
+
+    def listing(self, path: str, query: Query) -> Iterator[Raw]:
+        query = {**query, "limit": PAGE_SIZE}
+        met = {""}
+        for _ in range(MAX_PAGES):
+            page = self.ask(path, query, _Page)
+            yield from page.data
+            # The last page has a cursor too. `next` is never followed, since it could lead the token anywhere.
+            if not page.paging.next:
+                return
+            if (cursor := page.paging.cursors.after) in met:
+                raise Incomplete("Meta repeated a page, or gave no cursor for the next.")
+            met.add(cursor)
+            query = {**query, "after": cursor}
+        raise Incomplete(f"Meta listed more than {MAX_PAGES:,} pages.")
+
+    def in_background(self, path: str, query: Query) -> Iterator[Raw]:
+        for _ in range(_SUBMISSIONS):
+            if self._completes(run := str(self.ask(path, query, _Submitted, "POST").report_run_id)):
+                return self.listing(f"{run}/insights", {})
+        raise Busy(f"Meta failed {_SUBMISSIONS} times to prepare a report.")
+
+    def _completes(self, run_id: str) -> bool:
+        for pause in _POLL_PAUSES:
+            run = self.ask(run_id, {}, _Run)
+            if (run.async_status, run.async_percent_completion) == ("Job Completed", 100):
+                return True
+            if run.async_status in ("Job Failed", "Job Skipped"):
+                return False
+            self._http.wait(pause)
+        raise Busy("Meta took more than an hour to prepare a report.")

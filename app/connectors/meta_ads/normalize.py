@@ -1,0 +1,66 @@
+"""A row of insights as a fact."""
+
+from datetime import date
+from decimal import Decimal
+
+from msgspec import Raw, Struct
+
+from app.connectors.base.ad_pulls import decoded
+from app.errors import Invalid
+from app.ledger.ad_metrics import Fact, Place, day_of, figure
+from app.ledger.money import ZERO, parse_currency
+
+PLATFORM = "meta"
+FIGURES = ("account_currency", "spend", "impressions", "actions", "action_values")
+NAMES = ("campaign_id", "campaign_name", "adset_id", "adset_name", "ad_id", "ad_name")
+# One purchase is listed under up to seven types. Each of these includes the next.
+_PURCHASE = ("omni_purchase", "purchase", "offsite_conversion.fb_pixel_purchase")
+
+
+class _Span(Struct):
+    date_start: str
+    date_stop: str
+
+
+class _Action(Struct):
+    action_type: str
+    value: str = ""
+
+
+class _Row(Struct):
+    account_currency: str = ""
+    campaign_id: str = ""
+    campaign_name: str = ""
+    adset_id: str = ""
+    adset_name: str = ""
+    ad_id: str = ""
+    ad_name: str = ""
+    spend: str = ""
+    impressions: str = "0"
+    actions: tuple[_Action, ...] = ()
+    action_values: tuple[_Action, ...] = ()
+
+
+def day_in(raw: Raw) -> date:
+    span = decoded(raw, _Span)
+    if span.date_start != span.date_stop:
+        raise Invalid("A row spans several days.")
+    return day_of(span.date_start, "date_start")
+
+
+def fact_in(raw: Raw, account: str, currency: str) -> Fact:
+    row = decoded(raw, _Row)
+    # Meta leaves out a field with nothing in it, but an ad that was shown has a spend.
+    is_idle = not row.spend and row.impressions == "0"
+    return Fact(
+        place=Place(platform=PLATFORM, account_id=account, **{name: getattr(row, name) for name in NAMES}),
+        currency=parse_currency(row.account_currency or currency),
+        spend=ZERO if is_idle else figure(row.spend, "spend"),
+        revenue=_of_purchases(row.action_values, "action_values"),
+        purchases=_of_purchases(row.actions, "actions"),
+    )
+
+
+def _of_purchases(actions: tuple[_Action, ...], field: str) -> Decimal:
+    values = {action.action_type: action.value for action in actions}
+    return next((figure(values[kind], field) for kind in _PURCHASE if kind in values), ZERO)

@@ -1,0 +1,100 @@
+"""Pulling Northbeam's credit: one export for each level, of the one model and mode that the connector serves."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from datetime import UTC, timedelta
+from io import BytesIO
+
+from app.connectors.base.contract import Days, Figures, Outcome, Rejected, Source
+from app.connectors.base.http import MAX_REPLY_BYTES, Http
+from app.connectors.northbeam.client import PLATFORM_BREAKDOWN, Account
+from app.connectors.northbeam.normalize import COLUMNS, REVENUE, Export
+from app.connectors.northbeam.options import MODELS, NorthbeamOptions, window_days
+from app.errors import Invalid, TooLarge
+from app.files import Sheet
+from app.files.columns import fitting, folded, pick
+from app.files.detect import open_table
+from app.files.parsed_table import Hints, read_sheet
+from app.ledger.ad_metrics import IN_ACCOUNT, Level
+
+_DAY = timedelta(days=1)
+_METRICS = {"attributed_rev": "revAttributed", "rev": "rev", "transactions": "txns", "spend": "spend"}
+
+
+def read(source: Source, http: Http, days: Days) -> Iterator[Outcome]:
+    options = NorthbeamOptions.model_validate(source.connector.options)
+    account = Account(source.connector, http)
+    models = {folded(label): model for label, model in account.models().items()} | MODELS
+    # The platforms that an order names are also its filter, so a list that was kept would drop new ones.
+    platforms = account.platforms()
+    # The zone of a period's bounds is not published. With a day to spare, no zone cuts one of ours short.
+    today = source.received_at.astimezone(UTC).date()
+    period = Days(days.first - _DAY, days.last + _DAY if days.last < today else days.last)
+    for level in (Level.PLATFORM, *IN_ACCOUNT):
+        export = Export(level, models)
+        try:
+            for content in filter(bytes.strip, account.export(_order(level, period, options, platforms))):
+                with _sheet_of(content, source, options) as sheet:
+                    export.add(sheet)
+        except (Invalid, TooLarge):
+            # The reader's own words would quote the reply.
+            yield _rejected(level, "It is damaged, or lacks a column that was asked for.")
+        else:
+            yield from _outcomes(export, level, days, options, options.currency or source.client.currency)
+
+
+# An accrual day grows until its window closes.
+ATTRIBUTION = Figures("attribution", read, restated_days=7, window_days=window_days, days_at_once=14)
+
+
+def _order(level: Level, period: Days, options: NorthbeamOptions, platforms: Sequence[str]) -> dict[str, object]:
+    return {
+        "level": level,
+        "time_granularity": "DAILY",
+        "period_type": "FIXED",
+        "period_options": {
+            "period_starting_at": f"{period.first}T00:00:00Z",
+            "period_ending_at": f"{period.last}T23:59:59Z",
+        },
+        "breakdowns": [{"key": PLATFORM_BREAKDOWN, "values": platforms}],
+        "options": {
+            "export_aggregation": "DATE",
+            "include_ids": True,
+            "remove_zero_spend": False,
+            "aggregate_data": False,
+        },
+        "attribution_options": {
+            "attribution_models": [options.model],
+            "attribution_windows": [options.window],
+            "accounting_modes": [options.mode],
+        },
+        "metrics": [{"id": _METRICS[name], "label": name} for name in (REVENUE[options.mode], "transactions", "spend")],
+    }
+
+
+@contextmanager
+def _sheet_of(content: bytes, source: Source, options: NorthbeamOptions) -> Iterator[Sheet]:
+    hints = Hints("", source.client.currency, source.zone, decimal_mark=".")
+    with open_table(BytesIO(content), lambda cells: len(fitting(cells, COLUMNS, {})), MAX_REPLY_BYTES) as table:
+        picked, fields = pick(table.headers, COLUMNS, {}), [column.field for column in COLUMNS]
+        with read_sheet(table, fields, picked, hints, MAX_REPLY_BYTES) as sheet:
+            if REVENUE[options.mode] not in sheet.mapping:
+                raise Invalid("No column holds revenue.")
+            yield sheet
+
+
+def _outcomes(export: Export, level: Level, days: Days, options: NorthbeamOptions, currency: str) -> Iterator[Outcome]:
+    for day, fault in export.faults.items():
+        if day is None or days.first <= day <= days.last:
+            yield _rejected(level, f"Line {fault.line}{f', of {day}' if day else ''}: {fault.cause}")
+    # Cash lines come unasked beside accrual ones, and may be all that some days have.
+    found = {one for one in export.series if one.mode == options.mode}
+    if found and options.series not in found:
+        yield _rejected(level, f"Its lines are of another model or window than {options.series.model}.")
+    for snapshot in export.snapshots(options, currency):
+        if (snapshot.model, snapshot.mode) == options.series and days.first <= snapshot.day <= days.last:
+            yield snapshot
+
+
+def _rejected(level: Level, cause: str) -> Rejected:
+    return Rejected(f"Northbeam's export by {level} could not be read whole. {cause}")

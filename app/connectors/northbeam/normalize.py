@@ -1,0 +1,158 @@
+"""Adding up an export's lines into a snapshot for each day, model and mode."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from datetime import date
+from decimal import Decimal
+from functools import lru_cache
+from typing import NamedTuple
+
+from app.connectors.base.daily_reports import added_up
+from app.connectors.northbeam.options import MODELS, Mode, NorthbeamOptions, Series, series_of
+from app.errors import Invalid
+from app.files import Column, Holds, Line, Sheet
+from app.files.columns import folded
+from app.ledger.ad_metrics import IN_ACCOUNT, Fact, Level, Place, Snapshot, day_of, figure, id_of, platform_of
+from app.ledger.money import ZERO
+
+_AD_PLATFORMS = {"meta", "google", "microsoft", "tiktok", "pinterest"}
+_NEVER_PAID = {"unattributed", "excluded", "organic", "email", "klaviyo"}
+
+
+@lru_cache(1024)
+def platform_named(label: str) -> str:
+    """Reports know unattributed credit by its having no platform."""
+    return "" if (platform := platform_of(label)) == "unattributed" else platform
+
+
+def is_paid(label: str, has_spend: bool, stated: Iterable[str]) -> bool:
+    """`has_spend` is of the same day alone, so that the answer does not depend on the span of an export."""
+    platform = platform_of(label)
+    if platform in map(platform_of, stated):
+        return True
+    if not platform or _NEVER_PAID.intersection(platform.split("_")):
+        return False
+    return has_spend or platform in _AD_PLATFORMS or label.casefold().endswith(" ads")
+
+
+BY_DAY = "Export it again with daily granularity, aggregated by date and not by breakdown."
+REVENUE: dict[Mode, str] = {"accrual": "attributed_rev", "cash": "rev"}
+"""The column that holds each mode's revenue. The other one is blank on its lines."""
+
+_MODES: dict[str, Mode] = {
+    "accrualperformance": "accrual",
+    "accrual": "accrual",
+    "cashsnapshot": "cash",
+    "cash": "cash",
+}
+
+COLUMNS = (
+    Column("day", ("date",), Holds.TIME, required=True, remedy=f"Totals of a period cannot be put on days. {BY_DAY}"),
+    Column(
+        "platform",
+        ("breakdown_platform_northbeam",),
+        required=True,
+        remedy="Export it again with the breakdown Platform (Northbeam), which tells paid credit from the rest.",
+    ),
+    *(Column(name, (name,), required=True) for name in ("accounting_mode", "attribution_model", "attribution_window")),
+    *(Column(name, (name,)) for level in IN_ACCOUNT for name in (f"{level}_id", f"{level}_name")),
+    Column("attributed_rev", ("attributed_rev", "revAttributed"), Holds.NUMBER),
+    Column("rev", ("rev",), Holds.NUMBER),
+    Column("transactions", ("transactions", "txns"), Holds.NUMBER),
+    Column("spend", ("spend",), Holds.NUMBER),
+)
+
+
+class Fault(NamedTuple):
+    line: int
+    cause: str
+
+
+class _Credit(NamedTuple):
+    """A line. A blank cell is None."""
+
+    day: date
+    label: str
+    """Of the platform."""
+    place: Place
+    revenue: Decimal | None
+    purchases: Decimal | None
+    has_spend: bool
+    """The amount is the ad platform's own over again, so it is not kept."""
+
+
+class Export:
+    """One export of one level, which may come in several files."""
+
+    def __init__(self, level: Level, models: Mapping[str, str] = MODELS) -> None:
+        self.faults: dict[date | None, Fault] = {}
+        """Each day's first unreadable line. One under None may be of any day."""
+        self._level = level
+        self._models = models
+        self._credits: dict[Series, list[_Credit]] = defaultdict(list)
+
+    @property
+    def series(self) -> set[Series]:
+        return set(self._credits)
+
+    def add(self, sheet: Sheet) -> None:
+        if sheet.broken:
+            self.faults.setdefault(None, Fault(*sheet.broken[0]))
+        for line in sheet.lines():
+            day = None
+            try:
+                day = day_of(line["day"], "day")
+                self._add_line(line, day)
+            except Invalid as error:
+                self.faults.setdefault(day, Fault(line.number, str(error)))
+
+    def snapshots(self, options: NorthbeamOptions, currency: str) -> Iterator[Snapshot]:
+        """Of whole days only. A blank cell is no credit, but a series with none filled was exported without revenue."""
+        for series, credits in self._credits.items():
+            if None not in self.faults and any(one.revenue is not None for one in credits):
+                facts = ((day, fact) for day, fact in _facts(credits, options, currency) if day not in self.faults)
+                yield from added_up(facts, self._level, *series)
+
+    def _add_line(self, line: Line, day: date) -> None:
+        series, place = self._series_of(line), _place_of(line).down_to(self._level)
+        revenue, purchases, spend = (
+            figure(line[field], field) if line[field] else None
+            for field in (REVENUE[series.mode], "transactions", "spend")
+        )
+        self._credits[series].append(_Credit(day, line["platform"], place, revenue, purchases, bool(spend)))
+
+    def _series_of(self, line: Line) -> Series:
+        model, window = line["attribution_model"], line["attribution_window"].casefold()
+        if not (mode := _MODES.get(folded(line["accounting_mode"]))):
+            raise Invalid("accounting_mode is neither Accrual performance nor Cash snapshot.")
+        if not model:
+            raise Invalid("attribution_model is blank.")
+        if mode == "accrual" and not (window.isdecimal() or window == "lifetime"):
+            raise Invalid("attribution_window is not a number of days.")
+        return series_of(self._models.get(folded(model), model), window, mode)
+
+
+def _facts(credits: Sequence[_Credit], options: NorthbeamOptions, currency: str) -> Iterator[tuple[date, Fact]]:
+    spending = {(one.day, one.label) for one in credits if one.has_spend}
+    listed = {(one.day, one.label) for one in credits}
+    paid = {(day, label) for day, label in listed if is_paid(label, (day, label) in spending, options.paid_platforms)}
+    has_purchases = any(one.purchases is not None for one in credits)
+    for one in credits:
+        fact = Fact(
+            place=one.place,
+            currency=currency,
+            is_paid=(one.day, one.label) in paid,
+            revenue=one.revenue or ZERO,
+            purchases=(one.purchases or ZERO) if has_purchases else None,
+        )
+        yield one.day, fact
+
+
+def _place_of(line: Line) -> Place:
+    ids = {f"{level}_id": id_of(_given(line[f"{level}_id"])) for level in IN_ACCOUNT}
+    names = {f"{level}_name": _given(line[f"{level}_name"]) for level in IN_ACCOUNT}
+    return Place(platform=platform_named(line["platform"]), **ids, **names)
+
+
+def _given(text: str) -> str:
+    return "" if text == "(no name)" else text

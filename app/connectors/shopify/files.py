@@ -1,0 +1,247 @@
+"""Shopify's admin orders export. Each order is read as its webhook would be, as far as the file allows."""
+
+import re
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing
+from datetime import datetime
+from decimal import Decimal
+from itertools import groupby
+from operator import itemgetter
+from typing import NamedTuple
+
+import msgspec
+from msgspec.structs import replace
+
+from app.connectors.base import rows
+from app.connectors.base.contract import Accepted, FileKind, Outcome, Rejected, Source
+from app.connectors.shopify.normalize.orders import order_state
+from app.connectors.shopify.schemas import Allocation, Line, Order, Refund, Transaction
+from app.errors import Invalid
+from app.files import Column, Holds, Sheet
+from app.ledger.exported_refunds import REFUNDED_SO_FAR
+from app.ledger.identity import identify_by_phone
+from app.ledger.models import WHOLE_ORDER, Detail, Row, Status, Trust
+from app.ledger.money import ZERO, parse_number, rounded
+from app.ledger.record_versions import State
+from app.ledger.times import parse_time
+
+COLUMNS = (
+    Column("name", ("Name",), required=True),
+    # Not required, so that an export without it is still recognised, and never read as generic records.
+    Column("id", ("Id",)),
+    Column("email", ("Email",)),
+    Column("phone", ("Phone",)),
+    Column("created_at", ("Created at",), Holds.TIME),
+    Column("cancelled_at", ("Cancelled at", "Canceled at"), Holds.TIME),
+    Column("financial_status", ("Financial Status",), required=True),
+    Column("currency", ("Currency",)),
+    Column("total", ("Total",), Holds.NUMBER, required=True),
+    Column("refunded_amount", ("Refunded Amount",), Holds.NUMBER),
+    Column("outstanding_balance", ("Outstanding Balance",), Holds.NUMBER),
+    Column("payment_method", ("Payment Method",)),
+    Column("source", ("Source",)),
+    Column("tags", ("Tags",)),
+    Column("quantity", ("Lineitem quantity",), Holds.NUMBER, required=True),
+    Column("price", ("Lineitem price",), Holds.NUMBER, required=True),
+    Column("discount", ("Lineitem discount",), Holds.NUMBER),
+    Column("sku", ("Lineitem sku",)),
+    Column("product", ("Lineitem name",)),
+)
+_ID = re.compile(r"'?0*([1-9]\d{0,17})(?:[.,]0+)?", re.ASCII)
+# A spreadsheet saves six digits of a long number, and on a second save may spell the rest as zeros.
+_ZEROED = "length(id) >= 12 AND id LIKE '%000000'"
+
+Cells = dict[str, str]
+"""A line's cells by field, without the blank ones."""
+
+
+class Gathered(NamedTuple):
+    number: int
+    """Of its first line in the file."""
+    id: str
+    """Empty unless its lines give one id, which is whole and no other order's."""
+    lines: list[Cells]
+    fault: str
+    """Why a cell could not be read, if one could not."""
+
+
+def gathered(sheet: Sheet) -> Iterator[Gathered]:
+    """The lines of each `Name`. They are sorted on disk, in a database that goes when it is closed."""
+    with closing(sqlite3.connect("")) as db:
+        db.execute("CREATE TABLE lines (name TEXT, number INTEGER, id TEXT, cells BLOB, fault TEXT)")
+        db.executemany("INSERT INTO lines VALUES (?, ?, ?, ?, ?)", _lines(sheet))
+        doubtful = _rounded_ids(db)
+        by_name = db.execute("SELECT * FROM lines ORDER BY length(name), name, number")
+        for _, group in groupby(by_name, itemgetter(0)):
+            _, numbers, ids, packed, faults = zip(*group, strict=True)
+            given = set(ids) - {None}
+            order_id = given.pop() if len(given) == 1 and given.isdisjoint(doubtful) else ""
+            yield Gathered(numbers[0], order_id, list(map(msgspec.msgpack.decode, packed)), max(faults))
+
+
+def _lines(sheet: Sheet) -> Iterator[tuple[str, int, str | None, bytes, str]]:
+    for numbers, columns, faults in sheet.blocks():
+        for number, texts in zip(numbers, zip(*columns.values(), strict=True), strict=True):
+            cells = {field: cell for field, text in zip(columns, texts, strict=True) if (cell := text.strip())}
+            found = _ID.fullmatch(cells.get("id", ""))
+            fault = min(faults[number].values()) if number in faults else ""
+            yield cells.get("name", ""), number, found[1] if found else None, msgspec.msgpack.encode(cells), fault
+
+
+def _rounded_ids(db: sqlite3.Connection) -> set[str]:
+    """Those that two orders share, and those that end in zeros if most do. One in a million does so by chance."""
+    [(most,)] = db.execute(f"SELECT avg({_ZEROED}) > 0.5 FROM lines WHERE id NOT NULL")
+    sql = f"SELECT id FROM lines WHERE id NOT NULL GROUP BY id HAVING min(name) != max(name) OR (? AND {_ZEROED})"
+    return {order_id for (order_id,) in db.execute(sql, [most])}
+
+
+_AGAIN = "Export the orders again, and import the file before a spreadsheet saves it."
+_OF_THE_ORDER = ("financial_status", "currency", "total", "refunded_amount", "outstanding_balance")
+
+
+def read(source: Source, sheet: Sheet) -> Iterator[Outcome]:
+    # Under its name alone, an order would count again when it came by webhook or pull.
+    if "id" not in sheet.mapping:
+        raise Invalid(f"This Shopify export has no Id column, which ties an order to the store's own. {_AGAIN}")
+    for order in gathered(sheet):
+        try:
+            states = _states(source, order, sheet.currency)
+        except Invalid as error:
+            yield Rejected(str(error), order.number, order.id, order.id and WHOLE_ORDER)
+        else:
+            yield from (Accepted(state, order.number) for state in states)
+
+
+def _states(source: Source, found: Gathered, usual_currency: str) -> list[State]:
+    lines = _in_order(found)
+    created_at, trust = _time(source, lines[0], "created_at")
+    order = replace(
+        _order(int(found.id), lines, usual_currency),
+        created_at=created_at,
+        cancelled_at=_time(source, lines[0], "cancelled_at")[0],
+    )
+    refunded = sum((attempt.amount for refund in order.refunds for attempt in refund.transactions), ZERO)
+    state = order_state(source, rows.blank(source, found.id, WHOLE_ORDER), _mark_uncollected(order))
+    sales = [_as_exported(row, order, trust) for row in state]
+    if not sales[0].customer_identity_sha:
+        buyer = rows.belonging_to(identify_by_phone(source.identity_key, lines[0].get("phone", "")))
+        sales = [replace(row, **buyer) for row in sales]
+    if refunded:
+        return [tuple(sales), (_refund(source, sales[0], refunded, trust),)]
+    if order.financial_status in ("refunded", "partially_refunded") and order.total_price:
+        sales[0] = replace(sales[0], gap="refund_without_amount")
+    return [tuple(sales)]
+
+
+def _mark_uncollected(order: Order) -> Order:
+    """Mark a paid order as partly paid if it has a balance: Total keeps the lines that an edit removed.
+
+    An order made through the API is paid outside Shopify, and has its whole total as its balance.
+    """
+    has_balance = 0 < (order.total_outstanding or ZERO) < order.total_price
+    return (
+        replace(order, financial_status="partially_paid") if order.financial_status == "paid" and has_balance else order
+    )
+
+
+def _in_order(found: Gathered) -> list[Cells]:
+    """The order's lines. The one that has its totals was exported first."""
+    if found.fault:
+        raise Invalid(found.fault)
+    if "name" not in found.lines[0]:
+        raise Invalid(f"Name is blank, so the line belongs to no order. {_AGAIN}")
+    heads = [cells for cells in found.lines if "total" in cells]
+    if not heads:
+        raise Invalid(f"No line of this order has its Total. {_AGAIN}")
+    if len({tuple(map(cells.get, _OF_THE_ORDER)) for cells in heads}) > 1:
+        raise Invalid("This order is in the file twice, with different figures. Import each export on its own.")
+    if not found.id:
+        raise Invalid(f"The order has no Id of its own, or a spreadsheet has rounded it, as in 5.5E+12. {_AGAIN}")
+    lines = heads + [cells for cells in found.lines if "total" not in cells]
+    # Exports that overlap, pasted into one sheet, repeat whole orders.
+    return list({tuple(cells.items()): cells for cells in lines}.values()) if len(heads) > 1 else lines
+
+
+def _order(order_id: int, lines: list[Cells], usual_currency: str) -> Order:
+    head = lines[0]
+    status = "_".join(head.get("financial_status", "").lower().split())
+    if status == "partially_paid" and "outstanding_balance" not in head:
+        raise Invalid(f"The order is partly paid, and has no Outstanding Balance to show how much. {_AGAIN}")
+    refunded = Transaction("refund", "success", abs(_number(head, "refunded_amount")))
+    return Order(
+        id=order_id,
+        name=head["name"],
+        email=head.get("email"),
+        financial_status=status or None,
+        source_name=head.get("source"),
+        tags=head.get("tags"),
+        test="bogus gateway" in head.get("payment_method", "").lower(),
+        currency=head.get("currency", usual_currency),
+        total_price=_number(head, "total"),
+        total_outstanding=_number(head, "outstanding_balance"),
+        line_items=[_line(position, cells) for position, cells in enumerate(lines)],
+        refunds=[Refund(0, transactions=[refunded])] if refunded.amount else [],
+    )
+
+
+def _line(position: int, cells: Cells) -> Line:
+    quantity = _number(cells, "quantity")
+    if not {"price", "quantity"} <= cells.keys() or quantity < 0 or quantity % 1:
+        raise Invalid(f"A line of this order lacks its price, or a whole quantity. {_AGAIN}")
+    return Line(
+        id=position,
+        sku=cells.get("sku"),
+        title=cells.get("product"),
+        price=_number(cells, "price"),
+        quantity=int(quantity),
+        discount_allocations=[Allocation(abs(_number(cells, "discount")))],
+    )
+
+
+def _as_exported(row: Row, order: Order, trust: Trust | None) -> Row:
+    is_never_owed = order.financial_status == "paid" and row.status is Status.PENDING
+    return replace(
+        row,
+        txn_id=f"export:{row.txn_id}",
+        transaction_type=rows.text(order.financial_status),
+        status=Status.VOIDED if is_never_owed else row.status,
+        detail=Detail.THIN,
+        # A bare date may be of another day than the one on which a pull would look for the order.
+        listed_at=row.listed_at if trust is Trust.EXACT else None,
+        transaction_timestamp_trust=row.transaction_timestamp_trust if trust is Trust.EXACT else trust,
+        source_payload=rows.payload(
+            financial_status=rows.text(order.financial_status),
+            source_name=rows.text(order.source_name),
+            cancelled_at=order.cancelled_at,
+            total_price=order.total_price,
+            total_outstanding=order.total_outstanding,
+        ),
+    )
+
+
+def _refund(source: Source, sale: Row, amount: Decimal, trust: Trust | None) -> Row:
+    """A record of its own, so that it outlives a webhook of the order from before the refund."""
+    return replace(
+        rows.blank(source, sale.order_id, REFUNDED_SO_FAR),
+        order_name=sale.order_name,
+        detail=Detail.THIN,
+        **rows.timed(sale.transaction_at, "created_at", trust or Trust.EXACT),
+        transaction_type="refund",
+        is_refund=True,
+        parent_order_id=sale.order_id,
+        net_value=-amount,
+        currency=sale.currency,
+        order_total=amount,
+    )
+
+
+def _number(cells: Cells, field: str) -> Decimal:
+    return rounded(parse_number(cells[field], field), field) if field in cells else ZERO
+
+
+def _time(source: Source, cells: Cells, field: str) -> tuple[datetime | None, Trust | None]:
+    return parse_time(cells[field], field, source.zone, source.client.zone) if field in cells else (None, None)
+
+
+ORDERS_EXPORT = FileKind("a Shopify orders export", COLUMNS, read)

@@ -1,0 +1,110 @@
+"""How much of an order's `total_price` was paid. A webhook lists no payments, only balances."""
+
+from collections import Counter
+from collections.abc import Sequence
+from decimal import Decimal
+from typing import NamedTuple
+
+from app.connectors.shopify.schemas import Order, Payment, Refund
+from app.ledger.money import ZERO, rounded, spread
+
+_CASH_SIGNS = {"sale": 1, "capture": 1, "change": -1}
+
+
+class Unpaid(NamedTuple):
+    balance: Decimal
+    """Not paid, on lines that are not known. Negative if more was paid than `total_price`."""
+    dropped: list[Decimal]
+    """For each line, what an edit took off the order before it was paid. `total_price` keeps it."""
+
+
+def cash_received(order: Order, payments: Sequence[Payment]) -> Decimal | None:
+    """Before refunds. None without any transaction: an imported order can be marked paid with none."""
+    if not payments:
+        return None
+    moved = [(_CASH_SIGNS.get(payment.kind, 0), payment) for payment in payments if payment.status == "success"]
+    # Each payment is converted on its own, so those of an order paid in full can miss its total by a little.
+    if order.buyer_total and order.buyer_total.amount == sum(sign * payment.buyer_amount for sign, payment in moved):
+        return order.total_price
+    return rounded(max(sum((sign * payment.amount for sign, payment in moved), ZERO), ZERO), "A payment")
+
+
+def after_checkout(payments: Sequence[Payment]) -> list[Payment]:
+    """The charges that can be an edit's. The checkout's own may be for the very same amount."""
+    good = [p for p in payments if p.status == "success" and p.kind in ("authorization", "sale", "capture")]
+    return [p for p in good[1:] if p.kind != "authorization" and p.parent_id != good[0].id]
+
+
+def needs_payments(order: Order) -> bool:
+    """Whether the balances leave a doubt about what was paid."""
+    return order.financial_status == "partially_paid" or bool(order.total_outstanding) or any(_removed(order))
+
+
+def unpaid_by_payments(order: Order, received: Decimal, currency: str) -> Unpaid:
+    short, removed = order.total_price - received, _removed(order)
+    off = min(short - max(order.total_outstanding or ZERO, ZERO), sum(removed) + _removed_shipping(order))
+    if off <= 0 or not any(removed):
+        return Unpaid(short, [ZERO] * len(removed))
+    return Unpaid(short - off, spread(off, removed, currency))
+
+
+def unpaid_by_balances(order: Order, currency: str) -> Unpaid:
+    """For an order on which something was charged."""
+    total, status = order.total_price, order.financial_status
+    refunds = [refund for refund in order.refunds if _was_for_paid_goods(refund)]
+    removed = _removed(order)
+    outstanding = order.total_outstanding or ZERO
+    owed = ZERO if status == "paid" else max(outstanding, ZERO)
+    nothing = [ZERO] * len(order.line_items)
+    # Without the refunds themselves, a lower current total cannot be told from an unpaid line.
+    if not (owed or any(removed)) or (status in ("refunded", "partially_refunded") and not refunds):
+        return Unpaid(ZERO, nothing)
+
+    goods, cash = (sum((part(refund, order) for refund in refunds), ZERO) for part in (_goods, _cash))
+    current = total if order.current_total_price is None else order.current_total_price
+    taken_off = sum(removed, ZERO) + _removed_shipping(order)
+    # A refund of goods lowers the current total. Whether one of cash alone did shows in what is left to explain.
+    lowered = goods + min(max(cash - goods, ZERO), max(total - current - goods - taken_off, ZERO))
+    # Shopify does not always lower the current total of an order that it has refunded in full.
+    received = max(goods, cash) if status == "refunded" else current - owed - min(outstanding, ZERO) + lowered
+    short = rounded(min(max(total - received, ZERO), total), "total_outstanding")
+
+    balance = min(owed, short)
+    # A cancellation takes every line off, and the status says that something was paid.
+    if not any(removed) or received <= 0:
+        return Unpaid(balance, nothing)
+    return Unpaid(balance, spread(min(short - balance, taken_off), removed, currency))
+
+
+def _was_for_paid_goods(refund: Refund) -> bool:
+    # An edit that removes a line also makes a refund record, with no attempt to pay and no discrepancy.
+    kept_the_cash = any(adjustment.kind == "refund_discrepancy" for adjustment in refund.order_adjustments)
+    return kept_the_cash or any(attempt.kind == "refund" for attempt in refund.transactions)
+
+
+def _cash(refund: Refund, order: Order) -> Decimal:
+    moved = (t for t in refund.transactions if t.kind == "refund" and t.status in ("success", "pending"))
+    return sum((t.amount for t in moved if t.currency in (None, order.currency)), ZERO)
+
+
+def _goods(refund: Refund, order: Order) -> Decimal:
+    lines = refund.refund_line_items
+    return refund.shipping + sum(line.subtotal + (0 if order.taxes_included else line.total_tax) for line in lines)
+
+
+def _removed_shipping(order: Order) -> Decimal:
+    return sum((s.with_tax(order.taxes_included) for s in order.shipping_lines if s.is_removed), ZERO)
+
+
+def _removed(order: Order) -> list[Decimal]:
+    """For each line, the worth of the units that were taken off without a refund."""
+    refunded: Counter[int] = Counter()
+    for refund in filter(_was_for_paid_goods, order.refunds):
+        for named in refund.refund_line_items:
+            refunded[named.line_item_id] += named.quantity
+    worth = []
+    for line in order.line_items:
+        units = 0 if line.current_quantity is None else line.quantity - line.current_quantity - refunded[line.id]
+        value = line.with_tax(order.taxes_included) * units / line.quantity if units > 0 else ZERO
+        worth.append(rounded(value, "A line's price"))
+    return worth

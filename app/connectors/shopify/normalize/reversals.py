@@ -1,0 +1,138 @@
+"""Shopify's refunds and disputes as ledger rows."""
+
+from decimal import Decimal
+
+from msgspec.structs import replace
+
+from app.connectors.base import rows
+from app.connectors.base.contract import Source
+from app.connectors.shopify.schemas import Dispute, MoneyBag, Order, Refund, Transaction
+from app.errors import Invalid
+from app.ledger.models import Detail, Row, Status
+from app.ledger.money import ZERO, parse_currency, rounded, spread
+from app.ledger.record_versions import State
+from app.ledger.times import in_utc, parse_time
+
+_UNSETTLED = {"pending": Status.PENDING, "failure": Status.DECLINED, "error": Status.DECLINED}
+_FUNDS_TAKEN = ("needs_response", "under_review", "accepted", "lost")
+# A dispute that was met with a refund is in the ledger as that refund.
+_FUNDS_NOT_TAKEN = ("won", "prevented", "charge_refunded")
+
+
+def refund_state(source: Source, record: Row, refund: Refund, order: Order | None) -> State:
+    """A refund is worth its cash. Without any it has no rows, whatever lines it names."""
+    attempts = [t for t in refund.transactions if t.kind == "refund" and t.amount]
+    if not attempts:
+        return ()
+    at = refund.created_at or refund.processed_at
+    shop_currency = order.currency if order else _shop_currency(refund) or source.client.currency
+    currency = _currency(refund, attempts, shop_currency)
+    common = replace(
+        record,
+        detail=record.detail if currency == shop_currency.upper() else Detail.THIN,
+        **rows.timed(at and in_utc(at, source.zone, "created_at"), "created_at"),
+        transaction_type="refund",
+        is_refund=True,
+        parent_order_id=record.order_id,
+        currency=currency,
+        source_payload=rows.payload(transactions=attempts),
+    )
+    by_status: dict[Status, Decimal] = {}
+    for attempt in attempts:
+        status = Status.PAID if attempt.status == "success" else _UNSETTLED.get(attempt.status, Status.UNRECOGNIZED)
+        if attempt.test or record.status is Status.TEST:
+            status = Status.TEST
+        by_status[status] = by_status.get(status, ZERO) + abs(attempt.amount)
+    by_status = {status: rounded(amount, "The refund's amount") for status, amount in by_status.items()}
+
+    cash = by_status.pop(Status.PAID, ZERO)
+    state = [
+        replace(common, txn_id=f"{common.txn_id}:{status}", status=status, net_value=-amount)
+        for status, amount in by_status.items()
+    ]
+    return (*state, *_cash_rows(common, cash, refund, order)) if cash else tuple(state)
+
+
+def _cash_rows(common: Row, cash: Decimal, refund: Refund, order: Order | None) -> list[Row]:
+    if order:
+        taxes_included = order.taxes_included
+    else:
+        # A refund on its own does not say whether its subtotals hold the tax, but its sums show it.
+        taxes_included = cash == sum(line.subtotal for line in refund.refund_line_items) + refund.shipping
+
+    amounts: dict[int, Decimal] = {}
+    units: dict[int, int] = {}
+    for line in refund.refund_line_items:
+        tax = ZERO if taxes_included else _in(common.currency, line.total_tax_set, line.total_tax)
+        amount = rounded(_in(common.currency, line.subtotal_set, line.subtotal) + tax, "A refunded line")
+        if amount > 0:
+            amounts[line.line_item_id] = amounts.get(line.line_item_id, ZERO) + amount
+            units[line.line_item_id] = units.get(line.line_item_id, 0) + line.quantity
+    shares = list(amounts.values())
+    if sum(shares) > cash:
+        shares = spread(cash, shares, common.currency)
+
+    found = [
+        replace(
+            common,
+            txn_id=f"{common.txn_id}:{line_id}",
+            parent_txn_id=str(line_id),
+            line_position=position,
+            net_value=-share,
+            quantity=Decimal(units[line_id]),
+        )
+        for position, (line_id, share) in enumerate(zip(amounts, shares, strict=True))
+    ]
+    if rest := cash - sum(shares):
+        found.append(replace(common, line_position=len(found), net_value=-rest))
+    return found
+
+
+def _shop_currency(refund: Refund) -> str | None:
+    bags = (line.subtotal_set for line in refund.refund_line_items)
+    return next((bag.shop_money.currency_code for bag in bags if bag), None)
+
+
+def _currency(refund: Refund, attempts: list[Transaction], shop_currency: str) -> str:
+    """Refunds are paid in the buyer's currency, which need not be the shop's."""
+    stated = {parse_currency(attempt.currency) for attempt in attempts if attempt.currency}
+    if len(stated) > 1:
+        raise Invalid("The refund was paid in two currencies, which Shopify never does. Check what sent it.")
+    bags = (line.subtotal_set.presentment_money for line in refund.refund_line_items if line.subtotal_set)
+    of_lines = next((money.currency_code for money in bags if money), None)
+    return stated.pop() if stated else parse_currency(of_lines or shop_currency)
+
+
+def _in(currency: str, bag: MoneyBag | None, shop_amount: Decimal) -> Decimal:
+    if bag and bag.presentment_money and bag.shop_money.currency_code not in (None, currency):
+        return bag.presentment_money.amount
+    return shop_amount
+
+
+def takes_money(kind: str, status: str) -> bool:
+    return kind != "inquiry" and status not in _FUNDS_NOT_TAKEN
+
+
+def dispute_state(source: Source, record: Row, dispute: Dispute) -> State:
+    """An inquiry takes no money, so it has no rows until it becomes a chargeback."""
+    if dispute.type == "inquiry":
+        return ()
+    if dispute.status in _FUNDS_NOT_TAKEN:
+        return rows.removal(record)
+    zones = source.zone, source.client.zone
+    row = replace(
+        record,
+        transaction_type=rows.text(dispute.type),
+        status=record.status
+        if dispute.type == "chargeback" and dispute.status in _FUNDS_TAKEN
+        else Status.UNRECOGNIZED,
+        is_chargeback=True,
+        parent_order_id=record.order_id,
+        net_value=-abs(rounded(dispute.amount, "amount")),
+        currency=parse_currency(dispute.currency),
+        source_payload=rows.payload(status=dispute.status, reason=dispute.reason, finalized_on=dispute.finalized_on),
+    )
+    if dispute.initiated_at:
+        at, trust = parse_time(dispute.initiated_at, "initiated_at", *zones)
+        row = replace(row, **rows.timed(at, "initiated_at", trust))
+    return (row,)

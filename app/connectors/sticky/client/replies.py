@@ -1,0 +1,134 @@
+"""What Sticky.io's replies mean. Its errors come inside HTTP 200, and their text is never repeated."""
+
+from collections.abc import Collection, Sequence
+from typing import Any, NamedTuple
+
+import httpx
+
+from app.connectors.base.http import Busy, Refused
+from app.errors import Invalid
+from app.files import load_json
+from app.ledger.money import parse_currency
+
+Order = dict[str, Any]
+
+SUCCESS, NO_ORDERS, NO_SUCH_ORDER, BAD_DATE_TYPE = "100", "333", "350", "384"
+_BAD_LOGIN, _RATE_LIMIT, _NOT_PERMITTED = "200", "410", "666"
+
+_BAD_SEARCH = "Sticky.io did not understand the search.", "Its API may have changed. Report this with the code."
+_REFUSALS = {
+    _BAD_LOGIN: ("Sticky.io refused the username or password.", "Set the connector's credentials to an API user's."),
+    _NOT_PERMITTED: (
+        "The API user may not call a method that the connector needs.",
+        "Permit order_find, order_find_updated and order_view in its API account.",
+    ),
+    "667": ("The API user is disabled.", "Enable it in Sticky.io, or give the connector another."),
+    "668": ("Sticky.io refused this server's address.", "Add this server's address to the API user's allow-list."),
+    "400": ("Sticky.io refused a search of all campaigns.", "Give the API user access to every campaign."),
+    "700": ("Sticky.io does not know the method.", "Check the connector's app_key and base_url."),
+    "1000": ("Sticky.io requires HTTPS.", "Check the connector's base_url."),
+} | dict.fromkeys(("331", "332", "334", "335", "338", BAD_DATE_TYPE), _BAD_SEARCH)
+
+
+class Found(NamedTuple):
+    ids: set[str]
+    total: int
+
+
+def found(empty_codes: Collection[str], reply: httpx.Response) -> Found:
+    code, body = _answer(reply, empty_codes)
+    if code != SUCCESS:
+        return Found(set(), 0)
+    total, ids = body.get("total_orders"), body.get("order_id") or []
+    if isinstance(ids, str):
+        ids = [ids]
+    if not (is_number(total) and isinstance(ids, list)):
+        raise Busy("Sticky.io's reply to a search lacks its count or its order ids.")
+    return Found(set(map(str, ids)), int(body["total_orders"]))
+
+
+def viewed(ids: Sequence[str], reply: httpx.Response) -> dict[str, Order | None]:
+    """Each order that the reply accounts for, with None for one that Sticky.io says it does not have."""
+    _, body = _answer(reply, [NO_SUCH_ORDER])
+    # One order comes as the reply itself.
+    given = {ids[0]: body} if len(ids) == 1 and "data" not in body else body.get("data")
+    orders: dict[str, Order | None] = {}
+    for order_id in ids:
+        order = given.get(order_id) if isinstance(given, dict) else None
+        if not isinstance(order, dict):
+            continue
+        # An order's own response_code is optional. Without one, it must at least name itself.
+        code = str(order.get("response_code") or (SUCCESS if "order_id" in order else ""))
+        if code == NO_SUCH_ORDER:
+            orders[order_id] = None
+        elif code == SUCCESS and order.get("order_id", order_id) == order_id:
+            orders[order_id] = order
+    if not orders and len(ids) == 1:
+        raise Busy("Sticky.io's reply does not hold the order that was asked for.")
+    return orders
+
+
+def gateway_currency(reply: httpx.Response) -> str | None:
+    """None if Sticky.io will not say. The rest of a profile can hold the gateway's own credentials."""
+    if reply.is_client_error:
+        return None
+    body = _object(reply)
+    code = str(body.get("response_code"))
+    if body.get("status") == "SUCCESS":
+        try:
+            return parse_currency(str(body["data"]["currency"]["code"]))
+        except (LookupError, TypeError, Invalid):
+            return None
+    if code == _NOT_PERMITTED or (body.get("status") == "FAILURE" and code != _RATE_LIMIT):
+        return None
+    raise _error(code)
+
+
+def is_number(value: object) -> bool:
+    """Whether an id or a count is digits that 64 bits can hold."""
+    return isinstance(value, str) and value.isascii() and value.isdecimal() and len(value) <= 18
+
+
+def _answer(reply: httpx.Response, expected: Collection[str]) -> tuple[str, dict[str, Any]]:
+    if not reply.is_success:
+        raise _http_error(reply)
+    body = _object(reply)
+    code = str(body.get("response_code"))
+    if code != SUCCESS and code not in expected:
+        raise _error(code)
+    return code, body
+
+
+def _object(reply: httpx.Response) -> dict[str, Any]:
+    try:
+        body = load_json(reply.content)
+    except Invalid:
+        body = None
+    if not isinstance(body, dict):
+        raise Busy("Sticky.io's reply is not a JSON object.")
+    return body
+
+
+def _error(code: str) -> Busy | Refused:
+    if code == _RATE_LIMIT:
+        return Busy("The API user has reached Sticky.io's limit for a minute.", seconds=60)
+    if code in _REFUSALS:
+        cause, remedy = _REFUSALS[code]
+        return Refused(f"{cause.removesuffix('.')} (code {code}).", remedy)
+    shown = f" (code {code})" if is_number(code) and len(code) <= 4 else ""
+    return Busy(f"Sticky.io answered with an error that the connector does not know{shown}.")
+
+
+def _http_error(reply: httpx.Response) -> Busy | Refused:
+    try:
+        code = str(_object(reply).get("response_code"))
+    except Busy:
+        code = ""
+    if code in _REFUSALS or code == _RATE_LIMIT:
+        return _error(code)
+    cause = f"Sticky.io answered HTTP {reply.status_code}."
+    if reply.status_code in (httpx.codes.UNAUTHORIZED, httpx.codes.FORBIDDEN):
+        return Refused(cause, "Check the connector's username and password, and the API user's allow-list.")
+    if reply.status_code == httpx.codes.NOT_FOUND or 300 <= reply.status_code < 400:
+        return Refused(cause, "Check the connector's app_key and base_url.")
+    return Busy(cause)

@@ -1,0 +1,118 @@
+"""The parts of an UltraCart order that the ledger uses. The vendor leaves out whatever is false or null."""
+
+from decimal import Decimal
+
+import msgspec
+from msgspec import Raw, Struct
+
+from app.connectors.base.decoding import UNDECODABLE
+from app.connectors.base.rows import MAX_ID
+from app.errors import Invalid
+
+EXPANSION = "item,summary,billing,payment,auto_order,utms,checkout,channel_partner"
+"""What to ask for, to be given every part below."""
+
+
+class Money(Struct):
+    value: Decimal | None = None
+    """In the account's base currency."""
+    localized: Decimal | None = None
+    """In the buyer's."""
+
+
+class Summary(Struct):
+    total: Money | None = None
+    total_refunded: Money | None = None
+    subtotal: Money | None = None
+    subtotal_discount: Money | None = None
+    shipping_handling_total: Money | None = None
+    tax: Money | None = None
+
+
+class Item(Struct):
+    merchant_item_id: str | None = None
+    description: str | None = None
+    quantity: Decimal | None = None
+    quantity_refunded: Decimal | None = None
+    cost: Money | None = None
+    unit_cost_with_discount: Money | None = None
+    total_cost_with_discount: Money | None = None
+    total_refunded: Money | None = None
+    upsell: bool | None = None
+    kit_component: bool | None = None
+
+
+class Payment(Struct):
+    payment_status: str | None = None
+    payment_dts: str | None = None
+    test_order: bool | None = None
+
+
+class Billing(Struct):
+    email: str | None = None
+
+
+class AutoOrder(Struct):
+    auto_order_oid: int | None = None
+    original_order_id: str | None = None
+
+
+class Click(Struct):
+    utm_source: str | None = None
+    utm_medium: str | None = None
+    utm_campaign: str | None = None
+    utm_content: str | None = None
+    utm_term: str | None = None
+    utm_id: str | None = None
+    facebook_ad_id: str | None = None
+
+
+class Checkout(Struct):
+    storefront_host_name: str | None = None
+    upsell_path_code: str | None = None
+
+
+class ChannelPartner(Struct):
+    channel_partner_code: str | None = None
+
+
+class Named(Struct):
+    order_id: str
+
+
+class Order(Named):
+    creation_dts: str | None = None
+    refund_dts: str | None = None
+    reject_dts: str | None = None
+    current_stage: str | None = None
+    currency_code: str | None = None
+    summary: Summary | None = None
+    items: list[Item] | None = None
+    payment: Payment | None = None
+    billing: Billing | None = None
+    auto_order: AutoOrder | None = None
+    utms: list[Click] | None = None
+    checkout: Checkout | None = None
+    channel_partner: ChannelPartner | None = None
+
+
+def is_id(text: str) -> bool:
+    return 0 < len(text) <= MAX_ID and text.isprintable()
+
+
+def id_of(raw: Raw) -> str:
+    """Empty if the order has no usable id."""
+    try:
+        order_id = msgspec.json.decode(raw, type=Named).order_id
+    except UNDECODABLE:
+        return ""
+    return order_id if is_id(order_id) else ""
+
+
+def order_of(raw: Raw) -> Order:
+    try:
+        return msgspec.json.decode(raw, type=Order)
+    except UNDECODABLE as error:
+        # msgspec names the path and the type that it expected, never the value.
+        detail = error if isinstance(error, msgspec.DecodeError) else "not flat UTF-8 JSON"
+        raise Invalid(f"The order is not as UltraCart documents it ({detail}). Ask its support why.") from None

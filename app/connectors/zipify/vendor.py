@@ -1,6 +1,0 @@
-"""Zipify, as the table of vendors lists it. Its sales come through Shopify."""
-
-from app.connectors.contract import Vendor
-from app.connectors.zipify.statistics import STATISTICS
-
-ZIPIFY = Vendor(files=(STATISTICS,), has_orders=False)

@@ -1,0 +1,35 @@
+"""The steps of clearing a connector's data. It can be started again at any point."""
+
+import time
+from collections.abc import Generator
+
+from msgspec.structs import replace
+
+from app.pipeline.leases import Leases
+from app.pipeline.writer.writer import Writer
+from app.store.retention import delete_data
+from app.store.tables.audit_log import SalesLog
+from app.store.tables.jobs import Job, JobStatus, Pull
+
+_CUT_SHORT = "The connector's data was cleared before this pull ended. Pull again."
+
+
+def clear_steps(writer: Writer, job: Job, leases: Leases) -> Generator[Job, None, None]:
+    """Pull state belongs to the holder of the pull lease, who gives it up on seeing this job."""
+    while True:
+        with leases.hold(f"pull:{writer.address}") as lease:
+            if lease:
+                return _clear(writer)
+        time.sleep(0.1)
+        yield job
+
+
+def _clear(writer: Writer) -> None:
+    store, address = writer.store, writer.address
+    writer.lease.check()
+    # A pull that went on would record as stored the days that it had read before.
+    for job in store.jobs.open(address):
+        if isinstance(job.task, Pull):
+            store.jobs.save(replace(job, status=JobStatus.FAILED, error=_CUT_SHORT))
+    SalesLog(store.db, address).mark_cleared()
+    delete_data(store.db, address)

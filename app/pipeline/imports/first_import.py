@@ -1,0 +1,53 @@
+"""A quicker way through a chunk of a first import, with the same merge and the same classifier.
+
+The chunk is worked out as if the ledger were empty. That needs no reads, so it can run while the chunk before
+is written, and a few customers at a time, which keeps the work in the processor's cache. It is written only
+if the ledger then proves to hold nothing that is tied to it.
+"""
+
+from collections.abc import Iterable
+from operator import attrgetter
+from typing import NamedTuple
+
+from app.connectors.base.contract import Accepted, Outcome
+from app.ledger.classifier import classify
+from app.ledger.derived_ids import look_alikes
+from app.ledger.record_versions import merge
+from app.pipeline.writer.related_orders import Ties, tied_orders, ties_of
+from app.pipeline.writer.writer import Writer
+from app.store.tables.sales import encode
+
+
+class Rehearsal(NamedTuple):
+    orders: set[str]
+    ties: Ties
+    blocks: list[bytes]
+    rows: int
+
+
+def rehearse(writer: Writer, pieces: Iterable[list[Outcome]]) -> Rehearsal | None:
+    """None if any record is rejected, or one piece may be tied to another."""
+    stamp = writer.sales.stamp()
+    found = Rehearsal(set(), Ties(set(), set(), set(), 0), [], 0)
+    for piece in pieces:
+        states = [outcome.state for outcome in piece if type(outcome) is Accepted]
+        rows = merge([], states)
+        ties = ties_of(rows)
+        if len(states) < len(piece) or look_alikes([], states) or ties.sought or ties.customers & found.ties.customers:
+            return None
+        found.orders.update(map(attrgetter("order_id"), rows))
+        found.ties.customers.update(ties.customers)
+        found.ties.sold.update(ties.sold)
+        found.blocks.append(encode(classify(rows), stamp))
+        found = found._replace(rows=found.rows + len(rows))
+    return found
+
+
+def perform(writer: Writer, rehearsal: Rehearsal) -> int | None:
+    """The count of rows written, or None if the ledger holds something that the rehearsal knew nothing of."""
+    orders, ties, blocks, rows = rehearsal
+    if writer.sales.of_orders(orders) or tied_orders(writer.sales, ties) or writer.failures.of_orders({"", *orders}):
+        return None
+    writer.lease.check()
+    writer.sales.write(blocks)
+    return rows

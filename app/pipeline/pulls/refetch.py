@@ -1,0 +1,109 @@
+"""Reading the orders that webhooks asked for, for as many tries as it takes."""
+
+import uuid
+from collections import Counter
+from collections.abc import Iterator
+from datetime import UTC, datetime, timedelta
+
+from msgspec.structs import replace
+
+from app.connectors import reread_id
+from app.connectors.base.contract import Accepted, Outcome, Rejected, Reread, Source
+from app.connectors.base.http import VendorError
+from app.ledger.models import Feed, Row, by_record, rows_of
+from app.logs import log_fault
+from app.pipeline.jobs import INTERRUPTIONS
+from app.pipeline.pulls.context import OVERLAP, Session
+from app.pipeline.pulls.http_client import pulling_of
+from app.pipeline.pulls.plans import is_resting
+from app.store.tables.jobs import Purpose
+from app.store.tables.refetch_queue import Request
+
+_BATCH = 100
+_LONGEST_PAUSE = timedelta(minutes=15)
+
+
+def reread(session: Session) -> bool:
+    """Tries one batch. Returns whether any was due."""
+    rereads = session.store.rereads(session.address)
+    if not (requests := rereads.due(_BATCH)):
+        return False
+    # Batches shrink with each try, so that an order which the vendor cannot give soon fails alone.
+    requests = requests[: max(_BATCH >> 2 * requests[0].tries, 1)]
+    failed, found = _read(session, {request.order_id for request in requests})
+    unsettled = _find_unsettled(session, found)
+    now = session.store.db.now()
+    tried = [_tried(request, now, request.order_id in failed, request.order_id in found) for request in requests]
+    rereads.save([_follow_up(request, now) if request.order_id in unsettled else request for request in tried])
+    return True
+
+
+def _find_unsettled(session: Session, found: dict[str, str]) -> set[str]:
+    """Find the records that share their order with another, which the vendor may be about to delete."""
+    if not (found and pulling_of(session.connector).recreates_records):
+        return set()
+    stored = rows_of(session.store.sales(session.address).of_orders(set(found.values())))
+    sizes = Counter(order_id for order_id, _ in by_record(row for row in stored if not row.removed))
+    return {record_id for record_id, order_id in found.items() if sizes[order_id] > 1}
+
+
+def _follow_up(request: Request, now: datetime) -> Request:
+    """Read a record once more, when a deletion made at the same time must have shown in the API."""
+    settled_at = request.asked_at + OVERLAP
+    if request.is_open or now >= settled_at:
+        return request
+    return replace(request, is_open=True, due_at=settled_at)
+
+
+def _read(session: Session, orders: set[str]) -> tuple[set[str], dict[str, str]]:
+    """Read some ids again. Return those that could not be read whole, and the order of each that was found."""
+    thin: set[str] = set()
+    found: dict[str, str] = {}
+
+    def outcomes(source: Source) -> Iterator[Outcome]:
+        for outcome in session.api.reread(source, sorted(orders)):
+            if isinstance(outcome, Reread):
+                thin.add(outcome.id)
+                continue
+            if isinstance(named := outcome.row if isinstance(outcome, Accepted) else outcome, Row | Rejected):
+                found[reread_id(session.connector, named.order_id, named.record_id)] = named.order_id
+            yield outcome
+
+    if is_resting(session.store, session.connector, session.state, datetime.now(UTC)):
+        return orders, found
+    try:
+        session.land(source := session.source(uuid.uuid4().hex), outcomes(source))
+    except VendorError as error:
+        session.note_error(error, Purpose.REREAD)
+        return orders, found
+    except INTERRUPTIONS:
+        raise
+    except Exception as fault:
+        log_fault(fault, client=session.address.client, connector=session.address.connector)
+        session.note_fault(
+            f"Reading an order failed. salesledger has a fault ({type(fault).__name__}).", Purpose.REREAD
+        )
+        return orders, found
+    session.note_success(Purpose.REREAD)
+    _end_failures(session, {name: order_id for name, order_id in found.items() if name not in thin}, source)
+    return thin, found
+
+
+def _end_failures(session: Session, read: dict[str, str], source: Source) -> None:
+    """`read` has the order of each id that was read whole. What failed again has just been noted afresh."""
+    failures = session.store.failures(session.address)
+    ended = [
+        one
+        for one in failures.of_orders(set(read.values()) - {""})
+        if one.feed is Feed.PULL
+        and one.received_at < source.received_at
+        and reread_id(session.connector, one.order_id, one.slot) in read
+    ]
+    failures.note(ended, is_open=False)
+
+
+def _tried(request: Request, now: datetime, has_failed: bool, was_found: bool) -> Request:
+    # A postback can outrun its order. It can also name a lead that never becomes one, which is no failure.
+    is_open = has_failed or (not was_found and now - request.asked_at < OVERLAP)
+    pause = min(timedelta(seconds=2 ** min(request.tries + 1, 20)), _LONGEST_PAUSE)
+    return replace(request, tries=request.tries + 1, due_at=now + pause, is_open=is_open, has_failed=has_failed)

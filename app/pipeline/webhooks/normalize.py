@@ -1,0 +1,109 @@
+"""Turning stored deliveries into ledger rows. A delivery that cannot be read or written fails alone."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+from itertools import compress
+
+from app.connectors import VENDORS
+from app.connectors.base.contract import Outcome, Rejected, Source
+from app.errors import Problem
+from app.ledger.models import Feed
+from app.logs import log, log_fault
+from app.pipeline.jobs import INTERRUPTIONS
+from app.pipeline.writer.failures import Batch
+from app.pipeline.writer.writer import Tally, Writer, source_of
+from app.store.clickhouse.errors import StorageRefused
+from app.store.tables.audit_log import SalesLog
+from app.store.tables.inbox import BURST, Delivery
+
+MAX_ENTRIES = 2_000
+MAX_BYTES = 32 << 20
+_MAX_RESENT = 50
+_TELLING_BYTES = 24
+_GIVE_WAY = timedelta(seconds=10)
+
+
+def normalize(writer: Writer) -> bool:
+    """Does the oldest pending deliveries, up to a bound. Returns whether there were any."""
+    inbox, address = writer.store.inbox, writer.address
+    pending = inbox.pending(address, MAX_ENTRIES)
+    if len(pending) >= BURST and inbox.is_busy:
+        # A vendor that is kept waiting gives up, and a stored delivery cannot be lost. So intake goes first.
+        ends = time.monotonic() + min(_GIVE_WAY - (datetime.now(UTC) - pending[0][0]), _GIVE_WAY).total_seconds()
+        while inbox.is_busy and time.monotonic() < ends:
+            time.sleep(0.05)
+        pending = inbox.pending(address, MAX_ENTRIES)
+    if not pending:
+        return False
+    deliveries = inbox.deliveries(address, [delivery_id for _, delivery_id in pending], MAX_BYTES)
+    apply_deliveries(writer, deliveries)
+    writer.lease.check()
+    done = {delivery.id for delivery in deliveries}
+    inbox.mark_done(address, [entry for entry in pending if entry[1] in done])
+    return True
+
+
+def apply_deliveries(writer: Writer, deliveries: Sequence[Delivery]) -> Tally:
+    first = source_of(writer.store, writer.address, Feed.WEBHOOK, deliveries[0].id, deliveries[0].received_at)
+    batches = []
+    for delivery in deliveries:
+        source = replace(first, delivery_id=delivery.id, received_at=delivery.received_at)
+        batches.append(Batch(source, delivery.id, _read(source, delivery)))
+    tally = apply_apart(writer, batches)
+    is_read = [not any(type(outcome) is Rejected for outcome in batch.outcomes) for batch in batches]
+    _close_resent(writer, list(compress(deliveries, is_read)))
+    return tally
+
+
+def _close_resent(writer: Writer, deliveries: Sequence[Delivery]) -> None:
+    """Close the failures of earlier webhooks that named no order, and that have now come again, whole."""
+    failures = (failure for failure in writer.failures.list_orderless() if failure.feed is Feed.WEBHOOK)
+    failed_ids = list(dict.fromkeys(failure.delivery_id for failure in failures))[:_MAX_RESENT]
+    if failed_ids and deliveries:
+        failed = writer.store.inbox.deliveries(writer.address, failed_ids, MAX_BYTES)
+        resent = [old.id for old in failed if any(_is_resent(old, new) for new in deliveries)]
+        if resent:
+            writer.failures.close_orderless(resent)
+
+
+def _is_resent(old: Delivery, new: Delivery) -> bool:
+    if new.received_at <= old.received_at:
+        return False
+    ids = [name for name in old.headers if name.endswith("webhook-id")]
+    if ids and all(old.headers[name] == new.headers.get(name) for name in ids):
+        return True
+    # Every body starts alike, so a short beginning proves nothing.
+    return len(old.body) >= _TELLING_BYTES and new.body.startswith(old.body)
+
+
+def _read(source: Source, delivery: Delivery) -> list[Outcome]:
+    try:
+        return list(VENDORS[source.connector.vendor].read(source, delivery.headers, delivery.body))
+    except Problem as problem:
+        return [Rejected(str(problem))]
+    except Exception as fault:
+        # Whatever one body does to a connector, the deliveries behind it must go on.
+        return [Rejected(log_fault(fault, delivery=delivery.id))]
+
+
+def apply_apart(writer: Writer, batches: Sequence[Batch], *, is_last_try: bool = False) -> Tally:
+    """`Writer.apply`, in halves where it fails. A batch that fails twice by itself is kept as a failure."""
+    try:
+        return writer.apply(batches)
+    except StorageRefused as refusal:
+        log.warning("rows refused", client=writer.address.client, deliveries=len(batches), cause=refusal.name)
+        cause = f"ClickHouse refused this delivery's rows ({refusal.name}). Its log says why. Mend that, then retry."
+    except INTERRUPTIONS:
+        raise
+    except Exception as fault:
+        cause = log_fault(fault, client=writer.address.client, deliveries=len(batches))
+    # The ledger may have taken what its log refused, and the next try would then find nothing to write.
+    SalesLog(writer.store.db, writer.address).catch_up()
+    if half := len(batches) // 2:
+        first, second = apply_apart(writer, batches[:half]), apply_apart(writer, batches[half:])
+        return Tally(first.written + second.written, first.rejected + second.rejected)
+    if not is_last_try:
+        return apply_apart(writer, batches, is_last_try=True)
+    return writer.apply([batch._replace(outcomes=[Rejected(cause)]) for batch in batches])

@@ -1,0 +1,79 @@
+"""Which failures a batch opens, and which it settles."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from app.connectors.base.contract import Accepted, Outcome, Rejected, Source
+from app.grouping import grouped
+from app.ledger.derived_ids import describe_likeness
+from app.ledger.identity import hash_emails
+from app.ledger.models import Row
+from app.ledger.record_versions import State, observed_at
+from app.store.tables.failures import Failure
+
+_OR = "\t"
+"""Stands between the names by which a failure's record may be known."""
+
+
+class Batch(NamedTuple):
+    source: Source
+    content_id: str
+    """The same when the same bytes come again, so that they fail only once."""
+    outcomes: Sequence[Outcome]
+    file_lines: int = 0
+
+
+def failure_of(batch: Batch, rejected: Rejected) -> Failure:
+    source, line = batch.source, rejected.line
+    place = (rejected.order_id and _place(batch, line)) or batch.content_id
+    slot = rejected.record_id or _OR.join(filter(None, (place, rejected.likeness)))
+    return Failure(
+        order_id=hash_emails(source.identity_key, source.client.name, rejected.order_id),
+        slot=hash_emails(source.identity_key, source.client.name, slot),
+        feed=source.feed,
+        delivery_id=source.delivery_id,
+        received_at=source.received_at,
+        updated_at=rejected.updated_at,
+        line=line,
+        cause=rejected.cause,
+    )
+
+
+def find_settled(failures: Sequence[Failure], batches: Sequence[Batch], refused: set[State]) -> list[Failure]:
+    """Find the failures whose record has since been read: under its id, in its place in a file, or by its likeness."""
+    waiting = grouped(((failure.order_id, slot), failure) for failure in failures for slot in failure.slot.split(_OR))
+    return [
+        failure
+        for batch in (batches if failures else ())
+        for outcome in batch.outcomes
+        if type(outcome) is Accepted and outcome.state not in refused
+        for name in _list_names(batch, outcome)
+        for failure in waiting.get(name, ())
+        if _follows(outcome.row, failure)
+    ]
+
+
+def _list_names(batch: Batch, accepted: Accepted) -> list[tuple[str, str]]:
+    """List the orders and slots under which this record may have failed before."""
+    row = accepted.row
+    product = row.product_id or row.product_name
+    names = [
+        (row.order_id, row.record_id),
+        (row.order_id, _place(batch, accepted.line)),
+        (row.order_id, describe_likeness(row.net_value, product, None)),
+        ("", row.record_id),
+    ]
+    if row.transaction_at:
+        names.append(("", describe_likeness(row.net_value, product, row.transaction_at)))
+    return names
+
+
+def _follows(row: Row, failure: Failure) -> bool:
+    if row.source_updated_at and failure.updated_at and row.source_updated_at != failure.updated_at:
+        return row.source_updated_at > failure.updated_at
+    return observed_at(row) > failure.received_at
+
+
+def _place(batch: Batch, line: int) -> str:
+    """A file with the same order on the same line of as many is taken for the same file, mended."""
+    return f"line {line} of {batch.file_lines}" if batch.file_lines else ""

@@ -1,0 +1,21 @@
+"""The facts of a row that its own record cannot settle: they follow from other records, or from a setting."""
+
+from msgspec.structs import replace
+
+from app.connectors import VENDORS
+from app.ledger.accounts import Connector
+from app.ledger.models import Row
+from app.store.tables.identity_merges import Merges
+
+
+def restated(connector: Connector, merges: Merges, rows: list[Row]) -> list[Row]:
+    """The rows of some whole orders as they are to be classified. The very same list if nothing applies."""
+    if restate := VENDORS[connector.vendor].restate:
+        others = [row for row in rows if row.removed or row.is_legacy]
+        rows = restate(connector, [row for row in rows if not (row.removed or row.is_legacy)]) + others
+    if names := merges.names_of(who for row in rows if (who := row.customer_identity_sha)):
+        rows = [
+            replace(row, customer_identity_sha=name) if (name := names.get(row.customer_identity_sha or "")) else row
+            for row in rows
+        ]
+    return rows

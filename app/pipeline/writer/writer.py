@@ -1,0 +1,186 @@
+"""The only way into the ledger: merge, classify, and write what changed."""
+
+from collections.abc import Callable, Collection, Iterable, Sequence
+from datetime import datetime
+from itertools import chain
+from typing import NamedTuple
+
+from app.connectors import VENDORS, reread_id
+from app.connectors.base.contract import Accepted, DayReport, Merged, Outcome, Rejected, Reread, Source
+from app.ledger.accounts import Address, Connector
+from app.ledger.ad_metrics import Snapshot
+from app.ledger.classifier import classify
+from app.ledger.derived_ids import look_alikes
+from app.ledger.models import Detail, Entry, Feed, Row, RowKey, rows_of
+from app.ledger.record_versions import State, is_change, merge
+from app.pipeline.leases import Lease
+from app.pipeline.writer.failures import Batch, failure_of, find_settled
+from app.pipeline.writer.postprocess import restated
+from app.pipeline.writer.related_orders import related
+from app.store.store import Store
+from app.store.tables.sales import encode
+
+_LOOK_ALIKE = (
+    "The ledger holds a line of this order, type and time, and only one of the two has a txn_id, "
+    "so they may be the same money. Send this order's lines either always with txn_id, or never."
+)
+
+
+class Tally(NamedTuple):
+    written: int
+    rejected: int
+
+
+class Plan(NamedTuple):
+    """What a write would do."""
+
+    stored: list[Entry]
+    """The rows of the orders that are written."""
+    before: dict[RowKey, Entry]
+    """Those, and the rows of the orders that they are tied to."""
+    after: list[Entry]
+    changed: list[Entry]
+    refused: set[State]
+
+
+def source_of(store: Store, address: Address, feed: Feed, delivery_id: str, received_at: datetime) -> Source:
+    client, connector = store.accounts.client(address.client), store.accounts.connector(address)
+    usual_zone = VENDORS[connector.vendor].usual_zone
+    return Source(client, connector, store.vault.identity_key, feed, delivery_id, received_at, usual_zone)
+
+
+class Writer:
+    def __init__(self, store: Store, address: Address, lease: Lease) -> None:
+        self.store = store
+        self.address = address
+        self.lease = lease
+        self.sales = store.sales(address)
+        self.failures = store.failures(address)
+        self.merges = store.merges(address)
+
+    @property
+    def connector(self) -> Connector:
+        return self.store.accounts.connector(self.address)
+
+    def apply(self, batches: Sequence[Batch]) -> Tally:
+        """Lands the accepted records in the order given, and keeps each rejected one as a failure."""
+        accepted = [outcome for batch in batches for outcome in batch.outcomes if type(outcome) is Accepted]
+        orders = {one.row.order_id for one in accepted}
+        stamp, connector = self.sales.stamp(), self.connector
+        assert not accepted or VENDORS[connector.vendor].has_orders, "this vendor may not write ledger rows"
+        if merged := [(one.old, one.new) for batch in batches for one in batch.outcomes if type(one) is Merged]:
+            self.merges.add(merged)
+            orders |= self.sales.orders_of_customers(self.merges.names_of(chain.from_iterable(merged)))
+        plan = plan_states(self.store, connector, orders, [one.state for one in accepted])
+        for batch in batches:
+            if batch.source.feed is Feed.IMPORT:
+                self._keep_journal(batch, plan)
+        written = self._write(plan, stamp)
+        written += sum(map(self._keep_figures, batches))
+
+        failed = [failure_of(batch, one) for batch in batches for one in list_rejections(batch.outcomes, plan.refused)]
+        self.store.rereads(self.address).ask(_to_reread(connector, batches, rows_of(plan.stored)))
+        self.failures.note(failed)
+        waiting = [*self.failures.of_orders(orders), *self.failures.list_orderless()]
+        self.failures.note(find_settled(waiting, batches, plan.refused), is_open=False)
+        return Tally(written, len(failed))
+
+    def reclassify(self, orders: Collection[str]) -> int:
+        """Classifies these orders' customers afresh, and returns how many rows that changed."""
+        stamp = self.sales.stamp()
+        return self._write(plan_states(self.store, self.connector, orders, []), stamp)
+
+    def rewrite(self, orders: Collection[str], change: Callable[[list[Row]], list[Row]]) -> int:
+        """Replace these orders' rows by what `change` makes of them, and return how many rows that changed."""
+        stamp = self.sales.stamp()
+        stored = self.sales.of_orders(orders)
+        rows = change(rows_of(stored))
+        plan = _plan_rows(self.store, self.connector, orders, stored, merge(rows, []), rows)
+        # A row whose facts stay is written too, since it must name the delivery that it is from again.
+        is_pending = {(row.order_id, row.txn_id) for row, _ in plan.changed}
+        is_pending |= {(row.order_id, row.txn_id) for row in set(rows).difference(rows_of(stored))}
+        changed = [(row, verdict) for row, verdict in plan.after if (row.order_id, row.txn_id) in is_pending]
+        return self._write(plan._replace(changed=changed), stamp)
+
+    def _keep_journal(self, batch: Batch, plan: Plan) -> None:
+        """Keep what an import is about to write over, so that it can be undone."""
+        source = batch.source
+        journal = self.store.journal(self.address, source.delivery_id)
+        replaced = []
+        for row, _ in self._select_writes(plan):
+            old = plan.before.get((row.order_id, row.txn_id))
+            if old and old[0] != row and old[0].delivery_id != source.delivery_id:
+                replaced.append(old[0])
+        journal.keep_rows(replaced)
+        for kind, shape in (("snapshot", Snapshot), ("report", DayReport)):
+            days = {one.day for one in batch.outcomes if isinstance(one, Snapshot | DayReport) and type(one) is shape}
+            journal.keep_figures(kind, sorted(days), source.received_at)
+
+    def _keep_figures(self, batch: Batch) -> int:
+        source = batch.source
+        reports = [(one.name, one.day, one.body) for one in batch.outcomes if type(one) is DayReport]
+        snapshots = [one for one in batch.outcomes if type(one) is Snapshot]
+        reported = self.store.vendor_reports(self.address).save(reports, source.received_at)
+        return reported + self.store.snapshots(self.address).save(snapshots, source.delivery_id, source.received_at)
+
+    def _write(self, plan: Plan, stamp: datetime) -> int:
+        """`stamp` was taken before anything was read, so a writer that has stalled since then loses."""
+        self.lease.check()
+        self.sales.write([encode(self._select_writes(plan), stamp)])
+        return len(plan.changed)
+
+    def _select_writes(self, plan: Plan) -> list[Entry]:
+        # A stalled writer may hold a stale copy of any of these rows, changed or not.
+        return plan.after if self.lease.after_lapse else plan.changed
+
+
+def plan_states(store: Store, connector: Connector, orders: Collection[str], states: list[State]) -> Plan:
+    """Work out what these states would make of their orders and customers. Nothing is written."""
+    stored = store.sales(connector.address).of_orders(orders)
+    known = rows_of(stored)
+    refused = set(look_alikes(known, states))
+    landing = [state for state in states if state not in refused] if refused else states
+    # Every state counts, even one that loses: a correction also changes the customer or sale that it
+    # leaves, and a stalled writer may have seen only the loser.
+    plan = _plan_rows(store, connector, orders, stored, merge(known, landing), chain.from_iterable(landing))
+    return plan._replace(refused=refused)
+
+
+def _plan_rows(
+    store: Store,
+    connector: Connector,
+    orders: Collection[str],
+    stored: list[Entry],
+    merged: list[Row],
+    arriving: Iterable[Row],
+) -> Plan:
+    rows = restated(connector, store.merges(connector.address), merged)
+    touched = [*rows_of(stored), *arriving, *(() if rows is merged else rows)]
+    others = list(related(store.sales(connector.address), orders, touched))
+    before = {(row.order_id, row.txn_id): (row, verdict) for row, verdict in stored + others}
+    after = classify(rows + rows_of(others))
+    is_restated = VENDORS[connector.vendor].restate is not None
+    changed = [
+        (row, verdict)
+        for row, verdict in after
+        if not (old := before.get((row.order_id, row.txn_id)))
+        or verdict != old[1]
+        or is_change(row, old[0], payload_counts=is_restated)
+    ]
+    return Plan(stored, before, after, changed, refused=set())
+
+
+def list_rejections(outcomes: Sequence[Outcome], refused: set[State]) -> list[Rejected]:
+    look_alike = [one for one in outcomes if type(one) is Accepted and one.state in refused] if refused else []
+    return [one for one in outcomes if type(one) is Rejected] + [
+        Rejected(_LOOK_ALIKE, one.line, one.row.order_id, one.row.record_id) for one in look_alike
+    ]
+
+
+def _to_reread(connector: Connector, batches: Sequence[Batch], stored: list[Row]) -> set[str]:
+    """What connectors ask for, and orders whose webhook may be newer than the richer state that it cannot replace."""
+    rich = {(row.order_id, row.record_id) for row in stored if row.detail == Detail.RICH and not row.removed}
+    asked = {one.id for batch in batches for one in batch.outcomes if type(one) is Reread}
+    pushed = (one for batch in batches if rich and batch.source.feed is Feed.WEBHOOK for one in batch.outcomes)
+    records = {(one.row.order_id, one.row.record_id) for one in pushed if type(one) is Accepted and not one.row.removed}
+    return asked | {reread_id(connector, *record) for record in records & rich}

@@ -1,0 +1,77 @@
+"""One row of the changes report: what it was, what it is, and why."""
+
+from datetime import datetime
+from typing import Literal
+
+import msgspec
+from pydantic import BaseModel, Field
+
+from app.ledger.models import Class, Feed, Method
+from app.ledger.money import written
+from app.reports.changes.causes import Cause, told
+from app.reports.changes.queries import Pair, Side
+from app.reports.common.scope import Scope
+from app.reports.common.types import Money
+
+
+class CountedRow(BaseModel):
+    """What the audit log keeps of a ledger row that counted."""
+
+    connector: str
+    order_id: str
+    txn_id: str
+    transaction_at: datetime | None
+    customer_identity_sha: str | None
+    net_value: Money
+    currency: str
+    transaction_class: Class
+    classification_method: Method | None
+    window_started_at: datetime | None
+    sale_at: datetime | None
+    sale_class: Class | None
+
+
+class Change(BaseModel):
+    connector: str
+    order_id: str
+    order_name: str | None
+    txn_id: str
+    kind: Literal["added", "changed", "removed"] = Field(description="As seen through the filter.")
+    cause: Cause
+    explanation: str
+    difference: Money = Field(description="What it adds to `net_revenue`.")
+    before: CountedRow | None = Field(description="Null if the row did not count under the filter.")
+    after: CountedRow | None
+    changed_at: datetime = Field(description="When the row was last written, or cleared.")
+    feed: Feed | None = Field(description="With `delivery_id`, what last came for this row, if anything has since.")
+    delivery_id: str | None
+
+
+def change_of(pair: Pair, scope: Scope) -> Change:
+    old, new = pair.old, pair.new
+    row = new.live or old.version
+    is_delivered = new.is_logged and new.version.delivery_id != old.version.delivery_id
+    return Change(
+        connector=row.connector,
+        order_id=row.order_id,
+        order_name=row.order_name,
+        txn_id=row.txn_id,
+        kind="added" if not old.counts else "changed" if new.counts else "removed",
+        cause=pair.cause,
+        explanation=told(pair.cause, old.live, new.live, scope.client.zone),
+        difference=written(pair.difference, scope.currency),
+        before=_counted_row(old, scope),
+        after=_counted_row(new, scope),
+        changed_at=pair.changed_at,
+        feed=new.version.feed if is_delivered else None,
+        delivery_id=new.version.delivery_id if is_delivered else None,
+    )
+
+
+def _counted_row(side: Side, scope: Scope) -> CountedRow | None:
+    if not side.counts:
+        return None
+    row = side.version
+    customer = scope.aliases.hide(row.customer_identity_sha)
+    shown = {"net_value": written(row.net_value, row.currency), "customer_identity_sha": customer}
+    return CountedRow(**msgspec.structs.asdict(row) | shown)

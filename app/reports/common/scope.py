@@ -1,0 +1,106 @@
+"""Which rows a report covers. Every query starts from a scope, so none can forget its client."""
+
+from dataclasses import dataclass, replace
+from datetime import UTC, date, datetime, time, timedelta
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from app.errors import Invalid
+from app.ledger.accounts import Address, Client, Role
+from app.ledger.aliases import Aliases
+from app.ledger.times import FIRST_YEAR, LAST_YEAR
+from app.reports.common.types import Currency, Day
+from app.store.clickhouse.client import TIME
+from app.store.store import Store
+from app.store.tables.sales import is_patched
+
+_IN_SCOPE = "client = {client:String} AND connector IN {connectors:Array(String)}"
+ROWS = f"v_sales WHERE {_IN_SCOPE}"
+VERSIONS = f"marketing_sales WHERE {_IN_SCOPE}"
+"""With rows that have since been replaced or removed. It is cheap to read, and fit only for narrowing a search."""
+REPORTABLE = "excluded_as IS NULL"
+
+
+class Dates(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    start: Day | None = Field(None, alias="from", description="The first day, in the client's zone.")
+    end: Day | None = Field(None, alias="to", description="The last day, included.")
+
+
+class DatesAndCurrency(Dates):
+    currency: Currency | None = None
+
+
+class Filters(DatesAndCurrency):
+    connector: str | None = Field(None, description="One connector of any role. Default: all `revenue` ones.")
+
+
+@dataclass(frozen=True)
+class Scope:
+    client: Client
+    connectors: list[str]
+    currency: str
+    start: date | None
+    end: date | None
+    aliases: Aliases
+    is_patched: bool = False
+    """Small writes lie over a large ledger."""
+
+    @property
+    def is_bounded(self) -> bool:
+        return bool(self.start or self.end)
+
+    def over(self, connectors: list[str]) -> "Scope":
+        return replace(self, connectors=connectors)
+
+    def in_range(self, moment: str = "transaction_at") -> str:
+        """The condition on a time. An undated row is only in an unbounded range."""
+        return f"({moment} >= {{start:{TIME}}} AND {moment} < {{end:{TIME}}})" if self.is_bounded else "1"
+
+    def found_by(self, condition: str) -> str:
+        """The same condition on `transaction_at`, for the top of a WHERE.
+
+        FINAL reads every key that a matching granule spans, and the one granule of a small write can span them all.
+        Naming the orders first costs half as much again as reading them, and saves reading the whole ledger.
+        """
+        if not (self.is_patched and self.is_bounded):
+            return condition
+        return f"{condition} AND order_id IN (SELECT order_id FROM {VERSIONS} AND {condition})"
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        return {
+            "client": self.client.name,
+            "connectors": self.connectors,
+            "currency": self.currency,
+            "zone": self.client.timezone,
+            "start": self._midnight(self.start or date.min, 0),
+            "end": self._midnight(self.end or date.max, 1),
+            "first": _comparable(self.start or date.min),
+            "last": _comparable(self.end or date.max),
+        }
+
+    def _midnight(self, day: date, days_on: int) -> datetime:
+        return datetime.combine(_comparable(day) + timedelta(days_on), time(), self.client.zone).astimezone(UTC)
+
+
+def _comparable(day: date) -> date:
+    """Any day may be asked for, but ClickHouse can compare only those near the ledger's own years."""
+    return min(max(day, date(FIRST_YEAR - 1, 1, 1)), date(LAST_YEAR + 2, 1, 1))
+
+
+def scope_of(store: Store, client: Client, filters: Dates) -> Scope:
+    if filters.start and filters.end and filters.start > filters.end:
+        raise Invalid(f"from ({filters.start}) is after to ({filters.end}). Swap them.")
+    name = filters.connector if isinstance(filters, Filters) else None
+    currency = filters.currency if isinstance(filters, DatesAndCurrency) else None
+    if name is None:
+        connectors = [c.name for c in store.accounts.connectors(client.name) if c.role is Role.REVENUE]
+    else:
+        if store.accounts.connector(Address(client.name, name)).role is None:
+            raise Invalid(f"{name} gives attribution or figures only, and has no sales. Name another connector.")
+        connectors = [name]
+    aliases, patched = Aliases(store.vault.identity_key, client.name), is_patched(store.db, client.name)
+    return Scope(client, connectors, currency or client.currency, filters.start, filters.end, aliases, patched)

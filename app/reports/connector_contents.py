@@ -1,0 +1,60 @@
+"""What a connector holds, which is what clearing it would remove."""
+
+from datetime import date
+from decimal import Decimal
+
+from msgspec.structs import asdict
+from pydantic import BaseModel, Field
+
+from app.ledger.accounts import Address
+from app.ledger.money import written
+from app.reports.common.formatting import counted, money
+from app.reports.common.scope import REPORTABLE
+from app.reports.common.types import Money
+from app.store.clickhouse.client import OF_CONNECTOR
+from app.store.store import Store
+from app.store.tables.failures import count_failures
+from app.store.tables.pull_states import PullState
+
+_BY_DAY = ("marketing_snapshots", "vendor_reports")
+
+
+class Holdings(BaseModel):
+    client: str
+    connector: str
+    rows: int = Field(description="Excluded ones too.")
+    net_revenue: dict[str, Money] = Field(description="By currency.")
+    figure_days: int = Field(description="Days of ad figures, attribution or the vendor's own reports.")
+    failures: int
+    has_pulled: bool
+    summary: str
+    note: str = (
+        "The connector, its settings and its secrets stay. Clearing cannot be undone: "
+        "a sale comes back only if it is imported, pulled or sent again."
+    )
+
+
+def holdings(store: Store, address: Address) -> Holdings:
+    sql = f"""
+        SELECT currency, count(), sumIf(net_value, {REPORTABLE}) FROM v_sales WHERE {OF_CONNECTOR}
+        GROUP BY currency ORDER BY currency
+    """
+    found = store.db.select(tuple[str, int, Decimal], sql, **asdict(address))
+    rows, failures = sum(rows for _, rows, _ in found), count_failures(store.db).get(address, 0)
+    sql = " UNION DISTINCT ".join(f"SELECT DISTINCT day FROM {table} WHERE {OF_CONNECTOR}" for table in _BY_DAY)
+    days = len(store.db.column(date, sql, **asdict(address)))
+    figures = f", figures for {counted(days, 'day')}" if days else ""
+    has_pulled = store.pulls.of(address) != PullState()
+    worth = f" worth {' and '.join(money(amount, currency) for currency, _, amount in found)}" if found else ""
+    sales = counted(rows, "ledger row") + worth
+    pulls = ", and the record of what has been pulled" if has_pulled else ""
+    return Holdings(
+        client=address.client,
+        connector=address.connector,
+        rows=rows,
+        net_revenue={currency: written(amount, currency) for currency, _, amount in found},
+        figure_days=days,
+        failures=failures,
+        has_pulled=has_pulled,
+        summary=f"{address} holds {sales}{figures}, {counted(failures, 'failure')}{pulls}.",
+    )

@@ -1,0 +1,100 @@
+"""Each reason in coverage: what it means, and which rows it covers. The report and the list of rows share these."""
+
+from app.reports.common.scope import REPORTABLE, ROWS, VERSIONS, Scope
+from app.reports.overlap import is_copy
+
+MEANINGS = {
+    "missing_identity": "No customer id or email, so the class is unknown.",
+    "missing_timestamp": "No time, so the class is unknown.",
+    "untrusted_timestamp": "A date without a time of day, so the class is unknown.",
+    "awaiting_enrichment": "May have been added after checkout. The vendor has yet to say.",
+    "ambiguous_chronology": "Too close to another order to say which came first.",
+    "legacy": "Order totals from an earlier system, which have no class.",
+    "undated": "No date, so in no range of days.",
+    "other_currency": "In another currency. Nothing is converted, so not in the totals.",
+    "over_reversed": "Sales reversed by this much more than they took.",
+    "overlap": "Another revenue connector seems to hold these orders too, so they may count twice.",
+    "unreadable": "Could not be read, so in no total. `salesledger failures` says why.",
+    # Those that a connector sets as a row's `gap`.
+    "unmatched_edit": "Tagged as upsold, with no such edit on the order.",
+    "refund_without_amount": "Marked as refunded with no amount, so nothing is taken off.",
+    "purchase_without_amount": "A purchase with no amount, so it adds nothing.",
+    "unreadable_reversal_date": "The reversal's date could not be read, so it is dated as its sale.",
+    "zero_amount": "Worth nothing, or its total was never sent.",
+    "partial_order": "Came without its items or billing, so its lines or customer are missing.",
+    "unconfirmed_currency": "Not paid in USD, and the vendor does not say which currency the amount is in.",
+    # The excluded statuses.
+    "test": "Test orders, in no total.",
+    "declined": "The charge was refused, so in no total.",
+    "pending": "Not charged yet, or only authorized, so in no total.",
+    "voided": "Never charged, so in no total.",
+    "mirrored": "Copies from another system, in no total.",
+    "duplicate": "Repeats of a transaction that counts once.",
+    "unrecognized": "A status that salesledger does not know, so in no total.",
+}
+
+
+def meaning_of(reason: str) -> str:
+    return MEANINGS.get(reason, "Marked by its connector, whose page explains it.")
+
+
+def in_any_range(scope: Scope) -> str:
+    """An undated row could belong to any range."""
+    return f"({scope.in_range()} OR transaction_at IS NULL)"
+
+
+def reasons_of_row(currency: str) -> str:
+    """An array of the reasons that a row has by itself, with a null for each that it has not."""
+    counted = f"{REPORTABLE} AND {currency}"
+    reasons = [
+        f"if({counted} AND transaction_class = 'unknown', toString(classification_method), NULL)",
+        f"if({counted} AND transaction_at IS NULL, 'undated', NULL)",
+        f"if({REPORTABLE} AND currency != {{currency:String}}, 'other_currency', NULL)",
+        f"if({counted}, gap, NULL)",
+        f"if({currency}, toString(excluded_as), NULL)",
+    ]
+    return f"[{', '.join(reasons)}]"
+
+
+def over_reversed(scope: Scope, currency: str) -> str:
+    """Orders reversed by more than they took, with the excess, where the sale or a reversal is in range.
+
+    A line whose amount is only its share of an order's total is judged with the whole order.
+    """
+    return f"""
+        SELECT connector, currency, sold_in, countIf(is_line AND balance < 0) AS lines_over,
+            least(sumIf(balance, is_line AND balance < 0), sum(balance)) AS excess
+        FROM (
+            SELECT connector, currency, coalesce(sale_order_id, order_id) AS sold_in,
+                if(is_refund OR is_chargeback, sale_txn_id, txn_id) AS line,
+                sum(net_value) AS balance,
+                countIf(NOT (is_refund OR is_chargeback)) AS sales,
+                countIf(NOT (is_refund OR is_chargeback) AND order_total IS NULL) > 0 AS is_line,
+                countIf({in_any_range(scope)}) AS in_range, count(sale_order_id) AS linked
+            FROM {ROWS} AND {REPORTABLE} AND {currency}
+                AND (length(order_id), order_id) IN ({_maybe_reversed(scope)})
+            GROUP BY connector, currency, sold_in, line
+        )
+        GROUP BY connector, currency, sold_in
+        HAVING excess < 0 AND sum(sales) > 0 AND sum(in_range) > 0 AND sum(linked) > 0
+    """
+
+
+def _maybe_reversed(scope: Scope) -> str:
+    """By the ledger's key, the orders that hold those sales and reversals. Old versions only add a few more."""
+    in_range = f"SELECT coalesce(sale_order_id, order_id) FROM {VERSIONS} AND {in_any_range(scope)}"
+    return f"""
+        SELECT length(arrayJoin([order_id, assumeNotNull(sale_order_id)]) AS id), id
+        FROM {VERSIONS} AND {f"sale_order_id IN ({in_range})" if scope.is_bounded else "sale_order_id IS NOT NULL"}
+    """
+
+
+def rows_behind(reason: str, scope: Scope, currency: str) -> str:
+    """The condition on rows, their dates included, with `reason` to be bound."""
+    if reason == "over_reversed":
+        # The excess shows only with the sale and all of its reversals, whatever their dates.
+        orders = f"SELECT connector, currency, sold_in FROM ({over_reversed(scope, currency)})"
+        return f"{REPORTABLE} AND (connector, currency, coalesce(sale_order_id, order_id)) IN ({orders})"
+    if reason == "overlap":
+        return f"{in_any_range(scope)} AND {currency} AND {is_copy(scope)}"
+    return f"{in_any_range(scope)} AND has({reasons_of_row(currency)}, {{reason:String}})"

@@ -1,0 +1,71 @@
+"""The coverage report: what the lifecycle report could not classify, and what it leaves out."""
+
+from decimal import Decimal
+
+from pydantic import BaseModel, Field, computed_field
+
+from app.ledger.accounts import Address
+from app.ledger.models import Status
+from app.ledger.money import written
+from app.reports.common.scope import ROWS, Scope
+from app.reports.common.types import Money
+from app.reports.coverage.reasons import in_any_range, meaning_of, over_reversed, reasons_of_row, rows_behind
+from app.reports.health.report import ClientHealth, warnings_of
+from app.reports.overlap import can_overlap
+from app.store.clickhouse.client import Database
+from app.store.tables.failures import count_failures
+
+
+class Gap(BaseModel):
+    reason: str
+    rows: int
+    amount: Money | None = Field(description="Null for what could not be read.")
+    currency: str | None
+
+    @computed_field(description="The reason in plain words.")  # type: ignore[prop-decorator]
+    @property
+    def meaning(self) -> str:
+        return meaning_of(self.reason)
+
+
+class Coverage(BaseModel):
+    client: str
+    connectors: list[str]
+    note: str = "Amounts include tax and shipping. A row may be listed under more than one gap."
+    gaps: list[Gap]
+    excluded: list[Gap]
+    warnings: list[str]
+
+
+def coverage(db: Database, scope: Scope, health: ClientHealth, *, one_currency: bool) -> Coverage:
+    """Undated rows and unreadable deliveries could belong to any range, so they are in every report."""
+    currency = "currency = {currency:String}" if one_currency else "1"
+    by_reason = f"""
+        SELECT arrayJoin({reasons_of_row(currency)}) AS reason, currency, count(), sum(net_value)
+        FROM {ROWS} AND {scope.found_by(in_any_range(scope))} AND reason IS NOT NULL
+        GROUP BY reason, currency ORDER BY reason, currency
+    """
+    excess = f"""
+        SELECT 'over_reversed', currency, sum(greatest(lines_over, 1)), sum(excess)
+        FROM ({over_reversed(scope, currency)}) GROUP BY currency ORDER BY currency
+    """
+    copies = f"""
+        SELECT 'overlap', currency, count(), sum(net_value)
+        FROM {ROWS} AND {rows_behind("overlap", scope, currency)} GROUP BY currency ORDER BY currency
+    """
+    listed = [
+        Gap(reason=reason, rows=rows, amount=written(amount, code), currency=code)
+        for sql in ([by_reason, excess, copies] if can_overlap(scope) else [by_reason, excess])
+        for reason, code, rows, amount in db.select(tuple[str, str, int, Decimal], sql, **scope.parameters)
+    ]
+    found = [gap for gap in listed if gap.reason not in list(Status)]
+    failures = count_failures(db)
+    if failed := sum(failures.get(Address(scope.client.name, name), 0) for name in scope.connectors):
+        found.append(Gap(reason="unreadable", rows=failed, amount=None, currency=None))
+    return Coverage(
+        client=scope.client.name,
+        connectors=scope.connectors,
+        gaps=found,
+        excluded=[gap for gap in listed if gap.reason in list(Status)],
+        warnings=warnings_of(health, scope),
+    )

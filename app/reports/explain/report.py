@@ -1,0 +1,179 @@
+"""Explain: an order's rows on their customer's timeline."""
+
+from datetime import UTC, datetime
+from decimal import Decimal
+from typing import Any
+
+from pydantic import BaseModel, Field
+
+from app.errors import NotFound
+from app.ledger.accounts import Address, Client, Role
+from app.ledger.aliases import Aliases
+from app.ledger.models import Entry, Row, Verdict
+from app.ledger.windows import WINDOW, moment
+from app.reports.common.formatting import counted, money
+from app.reports.explain.row_evidence import ExplainedRow, explained
+from app.store.clickhouse.client import OF_CONNECTOR, TIME, Database
+from app.store.store import Store
+from app.store.tables.sales import ENTRY
+
+MAX_ORDERS = 20
+MAX_OWN_ROWS = 2_000
+MAX_OTHER_ROWS = 200
+
+_UNDATED = datetime.max.replace(tzinfo=UTC)
+_OF_ORDER = f"{OF_CONNECTOR} AND length(order_id) = length({{order:String}}) AND order_id = {{order:String}}"
+# What shows why a row has its class: its customer's rows, its reversals, and the sale that it reverses.
+_TIED = f"""
+    FROM v_sales WHERE {OF_CONNECTOR} AND order_id != {{order:String}} AND (
+        customer_identity_sha IN (SELECT customer_identity_sha FROM v_sales WHERE {_OF_ORDER})
+        OR sale_order_id = {{order:String}} OR order_id IN (SELECT sale_order_id FROM v_sales WHERE {_OF_ORDER})
+    )
+"""
+# The rows that the order's evidence names, or that name it, are shown however far off they are.
+_LINKED = f"""(
+    ifNull(sale_order_id = {{order:String}}, false) OR (order_id, txn_id) IN (
+        SELECT coalesce(sale_order_id, initial_order_id, ''), coalesce(sale_txn_id, initial_transaction_id, '')
+        FROM v_sales WHERE {_OF_ORDER}
+    )
+)"""
+
+
+class Window(BaseModel):
+    started_at: datetime
+    ends_at: datetime = Field(description="The last instant that it covers.")
+    initial_order_id: str | None
+    initial_transaction_id: str | None
+
+
+class Timeline(BaseModel):
+    customer_identity_sha: str | None = Field(description="Null for the rows that have no customer.")
+    windows: list[Window]
+    rows: list[ExplainedRow] = Field(description="In time order, undated ones last.")
+
+
+class ExplainedOrder(BaseModel):
+    connector: str
+    order_id: str
+    order_name: str | None
+    summary: str
+    timelines: list[Timeline] = Field(description="One for each customer that its rows have.")
+    rows_left_out: int
+    notes: list[str]
+
+
+class Explanation(BaseModel):
+    client: str
+    timezone: str
+    orders: list[ExplainedOrder] = Field(description="Each order that has this id or name.")
+    notes: list[str]
+
+
+def explanation(store: Store, client: Client, order: str, connector: str | None = None) -> Explanation:
+    """`order` is an id or a name such as #1042. Without a connector, those of either role are searched."""
+    if connector is None:
+        roles = {one.name: one.role for one in store.accounts.connectors(client.name)}
+    else:
+        roles = {connector: store.accounts.connector(Address(client.name, connector)).role}
+    sql = f"""
+        SELECT DISTINCT connector, order_id FROM marketing_sales FINAL
+        WHERE client = {{client:String}} AND connector IN {{connectors:Array(String)}}
+            AND (order_id = {{order:String}} OR order_name = {{order:String}})
+        ORDER BY order_id != {{order:String}}, connector, order_id LIMIT {MAX_ORDERS + 1}
+    """
+    found = store.db.select(tuple[str, str], sql, client=client.name, connectors=list(roles), order=order)
+    if not found:
+        raise NotFound(
+            f"There is no order {order!r} in {connector or client.name}. Give its id, or its whole name such as "
+            "'#1042'. If it is recent, `salesledger health` shows whether it is pending or could not be read."
+        )
+    too_many = f"More than {MAX_ORDERS} orders match, and only those are shown. Give an id and a connector."
+    return Explanation(
+        client=client.name,
+        timezone=client.timezone,
+        orders=[_order(store, client, name, roles[name], order_id) for name, order_id in found[:MAX_ORDERS]],
+        notes=[too_many] if len(found) > MAX_ORDERS else [],
+    )
+
+
+def _order(store: Store, client: Client, connector: str, role: Role | None, order_id: str) -> ExplainedOrder:
+    db, aliases = store.db, Aliases(store.vault.identity_key, client.name)
+    bound: dict[str, Any] = {"client": client.name, "connector": connector, "order": order_id}
+    of_order = f"FROM marketing_sales FINAL WHERE {_OF_ORDER}"
+    sql = f"SELECT {ENTRY} {of_order} ORDER BY removed, transaction_at, line_position, txn_id LIMIT {MAX_OWN_ROWS}"
+    own = db.select(tuple[Row, Verdict], sql, **bound)
+    sql = f"""
+        SELECT {ENTRY} {_TIED}
+        ORDER BY {_LINKED} DESC, abs(dateDiff('second', transaction_at, {{at:{TIME}}})), order_id, line_position, txn_id
+        LIMIT {MAX_OTHER_ROWS}
+    """
+    others = db.select(tuple[Row, Verdict], sql, at=(own and own[0][0].transaction_at) or db.now(), **bound)
+
+    def left_out(rows: str, shown: list[Entry], limit: int) -> int:
+        return db.column(int, f"SELECT count() {rows}", **bound)[0] - limit if len(shown) == limit else 0
+
+    own_left, others_left = left_out(of_order, own, MAX_OWN_ROWS), left_out(_TIED, others, MAX_OTHER_ROWS)
+    notes = {
+        f"{connector} is an evidence connector, so these rows are not in the client's totals.": role is Role.EVIDENCE,
+        f"Only the order's first {len(own):,} rows are shown, of {len(own) + own_left:,}.": own_left,
+        f"Of the customer's {len(others) + others_left:,} other rows, only the nearest {len(others):,} are shown. "
+        "All of them were classified together.": others_left,
+    }
+    # The mark that remembers a removal was never money. It is shown only if the removal is all that ever came.
+    own = [(row, verdict) for row, verdict in own if not (row.removed and row.txn_id.startswith("removed:"))] or own
+    name = next((row.order_name for row, _ in own if row.order_name), None)
+    return ExplainedOrder(
+        connector=connector,
+        order_id=order_id,
+        order_name=name,
+        summary=f"Order {name or order_id} of {connector} {_worth(db, bound)}.",
+        timelines=_timelines([(aliases.hide_in_row(row), verdict) for row, verdict in own + others], order_id, client),
+        rows_left_out=own_left + others_left,
+        notes=[note for note, applies in notes.items() if applies],
+    )
+
+
+def _worth(db: Database, bound: dict[str, Any]) -> str:
+    sql = f"""
+        SELECT excluded_as, currency, count(), sum(net_value) FROM v_sales WHERE {_OF_ORDER}
+        GROUP BY excluded_as, currency ORDER BY excluded_as NULLS FIRST, currency
+    """
+    parts = [
+        f"{counted(rows, 'row')} worth {money(amount, currency)}{f' excluded as {status}' if status else ''}"
+        for status, currency, rows, amount in db.select(tuple[str | None, str, int, Decimal], sql, **bound)
+    ]
+    return f"has {', and '.join(parts)}" if parts else "was removed, and is in no total"
+
+
+def _timelines(entries: list[Entry], order_id: str, client: Client) -> list[Timeline]:
+    customers: dict[str | None, list[Entry]] = {row.customer_identity_sha: [] for row, _ in entries}
+    for row, verdict in sorted(entries, key=_place):
+        customers[row.customer_identity_sha].append((row, verdict))
+    return [
+        Timeline(
+            customer_identity_sha=customer,
+            windows=_windows(found),
+            rows=[explained(row, verdict, order_id, client.zone) for row, verdict in found],
+        )
+        for customer, found in customers.items()
+    ]
+
+
+def _place(entry: Entry) -> tuple[object, ...]:
+    """The classifier's order, except that nothing at the same instant stands before the row that opens a window."""
+    row, verdict = entry
+    at, *rest, _ = moment(row.transaction_at or _UNDATED, row)
+    return at, (row.order_id, row.txn_id) != (verdict.initial_order_id, verdict.initial_transaction_id), *rest
+
+
+def _windows(entries: list[Entry]) -> list[Window]:
+    verdicts = {start: verdict for _, verdict in entries if (start := verdict.window_started_at)}
+    return [
+        Window(
+            started_at=start,
+            ends_at=start + WINDOW,
+            initial_order_id=verdict.initial_order_id,
+            initial_transaction_id=verdict.initial_transaction_id,
+        )
+        for start, verdict in verdicts.items()
+    ]

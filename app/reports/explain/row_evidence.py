@@ -1,0 +1,187 @@
+"""Why one row has its class: the rule, the evidence and where the row came from, as facts and in words."""
+
+from datetime import datetime, timedelta
+from zoneinfo import ZoneInfo
+
+from pydantic import BaseModel, Field
+
+from app.ledger.models import Class, Feed, Method, Row, Status, Trust, Verdict
+from app.ledger.money import written
+from app.reports.common.formatting import counted, name_of, time_of
+from app.reports.common.types import Money
+
+RULES = {
+    Method.NOT_REPORTABLE: "moved no money, or reverses a row that moved none",
+    Method.LEGACY: "is an order total from an earlier system",
+    Method.VENDOR_LIFECYCLE: "is flagged by the vendor as a chargeback, else a refund, else a rebill",
+    Method.VENDOR_EXPLICIT: "is marked by the vendor as an upsell, an initial sale or a bonus line",
+    Method.MISSING_IDENTITY: "has no customer",
+    Method.MISSING_TIMESTAMP: "has no time",
+    Method.UNTRUSTED_TIMESTAMP: "has a time that orders nothing, such as a bare date",
+    Method.AWAITING_ENRICHMENT: "has a time that orders nothing",
+    Method.AMBIGUOUS_CHRONOLOGY: "has an inferred time within 24 hours of another of the customer's orders",
+}
+"""In the words of `docs/classification.md`. Any other row goes by the window."""
+
+_BY_THE_WINDOW = {
+    Class.INITIAL_SALE: "opens a window, since none of the customer's covers its time",
+    Class.INITIAL_COMPONENT: "is at the same instant as the row that opens its window",
+    Class.UPSELL: "is later than its window's opening, by up to and including 86,400 seconds",
+}
+_FLAGS = ("is_chargeback", "is_refund", "is_void", "is_rebill", "is_legacy", "awaiting_enrichment")
+_FEEDS = {Feed.WEBHOOK: "the webhook delivery", Feed.IMPORT: "the import", Feed.PULL: "the pull"}
+
+
+class Evidence(BaseModel):
+    customer_identity_source: str | None
+    transaction_timestamp_source: str | None
+    transaction_timestamp_trust: Trust | None
+    transaction_type: str | None
+    status: Status
+    vendor_flags: list[str]
+    initial_order_id: str | None = Field(description="With `initial_transaction_id`, the row that opens its window.")
+    initial_transaction_id: str | None
+    seconds_since_opener: float | None
+    sale_order_id: str | None = Field(description="The order that a reversal is linked to.")
+    sale_txn_id: str | None
+    sale_class: Class | None
+    sentences: list[str]
+
+
+class Origin(BaseModel):
+    feed: Feed
+    delivery_id: str = Field(description="A webhook's delivery, or the job of an import or a pull.")
+    received_at: datetime
+    sentence: str
+
+
+class ExplainedRow(BaseModel):
+    order_id: str
+    order_name: str | None
+    txn_id: str
+    in_order: bool = Field(description="Whether it is a row of the order that was asked about.")
+    removed: bool
+    transaction_at: datetime | None
+    product: str | None
+    net_value: Money
+    currency: str
+    transaction_class: Class | None = Field(description="Null for a removed row.")
+    classification_method: Method | None
+    classification_confidence: float
+    excluded_as: Status | None
+    window_started_at: datetime | None
+    upsell_sequence: int | None
+    label: str = Field(description="Its class in a few words.")
+    rule: str
+    evidence: Evidence
+    origin: Origin
+
+
+def explained(row: Row, verdict: Verdict, order_id: str, zone: ZoneInfo) -> ExplainedRow:
+    came = f"{_FEEDS[row.feed]} {row.delivery_id}, received {time_of(row.received_at, zone)}"
+    return ExplainedRow(
+        order_id=row.order_id,
+        order_name=row.order_name,
+        txn_id=row.txn_id,
+        in_order=row.order_id == order_id,
+        removed=row.removed,
+        transaction_at=row.transaction_at,
+        product=row.product_name or row.product_id,
+        net_value=written(row.net_value, row.currency),
+        currency=row.currency,
+        transaction_class=None if row.removed else verdict.transaction_class,
+        classification_method=verdict.classification_method,
+        classification_confidence=verdict.classification_confidence,
+        excluded_as=verdict.excluded_as,
+        window_started_at=verdict.window_started_at,
+        upsell_sequence=verdict.upsell_sequence,
+        label=_label(row, verdict),
+        rule=_rule(verdict),
+        evidence=_evidence(row, verdict),
+        origin=Origin(
+            feed=row.feed,
+            delivery_id=row.delivery_id,
+            received_at=row.received_at,
+            # A legacy total is removed without a delivery of its own.
+            sentence=f"It {'was removed by' if row.removed and not row.is_legacy else 'came from'} {came}.",
+        ),
+    )
+
+
+def _label(row: Row, verdict: Verdict) -> str:
+    if row.removed:
+        return "removed"
+    if verdict.excluded_as:
+        return f"excluded as {verdict.excluded_as}"
+    return f"upsell {verdict.upsell_sequence}" if verdict.upsell_sequence else name_of(verdict.transaction_class)
+
+
+def _rule(verdict: Verdict) -> str:
+    if verdict.classification_method is None:
+        return "The row was deleted, withdrawn or replaced at the source, so it is in no window and no total."
+    return f"The row {RULES.get(verdict.classification_method) or _BY_THE_WINDOW[verdict.transaction_class]}."
+
+
+def _evidence(row: Row, verdict: Verdict) -> Evidence:
+    flags = [flag.removeprefix("is_") for flag in _FLAGS if getattr(row, flag)]
+    flags += [row.explicit_class] if row.explicit_class else []
+    start = verdict.window_started_at
+    elapsed = row.transaction_at - start if row.transaction_at and start else None
+    sentences = [_customer(row), _time(row), _vendor(row, flags), _window(row, verdict, elapsed), _sale(row, verdict)]
+    return Evidence(
+        customer_identity_source=row.customer_identity_source,
+        transaction_timestamp_source=row.transaction_timestamp_source,
+        transaction_timestamp_trust=row.transaction_timestamp_trust,
+        transaction_type=row.transaction_type,
+        status=row.status,
+        vendor_flags=flags,
+        initial_order_id=verdict.initial_order_id,
+        initial_transaction_id=verdict.initial_transaction_id,
+        seconds_since_opener=None if elapsed is None else elapsed.total_seconds(),
+        sale_order_id=verdict.sale_order_id,
+        sale_txn_id=verdict.sale_txn_id,
+        sale_class=verdict.sale_class,
+        sentences=[] if row.removed else [sentence for sentence in sentences if sentence],
+    )
+
+
+def _customer(row: Row) -> str:
+    if row.customer_identity_source == "sale":
+        return "It takes its sale's customer."
+    return f"Its customer is known by {row.customer_identity_source}." if row.customer_identity_sha else "No customer."
+
+
+def _time(row: Row) -> str:
+    if not row.transaction_at:
+        return "No time."
+    return f"Its time comes from {row.transaction_timestamp_source}, and is {row.transaction_timestamp_trust}."
+
+
+def _vendor(row: Row, flags: list[str]) -> str:
+    kind = f", its type is {row.transaction_type}" if row.transaction_type else ""
+    marks = f"is flagged: {', '.join(map(name_of, flags))}" if flags else "has no vendor flag"
+    return f"Its status is {row.status}{kind}, and it {marks}."
+
+
+def _window(row: Row, verdict: Verdict, elapsed: timedelta | None) -> str | None:
+    if elapsed is None:
+        return "It is in no window." if row.explicit_class and not verdict.excluded_as else None
+    if (row.order_id, row.txn_id) == (verdict.initial_order_id, verdict.initial_transaction_id):
+        return f"Its window has {'an' if verdict.window_has_upsell else 'no'} upsell."
+    return f"Order {verdict.initial_order_id} opened its window {_ago(elapsed)}."
+
+
+def _ago(elapsed: timedelta) -> str:
+    minutes, seconds = divmod(int(elapsed.total_seconds()), 60)
+    parts = zip((*divmod(minutes, 60), seconds), ("hour", "minute", "second"), strict=True)
+    span = " ".join(counted(number, unit) for number, unit in parts if number) or "under a second"
+    return f"{span} earlier" if elapsed else "at the same instant"
+
+
+def _sale(row: Row, verdict: Verdict) -> str | None:
+    if verdict.sale_class:
+        sale = f"transaction {verdict.sale_txn_id} of order {verdict.sale_order_id}"
+        return f"It reverses {sale}, whose class is {name_of(verdict.sale_class)}."
+    if verdict.sale_order_id:
+        return f"It reverses order {verdict.sale_order_id} as a whole."
+    return "The ledger holds no sale that it can be linked to." if row.is_reversal else None

@@ -1,0 +1,63 @@
+"""Lag, failures and coverage as numbers for a monitor. None of them is money."""
+
+from collections.abc import Callable, Iterable, Iterator
+from datetime import UTC, datetime
+from typing import NamedTuple
+
+from app.ledger.accounts import Address
+from app.reports.common.scope import REPORTABLE
+from app.reports.health.report import health_of
+from app.reports.health.status import Health
+from app.store.store import Store
+
+
+class Gauge(NamedTuple):
+    name: str
+    meaning: str
+    together: Callable[[Iterable[float]], float]
+    """Makes one value of many connectors'."""
+    labels: tuple[str, ...] = ()
+
+
+class Reading(NamedTuple):
+    gauge: Gauge
+    address: Address
+    value: float
+    labels: tuple[str, ...] = ()
+
+
+LAG = Gauge("lag_seconds", "How long the oldest webhook that is not yet in the reports has waited.", max)
+PENDING = Gauge("pending", "Deliveries, re-reads and jobs that are not finished.", sum)
+FAILED = Gauge("failed", "Deliveries and records that could not be read, and re-reads that have failed.", sum)
+STATUS = Gauge("connectors", "Connectors by their status in Sync Health.", sum, ("status",))
+WEBHOOK_AGE = Gauge("last_webhook_age_seconds", "The time since the last webhook.", max)
+PULL_AGE = Gauge("last_pull_age_seconds", "The time since the last pull that succeeded.", max)
+ROWS = Gauge("recent_rows", "Ledger rows written in the last 24 hours.", sum, ("coverage", "reason"))
+GAUGES = LAG, PENDING, FAILED, STATUS, WEBHOOK_AGE, PULL_AGE, ROWS
+
+# By synced_at, which has an index and which an undated row has too.
+_RECENT_ROWS = f"""
+    SELECT client, connector,
+        multiIf(NOT ({REPORTABLE}), 'excluded', transaction_class = 'unknown', 'unknown', 'classified') AS coverage,
+        if(coverage = 'classified', '', coalesce(toString(excluded_as), toString(classification_method), '')) AS reason,
+        count()
+    FROM v_sales WHERE synced_at > now64(6) - INTERVAL 1 DAY GROUP BY client, connector, coverage, reason
+"""
+
+
+def readings(store: Store) -> Iterator[Reading]:
+    """The number of queries is the same for any number of clients."""
+    backlog, everyone = store.inbox.backlog(), health_of(store, store.accounts.clients())
+    now = datetime.now(UTC)
+    for client, health in everyone.items():
+        for one in health.connectors:
+            address = Address(client, one.connector)
+            oldest = backlog[address].oldest if address in backlog else now
+            for gauge, since in [(LAG, oldest), (WEBHOOK_AGE, one.last_webhook_at), (PULL_AGE, one.last_pull_at)]:
+                if since:
+                    yield Reading(gauge, address, max((now - since).total_seconds(), 0))
+            yield Reading(PENDING, address, one.pending)
+            yield Reading(FAILED, address, one.failed)
+            yield from (Reading(STATUS, address, one.status is status, (status.value,)) for status in Health)
+    for client, name, coverage, reason, rows in store.db.select(tuple[str, str, str, str, int], _RECENT_ROWS):
+        yield Reading(ROWS, Address(client, name), rows, (coverage, reason))

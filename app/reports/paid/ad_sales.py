@@ -1,0 +1,24 @@
+"""The sales behind an ad, as a tracker saw them. They are evidence: no report adds them up by ad."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from app.connectors import served_by
+from app.errors import Invalid
+from app.ledger.accounts import Client
+from app.reports.common.scope import Dates, Scope, scope_of
+from app.store.store import Store
+
+
+class AdSalesQuery(Dates):
+    ad: str = Field(min_length=1, max_length=255, description="The ad's id.")
+    touch: Literal["last", "first"] = Field("last", description="Which of the buyer's clicks was on this ad.")
+
+
+def tracked(store: Store, client: Client, dates: Dates) -> Scope:
+    """The connectors, of any role, that know each sale's first and last ad."""
+    names = [one.name for one in store.accounts.connectors(client.name) if one.role and served_by(one)]
+    if not names:
+        raise Invalid("Only HYROS says which sales followed an ad. Add a hyros connector, and pull it.")
+    return scope_of(store, client, dates).over(names)

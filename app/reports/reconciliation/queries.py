@@ -1,0 +1,99 @@
+"""Reading the totals that vendors stated, beside the rows that should add up to them."""
+
+from collections import defaultdict
+from datetime import date
+from decimal import Decimal
+from typing import Any, NamedTuple
+
+from pydantic import BaseModel, Field
+
+from app.ledger.money import written
+from app.reports.common.scope import ROWS, Scope
+from app.reports.common.types import Money
+from app.reports.coverage.reasons import in_any_range
+from app.reports.lifecycle import GROUPS
+from app.store.clickhouse.client import Database
+
+ORDERS_A_DAY = 20
+
+# A reversal that is derived from a sale repeats the sale's total, and is no share of it.
+_IS_SHARE = "ifNull(order_total < 0 OR (order_total >= 0 AND NOT (is_refund OR is_chargeback)), false)"
+
+
+class UnbalancedOrder(BaseModel):
+    order_id: str
+    order_name: str | None
+    vendor_total: Money
+    rows_total: Money = Field(description="Of its rows of any day, excluded ones too.")
+    remainder: Money
+
+
+class Part(NamedTuple):
+    """A day's rows of one status, or else the totals that its records state."""
+
+    connector: str
+    currency: str
+    day: date | None
+    excluded_as: str | None
+    rows: int
+    booked: Decimal
+    stated: Decimal
+    moved: Decimal
+    unbalanced: int
+
+
+class _Order(NamedTuple):
+    connector: str
+    day: date | None
+    order_id: str
+    name: str | None
+    stated: Decimal
+    booked: Decimal
+
+
+def parts_of(db: Database, scope: Scope) -> list[Part]:
+    """One statement, so that both halves see the same rows while the ledger is being written."""
+    sql = f"""
+        SELECT * FROM (
+            SELECT connector, currency, {GROUPS["day"].format(moment="transaction_at")} AS day,
+                toString(excluded_as) AS status, count() AS lines, sum(net_value) AS booked,
+                sumIf(net_value, NOT {_IS_SHARE}) AS stated, sumIf(net_value, {_IS_SHARE}) AS moved, 0 AS unbalanced
+            FROM {ROWS} AND {scope.found_by(in_any_range(scope))} GROUP BY connector, currency, day, status
+            UNION ALL
+            SELECT connector, currency, day, NULL, 0, toDecimal128(0, 4), sum(total), -sum(shares),
+                uniqExactIf(order_id, total != shares)
+            FROM ({_records(scope)}) GROUP BY connector, currency, day
+        ) ORDER BY connector, currency, day
+    """
+    return db.select(Part, sql, **scope.parameters)
+
+
+def _records(scope: Scope) -> str:
+    """Each record that states a total, on the day of its first line. Its later lines may be outside the range."""
+    shares = f"FROM {ROWS} AND {_IS_SHARE}"
+    near = f"order_id IN (SELECT order_id {shares} AND {in_any_range(scope)})" if scope.is_bounded else "1"
+    return f"""
+        SELECT connector, currency, order_id, max(order_name) AS name, min(transaction_at) AS began,
+            {GROUPS["day"].format(moment="began")} AS day,
+            assumeNotNull(max(order_total)) AS total, sum(net_value) AS shares
+        {shares} AND {near}
+        GROUP BY connector, currency, order_id, record_id HAVING {scope.in_range("began")} OR began IS NULL
+    """
+
+
+def unbalanced_orders(db: Database, scope: Scope) -> dict[tuple[str, date | None], list[UnbalancedOrder]]:
+    sql = f"""
+        SELECT connector, day, order_id, max(name), sum(total) AS stated, sum(shares) AS booked
+        FROM ({_records(scope)}) WHERE total != shares AND currency = {{currency:String}}
+        GROUP BY connector, day, order_id ORDER BY abs(stated - booked) DESC, order_id
+        LIMIT {ORDERS_A_DAY:d} BY connector, day
+    """
+    found = defaultdict(list)
+    for connector, day, order_id, name, stated, booked in db.select(_Order, sql, **scope.parameters):
+        amounts = written_all(scope.currency, vendor_total=stated, rows_total=booked, remainder=stated - booked)
+        found[connector, day].append(UnbalancedOrder(order_id=order_id, order_name=name, **amounts))
+    return found
+
+
+def written_all(currency: str, **amounts: Decimal) -> dict[str, Any]:
+    return {name: written(amount, currency) for name, amount in amounts.items()}

@@ -1,0 +1,138 @@
+"""Reconciliation: from the totals that each vendor delivered to the ledger's net revenue, a day at a time."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from datetime import date
+from decimal import Decimal
+from typing import Any
+
+from pydantic import BaseModel, Field
+
+from app.ledger.money import ZERO, written
+from app.reports.common.envelope import Scoped, scoped
+from app.reports.common.formatting import counted
+from app.reports.common.scope import Scope
+from app.reports.common.types import Money
+from app.reports.coverage.reasons import meaning_of
+from app.reports.coverage.report import Gap
+from app.reports.health.report import ClientHealth, warnings_of
+from app.reports.reconciliation.queries import (
+    ORDERS_A_DAY,
+    Part,
+    UnbalancedOrder,
+    parts_of,
+    unbalanced_orders,
+    written_all,
+)
+from app.reports.reconciliation.vendor_summary import VendorSummary, vendor_summaries
+from app.store.store import Store
+
+
+class Balance(BaseModel):
+    """`vendor_total`, less `excluded_total`, plus `other_days`, is `ledger` plus `remainder`."""
+
+    currency: str
+    vendor_total: Money = Field(description="Each total that the vendor stated, once, with reversals negative.")
+    excluded: list[Gap]
+    excluded_total: Money
+    other_days: Money = Field(description="Lines of other days' orders that fall here, less this day's that do not.")
+    ledger: Money = Field(description="The lifecycle report's net revenue.")
+    remainder: Money = Field(description="What the vendor's totals hold and no row does.")
+    unbalanced_orders: int = Field(description="Orders whose rows miss their total. Their remainders may cancel out.")
+    explanation: str
+
+
+class ConnectorBalance(Balance):
+    connector: str
+
+
+class DayBalance(ConnectorBalance):
+    day: date | None = Field(description="Null for undated rows, which are only in a report without dates.")
+    orders: list[UnbalancedOrder] = Field(description=f"The {ORDERS_A_DAY} with the largest remainders.")
+
+
+class LeftOut(ConnectorBalance):
+    reason: str = Field(description="`other_currency` or `undated`.")
+    meaning: str
+
+
+class Reconciliation(Scoped):
+    note: str = "Amounts include tax and shipping. Vendor totals are those delivered, less refunds and chargebacks."
+    totals: Balance
+    by_connector: list[ConnectorBalance]
+    rows: list[DayBalance]
+    left_out: list[LeftOut] = Field(description="In neither the rows nor the totals.")
+    vendor_summaries: list[VendorSummary]
+    warnings: list[str]
+
+
+def reconciliation(store: Store, scope: Scope, health: ClientHealth) -> Reconciliation:
+    days: dict[tuple[str, date | None], list[Part]] = defaultdict(list)
+    left_out: dict[tuple[str, str, str], list[Part]] = defaultdict(list)
+    for part in parts_of(store.db, scope):
+        if part.currency != scope.currency:
+            left_out[part.connector, "other_currency", part.currency].append(part)
+        elif part.day is None and scope.is_bounded:
+            left_out[part.connector, "undated", part.currency].append(part)
+        else:
+            days[part.connector, part.day].append(part)
+    inside = [part for parts in days.values() for part in parts]
+    orders = unbalanced_orders(store.db, scope) if any(part.unbalanced for part in inside) else {}
+    return Reconciliation(
+        **scoped(scope),
+        totals=Balance(**_balance(inside, scope.currency)),
+        by_connector=[
+            ConnectorBalance(connector=name, **_balance([p for p in inside if p.connector == name], scope.currency))
+            for name in scope.connectors
+        ],
+        rows=[
+            DayBalance(connector=name, day=day, orders=orders.get((name, day), []), **_balance(parts, scope.currency))
+            for (name, day), parts in days.items()
+        ],
+        left_out=[
+            LeftOut(connector=name, reason=reason, meaning=meaning_of(reason), **_balance(parts, currency))
+            for (name, reason, currency), parts in left_out.items()
+        ],
+        vendor_summaries=vendor_summaries(store, scope),
+        warnings=warnings_of(health, scope),
+    )
+
+
+def _balance(parts: Sequence[Part], currency: str) -> dict[str, Any]:
+    by_status: dict[str | None, tuple[int, Decimal]] = {}
+    for part in parts:
+        rows, amount = by_status.get(part.excluded_as, (0, ZERO))
+        by_status[part.excluded_as] = rows + part.rows, amount + part.booked
+    _, ledger = by_status.pop(None, (0, ZERO))
+    excluded = [
+        Gap(reason=str(status), rows=rows, amount=written(amount, currency), currency=currency)
+        for status, (rows, amount) in sorted(by_status.items())
+    ]
+    stated, moved = sum((part.stated for part in parts), ZERO), sum((part.moved for part in parts), ZERO)
+    left = sum((amount for _, amount in by_status.values()), ZERO)
+    amounts = written_all(
+        currency,
+        vendor_total=stated,
+        excluded_total=left,
+        other_days=moved,
+        ledger=ledger,
+        remainder=stated - left + moved - ledger,
+    )
+    unbalanced = sum(part.unbalanced for part in parts)
+    said = _explanation(amounts, excluded, unbalanced, currency)
+    return amounts | {"currency": currency, "excluded": excluded, "unbalanced_orders": unbalanced, "explanation": said}
+
+
+def _explanation(amounts: dict[str, Decimal], excluded: list[Gap], unbalanced: int, currency: str) -> str:
+    said = [f"The totals delivered come to {amounts['vendor_total']:,} {currency}."]
+    if excluded:
+        said.append(f"Excluded: {', '.join(f'{gap.amount:,} {gap.reason}' for gap in excluded)}.")
+    if (moved := amounts["other_days"]) > 0:
+        said.append(f"Lines added to orders of earlier days bring {moved:,} more.")
+    elif moved:
+        said.append(f"Lines worth {-moved:,} were added on a later day, and count there.")
+    said.append(f"The ledger has {amounts['ledger']:,}.")
+    if unbalanced:
+        whose = counted(unbalanced, "order")
+        said.append(f"The rows of {whose} miss the vendor's total, which leaves {amounts['remainder']:,} unexplained.")
+    return " ".join(said)

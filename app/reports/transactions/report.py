@@ -1,0 +1,150 @@
+"""Ledger rows, a page at a time."""
+
+from collections.abc import Iterator
+from decimal import Decimal
+from typing import Any, NamedTuple, get_type_hints
+
+import msgspec
+from pydantic import BaseModel, Field, create_model
+
+from app.errors import Invalid
+from app.ledger.models import Class, Entry, Method, Row, Verdict
+from app.ledger.money import written
+from app.reports.common.scope import REPORTABLE, ROWS, Filters, Scope
+from app.reports.common.types import Money
+from app.reports.coverage.reasons import MEANINGS, rows_behind
+from app.reports.lifecycle import GROUPS, MOMENTS, RefundBasis
+from app.store.clickhouse.client import Database
+from app.store.tables.sales import COLUMNS, ENTRY
+
+Position = tuple[str, str, str]
+"""A row's connector, `order_id` and `txn_id`."""
+
+_EXPORT_PAGE = 20_000
+# Only an order's own rows hold its name, not its refunds.
+_NAMED = f"SELECT connector, order_id FROM {ROWS} AND order_name = {{order:String}}"
+_SPELLINGS = {Decimal: Money, Decimal | None: Money | None}
+FIELDS = [name for name in COLUMNS if name != "removed"]
+_TYPES = {name: _SPELLINGS.get(kind, kind) for name, kind in (get_type_hints(Row) | get_type_hints(Verdict)).items()}
+_SHOWN: dict[str, Any] = {name: (_TYPES[name], ...) for name in FIELDS} | {"source_payload": (dict[str, Any], ...)}
+
+Transaction: type[BaseModel] = create_model("Transaction", __doc__="A ledger row.", **_SHOWN)
+
+
+class OrderFilters(Filters):
+    order_id: str | None = Field(None, max_length=255, description="An order's id, or its name such as #1042.")
+
+
+class RowFilters(OrderFilters):
+    transaction_class: Class | None = None
+
+
+class FigureFilters(OrderFilters):
+    """Enough to name the rows behind any figure of a report."""
+
+    transaction_class: list[Class] = Field([], description="Repeat it for any of several.")
+    with_reversals: bool = Field(False, description="`transaction_class` also takes the reversals of those classes.")
+    classification_method: list[Method] = Field([], description="Repeat it for any of several.")
+    sale_class: list[Class] = Field([], description="Of the line that a reversal names. `unknown` if it names none.")
+    reportable: bool | None = Field(None, description="True for the rows that measures count, false for the excluded.")
+    reason: str | None = Field(None, description="A gap or an excluded status, as coverage has it for these filters.")
+    product: str | None = Field(None, max_length=4_096, description="A key of `group_by=product`. Empty for none.")
+    upsell_sequence: int | None = Field(None, ge=0, lt=1 << 32, description="An upsell's step. 0 for rows with none.")
+    refund_basis: RefundBasis = Field("event", description="`sale` puts a linked reversal on its sale's day.")
+
+
+class Selection(NamedTuple):
+    """A condition on rows, and the values that it binds."""
+
+    sql: str
+    bound: dict[str, Any]
+    has_dates: bool = False
+    """It says by itself which rows are in the scope's range."""
+
+
+def filtered(scope: Scope, filters: FigureFilters) -> Selection:
+    of_class = "toString({}) IN {{classes:Array(String)}}".format
+    conditions = {
+        "order": f"(order_id = {{order:String}} OR (connector, order_id) IN ({_NAMED}))",
+        "classes": f"({of_class('transaction_class')} OR {of_class('sale_class') if filters.with_reversals else 0})",
+        "methods": "toString(classification_method) IN {methods:Array(String)}",
+        "sold": "(is_refund OR is_chargeback) AND ifNull(toString(sale_class), 'unknown') IN {sold:Array(String)}",
+        "reportable": f"({REPORTABLE}) = {{reportable:Bool}}",
+        "product": f"ifNull({GROUPS['product']}, '') = {{product:String}}",
+        "step": f"ifNull({GROUPS['upsell_sequence']}, 0) = {{step:UInt32}}",
+    }
+    values = {
+        "order": filters.order_id or None,
+        "classes": list(map(str, filters.transaction_class)) or None,
+        "methods": list(map(str, filters.classification_method)) or None,
+        "sold": list(map(str, filters.sale_class)) or None,
+        "reportable": filters.reportable,
+        "product": filters.product,
+        "step": filters.upsell_sequence,
+    }
+    bound = {name: value for name, value in values.items() if value is not None}
+    sql = " AND ".join([_reported(scope, filters), *(conditions[name] for name in bound)])
+    return Selection(sql, bound | {"reason": filters.reason}, has_dates=True)
+
+
+def _reported(scope: Scope, filters: FigureFilters) -> str:
+    """The days and the currency: as coverage takes them for a reason, else as the lifecycle report does."""
+    currency = "currency = {currency:String}" if filters.currency else "1"
+    if not filters.reason:
+        return f"{scope.in_range(MOMENTS[filters.refund_basis])} AND {currency}"
+    if filters.reason == "unreadable":
+        raise Invalid("What could not be read has no rows. See the connector's failures instead.")
+    if filters.reason not in MEANINGS:
+        raise Invalid(f"The reason is unknown. Use one of: {', '.join(sorted(MEANINGS.keys() - {'unreadable'}))}.")
+    return rows_behind(filters.reason, scope, currency)
+
+
+def following_ad(ad_id: str, touch: str) -> Selection:
+    sql = "JSONExtractString(source_payload, {source:String}, 'ad_id') = {ad:String}"
+    return Selection(sql, {"source": f"{touch}_source", "ad": ad_id})
+
+
+def page(db: Database, scope: Scope, wanted: Selection, after: Position | None, limit: int) -> list[Entry]:
+    """Rows in the order of the ledger's key, so that each page costs the same."""
+    conditions = [
+        "1" if wanted.has_dates else scope.in_range(),
+        wanted.sql,
+        # Spelt out, since ClickHouse does not use its index for a comparison of tuples.
+        """(connector > {c:String} OR connector = {c:String} AND (length(order_id) > length({o:String})
+            OR length(order_id) = length({o:String}) AND (order_id > {o:String}
+            OR order_id = {o:String} AND txn_id > {t:String})))"""
+        if after
+        else "1",
+    ]
+    sql = f"""
+        SELECT {ENTRY} FROM {ROWS} AND {" AND ".join(conditions)}
+        ORDER BY client, connector, length(order_id), order_id, txn_id LIMIT {limit:d}
+    """
+    start = dict(zip("cot", after or (), strict=False))
+    entries = db.select(tuple[Row, Verdict], sql, **scope.parameters, **wanted.bound, **start)
+    return [(scope.aliases.hide_in_row(row), verdict) for row, verdict in entries]
+
+
+def pages(db: Database, scope: Scope, wanted: Selection) -> Iterator[list[Entry]]:
+    rows = page(db, scope, wanted, None, _EXPORT_PAGE)
+    yield rows
+    while len(rows) == _EXPORT_PAGE:
+        rows = page(db, scope, wanted, position(rows[-1]), _EXPORT_PAGE)
+        yield rows
+
+
+def position(entry: Entry) -> Position:
+    row, _ = entry
+    return row.connector, row.order_id, row.txn_id
+
+
+def shown(entry: Entry) -> dict[str, Any]:
+    """The row's fields as replies spell them."""
+    row, verdict = entry
+    fields = msgspec.structs.asdict(row) | msgspec.structs.asdict(verdict)
+    del fields["removed"]
+    return fields | {
+        "net_value": written(row.net_value, row.currency),
+        "order_total": None if row.order_total is None else written(row.order_total, row.currency),
+        "source_payload": msgspec.json.decode(row.source_payload, type=dict[str, Any]),
+    }

@@ -1,0 +1,122 @@
+"""Limits on how many requests of each kind run at once, so that no kind can take the machine from intake.
+
+A request past a limit waits for its turn, holding neither a thread nor its body. It is refused only when the queue
+is full too.
+"""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
+from enum import StrEnum
+from typing import NamedTuple
+
+from fastapi import HTTPException, Request
+from starlette.requests import ClientDisconnect
+
+from app.routers.common.dependencies import OnlyClient
+
+_RETRY_AFTER = {"Retry-After": "5"}
+
+
+class Work(StrEnum):
+    """What a request asks for, as a refusal names it."""
+
+    REPORT = "reports"
+    DOWNLOAD = "downloads"
+    PREVIEW = "previews"
+    UPLOAD = "uploads"
+    OTHER = "requests"
+
+
+class Limit(NamedTuple):
+    running: int
+    waiting: int
+
+
+# Together these stay under the 40 threads on which routes run. `docs/api.md` states them.
+LIMITS = {
+    Work.REPORT: Limit(running=4, waiting=60),
+    Work.DOWNLOAD: Limit(running=4, waiting=20),
+    Work.PREVIEW: Limit(running=2, waiting=30),
+    Work.UPLOAD: Limit(running=4, waiting=60),
+    Work.OTHER: Limit(running=8, waiting=400),
+}
+
+
+class Queue:
+    """Lets requests run in the order of their arrival, up to a limit."""
+
+    def __init__(self, limit: Limit, status: int, refusal: str) -> None:
+        self.length = 0
+        self._capacity = limit.running + limit.waiting
+        self._status = status
+        self._refusal = refusal
+        self._running = asyncio.Semaphore(limit.running)
+
+    @asynccontextmanager
+    async def take_turn(self) -> AsyncIterator[None]:
+        """Wait for a turn, or refuse at once if the queue is full."""
+        if self.length >= self._capacity:
+            raise HTTPException(self._status, self._refusal, _RETRY_AFTER)
+        self.length += 1
+        try:
+            async with self._running:
+                yield
+        finally:
+            self.length -= 1
+
+
+class Queues(dict[tuple[Work, str | None], Queue]):
+    """One process's queues: by kind of work for everybody (None), and by kind and client for read keys."""
+
+    def __missing__(self, name: tuple[Work, str | None]) -> Queue:
+        work, client = name
+        limit = LIMITS[work]
+        if client is None:
+            queue = Queue(limit, 503, f"The service is busy with too many {work}. Try again in a few seconds.")
+        else:
+            # Half, so that one client's program cannot shut out everybody else.
+            share = Limit(limit.running // 2, limit.waiting // 2)
+            refusal = f"This client already has {sum(share)} {work} under way. Let some finish, then try again."
+            queue = Queue(share, 429, refusal)
+        self[name] = queue
+        return queue
+
+
+@asynccontextmanager
+async def admit(request: Request, usual: Work, only_client: str | None) -> AsyncIterator[None]:
+    """Hold a turn for a request whose key has been checked. `only_client` is the client of a read key."""
+    queues: Queues = request.app.state.queues
+    work = _classify(request, usual)
+    async with AsyncExitStack() as turns:
+        if only_client is not None:
+            await turns.enter_async_context(queues[work, only_client].take_turn())
+        await turns.enter_async_context(queues[work, None].take_turn())
+        # People reload a slow page. Only a GET is checked, because looking consumes part of a body.
+        if request.method == "GET" and await request.is_disconnected():
+            raise ClientDisconnect
+        yield
+
+
+class ApiLimit:
+    """A dependency that holds a turn until the last byte of the reply is sent."""
+
+    def __init__(self, usual: Work) -> None:
+        self._usual = usual
+
+    async def __call__(self, request: Request, only: OnlyClient) -> AsyncIterator[None]:
+        async with admit(request, self._usual, only):
+            yield
+
+
+def _classify(request: Request, usual: Work) -> Work:
+    """Tell the requests that carry a file from their router's usual work. They last as long as the network takes."""
+    last_step = request.url.path.rpartition("/")[2]
+    if request.method == "POST" and last_step == "preview":
+        return Work.PREVIEW
+    if request.method == "POST" and last_step in ("imports", "import"):
+        return Work.UPLOAD
+    query = request.query_params
+    if query.get("csv") or query.get("format") in ("csv", "ndjson"):
+        return Work.DOWNLOAD
+    return usual

@@ -1,0 +1,34 @@
+"""A connector's data as a whole."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query
+from pydantic import Field
+
+from app.errors import Invalid
+from app.reports.connector_contents import Holdings, holdings
+from app.routers.common.dependencies import ADMIN, TheConnector, TheService
+from app.routers.common.schemas import NO_QUERY, Strict
+from app.routers.jobs import JobReply, start
+from app.store.tables.jobs import Clear
+
+router = APIRouter(prefix="/v1/clients/{client}/connectors/{connector}/data", tags=["Connectors"])
+
+
+class ClearQuery(Strict):
+    confirm: str | None = Field(None, description="The connector's name. Nothing is cleared without it.")
+
+
+@router.get("", dependencies=NO_QUERY)
+def describe_data(service: TheService, found: TheConnector) -> Holdings:
+    """What clearing would remove."""
+    return holdings(service.store, found.address)
+
+
+@router.delete("", status_code=202, dependencies=ADMIN)
+def clear_data(service: TheService, found: TheConnector, query: Annotated[ClearQuery, Query()]) -> JobReply:
+    """Removes the connector's ledger rows, figures, failures, merges and pull state. It and its secrets stay."""
+    if query.confirm != found.name:
+        held = holdings(service.store, found.address).summary
+        raise Invalid(f"Nothing was cleared. {held} To remove that for good, add ?confirm={found.name}.")
+    return start(service, found, Clear())

@@ -1,0 +1,79 @@
+"""Filling an empty database from a backup."""
+
+import uuid
+
+from app.errors import Conflict
+from app.store.backup.archive import ROWS, Archive
+from app.store.clickhouse.client import Database
+from app.store.clickhouse.introspect import Table, tables_of
+from app.store.clickhouse.migrate import migrate
+from app.store.tables.jobs import Jobs
+
+# A view with this prefix stands from a restore's first write to its last.
+_UNFINISHED = "unfinished_restore_"
+# A service that was started, and never used, has written these.
+_NO_DATA = ("schema_migrations", "installation", "write_probes")
+# A worker that was left running finds nothing to do until all that it would read is there.
+_LAST = ("clients", "connectors", "rereads", "jobs", "inbox")
+
+
+def require_whole(db: Database) -> None:
+    if _is_unfinished(db):
+        raise Conflict(
+            "A restore into this store has not finished, so its data is incomplete. "
+            "Wait for it, or run `salesledger restore` again."
+        )
+
+
+def require_empty(db: Database) -> None:
+    """What an interrupted restore has left counts as nothing."""
+    db.create()
+    if _is_unfinished(db):
+        return
+    tables = tables_of(db)
+    is_anothers = bool(tables) and "schema_migrations" not in tables
+    stored = (name for name, table in tables.items() if not table.engine.endswith("View") and name not in _NO_DATA)
+    if is_anothers or any(db.column(int, "SELECT 1 FROM {table:Identifier} LIMIT 1", table=name) for name in stored):
+        raise Conflict(
+            "This store is not empty, and a restore replaces nothing. "
+            "Point SALESLEDGER_DATA_DIR at a new folder, or SALESLEDGER_CLICKHOUSE_URL at a new database."
+        )
+
+
+def restore(db: Database, archive: Archive) -> list[str]:
+    """Returns the tables that were left out, since no migration makes them."""
+    require_empty(db)
+    earlier, mark = tables_of(db), _UNFINISHED + uuid.uuid4().hex
+    db.execute(f"CREATE VIEW {mark} AS SELECT 1")
+    for name in earlier:
+        _drop(db, name)
+    migrate(db, only=archive.manifest.migrations)
+    tables, stored = tables_of(db), {piece.table for piece in archive.manifest.pieces}
+    for name in [*sorted(stored - set(_LAST)), *_LAST]:
+        if name in tables:
+            _fill(db, archive, tables[name], [tables[view] for view in tables[name].feeds])
+    migrate(db)
+    for job in archive.manifest.late_jobs:
+        Jobs(db).save(job)
+    _drop(db, mark)
+    return sorted(stored - tables.keys())
+
+
+def _fill(db: Database, archive: Archive, table: Table, views: list[Table]) -> None:
+    # What the views wrote is in the backup. Left in place, they would log every row again, as of today.
+    for view in views:
+        _drop(db, view.name)
+    for piece in archive.manifest.pieces:
+        if piece.table == table.name:
+            for block in archive.blocks(piece):
+                db.write(table.name, piece.columns, block, ROWS)
+    for view in views:
+        db.execute(view.definition)
+
+
+def _drop(db: Database, name: str) -> None:
+    db.execute("DROP TABLE {table:Identifier} SYNC", table=name)
+
+
+def _is_unfinished(db: Database) -> bool:
+    return bool(db.column(str, f"SHOW TABLES LIKE '{_UNFINISHED}%'"))

@@ -1,0 +1,70 @@
+"""Numbered migrations. Each statement can run twice, so an interrupted one is simply run again."""
+
+import re
+from collections.abc import Collection
+from functools import partial
+from importlib.resources import files
+from importlib.resources.abc import Traversable
+
+from app.errors import Conflict
+from app.store.clickhouse.client import Database
+from app.store.clickhouse.introspect import tables_of
+from app.store.clickhouse.locks import once
+from app.store.clickhouse.replication import KEEP_EMPTY_PARTS, replicated
+
+_CREATED_NAME = re.compile(
+    r"^CREATE (?:OR REPLACE |MATERIALIZED )?(?:TABLE|VIEW) (?:IF NOT EXISTS )?(\w+)", re.MULTILINE
+)
+
+
+def migrations() -> dict[int, Traversable]:
+    folder = files("app.store") / "migrations"
+    return {int(file.name[:4]): file for file in folder.iterdir() if file.name.endswith(".sql")}
+
+
+def list_own_tables() -> set[str]:
+    """Name the tables and views that salesledger makes. Any other in its database is the user's."""
+    names = {"schema_migrations"}
+    for file in migrations().values():
+        names.update(_CREATED_NAME.findall(file.read_text()))
+    return names
+
+
+def migrate(db: Database, only: Collection[int] | None = None) -> None:
+    """`only` makes the tables of an older release, for its backup to go into."""
+    db.create()
+    _define(
+        db,
+        "CREATE TABLE IF NOT EXISTS schema_migrations (number UInt32, applied_at DateTime DEFAULT now()) "
+        "ENGINE = ReplacingMergeTree ORDER BY number SETTINGS fsync_after_insert = 1, fsync_part_directory = 1",
+    )
+    known = {number: file for number, file in migrations().items() if only is None or number in only}
+    applied = _applied(db)
+    if applied - known.keys():
+        raise Conflict("This data was written by a newer salesledger. Upgrade, then start again.")
+    for number in sorted(known.keys() - applied):
+        _apply(db, number, known[number].read_text())
+    if db.is_replicated:
+        _keep_empty_parts(db)
+
+
+def _keep_empty_parts(db: Database) -> None:
+    """Make deletions safe in each replicated table, whichever release created it."""
+    own_tables = list_own_tables()
+    for table in tables_of(db).values():
+        if table.name in own_tables and table.holds_rows and KEEP_EMPTY_PARTS not in table.definition:
+            db.execute(f"ALTER TABLE {table.name} MODIFY SETTING {KEEP_EMPTY_PARTS}")
+
+
+def _apply(db: Database, number: int, script: str) -> None:
+    steps = [partial(_define, db, statement) for statement in script.split(";\n") if statement.strip()]
+    record = partial(db.insert, "schema_migrations", ["number"], [(number,)])
+    once(db, f"migration_{number}", lambda: number in _applied(db), [*steps, record])
+
+
+def _applied(db: Database) -> set[int]:
+    return set(db.column(int, "SELECT number FROM schema_migrations"))
+
+
+def _define(db: Database, statement: str) -> None:
+    db.execute(replicated(statement) if db.is_replicated else statement)

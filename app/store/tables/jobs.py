@@ -1,0 +1,184 @@
+"""Work that takes more than one step, and how far it has got."""
+
+import uuid
+from datetime import UTC, date, datetime
+from decimal import Decimal
+from enum import StrEnum
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import asdict, replace
+
+from app.errors import NotFound
+from app.files.profile import Profile
+from app.ledger.accounts import Address
+from app.store.clickhouse.client import OF_CONNECTOR, Database
+
+
+class JobStatus(StrEnum):
+    QUEUED = "queued"
+    RUNNING = "running"
+    SUCCEEDED = "succeeded"
+    FAILED = "failed"
+
+
+class Absent(StrEnum):
+    REMOVE = "remove"
+    KEEP = "keep"
+
+
+class ImportOptions(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """What the user said about how a file is to be read. A connector remembers these for the file's headers."""
+
+    profile: str | None = None
+    map: tuple[str, ...] = ()
+    rule: tuple[str, ...] = ()
+    currency: str | None = None
+    timezone: str | None = None
+    date_order: str | None = None
+    decimal_mark: str | None = None
+
+
+class Import(Struct, frozen=True, kw_only=True, tag="import"):
+    digest: str
+    """The same for two uploads of one file."""
+    name: str = ""
+    file_kind: str | None = None
+    """The title of the vendor's kind of file, or None for generic records."""
+    mapping: dict[str, str]
+    profile: Profile | None = None
+    """How generic records are read from this very file."""
+    unused_columns: list[str]
+    headers_digest: str = ""
+    """The same for two files with the same headers. It is empty for an import that kept no journal to undo it by."""
+    options: ImportOptions = ImportOptions()
+    remembered: ImportOptions = ImportOptions()
+    """The part of the options that came from an earlier import."""
+    absent: Absent | None = None
+    legacy: bool = False
+    # Fixed at the upload, so that reading the file again gives the same rows.
+    currency: str
+    timezone: str
+    date_order: str | None = None
+    decimal_mark: str | None = None
+
+    # Known once the file has been read.
+    formats: dict[str, str] = {}
+    currencies: tuple[str, ...] = ()
+    """Of its sales, where it has any."""
+    lines: int = 0
+    skipped: int = 0
+
+
+class Undo(Struct, frozen=True, kw_only=True, tag="undo"):
+    import_id: str
+
+
+class Replay(Struct, frozen=True, kw_only=True, tag="replay"):
+    full: bool = False
+    customer: str | None = None
+
+
+class Retry(Struct, frozen=True, tag="retry"):
+    pass
+
+
+class Clear(Struct, frozen=True, tag="clear"):
+    pass
+
+
+class Purpose(StrEnum):
+    CHANGES = "changes"
+    HISTORY = "history"
+    """The changes, and the days that a first pull takes."""
+    DAILY = "daily"
+    """The changes, late reversals, and recent days."""
+    BACKFILL = "backfill"
+    REREAD = "reread"
+    FIGURES = "figures"
+    """The daily figures of a vendor that has no orders. Other pulls end with them."""
+
+
+class Pull(Struct, frozen=True, kw_only=True, tag="pull"):
+    purpose: Purpose
+    days: tuple[date, date] | None = None
+    """The first and last day to read and replace."""
+    is_scheduled: bool = False
+    confirmed_hold: str = ""
+    """The id of the held removal that has been confirmed."""
+
+    # How far it has got.
+    phase: int = 0
+    began_at: datetime | None = None
+    records: int = 0
+    stride: int = 8
+    figure_days: int = 0
+
+    # What its slices have found missing.
+    missing_sets: tuple[str, ...] = ()
+    empty_days: tuple[date, ...] = ()
+    vanished_campaigns: tuple[str, ...] = ()
+
+
+Task = Clear | Import | Pull | Replay | Retry | Undo
+
+
+class Job(Struct, frozen=True, kw_only=True):
+    id: str = msgspec.field(default_factory=lambda: uuid.uuid4().hex)
+    address: Address
+    task: Task
+    created_at: datetime = msgspec.field(default_factory=lambda: datetime.now(UTC))
+    status: JobStatus = JobStatus.QUEUED
+    done: int = 0
+    total: int | None = None
+    rows_written: int = 0
+    rows_rejected: int = 0
+    rows_removed: int = 0
+    amounts_removed: dict[str, Decimal] = {}
+    """The net revenue of the removed rows, by currency."""
+    error: str | None = None
+    warnings: list[str] = []
+    attempts: int = 0
+    """Starts since it last made progress."""
+    version: int = 0
+
+    @property
+    def kind(self) -> str:
+        return str(self.task.__struct_config__.tag)
+
+    @property
+    def is_open(self) -> bool:
+        return self.status in (JobStatus.QUEUED, JobStatus.RUNNING)
+
+
+class Jobs:
+    def __init__(self, db: Database) -> None:
+        self._db = db
+
+    def save(self, job: Job) -> Job:
+        job = replace(job, version=job.version + 1)
+        record = job.id, job.kind, job.is_open, job.created_at, msgspec.json.encode(job).decode(), job.version
+        columns = ["id", "kind", "is_open", "created_at", "document", "version"]
+        self._db.insert("jobs", columns, [record], **asdict(job.address))
+        return job
+
+    def get(self, job_id: str, client: str | None = None) -> Job:
+        found = self._select("id = {id:String}", id=job_id)
+        if found and client in (None, found[0].address.client):
+            return found[0]
+        raise NotFound("There is no such job. Use the id in the reply that started it.")
+
+    def open(self, address: Address | None = None) -> list[Job]:
+        """Unfinished jobs, oldest first."""
+        if address is None:
+            return self._select("is_open")
+        return self._select(f"is_open AND {OF_CONNECTOR}", **asdict(address))
+
+    def of_kind(self, address: Address, kind: str) -> list[Job]:
+        """The jobs of one kind that have not expired."""
+        return self._select(f"{OF_CONNECTOR} AND kind = {{kind:String}}", kind=kind, **asdict(address))
+
+    def _select(self, condition: str, **parameters: str) -> list[Job]:
+        sql = f"SELECT document FROM jobs FINAL WHERE {condition} ORDER BY created_at, id"
+        found = self._db.recall("jobs", tuple[str], sql, **parameters)
+        return [msgspec.json.decode(document, type=Job) for (document,) in found]

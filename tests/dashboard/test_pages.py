@@ -1,0 +1,178 @@
+import re
+from decimal import Decimal
+
+import pytest
+
+from tests.dashboard.pages import amount, link, links, words
+from tests.reports.test_reconciliation import write
+from tests.support.brand import Brand, sale
+from tests.support.rows import row
+
+DAYS = {"from": "2026-03-31", "to": "2026-04-01"}
+HOME = "/clients/pages"
+
+
+@pytest.fixture(scope="module")
+def books(admin):
+    """Each amount is a power of two and a cent, so a sum names its rows. The pot is sold both ways."""
+    brand = Brand.create(admin, "pages", timezone="America/New_York")
+    pot = {"product_id": "pot", "product_name": "=Pot"}
+    brand.send(
+        [
+            sale("a", "2048.01", "2026-03-31 23:30", **pot),
+            sale("a", "1024.01", "2026-03-31 23:30", txn_id="2"),
+            sale("b", "512.01", "2026-04-01 00:10", txn_id="b1", **pot),
+            sale("c", "256.01", "2026-04-01 09:00", "c2"),
+            sale("d", "128.01", "2026-04-01 09:00", None, type="upsell"),
+            sale("e", "64.01", "2026-04-01 09:00", "c3", type="rebill"),
+            sale("f", "32.01", "2026-04-01 09:00", None),
+            sale("a", "16.01", "2026-04-01 10:00", txn_id="r", type="refund", parent_txn_id="1"),
+            sale("b", "8.01", "2026-04-01 10:00", txn_id="r", type="refund", parent_txn_id="b1"),
+            sale("e", "4.01", "2026-04-01 10:00", "c3", type="chargeback"),
+            sale("g", "2.01", None),
+            sale("h", "1000", "2026-03-29 09:00", "c4"),
+            sale("i", "70", "2026-04-01 10:00", "c5", currency="EUR"),
+            sale("j", "90", "2026-04-01 09:00", status="declined"),
+        ]
+    )
+    brand.add("tracker", role="evidence").send(sale("a", "5000", "2026-04-01 09:00"))
+    return brand
+
+
+def test_the_headlines_are_the_apis_against_the_previous_period(books, owner):
+    assert books.totals("net_revenue", "take_rate", "unique_orders", **DAYS) == ["4036.04", 0.5, 6]
+    shown = words(owner.page(HOME, **DAYS))
+    for expected in ("$4,036.04 +303.6% from $1,000.00", "Take rate 50.0% +50.0 pts from 0.0%", "Orders 6 +500.0%"):
+        assert expected in shown
+    assert "Net revenue $5,000.00" in words(owner.page(HOME, **DAYS, connector="tracker"))
+    assert "Net revenue €70.00" in words(owner.page(HOME, **DAYS, connector="", currency="EUR"))
+
+
+def test_every_amount_is_the_sum_of_the_rows_that_it_links_to(books, owner):
+    pages = owner.page(HOME, **DAYS) + owner.page(HOME, period="all") + owner.page(f"{HOME}/reconciliation", **DAYS)
+    figures = {(href, amount(text)) for href, text in links(pages) if "/rows?" in href and re.search(r"[$€]", text)}
+    figures = {(href, shown) for href, shown in figures if shown}
+    assert len(figures) > 40
+    for href, shown in figures:
+        assert sum(map(amount, re.findall(r'<dd class="big">(.*?)</dd>', owner.page(href)))) == shown, href
+
+
+def test_an_upsell_product_is_net_of_its_own_refunds_and_downloads_as_text(books, owner):
+    columns = "Product", "Sold", "Amount", "Reversed", "Net", "Currency"
+    assert [[row[name] for name in columns] for row in owner.csv(HOME, "products", **DAYS)] == [
+        ["'=Pot", "1", "512.01", "-8.01", "504.00", "USD"],
+        ["No product named", "1", "128.01", "0.00", "128.01", "USD"],
+    ]
+
+
+@pytest.mark.parametrize(
+    ("path", "table", "column"),
+    [
+        (HOME, "revenue", "Net"),
+        (HOME, "classes", "Amount"),
+        (f"{HOME}/reconciliation", "days", "Ledger"),
+        (f"{HOME}/changes", "changes", "Difference"),
+        (f"{HOME}/changes", "causes", "Difference"),
+    ],
+)
+@pytest.mark.parametrize("days", [DAYS, {"period": "all"}])
+def test_a_download_adds_up_to_net_revenue(books, owner, monkeypatch, path, table, column, days):
+    monkeypatch.setattr("app.dashboard.pages.changes._DOWNLOADED_AT_ONCE", 7)
+    expected = books.totals(**(DAYS if days is DAYS else {}))
+    assert sum(Decimal(row[column]) for row in owner.csv(path, table, **days)) == Decimal(expected)
+
+
+def test_rows_come_in_pages_and_download_whole(books, owner):
+    first = owner.page(f"{HOME}/rows", period="all", limit=10)
+    second = owner.page(link(first, "Next page"))
+    assert [page.count('scope="row"') for page in (first, second)] == [10, 4]
+    assert "Next page" not in second
+    assert owner.page(link(second, "CSV")) == books.http.get(f"{books.path}/transactions?format=csv").text
+
+
+def test_all_clients_shows_each_in_a_row(books, owner):
+    (ours,) = [row for row in owner.csv("/", "clients", **DAYS) if row["Client"] == "pages"]
+    assert [ours[name] for name in ("Net revenue", "Take rate", "Sync Health")] == ["4036.04", "0.5", "Healthy"]
+    assert ours["Note"] == "Besides €70.00"
+
+
+def test_a_client_whose_sales_are_years_old_opens_on_them(brand, owner):
+    brand.send([sale("a", "7", "2009-12-01 10:00"), sale("b", "5", "2011-12-09 10:00")])
+    shown = words(owner.page(f"/clients/{brand.name}/"))
+    assert ("Dec 9, 2011, the last 30 days with sales" in shown, "Net revenue $5.00" in shown) == (True, True)
+    assert "There are sales from Dec 1, 2009 to Dec 9, 2011" in owner.page(f"/clients/{brand.name}", **DAYS)
+    months = owner.csv(f"/clients/{brand.name}", "revenue", **{"from": "0001-01-01", "to": "9999-12-31"})
+    assert (len(months), months[0]["Net"], months[-1]["Net"]) == (25, "7.00", "5.00")
+
+
+def test_an_explanation_keeps_a_refund_out_of_the_window(books, owner):
+    _, window, outside = owner.page(f"{HOME}/order", order_id="b", connector="generic").split('class="card stretch"')
+    assert re.findall(r'<circle cx="(.*?)"', window) == ["0.00%", "0.00%", "2.78%"]
+    assert ("Refund" in window, "It reverses transaction b1" in outside) == (False, True)
+
+
+def test_an_order_that_misses_its_total_leads_to_its_explanation(brand, owner, runtime):
+    short = row("short", "1", "30", order_total=Decimal(50), client=brand.name, connector=brand.connector)
+    write(runtime, brand, short)
+    page = owner.page(f"/clients/{brand.name}/reconciliation")
+    assert "Unexplained $20.00" in words(page)
+    assert [href for href, text in links(page) if text == "$50.00" and "/rows?" in href] == []
+    assert "1 row worth 30.00 USD" in owner.page(link(page, "short"))
+
+
+def test_zipifys_rate_stands_beside_take_rate_under_its_own_name(brand, owner):
+    brand.send(sale("a", "5"))
+    assert "Offer conversion" not in owner.page(f"/clients/{brand.name}")
+    brand.add("zipify", "zipify").load("d,v,a\n2026-03-02,80,10\n", map=["day=d", "views=v", "accepted=a"])
+    shown = words(owner.page(f"/clients/{brand.name}"))
+    assert "Take rate 0.0% of checkouts led to an upsell Offer conversion rate, from Zipify 12.5%" in shown
+
+
+@pytest.mark.parametrize(
+    ("address", "status", "message"),
+    [
+        ("?from=2026-04-02&to=2026-04-01", 422, "The start date, Apr 2, 2026, is after the end date, Apr 1, 2026."),
+        ("?from=soon", 422, "The start date is not a date."),
+        ("?colour=red", 422, "no filter called “colour”"),
+        ("?currency=money", 422, "The currency is unknown."),
+        ("?connector=none", 404, "no connector named 'none'"),
+        ("/rows?cursor=x", 422, "Start again from its first page."),
+        ("/order?order_id=<b>9", 404, "There is no order '<b>9'"),
+        ("/order", 422, "Enter an order's id"),
+        ("/changes?since=then", 422, "not a date or a time"),
+        ("/reconciliation?csv=none", 404, "no such table"),
+        ("/ad-sales?ad=1", 422, "Only HYROS"),
+        ("/nowhere", 404, "no page at this address"),
+        ("-gone", 404, "no client named 'pages-gone'"),
+    ],
+)
+def test_bad_input_gets_a_plain_message(books, owner, address, status, message):
+    shown = words(owner.page(HOME + address, status))
+    assert (message in shown, "`" in shown) == (True, False)
+
+
+def test_a_fault_is_a_page_without_its_message(books, owner, monkeypatch):
+    monkeypatch.setattr("app.dashboard.page_context.daily", lambda *_: int("buyer@example.com"))
+    reply = owner.get(HOME)
+    assert (reply.status_code, "could not be shown" in reply.text, "example.com" in reply.text) == (500, True, False)
+    assert "default-src 'none'" in reply.headers["content-security-policy"]
+
+
+def test_with_nothing_to_show_each_page_says_what_to_do(admin, owner, brand, runtime, monkeypatch):
+    admin.put("/v1/clients/bare", json={})
+    for page in ("", "/health"):
+        assert link(owner.page(f"/clients/bare{page}"), "Upload a file") == "/clients/bare/upload"
+    assert 'type="file"' in owner.page("/clients/bare/upload")
+    advice = {
+        "": "Upload a file",
+        "/rows": "Choose a longer period",
+        "/paid": "connect an ad account",
+        "/reconciliation": "Choose a longer one",
+        "/changes": "To look further back",
+    }
+    for page, expected in advice.items():
+        assert expected in owner.page(f"/clients/{brand.name}{page}")
+        if page:
+            owner.page(f"/clients/bare{page}")
+    monkeypatch.setattr(runtime.store.accounts, "clients", lambda name=None: [])
+    assert 'name="client_timezone"' in owner.page(link(owner.page("/"), "Upload a file"))

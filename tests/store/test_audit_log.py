@@ -1,0 +1,95 @@
+from datetime import UTC, datetime
+
+import pytest
+
+from app.errors import Invalid, StorageUnavailable
+from app.ledger.accounts import Client, Connector, Role
+from app.pipeline.leases import LocalLeases
+from app.reports.changes.report import changes
+from app.reports.common.scope import scope_of
+from app.reports.health.report import health_of
+from app.reports.transactions.report import RowFilters
+from app.store.clickhouse.client import Database
+from app.store.clickhouse.migrate import migrate
+from app.store.retention import CLEARED
+from app.store.store import Store
+from app.store.tables import audit_log
+from tests.support.brand import sale
+from tests.support.processes import SECRET_KEY
+from tests.vendors.generic import webhook
+from workers.tasks import Crew
+
+CLIENT = Client(name="acme", created_at=datetime(2026, 1, 1, tzinfo=UTC))
+CONNECTOR = Connector(client="acme", name="cart", created_at=CLIENT.created_at, vendor="generic", role=Role.REVENUE)
+
+
+@pytest.fixture
+def store(clickhouse_url):
+    store = Store(Database.remote(clickhouse_url), SECRET_KEY)
+    store.accounts.save_client(CLIENT)
+    store.accounts.save_connector(CONNECTOR)
+    return store
+
+
+def deliver(store, *sales):
+    """Each call is a process of its own, which knows nothing of how the last one ended."""
+    body, headers = webhook(sales)
+    store.inbox.add([store.inbox.entry(CONNECTOR.address, headers, body)] if sales else [])
+    Crew(store, LocalLeases(), 1 << 20).catch_up(CONNECTOR.address)
+
+
+def changes_since(store, since):
+    scope = scope_of(store, CLIENT, RowFilters())
+    found = changes(store.db, scope, health_of(store, [CLIENT])["acme"], since, RowFilters())
+    return found.totals.then.net_revenue, [(item.cause, item.difference) for item in found.items], found.warnings
+
+
+def test_a_write_that_missed_the_log_is_logged_by_the_next_writer(store):
+    deliver(store, sale("a", "10.00"))
+    since = store.db.now()
+    store.db.execute("ALTER TABLE sales_log ADD CONSTRAINT broken CHECK removed")
+    with pytest.raises(StorageUnavailable):
+        deliver(store, sale("a", "15.00"))
+    assert store.db.column(str, "SELECT net_value FROM v_sales") == ["15"]
+    assert "do not add up" in changes_since(store, since)[2][0]
+    store.db.execute("ALTER TABLE sales_log DROP CONSTRAINT broken")
+    deliver(store)
+    assert changes_since(store, since) == (10, [("amount_changed", 5)], [])
+
+
+def test_rows_older_than_the_log_are_compared_from_when_it_began_and_no_earlier(store, monkeypatch):
+    monkeypatch.setattr(audit_log, "_BLOCK_ROWS", 1)
+    deliver(store, sale("a", "10.00"))
+    deliver(store, sale("b", "20.00", customer="c2"))
+    too_early = store.db.now()
+    for table in ("sales_logger", "sales_log", "sales_log_marks"):
+        store.db.execute(f"DROP TABLE {table} SYNC")
+    store.db.execute("ALTER TABLE schema_migrations DELETE WHERE number = 8 SETTINGS mutations_sync = 2")
+    migrate(store.db)
+    since = store.db.now()
+    assert changes_since(store, since) == (30, [], [])
+    deliver(store, sale("b", "25.00", customer="c2"))
+    assert changes_since(store, since) == (30, [("amount_changed", 5)], [])
+    with pytest.raises(Invalid, match="The earliest time to ask about is 20"):
+        changes_since(store, too_early)
+
+
+def columns_of(runtime):
+    sql = """
+        SELECT table, mapFromArrays(groupArray(name), groupArray(type)) FROM system.columns
+        WHERE database = currentDatabase() AND table IN (SELECT name FROM system.tables WHERE engine LIKE '%Tree')
+        GROUP BY table
+    """
+    return dict(runtime.store.db.select(tuple[str, dict[str, str]], sql))
+
+
+def test_the_log_has_the_ledgers_types_so_that_it_can_refuse_no_row(runtime):
+    tables = columns_of(runtime)
+    differing = {name for name, _ in tables["sales_log"].items() - tables["marketing_sales"].items()}
+    assert differing == {"logged_at"}
+    assert set(tables["sales_log"]) == {"client", *audit_log.Version.__struct_fields__, "synced_at", "logged_at"}
+
+
+def test_each_table_of_a_connector_is_either_cleared_or_kept_on_purpose(runtime):
+    kept = {"inbox", "inbox_done", "jobs", "sales_log", "sales_log_marks", "webhook_hours", "webhook_incidents"}
+    assert {table for table, columns in columns_of(runtime).items() if "connector" in columns} == {*CLEARED, *kept}

@@ -115,6 +115,7 @@ class _Events(io.TextIOBase):
         self._emit = emit
 
     def write(self, text: str) -> int:
-        if event := text.strip():
+        event = text.strip()
+        if event:
             self._emit(event)
         return len(text)

@@ -26,7 +26,8 @@ class RedisLeases:
             raise LeaseLost(type(error).__name__) from None
 
     def _hold(self, name: str) -> Iterator[Lease | None]:
-        key, token = f"{self._prefix}:lease:{name}", uuid.uuid4().hex.encode()
+        key = f"{self._prefix}:lease:{name}"
+        token = uuid.uuid4().hex.encode()
         lock = self._redis.lock(key, timeout=self._seconds, blocking=False, thread_local=False)
         if not lock.acquire(token=token):
             yield None

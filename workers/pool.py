@@ -71,6 +71,7 @@ class JobSlots:
     def _give_back(self) -> None:
         with self._lock:
             self._free += 1
-            waiting, self._turned_away = self._turned_away, []
+            waiting = self._turned_away
+            self._turned_away = []
         for address in waiting:
             self._wake(address)

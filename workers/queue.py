@@ -41,7 +41,8 @@ class ArqQueue:
         async with self._connect() as redis:
             while await self._any_unsent.wait():
                 self._any_unsent.clear()
-                addresses, self._unsent = self._unsent, set()
+                addresses = self._unsent
+                self._unsent = set()
                 try:
                     for address in addresses:
                         await redis.enqueue_job(_JOB, address.client, address.connector, _expires=60)

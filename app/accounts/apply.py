@@ -80,7 +80,8 @@ def apply(store: Store, clients: Mapping[str, Settings], *, dry_run: bool) -> Ap
     warnings: list[str] = []
     for name, wanted in clients.items():
         draft = copy(store)
-        draft.accounts, draft.jobs = _DraftAccounts(store.accounts, name), _DraftJobs(store.db)
+        draft.accounts = _DraftAccounts(store.accounts, name)
+        draft.jobs = _DraftJobs(store.db)
         warnings += [f"{name}: {warning}" for warning in _put(draft, name, wanted, problems)]
         changes += _differences(name, store.accounts, draft.accounts)
     if not (dry_run or problems):
@@ -117,7 +118,8 @@ def _put(store: Store, name: str, wanted: Settings, problems: list[str]) -> list
 
 def _matching(old: Connector | None, wanted: Settings) -> Settings:
     """A PUT keeps what it omits, so each setting that is no longer listed is sent as its default."""
-    if (vendor := VENDORS.get(wanted.get("vendor", ""))) is None:
+    vendor = VENDORS.get(wanted.get("vendor", ""))
+    if vendor is None:
         raise Invalid(f"It needs a vendor, one of: {', '.join(VENDORS)}.")
     options = {name: value for name, value in wanted.get("options", {}).items() if value is not None}
     try:
@@ -170,7 +172,8 @@ def _shown(field: str, value: object) -> object:
 def _unlisted(store: Store, clients: Mapping[str, Settings]) -> Iterator[str]:
     yield from (client.name for client in store.accounts.clients() if client.name not in clients)
     for connector in (one for one in store.accounts.connectors() if one.client in clients):
-        if (wanted := clients[connector.client]["connectors"].get(connector.name)) is None:
+        wanted = clients[connector.client]["connectors"].get(connector.name)
+        if wanted is None:
             yield str(connector.address)
             continue
         if connector.secrets.webhook_secret and "webhook_secret" not in wanted:

@@ -98,7 +98,8 @@ def _check_stream(store: Store, client: Client) -> None:
 
 
 def _new(address: Address, changes: Mapping[str, Any], siblings: list[Connector], with_sales: set[str]) -> Connector:
-    if (vendor := changes.get("vendor", "")) not in VENDORS:
+    vendor = changes.get("vendor", "")
+    if vendor not in VENDORS:
         raise Invalid(f"A new connector needs a vendor, one of: {', '.join(VENDORS)}.")
     if "role" not in changes:
         roles.require_no_other_cart(vendor, siblings, with_sales)
@@ -136,7 +137,8 @@ def _changed(connector: Connector, changes: Mapping[str, Any]) -> Connector:
     try:
         vendor.options.model_validate(options)
     except ValidationError as error:
-        first, known = error.errors()[0], ", ".join(vendor.options.model_fields) or "none"
+        first = error.errors()[0]
+        known = ", ".join(vendor.options.model_fields) or "none"
         raise Invalid(f"options.{first['loc'][0]}: {first['msg']}. This vendor's options are: {known}.") from None
     return replace(connector, **plain, options=options, secrets=secrets)
 

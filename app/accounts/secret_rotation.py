@@ -19,7 +19,8 @@ def retire_old_secret(old: Connector, new: Connector, now: datetime) -> Connecto
 
     Removing a secret ends it and all earlier ones at once, which is the way to stop one that has leaked.
     """
-    old_secret, new_secret = _get_signing_secret(old), _get_signing_secret(new)
+    old_secret = _get_signing_secret(old)
+    new_secret = _get_signing_secret(new)
     if old_secret == new_secret:
         return new
     is_removed = new_secret is None or (old.secrets.webhook_secret and not new.secrets.webhook_secret)

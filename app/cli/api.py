@@ -49,10 +49,12 @@ class Api:
         with console.progress(label) as show:
             pause = 0.02
             while job["status"] in ("queued", "running"):
-                done, total = job["progress"]["done"], job["progress"]["total"]
+                done = job["progress"]["done"]
+                total = job["progress"]["total"]
                 # Each look costs the job a little, and the last one's wait is lost.
                 is_ending = total and done > 0.9 * total
-                time.sleep(pause := min(pause * 1.5, _LAST_POLL_SECONDS if is_ending else _POLL_SECONDS))
+                pause = min(pause * 1.5, _LAST_POLL_SECONDS if is_ending else _POLL_SECONDS)
+                time.sleep(pause)
                 job = self.call("GET", f"/v1/jobs/{job['id']}")
                 show(job["progress"]["done"], job["progress"]["total"])
         if job["error"]:
@@ -91,7 +93,8 @@ def _service_url(settings: Settings, stack: ExitStack) -> str:
                 runtime = stack.enter_context(open_runtime(settings))
                 break
             except FolderBusy:
-                if url := Folder(settings.data_dir).service():
+                url = Folder(settings.data_dir).service()
+                if url:
                     return url
                 if not told:
                     waiting.enter_context(console.progress("Waiting for another salesledger command to finish"))

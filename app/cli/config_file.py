@@ -92,7 +92,8 @@ class ListingFile:
         if not (text or event.style):
             problem = "The value is missing. Give one, write {} for an empty mapping, or take the line out."
         elif is_secret and reference:
-            if not (text := self._environment.get(reference[1], "")):
+            text = self._environment.get(reference[1], "")
+            if not text:
                 problem = f"The variable {reference[1]} is unset or empty. Export it."
         elif is_secret and (place[-1] not in _MAY_BE_LITERAL or "${" in text):
             problem = "A secret may not be written in the file. Put it in a variable, and write only ${NAME}."

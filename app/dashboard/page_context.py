@@ -48,7 +48,8 @@ def asked(request: Request, shape: type[Query]) -> Query:
         return shape.model_validate({name: given.getlist(name) if name in lists else given[name] for name in named})
     except ValidationError as error:
         first = error.errors()[0]
-        name, why = str(first["loc"][0]), first["msg"].removeprefix("Value error, ").rstrip(".")
+        name = str(first["loc"][0])
+        why = first["msg"].removeprefix("Value error, ").rstrip(".")
         if first["type"] == "extra_forbidden":
             raise Invalid(f"This page has no filter called “{name}”.") from None
         if name == "client":
@@ -128,7 +129,8 @@ def during(scope: Scope, period: Period) -> Scope:
 
 def view_of(request: Request, visitor: Visitor, client: Client, query: PageDates, measures: Sequence[str] = ()) -> View:
     """`measures` are read by day in the pass that finds the extent, which spares a page another."""
-    store, today = visitor.service.store, today_of(client)
+    store = visitor.service.store
+    today = today_of(client)
     whole = scope_of(store, client, query.model_copy(update={"start": None, "end": None}))
     days = daily(store.db, during(whole, query.chosen or Period()), measures)
     if query.chosen and not days:

@@ -68,17 +68,23 @@ def _instead(request: Request, error: Exception) -> Response:
             asked = f"{request.url.path}?{request.url.query}".removesuffix("?") if request.method == "GET" else "/"
             return go_to("/sign-in" if asked == "/" else f"/sign-in?{urlencode({'next': asked})}")
         case Problem():
-            status, message = error.status, str(error)
+            status = error.status
+            message = str(error)
         case HTTPException():
-            status, message = error.status_code, error.detail
+            status = error.status_code
+            message = error.detail
         case ClientDisconnect():
-            status, message = 400, "The connection closed early. Send it again."
+            status = 400
+            message = "The connection closed early. Send it again."
         case StorageUnavailable() if explanation := describe_permanent_error(error):
             log.error("storage refused", cause=str(error))
-            status, message = 500, explanation
+            status = 500
+            message = explanation
         case StorageUnavailable():
             log.warning("storage unavailable", cause=str(error))
-            status, message = 503, "The ledger cannot be reached just now. Try again in a moment."
+            status = 503
+            message = "The ledger cannot be reached just now. Try again in a moment."
         case _:
-            status, message = 500, log_fault(error)
+            status = 500
+            message = log_fault(error)
     return render(request, "error", status, title=_TITLES.get(status, "This page could not be shown"), message=message)

@@ -84,7 +84,8 @@ ShownClient = Annotated[Client, Depends(_client)]
 
 def refuse_other_sites(request: Request) -> None:
     """Browsers say where a post comes from, and a page cannot make them lie. This guards signing in too."""
-    site, origin = request.headers.get("sec-fetch-site"), request.headers.get("origin")
+    site = request.headers.get("sec-fetch-site")
+    origin = request.headers.get("origin")
     is_ours = site == "same-origin" if site else origin is None or origin.partition("://")[2] == request.url.netloc
     if not is_ours:
         raise Forbidden("This form was sent from another site, so nothing was done. Use the dashboard's own page.")
@@ -117,4 +118,6 @@ async def _admin(visitor: TheVisitor) -> None:
         raise Forbidden("Your key can only read. This needs the admin key.")
 
 
-OWN_FORM, OWN_UPLOAD, ADMIN_ONLY = Depends(_own_form), Depends(_own_upload), Depends(_admin)
+OWN_FORM = Depends(_own_form)
+OWN_UPLOAD = Depends(_own_upload)
+ADMIN_ONLY = Depends(_admin)

@@ -89,12 +89,14 @@ def fitting(headers: Sequence[str], columns: Sequence[Column], chosen: Mapping[s
 def pick(headers: Sequence[str], columns: Sequence[Column], chosen: Mapping[str, str]) -> Picked:
     """The one position of each column that the file has. Raises where that is in doubt, or one is lacking."""
     fields = [column.field for column in columns]
-    if unknown := [field for field in chosen if field not in fields]:
+    unknown = [field for field in chosen if field not in fields]
+    if unknown:
         pair = f"{unknown[0]}={chosen[unknown[0]]}"
         raise Invalid(f"--map {pair} is not field=Column. The fields are {', '.join(fields)}.")
     found = fitting(headers, columns, chosen)
     for column in columns:
-        field, fits = column.field, [headers[i] for i in found.get(column, ())]
+        field = column.field
+        fits = [headers[i] for i in found.get(column, ())]
         if len(fits) > 1:
             choices = " or ".join(map_option(field, header) for header in fits)
             remedy = "Rename one." if len(set(fits)) == 1 else f"Choose with {choices}."

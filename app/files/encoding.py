@@ -87,7 +87,8 @@ class Text(NamedTuple):
 def _telling_bytes(file: IO[bytes]) -> bytes:
     """The start of a file in UTF-16, else its first lines that are not ASCII, wherever they are."""
     file.seek(0)
-    if b"\0" in (start := file.read(_PIECE)):
+    start = file.read(_PIECE)
+    if b"\0" in start:
         return start
     file.seek(0)
     found = b""
@@ -105,7 +106,8 @@ def _encoding(sample: bytes) -> str:
     from charset_normalizer import from_bytes
 
     matches = from_bytes(sample, cp_isolation=_USUAL, threshold=1, preemptive_behaviour=False)
-    if not (best := matches.best()):
+    best = matches.best()
+    if not best:
         raise Invalid(_DAMAGED)
     # A pound sign is a sound letter in other code pages too, so a tie goes to the commonest.
     is_western = any("cp1252" in one.could_be_from_charset and one.chaos <= best.chaos + 0.1 for one in matches)

@@ -61,12 +61,14 @@ class Line:
         """
         if field in self._faults:
             raise Invalid(self._faults[field])
-        return "" if (cell := self._cells[field].strip()) == "--" else cell
+        cell = self._cells[field].strip()
+        return "" if cell == "--" else cell
 
     def nested(self, field: str) -> Any:
         """The cell as `load_json` gives it, with every number and NaN as text, or None if it is blank."""
         try:
-            return load_json(cell) if (cell := self[field]) else None
+            cell = self[field]
+            return load_json(cell) if cell else None
         except Invalid:
             raise Invalid(f"{field} is not JSON. Export the file again.") from None
 
@@ -88,7 +90,9 @@ class Sheet:
         self.broken: list[tuple[int, str]] = []
         """Lines that could not be split into cells, and why. The import rejects these by itself."""
         self._blank = dict.fromkeys(fields, "")
-        self._picked, self._hints, self._spool = picked, hints, spool
+        self._picked = picked
+        self._hints = hints
+        self._spool = spool
         self._numbers = {
             c.field: Numbers(c.field, self.mapping[c.field], table.is_typed) for c in picked if c.holds is Holds.NUMBER
         }
@@ -112,7 +116,8 @@ class Sheet:
         """
         for numbers, cells in self._join_blocks(lines, size):
             written = dict(zip(self.mapping, cells, strict=True))
-            columns, faults = dict(written), Faults()
+            columns = dict(written)
+            faults = Faults()
             for field in filter(self._to_rewrite.__contains__, self._readers):
                 columns[field], causes = self._canonical(field, written)
                 for i, cause in causes.items():
@@ -132,7 +137,9 @@ class Sheet:
             held += len(packed)
             if len(numbers) >= lines or held >= size:
                 yield numbers, columns
-                numbers, columns, held = [], [[] for _ in self.mapping], 0
+                numbers = []
+                columns = [[] for _ in self.mapping]
+                held = 0
         if numbers:
             yield numbers, columns
 
@@ -146,9 +153,11 @@ class Sheet:
         for zone in (column for column in self._picked if column.zone_of in columns):
             columns[zone.zone_of] = list(map(_with_zone, columns[zone.zone_of], columns[zone.field]))
         for field, reader in self._readers.items():
-            if len(seen := self._seen[field]) > _REMEMBERED:
+            seen = self._seen[field]
+            if len(seen) > _REMEMBERED:
                 seen.clear()
-            if new := set(columns[field]) - seen:
+            new = set(columns[field]) - seen
+            if new:
                 seen |= new
                 if not reader.see([text for value in new if (text := value.strip())]) or _has_padding(new):
                     self._to_rewrite.add(field)
@@ -162,15 +171,19 @@ class Sheet:
 
     def _canonical(self, field: str, written: dict[str, list[str]]) -> tuple[list[str], dict[int, str]]:
         """A column's cells, and by position the causes of those that fail. Each distinct value is read once."""
-        reader, cells = self._readers[field], written[field]
-        texts, strays = {}, {}
+        reader = self._readers[field]
+        cells = written[field]
+        texts = {}
+        strays = {}
         zones = (column.field for column in self._picked if column.zone_of == field)
         advice = "".join(f" If its zone is the cause, add --map {zone}= and --timezone." for zone in zones)
         for value in set(cells):
             try:
-                texts[value] = "" if (text := value.strip()).lower() in _NO_VALUE else reader.canonical(text)
+                text = value.strip()
+                texts[value] = "" if text.lower() in _NO_VALUE else reader.canonical(text)
             except Invalid as error:
-                texts[value], strays[value] = "", f"{error}{advice}"
+                texts[value] = ""
+                strays[value] = f"{error}{advice}"
         causes = {i: strays[cell] for i, cell in enumerate(cells) if cell in strays} if strays else {}
         if isinstance(reader, Numbers) and reader.has_signs:
             causes |= self._in_other_currencies(field, written)
@@ -182,7 +195,8 @@ class Sheet:
         stated = written.get("currency") or [""] * len(written[field])
         causes = {}
         for i, (cell, code) in enumerate(zip(written[field], stated, strict=True)):
-            if (sign := sign_of(cell.strip())) and not may_stand_for(sign, code.strip().upper() or usual):
+            sign = sign_of(cell.strip())
+            if sign and not may_stand_for(sign, code.strip().upper() or usual):
                 causes[i] = (
                     f"{field} is in {sign}, which is not the currency of its line. Correct one of them."
                     if code.strip()
@@ -195,7 +209,8 @@ class Sheet:
 def read_sheet(table: Table, fields: Sequence[str], picked: Picked, hints: Hints, limit: int) -> Iterator[Sheet]:
     """Reads the whole table once. Raises `Invalid` if it is damaged, or a column's format cannot be told."""
     with TemporaryFile() as file:
-        sheet = Sheet(table, fields, picked, hints, spool := Spool(file))
+        spool = Spool(file)
+        sheet = Sheet(table, fields, picked, hints, spool)
         for block in table.blocks(picked):
             sheet._add(block)
             # Parquet and XLSX store a repeated value once, so their own size says little.

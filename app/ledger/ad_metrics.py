@@ -54,7 +54,8 @@ class Place(Struct, frozen=True, kw_only=True, array_like=True, gc=False):
         if self.platform != other.platform or len({self.account_id, other.account_id} - {""}) > 1:
             return False
         for level in IN_ACCOUNT:
-            (id_1, name_1), (id_2, name_2) = self.at(level), other.at(level)
+            (id_1, name_1) = self.at(level)
+            (id_2, name_2) = other.at(level)
             # HYROS gives names in lower case.
             if (id_1 != id_2) if id_1 and id_2 else (name_1 and name_2 and name_1.casefold() != name_2.casefold()):
                 return False
@@ -111,14 +112,16 @@ _ROUNDED_ID = re.compile(r"\d(?:[.,]\d+)?[eE]\+?\d+")
 
 def figure(text: str, field: str) -> Decimal:
     """An amount or a count of a fact, to the twelve places that are stored."""
-    rounded(number := parse_number(text, field), field)
+    number = parse_number(text, field)
+    rounded(number, field)
     return round(number, 12)
 
 
 def day_of(text: str, field: str) -> date:
     """The day that an ISO date or time starts with."""
     with suppress(ValueError):
-        if FIRST_YEAR <= (day := date.fromisoformat(text[:10])).year <= LAST_YEAR:
+        day = date.fromisoformat(text[:10])
+        if FIRST_YEAR <= day.year <= LAST_YEAR:
             return day
     raise Invalid(f"{field} is not a day from {FIRST_YEAR} to {LAST_YEAR}. Export the report again, by day.")
 
@@ -131,10 +134,12 @@ def platform_of(name: str) -> str:
 
 def id_of(text: str) -> str:
     """An id to join on. A spreadsheet turns many into one 1.20253E+17, which is then no id at all."""
-    return "" if _ROUNDED_ID.fullmatch(text := text.strip()) else text
+    text = text.strip()
+    return "" if _ROUNDED_ID.fullmatch(text) else text
 
 
 def account_of(text: str) -> str:
     """One spelling for act_123 and 123, and for 123-456-7890 and 1234567890."""
     bare = id_of(text).removeprefix("act_")
-    return digits if (digits := bare.replace("-", "")).isdecimal() else bare
+    digits = bare.replace("-", "")
+    return digits if digits.isdecimal() else bare

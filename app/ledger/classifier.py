@@ -92,7 +92,8 @@ def _joins(row: Row, verdict: Verdict) -> bool:
 
 
 def _by_the_clock(timeline: list[Moment], explicit: list[Moment]) -> Iterator[Entry]:
-    if doubtful := set(ambiguous(timeline)):
+    doubtful = set(ambiguous(timeline))
+    if doubtful:
         yield from ((row, _verdict(Class.UNKNOWN, Method.AMBIGUOUS_CHRONOLOGY)) for *_, row in doubtful)
         timeline = [one for one in timeline if one not in doubtful]
 
@@ -110,7 +111,8 @@ def _window(first: Moment, others: list[Moment]) -> Iterator[Entry]:
     alike: dict[tuple[Class | None, bool, Trust | None], Verdict] = {}
     for at, _, _, _, _, row in others:
         kind = row.explicit_class, at > start, row.transaction_timestamp_trust
-        if not (verdict := alike.get(kind)):
+        verdict = alike.get(kind)
+        if not verdict:
             verdict = alike[kind] = _in_window(row, Class.UPSELL if at > start else Class.INITIAL_COMPONENT, opener)
         if verdict.transaction_class == "upsell":
             verdict = replace(verdict, upsell_sequence=(upsells := upsells + 1))

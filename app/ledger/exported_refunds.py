@@ -75,7 +75,8 @@ def without_repeated_refunds(rows: list[Row]) -> list[Row]:
 
 def _unlisted(figure: Row, others: list[Row]) -> Decimal:
     """An export does not say when it was taken: only that it was before its import."""
-    imported_at, rest = figure.received_at, figure.order_total or ZERO
+    imported_at = figure.received_at
+    rest = figure.order_total or ZERO
     if any(_lists_refunds_after(row, imported_at) for row in others):
         return ZERO
     refunds = by_record(row for row in others if row.is_refund and row.status is Status.PAID).values()
@@ -87,7 +88,8 @@ def _unlisted(figure: Row, others: list[Row]) -> Decimal:
         if rows[0].currency != figure.currency:
             # It may be all of the rest, and there is no rate to tell by.
             return ZERO
-        if (cash := -sum(row.net_value for row in rows)) > rest:
+        cash = -sum(row.net_value for row in rows)
+        if cash > rest:
             # It does not fit in the figure, so it came after the export, as did those that follow.
             break
         rest -= cash

@@ -39,7 +39,8 @@ class Identity(NamedTuple):
 def identify(key: bytes, customer_id: str | None = None, email: str | None = None) -> Identity:
     """The customer id where there is one, else the email."""
     email_sha = _digest(key, "email", (email or "").lower())
-    if id_sha := _digest(key, "customer_id", _whole_number(customer_id or "")):
+    id_sha = _digest(key, "customer_id", _whole_number(customer_id or ""))
+    if id_sha:
         return Identity(id_sha, "customer_id", email_sha)
     return Identity(email_sha, "email", email_sha) if email_sha else Identity()
 
@@ -61,7 +62,8 @@ def one_name_each(merges: Iterable[tuple[str, str]]) -> dict[str, str]:
     for name in sorted(tied):
         waiting = [name]
         while waiting:
-            if (one := waiting.pop()) not in names:
+            one = waiting.pop()
+            if one not in names:
                 names[one] = name
                 waiting += tied[one]
     return names

@@ -50,7 +50,9 @@ def compare_with_stored(
     lacked = grouped(
         (key[0], rows[0]) for key, rows in records.items() if key not in held and _may_be_absent(rows, same_file)
     )
-    aligned, older, undisputed = [], set(), {}
+    aligned = []
+    older = set()
+    undisputed = {}
     for position, state in enumerate(states):
         head = state[0]
         record = records.get((head.order_id, head.record_id))

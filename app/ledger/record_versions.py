@@ -88,7 +88,8 @@ def merge(stored: Iterable[Row], states: Iterable[State]) -> list[Row]:
 
     for state in states:
         record = state[0].order_id, state[0].record_id
-        if (standing := records.setdefault(record, state)) is not state:
+        standing = records.setdefault(record, state)
+        if standing is not state:
             won, lost = (state, standing) if supersedes(state[0], standing[0]) else (standing, state)
             records[record] = _with_subscription(_with_campaign(won, lost), lost)
             # Even rows that were never stored: a stalled writer that saw only their state may yet insert them.
@@ -103,7 +104,8 @@ def merge(stored: Iterable[Row], states: Iterable[State]) -> list[Row]:
 
 
 def _without_deleted_orders(rows: list[Row]) -> list[Row]:
-    if deleted := {row.order_id: row for row in rows if row.removed and row.record_id == WHOLE_ORDER}:
+    deleted = {row.order_id: row for row in rows if row.removed and row.record_id == WHOLE_ORDER}
+    if deleted:
         return [removed_by(row, deleted[row.order_id]) if row.order_id in deleted else row for row in rows]
     return rows
 

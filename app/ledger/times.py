@@ -8,7 +8,8 @@ from app.errors import Invalid
 from app.ledger.models import Trust
 
 # Late enough to refuse the placeholders 0001, 1900 and 1970; early enough for ClickHouse's Date.
-FIRST_YEAR, LAST_YEAR = 1980, 2099
+FIRST_YEAR = 1980
+LAST_YEAR = 2099
 # Python would read 10.30 as 0.3 seconds past ten.
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d(?:$|[Tt ](?!\d\d(?::?\d\d)?[.,]))", re.ASCII)
 _NOON = time(12)
@@ -41,7 +42,8 @@ def is_iso(text: str) -> bool:
 
 
 def _as_written(text: str, field: str) -> date:
-    if written := _iso(text):
+    written = _iso(text)
+    if written:
         return written
     raise Invalid(f"{field} is not a time. Write it year first, like 2026-03-02 11:30:00 or 2026-03-02T16:30:00Z.")
 

@@ -35,7 +35,8 @@ def windows(timeline: list[Moment], explicit: list[Moment]) -> Iterator[tuple[Mo
     first = 0
     while first < len(timeline):
         opener = timeline[first]
-        start, end = opener[0], opener[0] + WINDOW
+        start = opener[0]
+        end = opener[0] + WINDOW
         past = bisect_right(timeline, end, lo=first, key=_time)
         others = timeline[first + 1 : past]
         yield opener, sorted(others + _between(explicit, start, end)) if explicit else others

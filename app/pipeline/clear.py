@@ -25,7 +25,8 @@ def clear_steps(writer: Writer, job: Job, leases: Leases) -> Generator[Job, None
 
 
 def _clear(writer: Writer) -> None:
-    store, address = writer.store, writer.address
+    store = writer.store
+    address = writer.address
     writer.lease.check()
     # A pull that went on would record as stored the days that it had read before.
     for job in store.jobs.open(address):

@@ -70,5 +70,6 @@ def run(store: Store, lease: Lease, job: Job, steps: Steps) -> Generator[Job, No
 
 
 def advanced(job: Job, done: int, tally: Tally) -> Job:
-    written, rejected = job.rows_written + tally.written, job.rows_rejected + tally.rejected
+    written = job.rows_written + tally.written
+    rejected = job.rows_rejected + tally.rejected
     return replace(job, done=done, rows_written=written, rows_rejected=rejected)

@@ -39,8 +39,10 @@ def _chunks(orders: list[tuple[str, int]]) -> Iterator[list[str]]:
     size = 0
     for order_id, rows in orders:
         chunk.append(order_id)
-        if (size := size + rows) >= _CHUNK_ROWS:
+        size = size + rows
+        if size >= _CHUNK_ROWS:
             yield chunk
-            chunk, size = [], 0
+            chunk = []
+            size = 0
     if chunk:
         yield chunk

@@ -40,7 +40,8 @@ def holdings(store: Store, address: Address) -> Holdings:
         GROUP BY currency ORDER BY currency
     """
     found = store.db.select(tuple[str, int, Decimal], sql, **asdict(address))
-    rows, failures = sum(rows for _, rows, _ in found), count_failures(store.db).get(address, 0)
+    rows = sum(rows for _, rows, _ in found)
+    failures = count_failures(store.db).get(address, 0)
     sql = " UNION DISTINCT ".join(f"SELECT DISTINCT day FROM {table} WHERE {OF_CONNECTOR}" for table in _BY_DAY)
     days = len(store.db.column(date, sql, **asdict(address)))
     figures = f", figures for {counted(days, 'day')}" if days else ""

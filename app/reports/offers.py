@@ -105,7 +105,8 @@ def _rows(counts: Sequence[OfferCounts], key: Sequence[str]) -> list[OfferRow]:
 
 def _conversion(counts: Sequence[OfferCounts]) -> dict[str, float | str]:
     """In place of a figure, text says why there is none."""
-    views, accepted = sum(one.views for one in counts), sum(one.accepted for one in counts)
+    views = sum(one.views for one in counts)
+    accepted = sum(one.accepted for one in counts)
     figures: dict[str, float | str] = {
         "offer_views": views,
         "accepted_offers": accepted,
@@ -126,7 +127,8 @@ def _take_rate(db: Database, scope: Scope, days: Sequence[date]) -> float | str:
 
 
 def _gaps(held: Mapping[str, Collection[date]], scope: Scope, covered: Covered) -> Iterator[str]:
-    first, last = scope.start or covered.first, scope.end or covered.last
+    first = scope.start or covered.first
+    last = scope.end or covered.last
     span = (last - first).days + 1
     for name, days in held.items():
         if len(days) < span:

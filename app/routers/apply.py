@@ -41,7 +41,8 @@ def apply_listing(service: TheService, body: Application) -> Applied:
     applied = apply(service.store, clients, dry_run=body.dry_run)
     for change in () if body.dry_run else applied.changes:
         if change.connector:
-            service.intake.forget(address := Address(change.client, change.connector))
+            address = Address(change.client, change.connector)
+            service.intake.forget(address)
             if service.store.jobs.open(address):
                 service.wake(address)
     return applied

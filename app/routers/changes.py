@@ -23,8 +23,10 @@ class ChangesQuery(RowFilters, ClientsQuery, Paging):
 @router.get("/changes")
 def list_changes(service: TheService, owner: TheClient, query: Annotated[ChangesQuery, Query()]) -> Changes:
     """The rows added, changed and removed, which add up to the difference between the lifecycle report then and now."""
-    store, since = service.store, moment_of(query.since, owner)
-    scope, health = scope_of(store, owner, query), health_of(store, [owner])[owner.name]
+    store = service.store
+    since = moment_of(query.since, owner)
+    scope = scope_of(store, owner, query)
+    health = health_of(store, [owner])[owner.name]
     position = from_cursor(query.cursor, Position) if query.cursor else None
     found = changes(store.db, scope, health, since, query, query.refund_basis, position, query.limit)
     found.next_cursor = to_cursor(found.next_position) if found.next_position else None

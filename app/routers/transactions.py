@@ -30,7 +30,8 @@ class TransactionQuery(FigureFilters, Paging):
 )
 def list_transactions(service: TheService, owner: TheClient, query: Annotated[TransactionQuery, Query()]) -> Any:
     """Rows by connector, order and transaction, excluded ones included."""
-    db, scope = service.store.db, scope_of(service.store, owner, query)
+    db = service.store.db
+    scope = scope_of(service.store, owner, query)
     if query.format in _EXPORTS:
         encode, media_type = _EXPORTS[query.format]
         pages = report.pages(db, scope, filtered(scope, query))

@@ -54,7 +54,8 @@ def _timeline(timeline: Timeline, zone: ZoneInfo) -> Iterator[Line]:
     """A row that falls within a window's hours without being in it, such as a refund, gets a broken margin."""
     rows = timeline.rows
     for window in timeline.windows:
-        start, end = window.started_at, window.ends_at
+        start = window.started_at
+        end = window.ends_at
         places = [i for i, row in enumerate(rows) if row.transaction_at and start <= row.transaction_at <= end]
         for row in rows[: places[0]]:
             yield from _row(row, " ", zone)

@@ -53,7 +53,8 @@ def _command(route: str, show: Callable[[Json], None], description: str) -> Call
         else:
             show(report)
 
-    command.__name__, command.__doc__ = route, description
+    command.__name__ = route
+    command.__doc__ = description
     return command
 
 

@@ -64,7 +64,8 @@ def brand(now: datetime, secret: str) -> Brand:
 
 def _shopify_events(now: datetime, media: Media) -> Iterator[tuple[str, Json]]:
     """Each topic and body. The same on every run, but for the dates."""
-    chance, ids = Random(7), count(1001)
+    chance = Random(7)
+    ids = count(1001)
 
     def order(email: str | None, at: datetime, products: list[Product], **changes: Any) -> Json:
         number = next(ids)
@@ -108,7 +109,8 @@ def _shopify_events(now: datetime, media: Media) -> Iterator[tuple[str, Json]]:
                 orders.append(order(email, at + timedelta(minutes=len(orders)), [offer]))
         yield from (("orders/create", body) for body in orders)
 
-        fate, later = chance.random(), soon_after(chance, at, now).isoformat()
+        fate = chance.random()
+        later = soon_after(chance, at, now).isoformat()
         disputed = chance.choice(orders)
         if fate < 0.06:
             yield "refunds/create", _refund(next(ids), orders[-1], later)

@@ -33,10 +33,13 @@ _ADS = [
 
 
 def brand(now: datetime, secret: str) -> Brand:
-    chance, media, secret = Random(5), Media(_ADS, now, _ZONE), secret[:16].upper()
+    chance = Random(5)
+    media = Media(_ADS, now, _ZONE)
+    secret = secret[:16].upper()
     webhooks: list[Webhook] = []
     for buyer in range(_BUYERS):
-        at, email = some_time(chance, now), f"hiker{buyer}@example.com"
+        at = some_time(chance, now)
+        email = f"hiker{buyer}@example.com"
         sells = _guide if chance.random() < 0.6 else _gear
         webhooks += sells(chance, secret, f"R{buyer:05}", email, at, now)
         if chance.random() < 0.8:
@@ -77,7 +80,8 @@ def _guide(chance: Random, secret: str, receipt: str, email: str, at: datetime, 
         yield _tracked(secret, f"{receipt}U", email, at + timedelta(minutes=2), _MAPS)
     if chance.random() < 0.25:
         yield notify("SALE", f"{receipt}C", at + timedelta(minutes=3), _CLUB, "UPSELL")
-        if (renewed := at + timedelta(days=30)) < now:
+        renewed = at + timedelta(days=30)
+        if renewed < now:
             yield notify("BILL", f"{receipt}C-B002", renewed, _CLUB, "STANDARD")
     if chance.random() < 0.08:
         yield notify("RFND", receipt, soon_after(chance, at, now), _GUIDE)
@@ -112,7 +116,8 @@ def _gear(chance: Random, secret: str, order_id: str, email: str, at: datetime, 
 
 
 def _encrypted(secret: str, notification: Json) -> bytes:
-    iv, padder = os.urandom(16), PKCS7(algorithms.AES.block_size).padder()
+    iv = os.urandom(16)
+    padder = PKCS7(algorithms.AES.block_size).padder()
     key = hashlib.sha1(secret.encode()).hexdigest()[:32].encode()
     encryptor = Cipher(algorithms.AES(key), modes.CBC(iv)).encryptor()
     sealed = encryptor.update(padder.update(json.dumps(notification).encode()) + padder.finalize())
@@ -128,6 +133,7 @@ def _tracked(secret: str, order_id: str, email: str, at: datetime, product: Prod
         "lead": {"email": email},
         "product": {"name": product.title, "tag": f"${product.sku}", "quantity": 1, "price": price},
     }
-    body, sent = json.dumps({"type": "sale.attributed", "body": sale}).encode(), int(time.time())
+    body = json.dumps({"type": "sale.attributed", "body": sale}).encode()
+    sent = int(time.time())
     signature = hmac.digest(secret.encode(), f"{sent}.".encode() + body, "sha256").hex()
     return Webhook("hyros", body, {"X-Hyros-Signature": f"t={sent},v1={signature}"})

@@ -79,7 +79,8 @@ def snapshots_of(sheet: Sheet, entries: Sequence[Entry], own_account: str) -> It
 def is_sum(total: Fact, parts: Sequence[Fact]) -> bool:
     """Whether a line holds the money of some others, each of which may have been rounded."""
     slack = smallest_unit(total.currency or "USD") * len(parts) / 2
-    spend, revenue = sum(part.spend for part in parts), sum(part.revenue or ZERO for part in parts)
+    spend = sum(part.spend for part in parts)
+    revenue = sum(part.revenue or ZERO for part in parts)
     return bool(parts) and abs(total.spend - spend) <= slack and abs((total.revenue or ZERO) - revenue) <= slack
 
 
@@ -109,7 +110,8 @@ def _without_total(entries: Sequence[Entry]) -> Sequence[Entry]:
 
 
 def _currency_in_header(sheet: Sheet) -> str:
-    sign = sign_in_header((header := sheet.mapping["spend"]).upper())
+    header = sheet.mapping["spend"]
+    sign = sign_in_header(header.upper())
     if len(sign) == 1 and "currency" not in sheet.mapping and not may_stand_for(sign, sheet.currency):
         raise Invalid(f"The column {header!r} would be read as {sheet.currency}. Name its currency with --currency.")
     return sign if sign.isalpha() else ""

@@ -49,7 +49,8 @@ def whole_days(
             raise Incomplete(f"{vendor} listed a day that was not asked for.")
         try:
             fact = fact_in(row)
-            if not (its_id := fact.place.at(level)[0]):
+            its_id = fact.place.at(level)[0]
+            if not its_id:
                 raise Invalid(f"A row names no {level}.")
         except Invalid as error:
             causes.setdefault(day, str(error))

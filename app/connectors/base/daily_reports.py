@@ -17,7 +17,8 @@ def added_up(facts: Iterable[tuple[date, Fact]], level: Level, model: str = "", 
     """One snapshot for each account and day. Facts that a breakdown has split, as by age or device, become one."""
     days: dict[tuple[str, date], dict[tuple[Place, str, bool], Fact]] = {}
     for day, fact in facts:
-        found, key = days.setdefault((fact.place.account_id, day), {}), (fact.place, fact.currency, fact.is_paid)
+        found = days.setdefault((fact.place.account_id, day), {})
+        key = (fact.place, fact.currency, fact.is_paid)
         found[key] = _sum(found[key], fact) if key in found else fact
     for (account, day), found in days.items():
         yield Snapshot(account=account, level=level, day=day, model=model, mode=mode, facts=tuple(found.values()))

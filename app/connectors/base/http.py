@@ -29,7 +29,8 @@ class VendorError(Problem):
 
     def __init__(self, cause: str, remedy: str) -> None:
         super().__init__(f"{cause} {remedy}")
-        self.cause, self.remedy = cause, remedy
+        self.cause = cause
+        self.remedy = remedy
 
 
 class Refused(VendorError):
@@ -92,7 +93,8 @@ class Http:
                 return understand(self._send(method, path, request))
             except Busy as busy:
                 pause = FIRST_PAUSE * 2**attempt if busy.seconds is None else busy.seconds
-                if (attempt := attempt + 1) == ATTEMPTS or busy.is_long:
+                attempt = attempt + 1
+                if attempt == ATTEMPTS or busy.is_long:
                     raise
             self.wait(pause)
 

@@ -50,7 +50,8 @@ def marked_reversals(sale: Row, charged: Decimal, chargeback: Mark, refund: Mark
     """The reversals of a sale that the vendor only marks. They never exceed it, and the chargeback counts first."""
     found = []
     for kind, (amount, when) in (("chargeback", chargeback), ("refund", refund)):
-        if taken := min(abs(amount), charged):
+        taken = min(abs(amount), charged)
+        if taken:
             charged -= taken
             found.append(
                 msgspec.structs.replace(

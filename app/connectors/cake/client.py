@@ -29,7 +29,8 @@ class Page(NamedTuple):
 
 def page_of(reply: httpx.Response) -> Page:
     body = _body(reply)
-    if not _COUNT.fullmatch(count := text_at(body, "row_count")):
+    count = text_at(body, "row_count")
+    if not _COUNT.fullmatch(count):
         raise Busy("CAKE's reply had no row_count.")
     listed = body.get("event_conversions")
     if not isinstance(listed, list):
@@ -40,7 +41,8 @@ def page_of(reply: httpx.Response) -> Page:
 
 def currencies_of(reply: httpx.Response) -> dict[str, str]:
     """Codes by id."""
-    if not isinstance(listed := _body(reply).get("currencies"), list):
+    listed = _body(reply).get("currencies")
+    if not isinstance(listed, list):
         raise Busy("CAKE's reply was not a list of currencies.")
     return {name: text_at(one, "currency_abbr") for one in listed if (name := text_at(one, "currency_id"))}
 
@@ -101,10 +103,12 @@ def _read(ask: Ask, size: int) -> Generator[Conversion, None, bool]:
 
 def _key(conversion: Conversion) -> str:
     # A micro event may have the id of a conversion.
-    return f"{name} {text_at(conversion, DATE)}" if (name := id_of(conversion)) else repr(conversion)
+    name = id_of(conversion)
+    return f"{name} {text_at(conversion, DATE)}" if name else repr(conversion)
 
 
-_SECOND, _DAY = timedelta(seconds=1), timedelta(days=1)
+_SECOND = timedelta(seconds=1)
+_DAY = timedelta(days=1)
 
 MARGIN = _DAY
 """How far the instance's clock may be from the connector's zone without a conversion being missed."""
@@ -152,7 +156,8 @@ class CakeApi:
     def created(self, source: Source, days: Days) -> Iterator[Outcome]:
         listed = self._within(source, _around(days.first + n * _DAY for n in range(len(days))), set())
         for conversion in listed:
-            if (at := wall_time(source, conversion)) is None or days.first <= at.date() <= days.last:
+            at = wall_time(source, conversion)
+            if at is None or days.first <= at.date() <= days.last:
                 yield from self._outcomes(source, conversion)
 
     def changed(self, source: Source, since: datetime, until: datetime) -> Iterator[Outcome]:
@@ -168,12 +173,16 @@ class CakeApi:
     def _search(self, source: Source, missing: set[str]) -> Iterator[Conversion]:
         """There is no look-up by id."""
         for look_back in LOOK_BACKS:
-            since, newest, found = source.received_at - look_back, "", set()
+            since = source.received_at - look_back
+            newest = ""
+            found = set()
             for change in self._changes(source, since, with_new=True):
-                if (name := id_of(change)) in missing:
+                name = id_of(change)
+                if name in missing:
                     found.add(name)
                     yield change
-                if (at := wall_time(source, change)) and at.date() >= _first_day(source, since):
+                at = wall_time(source, change)
+                if at and at.date() >= _first_day(source, since):
                     newest = max(newest, name, key=_rank)
             # An id beyond the newest is from a postback that outran the report. Looking further back is in vain.
             missing = {name for name in missing - found if not newest or _rank(name) < _rank(newest)}
@@ -184,13 +193,15 @@ class CakeApi:
         """Those of the changes that the conversions report has, as it has them."""
         wanted: set[tuple[str, datetime]] = set()
         for change in changes:
-            name, at = id_of(change), wall_time(source, change)
+            name = id_of(change)
+            at = wall_time(source, change)
             if name and at:
                 wanted.add((name, at))
             else:
                 cause = f"CAKE listed a change without a usable {ID} or {DATE}. Ask its support why."
                 yield Rejected(cause, order_id=name, record_id=name)
-        names, seen = {name for name, _ in wanted}, set[str]()
+        names = {name for name, _ in wanted}
+        seen = set[str]()
 
         def windows() -> Iterator[Window]:
             yield from _spanning(at for _, at in wanted)
@@ -206,9 +217,11 @@ class CakeApi:
         for start, end in windows:
             dates = {"start_date": f"{start:%m/%d/%Y %H:%M:%S}", "end_date": f"{end:%m/%d/%Y %H:%M:%S}"}
             for conversion in self._report("EventConversions", _CONVERSIONS | dates):
-                if (at := wall_time(source, conversion)) and not start - MARGIN <= at <= end + MARGIN:
+                at = wall_time(source, conversion)
+                if at and not start - MARGIN <= at <= end + MARGIN:
                     raise Incomplete("CAKE listed conversions of other days than those asked for.")
-                if not (name := id_of(conversion)) or name not in seen:
+                name = id_of(conversion)
+                if not name or name not in seen:
                     seen.add(name)
                     yield conversion
 

@@ -18,7 +18,8 @@ from app.ledger.money import ZERO, parse_amount, parse_currency
 from app.ledger.record_versions import State
 from app.ledger.times import in_utc, parse_time
 
-ID, DATE = "event_conversion_id", "event_conversion_date"
+ID = "event_conversion_id"
+DATE = "event_conversion_date"
 
 Conversion = dict[str, Any]
 
@@ -29,7 +30,8 @@ _FLAGS = {"true": True, "false": False, "": False}
 
 
 def flag(conversion: Conversion, name: str) -> bool:
-    if (meaning := _FLAGS.get(str(conversion.get(name) or "").lower())) is None:
+    meaning = _FLAGS.get(str(conversion.get(name) or "").lower())
+    if meaning is None:
         raise Invalid(f"{name} is neither true nor false. Ask CAKE's support what it means.")
     return meaning
 
@@ -41,8 +43,10 @@ def id_of(conversion: Conversion) -> str:
 
 
 def moment(source: Source, conversion: Conversion, *path: str) -> tuple[datetime, Trust]:
-    text, field = text_at(conversion, *path), path[-1]
-    if epoch := _MILLISECONDS.fullmatch(text):
+    text = text_at(conversion, *path)
+    field = path[-1]
+    epoch = _MILLISECONDS.fullmatch(text)
+    if epoch:
         return in_utc(_EPOCH + timedelta(milliseconds=int(epoch[1])), source.zone, field), Trust.EXACT
     return parse_time(text, field, source.zone, source.client.zone)
 
@@ -67,10 +71,12 @@ class CakeOptions(Options):
 
 
 def outcomes_of(source: Source, conversion: Conversion, worth: Amount, currencies: Mapping[str, str]) -> list[Outcome]:
-    if not (name := id_of(conversion)):
+    name = id_of(conversion)
+    if not name:
         return [Rejected(f"CAKE listed a conversion without a usable {ID}. Ask its support why.")]
     try:
-        sale, amount = _unvalued_sale(source, conversion), _amount(conversion, worth)
+        sale = _unvalued_sale(source, conversion)
+        amount = _amount(conversion, worth)
         is_returned = flag(conversion, "returned") or _disposition(conversion) == "returned"
         # An excluded or returned conversion nets to nothing, whatever its amount.
         if sale.status is Status.PAID and not is_returned and (cause := _why_worthless(amount, worth)):
@@ -92,7 +98,8 @@ def _state(source: Source, conversion: Conversion, sale: Row, is_returned: bool)
 
 
 def _unvalued_sale(source: Source, conversion: Conversion) -> Row:
-    name, (at, trust) = id_of(conversion), moment(source, conversion, DATE)
+    name = id_of(conversion)
+    (at, trust) = moment(source, conversion, DATE)
     return replace(
         rows.blank(source, name, name),
         order_name=rows.text(text_at(conversion, "transaction_id")),
@@ -139,7 +146,8 @@ def _why_worthless(amount: Decimal | None, worth: Amount) -> str | None:
 
 
 def _currency(conversion: Conversion, worth: Amount, currencies: Mapping[str, str]) -> str:
-    if not (code := currencies.get(text_at(conversion, worth, "currency_id"))):
+    code = currencies.get(text_at(conversion, worth, "currency_id"))
+    if not code:
         raise Invalid(f"The currency_id of {worth} is not among CAKE's currencies. Check them in CAKE, and retry.")
     return parse_currency(code)
 

@@ -41,7 +41,8 @@ def message_of(reply: httpx.Response, shape: type[T], endpoint: str) -> T | None
             return msgspec.json.decode(envelope.message, type=shape, strict=False)
         message = msgspec.json.decode(envelope.message)
     except UNDECODABLE:
-        envelope, message = Envelope(""), None
+        envelope = Envelope("")
+        message = None
 
     error = message.lower() if envelope.result == "ERROR" and isinstance(message, str) else ""
     if reply.is_success and _NO_ROWS.search(error.strip()) and not _BAD_LOGIN.search(error):
@@ -130,7 +131,8 @@ class TransactionsApi:
                         yield outcome
                 if len(seen) == before:
                     break
-            counted, first = max(counted, *totals), None
+            counted = max(counted, *totals)
+            first = None
             # When a row leaves a page already read, another is skipped, and yet the lower count agrees.
             if len(seen) == totals[-1] and totals == sorted(totals) and (seen or not counted):
                 return len(seen)
@@ -138,7 +140,8 @@ class TransactionsApi:
 
     def _pages(self, query: Query, first: Page | None) -> Iterator[Page]:
         """Goes by the rows that came, since the page size that a reply states may be null."""
-        page, listed = first or self._page(query, 1), 0
+        page = first or self._page(query, 1)
+        listed = 0
         # The vendor prepares the next page while this one is read.
         with ThreadPoolExecutor(1) as pool:
             for number in count(2):

@@ -41,7 +41,8 @@ def _read(source: Source, http: Http, days: Days) -> Iterator[DayReport]:
     form = dated({**login_of(source.connector), "reportType": "date", "dateRangeType": "txnDate"}, days)
     understand = partial(message_of, shape=list[Raw], endpoint="transactions/summary")
     # A broken reply can look like an empty one, so that replaces nothing.
-    if not (lines := http.post("/transactions/summary/", understand, data=form)):
+    lines = http.post("/transactions/summary/", understand, data=form)
+    if not lines:
         return
     try:
         found = dict(map(_line, lines))
@@ -54,7 +55,8 @@ def _read(source: Source, http: Http, days: Days) -> Iterator[DayReport]:
 
 
 def _line(raw: Raw) -> tuple[date, dict[str, Decimal]]:
-    line, amounts = _LINE.decode(raw), {}
+    line = _LINE.decode(raw)
+    amounts = {}
     for name, field in _FIELDS.items():
         if line.get(field) not in (None, ""):
             amount = parse_amount(_THOUSANDS.sub("", str(line[field])), field)

@@ -73,7 +73,8 @@ def _whole(source: Source, txn: Transaction, item: Item) -> Row:
     # A refund repeats its sale's order type and cycle, so its own type decides first.
     is_refund = txn.txn_type in ("REFUND", "VOID")
     parent = _id(txn.parent_txn_id) if is_refund else ""
-    status, zone = _status(txn), source.zone
+    status = _status(txn)
+    zone = source.zone
     at = listed_at = trust = None
     if txn.date_created:
         at, trust = parse_time(txn.date_created, "dateCreated", zone, source.client.zone)
@@ -195,7 +196,8 @@ def _chargeback(source: Source, txn: Transaction, total: Decimal) -> rows.Mark:
     amount = _number(txn.chargeback_amount, "chargebackAmount")
     when = {}
     # It is entered as a date, and comes back as that day's midnight.
-    if (day := (txn.chargeback_date or "").removesuffix(" 00:00:00")) not in ("", "0000-00-00"):
+    day = (txn.chargeback_date or "").removesuffix(" 00:00:00")
+    if day not in ("", "0000-00-00"):
         at, trust = parse_time(day, "chargebackDate", source.zone, source.client.zone)
         when = rows.timed(at, "chargebackDate", trust)
     return total if amount is None else amount, when

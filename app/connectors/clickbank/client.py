@@ -83,7 +83,8 @@ _SEARCH_DAYS = 50
 _MOST_ARRIVALS = 10_000
 """How far a listing may outgrow its count while it is read."""
 # The zone of the date filters is not published, so they are set to cover every zone.
-_WESTMOST, _EASTMOST = timedelta(hours=-12), timedelta(hours=14)
+_WESTMOST = timedelta(hours=-12)
+_EASTMOST = timedelta(hours=14)
 _STRAY = timedelta(days=3)
 _TWIN = f"ClickBank lists two transactions that have this receipt and nothing to tell them apart. One counts. {REMEDY}"
 
@@ -99,7 +100,8 @@ class OrdersApi:
     def created(self, source: Source, days: Days) -> Iterator[Outcome]:
         start, end = days.bounds(source.zone)
         # A sale notified just before midnight may be listed just after it, and must not be taken for deleted.
-        start, end = start - SKEW, end + SKEW
+        start = start - SKEW
+        end = end + SKEW
         listed = self._between(source, start, end)
         return _outcomes(source, (txn for at, txn in listed if at is None or start <= at < end))
 
@@ -114,7 +116,8 @@ class OrdersApi:
     def reread(self, source: Source, receipts: Sequence[str]) -> Iterator[Outcome]:
         withheld = set()
         for receipt in filter(None, receipts):
-            if (found := self._get(quote(receipt, safe=""), receipt_of)) is None:
+            found = self._get(quote(receipt, safe=""), receipt_of)
+            if found is None:
                 withheld.add(receipt)
             yield from _outcomes(source, found or ())
         # No filter takes a receipt, so the history is searched for these.
@@ -142,7 +145,8 @@ class OrdersApi:
         counted = self._get("count", count_of, dates)
         seen: set[tuple[int, int]] = set()
         for number in count(1):
-            page, before = self._get("list", page_of, dates, Page=str(number)), len(seen)
+            page = self._get("list", page_of, dates, Page=str(number))
+            before = len(seen)
             # A row on two pages was pushed along by a new one. Twice on one page, it is two rows.
             copies: Counter[int] = Counter()
             for txn in page.transactions:

@@ -40,7 +40,8 @@ def decrypt(secrets: Secrets, body: bytes) -> bytes:
 
 
 def read(source: Source, headers: Headers, body: bytes) -> Iterator[Outcome]:
-    if outcome := outcome_of(source, load_json(body)):
+    outcome = outcome_of(source, load_json(body))
+    if outcome:
         yield outcome
 
 

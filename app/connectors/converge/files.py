@@ -43,10 +43,12 @@ def _pushed(source: Source, item: object, number: int) -> Iterator[Outcome]:
         yield merge_outcome(source, _fields(item, MERGE), number)
         return
     event = _fields(item, EVENT)
-    if not (name := event["event_name"] or (ORDER if CONVERSION in item else "")):
+    name = event["event_name"] or (ORDER if CONVERSION in item else "")
+    if not name:
         raise Invalid("The event has no event_name, so it cannot be told from a checkout. Send it with one.")
     if name in KEPT:
-        if (style := date_parts.count_style(event["timestamp"])) == date_parts.UNIX:
+        style = date_parts.count_style(event["timestamp"])
+        if style == date_parts.UNIX:
             event["timestamp"] = date_parts.counted(event["timestamp"], style).isoformat()
         yield event_outcome(source, name, event, number, source.client.currency)
 

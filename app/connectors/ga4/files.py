@@ -32,7 +32,8 @@ def _read(source: Source, sheet: Sheet) -> Iterator[Outcome]:
         except Invalid as error:
             yield Rejected(str(error), line.number)
             continue
-        if outcome := read_event(source, fields, line.number):
+        outcome = read_event(source, fields, line.number)
+        if outcome:
             yield outcome
 
 

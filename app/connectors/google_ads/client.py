@@ -89,7 +89,8 @@ def rows_in(reply: httpx.Response) -> list[Raw]:
 
 def _meaning(error: _Error) -> VendorError:
     names = [name for detail in error.details for reason in detail.errors for name in reason.error_code.values()]
-    if known := next((name for name in names if name in _REFUSALS), None):
+    known = next((name for name in names if name in _REFUSALS), None)
+    if known:
         return Refused(*_REFUSALS[known])
     if "REQUESTED_DATE_GRANULARITY_NOT_SUPPORTED" in names:
         return VendorError("Google keeps daily figures for only 37 months.", "Pull from a later day.")
@@ -98,6 +99,7 @@ def _meaning(error: _Error) -> VendorError:
     if httpx.codes.is_server_error(error.code):
         return Busy(f"Google broke off its answer (code {error.code}).")
     cause = f"Google did not accept the request ({names[0] if names else f'HTTP {error.code}'})."
-    if remedy := _STATUS_REMEDIES.get(error.code):
+    remedy = _STATUS_REMEDIES.get(error.code)
+    if remedy:
         return Refused(cause, remedy)
     return VendorError(cause, f"Check customer_id. {_BAD_VERSION}")

@@ -57,7 +57,8 @@ def _only_day(titles: Sequence[str]) -> date:
     """The range is the last title. An earlier one is the user's own name for the report, which proves nothing."""
     if titles and (found := _RANGE.fullmatch(" ".join(titles[-1].split()))):
         with suppress(ValueError, OverflowError):
-            if len(days := {day_in_words(text) for text in found.groups() if text}) == 1:
+            days = {day_in_words(text) for text in found.groups() if text}
+            if len(days) == 1:
                 return day_of(days.pop().isoformat(), "The title's date")
     raise Invalid(
         "The report holds a period's totals, with no days. In Google Ads, choose Download, More options, and the "
@@ -83,7 +84,8 @@ def _refuse_translated_totals(entries: Iterable[Entry]) -> None:
     days: dict[date | Invalid, list[Fact]] = {}
     sums: dict[date | Invalid, Decimal] = {}
     for entry in (entry for entry in entries if entry.fact.spend):
-        above, spent = days.setdefault(entry.day, []), sums.get(entry.day, ZERO)
+        above = days.setdefault(entry.day, [])
+        spent = sums.get(entry.day, ZERO)
         # Few lines hold half of all above them, so the day is seldom added up again.
         is_large = len(above) > 1 and 2 * entry.fact.spend > spent
         if is_large and _COLON.search(_label(entry)) and is_sum(entry.fact, above):

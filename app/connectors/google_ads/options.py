@@ -16,7 +16,8 @@ _GRANT = ("client_id", "client_secret", "refresh_token")
 _CUSTOMERS = ("customer_id", "login_customer_id")
 NAMES = frozenset({*_GRANT, *_CUSTOMERS, "developer_token"})
 NEEDS = "client_id, client_secret, refresh_token and customer_id"
-_TOKEN_ORIGIN, _TOKEN_PATH = "https://accounts.google.com", "/o/oauth2/token"
+_TOKEN_ORIGIN = "https://accounts.google.com"
+_TOKEN_PATH = "/o/oauth2/token"
 
 
 class GoogleOptions(Options):

@@ -96,7 +96,8 @@ class Account:
     @lazy
     def currency(self) -> str | None:
         """The one that its reports are in, if it says."""
-        if isinstance(settings := self._user.true_tracking_data, dict):
+        settings = self._user.true_tracking_data
+        if isinstance(settings, dict):
             with suppress(Invalid):
                 return parse_currency(str(settings.get("OUTBOUND_CURRENCY")))
         return None
@@ -129,7 +130,8 @@ class Account:
         # HYROS prepares the next page while this one is read.
         with ThreadPoolExecutor(1) as pool:
             for _ in range(MAX_PAGES):
-                cursor, content = page.next_page_id, hash(b"".join(page.result))
+                cursor = page.next_page_id
+                content = hash(b"".join(page.result))
                 if cursor in met or content in met:
                     raise Incomplete(f"HYROS repeated a page of {path}.")
                 met |= {cursor, content}
@@ -224,7 +226,8 @@ class SalesApi:
         met: set[str | bytes | Merged] = set()
         for raw in self._account.listing("/sales", query):
             outcome, merge = read_sale(source, zone, raw)
-            if (key := sale_id(outcome) or bytes(raw)) in met or not is_wanted(outcome):
+            key = sale_id(outcome) or bytes(raw)
+            if key in met or not is_wanted(outcome):
                 continue
             met.add(key)
             if merge and merge not in met:

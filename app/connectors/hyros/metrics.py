@@ -15,7 +15,8 @@ from app.connectors.hyros.schemas import AdAccount, Credit, Page
 from app.errors import Invalid
 from app.ledger.ad_metrics import Fact, Level, Place, Snapshot
 
-_DAY, _SECOND = timedelta(days=1), timedelta(seconds=1)
+_DAY = timedelta(days=1)
+_SECOND = timedelta(seconds=1)
 _CLOCK_SLACK = timedelta(minutes=1)
 """HYROS refuses a bound that is in the future by its own clock."""
 
@@ -88,7 +89,8 @@ class _Reports:
             what = f"ad account {self._place.account_id}"
             try:
                 row = credit.decoded(raw, Credit)
-                if (day := self._day_of(row, days)) in totals:
+                day = self._day_of(row, days)
+                if day in totals:
                     raise Incomplete("HYROS reported a day of an ad account twice.")
                 what += f" on {day}"
                 totals[day] = credit.worth_keeping([self._fact(row, self._place)])
@@ -156,7 +158,8 @@ class _Reports:
 
     def _snapshots(self, level: Level, day: date, facts: Facts) -> Iterator[Snapshot]:
         if facts:
-            model, mode = self._options.model, self._options.mode
+            model = self._options.model
+            mode = self._options.mode
             yield Snapshot(account=self._place.account_id, level=level, day=day, model=model, mode=mode, facts=facts)
 
 

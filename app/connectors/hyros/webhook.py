@@ -95,7 +95,8 @@ def _zone(source: Source, raw: Raw) -> tzinfo:
 
 def _as_listed(raw: Raw) -> Sale:
     sale = _SALE.decode(raw)
-    lead, product = sale.lead or _Lead(), sale.product or _Product()
+    lead = sale.lead or _Lead()
+    product = sale.product or _Product()
     # Despite their names, these two may carry any offset.
     created = moment(sale.utc_date, "UTCDate", UTC).isoformat() if sale.utc_date else sale.date
     joined = moment_if_any(lead.utc_join_date, UTC)

@@ -115,7 +115,8 @@ class _Run(Struct):
 
 class Graph:
     def __init__(self, connector: Connector, http: Http) -> None:
-        token, secret = connector.secrets.credentials["access_token"], connector.secrets.credentials.get("app_secret")
+        token = connector.secrets.credentials["access_token"]
+        secret = connector.secrets.credentials.get("app_secret")
         self._headers = {"Authorization": f"Bearer {token}"}
         self._proof = (
             {"appsecret_proof": hmac.digest(secret.encode(), token.encode(), "sha256").hex()} if secret else {}
@@ -141,7 +142,8 @@ class Graph:
             # The last page has a cursor too. `next` is never followed, since it could lead the token anywhere.
             if not page.paging.next:
                 return
-            if (cursor := page.paging.cursors.after) in met:
+            cursor = page.paging.cursors.after
+            if cursor in met:
                 raise Incomplete("Meta repeated a page, or gave no cursor for the next.")
             met.add(cursor)
             query = {**query, "after": cursor}
@@ -149,7 +151,8 @@ class Graph:
 
     def in_background(self, path: str, query: Query) -> Iterator[Raw]:
         for _ in range(_SUBMISSIONS):
-            if self._completes(run := str(self.ask(path, query, _Submitted, "POST").report_run_id)):
+            run = str(self.ask(path, query, _Submitted, "POST").report_run_id)
+            if self._completes(run):
                 return self.listing(f"{run}/insights", {})
         raise Busy(f"Meta failed {_SUBMISSIONS} times to prepare a report.")
 

@@ -35,9 +35,11 @@ class _Account(Struct):
 
 
 def read(source: Source, http: Http, asked: Days) -> Iterator[Outcome]:
-    graph, account_id = Graph(source.connector, http), account_of(source.connector.secrets.credentials["account_id"])
+    graph = Graph(source.connector, http)
+    account_id = account_of(source.connector.secrets.credentials["account_id"])
     account = graph.ask(f"act_{account_id}", {"fields": "timezone_name,currency"}, _Account)
-    if asked.first > (last := min(asked.last, _today(source, account))):
+    last = min(asked.last, _today(source, account))
+    if asked.first > last:
         return
     fact_in = partial(normalize.fact_in, account=account_id, currency=account.currency)
     for level in _LEVELS:

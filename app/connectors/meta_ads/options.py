@@ -23,7 +23,8 @@ def origin(credentials: Mapping[str, str]) -> str | None:
 
 
 def check_secrets(secrets: Secrets) -> None:
-    if (account := secrets.credentials.get("account_id")) and not re.fullmatch("(act_)?[0-9]{1,30}", account):
+    account = secrets.credentials.get("account_id")
+    if account and not re.fullmatch("(act_)?[0-9]{1,30}", account):
         raise Invalid("account_id must be one ad account's number, like act_1234567890 or 1234567890.")
     if re.search("[^!-~]", "".join(secrets.credentials.values())):
         raise Invalid("access_token or app_secret holds a space or another character that neither has. Copy it again.")

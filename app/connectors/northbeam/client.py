@@ -91,10 +91,12 @@ class Account:
             yield self._http.get(self._checked(link), _file_of)
 
     def _links(self, export_id: str) -> list[str]:
-        waited, pause = 0.0, FIRST_POLL
+        waited = 0.0
+        pause = FIRST_POLL
         while waited < PATIENCE:
             self._http.wait(pause)
-            waited, pause = waited + pause, min(2 * pause, LONGEST_POLL)
+            waited = waited + pause
+            pause = min(2 * pause, LONGEST_POLL)
             progress = self._ask("GET", f"data-export/result/{export_id}", _Progress)
             if progress.status == "SUCCESS":
                 with suppress(msgspec.ValidationError):
@@ -106,7 +108,8 @@ class Account:
 
     def _checked(self, link: str) -> str:
         with suppress(httpx.InvalidURL, ValueError):
-            url, base = httpx.URL(link), self._base_url
+            url = httpx.URL(link)
+            base = self._base_url
             # A base_url in plain HTTP is only ever loopback.
             if url.host and (url.scheme == "https" or (url.scheme == base.scheme and url.host == base.host)):
                 return link

@@ -19,7 +19,8 @@ def read(source: Source, sheet: Sheet) -> list[Snapshot]:
         raise refusal(*min(export.faults.values()))
     # The sheet has the client's currency, unless the import named another.
     currency = (options.currency if sheet.currency == source.client.currency else None) or sheet.currency
-    if not (snapshots := list(export.snapshots(options, currency))):
+    snapshots = list(export.snapshots(options, currency))
+    if not snapshots:
         raise Invalid(
             "No line has revenue, so nothing was written. "
             "Export it again with attributed_rev for accrual lines, or rev for cash lines."

@@ -76,7 +76,8 @@ def _order(level: Level, period: Days, options: NorthbeamOptions, platforms: Seq
 def _sheet_of(content: bytes, source: Source, options: NorthbeamOptions) -> Iterator[Sheet]:
     hints = Hints("", source.client.currency, source.zone, decimal_mark=".")
     with open_table(BytesIO(content), lambda cells: len(fitting(cells, COLUMNS, {})), MAX_REPLY_BYTES) as table:
-        picked, fields = pick(table.headers, COLUMNS, {}), [column.field for column in COLUMNS]
+        picked = pick(table.headers, COLUMNS, {})
+        fields = [column.field for column in COLUMNS]
         with read_sheet(table, fields, picked, hints, MAX_REPLY_BYTES) as sheet:
             if REVENUE[options.mode] not in sheet.mapping:
                 raise Invalid("No column holds revenue.")

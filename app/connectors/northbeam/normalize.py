@@ -22,7 +22,8 @@ _NEVER_PAID = {"unattributed", "excluded", "organic", "email", "klaviyo"}
 @lru_cache(1024)
 def platform_named(label: str) -> str:
     """Reports know unattributed credit by its having no platform."""
-    return "" if (platform := platform_of(label)) == "unattributed" else platform
+    platform = platform_of(label)
+    return "" if platform == "unattributed" else platform
 
 
 def is_paid(label: str, has_spend: bool, stated: Iterable[str]) -> bool:
@@ -114,7 +115,8 @@ class Export:
                 yield from added_up(facts, self._level, *series)
 
     def _add_line(self, line: Line, day: date) -> None:
-        series, place = self._series_of(line), _place_of(line).down_to(self._level)
+        series = self._series_of(line)
+        place = _place_of(line).down_to(self._level)
         revenue, purchases, spend = (
             figure(line[field], field) if line[field] else None
             for field in (REVENUE[series.mode], "transactions", "spend")
@@ -122,8 +124,10 @@ class Export:
         self._credits[series].append(_Credit(day, line["platform"], place, revenue, purchases, bool(spend)))
 
     def _series_of(self, line: Line) -> Series:
-        model, window = line["attribution_model"], line["attribution_window"].casefold()
-        if not (mode := _MODES.get(folded(line["accounting_mode"]))):
+        model = line["attribution_model"]
+        window = line["attribution_window"].casefold()
+        mode = _MODES.get(folded(line["accounting_mode"]))
+        if not mode:
             raise Invalid("accounting_mode is neither Accrual performance nor Cash snapshot.")
         if not model:
             raise Invalid("attribution_model is blank.")

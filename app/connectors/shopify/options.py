@@ -32,7 +32,8 @@ _SHOP = re.compile(r"[a-z0-9][a-z0-9-]{0,62}\.myshopify\.com", re.ASCII | re.IGN
 
 
 def check_secrets(secrets: Secrets) -> None:
-    shop, token = secrets.credentials.get("shop"), secrets.credentials.get("access_token")
+    shop = secrets.credentials.get("shop")
+    token = secrets.credentials.get("access_token")
     if shop and not _SHOP.fullmatch(shop):
         raise Invalid("shop must be the store's whole myshopify.com name, like acme.myshopify.com, without https://.")
     if token and not TOKEN.fullmatch(token):

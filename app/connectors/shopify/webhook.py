@@ -28,7 +28,8 @@ T = TypeVar("T")
 def verify(secrets: Secrets, headers: Headers, body: bytes) -> bool:
     key = secrets.webhook_secret or secrets.credentials.get("client_secret")
     # One app signs for every store that installs it, so the signature alone does not name the store.
-    shop, sender = secrets.credentials.get("shop"), _header(headers, "shop-domain")
+    shop = secrets.credentials.get("shop")
+    sender = _header(headers, "shop-domain")
     if not key or (shop and sender and sender.lower() != shop.lower()):
         return False
     expected = base64.b64encode(hmac.digest(key.encode(), body, "sha256"))

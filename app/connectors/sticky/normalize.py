@@ -37,7 +37,8 @@ def detail(fields: Mapping[str, Any], name: str) -> str | None:
 
 
 def flag(fields: Mapping[str, Any], name: str) -> bool:
-    if (meaning := _FLAGS.get(value(fields, name).lower())) is None:
+    meaning = _FLAGS.get(value(fields, name).lower())
+    if meaning is None:
         raise Invalid(f"{name} is neither yes nor no. Ask Sticky.io's support what it means.")
     return meaning
 
@@ -113,7 +114,8 @@ def _status(order: Order) -> Status:
 
 def _times(source: Source, order: Order) -> dict[str, Any]:
     # acquisition_date cannot stand in: on a rebill it is the first order's date.
-    if not (stamp := value(order, "time_stamp")):
+    stamp = value(order, "time_stamp")
+    if not stamp:
         return {}
     at, trust = parse_time(stamp, "time_stamp", source.zone, source.client.zone)
     listed_at, _ = parse_time(stamp, "time_stamp", source.zone, source.zone)
@@ -152,7 +154,8 @@ def _latest(source: Source, order: Order, *names: str) -> dict[str, Any]:
     dates = []
     try:
         for name in names:
-            if (given := value(order, name)) not in ("", "0"):
+            given = value(order, name)
+            if given not in ("", "0"):
                 at, trust = parse_time(_MONTH_FIRST.sub(r"\3-\1-\2", given), name, source.zone, source.client.zone)
                 dates.append((at, name, trust))
     except Invalid:

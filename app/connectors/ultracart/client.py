@@ -60,7 +60,8 @@ def page_of(reply: httpx.Response) -> Page:
         body = None
     if body is None or not body.success:
         raise Busy("UltraCart's reply is not a list of orders.")
-    orders, result_set = body.orders or [], body.metadata.result_set if body.metadata else None
+    orders = body.orders or []
+    result_set = body.metadata.result_set if body.metadata else None
     if orders and result_set is None:
         raise Incomplete("UltraCart's reply does not say whether more orders follow.")
     if result_set and result_set.count not in (None, len(orders)):

@@ -51,7 +51,8 @@ def read(source: Source, headers: Headers, body: bytes) -> Iterator[Outcome]:
 
 
 def _event(source: Source, name: str, order: Raw) -> list[Outcome]:
-    if not (order_id := id_of(order)):
+    order_id = id_of(order)
+    if not order_id:
         return [NAMELESS]
     if name == _DELETE:
         return [Accepted(rows.removal(rows.blank(source, order_id, WHOLE_ORDER)))]

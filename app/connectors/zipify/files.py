@@ -67,8 +67,10 @@ def _counts_in(line: Line) -> tuple[date, OfferCounts]:
 
 
 def _count(line: Line, field: str) -> int:
-    if not (text := line[field]):
+    text = line[field]
+    if not text:
         raise Invalid(f"{field} is blank. If there were none, write 0.")
-    if (number := figure(text, field)) < 0 or number % 1:
+    number = figure(text, field)
+    if number < 0 or number % 1:
         raise Invalid(f"{field} is not a whole number of 0 or more. Map it to a column of counts.")
     return int(number)

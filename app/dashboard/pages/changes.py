@@ -57,9 +57,11 @@ def list_changes(request: Request, visitor: TheVisitor, owner: ShownClient) -> R
 
 
 def _every_page(view: View, read: Callable[[Position | None, int], Changes]) -> Iterator[Table]:
-    yield _rows(view, report := read(None, _DOWNLOADED_AT_ONCE))
+    report = read(None, _DOWNLOADED_AT_ONCE)
+    yield _rows(view, report)
     while report.next_position:
-        yield _rows(view, report := read(report.next_position, _DOWNLOADED_AT_ONCE))
+        report = read(report.next_position, _DOWNLOADED_AT_ONCE)
+        yield _rows(view, report)
 
 
 def _by_cause(report: Changes) -> Table:
@@ -75,7 +77,8 @@ def _by_cause(report: Changes) -> Table:
 
 
 def _by_class(view: View, report: Changes) -> Table:
-    totals, currency = report.totals, report.currency
+    totals = report.totals
+    currency = report.currency
     *rows, total = (
         [
             tables.text(kind.title, tone=kind.classes[0]) if kind else tables.text("Net revenue"),

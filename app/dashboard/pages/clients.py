@@ -33,8 +33,10 @@ def all_clients(request: Request, visitor: TheVisitor) -> Response:
     query = asked(request, PageDates)
     if visitor.only:
         return go_to(address(f"/clients/{visitor.only}", query.chosen.query if query.chosen else {}))
-    store, clients = visitor.service.store, visitor.clients
-    scopes, health = [scope_of(store, client, Dates()) for client in clients], health_of(store, clients)
+    store = visitor.service.store
+    clients = visitor.clients
+    scopes = [scope_of(store, client, Dates()) for client in clients]
+    health = health_of(store, clients)
     today = max(map(today_of, clients), default=datetime.now(UTC).date())
     with ThreadPoolExecutor(4) as pool:
         held = list(map(extent, pool.map(partial(daily, store.db), scopes)))
@@ -57,8 +59,10 @@ def no_such_page(request: Request, visitor: TheVisitor, rest: str) -> Response:
 
 def _row(db: Database, period: Period, scope: Scope, held: Extent, health: ClientHealth) -> list[Cell]:
     name = scope.client.name
-    report, links = lifecycle(db, during(scope, period), health), Links(name, period.query, scope.currency)
-    totals, previous = report.totals, period.previous
+    report = lifecycle(db, during(scope, period), health)
+    links = Links(name, period.query, scope.currency)
+    totals = report.totals
+    previous = period.previous
     net = kpis.revenue(totals, links)
     before = previous and kpis.revenue(lifecycle(db, during(scope, previous), health).totals, links)
     others = ", ".join(formatting.money(other.amount, other.currency) for other in report.other_currencies)

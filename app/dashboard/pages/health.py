@@ -29,7 +29,8 @@ router = pages()
 
 _HEADERS = "Connector", "State", "Used for", "Last webhook", "Last pull", "Waiting", "Failed", "Refused"
 _USES: dict[Any, str] = {"revenue": "Revenue", "evidence": "Evidence only", "attribution-only": "Attribution only"}
-_SHOWN, _DOWNLOADED_AT_ONCE = 20, 10_000
+_SHOWN = 20
+_DOWNLOADED_AT_ONCE = 10_000
 _ACTION: dict[str, Any] = {"dependencies": [ADMIN_ONLY, OWN_FORM]}
 
 
@@ -43,7 +44,8 @@ class Trouble(NamedTuple):
 
 @router.get("/health")
 def sync_health(request: Request, visitor: TheVisitor, owner: ShownClient) -> Response:
-    query, store = asked(request, PageFilters), visitor.service.store
+    query = asked(request, PageFilters)
+    store = visitor.service.store
     if query.csv in ("failures", "held"):
         connector = store.accounts.connector(Address(owner.name, query.connector or ""))
         read_page = partial(_failures if query.csv == "failures" else _list_held_rows, store, owner, connector)

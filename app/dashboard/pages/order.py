@@ -39,7 +39,8 @@ class Stretch(NamedTuple):
 @router.get("/order")
 def order(request: Request, visitor: TheVisitor, owner: ShownClient) -> Response:
     query = asked(request, OrderQuery)
-    if not (wanted := query.order_id.strip()):
+    wanted = query.order_id.strip()
+    if not wanted:
         raise Invalid("Enter an order's id, or its name such as #1042.")
     found = explanation(visitor.service.store, owner, wanted, query.connector)
     links = Links(owner.name, query.chosen.query if query.chosen else {})

@@ -42,7 +42,10 @@ class _Reading(NamedTuple):
 def overview(request: Request, visitor: TheVisitor, owner: ShownClient) -> Response:
     query = asked(request, PageFilters)
     view = view_of(request, visitor, owner, query, trend.MEASURES)
-    db, scope, health, previous = view.store.db, view.scope, view.health, view.period.previous
+    db = view.store.db
+    scope = view.scope
+    health = view.health
+    previous = view.period.previous
     with ThreadPoolExecutor(4) as pool:
         covered = pool.submit(coverage, db, scope, health, one_currency=query.currency is not None)
         report = pool.submit(lifecycle, db, scope, health)
@@ -92,7 +95,8 @@ def _headlines(now: _Reading, before: _Reading | None) -> list[Headline]:
 
 def _statement(now: _Reading, before: _Reading | None) -> Table:
     def amounts(kind: Kind | None) -> list[Cell]:
-        new, old = kpis.revenue(*now, kind), before and kpis.revenue(*before, kind)
+        new = kpis.revenue(*now, kind)
+        old = before and kpis.revenue(*before, kind)
         moved = kpis.change(new, old)
         # More money without a class is not an improvement.
         return [new, old, moved.but(tone=None) if kind is UNCLASSIFIED else moved] if old else [new]

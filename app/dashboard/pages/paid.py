@@ -90,7 +90,9 @@ def _figure(revenues: Revenues, name: str, currency: str, href: str | None = Non
 
 
 def _row(view: View, report: Acquisition, row: AcquisitionRow, *, has_tracker: bool) -> list[Cell]:
-    grain, key, href = report.grain, row.id or row.name, None
+    grain = report.grain
+    key = row.id or row.name
+    href = None
     if key and grain in _BELOW:
         within = {"platform": row.platform, **report.filters, grain: key}
         href = view.links.to("paid", **within, grain=_BELOW[grain])

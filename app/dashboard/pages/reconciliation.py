@@ -23,7 +23,8 @@ _FIGURES = "Vendor total", "Excluded", "Other days", "Ledger", "Unexplained"
 def reconcile(request: Request, visitor: TheVisitor, owner: ShownClient) -> Response:
     query = asked(request, PageFilters)
     view = view_of(request, visitor, owner, query)
-    report, links = reconciliation(view.store, view.scope, view.health), view.links
+    report = reconciliation(view.store, view.scope, view.health)
+    links = view.links
     by_connector = [
         [tables.text(one.connector), *_figures(one, links.during({"connector": one.connector}))]
         for one in report.by_connector

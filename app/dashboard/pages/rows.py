@@ -59,7 +59,8 @@ def rows(request: Request, visitor: TheVisitor, owner: ShownClient) -> Response:
 def ad_sales(request: Request, visitor: TheVisitor, owner: ShownClient) -> Response:
     query = asked(request, AdQuery)
     view = view_of(request, visitor, owner, query)
-    scope, wanted = during(tracked(view.store, owner, query), view.period), following_ad(query.ad, query.touch)
+    scope = during(tracked(view.store, owner, query), view.period)
+    wanted = following_ad(query.ad, query.touch)
     if query.csv:
         return _download(view, scope, wanted)
     return render(request, "ad_sales", **_page(view, scope, wanted, query), query=query)
@@ -80,7 +81,9 @@ def _page(view: View, scope: Scope, wanted: Selection, paging: Paging) -> dict[s
 
 
 def _row(view: View, row: dict[str, Any]) -> list[Cell]:
-    kind, step, excluded = row["transaction_class"], row["upsell_sequence"], row["excluded_as"]
+    kind = row["transaction_class"]
+    step = row["upsell_sequence"]
+    excluded = row["excluded_as"]
     explanation = view.links.order(row["order_id"], row["connector"])
     note = "Led to an upsell" if row["window_has_upsell"] else None
     return [

@@ -65,15 +65,18 @@ def show_upload_form(request: Request, visitor: TheVisitor, owner: ShownClient) 
 
 @router.post("/upload/preview", **_SENDING)
 async def show_preview(request: Request, visitor: TheVisitor) -> Response:
-    store, limit = visitor.service.store, visitor.service.settings.max_file_bytes
+    store = visitor.service.store
+    limit = visitor.service.settings.max_file_bytes
     async with received(request, limit) as file:
         return await run_in_threadpool(_render_preview, request, store, file, limit)
 
 
 @router.post("/upload/import", **_SENDING)
 async def import_file(request: Request, visitor: TheVisitor) -> Response:
-    service, query = visitor.service, asked(request, UploadQuery)
-    store, limit = service.store, service.settings.max_file_bytes
+    service = visitor.service
+    query = asked(request, UploadQuery)
+    store = service.store
+    limit = service.settings.max_file_bytes
     async with received(request, limit) as file:
         target = await run_in_threadpool(_build_target, store, query)
         job = await run_in_threadpool(accept_file, store, target, query.build_upload(), file, limit)
@@ -103,7 +106,8 @@ def _render_preview(request: Request, store: Store, file: IO[bytes], limit: int)
         query = asked(request, UploadQuery)
     except Problem as problem:
         return render(request, "preview", seen=None, message=str(problem), columns=[], meanings=[])
-    upload, target = query.build_upload(), _build_target(store, query)
+    upload = query.build_upload()
+    target = _build_target(store, query)
     try:
         seen = preview_file(store, target, upload, file, limit)
     except Problem as problem:

@@ -54,13 +54,16 @@ def take_rate(totals: Measures, links: Links) -> Cell:
 
 def change(now: Cell, before: Cell | None) -> Cell:
     """A rate moves by points, and anything else by a share of what it was. More refunds read as a rise, and as bad."""
-    new, old = now.value, before and before.value
+    new = now.value
+    old = before and before.value
     if isinstance(new, float) and isinstance(old, float):
-        step, size = round(new - old, 6), f"{abs(new - old) * 100:.1f} pts"
+        step = round(new - old, 6)
+        size = f"{abs(new - old) * 100:.1f} pts"
         is_better = step > 0
     elif isinstance(new, int | Decimal) and isinstance(old, int | Decimal) and old and new * old >= 0:
         step = float(round(Decimal(new - old) / old, 6))
-        size, is_better = formatting.percent(abs(step)), new > old
+        size = formatting.percent(abs(step))
+        is_better = new > old
     else:
         return tables.missing()
     sign = "+" if step > 0 else formatting.MINUS if step else ""

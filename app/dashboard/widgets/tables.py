@@ -82,7 +82,8 @@ class Table:
 def download(tables: Iterable[Table], name: str, file_name: str) -> Response:
     """The tables of that name, which are pages of one. The first is read now, while an error can still be shown."""
     wanted = (table for table in tables if table.name == name)
-    if (first := next(wanted, None)) is None:
+    first = next(wanted, None)
+    if first is None:
         raise NotFound("This page has no such table to download.")
     header = csv_of([[*first.headers, "Currency", "Note"]])
     return csv_reply(chain([header], (csv_of(_lines(table)) for table in chain([first], wanted))), file_name)

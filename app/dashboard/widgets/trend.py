@@ -30,7 +30,8 @@ def read(view: View) -> Trend:
     shown = (one for one in view.days if one.currency == view.scope.currency and view.period.holds(one.day))
     parts = added((one.day and periods.key_of(one.day, step), one.measures) for one in shown)
     groups = list(periods.divided(*days, step)) if days and parts else []
-    currency, nothing = view.scope.currency, defaultdict[str, Decimal](Decimal)
+    currency = view.scope.currency
+    nothing = defaultdict[str, Decimal](Decimal)
 
     def row(title: Cell, measures: dict[str, Any], links: Links) -> list[Cell]:
         of_kinds = (tables.money(measures[k.amount], currency, links.rows(transaction_class=k.classes)) for k in KINDS)
@@ -51,7 +52,8 @@ def read(view: View) -> Trend:
 
 def _days(view: View) -> tuple[date, date] | None:
     """A short period is drawn whole, and a long or open one only as far as there are sales."""
-    (start, end), (first, last, _) = view.period, view.extent
+    (start, end) = view.period
+    (first, last, _) = view.extent
     if first is None or last is None or (start or first) > last or (end or last) < first:
         return None
     if start and end and periods.step_for(start, end) == "day":

@@ -36,7 +36,8 @@ def _products(view: View, parts: list[Part]) -> Table:
     names = {part.product: part.name for part in sorted(parts, key=lambda part: part.name or "")}
 
     def row(key: str | None, name: str | None, sold: int, gross: Decimal, back: Decimal, net: Decimal) -> list[Cell]:
-        links, currency = view.links.during({"product": key or ""}), view.scope.currency
+        links = view.links.during({"product": key or ""})
+        currency = view.scope.currency
         return [
             tables.text((name or key) if key else "No product named"),
             tables.number(sold, links.rows(transaction_class=Class.UPSELL)),

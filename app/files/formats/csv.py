@@ -145,4 +145,5 @@ def _is_cut(rows: list[Row], grid: Grid, picked: Picked, width: int) -> bool:
 
 
 def _places(number: str) -> int:
-    return len(found[1]) if (found := re.search(r"[.,](\d*)\D*$", number)) else 0
+    found = re.search(r"[.,](\d*)\D*$", number)
+    return len(found[1]) if found else 0

@@ -68,9 +68,12 @@ class Grid:
     def block(self, numbers: Sequence[int], rows: Sequence[Row]) -> Block:
         if not any(rows):
             return block_of([], len(self._picked), [], len(rows))
-        if columns := self._plain_columns(rows):
+        columns = self._plain_columns(rows)
+        if columns:
             return Block(numbers, [columns[i] for i in self._picked.values()])
-        lines, broken, width = [], [], len(self._headers)
+        lines = []
+        broken = []
+        width = len(self._headers)
         for number, row in zip(numbers, rows, strict=True):
             if self.is_no_record(row):
                 continue

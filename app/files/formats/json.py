@@ -53,7 +53,8 @@ def json_cells(item: Any, names: Sequence[str], nested: Collection[str] = ()) ->
         return Invalid("This is not a JSON object. Send one object for each record.")
     cells = []
     for name in names:
-        if isinstance(value := item.get(name), list | dict):
+        value = item.get(name)
+        if isinstance(value, list | dict):
             if name not in nested:
                 return Invalid(f"{name} holds a list or an object. It must be text or a number.")
             try:
@@ -117,7 +118,8 @@ def _read_blocks(items: Items, headers: list[str], picked: Picked) -> Iterator[B
         return passes_filters({name: _DECODER.decode(text) for name, text in texts.items()})
 
     for batch in split_into_blocks(items(wants), lambda item: item.chars):
-        lines, broken = [], []
+        lines = []
+        broken = []
         for number, value, _ in batch:
             if value is _PASSED or (isinstance(value, dict) and not passes_filters(value)):
                 continue

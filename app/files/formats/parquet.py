@@ -127,7 +127,8 @@ class _Reader:
 
 def _check_footer(file: IO[bytes]) -> None:
     file.seek(max(measure_file(file) - 8, 0))
-    length, signature = file.read(4), file.read(4)
+    length = file.read(4)
+    signature = file.read(4)
     if signature == b"PAR1" and int.from_bytes(length, "little") > _MAX_FOOTER_BYTES:
         raise _footer_too_large()
 
@@ -183,7 +184,8 @@ def _measure_expanded(array: Any) -> int:
         names = sum(len(field.name) for field in kind)
         return names * len(array) + sum(map(_measure_expanded, array.flatten()))
     if types.is_map(kind):
-        start, end = array.offsets[0].as_py(), array.offsets[-1].as_py()
+        start = array.offsets[0].as_py()
+        end = array.offsets[-1].as_py()
         return len(array) + _measure_expanded(array.values.slice(start, end - start))
     if types.is_nested(kind):
         return len(array) + _measure_expanded(array.flatten())

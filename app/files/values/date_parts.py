@@ -40,7 +40,8 @@ class Parts(NamedTuple):
 
 def split(value: str) -> Parts:
     text = " ".join(value.split())
-    if not (found := _CLOCK.search(text)):
+    found = _CLOCK.search(text)
+    if not found:
         return Parts(text)
     return Parts(f"{text[: found.start()]}{text[found.end() :]}".strip(" ,"), found["clock"], found["zone"] or "")
 
@@ -95,7 +96,8 @@ def _clock(text: str) -> time:
 
 def _offset(name: str, local: datetime, zone: ZoneInfo) -> timedelta:
     # Not left to the library, which reads GMT+2 as two hours behind.
-    if found := _OFFSET.fullmatch(name):
+    found = _OFFSET.fullmatch(name)
+    if found:
         return int(f"{found[1]}1") * timedelta(hours=int(found[2]), minutes=int(found[3] or 0))
     with suppress(ZoneInfoNotFoundError, OSError):
         if "/" in name:

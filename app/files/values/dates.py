@@ -23,7 +23,9 @@ class DateOrder(StrEnum):
 
 _QUESTION = Question("the order of day and month", "--date-order")
 _WORDS = {DateOrder.DMY: "day first", DateOrder.MDY: "month first", DateOrder.YMD: "year first"}
-_ISO, _IN_WORDS, _IN_DIGITS = "ISO 8601", "month in words", "digits"
+_ISO = "ISO 8601"
+_IN_WORDS = "month in words"
+_IN_DIGITS = "digits"
 _DAY = re.compile(r"(?:[A-Za-z]{3,9},? )?(\d\d?|\d{4})([-/.]) ?(\d\d?)\2 ?(\d\d?|\d{4})\.?", re.ASCII)
 _LONGEST = 80
 _KEPT = 100_000
@@ -33,7 +35,9 @@ class Moments:
     """One column's times. It sees them all, then decides, and then gives each as canonical text."""
 
     def __init__(self, field: str, header: str, zone: ZoneInfo) -> None:
-        self._field, self._header, self._zone = field, header, zone
+        self._field = field
+        self._header = header
+        self._zone = zone
         self._styles: Counter[str] = Counter()
         self._iso_days: set[str] = set()
         self._days: dict[str, None] = {}
@@ -47,7 +51,8 @@ class Moments:
         self._iso_days.update(value[:10] for value in iso)
         others = [value for value in values if value not in iso]
         for value in (value for value in others if len(value) <= _LONGEST):
-            if style := date_parts.count_style(value):
+            style = date_parts.count_style(value)
+            if style:
                 self._styles[style] += 1
                 self._has_serial_clocks |= not value.isdecimal()
             elif readings := _readings(day := date_parts.split(value).day):
@@ -98,7 +103,8 @@ class Moments:
         raise Invalid(f"{self._field} is not a time. Write it like the rest of its column, or like 2026-03-02 11:30.")
 
     def _read(self, value: str) -> date:
-        if style := date_parts.count_style(value):
+        style = date_parts.count_style(value)
+        if style:
             # Among written dates, a bare number is more likely an amount or an id in the wrong column.
             if 2 * self._styles[style] <= self._styles.total():
                 raise ValueError
@@ -106,9 +112,11 @@ class Moments:
             is_midnight = self._has_serial_clocks and not isinstance(found, datetime)
             return datetime.combine(found, time()) if is_midnight else found
         parts = date_parts.split(value)
-        if not (readings := _readings(parts.day)):
+        readings = _readings(parts.day)
+        if not readings:
             return date_parts.moment(date_parts.day_in_words(parts.day), parts, self._zone)
-        if not (day := readings.get(None) or readings.get(self._order)):
+        day = readings.get(None) or readings.get(self._order)
+        if not day:
             raise Invalid(f"{self._field} does not show its day and month as its column does. Write it year first.")
         return date_parts.moment(day, parts, self._zone)
 
@@ -132,7 +140,8 @@ def looks_like_time(value: str) -> bool:
 @lru_cache(1 << 14)
 def _readings(day: str) -> dict[str | None, date]:
     """What a date in digits means in each order that it allows, or under None if it starts with a whole year."""
-    if not (found := _DAY.fullmatch(day)):
+    found = _DAY.fullmatch(day)
+    if not found:
         return {}
     first, _, second, last = found.groups()
     orders: dict[str | None, tuple[str, str, str]] = {None: (first, second, last)}

@@ -44,7 +44,8 @@ class Evidence:
                 f"The column {header!r} holds {min(against)!r}, which does not fit {option} {stated}. "
                 f"Leave out {option}, or correct it."
             )
-        if reading := stated or proven or (not self._values and self._readings[0]):
+        reading = stated or proven or (not self._values and self._readings[0])
+        if reading:
             return reading
         possible = [one for one in self._readings if all(one in allowed for allowed in self._values)]
         elsewhere = {other.proven for other in others} - {None}
@@ -56,7 +57,8 @@ class Evidence:
         raise Invalid(f"The column {header!r} holds {quoted}, and {about} cannot be told from it. Add {choices}")
 
     def _beats(self, one: str, rival: str) -> bool:
-        proofs, strays = len(self._allowing(one, rival)), len(self._allowing(rival, one))
+        proofs = len(self._allowing(one, rival))
+        strays = len(self._allowing(rival, one))
         return proofs > strays and (strays <= 1 or strays * _OUTNUMBERED <= proofs)
 
     def _allowing(self, one: str, but_not: str) -> list[str]:

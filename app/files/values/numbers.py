@@ -55,7 +55,9 @@ class Numbers:
     def __init__(self, field: str, header: str, is_typed: bool) -> None:
         self.evidence = Evidence(_QUESTION, list(DecimalMark))
         self.has_signs = False
-        self._field, self._header, self._is_typed = field, header, is_typed
+        self._field = field
+        self._header = header
+        self._is_typed = is_typed
         self.mark: str = DecimalMark.POINT
 
     def see(self, values: Iterable[str]) -> bool:
@@ -75,7 +77,8 @@ class Numbers:
         return f"decimal {DecimalMark(self.mark).name.lower()}"
 
     def canonical(self, value: str) -> str:
-        if (text := _parsed(value).readings.get(self.mark)) is None:
+        text = _parsed(value).readings.get(self.mark)
+        if text is None:
             raise Invalid(f"{self._field} is not a number. Write it like the rest of its column: 1234{self.mark}50.")
         return text
 
@@ -114,15 +117,18 @@ def _parsed(value: str) -> _Number:
 
 @lru_cache(1 << 15)
 def _parse(value: str) -> _Number:
-    if not (found := _WRITTEN.fullmatch(_NO_CENTS.sub(r"\g<1>00", " ".join(value.translate(_TYPOGRAPHY).split())))):
+    found = _WRITTEN.fullmatch(_NO_CENTS.sub(r"\g<1>00", " ".join(value.translate(_TYPOGRAPHY).split())))
+    if not found:
         return _Number("", {})
-    sign, digits = found["sign"] or found["unit"] or "", found["digits"]
+    sign = found["sign"] or found["unit"] or ""
+    digits = found["digits"]
     marks = "".join(found.group("before", "between", "after", "end")).replace(" ", "")
     is_sign = not (len(sign) == 3 and sign.isalpha() and sign.isupper()) or is_currency(sign)
     if marks not in ("", "+", "-", "()", "(-)") or not is_sign or not digits.strip("., '"):
         return _Number("", {})
     minus = "" if marks in ("", "+") else "-"
-    if power := found["power"]:
+    power = found["power"]
+    if power:
         text = f"{minus}{digits}{power}".removesuffix("e0")
         return _Number(sign, dict.fromkeys(DecimalMark, text) if _PLAIN.fullmatch(digits) else {})
     bare = digits.replace("'", "").replace(" ", "")

@@ -148,7 +148,9 @@ def _read_generic(source: Source, sheet: Sheet, task: Import) -> Iterator[Conten
 def _read_export(source: Source, kind: FileKind, sheet: Sheet, task: Import) -> Iterator[Contents]:
     broken = [Rejected(cause, number) for number, cause in sheet.broken]
     with TemporaryFile() as file:
-        spool, total, currencies = Spool(file), 0, set[str]()
+        spool = Spool(file)
+        total = 0
+        currencies = set[str]()
         for chunk in _split(outcome for outcomes in (broken, kind.read(source, sheet)) for outcome in outcomes):
             spool.add(pickle.dumps(chunk))
             total += len(chunk)
@@ -170,7 +172,8 @@ def _split(outcomes: Iterable[Outcome]) -> Iterator[list[Outcome]]:
         rows += len(outcome.state) if isinstance(outcome, Accepted) else 1
         if rows >= CHUNK_ROWS:
             yield chunk
-            chunk, rows = [], 0
+            chunk = []
+            rows = 0
     if chunk:
         yield chunk
 

@@ -90,7 +90,8 @@ def require_role(destination: Destination) -> None:
 
 def create_destination(store: Store, destination: Destination) -> list[str]:
     """Store the client and the connector if they are new, and return what that has left out of date."""
-    client, connector = destination.client, destination.connector
+    client = destination.client
+    connector = destination.connector
     if destination.is_new_client:
         put_client(store, client.name, {"timezone": client.timezone, "currency": client.currency})
     if not (destination.is_new_connector or destination.role):

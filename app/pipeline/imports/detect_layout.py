@@ -130,7 +130,8 @@ def _recognised(headers: Sequence[str], chosen: Chosen, vendor: str | None) -> _
     if best.lacking:
         # An export that lacks one column deserves its own remedy, if it cannot be a file of orders.
         return best if best.lacking == 1 and best.found > 2 and not (has_orders or vendor) else None
-    if len(tied := {fit.vendor for fit in fits if fit[2:] == best[2:]}) > 1 and not vendor:
+    tied = {fit.vendor for fit in fits if fit[2:] == best[2:]}
+    if len(tied) > 1 and not vendor:
         raise Invalid(f"These columns fit the exports of {' and '.join(sorted(tied))}. Choose with --vendor.")
     return best
 

@@ -48,7 +48,8 @@ def start_undo(store: Store, client: str, import_id: str, now: datetime) -> Job:
 
 
 def undo_steps(writer: Writer, job: Job, task: Undo) -> Generator[Job, None, None]:
-    store, address = writer.store, writer.address
+    store = writer.store
+    address = writer.address
     target = store.jobs.get(task.import_id)
     # What this brings back may have come from an import that was undone while this one still covered it.
     earlier = [

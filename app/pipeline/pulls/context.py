@@ -76,7 +76,8 @@ class Session(ExitStack):
         )
 
     def note(self, **changes: Any) -> None:
-        if (state := replace(self.state, **changes)) != self.state:
+        state = replace(self.state, **changes)
+        if state != self.state:
             self.lease.check()
             self.state = self.store.pulls.save(self.address, state)
 
@@ -126,7 +127,8 @@ class Session(ExitStack):
                         if len(writes) > 1:
                             writes[-2].result()
                         writes.append(pool.submit(write, batch))
-                        batch, size = [], 0
+                        batch = []
+                        size = 0
             finally:
                 if batch:
                     writes.append(pool.submit(write, batch))

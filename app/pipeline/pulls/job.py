@@ -20,7 +20,10 @@ from app.store.tables.jobs import Job, Pull, Purpose, Replay
 
 _DAY = timedelta(days=1)
 _DAILY_RETRY = timedelta(hours=1)
-_CHANGED, _SWEPT, _LISTED, _FINISHED = 1, 2, 3, 4
+_CHANGED = 1
+_SWEPT = 2
+_LISTED = 3
+_FINISHED = 4
 _LONGEST_SPAN = timedelta(days=7)
 
 Steps = Generator[Job, None, Job]
@@ -95,7 +98,8 @@ def _changes(session: Session, job: Job) -> Steps:
     if purpose is Purpose.DAILY:
         session.note(daily_at=now - _DAY + _DAILY_RETRY)
     while cursor < now:
-        source, until = session.source(job.id), min(cursor + _LONGEST_SPAN, now)
+        source = session.source(job.id)
+        until = min(cursor + _LONGEST_SPAN, now)
         job = record_landing(job, 0, session.land(source, session.api.changed(source, cursor - OVERLAP, until)))
         cursor = until
         session.note(cursor=cursor)
@@ -128,7 +132,8 @@ def _days(session: Session, job: Job) -> Steps:
     while job.done < len(days):
         last = days.last - job.done * _DAY
         one = Days(max(last - (_task(job).stride - 1) * _DAY, days.first), last)
-        job, state = read_slice(session, job, _task(job), one), session.state
+        job = read_slice(session, job, _task(job), one)
+        state = session.state
         session.note(
             history_from=min(one.first, state.history_from or one.first),
             history_to=max(one.last, state.history_to or one.last),
@@ -146,7 +151,8 @@ def _days(session: Session, job: Job) -> Steps:
 
 
 def _note_success(session: Session, job: Job) -> None:
-    task, now = _task(job), datetime.now(UTC)
+    task = _task(job)
+    now = datetime.now(UTC)
     # A pull that works shows that the vendor lets us in again.
     mended = {task.purpose, Purpose.REREAD, *(kind for kind, one in session.state.troubles.items() if one.is_refusal)}
     if task.purpose is not Purpose.BACKFILL:

@@ -19,7 +19,8 @@ _DAY = timedelta(days=1)
 
 def figure_steps(session: Session, job: Job, task: Pull, figures: Figures) -> Generator[Job, None, Job]:
     """Beside sales, figures that cannot be read are a warning, since the sales have landed."""
-    is_alone, tried_at = task.purpose is Purpose.FIGURES, session.state.figures_tried_at
+    is_alone = task.purpose is Purpose.FIGURES
+    tried_at = session.state.figures_tried_at
     if task.is_scheduled and not is_alone and tried_at and timedelta() < job.created_at - tried_at < _EVERY:
         return job
     settings = session.store.vault.digest(msgspec.json.encode(session.connector.options, order="sorted"))
@@ -56,7 +57,8 @@ def _slices(session: Session, job: Job, task: Pull, figures: Figures) -> Generat
         )
         task = replace(task, figure_days=task.figure_days + len(one))
         # Beside sales, the job counts ledger rows alone.
-        yield (job := replace(advanced(job, task.figure_days, tally) if is_alone else job, task=task))
+        job = replace(advanced(job, task.figure_days, tally) if is_alone else job, task=task)
+        yield job
     if not asked:
         session.note(figures_at=job.created_at)
     if is_alone:
@@ -78,7 +80,8 @@ def _whole(outcomes: Iterable[Outcome]) -> Iterator[Outcome]:
 
 def _recent(session: Session, job: Job, figures: Figures) -> Days:
     """The history at first. After that, every day that could have changed since the last read."""
-    zone, last_read = session.source(job.id).zone, session.state.figures_at
+    zone = session.source(job.id).zone
+    last_read = session.state.figures_at
     start, today = (moment.astimezone(zone).date() for moment in (last_read or job.created_at, job.created_at))
     restated = figures.restated_days + figures.window_days(session.connector)
     return Days(min(start, today) - (restated if last_read else max(figures.history_days, restated)) * _DAY, today)

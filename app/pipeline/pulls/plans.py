@@ -70,7 +70,8 @@ def queue_due_pulls(store: Store, now: datetime) -> None:
     busy = {job.address for job in store.jobs.open() if _purposes([job]) & _ROUTINE}
     states = store.pulls.all()
     for connector in connectors:
-        state, every = states.get(connector.address, PullState()), timedelta(minutes=connector.pull_every)
+        state = states.get(connector.address, PullState())
+        every = timedelta(minutes=connector.pull_every)
         tick = (now - connector.created_at) // every
         started_at = state.started_at or connector.created_at
         # A start in the future was noted by a clock that ran ahead, and must not hold up pulls until then.

@@ -26,7 +26,8 @@ _LONGEST_PAUSE = timedelta(minutes=15)
 def reread(session: Session) -> bool:
     """Tries one batch. Returns whether any was due."""
     rereads = session.store.rereads(session.address)
-    if not (requests := rereads.due(_BATCH)):
+    requests = rereads.due(_BATCH)
+    if not requests:
         return False
     # Batches shrink with each try, so that an order which the vendor cannot give soon fails alone.
     requests = requests[: max(_BATCH >> 2 * requests[0].tries, 1)]
@@ -65,14 +66,16 @@ def _read(session: Session, orders: set[str]) -> tuple[set[str], dict[str, str]]
             if isinstance(outcome, Reread):
                 thin.add(outcome.id)
                 continue
-            if isinstance(named := outcome.row if isinstance(outcome, Accepted) else outcome, Row | Rejected):
+            named = outcome.row if isinstance(outcome, Accepted) else outcome
+            if isinstance(named, Row | Rejected):
                 found[reread_id(session.connector, named.order_id, named.record_id)] = named.order_id
             yield outcome
 
     if is_resting(session.store, session.connector, session.state, datetime.now(UTC)):
         return orders, found
     try:
-        session.land(source := session.source(uuid.uuid4().hex), outcomes(source))
+        source = session.source(uuid.uuid4().hex)
+        session.land(source, outcomes(source))
     except VendorError as error:
         session.note_error(error, Purpose.REREAD)
         return orders, found

@@ -112,7 +112,9 @@ class Intake:
         async with self._inserting:
             await self._gather()
             entries = self._waiting
-            self._waiting, self._waiting_bytes, self._next_insert = [], 0, None
+            self._waiting = []
+            self._waiting_bytes = 0
+            self._next_insert = None
             await promptly(partial(self._store.inbox.receive, clock=self._store.clock), entries)
         for address in {Address(entry.client, entry.connector) for entry in entries}:
             self._wake(address)

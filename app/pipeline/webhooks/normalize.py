@@ -27,7 +27,8 @@ _GIVE_WAY = timedelta(seconds=10)
 
 def normalize(writer: Writer) -> bool:
     """Does the oldest pending deliveries, up to a bound. Returns whether there were any."""
-    inbox, address = writer.store.inbox, writer.address
+    inbox = writer.store.inbox
+    address = writer.address
     pending = inbox.pending(address, MAX_ENTRIES)
     if len(pending) >= BURST and inbox.is_busy:
         # A vendor that is kept waiting gives up, and a stored delivery cannot be lost. So intake goes first.
@@ -101,8 +102,10 @@ def apply_apart(writer: Writer, batches: Sequence[Batch], *, is_last_try: bool =
         cause = log_fault(fault, client=writer.address.client, deliveries=len(batches))
     # The ledger may have taken what its log refused, and the next try would then find nothing to write.
     SalesLog(writer.store.db, writer.address).catch_up()
-    if half := len(batches) // 2:
-        first, second = apply_apart(writer, batches[:half]), apply_apart(writer, batches[half:])
+    half = len(batches) // 2
+    if half:
+        first = apply_apart(writer, batches[:half])
+        second = apply_apart(writer, batches[half:])
         return Tally(first.written + second.written, first.rejected + second.rejected)
     if not is_last_try:
         return apply_apart(writer, batches, is_last_try=True)

@@ -24,7 +24,8 @@ class Batch(NamedTuple):
 
 
 def failure_of(batch: Batch, rejected: Rejected) -> Failure:
-    source, line = batch.source, rejected.line
+    source = batch.source
+    line = rejected.line
     place = (rejected.order_id and _place(batch, line)) or batch.content_id
     slot = rejected.record_id or _OR.join(filter(None, (place, rejected.likeness)))
     return Failure(

@@ -10,10 +10,12 @@ from app.store.tables.identity_merges import Merges
 
 def restated(connector: Connector, merges: Merges, rows: list[Row]) -> list[Row]:
     """The rows of some whole orders as they are to be classified. The very same list if nothing applies."""
-    if restate := VENDORS[connector.vendor].restate:
+    restate = VENDORS[connector.vendor].restate
+    if restate:
         others = [row for row in rows if row.removed or row.is_legacy]
         rows = restate(connector, [row for row in rows if not (row.removed or row.is_legacy)]) + others
-    if names := merges.names_of(who for row in rows if (who := row.customer_identity_sha)):
+    names = merges.names_of(who for row in rows if (who := row.customer_identity_sha))
+    if names:
         rows = [
             replace(row, customer_identity_sha=name) if (name := names.get(row.customer_identity_sha or "")) else row
             for row in rows

@@ -44,7 +44,8 @@ class Plan(NamedTuple):
 
 
 def source_of(store: Store, address: Address, feed: Feed, delivery_id: str, received_at: datetime) -> Source:
-    client, connector = store.accounts.client(address.client), store.accounts.connector(address)
+    client = store.accounts.client(address.client)
+    connector = store.accounts.connector(address)
     usual_zone = VENDORS[connector.vendor].usual_zone
     return Source(client, connector, store.vault.identity_key, feed, delivery_id, received_at, usual_zone)
 
@@ -66,9 +67,11 @@ class Writer:
         """Lands the accepted records in the order given, and keeps each rejected one as a failure."""
         accepted = [outcome for batch in batches for outcome in batch.outcomes if type(outcome) is Accepted]
         orders = {one.row.order_id for one in accepted}
-        stamp, connector = self.sales.stamp(), self.connector
+        stamp = self.sales.stamp()
+        connector = self.connector
         assert not accepted or VENDORS[connector.vendor].has_orders, "this vendor may not write ledger rows"
-        if merged := [(one.old, one.new) for batch in batches for one in batch.outcomes if type(one) is Merged]:
+        merged = [(one.old, one.new) for batch in batches for one in batch.outcomes if type(one) is Merged]
+        if merged:
             self.merges.add(merged)
             orders |= self.sales.orders_of_customers(self.merges.names_of(chain.from_iterable(merged)))
         plan = plan_states(self.store, connector, orders, [one.state for one in accepted])

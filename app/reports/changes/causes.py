@@ -52,7 +52,8 @@ def told(cause: Cause, old: Version | None, new: Version | None, zone: ZoneInfo)
         assert row, "a change has a row on one side"
         facts = _facts(row, zone)
         return f"{MEANINGS[cause].removesuffix('.')}: {facts['class']} of {facts['amount']}, {facts['time']}."
-    before, after = _facts(old, zone), _facts(new, zone)
+    before = _facts(old, zone)
+    after = _facts(new, zone)
     changes = [f"Its {fact} went from {was} to {after[fact]}." for fact, was in before.items() if was != after[fact]]
     if old.customer_identity_sha != new.customer_identity_sha:
         changes.append(MEANINGS[Cause.CUSTOMER_CHANGED])

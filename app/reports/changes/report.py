@@ -96,13 +96,15 @@ def changes(
     position: Position | None = None,
     limit: int = 100,
 ) -> Changes:
-    present, warnings = db.now(), warnings_of(health, scope)
+    present = db.now()
+    warnings = warnings_of(health, scope)
     if since > present:
         warnings.append("since is in the future, so nothing has changed since then.")
     until, offset = position or (present, 0)
     since = min(max(since, _EARLIEST), present).astimezone(UTC)
     until = min(max(until, since), present).astimezone(UTC)
-    if (began := log_began(db, scope)) and since < began:
+    began = log_began(db, scope)
+    if began and since < began:
         raise Invalid(
             "These sales were stored before changes were recorded, so what they were then is not known. "
             f"The earliest time to ask about is {began:%Y-%m-%dT%H:%M:%S.%fZ}."
@@ -130,8 +132,11 @@ def changes(
 def _read(comparison: Comparison) -> tuple[Totals, list[Sum], bool]:
     """The totals, the changes, and whether they agree. A write that began before `until` can land between two reads."""
     for _ in range(_READS):
-        then, now, sums = comparison.totals("since"), comparison.totals("until"), comparison.sums()
-        if adds_up := now.net_revenue - then.net_revenue == sum(one.new_amount - one.old_amount for one in sums):
+        then = comparison.totals("since")
+        now = comparison.totals("until")
+        sums = comparison.sums()
+        adds_up = now.net_revenue - then.net_revenue == sum(one.new_amount - one.old_amount for one in sums)
+        if adds_up:
             break
     return Totals(then=then, now=now, difference=_difference(then, now, comparison.scope.currency)), sums, adds_up
 

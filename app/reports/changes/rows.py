@@ -48,7 +48,8 @@ class Change(BaseModel):
 
 
 def change_of(pair: Pair, scope: Scope) -> Change:
-    old, new = pair.old, pair.new
+    old = pair.old
+    new = pair.new
     row = new.live or old.version
     is_delivered = new.is_logged and new.version.delivery_id != old.version.delivery_id
     return Change(

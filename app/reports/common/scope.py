@@ -102,5 +102,6 @@ def scope_of(store: Store, client: Client, filters: Dates) -> Scope:
         if store.accounts.connector(Address(client.name, name)).role is None:
             raise Invalid(f"{name} gives attribution or figures only, and has no sales. Name another connector.")
         connectors = [name]
-    aliases, patched = Aliases(store.vault.identity_key, client.name), is_patched(store.db, client.name)
+    aliases = Aliases(store.vault.identity_key, client.name)
+    patched = is_patched(store.db, client.name)
     return Scope(client, connectors, currency or client.currency, filters.start, filters.end, aliases, patched)

@@ -60,7 +60,8 @@ def coverage(db: Database, scope: Scope, health: ClientHealth, *, one_currency: 
     ]
     found = [gap for gap in listed if gap.reason not in list(Status)]
     failures = count_failures(db)
-    if failed := sum(failures.get(Address(scope.client.name, name), 0) for name in scope.connectors):
+    failed = sum(failures.get(Address(scope.client.name, name), 0) for name in scope.connectors)
+    if failed:
         found.append(Gap(reason="unreadable", rows=failed, amount=None, currency=None))
     return Coverage(
         client=scope.client.name,

@@ -97,7 +97,8 @@ def explanation(store: Store, client: Client, order: str, connector: str | None 
 
 
 def _order(store: Store, client: Client, connector: str, role: Role | None, order_id: str) -> ExplainedOrder:
-    db, aliases = store.db, Aliases(store.vault.identity_key, client.name)
+    db = store.db
+    aliases = Aliases(store.vault.identity_key, client.name)
     bound: dict[str, Any] = {"client": client.name, "connector": connector, "order": order_id}
     of_order = f"FROM marketing_sales FINAL WHERE {_OF_ORDER}"
     sql = f"SELECT {ENTRY} {of_order} ORDER BY removed, transaction_at, line_position, txn_id LIMIT {MAX_OWN_ROWS}"
@@ -112,7 +113,8 @@ def _order(store: Store, client: Client, connector: str, role: Role | None, orde
     def left_out(rows: str, shown: list[Entry], limit: int) -> int:
         return db.column(int, f"SELECT count() {rows}", **bound)[0] - limit if len(shown) == limit else 0
 
-    own_left, others_left = left_out(of_order, own, MAX_OWN_ROWS), left_out(_TIED, others, MAX_OTHER_ROWS)
+    own_left = left_out(of_order, own, MAX_OWN_ROWS)
+    others_left = left_out(_TIED, others, MAX_OTHER_ROWS)
     notes = {
         f"{connector} is an evidence connector, so these rows are not in the client's totals.": role is Role.EVIDENCE,
         f"Only the order's first {len(own):,} rows are shown, of {len(own) + own_left:,}.": own_left,

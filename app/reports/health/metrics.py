@@ -47,7 +47,8 @@ _RECENT_ROWS = f"""
 
 def readings(store: Store) -> Iterator[Reading]:
     """The number of queries is the same for any number of clients."""
-    backlog, everyone = store.inbox.backlog(), health_of(store, store.accounts.clients())
+    backlog = store.inbox.backlog()
+    everyone = health_of(store, store.accounts.clients())
     now = datetime.now(UTC)
     for client, health in everyone.items():
         for one in health.connectors:

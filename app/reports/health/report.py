@@ -64,12 +64,18 @@ class ClientHealth(BaseModel):
 def health_of(store: Store, clients: Sequence[Client]) -> dict[str, ClientHealth]:
     """Each client's health by name, worst first."""
     # Work is read before its outcome: what finishes in between is then counted twice, never missed.
-    backlog, jobs, rereads = store.inbox.backlog(), store.jobs.open(), count_rereads(store.db)
-    failed, last, pulls = count_failures(store.db), store.inbox.last_received(), store.pulls.all()
+    backlog = store.inbox.backlog()
+    jobs = store.jobs.open()
+    rereads = count_rereads(store.db)
+    failed = count_failures(store.db)
+    last = store.inbox.last_received()
+    pulls = store.pulls.all()
     series = series_of(store.db)
     found: dict[str, list[Signs]] = {client.name: [] for client in clients}
-    connectors, now = store.accounts.connectors(clients[0].name if len(clients) == 1 else None), datetime.now(UTC)
-    incidents, silences = store.incidents.list_recent(), find_silences(store, connectors, last, now)
+    connectors = store.accounts.connectors(clients[0].name if len(clients) == 1 else None)
+    now = datetime.now(UTC)
+    incidents = store.incidents.list_recent()
+    silences = find_silences(store, connectors, last, now)
     for connector in connectors:
         if connector.client in found:
             at = connector.address
@@ -100,7 +106,8 @@ def warnings_of(health: ClientHealth, scope: Scope) -> list[str]:
     counted = [c for c in health.connectors if c.connector in scope.connectors]
     warnings = [f"{c.connector} is {c.status}. {c.cause}" for c in counted if c.status is not Health.OK]
     for c in counted:
-        first, last = scope.start or date.min, scope.end or date.max
+        first = scope.start or date.min
+        last = scope.end or date.max
         if c.history_from and first < c.history_from:
             warnings.append(
                 f"{c.connector} has been pulled only from {c.history_from}. Earlier days may be incomplete."
@@ -114,7 +121,8 @@ def warnings_of(health: ClientHealth, scope: Scope) -> list[str]:
 
 
 def _client(client: Client, signs: list[Signs], damage: Diagnosis | None) -> ClientHealth:
-    connectors, stream = [_connector(one, damage) for one in signs], stream_of(client, signs, datetime.now(UTC))
+    connectors = [_connector(one, damage) for one in signs]
+    stream = stream_of(client, signs, datetime.now(UTC))
     return ClientHealth(
         client=client.name,
         status=min((c.status for c in connectors), key=_rank, default=Health.FAILING if damage else Health.OK),
@@ -129,7 +137,8 @@ def _client(client: Client, signs: list[Signs], damage: Diagnosis | None) -> Cli
 
 def _connector(signs: Signs, damage: Diagnosis | None) -> ConnectorHealth:
     status, cause, remedy = damage or diagnose(signs, datetime.now(UTC))
-    connector, filling = signs.connector, signs.filling
+    connector = signs.connector
+    filling = signs.filling
     stream, stream_reason = own_stream(connector)
     return ConnectorHealth(
         connector=connector.name,

@@ -60,9 +60,11 @@ class Diagnosis(NamedTuple):
 
 
 def diagnose(signs: Signs, now: datetime) -> Diagnosis:
-    if found := _failing(signs) or _held(signs) or _refusing(signs) or _stale(signs, now):
+    found = _failing(signs) or _held(signs) or _refusing(signs) or _stale(signs, now)
+    if found:
         return found
-    if job := signs.filling:
+    job = signs.filling
+    if job:
         what = "lines of a file" if isinstance(job.task, Import) else "days"
         so_far = f"{job.done:,} of {job.total:,} {what} have been read." if job.total else f"It is reading {what}."
         return Diagnosis(Health.BACKFILLING, so_far, "Wait for it to finish.")
@@ -75,7 +77,8 @@ def _failing(signs: Signs) -> Diagnosis | None:
     if signs.connector.role and signs.pulls.figures_from is None and not is_fault:
         # Credentials that were made to read sales alone are not broken.
         troubles.pop(Purpose.FIGURES, None)
-    if trouble := next(reversed(troubles.values()), None):
+    trouble = next(reversed(troubles.values()), None)
+    if trouble:
         return Diagnosis(Health.FAILING, trouble.cause, trouble.remedy)
     if signs.failures:
         return Diagnosis(
@@ -93,7 +96,8 @@ def _failing(signs: Signs) -> Diagnosis | None:
 
 
 def _held(signs: Signs) -> Diagnosis | None:
-    if (hold := signs.pulls.hold) is None:
+    hold = signs.pulls.hold
+    if hold is None:
         return None
     return Diagnosis(
         Health.HELD,
@@ -149,7 +153,8 @@ def _silent(signs: Signs) -> Diagnosis | None:
 
 
 def _stale(signs: Signs, now: datetime) -> Diagnosis | None:
-    connector, pulls = signs.connector, signs.pulls
+    connector = signs.connector
+    pulls = signs.pulls
     if pulls.wait_until and now < pulls.wait_until:
         return Diagnosis(Health.STALE, f"The vendor asked for a pause until {_time(pulls.wait_until)}.", "Wait.")
     remedy = "Check that `salesledger serve` or a worker is running, and that it can reach Redis and ClickHouse."
@@ -157,7 +162,8 @@ def _stale(signs: Signs, now: datetime) -> Diagnosis | None:
     waiting += [job.created_at for job in signs.jobs[:1] if job.status is JobStatus.QUEUED]
     if waiting and now - min(waiting) > _PATIENCE:
         return Diagnosis(Health.STALE, f"Work has been waiting since {_time(min(waiting))}.", remedy)
-    last, every = pulls.cursor or pulls.figures_at or connector.created_at, timedelta(minutes=connector.pull_every)
+    last = pulls.cursor or pulls.figures_at or connector.created_at
+    every = timedelta(minutes=connector.pull_every)
     if every and can_pull(connector) and now - last > _MISSED_PULLS * every:
         return Diagnosis(Health.STALE, f"Changes since {_time(last)} have not been pulled.", remedy)
     return None

@@ -106,7 +106,9 @@ def _candidates(db: Database, condition: str, bound: dict[str, Any], first: str,
         yield orders
         if len(ids) < rows and len(orders) < size:
             return
-        first, onward, size = orders[-1], ">", min(size * 2, _MOST_ORDERS)
+        first = orders[-1]
+        onward = ">"
+        size = min(size * 2, _MOST_ORDERS)
 
 
 def _first_rows(column: str, condition: str, onward: str, limit: int) -> str:

@@ -42,7 +42,8 @@ class Acquisition(PaidReport):
 
 
 def acquisition(db: Database, scope: Scope, health: ClientHealth, query: PaidQuery) -> Acquisition:
-    sources, currency = Sources(db, scope, health, query), scope.currency
+    sources = Sources(db, scope, health, query)
+    currency = scope.currency
     needs = query.needs_for_totals, query.needs_for_rows
     with ThreadPoolExecutor(1) as pool:
         spending = pool.submit(lambda: [sources.ads(need) for need in needs])
@@ -61,7 +62,8 @@ def acquisition(db: Database, scope: Scope, health: ClientHealth, query: PaidQue
     if query.grain == "client" and not query.filters:
         ledger = lifecycle(db, scope, health)
         taken = Commerce(ledger.totals.initial_revenue, ledger.totals.upsell_revenue)
-        commerce, warnings = taken if scope.connectors else ledger.warnings[0], warnings + ledger.warnings
+        commerce = taken if scope.connectors else ledger.warnings[0]
+        warnings = warnings + ledger.warnings
     platforms = {fact.place.platform for fact in (*ads.facts, *credit.facts)}
     if query.platform:
         platforms.add(platform_of(query.platform))
@@ -97,20 +99,24 @@ def acquisition(db: Database, scope: Scope, health: ClientHealth, query: PaidQue
 
 def _rows(ads: Side, credit: Side, level: Level, currency: str, returns: Returns) -> Iterator[AcquisitionRow]:
     keys = keys_of({fact.place.down_to(level) for fact in (*credit.facts, *ads.facts)}, level)
-    spent, credited = by_place(ads.facts, keys, level), by_place(credit.facts, keys, level)
+    spent = by_place(ads.facts, keys, level)
+    credited = by_place(credit.facts, keys, level)
     # UTM values are tied to the ad facts' own places, so those always match.
     doubtful = {keys[place] for place in unmatched(ads.facts, credit.facts, level)} if credit.platforms else set()
     for key in spent.keys() | credited.keys():
-        mine, theirs = spent.get(key, []), credited.get(key, [])
+        mine = spent.get(key, [])
+        theirs = credited.get(key, [])
         if all(fact.currency != currency for fact in (*mine, *theirs)):
             continue
         # The platform's own names come last, so they win.
         place = common(list({fact.place.down_to(level): None for fact in (*theirs, *mine)}))
-        spend, crm = ads.of(mine, [place.platform], currency), credit.of(theirs, [place.platform], currency)
+        spend = ads.of(mine, [place.platform], currency)
+        crm = credit.of(theirs, [place.platform], currency)
         if not mine and not any(place.at(level)):
             spend = f"This credit names no {level}."
         elif key in doubtful:
-            spend, crm = spend or UNMATCHED, crm or UNMATCHED
+            spend = spend or UNMATCHED
+            crm = crm or UNMATCHED
         columns = revenues(spend, crm, _CLIENT_ONLY, currency, returns.of_row(mine, currency))
         yield AcquisitionRow(**located(place, level), **columns)
 

@@ -14,7 +14,8 @@ def keys_of(places: Collection[Place], level: Level) -> dict[Place, Hashable]:
     """For places that end at a level, a key that those which are one and the same share."""
 
     def own_key(place: Place) -> tuple[str, ...]:
-        if its_id := place.at(level)[0]:
+        its_id = place.at(level)[0]
+        if its_id:
             # Google uses one ad in several ad groups.
             return place.platform, its_id, place.adset_id if level is Level.AD else ""
         return (
@@ -55,14 +56,16 @@ def common(places: Sequence[Place]) -> Place:
 def narrowed(facts: Iterable[Fact], filters: Mapping[str, str], known: Collection[Place]) -> list[Fact]:
     """The facts under each filter. `known` pairs ids with names, so that either finds a source with only the other."""
     for level in Level:
-        if not (wanted := filters.get(level)):
+        wanted = filters.get(level)
+        if not wanted:
             continue
         if level is Level.PLATFORM:
             facts = [fact for fact in facts if platform_of(fact.place.platform) == platform_of(wanted)]
             continue
         spellings = {wanted, account_of(wanted) or wanted} if level is Level.ACCOUNT else {wanted}
         pairs = {place.at(level) for place in known if spellings.intersection(place.at(level))}
-        ids, names = {its_id for its_id, _ in pairs} - {""}, {name.casefold() for _, name in pairs} - {""}
+        ids = {its_id for its_id, _ in pairs} - {""}
+        names = {name.casefold() for _, name in pairs} - {""}
         if not ids:
             ids = {place.at(level)[0] for place in known if place.at(level)[1].casefold() in names} - {""}
         facts = [

@@ -43,7 +43,8 @@ class Attribution(PaidReport):
 
 def attribution(db: Database, scope: Scope, health: ClientHealth, query: PaidQuery) -> Attribution:
     sources = Sources(db, scope, health, query)
-    whole, parts = sources.credit(query.needs_for_totals), sources.credit(query.needs_for_rows)
+    whole = sources.credit(query.needs_for_totals)
+    parts = sources.credit(query.needs_for_rows)
     known = {fact.place for fact in (*whole.facts, *parts.facts)}
     totals = grouped((fact.currency, fact) for fact in narrowed(whole.facts, query.filters, known))
     facts = [fact for fact in narrowed(parts.facts, query.filters, known) if fact.currency == scope.currency]

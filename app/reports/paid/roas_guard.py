@@ -35,7 +35,8 @@ class Returns:
 
     def of_totals(self, ads: Side, credit: Side, currency: str, *, has_commerce: bool) -> Doubts:
         unspent = _in_other_currencies(ads.facts, currency)
-        if unknown := {fact.place.platform for fact in credit.facts if fact.revenue} - (ads.platforms or set()):
+        unknown = {fact.place.platform for fact in credit.facts if fact.revenue} - (ads.platforms or set())
+        if unknown:
             unspent = f"Sales are credited to {', '.join(sorted(unknown))}, whose spend is not known."
         is_beyond = has_commerce and self._sources.has_sales_beyond_spend
         return Doubts(

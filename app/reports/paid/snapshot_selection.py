@@ -35,7 +35,8 @@ class Head(Struct, frozen=True, array_like=True, gc=False):
 
     def is_outdone_by(self, other: "Head") -> bool:
         """A platform's levels are the same money, so a part that exceeds the whole shows a stale or filtered whole."""
-        excess, slack = other.spend - self.spend, _ROUNDING * max(1, *self.spenders.values(), *other.spenders.values())
+        excess = other.spend - self.spend
+        slack = _ROUNDING * max(1, *self.spenders.values(), *other.spenders.values())
         if excess > slack:
             return other.taken_at > self.taken_at or other.spenders.get(self.level, 1) > self.spenders.get(
                 self.level, 1
@@ -68,7 +69,8 @@ def chosen_for(heads: list[Head], needs: Collection[str], *, of_ads: bool) -> tu
     chosen: list[Head] = []
     lacking: Days = {}
     for (_, day), found in grouped(((head.account, head.day), head) for head in heads).items():
-        if able := [head for head in found if all(need in head.levels for need in needs)]:
+        able = [head for head in found if all(need in head.levels for need in needs)]
+        if able:
             best, *others = sorted(able, key=lambda head: (_RANK[head.level], head.taken_at), reverse=True)
             for other in others:
                 best = other if of_ads and best.is_outdone_by(other) else best

@@ -75,7 +75,8 @@ class Daily:
             f"{name} has no figures by {wanted} for {len(days):,} of these days, so they are left out."
             for name, days in lacking.items()
         )
-        if (digests := frozenset(f"{head.digest}{head.connector}" for head in chosen)) not in self._read:
+        digests = frozenset(f"{head.digest}{head.connector}" for head in chosen)
+        if digests not in self._read:
             self._read[digests] = list(self._facts(digests))
         return Reading(self._read[digests], None, (*self._warnings, *gaps))
 
@@ -91,7 +92,8 @@ class Daily:
         """
         sets: list[set[str]] = []
         for holders in map(set, self._db.column(list[str], sql, **self._bound)):
-            apart, joined = [one for one in sets if not one & holders], [one for one in sets if one & holders]
+            apart = [one for one in sets if not one & holders]
+            joined = [one for one in sets if one & holders]
             sets = [*apart, holders.union(*joined)]
         return {name: min(names) for names in sets for name in names}
 

@@ -38,7 +38,8 @@ class Sources:
     def credit(self, needs: Collection[str]) -> Reading:
         if self.stream.kind == "direct":
             return self._direct.read(needs) if self.stream.as_of else Reading([], self.stream.cause)
-        if lacked := set(needs) - {*Level, "product"}:
+        lacked = set(needs) - {*Level, "product"}
+        if lacked:
             return Reading([], f"UTM values name no {' or '.join(sorted(lacked))}.")
         return Reading(self._utm_facts)
 
@@ -51,7 +52,8 @@ class Sources:
 
     def warnings(self, *, of_ads: bool) -> list[str]:
         """Why these days may be incomplete."""
-        is_direct, start = self.stream.kind == "direct", self._scope.start
+        is_direct = self.stream.kind == "direct"
+        start = self._scope.start
         names = {*(self.platforms if of_ads else ()), *(self.stream.connectors if is_direct else ())}
         found = [] if is_direct else warnings_of(self._health, self._utm_scope)
         for one in (one for one in self._health.connectors if one.connector in names):
@@ -80,7 +82,8 @@ class Sources:
     @lazy
     def has_sales_beyond_spend(self) -> bool:
         """Whether the ledger has a sale on a day for which no ad connector has been pulled or imported."""
-        start, end = self._scope.start or date.min, self._scope.end or date.max
+        start = self._scope.start or date.min
+        end = self._scope.end or date.max
         if not self._spans or any(first <= start and end <= last for first, last in self._spans.values()):
             return False
         day = "toString(toDate(toTimeZone(transaction_at, {zone:String})))"

@@ -45,7 +45,8 @@ def stream_of(client: Client, everyone: Sequence[Signs], now: datetime) -> Strea
         # A vendor that also has the sales comes before one that only gives credit.
         first = min(direct, key=lambda one: (one.connector.role is None, one.connector.created_at))
         reason = reason or f"{first.connector.name} gives its own credit, which comes before UTM."
-        if others := sorted(one.connector.name for one in direct if one is not first):
+        others = sorted(one.connector.name for one in direct if one is not first)
+        if others:
             reason += f" The credit of {', '.join(others)} is not added. To serve another, set attribution_connector."
         return _direct(first, reason, now)
     counted = named or [one for one in everyone if one.connector.role is Role.REVENUE]
@@ -72,7 +73,8 @@ def _direct(signs: Signs, reason: str, now: datetime) -> Stream:
         # Files come in whichever model their owner chose.
         (model,) = held
     cause = None
-    if trouble := signs.pulls.troubles.get(Purpose.FIGURES):
+    trouble = signs.pulls.troubles.get(Purpose.FIGURES)
+    if trouble:
         cause = f"{trouble.cause} {trouble.remedy}"
     elif model not in held and signs.series:
         others = "; ".join(f"{one.model} ({one.mode})" for one in signs.series)

@@ -83,7 +83,8 @@ def _inherited(db: Database, scope: Scope, parents: set[Parent]) -> dict[Parent,
     links: dict[Parent, tuple[Utm, Parent]] = {}
     wanted = parents
     for _ in range(_LONGEST_CHAIN):
-        if not (wanted := {parent for parent in wanted if (parent[1] or parent[2]) and parent not in links}):
+        wanted = {parent for parent in wanted if (parent[1] or parent[2]) and parent not in links}
+        if not wanted:
             break
         found = _look_up(db, scope, wanted)
         links |= {parent: found.get(parent, (UNATTRIBUTED, ("", "", ""))) for parent in wanted}
@@ -91,7 +92,8 @@ def _inherited(db: Database, scope: Scope, parents: set[Parent]) -> dict[Parent,
 
     sets: dict[Parent, Utm] = {}
     for parent in parents & links.keys():
-        utm, seen = UNATTRIBUTED, set()
+        utm = UNATTRIBUTED
+        seen = set()
         while parent in links and parent not in seen:
             seen.add(parent)
             utm, parent = (sets[parent], parent) if parent in sets else links[parent]

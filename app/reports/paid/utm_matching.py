@@ -19,7 +19,8 @@ class Directory:
         accounts = _found(self._by_id, Level.ACCOUNT, map(account_of, utm))
         tied = _sole(accounts, Level.ACCOUNT)
         for level, names in (Level.CAMPAIGN, [campaign]), (Level.ADSET, [term, content]), (Level.AD, [content, term]):
-            if by_id := _found(self._by_id, level, (source, medium, campaign, content, term)):
+            by_id = _found(self._by_id, level, (source, medium, campaign, content, term))
+            if by_id:
                 inside = _within(by_id, tied) or by_id
                 # One ad in several ad groups is still one ad.
                 if len({(place.platform, place.at(level)[0]) for place in inside}) == 1:

@@ -108,7 +108,8 @@ def _balance(parts: Sequence[Part], currency: str) -> dict[str, Any]:
         Gap(reason=str(status), rows=rows, amount=written(amount, currency), currency=currency)
         for status, (rows, amount) in sorted(by_status.items())
     ]
-    stated, moved = sum((part.stated for part in parts), ZERO), sum((part.moved for part in parts), ZERO)
+    stated = sum((part.stated for part in parts), ZERO)
+    moved = sum((part.moved for part in parts), ZERO)
     left = sum((amount for _, amount in by_status.values()), ZERO)
     amounts = written_all(
         currency,
@@ -127,7 +128,8 @@ def _explanation(amounts: dict[str, Decimal], excluded: list[Gap], unbalanced: i
     said = [f"The totals delivered come to {amounts['vendor_total']:,} {currency}."]
     if excluded:
         said.append(f"Excluded: {', '.join(f'{gap.amount:,} {gap.reason}' for gap in excluded)}.")
-    if (moved := amounts["other_days"]) > 0:
+    moved = amounts["other_days"]
+    if moved > 0:
         said.append(f"Lines added to orders of earlier days bring {moved:,} more.")
     elif moved:
         said.append(f"Lines worth {-moved:,} were added on a later day, and count there.")

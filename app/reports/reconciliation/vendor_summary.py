@@ -82,7 +82,8 @@ def _summary(store: Store, scope: Scope, connector: Connector) -> VendorSummary:
     )
     if not days:
         said = "No summary report has been read for these days."
-    if trouble := store.pulls.of(connector.address).troubles.get(Purpose.FIGURES):
+    trouble = store.pulls.of(connector.address).troubles.get(Purpose.FIGURES)
+    if trouble:
         said += f" The last try to read it failed. {trouble.cause} {trouble.remedy}"
     return VendorSummary(connector=connector.name, timezone=zone.key, days=days, explanation=said)
 

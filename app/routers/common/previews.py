@@ -67,7 +67,8 @@ class PreviewReply(BaseModel):
 
 
 def build_reply(preview: Preview) -> PreviewReply:
-    task, connector = preview.task, preview.destination.connector
+    task = preview.task
+    connector = preview.destination.connector
     rows = (_build_row(record.line, row) for record in preview.first_records for row in record.state)
     return PreviewReply(
         connector=connector.name,

@@ -29,10 +29,12 @@ def back_up(db: Database) -> Iterator[bytes]:
     tables = {name: table for name, table in tables_of(db).items() if table.holds_rows}
     if "jobs" not in tables:
         raise NotFound("There is no data here to back up. Check SALESLEDGER_DATA_DIR or SALESLEDGER_CLICKHOUSE_URL.")
-    began_at, migrations = db.now(), db.column(int, "SELECT DISTINCT number FROM schema_migrations ORDER BY 1")
+    began_at = db.now()
+    migrations = db.column(int, "SELECT DISTINCT number FROM schema_migrations ORDER BY 1")
     marks, named = ([tables[name] for name in names if name in tables] for names in (_MARKS, _NAMED))
     results = [table for name, table in tables.items() if name not in (*_MARKS, *_NAMED, "schema_migrations")]
-    jobs, writer = _job_versions(db), _Writer(db)
+    jobs = _job_versions(db)
+    writer = _Writer(db)
     yield from writer.add([*marks, *results])
     late_jobs = _late_jobs(db, jobs)
     yield from writer.add(named)
@@ -56,10 +58,12 @@ def _job_versions(db: Database) -> dict[str, int]:
 def _late_jobs(db: Database, before: dict[str, int]) -> list[Job]:
     """A late pull needs nothing: the pull state, which was read before its rows, does not claim them."""
     moved = [Jobs(db).get(job) for job, version in _job_versions(db).items() if version != before.get(job)]
-    if cleared := [job.address for job in moved if isinstance(job.task, Clear)]:
+    cleared = [job.address for job in moved if isinstance(job.task, Clear)]
+    if cleared:
         # No order of reading survives a deletion: the cursor would be kept, and its rows would be gone.
         raise Conflict(f"{cleared[0]} was being cleared during the backup. Back up again.")
-    if undone := [job.address for job in moved if isinstance(job.task, Undo)]:
+    undone = [job.address for job in moved if isinstance(job.task, Undo)]
+    if undone:
         raise Conflict(f"An import of {undone[0]} was being undone during the backup. Back up again.")
     late = (job for job in moved if job.id not in before and isinstance(job.task, Import | Replay))
     return [Job(id=job.id, address=job.address, task=job.task, created_at=job.created_at) for job in late]
@@ -79,7 +83,8 @@ class _Writer:
             columns = written_columns(self._db, table.name)
             partitions = "SELECT DISTINCT _partition_id FROM {table:Identifier} ORDER BY 1"
             for partition in self._db.column(str, partitions, table=table.name):
-                self.pieces.append(piece := Piece(f"tables/{table.name}/{partition}.tsv", table.name, columns))
+                piece = Piece(f"tables/{table.name}/{partition}.tsv", table.name, columns)
+                self.pieces.append(piece)
                 with self._zip.open(piece.member, "w", force_zip64=True) as member:
                     for block in _rows(self._db, table, columns, partition):
                         member.write(block)
@@ -100,7 +105,8 @@ def _rows(db: Database, table: Table, columns: list[str], partition: str) -> Ite
     """
     lines = tabs = 0
     for block in db.stream(sql, ROWS, table=table.name, partition=partition):
-        lines, tabs = lines + block.count(b"\n"), tabs + block.count(b"\t")
+        lines = lines + block.count(b"\n")
+        tabs = tabs + block.count(b"\t")
         yield block
     # A server that fails after it has sent its 200 writes the error among the rows.
     if tabs != lines * (len(columns) - 1):
@@ -116,7 +122,8 @@ class _Outbox:
         return len(block)
 
     def take(self) -> bytes:
-        blocks, self._blocks = self._blocks, []
+        blocks = self._blocks
+        self._blocks = []
         return b"".join(blocks)
 
     def flush(self) -> None:

@@ -43,12 +43,14 @@ def require_empty(db: Database) -> None:
 def restore(db: Database, archive: Archive) -> list[str]:
     """Returns the tables that were left out, since no migration makes them."""
     require_empty(db)
-    earlier, mark = tables_of(db), _UNFINISHED + uuid.uuid4().hex
+    earlier = tables_of(db)
+    mark = _UNFINISHED + uuid.uuid4().hex
     db.execute(f"CREATE VIEW {mark} AS SELECT 1")
     for name in earlier:
         _drop(db, name)
     migrate(db, only=archive.manifest.migrations)
-    tables, stored = tables_of(db), {piece.table for piece in archive.manifest.pieces}
+    tables = tables_of(db)
+    stored = {piece.table for piece in archive.manifest.pieces}
     for name in [*sorted(stored - set(_LAST)), *_LAST]:
         if name in tables:
             _fill(db, archive, tables[name], [tables[view] for view in tables[name].feeds])

@@ -154,7 +154,9 @@ class Database:
         """A small `select` from the tables named. If embedded, it has no other writer, and keeps until we write one."""
         # A write drops this dictionary, and with it any answer that was being read at the time.
         answers = {} if self.is_shared else self._answers.setdefault(tables, {})
-        if (found := answers.get(question := (sql, *parameters.items()))) is None:
+        question = (sql, *parameters.items())
+        found = answers.get(question)
+        if found is None:
             found = self._select(shape, f"{sql} SETTINGS max_threads = 1", parameters, _SHORT_SECONDS)
             if len(answers) < _MAX_ANSWERS:
                 answers[question] = found
@@ -256,7 +258,8 @@ def in_batches(values: Iterable[str]) -> Iterator[list[str]]:
         cost = len(value) * (1 if value.isalnum() and value.isascii() else 8) + 4
         if size + cost > _MAX_BOUND_CHARACTERS:
             yield batch
-            batch, size = [], 0
+            batch = []
+            size = 0
         batch.append(value)
         size += cost
     if batch:

@@ -38,7 +38,8 @@ class Accounts:
         return [msgspec.json.decode(document, type=Client) for (document,) in found]
 
     def client(self, name: str) -> Client:
-        if found := self.clients(name):
+        found = self.clients(name)
+        if found:
             return found[0]
         raise NotFound(f"There is no client named {name!r}. `salesledger report` and GET /v1/clients list them.")
 

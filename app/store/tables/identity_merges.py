@@ -25,7 +25,8 @@ class Merges:
             return {}
         sql = f"SELECT one, other {table} AND one IN {IDS}"
         pairs: list[tuple[str, str]] = []
-        seen, new = set[str](), set(identities)
+        seen = set[str]()
+        new = set(identities)
         while new:
             seen |= new
             batches = (self._db.select(tuple[str, str], sql, ids=as_ids(ids), **self._bound) for ids in in_batches(new))

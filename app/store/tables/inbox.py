@@ -97,7 +97,8 @@ class Inbox:
         """Searches the whole inbox, for entries from before this process, or stamped by a clock that was behind."""
         horizon = _horizon()
         # An hour whose marks cancel its entries is done. Matching them one by one would hold them all in memory.
-        hour, entry = "toDateTime64(toStartOfHour(received_at), 6, 'UTC')", f"toInt128(cityHash64({ENTRY_KEY}))"
+        hour = "toDateTime64(toStartOfHour(received_at), 6, 'UTC')"
+        entry = f"toInt128(cityHash64({ENTRY_KEY}))"
         sql = f"""
             SELECT hour FROM (
                 SELECT {hour} AS hour, {entry} AS entry FROM inbox UNION ALL SELECT {hour}, -{entry} FROM inbox_done
@@ -143,9 +144,12 @@ class Inbox:
 
     def last_received(self) -> dict[Address, datetime]:
         """Every report asks, so only the latest entries are read, and the rest once an hour."""
-        now, (whole_at, since, known) = datetime.now(UTC), self._last
+        now = datetime.now(UTC)
+        (whole_at, since, known) = self._last
         if not whole_at <= now <= whole_at + _READ_WHOLE:
-            whole_at, since, known = now, _EPOCH, {}
+            whole_at = now
+            since = _EPOCH
+            known = {}
         sql = f"""
             SELECT client, connector, max(received_at) FROM {WEBHOOK_TIMES}
             WHERE received_at >= {{since:{TIME}}} GROUP BY ALL

@@ -124,7 +124,8 @@ class Absences:
             if not page:
                 return
             yield page
-            order_id, record_id = page[-1].order_id, page[-1].record_id
+            order_id = page[-1].order_id
+            record_id = page[-1].record_id
 
     def save_hold(self, job_id: str, missing: Missing, earlier_hold_id: str, start: datetime, end: datetime) -> str:
         """Save the missing records, with an earlier hold's outside the range just read. Return the new set's id."""

@@ -19,7 +19,8 @@ COLUMNS = (*Row.__struct_fields__, *Verdict.__struct_fields__)
 ENTRY = f"tuple({', '.join(Row.__struct_fields__)}), tuple({', '.join(Verdict.__struct_fields__)})"
 """What to select for an `Entry`."""
 
-LARGE_PART_ROWS, SMALL_PART_ROWS = 300_000, 15_000
+LARGE_PART_ROWS = 300_000
+SMALL_PART_ROWS = 15_000
 
 _LISTED = f"FROM v_sales WHERE {OF_CONNECTOR} AND listed_at >= {{start:{TIME}}} AND listed_at < {{end:{TIME}}}"
 _ANY_VERSION = f"SELECT DISTINCT order_id FROM marketing_sales WHERE {OF_CONNECTOR}"
@@ -132,13 +133,16 @@ def is_patched(db: Database, client: str) -> bool:
 
 def encode(entries: Iterable[Entry], stamp: datetime) -> bytes:
     """Each entry as one JSON array: its row's, its verdict's and the stamp, spliced."""
-    encoder, block = msgspec.json.Encoder(), bytearray()
+    encoder = msgspec.json.Encoder()
+    block = bytearray()
     end = encoder.encode([stamp])[1:]
-    last, rest = None, b""
+    last = None
+    rest = b""
     for row, verdict in entries:
         # The components of an order stand together, and share their verdict.
         if verdict is not last:
-            last, rest = verdict, b",%b,%b\n" % (encoder.encode(verdict)[1:-1], end)
+            last = verdict
+            rest = b",%b,%b\n" % (encoder.encode(verdict)[1:-1], end)
         encoder.encode_into(row, block, -1)
         block[-1:] = rest
     return bytes(block)

@@ -29,7 +29,8 @@ def label(fields: Fields, *path: str) -> str | None:
 
 
 def number(fields: Fields, name: str) -> Decimal | None:
-    if is_nil(given := fields.get(name)) or given == "":
+    given = fields.get(name)
+    if is_nil(given) or given == "":
         return None
     return parse_amount(text_at(fields, name), name)
 

@@ -51,7 +51,9 @@ def _weights(items: Sequence[Fields], total: Decimal) -> list[Decimal]:
 
 def _readings(item: Fields) -> list[Decimal]:
     """A notification's price may be for a unit or for the line, and before or after its discount."""
-    price, discount, units = _size(item, "productPrice"), _size(item, "productDiscount"), _size(item, "quantity") or 1
+    price = _size(item, "productPrice")
+    discount = _size(item, "productDiscount")
+    units = _size(item, "quantity") or 1
     extras = _size(item, "taxAmount") + _size(item, "shippingAmount")
     prices = price * units - discount, (price - discount) * units, price * units, price - discount, price
     return [max(one, ZERO) + extras for one in prices]

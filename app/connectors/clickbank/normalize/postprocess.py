@@ -40,7 +40,8 @@ def _echoes(reversals: Iterable[Row]) -> Iterator[str]:
     for notified, listed in alike.values():
         unmatched = sorted(listed.values())
         for record_id, at in sorted(notified.items()):
-            if near := next((other for other in unmatched if abs(other - at) <= SKEW), None):
+            near = next((other for other in unmatched if abs(other - at) <= SKEW), None)
+            if near:
                 unmatched.remove(near)
                 yield record_id
 

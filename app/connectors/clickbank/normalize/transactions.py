@@ -73,7 +73,8 @@ def _payment_id(txn: Fields) -> str:
 
     An account can have two roles in one sale, and the affiliate's copy must not replace the seller's.
     """
-    receipt, role = text_at(txn, "receipt"), label(txn, "role") or ""
+    receipt = text_at(txn, "receipt")
+    role = label(txn, "role") or ""
     return receipt if role == _SELLER else f"{receipt}/{role.lower()}"
 
 
@@ -84,7 +85,8 @@ def _event_id(txn: Fields, at: datetime) -> str:
 
 
 def _state(source: Source, txn: Fields, record: Row) -> State:
-    kind, status = _kind(txn), _status(txn)
+    kind = _kind(txn)
+    status = _status(txn)
     total = _total(txn, status)
     buyers = parse_currency(text_at(txn, "currency") or USD)
     whole = replace(
@@ -134,7 +136,8 @@ def _status(txn: Fields) -> Status:
 
 
 def _total(txn: Fields, status: Status) -> Decimal:
-    amount, is_reversal = number(txn, "totalOrderAmount"), _kind(txn) in _REVERSALS
+    amount = number(txn, "totalOrderAmount")
+    is_reversal = _kind(txn) in _REVERSALS
     if status is Status.PAID and (amount is None or (amount < 0 and not is_reversal)):
         raise Invalid(f"totalOrderAmount is missing, or is negative on a sale. {REMEDY}")
     return ZERO if amount is None else -abs(amount) if is_reversal else amount
@@ -157,7 +160,8 @@ def _payment_method(txn: Fields) -> str | None:
 
 def _campaign(txn: Fields) -> dict[str, str | None]:
     """From the pay link's variables, which the API gives as a list of names and values."""
-    variables = given if isinstance(given := txn.get("vendorVariables"), dict) else {}
+    given = txn.get("vendorVariables")
+    variables = given if isinstance(given, dict) else {}
     listed = {text_at(item, "name"): label(item, "value") for item in several(variables.get("item"))}
     return {name: rows.utm(label(variables, name) or listed.get(name)) for name in UTM_FIELDS}
 

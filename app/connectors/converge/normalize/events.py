@@ -22,15 +22,18 @@ def event_outcome(source: Source, name: str, event: Fields, line: int, currency:
     order_id = record_id = ""
     try:
         properties = object_in(event, "properties")
-        if not (event_id := check("txn_id", event["event_id"])):
+        event_id = check("txn_id", event["event_id"])
+        if not event_id:
             raise Invalid("The event has no id. Give it an event_id.")
         order_id = check("order_id", members(properties, ["id"])["id"] or event_id)
-        identity, sender = _identity(source, event, properties), rows.text(event["source_id"])
+        identity = _identity(source, event, properties)
+        sender = rows.text(event["source_id"])
         # A report that knows less is another record, so it never replaces one that knows more.
         parts = _PREFIXES[name], event_id, sender, "" if identity.sha else "no-profile"
         record_id = ":".join(filter(None, parts))
         # Converge dates an event without a time at its arrival, which makes a backlog look like a burst of upsells.
-        if not (when := rows.timed_as_written(source, event["timestamp"], "timestamp")):
+        when = rows.timed_as_written(source, event["timestamp"], "timestamp")
+        if not when:
             record_id += ":undated"
         record = replace(
             rows.blank(source, order_id, record_id),

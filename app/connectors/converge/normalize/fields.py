@@ -8,7 +8,9 @@ from app.files import Column, Holds, Line, load_json
 from app.files.formats.json import json_cells
 from app.ledger.money import parse_amount
 
-ORDER, OLD_RENEWAL, REFUND = "Placed Order", "Placed Recurring Subscription Order", "Received Refund"
+ORDER = "Placed Order"
+OLD_RENEWAL = "Placed Recurring Subscription Order"
+REFUND = "Received Refund"
 # Checkout and subscription events describe an order's money again.
 KEPT = frozenset({ORDER, OLD_RENEWAL, REFUND})
 CONVERSION = "conversion_id"
@@ -33,14 +35,16 @@ Fields = Line | Mapping[str, str]
 
 def members(item: object, names: Sequence[str], nested: Collection[str] = ()) -> dict[str, str]:
     """The named members of a JSON object, as text."""
-    if isinstance(cells := json_cells(item, names, nested), Invalid):
+    cells = json_cells(item, names, nested)
+    if isinstance(cells, Invalid):
         raise cells
     return dict(zip(names, map(str.strip, cells), strict=True))
 
 
 def parsed(fields: Fields, field: str) -> object:
     try:
-        found = load_json(text) if (text := fields[field]) else None
+        text = fields[field]
+        found = load_json(text) if text else None
         # BigQuery can write a JSON column as a string of JSON.
         return load_json(found) if isinstance(found, str) else found
     except Invalid:
@@ -48,16 +52,19 @@ def parsed(fields: Fields, field: str) -> object:
 
 
 def object_in(fields: Fields, field: str) -> object:
-    if not isinstance(found := parsed(fields, field) or {}, dict):
+    found = parsed(fields, field) or {}
+    if not isinstance(found, dict):
         raise Invalid(f"{field} is not a JSON object. Export or send the event again.")
     return found
 
 
 def list_in(fields: Fields, field: str) -> list[object]:
-    if not isinstance(found := parsed(fields, field) or [], list):
+    found = parsed(fields, field) or []
+    if not isinstance(found, list):
         raise Invalid(f"{field} is not a JSON array. Export or send the event again.")
     return found
 
 
 def number(fields: Fields, field: str) -> Decimal | None:
-    return parse_amount(text, field) if (text := fields[field]) else None
+    text = fields[field]
+    return parse_amount(text, field) if text else None

@@ -30,7 +30,8 @@ class _Item(NamedTuple):
 
 def order_state(source: Source, record: Row, properties: object, sender: str | None) -> State:
     order = members(properties, [*_AUDITED, "currency", "items"], nested=["items"])
-    if (total := number(order, "total_price")) is None or total < 0:
+    total = number(order, "total_price")
+    if total is None or total < 0:
         raise Invalid("total_price is missing or negative. Send the order with what the buyer paid.")
     is_tagged = any_match(_tags(source, properties), zipify.TAGS)
     common = replace(
@@ -87,7 +88,8 @@ def _tags(source: Source, properties: object) -> list[str]:
 
 def _item(given: object) -> _Item:
     item = members(given, _OF_AN_ITEM)
-    price, quantity = number(item, "price"), number(item, "quantity")
+    price = number(item, "price")
+    quantity = number(item, "quantity")
     discount = abs(number(item, "total_discount") or number(item, "discount") or ZERO)
     worth = None if price is None else max(price * (1 if quantity is None else quantity) - discount, ZERO)
     return _Item(rows.text(item["sku"] or item["product_id"]), rows.text(item["name"]), quantity, worth)

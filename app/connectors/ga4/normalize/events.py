@@ -60,10 +60,13 @@ def read_event(source: Source, fields: Mapping[str, Any], line: int) -> Outcome 
 
 
 def _row(source: Source, event: Event, parameters: Mapping[str, str], order_id: str | None) -> Row:
-    is_refund, shop, at = event.event_name == REFUND, event.ecommerce or Ecommerce(), _time(event)
+    is_refund = event.event_name == REFUND
+    shop = event.ecommerce or Ecommerce()
+    at = _time(event)
     basket = [_line(item, is_refund) for item in event.items or ()]
     amount = _amount(shop, basket, is_refund)
-    currency = parse_currency(code) if (code := label(parameters.get("currency"))) else None
+    code = label(parameters.get("currency"))
+    currency = parse_currency(code) if code else None
     # Only a purchase's id tells it from the others of its request. Without one, what it holds has to.
     contents = None if order_id and not is_refund else _contents(amount, basket, parameters)
     fingerprint = _fingerprint(source.identity_key, event, parameters, order_id, contents)
@@ -107,7 +110,8 @@ def _time(event: Event) -> datetime:
 
 
 def _position(event: Event) -> int:
-    if not 0 <= (position := event.batch_event_index or 0) < 1 << 32:
+    position = event.batch_event_index or 0
+    if not 0 <= position < 1 << 32:
         raise Invalid("batch_event_index is out of range. Export the table unchanged.")
     return position
 
@@ -122,13 +126,15 @@ def _total(values: list[Number], field: str) -> Number:
 
 
 def _line(item: Item, is_refund: bool) -> _Line:
-    price, quantity = _number(item.price, "items.price"), _number(item.quantity, "items.quantity")
+    price = _number(item.price, "items.price")
+    quantity = _number(item.quantity, "items.quantity")
     amount = _number(item.item_refund if is_refund else item.item_revenue, "An item's amount")
     if amount is None and price is not None and quantity is not None:
         amount = rounded(price * quantity, "An item's amount")
     if is_refund:
         # Shops send refunds with either sign.
-        quantity, amount = quantity and abs(quantity), amount and -abs(amount)
+        quantity = quantity and abs(quantity)
+        amount = amount and -abs(amount)
     details = item.coupon, item.item_brand, item.item_variant, item.item_category
     return _Line(label(item.item_id), label(item.item_name), quantity, amount, *map(label, details))
 
@@ -137,7 +143,8 @@ def _amount(shop: Ecommerce, basket: list[_Line], is_refund: bool) -> Decimal | 
     if is_refund:
         value = _number(shop.refund_value, "refund_value")
         return _total([line.amount for line in basket], "item_refund") if value is None else -abs(value)
-    if (value := _number(shop.purchase_revenue, "purchase_revenue")) and value < 0:
+    value = _number(shop.purchase_revenue, "purchase_revenue")
+    if value and value < 0:
         raise Invalid("purchase_revenue is negative. Send money that goes back as a refund event.")
     return value
 

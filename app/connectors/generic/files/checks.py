@@ -182,7 +182,8 @@ class FileTotal:
     def find(self) -> tuple[int, bool] | None:
         """Give the number of that line, and whether it has something in the column of order ids."""
         for line in self._ends:
-            own, number = line[VALUE], line[LINE]
+            own = line[VALUE]
+            number = line[LINE]
             is_anonymous = not any(line[name] for name in self._telling)
             may_be_total = is_anonymous and (not line["order_id"] or (self._telling and self._count > 2))
             if may_be_total and own and isinstance(own, Decimal) and abs(self._sum - 2 * own) < _CENT:

@@ -127,7 +127,8 @@ def _add_up(parts: Sequence[pl.Expr], terms: Sequence[Term]) -> pl.Expr:
     """Add up money. Exports write a discount with either sign, so a subtracted term always moves the sum towards 0."""
     zero = pl.lit(0, _EXACT)
     numbers = [to_decimal(part) for part in parts]
-    added, subtracted = zero, zero
+    added = zero
+    subtracted = zero
     for number, term in zip(numbers, terms, strict=True):
         if term.subtract:
             subtracted += number.fill_null(zero).abs()
@@ -157,7 +158,10 @@ def _build_value(fields: Sequence[str]) -> pl.Expr:
 
 def _build_word_stages(profile: Profile, fields: Sequence[str]) -> list[list[pl.Expr]]:
     """Build what each column of words says, then the type and the status, then each line's first unknown word."""
-    translated, combined, unknown_columns, unknown_words = [], [], [], []
+    translated = []
+    combined = []
+    unknown_columns = []
+    unknown_words = []
     for field in (field for field in ("type", "status") if field in fields):
         terms = profile.columns.get(field, ())
         sources = [(term, _build_term(field, index, term)) for index, term in enumerate(terms)]

@@ -97,7 +97,8 @@ def name_word(header: str) -> str:
 
 def _waive_rivals(chosen: Columns) -> Columns:
     """Stop a column that happens to be called Amount from being read beside the one that the user named."""
-    if unknown := [field for field in chosen if field not in FILE_FIELDS]:
+    unknown = [field for field in chosen if field not in FILE_FIELDS]
+    if unknown:
         raise Invalid(f"--map {unknown[0]}=… is not field=Column. The fields are {', '.join(FILE_FIELDS)}.")
     waived: dict[str, tuple[Term, ...]] = {}
     for rivals, also_by in ((ORDER_AMOUNTS, "unit_price"), (REFUNDED_AMOUNTS, "")):
@@ -165,12 +166,14 @@ def _fit_profile(table: Table, profile: Profile) -> Profile:
         return fitted
 
     def fit_rule(rule: Rule) -> Rule | None:
-        when, unless = fit_condition(rule.when), fit_condition(rule.unless)
+        when = fit_condition(rule.when)
+        unless = fit_condition(rule.unless)
         is_always_excepted = bool(rule.unless) and unless == {}
         return None if when is None or is_always_excepted else replace(rule, when=when, unless=unless or {})
 
     def fit_term(field: str, term: Term) -> Term | None:
-        header, unless = spell(term.column, field), fit_condition(term.unless)
+        header = spell(term.column, field)
+        unless = fit_condition(term.unless)
         is_always_excepted = bool(term.unless) and unless == {}
         return None if header is None or is_always_excepted else replace(term, column=header, unless=unless or {})
 
@@ -184,7 +187,8 @@ def _fit_profile(table: Table, profile: Profile) -> Profile:
 
 def _require_order_and_money(table: Table, profile: Profile, hints: Hints, limit: int) -> None:
     for rivals in (ORDER_AMOUNTS, REFUNDED_AMOUNTS):
-        if len(both := [field for field in rivals if field in profile.columns]) > 1:
+        both = [field for field in rivals if field in profile.columns]
+        if len(both) > 1:
             raise Invalid(f"{' and '.join(both)} are both mapped. Keep the --map for one of them.")
     unmapped = _find_unmapped(table, profile)
     if "order_id" not in profile.columns:

@@ -139,7 +139,8 @@ def read_records(
 def _split_by_order(sheet: Sheet, profile: Profile, orders: Partitions) -> tuple[int, bool] | None:
     """Put the lines that are not skipped into `orders`, and return what `FileTotal` finds."""
     fields = list_fields(profile)
-    words, total = WordTally(profile, sheet.currency), FileTotal(fields)
+    words = WordTally(profile, sheet.currency)
+    total = FileTotal(fields)
     signs: set[bool] = set()
     for frame in read_frames(sheet, profile):
         total.add(frame)

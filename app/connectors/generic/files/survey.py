@@ -86,7 +86,8 @@ def survey_columns(table: Table, profile: Profile, unmapped: Sequence[int], sett
         field = _find_field(header, values)
         if field in settled:
             continue
-        if rule := _build_rule(header, field, values):
+        rule = _build_rule(header, field, values)
+        if rule:
             rules.append(rule)
         elif field in USUAL_RESULTS:
             term = _build_word_term(header, field, profile)

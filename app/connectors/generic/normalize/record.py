@@ -101,14 +101,22 @@ class Reader:
         outcomes: list[Outcome] = []
         with_ids: list[Accepted] = []
         counts: dict[str, int] = {}
-        prices, products, occasion_cells, occasion = self._price, self._product, None, None
-        pick_price, pick_product, pick_occasion = prices.pick, products.pick, self._occasion[False].pick
+        prices = self._price
+        products = self._product
+        occasion_cells = None
+        occasion = None
+        pick_price = prices.pick
+        pick_product = products.pick
+        pick_occasion = self._occasion[False].pick
         for position, (line, cells) in enumerate(lines):
             try:
-                price, product = prices[pick_price(cells)], products[pick_product(cells)]
+                price = prices[pick_price(cells)]
+                product = products[pick_product(cells)]
                 # Comparing with the line before is quicker than a look-up.
-                if (picked := (price.is_negative, pick_occasion(cells))) != occasion_cells or occasion is None:
-                    occasion, occasion_cells = self._occasion[picked[0]][picked[1]], picked
+                picked = (price.is_negative, pick_occasion(cells))
+                if picked != occasion_cells or occasion is None:
+                    occasion = self._occasion[picked[0]][picked[1]]
+                    occasion_cells = picked
                 if self._id_at is not None and (own_id := self._hash_emails(cells[self._id_at].strip())):
                     with_ids.append(
                         Accepted(_build_state(_with_own_id(occasion, price, product, own_id), occasion), line)
@@ -129,10 +137,12 @@ class Reader:
         given = {field: cell.strip() for field, cell in zip(self._fields, cells, strict=True)}
         # A line that failed may have its cells in the wrong columns.
         order_id, own_id = (self._hash_emails(given.get(name, "")[: rows.MAX_ID]) for name in ("order_id", "txn_id"))
-        record_id, updated_at = own_id and _record_id(translate_word("type", given.get("type", "")), own_id), None
+        record_id = own_id and _record_id(translate_word("type", given.get("type", "")), own_id)
+        updated_at = None
         occasions = self._occasion[any("-" in given.get(field, "") for field in PRICE_FIELDS)]
         with suppress(Invalid):
-            occasion, product = occasions[occasions.pick(cells)], self._product[self._product.pick(cells)]
+            occasion = occasions[occasions.pick(cells)]
+            product = self._product[self._product.pick(cells)]
             updated_at = occasion.row.source_updated_at
             if not (own_id or self._needs_ids):
                 record_id = _derived_id(occasion, product, counts)
@@ -141,7 +151,8 @@ class Reader:
     def _describe_likeness(self, given: Fields, cells: Cells) -> str:
         """Describe a rejected line by its money and product, and by its time too if it names no order."""
         try:
-            price, product = self._price[self._price.pick(cells)], self._product[self._product.pick(cells)]
+            price = self._price[self._price.pick(cells)]
+            product = self._product[self._product.pick(cells)]
             at = None if given["order_id"] else self._time(values.fields_of([*given], cells), "transaction_at")[0]
         except Invalid:
             return ""

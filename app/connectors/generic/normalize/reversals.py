@@ -26,7 +26,8 @@ NOT_REVERSED = Reversed("paid", ZERO, ZERO, {}, {}, is_of_order=False)
 
 def build_reversals(sale: Row, stated: Reversed) -> list[Row]:
     """Build the rows that reverse a sale. A status without an amount reverses all that is left of the sale."""
-    refunded, charged_back = stated.refunded, stated.charged_back
+    refunded = stated.refunded
+    charged_back = stated.charged_back
     if stated.status == "charged_back" and not charged_back:
         charged_back = max(sale.net_value - refunded, ZERO)
     if stated.status == "refunded" and not refunded:

@@ -83,7 +83,8 @@ def source_place(row: Credit, account: Place, level: Level) -> Place:
 
 def ad_place(row: Credit, account: Place, above: Level, parents: Mapping[str, str], met: Mapping[str, Place]) -> Place:
     """`parents` gives the id of each ad's source, and `met` the place of each source that has had a row."""
-    ad_id, campaign_id = _own_id(row.id), _id(row.campaign_id)
+    ad_id = _own_id(row.id)
+    campaign_id = _id(row.campaign_id)
     parent_id = (campaign_id if above is Level.CAMPAIGN else "") or parents.get(ad_id, "")
     parent = met.get(parent_id) or _under(account, above, parent_id, row.parent_name)
     return _under(replace(parent, campaign_id=parent.campaign_id or campaign_id), Level.AD, ad_id, row.name)
@@ -97,7 +98,8 @@ def parents_of(listing: Iterable[msgspec.Raw]) -> dict[str, str]:
         with suppress(Invalid):
             ad = decoded(raw, ListedAd)
             if ad.source.ad_source:
-                ad_id, parent_id = _id(ad.ad_source.ad_source_id), _id(ad.source.ad_source.ad_source_id)
+                ad_id = _id(ad.ad_source.ad_source_id)
+                parent_id = _id(ad.source.ad_source.ad_source_id)
                 parents[ad_id] = parent_id if parents.get(ad_id, parent_id) == parent_id else ""
     return parents
 
@@ -107,7 +109,8 @@ def _under(above: Place, level: Level, its_id: str, name: Text) -> Place:
 
 
 def _own_id(value: Text) -> str:
-    if not (found := _id(value)):
+    found = _id(value)
+    if not found:
         raise Invalid("A row has no usable id.")
     return found
 

@@ -24,7 +24,11 @@ _PLACEHOLDER = time(4)
 """The time, in UTC, that HYROS gives to a sale imported with a date alone."""
 _SALE = msgspec.json.Decoder(Sale, float_hook=str)
 _IDS = msgspec.json.Decoder(Ids)
-_NO_LEAD, _NO_PRICE, _NO_PRODUCT, _NO_AD_SOURCE, _NO_AD = Lead(), Price(), Product(), AdSource(), Ad()
+_NO_LEAD = Lead()
+_NO_PRICE = Price()
+_NO_PRODUCT = Product()
+_NO_AD_SOURCE = AdSource()
+_NO_AD = Ad()
 _REMEDY = "Check the sale in HYROS."
 
 
@@ -62,7 +66,9 @@ def _row(source: Source, zone: tzinfo, sale: Sale) -> Row:
     order_id, record_id = _ids(sale)
     if not (order_id and record_id):
         raise Invalid(f"id is missing, or it or orderId is over {rows.MAX_ID} characters. {_REMEDY}")
-    lead, price, product = sale.lead or _NO_LEAD, sale.price or _NO_PRICE, sale.product or _NO_PRODUCT
+    lead = sale.lead or _NO_LEAD
+    price = sale.price or _NO_PRICE
+    product = sale.product or _NO_PRODUCT
     # This is the whole line after its discount. `usdPrice` is never read, since it need not be in dollars.
     amount = _number(price.price, "price")
     if amount is None or amount < ZERO or not price.currency:
@@ -140,7 +146,8 @@ def _merge(source: Source, lead: Lead) -> Merged | None:
 def _evidence(click: Click | None, zone: tzinfo) -> dict[str, Any] | None:
     if click is None:
         return None
-    group, ad = click.ad_source or _NO_AD_SOURCE, click.source_link_ad or _NO_AD
+    group = click.ad_source or _NO_AD_SOURCE
+    ad = click.source_link_ad or _NO_AD
     return {
         "platform": rows.label(group.platform),
         "account_id": rows.label(group.ad_account_id),

@@ -35,7 +35,8 @@ def moment(text: str, field: str, zone: tzinfo) -> datetime:
 def as_written(text: str, field: str, zone: tzinfo) -> datetime:
     """The time with its own offset, or in `zone` if it has none."""
     try:
-        if java := _JAVA.fullmatch(text):
+        java = _JAVA.fullmatch(text)
+        if java:
             month, day, clock, abbreviation, year = java.groups()
             return _placed(datetime.fromisoformat(f"{year}-{_MONTHS[month]}-{day}T{clock}"), abbreviation, field, zone)
         if _ISO.match(text):
@@ -64,11 +65,13 @@ def clicked_at(click: Click | None, zone: tzinfo) -> datetime | None:
 
 
 def _placed(wall: datetime, abbreviation: str, field: str, zone: tzinfo) -> datetime:
-    if known := _ABBREVIATIONS.get(abbreviation) or _offset(abbreviation):
+    known = _ABBREVIATIONS.get(abbreviation) or _offset(abbreviation)
+    if known:
         return datetime.combine(wall, wall.time(), known)
     # CST, IST and others each name several zones, so only the account's own is believed.
     for fold in (0, 1):
-        if (local := wall.replace(tzinfo=zone, fold=fold)).tzname() == abbreviation:
+        local = wall.replace(tzinfo=zone, fold=fold)
+        if local.tzname() == abbreviation:
             return local
     raise Invalid(f"{field} is in a zone that is not the account's. Set the connector's timezone, and pull again.")
 

@@ -81,7 +81,8 @@ class _TooCostly(Refused):
 
 class Admin:
     def __init__(self, credentials: Mapping[str, str], http: Http) -> None:
-        self._credentials, self._http = credentials, http
+        self._credentials = credentials
+        self._http = http
         self._costs: dict[str, float] = {}
         self._largest_page: dict[str, int] = {}
         self._bucket: _Bucket | None = None
@@ -111,7 +112,8 @@ class Admin:
     @lazy
     def _token(self) -> str:
         """A granted token lasts a day, which is longer than this object does."""
-        if token := self._credentials.get("access_token"):
+        token = self._credentials.get("access_token")
+        if token:
             return token
         app = {name: self._credentials[name] for name in ("client_id", "client_secret")}
         return self._http.post("/admin/oauth/access_token", _granted, data={"grant_type": "client_credentials"} | app)
@@ -130,9 +132,11 @@ class Admin:
         if not response.is_success:
             raise Busy(f"Shopify answered HTTP {response.status_code}.")
         reply = _decode(response.content, _Reply)
-        if isinstance(cost := reply.extensions.cost, _Cost):
+        cost = reply.extensions.cost
+        if isinstance(cost, _Cost):
             self._costs[query] = cost.requested_query_cost
-            self._bucket, self._measured_at = cost.throttle_status, time.monotonic()
+            self._bucket = cost.throttle_status
+            self._measured_at = time.monotonic()
         if reply.errors:
             raise self._failure(query, reply.errors)
         if any(search.warnings for search in reply.extensions.search):

@@ -61,7 +61,8 @@ class ShopifyApi:
             yield from self._all_disputes(source, source.received_at - HISTORY)
 
     def _updated(self, since: datetime, until: datetime) -> Iterator[Node]:
-        start, last = since.replace(microsecond=0), until.replace(microsecond=0)
+        start = since.replace(microsecond=0)
+        last = until.replace(microsecond=0)
         return paging.orders(self._admin, "updated", start, last + paging.SECOND)
 
     def _orders(self, source: Source, found: Iterable[Node]) -> Iterator[Outcome]:
@@ -95,9 +96,11 @@ class ShopifyApi:
         """An order lists its disputes without their amounts or times."""
         for summary in summaries:
             record_id = f"chargeback:{nodes.number(summary)}"
-            kind, status = summary["initiatedAs"].lower(), summary["status"].lower()
+            kind = summary["initiatedAs"].lower()
+            status = summary["status"].lower()
             if DISPUTES_SCOPE in self._admin.scopes:
-                if node := self._admin.ask(queries.DISPUTE, queries.One, id=_dispute_gid(summary)).node:
+                node = self._admin.ask(queries.DISPUTE, queries.One, id=_dispute_gid(summary)).node
+                if node:
                     yield from _dispute(source, order_id, node)
                 elif takes_money(kind, status):
                     cause = "Shopify Payments has no amount for this chargeback. Look it up at the order's gateway."

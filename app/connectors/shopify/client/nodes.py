@@ -28,7 +28,8 @@ def reading(what: str) -> Iterator[None]:
 
 def number(node: Node) -> int:
     """The id that webhooks use."""
-    if not (match := _GID.fullmatch(node["id"])):
+    match = _GID.fullmatch(node["id"])
+    if not match:
         raise LookupError
     return int(match[1])
 

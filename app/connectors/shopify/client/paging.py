@@ -27,7 +27,8 @@ def every(fetch: Callable[[str | None], Page], page: Page | None = None) -> Iter
         yield from page.nodes
         if not page.page_info.has_next_page:
             return
-        if (cursor := page.page_info.end_cursor) in cursors:
+        cursor = page.page_info.end_cursor
+        if cursor in cursors:
             raise Incomplete("Shopify sent the same page twice.")
         cursors.add(cursor)
         page = fetch(cursor)

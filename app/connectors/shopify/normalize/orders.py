@@ -100,11 +100,13 @@ def _priced(
                 part = replace(row, txn_id=txn_id, source_payload=_payload(order, line, upsell))
                 added.append((_as_upsell(source, part, upsell, upsell.amount - taken), upsell))
         at_checkout = Decimal(units) / line.quantity if own else Decimal(1)
-        if (paid_part := at_checkout - (dropped / worth if dropped else 0)) > 0:
+        paid_part = at_checkout - (dropped / worth if dropped else 0)
+        if paid_part > 0:
             weights[replace(row, quantity=Decimal(units))] = rounded(line.discounted, "A line's price") * paid_part
 
     owing = Status.PENDING if (order.total_outstanding or ZERO) > 0 else Status.VOIDED
-    balance, fixed = short.balance, []
+    balance = short.balance
+    fixed = []
     for row, upsell in sorted(added, key=lambda pair: pair[1].at, reverse=True):
         if upsell.payment_id is None and 0 < row.net_value <= balance:
             balance -= row.net_value
@@ -122,7 +124,8 @@ def _shared(common: Row, paid: Decimal, fixed: list[Row], weights: dict[Row, Dec
     rest = paid - sum(row.net_value for row in fixed)
     if rest < 0:
         weights = dict.fromkeys(weights, ZERO) | {row: row.net_value for row in fixed}
-        rest, fixed = paid, []
+        rest = paid
+        fixed = []
     if not weights and fixed and not rest:
         return fixed
     # With no line left, what was paid belongs to the order itself.

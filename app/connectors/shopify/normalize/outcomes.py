@@ -37,7 +37,8 @@ def order_outcomes(
 
 def outcome(record: Row, state_of: Callable[[], State]) -> Iterator[Outcome]:
     try:
-        if state := state_of():
+        state = state_of()
+        if state:
             yield Accepted(state)
     except Invalid as error:
         yield Rejected(str(error), 0, record.order_id, record.record_id, record.source_updated_at)

@@ -41,7 +41,8 @@ def needs_payments(order: Order) -> bool:
 
 
 def unpaid_by_payments(order: Order, received: Decimal, currency: str) -> Unpaid:
-    short, removed = order.total_price - received, _removed(order)
+    short = order.total_price - received
+    removed = _removed(order)
     off = min(short - max(order.total_outstanding or ZERO, ZERO), sum(removed) + _removed_shipping(order))
     if off <= 0 or not any(removed):
         return Unpaid(short, [ZERO] * len(removed))
@@ -50,7 +51,8 @@ def unpaid_by_payments(order: Order, received: Decimal, currency: str) -> Unpaid
 
 def unpaid_by_balances(order: Order, currency: str) -> Unpaid:
     """For an order on which something was charged."""
-    total, status = order.total_price, order.financial_status
+    total = order.total_price
+    status = order.financial_status
     refunds = [refund for refund in order.refunds if _was_for_paid_goods(refund)]
     removed = _removed(order)
     outstanding = order.total_outstanding or ZERO

@@ -83,7 +83,8 @@ def _cash_rows(common: Row, cash: Decimal, refund: Refund, order: Order | None) 
         )
         for position, (line_id, share) in enumerate(zip(amounts, shares, strict=True))
     ]
-    if rest := cash - sum(shares):
+    rest = cash - sum(shares)
+    if rest:
         found.append(replace(common, line_position=len(found), net_value=-rest))
     return found
 

@@ -103,7 +103,8 @@ class StickyApi:
         ids = [str(number) for number in sorted(set(map(int, order_ids)))]
         for start in range(0, len(ids), VIEW_SIZE):
             batch = ids[start : start + VIEW_SIZE]
-            understand, body = partial(replies.viewed, batch), {"order_id": list(map(int, batch))}
+            understand = partial(replies.viewed, batch)
+            body = {"order_id": list(map(int, batch))}
             orders = self._http.post("/api/v1/order_view", understand, json=body, auth=self._auth)
             yield from orders.items()
             # A reply can be cut short, or refused whole for one bad id. Asked for alone, each gets a plain answer.
@@ -120,7 +121,8 @@ class StickyApi:
     def _currency(self, gateway: str) -> str:
         if gateway not in self._currencies:
             self._currencies[gateway] = self._options.currency_of(gateway) or self._look_up(gateway)
-        if currency := self._currencies[gateway]:
+        currency = self._currencies[gateway]
+        if currency:
             return currency
         remedy = f'give the currency under "{gateway}" in the option gateway_currencies.'
         if gateway == NO_GATEWAY:

@@ -12,8 +12,13 @@ from app.ledger.money import parse_currency
 
 Order = dict[str, Any]
 
-SUCCESS, NO_ORDERS, NO_SUCH_ORDER, BAD_DATE_TYPE = "100", "333", "350", "384"
-_BAD_LOGIN, _RATE_LIMIT, _NOT_PERMITTED = "200", "410", "666"
+SUCCESS = "100"
+NO_ORDERS = "333"
+NO_SUCH_ORDER = "350"
+BAD_DATE_TYPE = "384"
+_BAD_LOGIN = "200"
+_RATE_LIMIT = "410"
+_NOT_PERMITTED = "666"
 
 _BAD_SEARCH = "Sticky.io did not understand the search.", "Its API may have changed. Report this with the code."
 _REFUSALS = {
@@ -39,7 +44,8 @@ def found(empty_codes: Collection[str], reply: httpx.Response) -> Found:
     code, body = _answer(reply, empty_codes)
     if code != SUCCESS:
         return Found(set(), 0)
-    total, ids = body.get("total_orders"), body.get("order_id") or []
+    total = body.get("total_orders")
+    ids = body.get("order_id") or []
     if isinstance(ids, str):
         ids = [ids]
     if not (is_number(total) and isinstance(ids, list)):

@@ -8,7 +8,8 @@ from datetime import date, datetime, time, timedelta, timezone
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
-_SECOND, _DAY = timedelta(seconds=1), timedelta(days=1)
+_SECOND = timedelta(seconds=1)
+_DAY = timedelta(days=1)
 _LAST_SECOND = time(23, 59, 59)
 
 
@@ -42,7 +43,8 @@ def covering(since: datetime, until: datetime, zone: ZoneInfo) -> list[Window]:
     # Once the clocks go back, a later instant can read earlier than `since`. So each end is read on both clocks.
     clocks = [timezone(moment.astimezone(zone).utcoffset() or timedelta()) for moment in (since, until)]
     readings = [end.astimezone(clock).replace(tzinfo=None, microsecond=0) for end in (since, until) for clock in clocks]
-    first, last = min(readings), max(readings)
+    first = min(readings)
+    last = max(readings)
     if first.date() == last.date():
         return [Window(first, last)]
     between = whole_days(first.date() + _DAY, last.date() - _DAY)

@@ -60,9 +60,11 @@ def _refunded_parts(lines: Sequence[Item], sales: Sequence[Row], refunded: Decim
 
 
 def _named_refund(line: Item, currency: str) -> Decimal:
-    if (stated := amount(line.total_refunded, "total_refunded")) is not None:
+    stated = amount(line.total_refunded, "total_refunded")
+    if stated is not None:
         return abs(stated)
-    sold, returned = _number(line.quantity, "quantity"), _number(line.quantity_refunded, "quantity_refunded")
+    sold = _number(line.quantity, "quantity")
+    returned = _number(line.quantity_refunded, "quantity_refunded")
     if not (sold and returned):
         return ZERO
     return (_price(line) * min(abs(returned / sold), Decimal(1))).quantize(smallest_unit(currency))

@@ -27,7 +27,8 @@ _REMEDIES = {
 
 
 def outcomes_of(source: Source, raw: Raw) -> list[Outcome]:
-    if not (order_id := schemas.id_of(raw)):
+    order_id = schemas.id_of(raw)
+    if not order_id:
         return [NAMELESS]
     latest = None
     try:
@@ -43,7 +44,8 @@ def outcomes_of(source: Source, raw: Raw) -> list[Outcome]:
 
 
 def _state(source: Source, order: Order) -> State:
-    summary, payment = order.summary or Summary(), order.payment or Payment()
+    summary = order.summary or Summary()
+    payment = order.payment or Payment()
     total = amount(summary.total, "summary.total")
     # Only the payment shows a test order. A pull asks for it, so there its absence means that nobody paid.
     if total is None or (order.payment is None and source.feed is Feed.WEBHOOK):

@@ -24,7 +24,8 @@ _STAGES = {
 
 
 def status_of(order: Order, total: Decimal, refunded: Decimal) -> Status:
-    payment, stage = order.payment or Payment(), order.current_stage
+    payment = order.payment or Payment()
+    stage = order.current_stage
     if payment.test_order:
         return Status.TEST
     if stage not in _STAGES:

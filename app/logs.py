@@ -45,7 +45,7 @@ def configure_service_logs() -> None:
 
 
 def log_fault(fault: BaseException, **context: object) -> str:
-    """Logs an unexpected exception, and returns what to tell the user."""
+    """Log an unexpected exception, and return what to tell the user."""
     log.error("fault", **_describe_fault(fault), **context)
     return f"salesledger has a fault ({type(fault).__name__}). Report it with the log, and retry once it is mended."
 

@@ -142,7 +142,7 @@ async def running(runtime: Runtime, plan: Plan) -> AsyncIterator[Wake]:
 def serving(
     runtime: Runtime, plan: Plan, host: str = "127.0.0.1", port: int = 0, *, pages: bool = True
 ) -> Iterator[str]:
-    """Serves the API, and the dashboard's pages, from a thread, and yields its address."""
+    """Serve the API, and the dashboard's pages, from a thread, and yield its address."""
     # The routes take half a second to load, which a command spends while ClickHouse opens, or not at all.
     from fastapi import FastAPI
 
@@ -219,5 +219,5 @@ def _redis_answers(settings: Settings) -> bool:
 
 
 def _prefix(store: Store) -> str:
-    """Keeps apart installations that share a Redis."""
+    """Keep apart installations that share a Redis."""
     return f"salesledger:{store.vault.fingerprint[:12]}"

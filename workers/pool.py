@@ -19,7 +19,7 @@ class Lane:
         self._lock = threading.Lock()
 
     def wake(self, address: Address) -> Future[None]:
-        """Gives the connector a turn. Wakes that come before the turn starts share it."""
+        """Give the connector a turn. Wakes that come before the turn starts share it."""
         with self._lock:
             if address not in self._waiting:
                 self._waiting[address] = Future() if self._stopping.is_set() else self._pool.submit(self._run, address)

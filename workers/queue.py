@@ -37,7 +37,7 @@ class ArqQueue:
         self._loop.call_soon_threadsafe(note)
 
     async def send(self) -> None:
-        """Sends wakes for ever, at most one for each connector in each short while."""
+        """Send wakes for ever, at most one for each connector in each short while."""
         async with self._connect() as redis:
             while await self._any_unsent.wait():
                 self._any_unsent.clear()
@@ -51,7 +51,7 @@ class ArqQueue:
                 await asyncio.sleep(_GATHER_SECONDS)
 
     async def work(self, crew: Crew) -> None:
-        """Runs an arq worker for ever, through any absence of Redis."""
+        """Run an arq worker for ever, through any absence of Redis."""
 
         async def wake(_: dict[Any, Any], /, *names: Any, **__: Any) -> None:
             turn = crew.wake(Address(*names))

@@ -27,7 +27,7 @@ def unfinished(store: Store) -> set[Address]:
 
 
 def upkeep(store: Store, now: datetime, *, routine: bool = True) -> None:
-    """Goes by what is due, not by the hour, since a laptop is asleep at any hour one could pick."""
+    """Go by what is due, not by the hour, since a laptop is asleep at any hour one could pick."""
     store.inbox.look_back()
     for connector in store.accounts.connectors():
         address = connector.address

@@ -52,13 +52,13 @@ class Crew:
         return self._ledger.wake(address)
 
     def stop(self) -> None:
-        """Waits for the steps in hand. The rest is stored, and the next sweep finds it."""
+        """Wait for the steps in hand. The rest is stored, and the next sweep finds it."""
         self._stopping.set()
         self._ledger.join()
         self._pulls.join()
 
     def catch_up(self, address: Address) -> None:
-        """Does what is stored and needs no vendor, on the caller's thread."""
+        """Do what is stored and needs no vendor, on the caller's thread."""
         while self._write(address) and self._has_ledger_work(address):
             pass
 

@@ -93,7 +93,7 @@ def apply(store: Store, clients: Mapping[str, Settings], *, dry_run: bool) -> Ap
 
 
 def _put(store: Store, name: str, wanted: Settings, problems: list[str]) -> list[str]:
-    """Adds to `problems`, and returns the warnings."""
+    """Add to `problems`, and return the warnings."""
 
     @contextmanager
     def at(place: str) -> Iterator[None]:

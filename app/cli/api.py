@@ -45,7 +45,7 @@ class Api:
             return None
 
     def follow(self, job: Json, label: str) -> Json:
-        """Shows the job's progress until it ends."""
+        """Show the job's progress until it ends."""
         with console.progress(label) as show:
             pause = 0.02
             while job["status"] in ("queued", "running"):

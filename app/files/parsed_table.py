@@ -207,7 +207,7 @@ class Sheet:
 
 @contextmanager
 def read_sheet(table: Table, fields: Sequence[str], picked: Picked, hints: Hints, limit: int) -> Iterator[Sheet]:
-    """Reads the whole table once. Raises `Invalid` if it is damaged, or a column's format cannot be told."""
+    """Read the whole table once. Raises `Invalid` if it is damaged, or a column's format cannot be told."""
     with TemporaryFile() as file:
         spool = Spool(file)
         sheet = Sheet(table, fields, picked, hints, spool)

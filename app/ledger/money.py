@@ -53,7 +53,7 @@ def smallest_unit(currency: str) -> Decimal:
 
 
 def spread(total: Decimal, weights: Sequence[Decimal], currency: str) -> list[Decimal]:
-    """Shares of a total that is not negative, by largest remainder. They always add up to it."""
+    """Share of a total that is not negative, by largest remainder. They always add up to it."""
     unit = smallest_unit(currency)
     units, dust = divmod(total, unit)
     exact = [Fraction(weight) for weight in weights] if any(weights) else [Fraction(1)] * len(weights)

@@ -32,7 +32,7 @@ Steps = Callable[[Job], Generator[Job, None, None]]
 
 
 def run(store: Store, lease: Lease, job: Job, steps: Steps) -> Generator[Job, None, None]:
-    """Yields after each step, so that the caller can do live sales in between."""
+    """Yield after each step, so that the caller can do live sales in between."""
 
     def save(state: Job) -> Job:
         lease.check()

@@ -32,7 +32,7 @@ class Application(Listing):
 
 @router.post("/apply")
 def apply_listing(service: TheService, body: Application) -> Applied:
-    """Makes these clients and connectors match. An omitted setting returns to its default; an omitted secret stays."""
+    """Make these clients and connectors match. An omitted setting returns to its default; an omitted secret stays."""
     clients = {
         name: client.model_dump(exclude={"connectors"})
         | {"connectors": {one: given.model_dump(exclude_unset=True) for one, given in client.connectors.items()}}

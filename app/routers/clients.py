@@ -47,6 +47,6 @@ def read_client(owner: TheClient) -> ClientReply:
 def save_client(
     service: TheService, client: Annotated[str, Path(pattern=NAME)], changes: ClientChanges | None = None
 ) -> ClientReply:
-    """Creates or changes a client, keeping whatever is omitted."""
+    """Create or changes a client, keeping whatever is omitted."""
     saved, warnings = put_client(service.store, client, changes.model_dump(exclude_unset=True) if changes else {})
     return ClientReply(**asdict(saved), warnings=warnings)

@@ -27,7 +27,7 @@ def describe_data(service: TheService, found: TheConnector) -> Holdings:
 
 @router.delete("", status_code=202, dependencies=ADMIN)
 def clear_data(service: TheService, found: TheConnector, query: Annotated[ClearQuery, Query()]) -> JobReply:
-    """Removes the connector's ledger rows, figures, failures, merges and pull state. It and its secrets stay."""
+    """Remove the connector's ledger rows, figures, failures, merge and pull state. It and its secrets stay."""
     if query.confirm != found.name:
         held = holdings(service.store, found.address).summary
         raise Invalid(f"Nothing was cleared. {held} To remove that for good, add ?confirm={found.name}.")

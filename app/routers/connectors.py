@@ -100,7 +100,7 @@ def save_connector(
     connector: Annotated[str, Path(pattern=NAME)],
     changes: ConnectorChanges,
 ) -> ConnectorReply:
-    """Creates or changes a connector, keeping whatever is omitted. No reply ever holds a secret."""
+    """Create or changes a connector, keeping whatever is omitted. No reply ever holds a secret."""
     address = Address(owner.name, connector)
     saved, warnings = put_connector(service.store, address, changes.model_dump(exclude_unset=True))
     service.intake.forget(address)

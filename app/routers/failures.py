@@ -52,11 +52,11 @@ def list_failures(
 
 @router.post("/retry", status_code=202, dependencies=ADMIN + NO_QUERY)
 def retry_failures(service: TheService, found: TheConnector) -> JobReply:
-    """Reads each delivery and file with a failure again."""
+    """Read each delivery and file with a failure again."""
     return start(service, found, Retry())
 
 
 @router.delete("", status_code=204, dependencies=ADMIN + NO_QUERY)
 def dismiss_failures(service: TheService, found: TheConnector) -> None:
-    """Gives up on the present failures. Their bodies then expire like any other."""
+    """Give up on the present failures. Their bodies then expire like any other."""
     service.store.failures(found.address).dismiss()

@@ -71,7 +71,7 @@ class ImportReply(JobReply):
 async def import_into_client(
     request: Request, service: TheService, client: _Name, query: Annotated[ClientImportQuery, Query()]
 ) -> JobReply:
-    """Sends a file to the client's connector for such files, and creates the client and the connector if need be."""
+    """Send a file to the client's connector for such files, and create the client and the connector if need be."""
     return await _start_import(request, service, query.build_target(client), query)
 
 
@@ -79,7 +79,7 @@ async def import_into_client(
 async def preview_for_client(
     request: Request, service: TheService, client: _Name, query: Annotated[ClientImportQuery, Query()]
 ) -> PreviewReply:
-    """Says where a file would go and what it would change, and stores nothing. The client need not exist."""
+    """Say where a file would go and what it would change, and stores nothing. The client need not exist."""
     return await _preview(request, service, query.build_target(client), query)
 
 
@@ -87,7 +87,7 @@ async def preview_for_client(
 async def start_import(
     request: Request, service: TheService, found: TheConnector, query: Annotated[ImportQuery, Query()]
 ) -> JobReply:
-    """Takes generic records or the vendor's own export: CSV, TSV, XLSX, JSON, JSON Lines or Parquet, packed or not."""
+    """Take generic records or the vendor's own export: CSV, TSV, XLSX, JSON, JSON Lines or Parquet, packed or not."""
     return await _start_import(request, service, Target(found.client, found.name), query)
 
 
@@ -95,7 +95,7 @@ async def start_import(
 async def preview_import(
     request: Request, service: TheService, client: _Name, connector: _Name, query: Annotated[PreviewQuery, Query()]
 ) -> PreviewReply:
-    """Reads a file as an import would, and stores nothing. The client and the connector need not exist."""
+    """Read a file as an import would, and stores nothing. The client and the connector need not exist."""
     target = Target(client, connector, query.vendor, None, query.currency, query.timezone)
     return await _preview(request, service, target, query)
 
@@ -111,7 +111,7 @@ def list_imports(service: TheService, owner: TheClient, query: Annotated[Paging,
 
 @router.delete("/imports/{id}", status_code=202, dependencies=ADMIN + NO_QUERY)
 def undo_import(service: TheService, owner: TheClient, id: str) -> JobReply:
-    """Returns each record that the import wrote to its earlier state, unless something newer has replaced it."""
+    """Return each record that the import wrote to its earlier state, unless something newer has replaced it."""
     job = start_undo(service.store, owner.name, id, datetime.now(UTC))
     service.wake(job.address)
     return reply_of(job)

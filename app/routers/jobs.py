@@ -50,7 +50,7 @@ class ReplayRequest(Strict):
 
 @router.post(f"{_CONNECTOR}/replays", status_code=202, dependencies=ADMIN + NO_QUERY)
 def start_replay(service: TheService, found: TheConnector, wanted: ReplayRequest | None = None) -> JobReply:
-    """Classifies stored rows afresh, and writes those that change."""
+    """Classify stored rows afresh, and write those that change."""
     return start(service, found, Replay(**wanted.model_dump()) if wanted else Replay())
 
 

@@ -22,7 +22,7 @@ class NewKey(Key):
 
 @router.post("")
 def create_key(service: TheService, owner: TheClient) -> NewKey:
-    """Makes a key that can read this client and nothing else."""
+    """Make a key that can read this client and nothing else."""
     record, key = service.store.read_keys.issue(owner.name)
     return NewKey(id=record.id, created_at=record.created_at, key=key)
 

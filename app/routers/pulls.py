@@ -75,7 +75,7 @@ def start_pull(service: TheService, found: TheConnector, wanted: PullRequest | N
 
 @router.get("/pulls/held")
 def list_held_rows(service: TheService, found: TheConnector, query: Annotated[Paging, Query()]) -> HoldReply:
-    """Lists the rows that confirming the held removal would remove, oldest first."""
+    """List the rows that confirming the held removal would remove, oldest first."""
     hold = service.store.pulls.of(found.address).hold
     if hold is None:
         raise NotFound("No removal is held for this connector.")
@@ -99,13 +99,13 @@ def list_held_rows(service: TheService, found: TheConnector, query: Annotated[Pa
 
 @router.post("/pulls/confirm", status_code=202, dependencies=ADMIN + NO_QUERY)
 def confirm_removal(service: TheService, found: TheConnector, wanted: ConfirmRequest | None = None) -> JobReply:
-    """Reads the held days again, and removes the held rows that are still missing."""
+    """Read the held days again, and remove the held rows that are still missing."""
     return start(service, found, confirmation(service.store, found, wanted.hold_id if wanted else None))
 
 
 @router.post("/subscriptions", dependencies=ADMIN + NO_QUERY)
 def subscribe(found: TheConnector, wanted: SubscriptionRequest | None = None) -> Subscriptions:
-    """Registers this connector's webhooks with the vendor. Doing it twice is harmless."""
+    """Register this connector's webhooks with the vendor. Doing it twice is harmless."""
     register = pulling_of(found).subscribe
     if register is None:
         raise Invalid(f"{found.vendor} has no API for that. Set up its postbacks by hand, as its doc page says.")

@@ -40,7 +40,7 @@ _RECEIPTS = {stored: Receipt(stored=stored).model_dump_json() for stored in (Tru
 @router.get(_PATH, response_model=Receipt, name="receive_postback_by_get")
 @router.put(_PATH, response_model=Receipt, name="receive_postback_by_put")
 async def receive_webhook(request: Request, client: str, connector: str) -> Response:
-    """Answers 200 only once the delivery is on disk."""
+    """Answer 200 only once the delivery is on disk."""
     service: Service = request.app.state.service
     found = await service.intake.connector(Address(client, connector))
     blocks = limited(request, service.settings.max_webhook_bytes, "Send fewer records at a time.")

@@ -45,7 +45,7 @@ class Folder:
 
     @needing_room()
     def claim(self) -> bool:
-        """Takes the folder for this process, unless another has it. Embedded ClickHouse allows only one."""
+        """Take the folder for this process, unless another has it. Embedded ClickHouse allows only one."""
         if not self._try_lock(self._lock):
             return False
         self._address.unlink(missing_ok=True)
@@ -72,7 +72,7 @@ class Folder:
         self._service_lock.release()
 
     def announce(self, url: str) -> None:
-        """Tells commands where to find the service that has the folder."""
+        """Tell commands where to find the service that has the folder."""
         _write(self._address, url)
 
     def service(self) -> str | None:
@@ -127,7 +127,7 @@ def _write(file: Path, text: str) -> None:
 
 @contextmanager
 def replacing(file: Path) -> Iterator[IO[bytes]]:
-    """Writes a file whole, durably, and for its owner only."""
+    """Write a file whole, durably, and for its owner only."""
     with tempfile.TemporaryDirectory(prefix=".unfinished-", dir=file.parent) as drafts:
         with tempfile.NamedTemporaryFile(dir=drafts, delete=False) as draft:
             yield draft

@@ -59,7 +59,7 @@ def require_key(key: str | None, fingerprint: str | None) -> str:
 
 
 def bind(db: Database, vault: Vault) -> None:
-    """Ties new data to this key, and refuses data made with another."""
+    """Tie new data to this key, and refuses data made with another."""
     record = partial(db.insert, "installation", ["key_fingerprint"], [(vault.fingerprint,)])
     once(db, "key", lambda: read_fingerprint(db) is not None, [record])
     if read_fingerprint(db) != vault.fingerprint:

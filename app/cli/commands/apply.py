@@ -19,7 +19,7 @@ def apply(
     file: Annotated[Path, typer.Argument(help="YAML: clients, each with its connectors.")],
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show the difference, and change nothing.")] = False,
 ) -> None:
-    """Makes clients and connectors match a file whose secrets are ${ENV} references. Deletes nothing."""
+    """Make clients and connectors match a file whose secrets are ${ENV} references. Deletes nothing."""
     listing = ListingFile(file, os.environ)
     with connect(load_settings()) as api:
         try:

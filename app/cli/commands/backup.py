@@ -23,7 +23,7 @@ _CUT_SHORT = "The service did not finish the backup, so no file was written. Che
 
 
 def backup(file: Annotated[Path, typer.Argument(dir_okay=False, help="Where to write it: ledger.zip")]) -> None:
-    """Writes everything that is stored, generated keys included, to one file that only you can read."""
+    """Write everything that is stored, generated keys included, to one file that only you can read."""
     settings = load_settings()
     earlier = _read_earlier_backup(file)
     found = {name: Folder(settings.data_dir).read_key(name) for name in _key_files(settings)}
@@ -51,7 +51,7 @@ def backup(file: Annotated[Path, typer.Argument(dir_okay=False, help="Where to w
 
 
 def restore(file: Annotated[Path, typer.Argument(exists=True, dir_okay=False, help="A backup.")]) -> None:
-    """Fills an empty store, embedded or on a server, from a backup."""
+    """Fill an empty store, embedded or on a server, from a backup."""
     settings = load_settings()
     with file.open("rb") as opened, console.progress("Restoring"):
         archive = Archive(opened)

@@ -15,7 +15,7 @@ def clear(
     connector: Annotated[str, typer.Option(help="The connector whose data is to go.")],
     yes: Annotated[bool, typer.Option("--yes", help="Do not ask.")] = False,
 ) -> None:
-    """Removes one connector's sales, figures, failures and pull state, so that an import or a pull starts afresh."""
+    """Remove one connector's sales, figures, failures and pull state, so that an import or a pull starts afresh."""
     path = f"{path_of(client, connector)}/data"
     with connect(load_settings()) as api:
         held = api.call("GET", path)

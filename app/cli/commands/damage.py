@@ -23,7 +23,7 @@ def damage(
     accept: Annotated[bool, typer.Option("--accept", help="Delete the broken parts, and end the warnings.")] = False,
     yes: Annotated[bool, typer.Option("--yes", help="Do not ask.")] = False,
 ) -> None:
-    """Checks all stored data, and lists what is damaged and the ways to recover. Exits with 1 if any is."""
+    """Check all stored data, and list what is damaged and the ways to recover. Exits with 1 if any is."""
     with connect(load_settings()) as api:
         with console.progress("Reading all stored data"):
             found = api.call("GET", "/v1/damage")

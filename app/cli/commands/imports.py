@@ -51,7 +51,7 @@ def import_files(
     legacy: Annotated[bool, typer.Option("--legacy", help="The lines are an earlier system's totals.")] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show what would change, and write nothing.")] = False,
 ) -> None:
-    """Imports files in turn, creating the client and connector if they are new. Exits with 1 if a line is rejected."""
+    """Import files in turn, creating the client and connector if they are new. Exits with 1 if a line is rejected."""
     settings = load_settings()
     for file in files:
         _require_file(file, settings.max_file_bytes)
@@ -80,7 +80,7 @@ def import_files(
 def list_imports(
     client: Client, limit: Annotated[int, typer.Option(min=1, max=1_000, help="How many to show.")] = 20
 ) -> None:
-    """Lists past imports, newest first, with the id that undoes each."""
+    """List past imports, newest first, with the id that undoes each."""
     with connect(load_settings()) as api:
         imports = api.call("GET", f"{path_of(client)}/imports", {"limit": limit})["items"]
     if not imports:
@@ -98,7 +98,7 @@ def list_imports(
 def undo_import(
     import_id: Annotated[str, typer.Argument(metavar="ID", help="As `salesledger imports` lists it.")], client: Client
 ) -> None:
-    """Undoes an import. Each record that it wrote returns to its earlier state, unless a newer one has replaced it."""
+    """Undo an import. Each record that it wrote returns to its earlier state, unless a newer one has replaced it."""
     if not import_id.isalnum():
         raise Invalid(f"That is not the id of an import. List them with: salesledger imports --client {client}")
     with connect(load_settings()) as api:

@@ -24,7 +24,7 @@ def pull(
     confirm: Annotated[bool, typer.Option("--confirm", help="Make the removal that Sync Health holds.")] = False,
     held: Annotated[bool, typer.Option("--held", help="List the rows of that removal, and pull nothing.")] = False,
 ) -> None:
-    """Reads from the vendor: the history at first, then the latest changes, or with --from a range of days."""
+    """Read from the vendor: the history at first, then the latest changes, or with --from a range of days."""
     if confirm and (start or end or not connector):
         raise Invalid("--confirm is about the range that one connector holds. Give it --connector, and no dates.")
     if held:
@@ -105,7 +105,7 @@ def subscribe(
     connector: Annotated[str, typer.Option(help="A Shopify connector with credentials.")],
     url: Annotated[str, typer.Option(help="This service's public address, such as https://ledger.example.com.")],
 ) -> None:
-    """Registers a connector's webhooks with its vendor."""
+    """Register a connector's webhooks with its vendor."""
     with connect(load_settings()) as api:
         made = api.call("POST", f"{path_of(client, connector)}/subscriptions", json={"url": url})
     console.say(f"These go to {made['webhook_url']}: {', '.join(made['topics'])}")

@@ -24,7 +24,7 @@ def replay(
     full: Annotated[bool, typer.Option("--full", help="Every customer, not only the last 400 days'.")] = False,
     customer: Annotated[str | None, typer.Option(help="One customer_identity_sha.")] = None,
 ) -> None:
-    """Classifies stored rows afresh, and writes those that change."""
+    """Classify stored rows afresh, and write those that change."""
     if connector and not client:
         raise Invalid("--connector is about one client. Add --client.")
     with connect(load_settings()) as api:

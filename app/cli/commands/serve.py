@@ -23,7 +23,7 @@ _POLL_SECONDS = 0.02
 
 
 def serve(host: Host = "127.0.0.1", port: Port = 8000) -> None:
-    """Runs the API. With embedded data, it runs the jobs too."""
+    """Run the API. With embedded data, it runs the jobs too."""
     configure_service_logs()
     settings = load_settings()
     folder = Folder(settings.data_dir)
@@ -53,7 +53,7 @@ def _wait_for_runtime(settings: Settings, stack: ExitStack) -> Runtime:
 
 
 def worker() -> None:
-    """Runs an arq worker."""
+    """Run an arq worker."""
     configure_service_logs()
     settings = load_settings()
     if not settings.is_scaled:

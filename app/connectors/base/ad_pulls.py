@@ -37,7 +37,7 @@ def whole_days(
     day_in: Callable[[msgspec.Raw], date],
     fact_in: Callable[[msgspec.Raw], Fact],
 ) -> Iterator[Outcome]:
-    """Yields nothing until the listing has ended. A row that cannot be read holds back its own day."""
+    """Yield nothing until the listing has ended. A row that cannot be read holds back its own day."""
     facts: dict[tuple[date, str, str], Fact] = {}
     causes: dict[date, str] = {}
     for row in rows:

@@ -113,7 +113,7 @@ class TransactionsApi:
             raise Incomplete(f"The vendor counted {first.total_results:,} transactions, and listed {found:,}.")
 
     def _whole(self, source: Source, query: Query, first: Page | None = None) -> Generator[Outcome, None, int]:
-        """Yields each transaction once, and returns their number."""
+        """Yield each transaction once, and return their number."""
         yielded: set[str | bytes] = set()
         counted = 0
         for _ in range(READS):
@@ -139,7 +139,7 @@ class TransactionsApi:
         raise Incomplete(f"The vendor counted {counted:,} transactions, and its pages did not agree with that.")
 
     def _pages(self, query: Query, first: Page | None) -> Iterator[Page]:
-        """Goes by the rows that came, since the page size that a reply states may be null."""
+        """Go by the rows that came, since the page size that a reply states may be null."""
         page = first or self._page(query, 1)
         listed = 0
         # The vendor prepares the next page while this one is read.

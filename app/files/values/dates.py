@@ -45,7 +45,7 @@ class Moments:
         self._has_serial_clocks = False
 
     def see(self, values: Collection[str]) -> bool:
-        """Returns whether they are all canonical as they stand."""
+        """Return whether they are all canonical as they stand."""
         iso = set(filter(is_iso, values))
         self._styles += Counter({_ISO: len(iso)})
         self._iso_days.update(value[:10] for value in iso)

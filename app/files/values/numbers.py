@@ -61,7 +61,7 @@ class Numbers:
         self.mark: str = DecimalMark.POINT
 
     def see(self, values: Iterable[str]) -> bool:
-        """Returns whether, with a decimal point, they are all canonical as they stand."""
+        """Return whether, with a decimal point, they are all canonical as they stand."""
         are_canonical = True
         for value in values:
             sign, readings = _parsed(value)

@@ -82,7 +82,7 @@ class Session(ExitStack):
             self.state = self.store.pulls.save(self.address, state)
 
     def note_error(self, error: VendorError, purpose: Purpose, *, may_rest: bool = True) -> None:
-        """Raises `Postponed` if the vendor only asked for a longer wait than a thread should make."""
+        """Raise `Postponed` if the vendor only asked for a longer wait than a thread should make."""
         now = datetime.now(UTC)
         if isinstance(error, Busy) and error.is_long:
             self.note(wait_until=now + timedelta(seconds=min(error.seconds or 0, _LONGEST_WAIT)))

@@ -24,7 +24,7 @@ _LONGEST_PAUSE = timedelta(minutes=15)
 
 
 def reread(session: Session) -> bool:
-    """Tries one batch. Returns whether any was due."""
+    """Try one batch. Returns whether any was due."""
     rereads = session.store.rereads(session.address)
     requests = rereads.due(_BATCH)
     if not requests:

@@ -71,7 +71,7 @@ class Intake:
         self._known.pop(address, None)
 
     async def accept(self, connector: Connector, headers: Headers, body: bytes) -> bool:
-        """Returns once the delivery is on disk, or False at once if it carries nothing to keep."""
+        """Return once the delivery is on disk, or False at once if it carries nothing to keep."""
         vendor = VENDORS[connector.vendor]
         secrets = _find_matching_secrets(connector, headers, body)
         if secrets is None:
@@ -120,7 +120,7 @@ class Intake:
             self._wake(address)
 
     async def _gather(self) -> None:
-        """Waits a moment while deliveries keep coming. Those who were just answered send their next at once."""
+        """Wait a moment while deliveries keep coming. Those who were just answered send their next at once."""
         for _ in range(_MAX_LULLS):
             before = len(self._waiting)
             await asyncio.sleep(_LULL_SECONDS)

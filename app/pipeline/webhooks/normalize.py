@@ -26,7 +26,7 @@ _GIVE_WAY = timedelta(seconds=10)
 
 
 def normalize(writer: Writer) -> bool:
-    """Does the oldest pending deliveries, up to a bound. Returns whether there were any."""
+    """Do the oldest pending deliveries, up to a bound. Returns whether there were any."""
     inbox = writer.store.inbox
     address = writer.address
     pending = inbox.pending(address, MAX_ENTRIES)

@@ -64,7 +64,7 @@ class Writer:
         return self.store.accounts.connector(self.address)
 
     def apply(self, batches: Sequence[Batch]) -> Tally:
-        """Lands the accepted records in the order given, and keeps each rejected one as a failure."""
+        """Land the accepted records in the order given, and keep each rejected one as a failure."""
         accepted = [outcome for batch in batches for outcome in batch.outcomes if type(outcome) is Accepted]
         orders = {one.row.order_id for one in accepted}
         stamp = self.sales.stamp()
@@ -89,7 +89,7 @@ class Writer:
         return Tally(written, len(failed))
 
     def reclassify(self, orders: Collection[str]) -> int:
-        """Classifies these orders' customers afresh, and returns how many rows that changed."""
+        """Classify these orders' customers afresh, and return how many rows that changed."""
         stamp = self.sales.stamp()
         return self._write(plan_states(self.store, self.connector, orders, []), stamp)
 

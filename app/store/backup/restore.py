@@ -41,7 +41,7 @@ def require_empty(db: Database) -> None:
 
 
 def restore(db: Database, archive: Archive) -> list[str]:
-    """Returns the tables that were left out, since no migration makes them."""
+    """Return the tables that were left out, since no migration makes them."""
     require_empty(db)
     earlier = tables_of(db)
     mark = _UNFINISHED + uuid.uuid4().hex

@@ -165,7 +165,7 @@ class Database:
     def insert(
         self, table: str, columns: Sequence[str], records: Sequence[Struct | tuple[object, ...]], **shared: object
     ) -> None:
-        """Writes tuples or array-like structs in the order of `columns`, with the `shared` values in each."""
+        """Write tuples or array-like structs in the order of `columns`, with the `shared` values in each."""
         whole = [(*(astuple(one) if isinstance(one, Struct) else one), *shared.values()) for one in records]
         self.write(table, [*columns, *shared], msgspec.json.Encoder().encode_lines(whole))
 

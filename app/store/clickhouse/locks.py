@@ -14,7 +14,7 @@ _POLL_SECONDS = 0.1
 
 
 def once(db: Database, name: str, is_done: Callable[[], bool], steps: Sequence[Callable[[], None]]) -> None:
-    """Returns when some process has taken the steps. The last must make `is_done` true, and each may run twice."""
+    """Return when some process has taken the steps. The last must make `is_done` true, and each may run twice."""
     while not is_done():
         with _claim(db, name) if db.is_shared else nullcontext(True) as is_ours:
             if not is_ours:

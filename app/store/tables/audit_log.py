@@ -54,7 +54,7 @@ class SalesLog:
         self._bound = asdict(address)
 
     def catch_up(self) -> None:
-        """Logs the writes that are older than the log, and any that a crash cut off: the ledger's part lands first."""
+        """Log the writes that are older than the log, and any that a crash cut off: the ledger's part lands first."""
         block_end = f"SELECT maxOrNull(synced_at) FROM (SELECT synced_at {_UNLOGGED} ORDER BY 1 LIMIT {_BLOCK_ROWS})"
         # Nothing recorded when these landed, and synced_at is the nearest time to it.
         copy = f"""

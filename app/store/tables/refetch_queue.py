@@ -52,7 +52,7 @@ class Rereads:
         return self._db.select(Request, sql, **self._bound)
 
     def hurry(self) -> None:
-        """Makes every open request due now."""
+        """Make every open request due now."""
         if not self._any_open():
             return
         sql = f"""

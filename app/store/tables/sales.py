@@ -102,11 +102,11 @@ class Sales:
         return self.has_rows("classification_version < {version:UInt16}", version=version)
 
     def write(self, blocks: Iterable[bytes]) -> None:
-        """Writes the results of `encode` as one insert."""
+        """Write the results of `encode` as one insert."""
         self._db.write("marketing_sales", [*COLUMNS, "synced_at"], b"".join(blocks))
 
     def compact(self) -> None:
-        """Merges the connector's parts. FINAL is about ten times slower over parts that overlap."""
+        """Merge the connector's parts. FINAL is about ten times slower over parts that overlap."""
         sql = "OPTIMIZE TABLE marketing_sales PARTITION ({client:String}, {connector:String})"
         self._db.execute(sql, **self._bound)
 

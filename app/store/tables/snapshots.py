@@ -43,7 +43,7 @@ class Snapshots:
         return dict(self._db.select(tuple[_Key, list[Fact]], sql, days=days, **self._bound)) if days else {}
 
     def save(self, snapshots: Sequence[Snapshot], delivery_id: str, taken_at: datetime) -> int:
-        """Returns the count of facts in the snapshots that changed. An empty snapshot erases nothing."""
+        """Return the count of facts in the snapshots that changed. An empty snapshot erases nothing."""
         newest = {one.key: one for one in snapshots if one.facts}
         if not newest:
             return 0

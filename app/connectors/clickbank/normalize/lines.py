@@ -21,7 +21,7 @@ class Line(NamedTuple):
 
 
 def lines_of(txn: Fields, total: Decimal, currency: str) -> list[Line]:
-    """Shares of a total that is not negative, in an order that does not depend on the feed."""
+    """Share of a total that is not negative, in an order that does not depend on the feed."""
     items = objects(txn, "lineItems") or objects(txn, "lineItemData") or [{}]
     items = sorted(items, key=lambda item: (text_at(item, "lineItemType") not in _MAIN, _item_no(item)))
     shares = spread(total, _weights(items, total), currency) if len(items) > 1 else [total]

@@ -263,7 +263,7 @@ def _derived_id(occasion: _Occasion, product: _Product, counts: dict[str, int]) 
 
 
 def _without_contradictions(lines: list[Accepted]) -> list[Outcome]:
-    """Rejects the states of a record that differ when `updated_at` cannot put them in order."""
+    """Reject the states of a record that differ when `updated_at` cannot put them in order."""
     unordered = {line.row.record_id for line in lines if line.row.source_updated_at is None}
     ties: dict[tuple[str, datetime | None], list[Accepted]] = {}
     for line in lines:

@@ -17,7 +17,7 @@ _GID = re.compile(r"gid://shopify/\w+/(\d{1,19})", re.ASCII)
 
 @contextmanager
 def reading(what: str) -> Iterator[None]:
-    """Turns a node of the wrong shape into `Invalid`."""
+    """Turn a node of the wrong shape into `Invalid`."""
     try:
         yield
     except (ValidationError, LookupError, TypeError, AttributeError, ArithmeticError) as error:

@@ -1,4 +1,4 @@
-"""What can go wrong, named for the fact. Every message gives the cause and the remedy."""
+"""The errors that users can act on. Every message gives the cause and the remedy."""
 
 from dataclasses import dataclass, field
 from decimal import Decimal

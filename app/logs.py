@@ -21,27 +21,29 @@ _MOST_CAUSES = 10
 
 def configure_logs(level: int) -> None:
     structlog.configure(
-        processors=_processors(sys.stderr),
+        processors=_build_processors(sys.stderr),
         wrapper_class=structlog.make_filtering_bound_logger(level),
         logger_factory=structlog.PrintLoggerFactory(sys.stderr),
     )
     # Below a warning, httpx logs each address that it calls, and some vendors take their password in it.
-    logging.basicConfig(level=logging.WARNING, handlers=[_Libraries()], force=True)
+    logging.basicConfig(level=logging.WARNING, handlers=[_LibraryHandler()], force=True)
     # The driver's warnings repeat the errors that it raises.
     logging.getLogger("clickhouse_connect").setLevel(logging.CRITICAL)
 
 
 def configure_service_logs() -> None:
-    """Outside a terminal, makes every line that this process prints a JSON event, whoever prints it."""
+    """Make every line that this process prints a JSON event, unless it prints to a terminal."""
     configure_logs(logging.INFO)
     logging.captureWarnings(True)
     sys.excepthook = lambda _, fault, __: log_fault(fault)
     threading.excepthook = lambda uncaught: _log_uncaught(uncaught.exc_value)
     sys.unraisablehook = lambda uncaught: _log_uncaught(uncaught.exc_value)
     if not sys.stdout.isatty():
-        sys.stdout = _Events(structlog.wrap_logger(structlog.WriteLogger(sys.stdout), _processors(sys.stdout)).info)
+        sys.stdout = _EventStream(
+            structlog.wrap_logger(structlog.WriteLogger(sys.stdout), _build_processors(sys.stdout)).info
+        )
     if not sys.stderr.isatty():
-        sys.stderr = _Events(log.error)
+        sys.stderr = _EventStream(log.error)
 
 
 def log_fault(fault: BaseException, **context: object) -> str:
@@ -92,13 +94,13 @@ def _find_package_path(frame: FrameType) -> str:
     return "/".join(Path(frame.f_code.co_filename).parts[-depth - 1 :])
 
 
-def _processors(stream: TextIO) -> list[Processor]:
+def _build_processors(stream: TextIO) -> list[Processor]:
     renderer = structlog.dev.ConsoleRenderer() if stream.isatty() else structlog.processors.JSONRenderer()
     return [structlog.processors.add_log_level, structlog.processors.TimeStamper(fmt="iso"), renderer]
 
 
-class _Libraries(logging.Handler):
-    """What uvicorn, arq and asyncio log, without the values that they would put into it."""
+class _LibraryHandler(logging.Handler):
+    """Logs what uvicorn, arq and asyncio report, without the values that they would put into the message."""
 
     def emit(self, record: logging.LogRecord) -> None:
         # asyncio writes its values into the message itself, in brackets or on later lines.
@@ -108,7 +110,7 @@ class _Libraries(logging.Handler):
         write(wording, logger=record.name, **(_describe_fault(fault) if fault else {}))
 
 
-class _Events(io.TextIOBase):
+class _EventStream(io.TextIOBase):
     """A stream that makes an event of each write."""
 
     def __init__(self, emit: Callable[[str], object]) -> None:

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 import uvicorn
 
 from app.errors import Conflict
-from app.ledger.accounts import Address
+from app.ledger.accounts import ConnectorAddress
 from app.logs import log
 from app.pipeline.jobs import Wake
 from app.pipeline.leases import Leases, LocalLeases
@@ -20,7 +20,7 @@ from app.pipeline.webhooks.intake import Intake
 from app.settings import Settings
 from app.store.clickhouse.client import Database
 from app.store.clickhouse.damage import log_damage
-from app.store.data_dir import MIN_KEY_LENGTH, Folder
+from app.store.data_dir import MIN_KEY_LENGTH, DataDir
 from app.store.encryption import read_fingerprint, require_key
 from app.store.store import Store
 from workers.scheduler import keep_looking_back, keep_sweeping, keep_up
@@ -48,20 +48,28 @@ class Runtime:
 
 
 def admin_key(settings: Settings) -> str:
-    return settings.admin_key.get_secret_value() if settings.admin_key else Folder(settings.data_dir).key("admin_key")
+    return (
+        settings.admin_key.get_secret_value()
+        if settings.admin_key
+        else DataDir(settings.data_dir).read_or_create_key("admin_key")
+    )
 
 
 @contextmanager
 def open_database(settings: Settings) -> Iterator[Database]:
     """As it stands: not migrated, and not tied to a key."""
-    folder = Folder(settings.data_dir)
+    folder = DataDir(settings.data_dir)
     with ExitStack() as stack:
         if not settings.is_scaled:
             if not folder.claim():
                 raise FolderBusy(f"Another salesledger is using {folder.path}. Stop it, or set SALESLEDGER_DATA_DIR.")
             stack.callback(folder.release)
         url = settings.clickhouse_url
-        db = Database.remote(url.get_secret_value()) if url else Database.embedded(folder.clickhouse())
+        db = (
+            Database.open_remote(url.get_secret_value())
+            if url
+            else Database.open_embedded(folder.prepare_clickhouse_dir())
+        )
         yield stack.enter_context(closing(db))
 
 
@@ -80,11 +88,11 @@ def _load_secret_key(settings: Settings, db: Database) -> str:
     """Find the secret key. One is made only for a store that has never had one."""
     if settings.secret_key:
         return settings.secret_key.get_secret_value()
-    folder = Folder(settings.data_dir)
+    folder = DataDir(settings.data_dir)
     db.create()
     fingerprint = read_fingerprint(db)
     if fingerprint is None:
-        return folder.key("secret_key")
+        return folder.read_or_create_key("secret_key")
     key = require_key(folder.read_key("secret_key"), fingerprint)
     if len(key) < MIN_KEY_LENGTH:
         # Every stored identity depends on it, so to refuse it would lock the data away for good.
@@ -113,13 +121,13 @@ def as_worker(runtime: Runtime) -> tuple[Wake, Chores]:
 
 def as_command(runtime: Runtime) -> tuple[Wake, Chores]:
     """A command does its own jobs, so that it needs no worker. It retries only what it began."""
-    woken: set[Address] = set()
+    woken: set[ConnectorAddress] = set()
 
-    def wake(address: Address) -> None:
+    def wake(address: ConnectorAddress) -> None:
         woken.add(address)
         runtime.crew.wake(address)
 
-    def wake_again(address: Address) -> None:
+    def wake_again(address: ConnectorAddress) -> None:
         if address in woken:
             runtime.crew.wake(address)
 
@@ -220,4 +228,4 @@ def _redis_answers(settings: Settings) -> bool:
 
 def _prefix(store: Store) -> str:
     """Keep apart installations that share a Redis."""
-    return f"salesledger:{store.vault.fingerprint[:12]}"
+    return f"salesledger:{store.keyring.fingerprint[:12]}"

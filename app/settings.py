@@ -10,7 +10,7 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from app.errors import Invalid
 
-Key = Annotated[SecretStr, Field(min_length=16)]
+SecretKey = Annotated[SecretStr, Field(min_length=16)]
 
 
 class Settings(BaseSettings):
@@ -21,8 +21,8 @@ class Settings(BaseSettings):
     data_dir: Path = Field(default_factory=lambda: user_data_path("salesledger"))
     clickhouse_url: SecretStr | None = None
     redis_url: SecretStr | None = None
-    admin_key: Key | None = None
-    secret_key: Key | None = None
+    admin_key: SecretKey | None = None
+    secret_key: SecretKey | None = None
     max_webhook_bytes: int = Field(default=10 << 20, gt=0)
     max_file_bytes: int = Field(default=1 << 30, gt=0)
     lease_seconds: float = Field(default=20, gt=0)
@@ -30,12 +30,12 @@ class Settings(BaseSettings):
 
     @property
     def is_scaled(self) -> bool:
-        """Whether any number of processes can share the data. Otherwise one has it to itself."""
+        """Tell whether any number of processes can share the data. Otherwise one process has it to itself."""
         return bool(self.clickhouse_url and self.redis_url)
 
     @field_validator("data_dir")
     @classmethod
-    def _absolute(cls, path: Path) -> Path:
+    def _make_absolute(cls, path: Path) -> Path:
         return path.expanduser().resolve()
 
     @field_validator("clickhouse_url", "redis_url")
@@ -52,7 +52,7 @@ class Settings(BaseSettings):
         return url
 
     @model_validator(mode="after")
-    def _keys_are_shared(self) -> Self:
+    def _require_keys_with_server(self) -> Self:
         if self.clickhouse_url and not (self.admin_key and self.secret_key):
             raise ValueError(
                 "a ClickHouse server needs SALESLEDGER_ADMIN_KEY and SALESLEDGER_SECRET_KEY, the same in every "

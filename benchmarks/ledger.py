@@ -8,7 +8,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 from app.accounts.changes import put_client, put_connector
-from app.ledger.accounts import Address
+from app.ledger.accounts import ConnectorAddress
 from app.ledger.classifier import VERSION
 from app.runtime import open_runtime
 from app.settings import Settings
@@ -16,7 +16,7 @@ from app.store.clickhouse.client import TIME
 from tests.support.brand import eventually
 from tests.vendors.generic import SECRET
 
-ADDRESS = Address("bench", "sales")
+ADDRESS = ConnectorAddress("bench", "sales")
 END = datetime(2026, 6, 1, tzinfo=UTC)
 START = END - timedelta(days=730)
 _SECONDS = int((END - START).total_seconds())
@@ -144,7 +144,7 @@ def fill(store, rows, address=ADDRESS):
     bound = {
         "client": address.client,
         "connector": address.connector,
-        "key": store.vault.identity_key.hex(),
+        "key": store.keyring.identity_key.hex(),
         "start": START,
         "visits": visits_in(rows),
         "customers": customers_in(rows),
@@ -154,7 +154,7 @@ def fill(store, rows, address=ADDRESS):
     if rows > _BLOCK_ROWS:
         # As a large import ends. A merge that was still running would be on the next measurement's account.
         store.sales(address).compact()
-        eventually(lambda: not store.db.column(int, "SELECT 1 FROM system.merges"), seconds=1_200)
+        eventually(lambda: not store.db.select_column(int, "SELECT 1 FROM system.merges"), seconds=1_200)
 
 
 @contextmanager

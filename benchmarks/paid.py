@@ -13,8 +13,8 @@ import httpx
 import ledger
 
 from app.accounts.changes import put_connector
-from app.ledger.accounts import Address
-from app.ledger.ad_metrics import Fact, Level, Place, Snapshot
+from app.ledger.accounts import ConnectorAddress
+from app.ledger.ad_metrics import AdLevel, AdMetrics, AdPath, Snapshot
 from app.runtime import as_command, open_runtime, serving
 from app.settings import Settings
 
@@ -26,10 +26,10 @@ DAYS = {"from": str(LAST - timedelta(29)), "to": str(LAST)}
 
 
 def add_ads(store, ad_days):
-    address = Address(ledger.ADDRESS.client, "meta")
+    address = ConnectorAddress(ledger.ADDRESS.client, "meta")
     put_connector(store, address, {"vendor": "meta_ads"})
     places = [
-        Place(
+        AdPath(
             platform="meta",
             account_id="1",
             campaign_id=str(1000 + n % CAMPAIGNS),
@@ -41,8 +41,10 @@ def add_ads(store, ad_days):
         )
         for n in range(ADS)
     ]
-    facts = tuple(Fact(place=place, currency="USD", spend=SPEND, revenue=2 * SPEND) for place in places)
-    days = [Snapshot(account="1", level=Level.AD, day=LAST - timedelta(n), facts=facts) for n in range(ad_days // ADS)]
+    facts = tuple(AdMetrics(place=place, currency="USD", spend=SPEND, revenue=2 * SPEND) for place in places)
+    days = [
+        Snapshot(account="1", level=AdLevel.AD, day=LAST - timedelta(n), facts=facts) for n in range(ad_days // ADS)
+    ]
     store.snapshots(address).save(days, "generated", ledger.END)
 
 

@@ -24,8 +24,14 @@ NOISE = {"active parts": 10, "resident MB": 10, "backlog": 10}
 
 
 def sample(store):
-    [parts] = store.db.column(int, "SELECT count() FROM system.parts WHERE active AND database = currentDatabase()")
-    return parts, memory_mb(os.getpid(), "VmRSS"), sum(waiting.entries for waiting in store.inbox.backlog().values())
+    [parts] = store.db.select_column(
+        int, "SELECT count() FROM system.parts WHERE active AND database = currentDatabase()"
+    )
+    return (
+        parts,
+        memory_mb(os.getpid(), "VmRSS"),
+        sum(waiting.entries for waiting in store.inbox.read_backlog().values()),
+    )
 
 
 def soak(store, brands, sales, rate):

@@ -54,8 +54,8 @@ def on_server():
         return
     secrets = {"clickhouse_url": f"{_SERVER}/{_RUN}", "admin_key": ADMIN_KEY, "secret_key": SECRET_KEY}
     yield {name: SecretStr(value) for name, value in secrets.items()}
-    with closing(Database.remote(f"{_SERVER}/system")) as db:
-        for name in db.column(str, "SELECT name FROM databases WHERE startsWith(name, {run:String})", run=_RUN):
+    with closing(Database.open_remote(f"{_SERVER}/system")) as db:
+        for name in db.select_column(str, "SELECT name FROM databases WHERE startsWith(name, {run:String})", run=_RUN):
             db.execute(f"DROP DATABASE {name} SYNC")
 
 

@@ -5,20 +5,22 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 
-from app.ledger.accounts import Address
+from app.ledger.accounts import ConnectorAddress
 from app.logs import log, log_fault
 from app.pipeline.jobs import INTERRUPTIONS, Postponed
 
 
 class Lane:
-    def __init__(self, name: str, threads: int, turn: Callable[[Address], None], stopping: threading.Event) -> None:
+    def __init__(
+        self, name: str, threads: int, turn: Callable[[ConnectorAddress], None], stopping: threading.Event
+    ) -> None:
         self._turn = turn
         self._stopping = stopping
         self._pool = ThreadPoolExecutor(threads, name)
-        self._waiting: dict[Address, Future[None]] = {}
+        self._waiting: dict[ConnectorAddress, Future[None]] = {}
         self._lock = threading.Lock()
 
-    def wake(self, address: Address) -> Future[None]:
+    def wake(self, address: ConnectorAddress) -> Future[None]:
         """Give the connector a turn. Wakes that come before the turn starts share it."""
         with self._lock:
             if address not in self._waiting:
@@ -31,7 +33,7 @@ class Lane:
             self._pool.shutdown(wait=False, cancel_futures=True)
         self._pool.shutdown()
 
-    def _run(self, address: Address) -> None:
+    def _run(self, address: ConnectorAddress) -> None:
         with self._lock:
             del self._waiting[address]
         try:
@@ -47,14 +49,14 @@ class Lane:
 class JobSlots:
     """Limits how many jobs run at once. A connector that found no slot is woken when one is given back."""
 
-    def __init__(self, count: int, wake: Callable[[Address], object]) -> None:
+    def __init__(self, count: int, wake: Callable[[ConnectorAddress], object]) -> None:
         self._free = count
         self._wake = wake
-        self._turned_away: list[Address] = []
+        self._turned_away: list[ConnectorAddress] = []
         self._lock = threading.Lock()
 
     @contextmanager
-    def take(self, address: Address) -> Iterator[bool]:
+    def take(self, address: ConnectorAddress) -> Iterator[bool]:
         """Hold a slot if one is free, and say whether one was. It never waits."""
         with self._lock:
             has_slot = self._free > 0

@@ -9,7 +9,7 @@ from arq.connections import ArqRedis
 from arq.worker import Worker, func
 from redis import RedisError
 
-from app.ledger.accounts import Address
+from app.ledger.accounts import ConnectorAddress
 from app.logs import log, log_fault
 from workers.connection import build_options
 from workers.tasks import THREADS, Crew
@@ -26,10 +26,10 @@ class ArqQueue:
         self._url = url
         self._name = f"{prefix}:queue"
         self._loop = asyncio.get_running_loop()
-        self._unsent: set[Address] = set()
+        self._unsent: set[ConnectorAddress] = set()
         self._any_unsent = asyncio.Event()
 
-    def wake(self, address: Address) -> None:
+    def wake(self, address: ConnectorAddress) -> None:
         def note() -> None:
             self._unsent.add(address)
             self._any_unsent.set()
@@ -54,7 +54,7 @@ class ArqQueue:
         """Run an arq worker for ever, through any absence of Redis."""
 
         async def wake(_: dict[Any, Any], /, *names: Any, **__: Any) -> None:
-            turn = crew.wake(Address(*names))
+            turn = crew.wake(ConnectorAddress(*names))
             await asyncio.wait([asyncio.wrap_future(turn)], timeout=_WAIT_SECONDS)
 
         while True:

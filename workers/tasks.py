@@ -9,7 +9,7 @@ from functools import partial
 from itertools import count
 from typing import NamedTuple
 
-from app.ledger.accounts import Address
+from app.ledger.accounts import ConnectorAddress
 from app.pipeline.clear import clear_steps
 from app.pipeline.imports.job import import_steps
 from app.pipeline.imports.undo import undo_steps
@@ -21,8 +21,8 @@ from app.pipeline.retry import retry_steps
 from app.pipeline.webhooks.normalize import normalize
 from app.pipeline.writer.writer import Writer
 from app.store.store import Store
-from app.store.tables.audit_log import SalesLog
-from app.store.tables.jobs import Clear, Import, Job, Pull, Replay, Undo
+from app.store.tables.audit_log import AuditLog
+from app.store.tables.jobs import ClearTask, ImportTask, Job, PullTask, ReplayTask, UndoTask
 from workers.pool import JobSlots, Lane
 
 THREADS = 8
@@ -46,9 +46,9 @@ class Crew:
         self._pulls = Lane("pulls", _PULL_THREADS, self._pull_turn, self._stopping)
         # A job keeps its thread to the end, so half of them are kept for live sales.
         self._job_slots = JobSlots(THREADS // 2, self.wake)
-        self._logged: set[Address] = set()
+        self._logged: set[ConnectorAddress] = set()
 
-    def wake(self, address: Address) -> Future[None]:
+    def wake(self, address: ConnectorAddress) -> Future[None]:
         return self._ledger.wake(address)
 
     def stop(self) -> None:
@@ -57,12 +57,12 @@ class Crew:
         self._ledger.join()
         self._pulls.join()
 
-    def catch_up(self, address: Address) -> None:
+    def catch_up(self, address: ConnectorAddress) -> None:
         """Do what is stored and needs no vendor, on the caller's thread."""
         while self._write(address) and self._has_ledger_work(address):
             pass
 
-    def _ledger_turn(self, address: Address) -> None:
+    def _ledger_turn(self, address: ConnectorAddress) -> None:
         jobs_had_their_turn = self._write(address)
         # A wake that came while the lease was held was turned away. A job without a slot is woken when one is free.
         if jobs_had_their_turn is not None and self._has_ledger_work(address, jobs=jobs_had_their_turn):
@@ -70,7 +70,7 @@ class Crew:
         if self._has_pull_work(address):
             self._pulls.wake(address)
 
-    def _write(self, address: Address) -> bool | None:
+    def _write(self, address: ConnectorAddress) -> bool | None:
         """Whether jobs could run in this turn, or None if another writer has the connector."""
         with self._leases.hold(f"write:{address}") as lease:
             if lease is None:
@@ -79,10 +79,10 @@ class Crew:
             lease.is_clean = not lease.after_lapse or (finished and not self._has_pull_work(address))
             return may_run_jobs
 
-    def _take_over(self, address: Address, lease: Lease) -> Writer:
+    def _take_over(self, address: ConnectorAddress, lease: Lease) -> Writer:
         """The writer before may have died between the ledger and its log. A lease in memory would not say so."""
         if lease.after_lapse or address not in self._logged:
-            SalesLog(self._store.db, address).catch_up()
+            AuditLog(self._store.db, address).catch_up()
             self._logged.add(address)
         return Writer(self._store, address, lease)
 
@@ -110,17 +110,17 @@ class Crew:
             return has_slot
 
     def _steps(self, writer: Writer, job: Job) -> Generator[Job, None, None]:
-        if isinstance(job.task, Import):
+        if isinstance(job.task, ImportTask):
             return import_steps(writer, job, job.task, self._max_file_bytes)
-        if isinstance(job.task, Undo):
+        if isinstance(job.task, UndoTask):
             return undo_steps(writer, job, job.task)
-        if isinstance(job.task, Replay):
+        if isinstance(job.task, ReplayTask):
             return replay_steps(writer, job, job.task)
-        if isinstance(job.task, Clear):
+        if isinstance(job.task, ClearTask):
             return clear_steps(writer, job, self._leases)
         return retry_steps(writer, job, self._max_file_bytes)
 
-    def _pull_turn(self, address: Address) -> None:
+    def _pull_turn(self, address: ConnectorAddress) -> None:
         with self._leases.hold(f"pull:{address}") as lease:
             if lease is None:
                 return
@@ -131,7 +131,7 @@ class Crew:
             self.wake(address)
 
     @contextmanager
-    def _writer(self, address: Address) -> Iterator[Writer]:
+    def _writer(self, address: ConnectorAddress) -> Iterator[Writer]:
         """A pull is the connector's writer only while it lands a batch."""
         for tries in count(1):
             with self._leases.hold(f"write:{address}") as lease:
@@ -143,19 +143,19 @@ class Crew:
         if self._has_ledger_work(address):
             self.wake(address)
 
-    def _wait(self, address: Address, seconds: float, *, gives_way: bool = True) -> None:
+    def _wait(self, address: ConnectorAddress, seconds: float, *, gives_way: bool = True) -> None:
         """A pull's pause. It gives way to a clear, which waits for its lease; looking for one costs a query."""
         if self._stopping.wait(seconds):
             raise Postponed
-        if gives_way and any(isinstance(job.task, Clear) for job in self._store.jobs.open(address)):
+        if gives_way and any(isinstance(job.task, ClearTask) for job in self._store.jobs.list_open(address)):
             raise Postponed
 
-    def _ledger_jobs(self, address: Address) -> list[Job]:
-        return [job for job in self._store.jobs.open(address) if not isinstance(job.task, Pull)]
+    def _ledger_jobs(self, address: ConnectorAddress) -> list[Job]:
+        return [job for job in self._store.jobs.list_open(address) if not isinstance(job.task, PullTask)]
 
-    def _has_ledger_work(self, address: Address, *, jobs: bool = True) -> bool:
-        return bool(self._store.inbox.pending(address, 1) or (jobs and self._ledger_jobs(address)))
+    def _has_ledger_work(self, address: ConnectorAddress, *, jobs: bool = True) -> bool:
+        return bool(self._store.inbox.list_pending(address, 1) or (jobs and self._ledger_jobs(address)))
 
-    def _has_pull_work(self, address: Address) -> bool:
-        jobs = self._store.jobs.open(address)
-        return any(isinstance(job.task, Pull) for job in jobs) or bool(self._store.rereads(address).due(1))
+    def _has_pull_work(self, address: ConnectorAddress) -> bool:
+        jobs = self._store.jobs.list_open(address)
+        return any(isinstance(job.task, PullTask) for job in jobs) or bool(self._store.rereads(address).list_due(1))

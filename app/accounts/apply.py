@@ -1,4 +1,4 @@
-"""Making many clients and connectors match one document. All of it is rehearsed in memory before any is saved."""
+"""Making many clients and connectors match one document. Every change is tried in memory before any is saved."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -11,17 +11,17 @@ from pydantic import BaseModel, Field, ValidationError
 from app.accounts.changes import put_client, put_connector
 from app.connectors import VENDORS
 from app.errors import Invalid, Problem
-from app.ledger.accounts import FIGURES_EVERY, Address, Client, Connector, Role
+from app.ledger.accounts import METRICS_PULL_MINUTES, Client, Connector, ConnectorAddress, Role
 from app.store.store import Store
 from app.store.tables.accounts import Accounts
 from app.store.tables.jobs import Job, Jobs
 
-Settings = Mapping[str, Any]
+AccountSettings = Mapping[str, Any]
 """The fields of a PUT that were given. A client's also hold its `connectors`, by name."""
 
 _CLIENT_FIELDS = "timezone", "currency", "attribution_connector"
 _CONNECTOR_FIELDS = "vendor", "role", "timezone", "base_url", "pull_every"
-_PULL_EVERY = next(field.default for field in fields(Connector) if field.name == "pull_every")
+_DEFAULT_PULL_MINUTES = next(field.default for field in fields(Connector) if field.name == "pull_every")
 
 
 class SettingChange(BaseModel):
@@ -48,17 +48,17 @@ class _DraftAccounts(Accounts):
     """One client and its connectors, saved to memory alone."""
 
     def __init__(self, stored: Accounts, name: str) -> None:
-        self._clients = stored.clients(name)
-        self._connectors = {one.name: one for one in stored.connectors(name)}
+        self._clients = stored.list_clients(name)
+        self._connectors = {connector.name: connector for connector in stored.list_connectors(name)}
 
     @contextmanager
     def lock(self) -> Iterator[None]:
         yield
 
-    def clients(self, name: str | None = None) -> list[Client]:
+    def list_clients(self, name: str | None = None) -> list[Client]:
         return self._clients
 
-    def connectors(self, client: str | None = None) -> list[Connector]:
+    def list_connectors(self, client: str | None = None) -> list[Connector]:
         return list(self._connectors.values())
 
     def save_client(self, client: Client) -> None:
@@ -73,8 +73,11 @@ class _DraftJobs(Jobs):
         return job
 
 
-def apply(store: Store, clients: Mapping[str, Settings], *, dry_run: bool) -> Applied:
-    """A refusal has a line for each problem, which starts with its place, such as `clients.acme: `."""
+def apply_settings(store: Store, clients: Mapping[str, AccountSettings], *, dry_run: bool) -> Applied:
+    """Make the stored clients and connectors match `clients`, or with `dry_run` only list the changes.
+
+    An error has a line for each problem, which starts with its position in the document, such as `clients.acme: `.
+    """
     problems: list[str] = []
     changes: list[AccountChange] = []
     warnings: list[str] = []
@@ -82,21 +85,21 @@ def apply(store: Store, clients: Mapping[str, Settings], *, dry_run: bool) -> Ap
         draft = copy(store)
         draft.accounts = _DraftAccounts(store.accounts, name)
         draft.jobs = _DraftJobs(store.db)
-        warnings += [f"{name}: {warning}" for warning in _put(draft, name, wanted, problems)]
-        changes += _differences(name, store.accounts, draft.accounts)
+        warnings += [f"{name}: {warning}" for warning in _apply_client(draft, name, wanted, problems)]
+        changes += _list_changes(name, store.accounts, draft.accounts)
     if not (dry_run or problems):
         for name in dict.fromkeys(change.client for change in changes):
-            _put(store, name, clients[name], problems)
+            _apply_client(store, name, clients[name], problems)
     if problems:
         raise Invalid("\n".join(problems))
-    return Applied(dry_run=dry_run, changes=changes, unlisted=list(_unlisted(store, clients)), warnings=warnings)
+    return Applied(dry_run=dry_run, changes=changes, unlisted=list(_find_unlisted(store, clients)), warnings=warnings)
 
 
-def _put(store: Store, name: str, wanted: Settings, problems: list[str]) -> list[str]:
-    """Add to `problems`, and return the warnings."""
+def _apply_client(store: Store, name: str, wanted: AccountSettings, problems: list[str]) -> list[str]:
+    """Save one client and its connectors. Errors are added to `problems`, and warnings are returned."""
 
     @contextmanager
-    def at(place: str) -> Iterator[None]:
+    def collect_errors(place: str) -> Iterator[None]:
         try:
             yield
         except Problem as problem:
@@ -104,20 +107,28 @@ def _put(store: Store, name: str, wanted: Settings, problems: list[str]) -> list
 
     known = len(problems)
     _, warnings = put_client(store, name, {field: wanted[field] for field in ("timezone", "currency")})
-    stored = {one.name: one for one in store.accounts.connectors(name)}
+    stored = {connector.name: connector for connector in store.accounts.list_connectors(name)}
     listed = wanted["connectors"]
     # Whichever stops counting goes first, so that a crash in between counts nothing twice.
-    for one in sorted(listed, key=lambda one: not (one in stored and listed[one].get("role") is Role.EVIDENCE)):
-        with at(f"connectors.{one}"):
-            warnings += put_connector(store, Address(name, one), _matching(stored.get(one), listed[one]))[1]
+    demoted = {
+        connector for connector in listed if connector in stored and listed[connector].get("role") is Role.EVIDENCE
+    }
+    for connector in sorted(listed, key=lambda connector: connector not in demoted):
+        with collect_errors(f"connectors.{connector}"):
+            changes = _build_changes(stored.get(connector), listed[connector])
+            _, its_warnings = put_connector(store, ConnectorAddress(name, connector), changes)
+            warnings += its_warnings
     if len(problems) == known:
-        with at("attribution_connector"):
+        with collect_errors("attribution_connector"):
             put_client(store, name, {"attribution_connector": wanted["attribution_connector"]})
     return warnings
 
 
-def _matching(old: Connector | None, wanted: Settings) -> Settings:
-    """A PUT keeps what it omits, so each setting that is no longer listed is sent as its default."""
+def _build_changes(old: Connector | None, wanted: AccountSettings) -> AccountSettings:
+    """Build the changes that make a connector match `wanted`.
+
+    A change keeps what it omits, so each setting that is no longer listed is given as its default.
+    """
     vendor = VENDORS.get(wanted.get("vendor", ""))
     if vendor is None:
         raise Invalid(f"It needs a vendor, one of: {', '.join(VENDORS)}.")
@@ -133,21 +144,28 @@ def _matching(old: Connector | None, wanted: Settings) -> Settings:
     if "role" not in wanted and old.role and old.role_is_stated and (vendor.is_tracker or old.role is Role.EVIDENCE):
         raise Invalid(f"Its role was stated, and a default could change the totals. Add `role: {old.role}`.")
     is_same = typed == vendor.options.model_validate(old.options) and options.keys() == old.options.keys()
-    usual_every = _PULL_EVERY if vendor.has_orders else FIGURES_EVERY
+    usual_every = _DEFAULT_PULL_MINUTES if vendor.has_orders else METRICS_PULL_MINUTES
     defaults = {"timezone": None, "base_url": None, "pull_every": usual_every}
     return {**defaults, **wanted, "options": {} if is_same else dict.fromkeys(old.options) | options}
 
 
-def _differences(name: str, stored: Accounts, drafted: Accounts) -> Iterator[AccountChange]:
-    def settings_of(accounts: Accounts) -> dict[str | None, dict[str, Any]]:
-        clients = [{field: getattr(one, field) for field in _CLIENT_FIELDS} for one in accounts.clients(name)]
-        return dict(zip([None], clients, strict=False)) | {one.name: _flat(one) for one in accounts.connectors(name)}
+def _list_changes(name: str, stored: Accounts, drafted: Accounts) -> Iterator[AccountChange]:
+    def read_settings(accounts: Accounts) -> dict[str | None, dict[str, Any]]:
+        """Read each connector's settings by its name, and the client's own under None."""
+        settings: dict[str | None, dict[str, Any]] = {}
+        for client in accounts.list_clients(name):
+            settings[None] = {field: getattr(client, field) for field in _CLIENT_FIELDS}
+        for connector in accounts.list_connectors(name):
+            settings[connector.name] = _flatten_settings(connector)
+        return settings
 
-    before = settings_of(stored)
-    for connector, new in settings_of(drafted).items():
+    before = read_settings(stored)
+    for connector, new in read_settings(drafted).items():
         old = before.get(connector, {})
         settings = [
-            SettingChange(field=field, before=_shown(field, old.get(field)), after=_shown(field, new.get(field)))
+            SettingChange(
+                field=field, before=_mask_secret(field, old.get(field)), after=_mask_secret(field, new.get(field))
+            )
             for field in new | old
             if old.get(field) != new.get(field)
         ]
@@ -156,7 +174,7 @@ def _differences(name: str, stored: Accounts, drafted: Accounts) -> Iterator[Acc
             yield AccountChange(client=name, connector=connector, action=action, settings=settings)
 
 
-def _flat(connector: Connector) -> dict[str, Any]:
+def _flatten_settings(connector: Connector) -> dict[str, Any]:
     settings = {field: getattr(connector, field) for field in _CONNECTOR_FIELDS}
     if connector.role and not connector.role_is_stated:
         settings["role"] = f"{connector.role} (not stated)"
@@ -165,13 +183,15 @@ def _flat(connector: Connector) -> dict[str, Any]:
     return settings | options | {"webhook_secret": connector.secrets.webhook_secret} | credentials
 
 
-def _shown(field: str, value: object) -> object:
+def _mask_secret(field: str, value: object) -> object:
     return "(secret)" if value and field.partition(".")[0] in ("webhook_secret", "credentials") else value
 
 
-def _unlisted(store: Store, clients: Mapping[str, Settings]) -> Iterator[str]:
-    yield from (client.name for client in store.accounts.clients() if client.name not in clients)
-    for connector in (one for one in store.accounts.connectors() if one.client in clients):
+def _find_unlisted(store: Store, clients: Mapping[str, AccountSettings]) -> Iterator[str]:
+    yield from (client.name for client in store.accounts.list_clients() if client.name not in clients)
+    for connector in store.accounts.list_connectors():
+        if connector.client not in clients:
+            continue
         wanted = clients[connector.client]["connectors"].get(connector.name)
         if wanted is None:
             yield str(connector.address)

@@ -11,36 +11,38 @@ from app.accounts import roles
 from app.accounts.secret_rotation import retire_old_secret
 from app.connectors import VENDORS, served_by
 from app.errors import Conflict, Invalid
-from app.ledger.accounts import FIGURES_EVERY, Address, Client, Connector, Role
+from app.ledger.accounts import METRICS_PULL_MINUTES, Client, Connector, ConnectorAddress, Role
 from app.store.store import Store
-from app.store.tables.jobs import Job, Replay
+from app.store.tables.jobs import Job, ReplayTask
 
 
 def put_client(store: Store, name: str, changes: Mapping[str, Any]) -> tuple[Client, list[str]]:
-    """The client, and what the change has left out of date."""
+    """Create or change a client. Return it, with warnings about what the change has left out of date."""
     with store.accounts.lock():
-        old = next(iter(store.accounts.clients(name)), None)
+        old = next(iter(store.accounts.list_clients(name)), None)
         client = replace(old or Client(name=name, created_at=datetime.now(UTC)), **changes)
         if changes.get("attribution_connector"):
-            _check_stream(store, client)
+            _check_attribution_connector(store, client)
         if client != old:
             store.accounts.save_client(client)
     changed = [field for field in ("timezone", "currency") if old and getattr(old, field) != getattr(client, field)]
     return client, [
-        warning for connector in store.accounts.connectors(name) for warning in _outdated(store, connector, changed)
+        warning
+        for connector in store.accounts.list_connectors(name)
+        for warning in _warn_of_outdated_rows(store, connector, changed)
     ]
 
 
-def put_connector(store: Store, address: Address, changes: Mapping[str, Any]) -> tuple[Connector, list[str]]:
+def put_connector(store: Store, address: ConnectorAddress, changes: Mapping[str, Any]) -> tuple[Connector, list[str]]:
     """Create or change a connector. Return it, with warnings about what the change has left out of date."""
     with store.accounts.lock():
-        store.accounts.client(address.client)
-        before = {connector.name: connector for connector in store.accounts.connectors(address.client)}
+        store.accounts.get_client(address.client)
+        before = {connector.name: connector for connector in store.accounts.list_connectors(address.client)}
         old = before.get(address.connector)
         siblings = [sibling for sibling in before.values() if sibling is not old]
         with_sales = find_trackers_with_sales(store, before.values())
-        base = old or _new(address, changes, siblings, with_sales)
-        wanted = retire_old_secret(base, _changed(base, changes), datetime.now(UTC))
+        base = old or _make_connector(address, changes, siblings, with_sales)
+        wanted = retire_old_secret(base, _apply_changes(base, changes), datetime.now(UTC))
         *siblings, connector = roles.assign_default_roles([*siblings, wanted], with_sales)
         moved = [sibling for sibling in siblings if sibling != before[sibling.name]]
         unsaved = moved if connector == old else [*moved, connector]
@@ -63,13 +65,13 @@ def _follow_up_change(store: Store, old: Connector, new: Connector) -> list[str]
     options = {name for name in old.options | new.options if old.options.get(name) != new.options.get(name)}
     restated = VENDORS[new.vendor].restated_options
     if options & restated:
-        store.jobs.save(Job(address=new.address, task=Replay(full=True)))
+        store.jobs.save(Job(address=new.address, task=ReplayTask(full=True)))
     changed = []
     if old.timezone != new.timezone:
         changed.append("timezone")
     if options - restated:
         changed.append("options")
-    warnings = _outdated(store, new, changed)
+    warnings = _warn_of_outdated_rows(store, new, changed)
     if new.secrets.retired and new.secrets.retired != old.secrets.retired:
         warnings.append(
             f"{new.name} accepts its old webhook secret for 24 more hours. "
@@ -84,12 +86,16 @@ def find_trackers_with_sales(store: Store, connectors: Iterable[Connector]) -> s
     return {
         tracker.name
         for tracker in trackers
-        if store.inbox.pending(tracker.address, 1) or store.sales(tracker.address).has_rows()
+        if store.inbox.list_pending(tracker.address, 1) or store.sales(tracker.address).has_rows()
     }
 
 
-def _check_stream(store: Store, client: Client) -> None:
-    able = [one.name for one in store.accounts.connectors(client.name) if one.role or served_by(one)]
+def _check_attribution_connector(store: Store, client: Client) -> None:
+    able = [
+        connector.name
+        for connector in store.accounts.list_connectors(client.name)
+        if connector.role or served_by(connector)
+    ]
     if client.attribution_connector not in able:
         raise Invalid(
             "attribution_connector must name a connector of this client that has sales or attribution: "
@@ -97,7 +103,9 @@ def _check_stream(store: Store, client: Client) -> None:
         )
 
 
-def _new(address: Address, changes: Mapping[str, Any], siblings: list[Connector], with_sales: set[str]) -> Connector:
+def _make_connector(
+    address: ConnectorAddress, changes: Mapping[str, Any], siblings: list[Connector], with_sales: set[str]
+) -> Connector:
     vendor = changes.get("vendor", "")
     if vendor not in VENDORS:
         raise Invalid(f"A new connector needs a vendor, one of: {', '.join(VENDORS)}.")
@@ -111,10 +119,10 @@ def _new(address: Address, changes: Mapping[str, Any], siblings: list[Connector]
         role=Role.REVENUE,
         role_is_stated=not VENDORS[vendor].is_tracker,
     )
-    return connector if VENDORS[vendor].has_orders else replace(connector, pull_every=FIGURES_EVERY)
+    return connector if VENDORS[vendor].has_orders else replace(connector, pull_every=METRICS_PULL_MINUTES)
 
 
-def _changed(connector: Connector, changes: Mapping[str, Any]) -> Connector:
+def _apply_changes(connector: Connector, changes: Mapping[str, Any]) -> Connector:
     plain = dict(changes)
     if plain.pop("vendor", connector.vendor) != connector.vendor:
         raise Conflict(f"This connector's rows are from {connector.vendor}. Make a new connector for another vendor.")
@@ -126,14 +134,14 @@ def _changed(connector: Connector, changes: Mapping[str, Any]) -> Connector:
     secrets = replace(
         connector.secrets,
         webhook_secret=plain.pop("webhook_secret", connector.secrets.webhook_secret),
-        credentials=_patched(connector.secrets.credentials, plain.pop("credentials", {})),
+        credentials=_patch(connector.secrets.credentials, plain.pop("credentials", {})),
     )
     if secrets.credentials.keys() - vendor.credentials:
         known = ", ".join(sorted(vendor.credentials)) or "none"
         raise Invalid(f"The credentials that a {connector.vendor} connector takes are: {known}.")
     vendor.check_secrets(secrets)
 
-    options = _patched(connector.options, plain.pop("options", {}))
+    options = _patch(connector.options, plain.pop("options", {}))
     try:
         vendor.options.model_validate(options)
     except ValidationError as error:
@@ -143,12 +151,12 @@ def _changed(connector: Connector, changes: Mapping[str, Any]) -> Connector:
     return replace(connector, **plain, options=options, secrets=secrets)
 
 
-def _patched(old: Mapping[str, Any], patch: Mapping[str, Any]) -> dict[str, Any]:
-    """A null removes its key."""
+def _patch(old: Mapping[str, Any], patch: Mapping[str, Any]) -> dict[str, Any]:
+    """Apply a patch to a dictionary. A null removes its key."""
     return {key: value for key, value in {**old, **patch}.items() if value is not None}
 
 
-def _outdated(store: Store, connector: Connector, changed: list[str]) -> list[str]:
+def _warn_of_outdated_rows(store: Store, connector: Connector, changed: list[str]) -> list[str]:
     if not changed or not store.sales(connector.address).has_rows():
         return []
     return [

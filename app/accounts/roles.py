@@ -1,4 +1,4 @@
-"""Which connectors count in a client's totals, where nobody has said."""
+"""Choosing which connectors count in a client's totals, where no role has been stated."""
 
 from collections.abc import Collection, Sequence
 

@@ -15,7 +15,7 @@ from app.cli import console
 from app.errors import Conflict, NotFound, Problem
 from app.runtime import FolderBusy, Runtime, admin_key, as_command, open_runtime, serving
 from app.settings import Settings
-from app.store.data_dir import Folder
+from app.store.data_dir import DataDir
 from workers.scheduler import unfinished, upkeep
 
 Json = dict[str, Any]
@@ -84,7 +84,7 @@ def connect(settings: Settings) -> Iterator[Api]:
 
 def _service_url(settings: Settings, stack: ExitStack) -> str:
     with ExitStack() as waiting:
-        if not Folder(settings.data_dir).service():
+        if not DataDir(settings.data_dir).read_service_url():
             # ClickHouse does not hold the GIL while it opens.
             waiting.enter_context(ThreadPoolExecutor(1)).submit(import_module, "app.routers.api")
         told = False
@@ -93,7 +93,7 @@ def _service_url(settings: Settings, stack: ExitStack) -> str:
                 runtime = stack.enter_context(open_runtime(settings))
                 break
             except FolderBusy:
-                url = Folder(settings.data_dir).service()
+                url = DataDir(settings.data_dir).read_service_url()
                 if url:
                     return url
                 if not told:

@@ -7,8 +7,8 @@ from zoneinfo import ZoneInfo
 
 from babel.numbers import get_currency_symbol
 
-from app.ledger.models import Method, Status
-from app.ledger.money import written
+from app.ledger.models import ClassificationMethod, Status
+from app.ledger.money import quantize_for_display
 from app.reports.common.formatting import name_of
 
 MINUS = "\N{MINUS SIGN}"
@@ -96,7 +96,7 @@ def label(name: str) -> str:
 
 def reason(name: str) -> str:
     """One of coverage's."""
-    kind = "Unclassified" if name in list(Method) else "Excluded" if name in list(Status) else None
+    kind = "Unclassified" if name in list(ClassificationMethod) else "Excluded" if name in list(Status) else None
     return f"{kind}: {label(name).lower()}" if kind else label(name)
 
 
@@ -104,7 +104,7 @@ def money(amount: Decimal, currency: str, *, signed: bool = False) -> str:
     symbol = get_currency_symbol(currency, "en_US")
     space = "\N{NO-BREAK SPACE}" if symbol[-1].isalpha() else ""
     sign = MINUS if amount < 0 else "+" if signed and amount else ""
-    return f"{sign}{symbol}{space}{written(abs(amount), currency):,f}"
+    return f"{sign}{symbol}{space}{quantize_for_display(abs(amount), currency):,f}"
 
 
 def number(value: float) -> str:

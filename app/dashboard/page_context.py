@@ -149,7 +149,7 @@ def view_of(request: Request, visitor: Visitor, client: Client, query: PageDates
         extent=held,
         days=days,
         health=health_of(store, [client])[client.name],
-        connectors=[one for one in store.accounts.connectors(client.name) if one.role and "connector" in filters],
+        connectors=[one for one in store.accounts.list_connectors(client.name) if one.role and "connector" in filters],
     )
     view.check()
     return view

@@ -44,13 +44,13 @@ class Visitor:
 
     @property
     def clients(self) -> list[Client]:
-        return self.service.store.accounts.clients(self.only)
+        return self.service.store.accounts.list_clients(self.only)
 
 
 def begin(service: Service, key: str, request: Request, response: Response) -> None:
     client_of_key(service, key)
     session = Session(key, secrets.token_urlsafe(), time.time() + LIFETIME)
-    sealed = base64.urlsafe_b64encode(service.store.vault.seal(msgspec.json.encode(session))).decode()
+    sealed = base64.urlsafe_b64encode(service.store.keyring.encrypt(msgspec.json.encode(session))).decode()
     # Behind a proxy that ends TLS, the request itself is plain HTTP.
     schemes = request.url.scheme, request.headers.get("origin", ""), request.headers.get("x-forwarded-proto", "")
     is_secure = any(scheme.startswith("https") for scheme in schemes)
@@ -60,7 +60,7 @@ def begin(service: Service, key: str, request: Request, response: Response) -> N
 def _visitor(request: Request, service: TheService) -> Visitor:
     try:
         sealed = base64.urlsafe_b64decode(request.cookies.get(COOKIE, "") + "==")
-        session = msgspec.json.decode(service.store.vault.open(sealed), type=Session)
+        session = msgspec.json.decode(service.store.keyring.decrypt(sealed), type=Session)
     except (ValueError, InvalidTag):
         raise Unauthorized("Sign in first.") from None
     if session.expires < time.time():
@@ -75,7 +75,7 @@ TheVisitor = Annotated[Visitor, Depends(_visitor)]
 def _client(request: Request, visitor: TheVisitor, client: str) -> Client:
     if visitor.only not in (None, client):
         raise Forbidden("Your key is for another client. Sign out, and sign in with a key for this one.")
-    request.state.client = found = visitor.service.store.accounts.client(client)
+    request.state.client = found = visitor.service.store.accounts.get_client(client)
     return found
 
 

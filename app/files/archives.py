@@ -12,7 +12,7 @@ from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 
 from app.errors import Invalid
 from app.files.limits import Allowance
-from app.ledger.identity import without_emails
+from app.ledger.identity import redact_emails
 
 GZIP_SIGNATURE = b"\x1f\x8b"
 ZIP_SIGNATURES = (b"PK\x03\x04", b"PK\x05\x06")
@@ -127,7 +127,7 @@ def _find_export(archive: ZipFile) -> ZipInfo:
     if not members:
         raise Invalid("The ZIP archive holds no file. Export it again.")
     if len(members) > 1:
-        names = ", ".join(repr(without_emails(member.filename)[-60:]) for member in members[:_NAMES_SHOWN])
+        names = ", ".join(repr(redact_emails(member.filename)[-60:]) for member in members[:_NAMES_SHOWN])
         more = " and others" if len(members) > _NAMES_SHOWN else ""
         raise Invalid(
             f"The ZIP archive holds {len(members):,} files: {names}{more}. "

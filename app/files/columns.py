@@ -9,7 +9,7 @@ from enum import Enum, auto
 from functools import lru_cache
 
 from app.errors import Invalid
-from app.ledger.identity import without_emails
+from app.ledger.identity import redact_emails
 
 # A number, or text with a date, a time or an amount in it. The second finds a record that the wrong separator split.
 _VALUE = re.compile(r"^\W*\d[\W\d]*$|\d[-.,:/;|\t]\d")
@@ -125,11 +125,11 @@ def map_option(field: str, header: str) -> str:
 
 def is_record(cells: Sequence[str]) -> bool:
     """In a file without a header, the "headers" are somebody's order, and must not be quoted."""
-    return any(_VALUE.search(cell[:100]) or without_emails(cell) != cell for cell in cells)
+    return any(_VALUE.search(cell[:100]) or redact_emails(cell) != cell for cell in cells)
 
 
 def shown(headers: Sequence[str]) -> list[str]:
-    return [without_emails(header)[:60] for header in headers if header.strip()]
+    return [redact_emails(header)[:60] for header in headers if header.strip()]
 
 
 def find_header(headers: Sequence[str], name: str) -> list[int]:

@@ -10,8 +10,8 @@ from msgspec import Struct
 ROTATION_GRACE = timedelta(days=1)
 """How long a webhook secret is still accepted after another has replaced it."""
 
-FIGURES_EVERY = 360
-"""Minutes. Figures cost many requests, so a connector that also pulls sales reads them no more often unasked."""
+METRICS_PULL_MINUTES = 360
+"""The default interval between pulls of daily metrics. They cost many requests, so it is longer than for sales."""
 
 
 class Role(StrEnum):
@@ -79,12 +79,12 @@ class Connector(Struct, frozen=True, kw_only=True):
     """When the secret that signs its webhooks was last set, replaced or removed."""
 
     @property
-    def address(self) -> "Address":
-        return Address(self.client, self.name)
+    def address(self) -> "ConnectorAddress":
+        return ConnectorAddress(self.client, self.name)
 
 
-class Address(Struct, frozen=True, order=True, array_like=True):
-    """Names one connector of one client."""
+class ConnectorAddress(Struct, frozen=True, order=True, array_like=True):
+    """The names of a client and of one of its connectors."""
 
     client: str
     connector: str

@@ -1,4 +1,4 @@
-"""A day's figures for the paid hierarchy: an ad platform's own, or the credit that an attribution vendor gives."""
+"""Daily ad metrics: an ad platform's own, or the credit that an attribution vendor gives to each ad."""
 
 import re
 from contextlib import suppress
@@ -10,12 +10,15 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from app.errors import Invalid
-from app.ledger.money import ZERO, parse_number, rounded
+from app.ledger.money import ZERO, parse_number, round_amount
 from app.ledger.times import FIRST_YEAR, LAST_YEAR
 
 
-class Level(StrEnum):
-    """Highest first. Each level is a separate report of the same money, so two are never added."""
+class AdLevel(StrEnum):
+    """The levels of the ad hierarchy, highest first.
+
+    Each level is a separate report of the same money, so two levels are never added together.
+    """
 
     PLATFORM = "platform"
     ACCOUNT = "account"
@@ -24,11 +27,11 @@ class Level(StrEnum):
     AD = "ad"
 
 
-IN_ACCOUNT = (Level.CAMPAIGN, Level.ADSET, Level.AD)
+LEVELS_BELOW_ACCOUNT = (AdLevel.CAMPAIGN, AdLevel.ADSET, AdLevel.AD)
 
 
-class Place(Struct, frozen=True, kw_only=True, array_like=True, gc=False):
-    """Where in the hierarchy. Whatever the source does not say is empty."""
+class AdPath(Struct, frozen=True, kw_only=True, array_like=True, gc=False):
+    """A position in the ad hierarchy, from the platform down to the ad. Parts that the source omits are empty."""
 
     platform: str = ""
     account_id: str = ""
@@ -40,36 +43,45 @@ class Place(Struct, frozen=True, kw_only=True, array_like=True, gc=False):
     ad_id: str = ""
     ad_name: str = ""
 
-    def at(self, level: Level) -> tuple[str, str]:
-        """The id and the name at a level."""
-        if level is Level.PLATFORM:
+    def get_id_and_name(self, level: AdLevel) -> tuple[str, str]:
+        """Get the id and the name at one level."""
+        if level is AdLevel.PLATFORM:
             return self.platform, self.platform
         return getattr(self, f"{level}_id"), getattr(self, f"{level}_name")
 
-    def down_to(self, level: Level) -> "Place":
+    def truncate(self, level: AdLevel) -> "AdPath":
+        """Drop the levels below `level`."""
         return replace(self, **_BELOW[level])
 
-    def agrees_with(self, other: "Place") -> bool:
-        """Whether nothing that both say differs. Names change, so they count only where an id is missing."""
-        if self.platform != other.platform or len({self.account_id, other.account_id} - {""}) > 1:
+    def agrees_with(self, other: "AdPath") -> bool:
+        """Tell whether two paths agree wherever both say something.
+
+        Names change, so they are compared only where an id is missing.
+        """
+        if self.platform != other.platform or _differ(self.account_id, other.account_id):
             return False
-        for level in IN_ACCOUNT:
-            (id_1, name_1) = self.at(level)
-            (id_2, name_2) = other.at(level)
+        for level in LEVELS_BELOW_ACCOUNT:
+            own_id, own_name = self.get_id_and_name(level)
+            other_id, other_name = other.get_id_and_name(level)
+            if _differ(own_id, other_id):
+                return False
             # HYROS gives names in lower case.
-            if (id_1 != id_2) if id_1 and id_2 else (name_1 and name_2 and name_1.casefold() != name_2.casefold()):
+            if not (own_id and other_id) and _differ(own_name.casefold(), other_name.casefold()):
                 return False
         return True
 
-    def may_share_adset(self, other: "Place") -> bool:
-        """Google uses one ad in several ad groups, so an ad's id alone does not make two places one."""
-        return len({self.adset_id, other.adset_id} - {""}) < 2
+    def may_share_adset(self, other: "AdPath") -> bool:
+        """Tell whether two paths could be in one ad set. Google uses the same ad id in several ad groups."""
+        return not _differ(self.adset_id, other.adset_id)
 
 
-class Fact(Struct, frozen=True, kw_only=True, array_like=True, gc=False):
-    """Amounts are kept as finely as the source gives them, and rounded only once they are added up."""
+class AdMetrics(Struct, frozen=True, kw_only=True, array_like=True, gc=False):
+    """One day's spend, revenue and purchases at one ad path.
 
-    place: Place
+    Amounts are kept as finely as the source gives them, and are rounded only after they are added up.
+    """
+
+    place: AdPath
     currency: str
     is_paid: bool = True
     """False for credit that goes to organic traffic, to email, or to nothing."""
@@ -80,28 +92,28 @@ class Fact(Struct, frozen=True, kw_only=True, array_like=True, gc=False):
 
 
 class Snapshot(Struct, frozen=True, kw_only=True):
-    """All that a source says of one account, level and day. A source never yields one that it knows to be partial."""
+    """Everything that a source reports for one account, level and day. A partial one is never made."""
 
     account: str
-    """Its id. Empty if the source does not name the account, or speaks of all at once."""
-    level: Level
+    """The account's id. It is empty if the source names no account, or reports all of them together."""
+    level: AdLevel
     day: date
     model: str = ""
-    """How credit is given. Empty for an ad platform's own figures."""
+    """The attribution model. It is empty for an ad platform's own metrics."""
     mode: str = ""
-    facts: tuple[Fact, ...]
+    facts: tuple[AdMetrics, ...]
 
     @property
-    def key(self) -> tuple[str, Level, date, str, str]:
+    def key(self) -> tuple[str, AdLevel, date, str, str]:
         return self.account, self.level, self.day, self.model, self.mode
 
     @property
-    def levels(self) -> list[Level]:
-        """Those that its facts can be told apart by."""
-        return [level for level in Level if any(any(fact.place.at(level)) for fact in self.facts)]
+    def levels(self) -> list[AdLevel]:
+        """List the levels for which at least one fact has an id or a name."""
+        return [level for level in AdLevel if any(any(fact.place.get_id_and_name(level)) for fact in self.facts)]
 
 
-_LEVELS = list(Level)
+_LEVELS = list(AdLevel)
 _BELOW = {
     level: {f"{lower}_{part}": "" for lower in _LEVELS[i + 1 :] for part in ("id", "name")}
     for i, level in enumerate(_LEVELS)
@@ -110,15 +122,15 @@ _PLATFORMS = {"facebook": "meta", "google_v2": "google", "bing": "microsoft", "t
 _ROUNDED_ID = re.compile(r"\d(?:[.,]\d+)?[eE]\+?\d+")
 
 
-def figure(text: str, field: str) -> Decimal:
-    """An amount or a count of a fact, to the twelve places that are stored."""
+def parse_metric(text: str, field: str) -> Decimal:
+    """Parse an amount or a count, to the twelve decimal places that are stored."""
     number = parse_number(text, field)
-    rounded(number, field)
+    round_amount(number, field)
     return round(number, 12)
 
 
-def day_of(text: str, field: str) -> date:
-    """The day that an ISO date or time starts with."""
+def parse_day(text: str, field: str) -> date:
+    """Parse the day with which an ISO date or time starts."""
     with suppress(ValueError):
         day = date.fromisoformat(text[:10])
         if FIRST_YEAR <= day.year <= LAST_YEAR:
@@ -126,20 +138,25 @@ def day_of(text: str, field: str) -> date:
     raise Invalid(f"{field} is not a day from {FIRST_YEAR} to {LAST_YEAR}. Export the report again, by day.")
 
 
-def platform_of(name: str) -> str:
-    """One spelling for FACEBOOK, Facebook Ads and meta_ads."""
+def normalize_platform(name: str) -> str:
+    """Give FACEBOOK, Facebook Ads and meta_ads the same spelling."""
     slug = re.sub(r"[\W_]+", "_", name.casefold()).strip("_").removesuffix("_ads")
     return _PLATFORMS.get(slug, slug)
 
 
-def id_of(text: str) -> str:
-    """An id to join on. A spreadsheet turns many into one 1.20253E+17, which is then no id at all."""
+def normalize_ad_id(text: str) -> str:
+    """Trim an id. One that a spreadsheet has rounded, such as 1.20253E+17, becomes empty."""
     text = text.strip()
     return "" if _ROUNDED_ID.fullmatch(text) else text
 
 
-def account_of(text: str) -> str:
-    """One spelling for act_123 and 123, and for 123-456-7890 and 1234567890."""
-    bare = id_of(text).removeprefix("act_")
+def normalize_account_id(text: str) -> str:
+    """Turn act_123 into 123, and 123-456-7890 into 1234567890."""
+    bare = normalize_ad_id(text).removeprefix("act_")
     digits = bare.replace("-", "")
     return digits if digits.isdecimal() else bare
+
+
+def _differ(first: str, second: str) -> bool:
+    """Tell whether two values are both known, and are not the same."""
+    return bool(first and second and first != second)

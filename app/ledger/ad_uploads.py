@@ -1,4 +1,4 @@
-"""A download beside what is stored for its day. It may have been filtered, or exported without some columns."""
+"""Merging an uploaded ad report with what is stored for its day. The report may be filtered, or lack columns."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -6,60 +6,63 @@ from typing import NamedTuple
 
 from msgspec.structs import asdict, replace
 
-from app.grouping import grouped
-from app.ledger.ad_metrics import Fact, Level, Place, Snapshot
-from app.ledger.money import smallest_unit
+from app.grouping import group_by_key
+from app.ledger.ad_metrics import AdLevel, AdMetrics, AdPath, Snapshot
+from app.ledger.money import get_smallest_unit
 
 
-class MergedDownload(NamedTuple):
+class MergedUpload(NamedTuple):
     snapshot: Snapshot
-    doubtful: list[Fact]
-    """Stored facts that the download leaves out, and that may be some of its lines under other names."""
+    doubtful: list[AdMetrics]
+    """Stored facts that the upload leaves out, and that may be some of its lines under other names."""
 
 
-def merge_with_stored(new: Snapshot, old: Sequence[Fact], *, keep_doubtful: bool) -> MergedDownload:
+def merge_with_stored(new: Snapshot, old: Sequence[AdMetrics], *, keep_doubtful: bool) -> MergedUpload:
     """Add the stored ads that an uploaded report leaves out.
 
     An export may have been filtered, so a missing ad is not a deleted one. Only ids can show that it is another ad.
     """
-    matches = _matches(new, old)
+    matches = _match_stored(new, old)
     claims = Counter(stored for found in matches for stored in found)
     facts = [
-        _filled(fact, found[0]) if len(found) == 1 == claims[found[0]] else fact
+        _fill_from_stored(fact, found[0]) if len(found) == 1 and claims[found[0]] == 1 else fact
         for fact, found in zip(new.facts, matches, strict=True)
     ]
     left_out = [stored for stored in old if stored not in claims]
-    new_ids = [_id(fact, new.level) for fact, found in zip(new.facts, matches, strict=True) if not found]
+    new_ids = [_get_id(fact, new.level) for fact, found in zip(new.facts, matches, strict=True) if not found]
     has_ids = all(new_ids)
 
-    def is_doubtful(stored: Fact) -> bool:
-        return bool(new_ids) and not (has_ids and _id(stored, new.level))
+    def is_doubtful(stored: AdMetrics) -> bool:
+        return bool(new_ids) and not (has_ids and _get_id(stored, new.level))
 
     facts += (stored for stored in left_out if keep_doubtful or not is_doubtful(stored))
-    return MergedDownload(replace(new, facts=tuple(facts)), list(filter(is_doubtful, left_out)))
+    return MergedUpload(replace(new, facts=tuple(facts)), list(filter(is_doubtful, left_out)))
 
 
-def _matches(new: Snapshot, old: Sequence[Fact]) -> list[list[Fact]]:
-    """For each line, the stored facts that it states again."""
-    by_id = grouped((_id(stored, new.level), stored) for stored in old)
-    by_name = grouped((stored.place.at(new.level)[1], stored) for stored in old)
+def _match_stored(new: Snapshot, old: Sequence[AdMetrics]) -> list[list[AdMetrics]]:
+    """Find, for each uploaded line, the stored facts that it restates."""
+    by_id = group_by_key((_get_id(stored, new.level), stored) for stored in old)
+    by_name = group_by_key((stored.place.get_id_and_name(new.level)[1], stored) for stored in old)
 
-    def same_as(place: Place) -> list[Fact]:
-        its_id, name = place.at(new.level)
+    def find_matches(place: AdPath) -> list[AdMetrics]:
+        its_id, name = place.get_id_and_name(new.level)
         if its_id:
             return [stored for stored in by_id.get(its_id, []) if place.may_share_adset(stored.place)]
         return [stored for stored in by_name.get(name, []) if place.agrees_with(stored.place)]
 
-    return [same_as(fact.place) for fact in new.facts]
+    return [find_matches(fact.place) for fact in new.facts]
 
 
-def _filled(fact: Fact, stored: Fact) -> Fact:
-    """Ids and names never go out of date. Revenue does, unless the spend shows that the day has not moved."""
+def _fill_from_stored(fact: AdMetrics, stored: AdMetrics) -> AdMetrics:
+    """Fill in what an uploaded line lacks from the stored fact that it restates.
+
+    Ids and names never go out of date. Revenue does, so it is kept only if the day's spend has not changed.
+    """
     given = {field: value for field, value in asdict(fact.place).items() if value}
-    is_current = fact.currency == stored.currency and abs(fact.spend - stored.spend) < smallest_unit(fact.currency)
+    is_current = fact.currency == stored.currency and abs(fact.spend - stored.spend) < get_smallest_unit(fact.currency)
     lacked = [field for field in ("revenue", "purchases") if is_current and getattr(fact, field) is None]
     return replace(fact, place=replace(stored.place, **given), **{field: getattr(stored, field) for field in lacked})
 
 
-def _id(fact: Fact, level: Level) -> str:
-    return fact.place.at(level)[0]
+def _get_id(fact: AdMetrics, level: AdLevel) -> str:
+    return fact.place.get_id_and_name(level)[0]

@@ -11,12 +11,12 @@ import threading
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 from msgspec.structs import replace
 
-from app.ledger.models import Row
+from app.ledger.models import LedgerRow
 
 _HASH = re.compile(r"\b[0-9a-f]{64}\b")
 
 
-class Aliases:
+class CustomerAliases:
     def __init__(self, identity_key: bytes, client: str) -> None:
         key = hmac.digest(identity_key, f"aliases of {client}".encode(), "sha256")
         # ECB gives one input one output, which is the point here. A hash has no pattern for it to show.
@@ -32,7 +32,7 @@ class Aliases:
         """Give the stored hash behind an alias."""
         return self._cipher.decryptor().update(bytes.fromhex(alias)).hex()
 
-    def hide_in_row(self, row: Row) -> Row:
+    def hide_in_row(self, row: LedgerRow) -> LedgerRow:
         """Replace each hash of a row, those that its payload keeps included."""
         return replace(
             row,

@@ -3,48 +3,68 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cache, partial
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from app.ledger.models import Class, Entry, Method, Row, Status, Trust, Verdict
-from app.ledger.reversal_links import Link, links
-from app.ledger.windows import Moment, ambiguous, moment, windows
+from app.ledger.models import (
+    Classification,
+    ClassificationMethod,
+    ClassifiedRow,
+    LedgerRow,
+    Status,
+    TimestampTrust,
+    TransactionClass,
+)
+from app.ledger.reversal_links import ReversalLink, link_reversals
+from app.ledger.windows import SortedSale, add_sort_key, find_ambiguous, split_into_windows
 
 VERSION = 1
 """Raise this with any change to the rules: every connector is then replayed in full."""
 
 _INHERITED = "sale"
-_verdict = partial(Verdict, classification_version=VERSION)
+_make_classification = partial(Classification, classification_version=VERSION)
 
 
-def classify(rows: Iterable[Row]) -> list[Entry]:
-    """A verdict for each of one connector's rows, in no particular order. A removed row gets an empty one.
+class _Timeline(NamedTuple):
+    """One customer's sales that may be in a window."""
 
-    The rows must hold the whole history of each customer among them, and the sale of each reversal.
+    unmarked: list[SortedSale]
+    marked: list[SortedSale]
+    """Those that the vendor has marked as an upsell or a bonus line."""
+
+
+def classify(rows: Iterable[LedgerRow]) -> list[ClassifiedRow]:
+    """Classify one connector's rows, and return them in no particular order.
+
+    The rows must include the whole history of each customer among them, and the sale of each reversal. A removed row
+    gets an empty classification.
     """
-    sales: list[Entry] = []
-    removed: list[Entry] = []
-    reversals: list[Row] = []
-    customers: dict[str, tuple[list[Moment], list[Moment]]] = defaultdict(lambda: ([], []))
+    sales: list[ClassifiedRow] = []
+    removed: list[ClassifiedRow] = []
+    reversals: list[LedgerRow] = []
+    timelines: dict[str, _Timeline] = defaultdict(lambda: _Timeline([], []))
     for row in rows:
         if row.removed:
-            removed.append((row, Verdict()))
+            removed.append((row, Classification()))
         elif row.is_refund or row.is_chargeback:
             reversals.append(row)
         else:
-            verdict = _by_its_own_facts(row, row.status)
-            if row.customer_identity_sha and row.transaction_at and (verdict is None or _joins(row, verdict)):
-                customers[row.customer_identity_sha][verdict is not None].append(moment(row.transaction_at, row))
+            verdict = _classify_by_flags(row, row.status)
+            if row.customer_identity_sha and row.transaction_at and (verdict is None or _may_join_window(row, verdict)):
+                timeline = timelines[row.customer_identity_sha]
+                same_kind = timeline.marked if verdict else timeline.unmarked
+                same_kind.append(add_sort_key(row.transaction_at, row))
             elif verdict:
                 sales.append((row, verdict))
 
-    for timeline, explicit in customers.values():
-        sales.extend(_by_the_clock(sorted(timeline), sorted(explicit)))
-    return sales + [_reversal(row, link) for row, link in links(reversals, sales)] + removed
+    for timeline in timelines.values():
+        sales.extend(_classify_by_window(sorted(timeline.unmarked), sorted(timeline.marked)))
+    return sales + [_classify_reversal(row, link) for row, link in link_reversals(reversals, sales)] + removed
 
 
-def _by_its_own_facts(row: Row, status: Status) -> Verdict | None:
-    return _first_rule(
+def _classify_by_flags(row: LedgerRow, status: Status) -> Classification | None:
+    return _apply_first_rule(
         status,
         row.is_legacy,
         "chargeback" if row.is_chargeback else "refund" if row.is_refund else "rebill" if row.is_rebill else None,
@@ -56,76 +76,92 @@ def _by_its_own_facts(row: Row, status: Status) -> Verdict | None:
 
 
 @cache
-def _first_rule(
+def _apply_first_rule(
     status: Status,
     is_legacy: bool,
     lifecycle: str | None,
-    explicit: Class | None,
+    explicit: TransactionClass | None,
     is_anonymous: bool,
-    trust: Trust | None,
+    trust: TimestampTrust | None,
     is_awaiting: bool,
-) -> Verdict | None:
-    """The first rule that needs no other row, or None if only the clock can tell."""
+) -> Classification | None:
+    """Apply the first rule that needs no other row. Return None if only the window can decide."""
     if status is not Status.PAID:
-        return _verdict(Class.UNKNOWN, Method.NOT_REPORTABLE, excluded_as=status)
+        return _make_classification(TransactionClass.UNKNOWN, ClassificationMethod.NOT_REPORTABLE, excluded_as=status)
     if is_legacy:
-        return _verdict(Class.UNKNOWN, Method.LEGACY)
+        return _make_classification(TransactionClass.UNKNOWN, ClassificationMethod.LEGACY)
     if lifecycle:
-        return _verdict(Class(lifecycle), Method.VENDOR_LIFECYCLE, 1.0)
+        return _make_classification(TransactionClass(lifecycle), ClassificationMethod.VENDOR_LIFECYCLE, 1.0)
     if explicit:
-        return _verdict(explicit, Method.VENDOR_EXPLICIT, 1.0)
+        return _make_classification(explicit, ClassificationMethod.VENDOR_EXPLICIT, 1.0)
     if is_anonymous:
-        return _verdict(Class.UNKNOWN, Method.MISSING_IDENTITY)
+        return _make_classification(TransactionClass.UNKNOWN, ClassificationMethod.MISSING_IDENTITY)
     if trust is None:
-        return _verdict(Class.UNKNOWN, Method.MISSING_TIMESTAMP)
-    if trust is Trust.UNTRUSTED:
-        return _verdict(Class.UNKNOWN, Method.AWAITING_ENRICHMENT if is_awaiting else Method.UNTRUSTED_TIMESTAMP)
+        return _make_classification(TransactionClass.UNKNOWN, ClassificationMethod.MISSING_TIMESTAMP)
+    if trust is TimestampTrust.UNTRUSTED:
+        return _make_classification(
+            TransactionClass.UNKNOWN,
+            ClassificationMethod.AWAITING_ENRICHMENT if is_awaiting else ClassificationMethod.UNTRUSTED_TIMESTAMP,
+        )
     return None
 
 
-def _joins(row: Row, verdict: Verdict) -> bool:
-    """Whether an explicit row takes its place in a window that covers it."""
+def _may_join_window(row: LedgerRow, verdict: Classification) -> bool:
+    """Tell whether a row that the vendor has marked takes its place in a window that covers it."""
     return (
-        verdict.transaction_class in (Class.UPSELL, Class.INITIAL_COMPONENT)
-        and row.transaction_timestamp_trust is Trust.EXACT
+        verdict.transaction_class in (TransactionClass.UPSELL, TransactionClass.INITIAL_COMPONENT)
+        and row.transaction_timestamp_trust is TimestampTrust.EXACT
     )
 
 
-def _by_the_clock(timeline: list[Moment], explicit: list[Moment]) -> Iterator[Entry]:
-    doubtful = set(ambiguous(timeline))
+def _classify_by_window(timeline: list[SortedSale], explicit: list[SortedSale]) -> Iterator[ClassifiedRow]:
+    doubtful = set(find_ambiguous(timeline))
     if doubtful:
-        yield from ((row, _verdict(Class.UNKNOWN, Method.AMBIGUOUS_CHRONOLOGY)) for *_, row in doubtful)
-        timeline = [one for one in timeline if one not in doubtful]
+        yield from (
+            (row, _make_classification(TransactionClass.UNKNOWN, ClassificationMethod.AMBIGUOUS_CHRONOLOGY))
+            for *_, row in doubtful
+        )
+        timeline = [sale for sale in timeline if sale not in doubtful]
 
     outside = set(explicit)
-    for opener, others in windows(timeline, explicit):
-        yield from _window(opener, others)
+    for opener, others in split_into_windows(timeline, explicit):
+        yield from _classify_window_rows(opener, others)
         if outside:
             outside.difference_update(others)
-    yield from ((row, verdict) for *_, row in outside if (verdict := _by_its_own_facts(row, row.status)))
+    yield from ((row, verdict) for *_, row in outside if (verdict := _classify_by_flags(row, row.status)))
 
 
-def _window(first: Moment, others: list[Moment]) -> Iterator[Entry]:
+def _classify_window_rows(first: SortedSale, others: list[SortedSale]) -> Iterator[ClassifiedRow]:
     start, *_, opener = first
     upsells = 0
-    alike: dict[tuple[Class | None, bool, Trust | None], Verdict] = {}
+    alike: dict[tuple[TransactionClass | None, bool, TimestampTrust | None], Classification] = {}
     for at, _, _, _, _, row in others:
         kind = row.explicit_class, at > start, row.transaction_timestamp_trust
         verdict = alike.get(kind)
         if not verdict:
-            verdict = alike[kind] = _in_window(row, Class.UPSELL if at > start else Class.INITIAL_COMPONENT, opener)
+            verdict = alike[kind] = _classify_in_window(
+                row, TransactionClass.UPSELL if at > start else TransactionClass.INITIAL_COMPONENT, opener
+            )
         if verdict.transaction_class == "upsell":
-            verdict = replace(verdict, upsell_sequence=(upsells := upsells + 1))
+            upsells += 1
+            verdict = replace(verdict, upsell_sequence=upsells)
         yield row, verdict
-    yield opener, replace(_in_window(opener, Class.INITIAL_SALE, opener), window_has_upsell=upsells > 0)
+    yield (
+        opener,
+        replace(_classify_in_window(opener, TransactionClass.INITIAL_SALE, opener), window_has_upsell=upsells > 0),
+    )
 
 
-def _in_window(row: Row, by_clock: Class, opener: Row) -> Verdict:
+def _classify_in_window(row: LedgerRow, by_clock: TransactionClass, opener: LedgerRow) -> Classification:
     if row.explicit_class:
-        decided = row.explicit_class, Method.VENDOR_EXPLICIT, 1.0
+        decided = row.explicit_class, ClassificationMethod.VENDOR_EXPLICIT, 1.0
     else:
-        decided = by_clock, Method.FIXED_24H, 0.5 if row.transaction_timestamp_trust is Trust.INFERRED else 0.9
-    return _verdict(
+        decided = (
+            by_clock,
+            ClassificationMethod.FIXED_24H,
+            0.5 if row.transaction_timestamp_trust is TimestampTrust.INFERRED else 0.9,
+        )
+    return _make_classification(
         *decided,
         initial_transaction_id=opener.txn_id,
         initial_order_id=opener.order_id,
@@ -133,7 +169,7 @@ def _in_window(row: Row, by_clock: Class, opener: Row) -> Verdict:
     )
 
 
-def _reversal(row: Row, link: Link | None) -> Entry:
+def _classify_reversal(row: LedgerRow, link: ReversalLink | None) -> ClassifiedRow:
     if row.customer_identity_source in (None, _INHERITED):
         customer = link.sale.customer_identity_sha if link else None
         row = replace(row, customer_identity_sha=customer, customer_identity_source=customer and _INHERITED)
@@ -143,7 +179,7 @@ def _reversal(row: Row, link: Link | None) -> Entry:
         status = link.sale.status
     if status is Status.PAID and row.is_void and not (link and link.line_class):
         status = Status.VOIDED
-    verdict = _by_its_own_facts(row, status)
+    verdict = _classify_by_flags(row, status)
     assert verdict, "a reversal never reaches the clock"
     if link:
         verdict = replace(verdict, sale_order_id=link.sale.order_id, sale_at=link.sale.transaction_at)

@@ -1,4 +1,4 @@
-"""Running totals of what was refunded, beside the records of those refunds."""
+"""Exports give a running total of refunds. These functions keep it from doubling the refunds' own records."""
 
 from collections.abc import Iterable
 from datetime import datetime
@@ -7,8 +7,8 @@ from operator import attrgetter
 
 from msgspec.structs import replace
 
-from app.grouping import grouped
-from app.ledger.models import WHOLE_ORDER, Feed, Row, RowKey, Status, by_record
+from app.grouping import group_by_key
+from app.ledger.models import WHOLE_ORDER, Feed, LedgerRow, RowKey, Status, group_by_record
 from app.ledger.money import ZERO
 
 REFUNDED_SO_FAR = "refund:export"
@@ -16,20 +16,20 @@ REFUNDED_SO_FAR = "refund:export"
 
 STATED_REFUND = "refunded:"
 STATED_CHARGEBACK = "charged_back:"
-"""How the txn_id starts of a reversal that a sale's own line tells of. Its `order_total` is the amount stated."""
+"""The txn_id prefixes of reversals that a sale's own line states. Their `order_total` is the stated amount."""
 
 
-def net_stated_reversals(rows: list[Row]) -> list[Row]:
+def net_stated_reversals(rows: list[LedgerRow]) -> list[LedgerRow]:
     """Reduce what sales say of their own refunds and chargebacks by the records that list the same money."""
     orders = {row.order_id for row in rows if row.order_total is not None and is_stated_reversal(row)}
     if not orders:
         return rows
-    reversals = grouped(
+    reversals = group_by_key(
         ((row.order_id, row.is_refund, row.currency), row)
         for row in rows
         if row.order_id in orders and row.is_reversal and row.status is Status.PAID and not row.removed
     )
-    netted: dict[RowKey, Row] = {}
+    netted: dict[RowKey, LedgerRow] = {}
     for group in reversals.values():
         stated = sorted(filter(is_stated_reversal, group), key=attrgetter("txn_id"))
         if not stated:
@@ -46,57 +46,62 @@ def net_stated_reversals(rows: list[Row]) -> list[Row]:
     return [netted.get((row.order_id, row.txn_id), row) for row in rows]
 
 
-def revive_covered(rows: Iterable[Row]) -> list[Row]:
+def revive_covered(rows: Iterable[LedgerRow]) -> list[LedgerRow]:
     """Bring back the stated reversals that other records covered in full, since those records may have gone."""
     covered = (row for row in rows if row.removed and not row.net_value and is_stated_reversal(row))
     return [replace(row, removed=False, net_value=-(row.order_total or ZERO)) for row in covered]
 
 
-def is_stated_reversal(row: Row) -> bool:
+def is_stated_reversal(row: LedgerRow) -> bool:
     return row.is_reversal and row.txn_id.startswith((STATED_REFUND, STATED_CHARGEBACK))
 
 
-def without_repeated_refunds(rows: list[Row]) -> list[Row]:
-    """An export's figure for an order's refunds is worth only what the refunds' own records leave of it."""
-    figures = {row.order_id: row for row in rows if row.record_id == REFUNDED_SO_FAR and not row.removed}
-    if not figures:
+def net_exported_refunds(rows: list[LedgerRow]) -> list[LedgerRow]:
+    """Reduce an export's refund total for each order by the refunds that have records of their own."""
+    totals = {row.order_id: row for row in rows if row.record_id == REFUNDED_SO_FAR and not row.removed}
+    if not totals:
         return rows
-    others: dict[str, list[Row]] = {order_id: [] for order_id in figures}
+    others: dict[str, list[LedgerRow]] = {order_id: [] for order_id in totals}
     for row in rows:
-        if row.order_id in figures and row.record_id != REFUNDED_SO_FAR and not row.removed:
+        if row.order_id in totals and row.record_id != REFUNDED_SO_FAR and not row.removed:
             others[row.order_id].append(row)
 
-    def netted(figure: Row) -> Row:
-        rest = _unlisted(figure, others[figure.order_id])
-        return replace(figure, net_value=-rest) if rest else replace(figure, removed=True)
+    def net_total(total: LedgerRow) -> LedgerRow:
+        rest = _compute_unlisted(total, others[total.order_id])
+        return replace(total, net_value=-rest) if rest else replace(total, removed=True)
 
-    return [netted(row) if row is figures.get(row.order_id) else row for row in rows]
+    return [net_total(row) if row is totals.get(row.order_id) else row for row in rows]
 
 
-def _unlisted(figure: Row, others: list[Row]) -> Decimal:
-    """An export does not say when it was taken: only that it was before its import."""
-    imported_at = figure.received_at
-    rest = figure.order_total or ZERO
+def _compute_unlisted(total: LedgerRow, others: list[LedgerRow]) -> Decimal:
+    """Compute the part of an exported refund total that no refund record accounts for.
+
+    An export does not say when it was taken. We know only that this was before its import.
+    """
+    imported_at = total.received_at
+    rest = total.order_total or ZERO
     if any(_lists_refunds_after(row, imported_at) for row in others):
         return ZERO
-    refunds = by_record(row for row in others if row.is_refund and row.status is Status.PAID).values()
-    for made_at, _, rows in sorted(
-        (rows[0].transaction_at or imported_at, rows[0].record_id, rows) for rows in refunds
-    ):
+    refunds = group_by_record(row for row in others if row.is_refund and row.status is Status.PAID).values()
+    dated_refunds = [(rows[0].transaction_at or imported_at, rows[0].record_id, rows) for rows in refunds]
+    for made_at, _, rows in sorted(dated_refunds):
         if made_at > imported_at:
             break
-        if rows[0].currency != figure.currency:
+        if rows[0].currency != total.currency:
             # It may be all of the rest, and there is no rate to tell by.
             return ZERO
         cash = -sum(row.net_value for row in rows)
         if cash > rest:
-            # It does not fit in the figure, so it came after the export, as did those that follow.
+            # It does not fit in the total, so it came after the export, as did those that follow.
             break
         rest -= cash
     return rest
 
 
-def _lists_refunds_after(row: Row, moment: datetime) -> bool:
-    """An order that comes by webhook or pull brings the records of all its refunds until then."""
+def _lists_refunds_after(row: LedgerRow, moment: datetime) -> bool:
+    """Tell whether this row is of an order that came by webhook or pull after `moment`.
+
+    Such an order brings the records of all its refunds up to then.
+    """
     until = row.received_at if row.feed is Feed.PULL else row.source_updated_at
     return row.record_id == WHOLE_ORDER and until is not None and until > moment

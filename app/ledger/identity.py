@@ -1,4 +1,4 @@
-"""Who a customer is, without keeping who they are."""
+"""Hashing buyers' identities, and removing their contact details from text."""
 
 import hmac
 import re
@@ -6,13 +6,15 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
+from app.grouping import find_connected
+
 # Hashing one of these would make a single customer out of every buyer who has it.
 PLACEHOLDERS = frozenset(
     {"", "0", "0.0", "-", "-1", "null", "\\n", "nil", "none", "nan", "n/a", "#n/a", "na", "undefined"}
     | {"unknown", "guest", "anonymous", "(not set)", "false", "true"}
 )
 HASHED_EMAIL = "email-"
-"""How the hash starts that stands for an email in an order's or a transaction's id."""
+"""The prefix of the hash that replaces an email inside an order id or a transaction id."""
 _MIN_PHONE_DIGITS = 7
 # The look-behind keeps the search linear on long text.
 _EMAIL = re.compile(
@@ -37,9 +39,9 @@ class Identity(NamedTuple):
 # A customer's sales come close together.
 @lru_cache(64)
 def identify(key: bytes, customer_id: str | None = None, email: str | None = None) -> Identity:
-    """The customer id where there is one, else the email."""
-    email_sha = _digest(key, "email", (email or "").lower())
-    id_sha = _digest(key, "customer_id", _whole_number(customer_id or ""))
+    """Identify a buyer by customer id where there is one, and otherwise by email."""
+    email_sha = _hash_identifier(key, "email", (email or "").lower())
+    id_sha = _hash_identifier(key, "customer_id", _strip_decimal_zero(customer_id or ""))
     if id_sha:
         return Identity(id_sha, "customer_id", email_sha)
     return Identity(email_sha, "email", email_sha) if email_sha else Identity()
@@ -47,63 +49,51 @@ def identify(key: bytes, customer_id: str | None = None, email: str | None = Non
 
 def identify_by_phone(key: bytes, phone: str) -> Identity:
     """Identify a buyer by the digits of a phone number. One that a spreadsheet has rounded is nobody's."""
-    digits = re.sub(r"\D", "", _whole_number(phone))
+    digits = re.sub(r"\D", "", _strip_decimal_zero(phone))
     is_number = len(digits) >= _MIN_PHONE_DIGITS and "e" not in phone.lower() and len(set(digits)) > 1
-    return Identity(_digest(key, "phone", digits), "phone") if is_number else Identity()
+    return Identity(_hash_identifier(key, "phone", digits), "phone") if is_number else Identity()
 
 
-def one_name_each(merges: Iterable[tuple[str, str]]) -> dict[str, str]:
-    """For each merged identity, the least of those that it is tied to, so that the order of merges is no matter."""
-    tied: dict[str, list[str]] = {}
-    for one, other in merges:
-        tied.setdefault(one, []).append(other)
-        tied.setdefault(other, []).append(one)
-    names: dict[str, str] = {}
-    for name in sorted(tied):
-        waiting = [name]
-        while waiting:
-            one = waiting.pop()
-            if one not in names:
-                names[one] = name
-                waiting += tied[one]
-    return names
+def resolve_merges(merges: Iterable[tuple[str, str]]) -> dict[str, str]:
+    """Map each merged identity to the least of those that it is tied to, so that the order of merges is irrelevant."""
+    return find_connected(merges)
 
 
-def _whole_number(customer_id: str) -> str:
+def _strip_decimal_zero(customer_id: str) -> str:
     # A data frame writes 17850 as 17850.0 once its column has a blank.
     return customer_id[:-2] if customer_id.endswith(".0") and customer_id[:-2].isdecimal() else customer_id
 
 
-def is_nobody(value: str) -> bool:
+def is_placeholder(value: str) -> bool:
     return value.strip().lower() in PLACEHOLDERS
 
 
-def _digest(key: bytes, kind: str, value: str) -> str | None:
-    if is_nobody(value):
+def _hash_identifier(key: bytes, kind: str, value: str) -> str | None:
+    if is_placeholder(value):
         return None
-    digest = _keyed(key).copy()
+    digest = _make_hmac(key).copy()
     digest.update(f"{kind}:{value.strip()}".encode())
     return digest.hexdigest()
 
 
 @lru_cache(1)
-def _keyed(key: bytes) -> hmac.HMAC:
+def _make_hmac(key: bytes) -> hmac.HMAC:
     # Setting the key costs more than hashing an identifier.
     return hmac.new(key, digestmod="sha256")
 
 
-def without_emails(text: str) -> str:
-    """Replace the emails in free text, so that it is fit to keep."""
+def redact_emails(text: str) -> str:
+    """Replace the emails in free text, so that it is safe to store."""
     return _EMAIL.sub("[email]", text) if "@" in text or "%" in text else text
 
 
-def without_contacts(text: str) -> str:
+def redact_contacts(text: str) -> str:
     """Replace emails and phone numbers. Mailing and texting tools put the reader's own into UTM values."""
-    return _PHONE.sub("[phone]", without_emails(text))
+    return _PHONE.sub("[phone]", redact_emails(text))
 
 
 def hash_emails(key: bytes, client: str, its_id: str) -> str:
     """Replace each email in an id by a hash that only this client has, so that ids which differ still do."""
     if "@" not in its_id and "%" not in its_id:
         return its_id
-    return _EMAIL.sub(lambda found: f"{HASHED_EMAIL}{str(_digest(key, client, found[0]))[:24]}", its_id)
+    return _EMAIL.sub(lambda found: f"{HASHED_EMAIL}{str(_hash_identifier(key, client, found[0]))[:24]}", its_id)

@@ -19,13 +19,13 @@ class Status(StrEnum):
     UNRECOGNIZED = "unrecognized"
 
 
-class Trust(StrEnum):
+class TimestampTrust(StrEnum):
     EXACT = "exact"
     INFERRED = "inferred"
     UNTRUSTED = "untrusted"
 
 
-class Class(StrEnum):
+class TransactionClass(StrEnum):
     INITIAL_SALE = "initial_sale"
     INITIAL_COMPONENT = "initial_component"
     UPSELL = "upsell"
@@ -35,7 +35,7 @@ class Class(StrEnum):
     UNKNOWN = "unknown"
 
 
-class Method(StrEnum):
+class ClassificationMethod(StrEnum):
     NOT_REPORTABLE = "not_reportable"
     LEGACY = "legacy"
     VENDOR_LIFECYCLE = "vendor_lifecycle"
@@ -54,8 +54,8 @@ class Feed(StrEnum):
     PULL = "pull"
 
 
-class Detail(StrEnum):
-    """How much a state knows, where a vendor's feeds differ."""
+class Completeness(StrEnum):
+    """How much of a record a feed gave, for vendors whose feeds differ."""
 
     THIN = "thin"
     """It lacks a fact that a re-read would bring."""
@@ -66,7 +66,7 @@ class Detail(StrEnum):
 
 # An import makes millions of these. Rows hold no cycles, so the collector can ignore them, and as
 # arrays they cross to and from ClickHouse without their field names.
-class Row(Struct, frozen=True, kw_only=True, gc=False, array_like=True):
+class LedgerRow(Struct, frozen=True, kw_only=True, gc=False, array_like=True):
     """The facts of one movement of money. `docs/ledger.md` describes each field."""
 
     client: str
@@ -82,14 +82,14 @@ class Row(Struct, frozen=True, kw_only=True, gc=False, array_like=True):
     received_at: datetime
     triggered_at: datetime | None = None
     source_updated_at: datetime | None = None
-    # The time by which the vendor lists the record. Without one, no listing can show it to be absent.
+    # The time by which the vendor lists the record. A record without one is never removed by a pull.
     listed_at: datetime | None = None
-    detail: Detail = Detail.PLAIN
+    detail: Completeness = Completeness.PLAIN
     removed: bool = False
 
     transaction_at: datetime | None = None
     transaction_timestamp_source: str | None = None
-    transaction_timestamp_trust: Trust | None = None
+    transaction_timestamp_trust: TimestampTrust | None = None
 
     customer_identity_sha: str | None = None
     customer_identity_source: str | None = None
@@ -101,7 +101,7 @@ class Row(Struct, frozen=True, kw_only=True, gc=False, array_like=True):
     is_chargeback: bool = False
     is_rebill: bool = False
     is_legacy: bool = False
-    explicit_class: Class | None = None
+    explicit_class: TransactionClass | None = None
     awaiting_enrichment: bool = False
     # A void gives money back only if the transaction that it names took any.
     is_void: bool = False
@@ -131,11 +131,11 @@ class Row(Struct, frozen=True, kw_only=True, gc=False, array_like=True):
         return self.is_refund or self.is_chargeback
 
 
-class Verdict(Struct, frozen=True, gc=False, array_like=True):
+class Classification(Struct, frozen=True, gc=False, array_like=True):
     """What the classifier derives for a row."""
 
-    transaction_class: Class = Class.UNKNOWN
-    classification_method: Method | None = None
+    transaction_class: TransactionClass = TransactionClass.UNKNOWN
+    classification_method: ClassificationMethod | None = None
     classification_confidence: float = 0.0
     classification_version: int = 0
     excluded_as: Status | None = None
@@ -149,11 +149,11 @@ class Verdict(Struct, frozen=True, gc=False, array_like=True):
     sale_order_id: str | None = None
     sale_txn_id: str | None = None
     sale_at: datetime | None = None
-    sale_class: Class | None = None
+    sale_class: TransactionClass | None = None
     sale_product: str | None = None
 
 
-Entry = tuple[Row, Verdict]
+ClassifiedRow = tuple[LedgerRow, Classification]
 """A whole row of `marketing_sales`."""
 
 RowKey = tuple[str, str]
@@ -165,12 +165,12 @@ WHOLE_ORDER = "order"
 UTM_FIELDS = ("utm_source", "utm_medium", "utm_campaign", "utm_content", "utm_term")
 
 
-def rows_of(entries: Iterable[Entry]) -> list[Row]:
+def get_rows(entries: Iterable[ClassifiedRow]) -> list[LedgerRow]:
     return [row for row, _ in entries]
 
 
-def by_record(rows: Iterable[Row]) -> dict[tuple[str, str], list[Row]]:
-    records: dict[tuple[str, str], list[Row]] = {}
+def group_by_record(rows: Iterable[LedgerRow]) -> dict[tuple[str, str], list[LedgerRow]]:
+    records: dict[tuple[str, str], list[LedgerRow]] = {}
     for row in rows:
         records.setdefault((row.order_id, row.record_id), []).append(row)
     return records

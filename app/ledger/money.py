@@ -1,4 +1,4 @@
-"""Exact amounts: reading, spreading and writing them."""
+"""Exact amounts: parsing, rounding and allocating them."""
 
 import re
 from collections.abc import Sequence
@@ -11,7 +11,7 @@ from babel.numbers import get_currency_precision, is_currency
 from app.errors import Invalid
 
 ZERO = Decimal(0)
-LIMIT = Decimal(10**12)
+MAX_AMOUNT = Decimal(10**12)
 _PLACES = Decimal("0.0001")
 # Decimal() alone would also take NaN, Infinity, 1_000 and the digits of other scripts.
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,3})?", re.ASCII)
@@ -24,10 +24,10 @@ def parse_number(text: str, field: str) -> Decimal:
     return Decimal(text)
 
 
-def rounded(value: Decimal, field: str) -> Decimal:
-    """The value as the ledger keeps it: four places, half to even."""
-    if not value.is_finite() or not -LIMIT < value < LIMIT:
-        raise Invalid(f"{field} is out of range. It must be a number of less than {LIMIT:,} either way.")
+def round_amount(value: Decimal, field: str) -> Decimal:
+    """Round an amount as the ledger stores it: to four places, half to even."""
+    if not value.is_finite() or not -MAX_AMOUNT < value < MAX_AMOUNT:
+        raise Invalid(f"{field} is out of range. It must be a number of less than {MAX_AMOUNT:,} either way.")
     # Adding zero turns -0 into 0.
     return value.quantize(_PLACES, ROUND_HALF_EVEN) + 0
 
@@ -35,7 +35,7 @@ def rounded(value: Decimal, field: str) -> Decimal:
 # An account repeats a few prices over all of its sales.
 @lru_cache(maxsize=1024)
 def parse_amount(text: str, field: str) -> Decimal:
-    return rounded(parse_number(text, field), field)
+    return round_amount(parse_number(text, field), field)
 
 
 @lru_cache(maxsize=512)
@@ -48,13 +48,13 @@ def parse_currency(text: str) -> str:
 
 
 @lru_cache(maxsize=512)
-def smallest_unit(currency: str) -> Decimal:
+def get_smallest_unit(currency: str) -> Decimal:
     return Decimal(1).scaleb(-get_currency_precision(currency))
 
 
-def spread(total: Decimal, weights: Sequence[Decimal], currency: str) -> list[Decimal]:
-    """Share of a total that is not negative, by largest remainder. They always add up to it."""
-    unit = smallest_unit(currency)
+def allocate(total: Decimal, weights: Sequence[Decimal], currency: str) -> list[Decimal]:
+    """Share out a total that is not negative, by largest remainder. The shares always add up to the total."""
+    unit = get_smallest_unit(currency)
     units, dust = divmod(total, unit)
     exact = [Fraction(weight) for weight in weights] if any(weights) else [Fraction(1)] * len(weights)
     whole = sum(exact)
@@ -70,7 +70,7 @@ def spread(total: Decimal, weights: Sequence[Decimal], currency: str) -> list[De
     return shares
 
 
-def written(amount: Decimal, currency: str) -> Decimal:
-    """The same amount with the currency's usual places, and more only where they are not zero."""
-    usual = amount.quantize(smallest_unit(currency))
+def quantize_for_display(amount: Decimal, currency: str) -> Decimal:
+    """Give an amount its currency's usual decimal places, and more only where they are not zero."""
+    usual = amount.quantize(get_smallest_unit(currency))
     return usual if usual == amount else amount.normalize()

@@ -11,12 +11,12 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from app.grouping import grouped
+from app.grouping import group_by_key
 from app.ledger.derived_ids import is_derived
 from app.ledger.exported_refunds import is_stated_reversal
-from app.ledger.models import Feed, Row, Status, Trust, by_record
+from app.ledger.models import Feed, LedgerRow, Status, TimestampTrust, group_by_record
 from app.ledger.money import ZERO
-from app.ledger.record_versions import State
+from app.ledger.record_versions import RecordVersion
 
 Span = tuple[datetime, datetime] | None
 """The first and the last time of a file, if it has times."""
@@ -24,30 +24,30 @@ Span = tuple[datetime, datetime] | None
 _TIME_FIELDS = ("transaction_at", "transaction_timestamp_source", "transaction_timestamp_trust")
 
 
-class Overlap(NamedTuple):
-    states: list[State]
+class FileOverlap(NamedTuple):
+    states: list[RecordVersion]
     """The file's states, each under the id of the stored line that it repeats."""
-    absent: list[Row]
+    absent: list[LedgerRow]
     """The first row of each stored line that the file should hold, and lacks."""
     older: set[int]
     """The positions of the states that would undo what a newer export showed."""
-    undisputed: dict[int, Row]
+    undisputed: dict[int, LedgerRow]
     """By position, the stored chargeback that a state lacks. It was won since, or the file is from before it."""
 
 
 def compare_with_stored(
-    states: Sequence[State], stored: Sequence[Row], span: Span, same_file: Collection[str]
-) -> Overlap:
+    states: Sequence[RecordVersion], stored: Sequence[LedgerRow], span: Span, same_file: Collection[str]
+) -> FileOverlap:
     """Compare whole orders. `stored` has every row of the orders that `states` name.
 
     `same_file` has the deliveries of this very file. Read again with other options, it is no older than itself.
     """
     records = {
         key: sorted(rows, key=is_stated_reversal)
-        for key, rows in by_record(row for row in stored if not row.removed).items()
+        for key, rows in group_by_record(row for row in stored if not row.removed).items()
     }
     held = {(state[0].order_id, state[0].record_id) for state in states}
-    lacked = grouped(
+    lacked = group_by_key(
         (key[0], rows[0]) for key, rows in records.items() if key not in held and _may_be_absent(rows, same_file)
     )
     aligned = []
@@ -56,7 +56,9 @@ def compare_with_stored(
     for position, state in enumerate(states):
         head = state[0]
         record = records.get((head.order_id, head.record_id))
-        if record is None and is_derived(head) and (twin := _find_twin(head, lacked.get(head.order_id, []))):
+        is_new_line = record is None and is_derived(head)
+        twin = _find_twin(head, lacked.get(head.order_id, [])) if is_new_line else None
+        if twin:
             lacked[head.order_id].remove(twin)
             record = records[twin.order_id, twin.record_id]
         if record and record[0].feed is Feed.IMPORT:
@@ -72,20 +74,20 @@ def compare_with_stored(
         else:
             aligned.append(state)
 
-    heads = grouped((state[0].order_id, state[0]) for state in aligned if lacked.get(state[0].order_id))
+    heads = group_by_key((state[0].order_id, state[0]) for state in aligned if lacked.get(state[0].order_id))
     absent = [
         row
         for order_id, lines in heads.items()
         for row in _find_absent(lacked[order_id], lines, records.keys(), span, same_file)
     ]
-    return Overlap(aligned, absent, older, undisputed)
+    return FileOverlap(aligned, absent, older, undisputed)
 
 
-def _may_be_absent(record: Sequence[Row], same_file: Collection[str]) -> bool:
+def _may_be_absent(record: Sequence[LedgerRow], same_file: Collection[str]) -> bool:
     return is_derived(record[0]) or record[0].delivery_id in same_file
 
 
-def _find_twin(head: Row, candidates: Sequence[Row]) -> Row | None:
+def _find_twin(head: LedgerRow, candidates: Sequence[LedgerRow]) -> LedgerRow | None:
     """Find the stored line that differs from this one only in the precision of its time."""
     for row in candidates:
         is_alike = is_derived(row) and _describe_line(row) == _describe_line(head)
@@ -94,27 +96,27 @@ def _find_twin(head: Row, candidates: Sequence[Row]) -> Row | None:
     return None
 
 
-def _describe_line(row: Row) -> tuple[object, ...]:
+def _describe_line(row: LedgerRow) -> tuple[object, ...]:
     return row.transaction_type, row.product_id or row.product_name, row.is_legacy
 
 
-def _is_rounded_from(coarse: Row, fine: Row) -> bool:
+def _is_rounded_from(coarse: LedgerRow, fine: LedgerRow) -> bool:
     """Tell whether one row's time is the other's, or the other's without its fraction, seconds or time of day."""
     if not (coarse.transaction_at and fine.transaction_at):
         return False
-    if coarse.transaction_timestamp_trust is Trust.UNTRUSTED:
+    if coarse.transaction_timestamp_trust is TimestampTrust.UNTRUSTED:
         return is_derived(coarse) and is_derived(fine) and _get_written_day(coarse) == _get_written_day(fine)
     whole_second = fine.transaction_at.replace(microsecond=0)
-    is_timed = fine.transaction_timestamp_trust is not Trust.UNTRUSTED
+    is_timed = fine.transaction_timestamp_trust is not TimestampTrust.UNTRUSTED
     return is_timed and coarse.transaction_at in (fine.transaction_at, whole_second, whole_second.replace(second=0))
 
 
-def _get_written_day(row: Row) -> str:
+def _get_written_day(row: LedgerRow) -> str:
     _, _, time = row.record_id.split(":", 2)
     return time[: len("2026-03-02")]
 
 
-def _align(state: State, stored: Row) -> State:
+def _align(state: RecordVersion, stored: LedgerRow) -> RecordVersion:
     """Give a state the stored line's id, and its time too where that is the more precise."""
     head = state[0]
     if head.record_id != stored.record_id:
@@ -126,12 +128,12 @@ def _align(state: State, stored: Row) -> State:
     return state
 
 
-def _rename(row: Row, old_id: str, new_id: str) -> Row:
+def _rename(row: LedgerRow, old_id: str, new_id: str) -> LedgerRow:
     parent = new_id if row.parent_txn_id == old_id else row.parent_txn_id
     return replace(row, record_id=new_id, txn_id=row.txn_id.removesuffix(old_id) + new_id, parent_txn_id=parent)
 
 
-def _is_older(state: State, record: Sequence[Row]) -> bool:
+def _is_older(state: RecordVersion, record: Sequence[LedgerRow]) -> bool:
     """Tell whether a state is of an earlier stage: a pending sale only moves on, and refunds only add up."""
     if _sum_sold(state, Status.PENDING) > _sum_sold(record, Status.PENDING):
         # An order that has grown since it was paid owes money again.
@@ -140,29 +142,29 @@ def _is_older(state: State, record: Sequence[Row]) -> bool:
     return state[0].status is Status.PAID and _sum_refunded(state) < _sum_refunded(record)
 
 
-def _sum_sold(rows: Sequence[Row], *statuses: Status) -> Decimal:
+def _sum_sold(rows: Sequence[LedgerRow], *statuses: Status) -> Decimal:
     return sum((row.net_value for row in rows if row.status in statuses and not is_stated_reversal(row)), ZERO)
 
 
-def _sum_refunded(rows: Sequence[Row]) -> Decimal:
+def _sum_refunded(rows: Sequence[LedgerRow]) -> Decimal:
     """Add up the stated refunds. Chargebacks are left out, because one that is won goes away again."""
     return sum((row.order_total or ZERO for row in rows if row.is_refund and is_stated_reversal(row)), ZERO)
 
 
 def _find_absent(
-    lacked: Sequence[Row],
-    lines: Sequence[Row],
+    lacked: Sequence[LedgerRow],
+    lines: Sequence[LedgerRow],
     stored_ids: Collection[tuple[str, str]],
     span: Span,
     same_file: Collection[str],
-) -> list[Row]:
+) -> list[LedgerRow]:
     """Find, among one order's stored lines that a file lacks, those that its `lines` may have replaced."""
     kinds = set(map(_get_kind, lines))
     new_lines = [line for line in lines if (line.order_id, line.record_id) not in stored_ids]
     new_amounts = {(_get_kind(line), line.net_value) for line in new_lines}
     new_moments = {(line.transaction_at, abs(line.net_value)) for line in new_lines if _is_timed(line)}
 
-    def is_absent(row: Row) -> bool:
+    def is_absent(row: LedgerRow) -> bool:
         # A line that is now read as a refund was once read as a sale, or the other way round.
         is_retyped = not row.is_legacy and (row.transaction_at, abs(row.net_value)) in new_moments
         if row.delivery_id in same_file or is_retyped:
@@ -177,10 +179,10 @@ def _find_absent(
     return list(filter(is_absent, lacked))
 
 
-def _is_timed(row: Row) -> bool:
-    return row.transaction_timestamp_trust is Trust.EXACT and not row.is_legacy
+def _is_timed(row: LedgerRow) -> bool:
+    return row.transaction_timestamp_trust is TimestampTrust.EXACT and not row.is_legacy
 
 
-def _get_kind(row: Row) -> tuple[bool, bool, bool]:
-    """Sales, upsells and rebills are one kind here, since a rule can turn one into another."""
+def _get_kind(row: LedgerRow) -> tuple[bool, bool, bool]:
+    """Get a row's kind. Sales, upsells and rebills are one kind here, since a rule can turn one into another."""
     return row.is_refund, row.is_chargeback, row.is_legacy

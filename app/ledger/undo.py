@@ -1,4 +1,4 @@
-"""Which rows an undone import leaves behind."""
+"""Reverting the rows that an import wrote."""
 
 from collections.abc import Iterable, Mapping
 from datetime import datetime
@@ -6,27 +6,27 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from app.ledger.models import Row, RowKey, by_record
+from app.ledger.models import LedgerRow, RowKey, group_by_record
 from app.ledger.record_versions import UNDONE
 
 
 class UndoneImport(NamedTuple):
     id: str
     received_at: datetime
-    replaced: Mapping[RowKey, Row]
+    replaced: Mapping[RowKey, LedgerRow]
     """The rows that it wrote over, as they were before."""
 
 
-def revert_import(rows: Iterable[Row], undone: UndoneImport) -> list[Row]:
+def revert_import(rows: Iterable[LedgerRow], undone: UndoneImport) -> list[LedgerRow]:
     """Return each record that the import wrote to its earlier state, unless something newer has replaced it since."""
     reverted = []
-    for record in by_record(rows).values():
+    for record in group_by_record(rows).values():
         is_replaced = any(row.received_at > undone.received_at and not _is_undone(row) for row in record)
         reverted += record if is_replaced else [_revert_row(row, undone) for row in record]
     return reverted
 
 
-def _revert_row(row: Row, undone: UndoneImport) -> Row:
+def _revert_row(row: LedgerRow, undone: UndoneImport) -> LedgerRow:
     earlier = undone.replaced.get((row.order_id, row.txn_id))
     # An import also changes rows that it does not deliver, such as the order total that its sale replaces.
     if earlier and row.delivery_id in (undone.id, earlier.delivery_id):
@@ -36,5 +36,5 @@ def _revert_row(row: Row, undone: UndoneImport) -> Row:
     return row
 
 
-def _is_undone(row: Row) -> bool:
+def _is_undone(row: LedgerRow) -> bool:
     return row.delivery_id.startswith(UNDONE)

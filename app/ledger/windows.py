@@ -5,43 +5,48 @@ from collections.abc import Iterator
 from datetime import datetime, timedelta
 from operator import itemgetter
 
-from app.ledger.models import Row, Trust
+from app.ledger.models import LedgerRow, TimestampTrust
 
 WINDOW = timedelta(seconds=86_400)
 
-Moment = tuple[datetime, bool, str, int, str, Row]
-"""A row behind its sort key."""
+SortedSale = tuple[datetime, bool, str, int, str, LedgerRow]
+"""A sale, preceded by its sort key."""
 
-_time = itemgetter(0)
+_get_time = itemgetter(0)
 
 
-def moment(at: datetime, row: Row) -> Moment:
-    """Time, then paid before free, then ids. Python orders text as its UTF-8 bytes would."""
+def add_sort_key(at: datetime, row: LedgerRow) -> SortedSale:
+    """Put a sale behind its sort key: time, then paid before free, then ids. Python sorts text like its UTF-8 bytes."""
     return at, not row.net_value, row.order_id, row.line_position, row.txn_id, row
 
 
-def ambiguous(timeline: list[Moment]) -> Iterator[Moment]:
-    """In a sorted timeline, the inferred times that lie within a window's length of another order's."""
-    inferred = Trust.INFERRED
-    for one in timeline:
-        if one[-1].transaction_timestamp_trust is inferred:
-            near = _between(timeline, one[0] - WINDOW, one[0] + WINDOW)
-            if any(other[-1].order_id != one[-1].order_id for other in near):
-                yield one
+def find_ambiguous(timeline: list[SortedSale]) -> Iterator[SortedSale]:
+    """Find, in a sorted timeline, the sales with an inferred time that lie within 24 hours of another order."""
+    for sale in timeline:
+        row = sale[-1]
+        if row.transaction_timestamp_trust is TimestampTrust.INFERRED:
+            nearby = _slice_by_time(timeline, sale[0] - WINDOW, sale[0] + WINDOW)
+            if any(other.order_id != row.order_id for *_, other in nearby):
+                yield sale
 
 
-def windows(timeline: list[Moment], explicit: list[Moment]) -> Iterator[tuple[Moment, list[Moment]]]:
-    """Over two sorted lists, the row that opens each window and the others in it. No explicit row opens one."""
+def split_into_windows(
+    timeline: list[SortedSale], explicit: list[SortedSale]
+) -> Iterator[tuple[SortedSale, list[SortedSale]]]:
+    """Yield the sale that opens each window, with the others in it.
+
+    Both lists must be sorted. A sale in `explicit` can join a window, but never opens one.
+    """
     first = 0
     while first < len(timeline):
         opener = timeline[first]
         start = opener[0]
         end = opener[0] + WINDOW
-        past = bisect_right(timeline, end, lo=first, key=_time)
+        past = bisect_right(timeline, end, lo=first, key=_get_time)
         others = timeline[first + 1 : past]
-        yield opener, sorted(others + _between(explicit, start, end)) if explicit else others
+        yield opener, sorted(others + _slice_by_time(explicit, start, end)) if explicit else others
         first = past
 
 
-def _between(timeline: list[Moment], start: datetime, end: datetime) -> list[Moment]:
-    return timeline[bisect_left(timeline, start, key=_time) : bisect_right(timeline, end, key=_time)]
+def _slice_by_time(timeline: list[SortedSale], start: datetime, end: datetime) -> list[SortedSale]:
+    return timeline[bisect_left(timeline, start, key=_get_time) : bisect_right(timeline, end, key=_get_time)]

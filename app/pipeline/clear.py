@@ -7,9 +7,9 @@ from msgspec.structs import replace
 
 from app.pipeline.leases import Leases
 from app.pipeline.writer.writer import Writer
-from app.store.retention import delete_data
-from app.store.tables.audit_log import SalesLog
-from app.store.tables.jobs import Job, JobStatus, Pull
+from app.store.retention import delete_connector_data
+from app.store.tables.audit_log import AuditLog
+from app.store.tables.jobs import Job, JobStatus, PullTask
 
 _CUT_SHORT = "The connector's data was cleared before this pull ended. Pull again."
 
@@ -29,8 +29,8 @@ def _clear(writer: Writer) -> None:
     address = writer.address
     writer.lease.check()
     # A pull that went on would record as stored the days that it had read before.
-    for job in store.jobs.open(address):
-        if isinstance(job.task, Pull):
+    for job in store.jobs.list_open(address):
+        if isinstance(job.task, PullTask):
             store.jobs.save(replace(job, status=JobStatus.FAILED, error=_CUT_SHORT))
-    SalesLog(store.db, address).mark_cleared()
-    delete_data(store.db, address)
+    AuditLog(store.db, address).mark_cleared()
+    delete_connector_data(store.db, address)

@@ -5,17 +5,17 @@ from collections.abc import Callable, Generator
 from msgspec.structs import replace
 
 from app.errors import Conflict, Problem, StorageUnavailable
-from app.ledger.accounts import Address
+from app.ledger.accounts import ConnectorAddress
 from app.ledger.models import Feed
 from app.logs import log, log_fault
 from app.pipeline.leases import Lease, LeaseLost
 from app.pipeline.writer.writer import Tally
-from app.store.data_dir import needing_room
+from app.store.data_dir import translate_disk_full
 from app.store.store import Store
 from app.store.tables.failures import Failure
-from app.store.tables.jobs import Import, Job, JobStatus
+from app.store.tables.jobs import ImportTask, Job, JobStatus
 
-Wake = Callable[[Address], object]
+Wake = Callable[[ConnectorAddress], object]
 """The queue, as the rest of the program sees it. It never blocks or fails, and it may lose a call."""
 
 MAX_ATTEMPTS = 5
@@ -45,7 +45,7 @@ def run(store: Store, lease: Lease, job: Job, steps: Steps) -> Generator[Job, No
                 f"The job was interrupted {MAX_ATTEMPTS} times at the same point. "
                 "Check the log, the memory of the worker and the disk of ClickHouse, then start it again."
             )
-        with needing_room():
+        with translate_disk_full():
             for progress in steps(job):
                 if progress != last:
                     job = save(replace(progress, attempts=0 if progress.done > job.done else job.attempts))
@@ -59,10 +59,10 @@ def run(store: Store, lease: Lease, job: Job, steps: Steps) -> Generator[Job, No
     except Exception as error:
         context = {"job": job.id, "client": job.address.client, "connector": job.address.connector}
         cause = str(error) if isinstance(error, Problem) else log_fault(error, **context)
-        if isinstance(job.task, Import) and job.done:
+        if isinstance(job.task, ImportTask) and job.done:
             # Half of a file is in the ledger, which Sync Health must go on showing.
             half = Failure("", job.task.digest, Feed.IMPORT, job.id, job.created_at, None, 0, cause)
-            store.failures(job.address).note([half])
+            store.failures(job.address).save([half])
         job = save(replace(job, status=JobStatus.FAILED, error=cause))
     else:
         job = save(replace(job, status=JobStatus.SUCCEEDED))

@@ -6,9 +6,9 @@ from datetime import timedelta
 from msgspec.structs import replace
 
 from app.connectors import VENDORS
-from app.ledger.aliases import Aliases
+from app.ledger.aliases import CustomerAliases
 from app.pipeline.writer.writer import Writer
-from app.store.tables.jobs import Job, Replay
+from app.store.tables.jobs import Job, ReplayTask
 
 HORIZON = timedelta(days=400)
 """Which customers a routine replay visits. Each of them is read whole, however old."""
@@ -16,16 +16,16 @@ HORIZON = timedelta(days=400)
 _CHUNK_ROWS = 50_000
 
 
-def replay_steps(writer: Writer, job: Job, task: Replay) -> Generator[Job, None, None]:
+def replay_steps(writer: Writer, job: Job, task: ReplayTask) -> Generator[Job, None, None]:
     if task.customer:
         # A reply shows a customer's alias, and ClickHouse the stored hash.
-        stored = Aliases(writer.store.vault.identity_key, writer.address.client).reveal(task.customer)
-        orders = [(order_id, 1) for order_id in writer.sales.orders_of_customers([stored, task.customer])]
+        stored = CustomerAliases(writer.store.keyring.identity_key, writer.address.client).reveal(task.customer)
+        orders = [(order_id, 1) for order_id in writer.sales.find_customer_orders([stored, task.customer])]
         total = len(orders)
     else:
         since = None if task.full else job.created_at - HORIZON
         # A vendor's own restating has no spelling in SQL, so nothing can be proved of its rows.
-        orders = writer.sales.orders_by_customer(since, only_unproved=not VENDORS[writer.connector.vendor].restate)
+        orders = writer.sales.list_orders_by_customer(since, only_unproved=not VENDORS[writer.connector.vendor].restate)
         total = writer.sales.count_orders(since)
     job = replace(job, done=total - len(orders), total=total)
     for chunk in _chunks(orders):

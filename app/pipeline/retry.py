@@ -10,13 +10,13 @@ from app.pipeline.imports.job import import_steps
 from app.pipeline.jobs import advanced
 from app.pipeline.webhooks.normalize import MAX_BYTES, MAX_ENTRIES, apply_deliveries
 from app.pipeline.writer.writer import Tally, Writer
-from app.store.tables.jobs import Absent, Import, Job
+from app.store.tables.jobs import AbsentAction, ImportTask, Job
 
 
 def retry_steps(writer: Writer, job: Job, limit: int) -> Generator[Job, None, None]:
     store = writer.store
-    started = writer.failures.stamp()
-    failed = writer.failures.deliveries()
+    started = writer.failures.read_next_stamp()
+    failed = writer.failures.list_deliveries()
     job = replace(job, done=0, total=len(failed), rows_rejected=0)
     yield job
 
@@ -26,24 +26,26 @@ def retry_steps(writer: Writer, job: Job, limit: int) -> Generator[Job, None, No
         return advanced(job, job.done + len(delivery_ids), tally)
 
     # A pull keeps no bodies, since its vendor can be asked again. The re-read ends the failure, once it succeeds.
-    store.rereads(writer.address).ask({reread_id(writer.connector, *one) for one in writer.failures.pulled_records()})
-    store.rereads(writer.address).hurry()
+    store.rereads(writer.address).request(
+        {reread_id(writer.connector, *one) for one in writer.failures.list_pulled_records()}
+    )
+    store.rereads(writer.address).retry_now()
     # A record without an id cannot be asked for. The next pull of its days reports it again.
-    writer.failures.note([one for one in writer.failures.of_orders({""}) if one.feed is Feed.PULL], is_open=False)
+    writer.failures.save([one for one in writer.failures.list_for_orders({""}) if one.feed is Feed.PULL], is_open=False)
     job = advanced(job, sum(feed is Feed.PULL for feed, _ in failed), Tally(0, 0))
     yield job
 
     waiting = [delivery_id for feed, delivery_id in failed if feed is Feed.WEBHOOK]
-    while deliveries := store.inbox.deliveries(writer.address, waiting[:MAX_ENTRIES], MAX_BYTES):
+    while deliveries := store.inbox.read_deliveries(writer.address, waiting[:MAX_ENTRIES], MAX_BYTES):
         ids = {delivery.id for delivery in deliveries}
         waiting = [delivery_id for delivery_id in waiting if delivery_id not in ids]
         job = finished(list(ids), apply_deliveries(writer, deliveries))
         yield job
 
     for upload in (store.jobs.get(delivery_id) for feed, delivery_id in failed if feed is Feed.IMPORT):
-        assert isinstance(upload.task, Import)
+        assert isinstance(upload.task, ImportTask)
         again = replace(upload, done=0, rows_written=0, rows_rejected=0)
-        task = replace(upload.task, absent=upload.task.absent or Absent.KEEP)
+        task = replace(upload.task, absent=upload.task.absent or AbsentAction.KEEP)
         for progress in import_steps(writer, again, task, limit):
             again = progress
             yield job

@@ -6,8 +6,8 @@ from decimal import Decimal
 from msgspec.structs import asdict
 from pydantic import BaseModel, Field
 
-from app.ledger.accounts import Address
-from app.ledger.money import written
+from app.ledger.accounts import ConnectorAddress
+from app.ledger.money import quantize_for_display
 from app.reports.common.formatting import counted, money
 from app.reports.common.scope import REPORTABLE
 from app.reports.common.types import Money
@@ -34,7 +34,7 @@ class Holdings(BaseModel):
     )
 
 
-def holdings(store: Store, address: Address) -> Holdings:
+def holdings(store: Store, address: ConnectorAddress) -> Holdings:
     sql = f"""
         SELECT currency, count(), sumIf(net_value, {REPORTABLE}) FROM v_sales WHERE {OF_CONNECTOR}
         GROUP BY currency ORDER BY currency
@@ -43,9 +43,9 @@ def holdings(store: Store, address: Address) -> Holdings:
     rows = sum(rows for _, rows, _ in found)
     failures = count_failures(store.db).get(address, 0)
     sql = " UNION DISTINCT ".join(f"SELECT DISTINCT day FROM {table} WHERE {OF_CONNECTOR}" for table in _BY_DAY)
-    days = len(store.db.column(date, sql, **asdict(address)))
+    days = len(store.db.select_column(date, sql, **asdict(address)))
     figures = f", figures for {counted(days, 'day')}" if days else ""
-    has_pulled = store.pulls.of(address) != PullState()
+    has_pulled = store.pulls.get(address) != PullState()
     worth = f" worth {' and '.join(money(amount, currency) for currency, _, amount in found)}" if found else ""
     sales = counted(rows, "ledger row") + worth
     pulls = ", and the record of what has been pulled" if has_pulled else ""
@@ -53,7 +53,7 @@ def holdings(store: Store, address: Address) -> Holdings:
         client=address.client,
         connector=address.connector,
         rows=rows,
-        net_revenue={currency: written(amount, currency) for currency, _, amount in found},
+        net_revenue={currency: quantize_for_display(amount, currency) for currency, _, amount in found},
         figure_days=days,
         failures=failures,
         has_pulled=has_pulled,

@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
-from app.ledger.money import written
+from app.ledger.money import quantize_for_display
 from app.reports.common.envelope import Scoped, scoped
 from app.reports.common.measures import SELECT_MEASURES, Measures, measures_of
 from app.reports.common.scope import REPORTABLE, ROWS, Scope
@@ -88,5 +88,5 @@ def _groups(db: Database, scope: Scope, counted: str, key: str, named: bool) -> 
 
 
 def _nothing(currency: str) -> dict[str, Any]:
-    zeros: dict[object, object] = {int: 0, Decimal: written(Decimal(0), currency)}
+    zeros: dict[object, object] = {int: 0, Decimal: quantize_for_display(Decimal(0), currency)}
     return {name: zeros.get(field.annotation) for name, field in Measures.model_fields.items()}

@@ -7,7 +7,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, Field
 
 from app.connectors.zipify.files import REPORT, OfferCounts
-from app.grouping import grouped
+from app.grouping import group_by_key
 from app.reports.common.envelope import Dated, dated
 from app.reports.common.measures import SELECT_MEASURES, measures_of
 from app.reports.common.scope import REPORTABLE, ROWS, Dates, Scope
@@ -69,8 +69,8 @@ class Offers(Dated):
 
 def offers(store: Store, scope: Scope, health: ClientHealth, group_by: OfferGroup) -> Offers:
     held = {
-        one.name: store.vendor_reports(one.address).of_days(REPORT, list[OfferCounts], scope.start, scope.end)
-        for one in store.accounts.connectors(scope.client.name)
+        one.name: store.vendor_reports(one.address).read_days(REPORT, list[OfferCounts], scope.start, scope.end)
+        for one in store.accounts.list_connectors(scope.client.name)
         if one.vendor == "zipify"
     }
     days = sorted({day for by_day in held.values() for day in by_day})
@@ -92,7 +92,7 @@ def offers(store: Store, scope: Scope, health: ClientHealth, group_by: OfferGrou
 
 
 def _rows(counts: Sequence[OfferCounts], key: Sequence[str]) -> list[OfferRow]:
-    groups = grouped((tuple(getattr(one, part) for part in key), one) for one in counts)
+    groups = group_by_key((tuple(getattr(one, part) for part in key), one) for one in counts)
     rows = (
         OfferRow(
             **{part: name or None for part, name in zip(key, names, strict=True)},

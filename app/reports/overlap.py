@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from pydantic import BaseModel, Field
 
-from app.ledger.money import written
+from app.ledger.money import quantize_for_display
 from app.reports.common.scope import REPORTABLE, ROWS, Scope
 from app.reports.common.types import Money
 from app.store.clickhouse.client import Database
@@ -79,7 +79,7 @@ def overlaps(
             order_id=order_id,
             ordered_at=at,
             rows=rows,
-            amount=written(amount, currency),
+            amount=quantize_for_display(amount, currency),
             currency=currency,
             original_connector=holder,
             original_order_id=original,

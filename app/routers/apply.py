@@ -5,8 +5,8 @@ from typing import Annotated
 from fastapi import APIRouter
 from pydantic import Field
 
-from app.accounts.apply import Applied, apply
-from app.ledger.accounts import Address
+from app.accounts.apply import Applied, apply_settings
+from app.ledger.accounts import ConnectorAddress
 from app.routers.clients import ClientChanges
 from app.routers.common.body_limits import JsonRoute
 from app.routers.common.dependencies import ADMIN, TheService
@@ -38,11 +38,11 @@ def apply_listing(service: TheService, body: Application) -> Applied:
         | {"connectors": {one: given.model_dump(exclude_unset=True) for one, given in client.connectors.items()}}
         for name, client in body.clients.items()
     }
-    applied = apply(service.store, clients, dry_run=body.dry_run)
+    applied = apply_settings(service.store, clients, dry_run=body.dry_run)
     for change in () if body.dry_run else applied.changes:
         if change.connector:
-            address = Address(change.client, change.connector)
+            address = ConnectorAddress(change.client, change.connector)
             service.intake.forget(address)
-            if service.store.jobs.open(address):
+            if service.store.jobs.list_open(address):
                 service.wake(address)
     return applied

@@ -8,7 +8,7 @@ from pydantic import BaseModel
 
 from app.routers.common.dependencies import ADMIN, TheService
 from app.routers.common.schemas import NO_QUERY
-from app.store.backup.create import back_up
+from app.store.backup.create import stream_backup
 from app.store.clickhouse.damage import accept_damage, find_corrupt_parts, find_damage, name_partitions
 
 router = APIRouter(include_in_schema=False)
@@ -17,7 +17,7 @@ router = APIRouter(include_in_schema=False)
 @router.get("/v1/backup", dependencies=ADMIN + NO_QUERY)
 def read_backup(service: TheService) -> StreamingResponse:
     """Without the keys, which the command adds: no reply may hold what would open the stored secrets."""
-    blocks = back_up(service.store.db)
+    blocks = stream_backup(service.store.db)
     return StreamingResponse(chain([next(blocks)], blocks), media_type="application/zip")
 
 

@@ -10,7 +10,7 @@ from app.reports.connector_contents import Holdings, holdings
 from app.routers.common.dependencies import ADMIN, TheConnector, TheService
 from app.routers.common.schemas import NO_QUERY, Strict
 from app.routers.jobs import JobReply, start
-from app.store.tables.jobs import Clear
+from app.store.tables.jobs import ClearTask
 
 router = APIRouter(prefix="/v1/clients/{client}/connectors/{connector}/data", tags=["Connectors"])
 
@@ -31,4 +31,4 @@ def clear_data(service: TheService, found: TheConnector, query: Annotated[ClearQ
     if query.confirm != found.name:
         held = holdings(service.store, found.address).summary
         raise Invalid(f"Nothing was cleared. {held} To remove that for good, add ?confirm={found.name}.")
-    return start(service, found, Clear())
+    return start(service, found, ClearTask())

@@ -11,7 +11,7 @@ from pydantic import AfterValidator, BaseModel, Field
 
 from app.accounts.changes import put_connector
 from app.connectors import VENDORS
-from app.ledger.accounts import Address, Connector, Role
+from app.ledger.accounts import Connector, ConnectorAddress, Role
 from app.reports.paid.stream_selection import LABEL, label_of
 from app.routers.common.body_limits import JsonRoute
 from app.routers.common.dependencies import ADMIN, TheClient, TheConnector, TheService
@@ -84,7 +84,7 @@ class ConnectorReply(BaseModel):
 
 @router.get("")
 def list_connectors(request: Request, service: TheService, owner: TheClient) -> Page[ConnectorReply]:
-    return Page(items=[_reply(request, found, []) for found in service.store.accounts.connectors(owner.name)])
+    return Page(items=[_reply(request, found, []) for found in service.store.accounts.list_connectors(owner.name)])
 
 
 @router.get("/{connector}")
@@ -101,10 +101,10 @@ def save_connector(
     changes: ConnectorChanges,
 ) -> ConnectorReply:
     """Create or changes a connector, keeping whatever is omitted. No reply ever holds a secret."""
-    address = Address(owner.name, connector)
+    address = ConnectorAddress(owner.name, connector)
     saved, warnings = put_connector(service.store, address, changes.model_dump(exclude_unset=True))
     service.intake.forget(address)
-    if service.store.jobs.open(address):
+    if service.store.jobs.list_open(address):
         service.wake(address)
     return _reply(request, saved, warnings)
 

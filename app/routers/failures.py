@@ -11,7 +11,7 @@ from app.ledger.models import Feed
 from app.routers.common.dependencies import ADMIN, TheConnector, TheService
 from app.routers.common.schemas import NO_QUERY, Page, Paging, from_cursor, to_cursor
 from app.routers.jobs import JobReply, start
-from app.store.tables.jobs import Retry
+from app.store.tables.jobs import RetryTask
 
 router = APIRouter(prefix="/v1/clients/{client}/connectors/{connector}/failures", tags=["Failures"])
 
@@ -35,7 +35,7 @@ def list_failures(
 ) -> Page[FailureReply]:
     """Newest delivery first."""
     offset = from_cursor(query.cursor, Annotated[int, msgspec.Meta(ge=0, le=10**12)]) if query.cursor else 0
-    failures = service.store.failures(found.address).page(offset, query.limit + 1, query.delivery_id)
+    failures = service.store.failures(found.address).list_page(offset, query.limit + 1, query.delivery_id)
     items = [
         FailureReply(
             feed=failure.feed,
@@ -53,7 +53,7 @@ def list_failures(
 @router.post("/retry", status_code=202, dependencies=ADMIN + NO_QUERY)
 def retry_failures(service: TheService, found: TheConnector) -> JobReply:
     """Read each delivery and file with a failure again."""
-    return start(service, found, Retry())
+    return start(service, found, RetryTask())
 
 
 @router.delete("", status_code=204, dependencies=ADMIN + NO_QUERY)

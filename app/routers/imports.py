@@ -25,7 +25,7 @@ from app.routers.common.previews import PreviewReply, build_reply
 from app.routers.common.schemas import NAME, NO_QUERY, Page, Paging, Strict, Zone, from_cursor, to_cursor
 from app.routers.jobs import JobReply, reply_of
 from app.store.tables.import_history import PastImport
-from app.store.tables.jobs import Absent, Import, ImportOptions
+from app.store.tables.jobs import AbsentAction, ImportOptions, ImportTask
 
 router = APIRouter(prefix="/v1/clients/{client}", tags=["Imports"], route_class=JsonRoute)
 _FILE = raw_body("application/octet-stream")
@@ -37,7 +37,7 @@ class ImportQuery(Strict):
     map: list[str] = Field([], description="field=Column, for a column that is not found by its header.")
     rule: list[str] = Field([], description="Column=value:result, for a status or type that is not known.")
     name: str = Field("", max_length=255, description="The file's name, where its vendor gives that a meaning.")
-    absent: Absent | None = Field(None, description="What to do with stored lines that the file lacks.")
+    absent: AbsentAction | None = Field(None, description="What to do with stored lines that the file lacks.")
     legacy: bool = Field(False, description="The lines are order totals from an earlier system.")
     currency: Currency | None = Field(None, description="Of lines that state none. Default: the client's.")
     timezone: Zone | None = Field(None, description="Of times without an offset. Default: the connector's.")
@@ -118,7 +118,7 @@ def undo_import(service: TheService, owner: TheClient, id: str) -> JobReply:
 
 
 def describe_import(past: PastImport) -> ImportReply:
-    assert isinstance(past.job.task, Import)
+    assert isinstance(past.job.task, ImportTask)
     can_undo = explain_no_undo(past, datetime.now(UTC)) is None
     return ImportReply(**dict(reply_of(past.job)), name=past.job.task.name, is_undone=past.is_undone, can_undo=can_undo)
 

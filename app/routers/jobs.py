@@ -13,7 +13,7 @@ from app.reports.health.report import Progress
 from app.routers.common.body_limits import JsonRoute
 from app.routers.common.dependencies import ADMIN, OnlyClient, Service, TheConnector, TheService
 from app.routers.common.schemas import NO_QUERY, Strict
-from app.store.tables.jobs import Import, Job, JobStatus, Replay, Task
+from app.store.tables.jobs import ImportTask, Job, JobStatus, ReplayTask, Task
 
 router = APIRouter(prefix="/v1", tags=["Jobs"], route_class=JsonRoute)
 _CONNECTOR = "/clients/{client}/connectors/{connector}"
@@ -51,7 +51,7 @@ class ReplayRequest(Strict):
 @router.post(f"{_CONNECTOR}/replays", status_code=202, dependencies=ADMIN + NO_QUERY)
 def start_replay(service: TheService, found: TheConnector, wanted: ReplayRequest | None = None) -> JobReply:
     """Classify stored rows afresh, and write those that change."""
-    return start(service, found, Replay(**wanted.model_dump()) if wanted else Replay())
+    return start(service, found, ReplayTask(**wanted.model_dump()) if wanted else ReplayTask())
 
 
 @router.get("/jobs/{id}", dependencies=NO_QUERY)
@@ -66,7 +66,7 @@ def start(service: Service, connector: Connector, task: Task) -> JobReply:
 
 
 def reply_of(job: Job) -> JobReply:
-    upload = job.task if isinstance(job.task, Import) else None
+    upload = job.task if isinstance(job.task, ImportTask) else None
     return JobReply(
         id=job.id,
         kind=job.kind,

@@ -29,7 +29,9 @@ def create_key(service: TheService, owner: TheClient) -> NewKey:
 
 @router.get("")
 def list_keys(service: TheService, owner: TheClient) -> Page[Key]:
-    return Page(items=[Key(id=key.id, created_at=key.created_at) for key in service.store.read_keys.of(owner.name)])
+    return Page(
+        items=[Key(id=key.id, created_at=key.created_at) for key in service.store.read_keys.list_for_client(owner.name)]
+    )
 
 
 @router.delete("/{id}", status_code=204)

@@ -9,8 +9,8 @@ from fastapi import APIRouter, Query
 from pydantic import BaseModel, Field, HttpUrl
 
 from app.errors import Invalid, NotFound
-from app.ledger.models import Class, Status
-from app.ledger.money import written
+from app.ledger.models import Status, TransactionClass
+from app.ledger.money import quantize_for_display
 from app.pipeline.pulls.http_client import http_to, pulling_of
 from app.pipeline.pulls.plans import confirmation, plan
 from app.reports.common.types import Day, Money
@@ -40,7 +40,7 @@ class HeldRowReply(BaseModel):
     order_name: str | None
     txn_id: str
     transaction_at: datetime | None
-    transaction_class: Class
+    transaction_class: TransactionClass
     excluded_as: Status | None
     net_value: Money
     currency: str
@@ -76,13 +76,13 @@ def start_pull(service: TheService, found: TheConnector, wanted: PullRequest | N
 @router.get("/pulls/held")
 def list_held_rows(service: TheService, found: TheConnector, query: Annotated[Paging, Query()]) -> HoldReply:
     """List the rows that confirming the held removal would remove, oldest first."""
-    hold = service.store.pulls.of(found.address).hold
+    hold = service.store.pulls.get(found.address).hold
     if hold is None:
         raise NotFound("No removal is held for this connector.")
     offset = from_cursor(query.cursor, Annotated[int, msgspec.Meta(ge=0, le=10**12)]) if query.cursor else 0
-    held = service.store.absences(found.address).list_held_rows(hold.id, offset, query.limit + 1)
+    held = service.store.missing_records(found.address).list_held_rows(hold.id, offset, query.limit + 1)
     items = [
-        HeldRowReply(**msgspec.structs.asdict(row) | {"net_value": written(row.net_value, row.currency)})
+        HeldRowReply(**msgspec.structs.asdict(row) | {"net_value": quantize_for_display(row.net_value, row.currency)})
         for row in held[: query.limit]
     ]
     return HoldReply(

@@ -1,6 +1,6 @@
 """Times that never go backwards, whatever the machine's clock does.
 
-Of two states of a record, the one received later wins. If the clock stepped back between them, a correction would
+Of two versions of a record, the one received later wins. If the clock stepped back between them, a correction would
 seem older than what it corrects, and be dropped. So each time that decides an order is later than all before it.
 """
 
@@ -10,7 +10,7 @@ from datetime import UTC, datetime, timedelta
 
 from msgspec.structs import asdict
 
-from app.ledger.accounts import Address
+from app.ledger.accounts import ConnectorAddress
 from app.store.clickhouse.client import OF_CONNECTOR, TIME, Database
 
 _TICK = timedelta(microseconds=1)
@@ -38,19 +38,19 @@ class ReceiptClock:
     def __init__(self, db: Database) -> None:
         self._db = db
         self._lock = threading.Lock()
-        self._latest: dict[Address, datetime] = {}
+        self._latest: dict[ConnectorAddress, datetime] = {}
         self._has_read_store = False
 
-    def stamp(self, address: Address, moment: datetime) -> datetime:
+    def stamp(self, address: ConnectorAddress, moment: datetime) -> datetime:
         """Return `moment`, or if that is not after the connector's last receipt, the first time that is."""
         return self._stamp([(address, moment)], _RECEIPTS)[0]
 
-    def stamp_webhooks(self, arrivals: Sequence[tuple[Address, datetime]]) -> list[datetime]:
+    def stamp_webhooks(self, arrivals: Sequence[tuple[ConnectorAddress, datetime]]) -> list[datetime]:
         """Stamp a batch of webhooks in the order given."""
         return self._stamp(arrivals, _INDEXED_RECEIPTS if self._has_read_store else _RECEIPTS)
 
     def _stamp(
-        self, arrivals: Sequence[tuple[Address, datetime]], sources: Sequence[tuple[str, str]]
+        self, arrivals: Sequence[tuple[ConnectorAddress, datetime]], sources: Sequence[tuple[str, str]]
     ) -> list[datetime]:
         stored = {}
         # Only this process writes to an embedded store, so one look at it is enough.
@@ -68,21 +68,21 @@ class ReceiptClock:
                 stamps.append(self._latest[address])
         return stamps
 
-    def _read_latest(self, sources: Sequence[tuple[str, str]], since: datetime) -> dict[Address, datetime]:
+    def _read_latest(self, sources: Sequence[tuple[str, str]], since: datetime) -> dict[ConnectorAddress, datetime]:
         receipts = " UNION ALL ".join(
             f"SELECT client, connector, {column} AS at FROM {table} WHERE {column} >= {{since:{TIME}}}"
             for table, column in sources
         )
         sql = f"SELECT client, connector, max(at) FROM ({receipts}) GROUP BY client, connector"
         tables = "inbox marketing_sales marketing_snapshots vendor_reports jobs"
-        found = self._db.recall(tables, tuple[str, str, datetime], sql, since=since)
-        return {Address(client, connector): latest for client, connector, latest in found}
+        found = self._db.cached_select(tables, tuple[str, str, datetime], sql, since=since)
+        return {ConnectorAddress(client, connector): latest for client, connector, latest in found}
 
 
-def read_next_time(db: Database, table: str, column: str, address: Address) -> datetime:
+def read_next_time(db: Database, table: str, column: str, address: ConnectorAddress) -> datetime:
     """Read ClickHouse's time, moved past each of the connector's values in a column that orders versions."""
     sql = f"""
         SELECT greatest(now64(6), max({column}) + toIntervalMicrosecond(1))
         FROM {table} WHERE {OF_CONNECTOR} AND {column} >= now64(6)
     """
-    return db.column(datetime, sql, **asdict(address))[0]
+    return db.select_column(datetime, sql, **asdict(address))[0]

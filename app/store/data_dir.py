@@ -24,8 +24,8 @@ def is_disk_full(error: Exception) -> bool:
 
 
 @contextmanager
-def needing_room() -> Iterator[None]:
-    """A full disk is no fault of the work in hand, which can be done once there is room."""
+def translate_disk_full() -> Iterator[None]:
+    """Treat a full disk as unavailable storage, so that the work waits for room and does not fail."""
     try:
         yield
     except OSError as error:
@@ -34,7 +34,7 @@ def needing_room() -> Iterator[None]:
         raise StorageUnavailable("the disk is full") from error
 
 
-class Folder:
+class DataDir:
     def __init__(self, path: Path) -> None:
         self.path = path
         # The folder may hold a user's own files. All that is emptied or deleted is kept under this one name.
@@ -43,7 +43,7 @@ class Folder:
         self._service_lock = FileLock(self._run / "service-lock", thread_local=False)
         self._address = self._run / "address"
 
-    @needing_room()
+    @translate_disk_full()
     def claim(self) -> bool:
         """Take the folder for this process, unless another has it. Embedded ClickHouse allows only one."""
         if not self._try_lock(self._lock):
@@ -61,7 +61,7 @@ class Folder:
         self._address.unlink(missing_ok=True)
         self._lock.release()
 
-    @needing_room()
+    @translate_disk_full()
     def reserve_for_service(self) -> bool:
         """Become the folder's one service, unless it has another. A command may still have the folder open."""
         return self._try_lock(self._service_lock)
@@ -75,7 +75,7 @@ class Folder:
         """Tell commands where to find the service that has the folder."""
         _write(self._address, url)
 
-    def service(self) -> str | None:
+    def read_service_url(self) -> str | None:
         try:
             return self._address.read_text()
         except FileNotFoundError:
@@ -88,7 +88,7 @@ class Folder:
         except FileNotFoundError:
             return None
 
-    def key(self, name: str) -> str:
+    def read_or_create_key(self, name: str) -> str:
         """Read one of the installation's keys, and make it if it has no file."""
         key = self.read_key(name)
         if key is None:
@@ -101,7 +101,7 @@ class Folder:
             )
         return key
 
-    def clickhouse(self) -> Path:
+    def prepare_clickhouse_dir(self) -> Path:
         path = self.path / "clickhouse"
         path.mkdir(mode=0o700, exist_ok=True)
         names = {entry.name for entry in path.iterdir() if not entry.name.startswith(".")} - {"lost+found"}
@@ -119,14 +119,14 @@ class Folder:
         return True
 
 
-@needing_room()
+@translate_disk_full()
 def _write(file: Path, text: str) -> None:
-    with replacing(file) as draft:
+    with write_atomically(file) as draft:
         draft.write(text.encode())
 
 
 @contextmanager
-def replacing(file: Path) -> Iterator[IO[bytes]]:
+def write_atomically(file: Path) -> Iterator[IO[bytes]]:
     """Write a file whole, durably, and for its owner only."""
     with tempfile.TemporaryDirectory(prefix=".unfinished-", dir=file.parent) as drafts:
         with tempfile.NamedTemporaryFile(dir=drafts, delete=False) as draft:

@@ -1,7 +1,7 @@
-"""Which customers a replay may pass over, because SQL proves that their stored verdicts are right.
+"""Finding the customers whom a replay may skip, because SQL proves their stored classifications right.
 
-This spells the classifier's common cases a second time, but only as a check. Whatever fails it, is not covered by
-it, or makes it null goes to the classifier, so a gap here costs time and nothing else.
+This states the classifier's common cases a second time, but only as a check. Whatever fails it, is not covered by it,
+or makes it null goes to the classifier, so a gap here costs time and nothing else.
 """
 
 from app.ledger.classifier import VERSION
@@ -30,7 +30,7 @@ _ROW = """
 """
 
 # Before it classifies, the writer may remove a legacy total or the rest of a deleted order, and rename a customer.
-# It may also net an export's refunded figure, which names no line, and so is never proved.
+# It may also net an export's refund total, which names no line, and so is never proved.
 _FACTS_STAND = f"""
     NOT is_legacy
     AND order_id NOT IN (
@@ -40,7 +40,7 @@ _FACTS_STAND = f"""
 """
 
 
-def _is(transaction_class: str, method: str, confidence: str) -> str:
+def _match_classification(transaction_class: str, method: str, confidence: str) -> str:
     return f"""
         transaction_class = {transaction_class} AND classification_method = '{method}'
         AND classification_confidence = toDecimal32('{confidence}', 2)
@@ -51,17 +51,17 @@ _CLASS_IS_RIGHT = f"""
     classification_version = {VERSION}
     AND if(status = 'paid', excluded_as IS NULL, excluded_as = status)
     AND multiIf(
-        status != 'paid', {_is("'unknown'", "not_reportable", "0")},
-        is_chargeback, {_is("'chargeback'", "vendor_lifecycle", "1")},
-        is_refund, {_is("'refund'", "vendor_lifecycle", "1")},
-        is_rebill, {_is("'rebill'", "vendor_lifecycle", "1")},
-        explicit_class IS NOT NULL, {_is("explicit_class", "vendor_explicit", "1")},
-        customer_identity_sha IS NULL, {_is("'unknown'", "missing_identity", "0")},
-        transaction_at IS NULL, {_is("'unknown'", "missing_timestamp", "0")},
+        status != 'paid', {_match_classification("'unknown'", "not_reportable", "0")},
+        is_chargeback, {_match_classification("'chargeback'", "vendor_lifecycle", "1")},
+        is_refund, {_match_classification("'refund'", "vendor_lifecycle", "1")},
+        is_rebill, {_match_classification("'rebill'", "vendor_lifecycle", "1")},
+        explicit_class IS NOT NULL, {_match_classification("explicit_class", "vendor_explicit", "1")},
+        customer_identity_sha IS NULL, {_match_classification("'unknown'", "missing_identity", "0")},
+        transaction_at IS NULL, {_match_classification("'unknown'", "missing_timestamp", "0")},
         NOT in_window, false,
-        opens, {_is("'initial_sale'", "fixed_24h", "0.9")},
-        at = start, {_is("'initial_component'", "fixed_24h", "0.9")},
-        {_is("'upsell'", "fixed_24h", "0.9")}
+        opens, {_match_classification("'initial_sale'", "fixed_24h", "0.9")},
+        at = start, {_match_classification("'initial_component'", "fixed_24h", "0.9")},
+        {_match_classification("'upsell'", "fixed_24h", "0.9")}
     )
 """
 
@@ -77,7 +77,7 @@ _FITS_ITS_WINDOW = f"""
     AND (opens OR NOT window_has_upsell)
 """
 
-# In the order of `windows.moment`. A window is known by a hash of its start and its opener.
+# In the order of `windows.add_sort_key`. A window is known by a hash of its start and its opener.
 _TIMELINE = """
     arraySort(groupArrayIf((
         at, net_value = 0, order_id, line_position, txn_id,
@@ -114,7 +114,7 @@ _NAMES_ITS_SALE = """
 """
 
 
-def _lines(condition: str, txn_id: str, at: str, transaction_class: str, product: str) -> str:
+def _hash_lines(condition: str, txn_id: str, at: str, transaction_class: str, product: str) -> str:
     return f"""groupArrayIf(cityHash64(
         order_id, assumeNotNull({txn_id}), assumeNotNull({transaction_class}),
         {at} IS NULL, ifNull({at}, toDateTime64(0, 6, 'UTC')), {product} IS NULL, ifNull({product}, '')
@@ -122,8 +122,8 @@ def _lines(condition: str, txn_id: str, at: str, transaction_class: str, product
 
 
 _PRODUCT = "coalesce(nullIf(product_id, ''), product_name)"
-_SOLD = _lines("status = 'paid' AND NOT reverses", "txn_id", "transaction_at", "transaction_class", _PRODUCT)
-_REVERSED = _lines("reverses", "sale_txn_id", "sale_at", "sale_class", "sale_product")
+_SOLD = _hash_lines("status = 'paid' AND NOT reverses", "txn_id", "transaction_at", "transaction_class", _PRODUCT)
+_REVERSED = _hash_lines("reverses", "sale_txn_id", "sale_at", "sale_class", "sale_product")
 
 IS_UNPROVED = f"""{_OWNER} IN (
     WITH {_ROW}, {_TIMELINE}

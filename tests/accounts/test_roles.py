@@ -1,6 +1,6 @@
 import pytest
 
-from app.ledger.identity import one_name_each
+from app.ledger.identity import resolve_merges
 from tests.support.brand import ok
 
 
@@ -31,4 +31,7 @@ def test_a_stated_role_stands(new_brand):
 
 @pytest.mark.parametrize("merges", ["ac bc cd", "cd ac bc", "dc ca cb bc"])
 def test_merges_chain_in_any_order(merges):
-    assert one_name_each([*map(tuple, merges.split()), ("y", "x")]) == dict.fromkeys("abcd", "a") | {"x": "x", "y": "x"}
+    assert resolve_merges([*map(tuple, merges.split()), ("y", "x")]) == dict.fromkeys("abcd", "a") | {
+        "x": "x",
+        "y": "x",
+    }

@@ -6,7 +6,7 @@ import pytest
 from app.cli.commands import apply as applying
 from app.cli.config_file import MAX_BYTES, ListingFile
 from app.errors import Problem
-from app.ledger.accounts import Address
+from app.ledger.accounts import ConnectorAddress
 from tests.support.brand import ok
 from tests.support.commands import run
 from tests.vendors import shopify
@@ -65,8 +65,8 @@ def test_a_dry_run_shows_what_a_run_does_and_a_second_run_changes_nothing(apply,
     assert (shop["options"]["mirrored_tags"], shop["pull_every"]) == (["no", "007", "1e3"], 0)
 
     writes = "SELECT (SELECT max(version) FROM connectors) + (SELECT max(version) FROM clients)"
-    before = runtime.store.db.column(int, writes)
-    assert (apply(FILE), runtime.store.db.column(int, writes)) == ("Nothing to change.\n", before)
+    before = runtime.store.db.select_column(int, writes)
+    assert (apply(FILE), runtime.store.db.select_column(int, writes)) == ("Nothing to change.\n", before)
 
 
 def test_a_rotated_secret_is_noticed_and_both_secrets_work_for_now(apply, admin, name):
@@ -95,7 +95,9 @@ def test_a_setting_taken_out_returns_to_its_default_and_nothing_is_deleted(apply
         ("credentials.access_token", "(none)"),
     ]
     assert f"{name}/files, {name}/shop webhook_secret" in printed
-    assert runtime.store.accounts.connector(Address(name, "shop")).secrets.webhook_secret == SECRETS["HOOK"]
+    assert (
+        runtime.store.accounts.get_connector(ConnectorAddress(name, "shop")).secrets.webhook_secret == SECRETS["HOOK"]
+    )
     assert "pull_every: 0 -> 15" in apply(without(FILE, "pull_every"), "--dry-run")
     with pytest.raises(Problem, match=r"yaml:16: .*Add `role: evidence`"):
         apply(without(FILE, "role"))

@@ -37,7 +37,7 @@ def server(clickhouse_url, redis, monkeypatch, tmp_path):
     settings = {"clickhouse_url": clickhouse_url, "redis_url": redis.url, "data_dir": tmp_path / "data"}
     for name, value in (settings | {"admin_key": ADMIN_KEY, "secret_key": SECRET_KEY}).items():
         monkeypatch.setenv(f"SALESLEDGER_{name.upper()}", str(value))
-    return Database.remote(clickhouse_url)
+    return Database.open_remote(clickhouse_url)
 
 
 def test_embedded_data_comes_back_with_its_keys_for_its_owner_alone(old, tmp_path):
@@ -61,7 +61,7 @@ def test_embedded_data_moves_to_a_server_that_has_its_secret_key(old, server, mo
         backup.restore(old / "ledger.zip")
     monkeypatch.setenv("SALESLEDGER_SECRET_KEY", key := ZipFile(old / "ledger.zip").read("keys/secret_key").decode())
     backup.restore(old / "ledger.zip")
-    assert [one.vendor for one in Store(server, key).accounts.connectors("acme")] == ["generic"]
+    assert [one.vendor for one in Store(server, key).accounts.list_connectors("acme")] == ["generic"]
     backup.backup(shutil.copy(old / "ledger.zip", tmp_path / "server.zip"))
     assert "does not hold SALESLEDGER_SECRET_KEY" in capsys.readouterr().out
 

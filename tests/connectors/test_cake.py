@@ -14,7 +14,7 @@ from app.connectors.cake import CAKE, client
 from app.connectors.cake.normalize import outcomes_of
 from app.files import load_json
 from app.ledger.classifier import classify
-from app.ledger.models import Class, Method, Status
+from app.ledger.models import ClassificationMethod, Status, TransactionClass
 from tests.connectors.contract import NOON, RANGE, Contract
 from tests.support.sources import http_to, source_of
 from tests.vendors.cake import EUR, USD, Cake, disposition, envelope, epoch, money
@@ -61,7 +61,10 @@ def asked(cake, name):
 
 def test_a_conversion_is_an_explicit_initial_sale_and_a_visitor_is_no_customer():
     [(row, verdict)] = classify(outcome().state)
-    assert (verdict.transaction_class, verdict.classification_method) == (Class.INITIAL_SALE, Method.VENDOR_EXPLICIT)
+    assert (verdict.transaction_class, verdict.classification_method) == (
+        TransactionClass.INITIAL_SALE,
+        ClassificationMethod.VENDOR_EXPLICIT,
+    )
     assert (row.order_id, row.order_name, row.product_name) == ("9001", "SHOP-1", "Beans")
     assert row.customer_identity_sha is None
 

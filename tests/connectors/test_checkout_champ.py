@@ -13,7 +13,7 @@ from app.connectors.checkout_champ.normalize import outcome_of
 from app.errors import Invalid
 from app.ledger.accounts import Secrets
 from app.ledger.classifier import classify
-from app.ledger.models import Class, Status, Trust
+from app.ledger.models import Status, TimestampTrust, TransactionClass
 from app.ledger.record_versions import supersedes
 from tests.connectors.contract import Contract
 from tests.support.sources import http_to, source_of
@@ -139,7 +139,7 @@ class TestRows:
         sale, back = state(isChargedback="1", chargebackAmount="49.00", chargebackDate="2026-03-19 00:00:00")
         assert (sale.is_chargeback, back.is_chargeback, values([sale, back])) == (False, True, ["50.00", "-49.00"])
         assert (back.transaction_at, back.listed_at) == (datetime(2026, 3, 19, 12, tzinfo=UTC), AT)
-        assert (back.transaction_timestamp_trust, back.parent_txn_id) == (Trust.UNTRUSTED, sale.txn_id)
+        assert (back.transaction_timestamp_trust, back.parent_txn_id) == (TimestampTrust.UNTRUSTED, sale.txn_id)
 
     @pytest.mark.parametrize(("amount", "day"), [(None, None), ("75.00", "0000-00-00 00:00:00")])
     def test_a_chargeback_falls_back_on_its_sale_and_never_exceeds_it(self, amount, day):
@@ -165,7 +165,7 @@ class TestRows:
         assert values(rows) == shares
         assert [(row.txn_id, row.product_name, row.explicit_class) for row in rows] == [
             ("1001", "Beans", None),
-            ("1001:upsell", "Grinder", Class.UPSELL),
+            ("1001:upsell", "Grinder", TransactionClass.UPSELL),
         ]
 
     def test_a_chargeback_can_take_both_parts(self):
@@ -173,7 +173,7 @@ class TestRows:
         assert values(rows) == ["70.00", "20.00", "-90.00"]
 
     def test_items_of_one_kind_are_one_row(self):
-        assert [row.explicit_class for row in state(items=[item("1", "UPSALE")] * 2)] == [Class.UPSELL]
+        assert [row.explicit_class for row in state(items=[item("1", "UPSALE")] * 2)] == [TransactionClass.UPSELL]
         assert [row.explicit_class for row in state(items=[item("1", None)] * 2)] == [None]
 
     def test_times_are_in_the_accounts_zone(self):

@@ -16,8 +16,8 @@ from app.connectors.clickbank.normalize.transactions import outcome_of
 from app.errors import Invalid
 from app.ledger.accounts import Secrets
 from app.ledger.classifier import classify
-from app.ledger.models import Class, Feed, Status
-from app.ledger.record_versions import merge
+from app.ledger.models import Feed, Status, TransactionClass
+from app.ledger.record_versions import merge_versions
 from tests.connectors.contract import PROVENANCE, Contract
 from tests.support.brand import eventually, ok, sample
 from tests.support.sources import http_to, source_of
@@ -70,7 +70,7 @@ def pulled(txn, **fields):
 
 def test_a_rebill_whose_receipt_has_no_number_replaces_no_other_payment():
     bills = [replace(SALE, kind="BILL", at=AT + days * DAY) for days in (30, 60)]
-    rows = merge([], [read(txn) for txn in (SALE, *bills) for read in (notified, pulled)])
+    rows = merge_versions([], [read(txn) for txn in (SALE, *bills) for read in (notified, pulled)])
     assert [(row.is_rebill, row.net_value) for row in rows] == [(False, 49), (True, 49), (True, 49)]
 
 
@@ -82,7 +82,7 @@ def ledger(*states):
     """The live rows and their verdicts, in time order, after each state has arrived in turn."""
     rows = []
     for state in states:
-        rows = CLICKBANK.restate(CONNECTOR, [row for row in merge(rows, [state]) if not row.removed])
+        rows = CLICKBANK.restate(CONNECTOR, [row for row in merge_versions(rows, [state]) if not row.removed])
     return sorted(classify(rows), key=lambda entry: (entry[0].transaction_at, entry[0].line_position))
 
 
@@ -152,7 +152,7 @@ class TestRows:
 
     def test_lines_share_the_gross_by_what_the_buyer_paid_and_a_bump_is_part_of_the_checkout(self, read):
         assert counted(read(CART)) == ["42.80", "21.40"]
-        assert classes(read(CART)) == [Class.INITIAL_SALE, Class.INITIAL_COMPONENT]
+        assert classes(read(CART)) == [TransactionClass.INITIAL_SALE, TransactionClass.INITIAL_COMPONENT]
 
     @pytest.mark.parametrize(("price", "discount"), [(25, 10), (25, 5), (20, 10), (50, 10), (40, 10)])
     def test_a_price_may_be_per_unit_or_per_line_and_before_or_after_its_discount(self, price, discount):
@@ -170,11 +170,11 @@ class TestRows:
     @pytest.mark.parametrize(
         ("kind", "line", "expected"),
         [
-            ("SALE", "ORIGINAL", Class.INITIAL_SALE),
-            ("SALE", "TOKEN", Class.INITIAL_SALE),
-            ("SALE", "UPSELL", Class.UPSELL),
-            ("SALE", "DOWNSELL", Class.UPSELL),
-            ("BILL", "UPSELL", Class.REBILL),
+            ("SALE", "ORIGINAL", TransactionClass.INITIAL_SALE),
+            ("SALE", "TOKEN", TransactionClass.INITIAL_SALE),
+            ("SALE", "UPSELL", TransactionClass.UPSELL),
+            ("SALE", "DOWNSELL", TransactionClass.UPSELL),
+            ("BILL", "UPSELL", TransactionClass.REBILL),
         ],
     )
     def test_the_upsell_object_and_the_recurring_flag_decide_nothing(self, read, kind, line, expected):
@@ -232,10 +232,12 @@ class TestRows:
 
 class TestReversals:
     @pytest.mark.parametrize("amount", ["10.00", "-10.00"])
-    @pytest.mark.parametrize(("kind", "expected"), [("RFND", Class.REFUND), ("CGBK", Class.CHARGEBACK)])
+    @pytest.mark.parametrize(
+        ("kind", "expected"), [("RFND", TransactionClass.REFUND), ("CGBK", TransactionClass.CHARGEBACK)]
+    )
     def test_a_reversal_reuses_the_receipt_and_is_negative_whatever_its_sign(self, read, kind, expected, amount):
         states = read(SALE), read(refund(amount, kind=kind))
-        assert (counted(*states), classes(*states)) == (["49.00", "-10.00"], [Class.INITIAL_SALE, expected])
+        assert (counted(*states), classes(*states)) == (["49.00", "-10.00"], [TransactionClass.INITIAL_SALE, expected])
 
     def test_a_refund_of_one_line_finds_it_in_either_order(self, read):
         back = replace(CART, kind="RFND", at=AT + HOUR, total="5.00", lines=(Line("0"), Line("5.00", "audio", "BUMP")))

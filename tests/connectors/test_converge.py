@@ -11,7 +11,7 @@ from app.connectors.converge import CONVERGE
 from app.errors import Invalid
 from app.ledger.classifier import classify
 from app.ledger.models import Feed
-from app.ledger.record_versions import merge
+from app.ledger.record_versions import merge_versions
 from tests.connectors.contract import PushContract
 from tests.support.files import parquet, previewed, sheet
 from tests.support.sources import source_of
@@ -40,7 +40,7 @@ def ledger(*events, **options):
     """Each row's class, or why it has none, and its amount, after these events arrive one by one."""
     rows = []
     for outcome in pushed(events, **options):
-        rows = CONVERGE.restate(None, merge(rows, [outcome.state]))
+        rows = CONVERGE.restate(None, merge_versions(rows, [outcome.state]))
     entries = sorted(classify(rows), key=lambda entry: (entry[0].order_id, entry[0].txn_id))
     return [f"{_label(verdict)} {row.net_value:.2f}" for row, verdict in entries]
 

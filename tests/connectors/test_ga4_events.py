@@ -14,7 +14,7 @@ from app.connectors.ga4.normalize.postprocess import restate
 from app.connectors.ga4.options import Ga4Options
 from app.ledger.classifier import classify
 from app.ledger.models import Feed
-from app.ledger.record_versions import merge
+from app.ledger.record_versions import merge_versions
 from tests.support.sources import source_of
 from tests.vendors.ga4 import START, USER, as_json, intraday, item, modern, parameters, purchase, refund
 
@@ -33,7 +33,7 @@ def ledger(*events, **options):
     """The rows by time, after each event has come in a file of its own."""
     rows = []
     for number, event in enumerate(events):
-        merged = merge(rows, [read_event(source(number), event, 1).state])
+        merged = merge_versions(rows, [read_event(source(number), event, 1).state])
         rows = [row for row, _ in classify(restate(source(**options).connector, merged))]
     return sorted(rows, key=lambda row: (row.transaction_at, row.line_position, row.net_value))
 

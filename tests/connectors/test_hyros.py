@@ -13,10 +13,10 @@ from app.connectors.hyros import HYROS, client, webhook
 from app.connectors.hyros.client import BadRequest
 from app.connectors.hyros.normalize.sales import read_sale
 from app.errors import Invalid
-from app.ledger.accounts import Address, Secrets
+from app.ledger.accounts import ConnectorAddress, Secrets
 from app.ledger.classifier import classify
-from app.ledger.models import Feed, Trust
-from app.ledger.record_versions import merge
+from app.ledger.models import Feed, TimestampTrust
+from app.ledger.record_versions import merge_versions
 from tests.connectors.contract import NOON, Contract
 from tests.support.brand import sample
 from tests.support.sources import http_to, source_of
@@ -254,9 +254,9 @@ def test_a_click_date_is_local_time_with_a_false_z(click):
 @pytest.mark.parametrize(
     ("clicked", "joined", "at", "field", "trust"),
     [
-        (24, 6, 24, "lastSource.clickDate", Trust.INFERRED),
-        (0.5, 6, 6, "lead.creationDate", Trust.INFERRED),
-        (25, 0.5, 8, "creationDate", Trust.UNTRUSTED),
+        (24, 6, 24, "lastSource.clickDate", TimestampTrust.INFERRED),
+        (0.5, 6, 6, "lead.creationDate", TimestampTrust.INFERRED),
+        (25, 0.5, 8, "creationDate", TimestampTrust.UNTRUSTED),
     ],
 )
 def test_the_placeholder_gives_way_only_to_a_time_on_its_day_in_the_accounts_zone(clicked, joined, at, field, trust):
@@ -267,7 +267,7 @@ def test_the_placeholder_gives_way_only_to_a_time_on_its_day_in_the_accounts_zon
 
 
 def test_a_second_past_four_is_a_real_time():
-    assert outcome(listed(PLACEHOLDER + SECOND)).row.transaction_timestamp_trust is Trust.EXACT
+    assert outcome(listed(PLACEHOLDER + SECOND)).row.transaction_timestamp_trust is TimestampTrust.EXACT
 
 
 def test_placeholders_that_cannot_be_ordered_are_gaps_and_a_pull_of_their_day_keeps_them(connect, hyros):
@@ -419,7 +419,7 @@ def test_a_merged_lead_is_one_customer_even_on_sales_that_are_not_read_again(con
 def test_a_replay_follows_the_history(connect, hyros, runtime):
     brand = connect(hyros)
     brand.pull()
-    assert len(runtime.store.jobs.of_kind(Address(brand.name, brand.connector), "replay")) == 1
+    assert len(runtime.store.jobs.list_of_kind(ConnectorAddress(brand.name, brand.connector), "replay")) == 1
 
 
 # Webhooks
@@ -460,7 +460,7 @@ def test_a_webhook_asks_for_its_sale_again_even_if_it_cannot_be_read(hyros):
 def test_a_webhooks_placeholder_is_judged_in_the_offset_that_it_carries(hyros):
     times = [hyros.add(PLACEHOLDER, 5, joined_at=PLACEHOLDER + hours * HOUR) for hours in (0.5, 24)]
     trusts = [pushed(hyros.event(sale))[0].row.transaction_timestamp_trust for sale in times]
-    assert trusts == [Trust.UNTRUSTED, Trust.INFERRED]
+    assert trusts == [TimestampTrust.UNTRUSTED, TimestampTrust.INFERRED]
 
 
 def test_leads_with_only_a_phone_stay_apart_and_their_numbers_are_not_kept(hyros):
@@ -475,13 +475,13 @@ def test_a_late_repeat_of_a_sales_event_does_not_undo_its_refund(hyros):
     sale = hyros.add(AT, "50.00")
     first = hyros.event(sale)
     hyros.refund(sale.order_id, "5.00", AT + HOUR)
-    rows = merge([], [pushed(event)[0].state for event in (first, hyros.event(sale), first)])
+    rows = merge_versions([], [pushed(event)[0].state for event in (first, hyros.event(sale), first)])
     assert sum(row.net_value for row in rows if not row.removed) == 45
 
 
 def test_an_event_from_a_clock_that_is_ahead_still_gives_way_to_its_reread(hyros):
     sale = hyros.add(SOURCE.received_at + MINUTE, "50.00")
-    [row] = merge(pushed(hyros.event(sale))[0].state, [outcome(hyros.listed(sale)).state])
+    [row] = merge_versions(pushed(hyros.event(sale))[0].state, [outcome(hyros.listed(sale)).state])
     assert row.customer_identity_source == "customer_id"
 
 

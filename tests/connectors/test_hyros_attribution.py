@@ -10,7 +10,7 @@ from app.connectors.base.contract import Days, Rejected
 from app.connectors.base.http import Incomplete, VendorError
 from app.connectors.hyros import HYROS
 from app.connectors.hyros.normalize.credit import parents_of
-from app.ledger.ad_metrics import Place, Snapshot
+from app.ledger.ad_metrics import AdPath, Snapshot
 from tests.connectors.contract import NOON
 from tests.support.brand import sample
 from tests.support.sources import http_to, source_of
@@ -72,7 +72,7 @@ def asked(hyros, path):
 def place(platform, **ids):
     ids = {"account": "1"} | ids
     named = {f"{level}_name": f"name of {its_id}" for level, its_id in ids.items()}
-    return Place(platform=platform, **named, **{f"{level}_id": its_id for level, its_id in ids.items()})
+    return AdPath(platform=platform, **named, **{f"{level}_id": its_id for level, its_id in ids.items()})
 
 
 # Figures

@@ -10,7 +10,7 @@ from app.connectors.northbeam import NORTHBEAM
 from app.connectors.northbeam import client as account
 from app.errors import Invalid
 from app.ledger.accounts import Client, Connector, Secrets
-from app.ledger.ad_metrics import Place, Snapshot
+from app.ledger.ad_metrics import AdPath, Snapshot
 from app.ledger.models import Feed
 from tests.support.files import previewed, sheet
 from tests.vendors.northbeam import LEVELS, SIGNATURE, Credit, Northbeam
@@ -175,8 +175,8 @@ class TestPull:
         found = pull()
         assert [one.key for one in found] == [("", at, day, *CLICKS) for at in LEVELS for day in (MONDAY, TUESDAY)]
         assert revenues(found, "ad") == {MONDAY: "10.5", TUESDAY: "21"}
-        assert found[0].facts[0].place == Place(platform="meta")
-        assert found[-1].facts[0].place.at("ad") == ("31", "name of 31")
+        assert found[0].facts[0].place == AdPath(platform="meta")
+        assert found[-1].facts[0].place.get_id_and_name("ad") == ("31", "name of 31")
 
     @pytest.mark.parametrize(
         "options", [{}, {"mode": "cash", "window": 30}, {"model": "Clicks and views", "window": "7"}]

@@ -11,7 +11,7 @@ from app.connectors.shopify.files import ORDERS_EXPORT
 from app.errors import Invalid
 from app.ledger.accounts import Client, Connector, Role
 from app.ledger.models import WHOLE_ORDER, Feed, Status
-from app.ledger.record_versions import is_change, merge
+from app.ledger.record_versions import is_change, merge_versions
 from tests.support.files import net_revenue, previewed, rows_of, sheet, workbook
 from tests.vendors.shopify import line, order, refund, upsold, webhook
 from tests.vendors.shopify_admin import ShopifyAdmin
@@ -67,7 +67,7 @@ def landed(*deliveries):
     """The live rows after each delivery in turn. As in the ledger, a row that is no change keeps its old self."""
     stored = {}
     for outcomes in deliveries:
-        for row in merge(stored.values(), [one.state for one in outcomes]):
+        for row in merge_versions(stored.values(), [one.state for one in outcomes]):
             if (key := (row.order_id, row.txn_id)) not in stored or is_change(row, stored[key]):
                 stored[key] = row
     return [row for row in stored.values() if not row.removed]

@@ -12,7 +12,7 @@ from app.connectors.shopify import SHOPIFY
 from app.connectors.shopify.client import paging
 from app.errors import Invalid
 from app.ledger.accounts import Client, Connector, Role, Secrets
-from app.ledger.models import Detail, Feed
+from app.ledger.models import Completeness, Feed
 from tests.connectors.contract import Contract
 from tests.support.brand import eventually, ok
 from tests.vendors.shopify import SECRET, dispute, line, money_set, order, refund, upsold, webhook
@@ -331,7 +331,7 @@ def test_reportable_rows_add_up_to_the_cash_kept(direct, fields, payments, expec
 
 
 def test_a_payment_that_the_balances_hide_is_kept_from_webhooks(direct):
-    assert direct.pulled(order("80.00"), payments=[payment(1, "100.00")])[0].row.detail is Detail.RICH
+    assert direct.pulled(order("80.00"), payments=[payment(1, "100.00")])[0].row.detail is Completeness.RICH
 
 
 def test_a_drift_in_conversion_is_not_an_unpaid_balance(direct):
@@ -354,7 +354,7 @@ def test_a_drift_in_conversion_is_not_an_unpaid_balance(direct):
 )
 def test_a_thin_webhook_asks_for_a_reread_if_there_are_credentials(direct, topic, body, is_thin):
     outcomes = direct.pushed(webhook(topic, body))
-    assert any(row.detail is Detail.THIN for row in rows(outcomes)) == is_thin
+    assert any(row.detail is Completeness.THIN for row in rows(outcomes)) == is_thin
     assert outcomes.count(Reread("7001")) == is_thin
     direct.credentials = {"shop": "tea.myshopify.com"}
     assert Reread("7001") not in direct.pushed(webhook(topic, body))
@@ -369,7 +369,7 @@ def test_an_ocu_edit_names_the_line_the_time_and_the_amount(direct, app):
     outcomes = direct.pulled(upsold(), payments=[CHECKOUT, CHARGE], agreements=[EDIT | {"app": app}])
     checkout, upsell = rows(outcomes)
     assert money(outcomes) == {"81": "54.60", "82": "25.92"}
-    assert (checkout.explicit_class, checkout.gap, checkout.detail) == (None, None, Detail.RICH)
+    assert (checkout.explicit_class, checkout.gap, checkout.detail) == (None, None, Completeness.RICH)
     assert (upsell.explicit_class, upsell.transaction_at) == ("upsell", datetime.fromisoformat(EDITED))
     assert json.loads(upsell.source_payload)["ocu_edit"]["payment_id"] == 2
 
@@ -444,7 +444,7 @@ def test_unreadable_agreements_leave_a_thin_order_and_the_pull_goes_on(direct, s
     store.put(upsold(), payments=[CHECKOUT, CHARGE], agreements=[EDIT])
     store.sell(MADE, "1.00")
     thin, reread, other = direct.created()
-    assert (thin.row.detail, reread, other.row.net_value) == (Detail.THIN, Reread("7001"), 1)
+    assert (thin.row.detail, reread, other.row.net_value) == (Completeness.THIN, Reread("7001"), 1)
 
 
 # Disputes and late refunds

@@ -12,7 +12,7 @@ from app.connectors.sticky.client import api as sticky_api
 from app.connectors.sticky.normalize import order_state
 from app.errors import Invalid
 from app.ledger.accounts import Secrets
-from app.ledger.models import Status, Trust
+from app.ledger.models import Status, TimestampTrust
 from tests.connectors.contract import NOON, RANGE, Contract
 from tests.support.brand import ok, sample
 from tests.support.sources import http_to, source_of
@@ -184,11 +184,16 @@ class TestReversals:
     @pytest.mark.parametrize(
         ("dates", "at", "trust", "gap"),
         [
-            ({"refund_date": "2026-04-03 15:00:00"}, utc("2026-04-03 19:00"), Trust.EXACT, None),
-            ({"refund_date": "04/03/2026"}, utc("2026-04-03 12:00"), Trust.UNTRUSTED, None),
-            ({"refund_date": "2026-04-03", "void_date": "2026-04-05"}, utc("2026-04-05 12:00"), Trust.UNTRUSTED, None),
-            ({"refund_date": "0000-00-00"}, AT, Trust.EXACT, None),
-            ({"refund_date": "April 3rd"}, AT, Trust.EXACT, "unreadable_reversal_date"),
+            ({"refund_date": "2026-04-03 15:00:00"}, utc("2026-04-03 19:00"), TimestampTrust.EXACT, None),
+            ({"refund_date": "04/03/2026"}, utc("2026-04-03 12:00"), TimestampTrust.UNTRUSTED, None),
+            (
+                {"refund_date": "2026-04-03", "void_date": "2026-04-05"},
+                utc("2026-04-05 12:00"),
+                TimestampTrust.UNTRUSTED,
+                None,
+            ),
+            ({"refund_date": "0000-00-00"}, AT, TimestampTrust.EXACT, None),
+            ({"refund_date": "April 3rd"}, AT, TimestampTrust.EXACT, "unreadable_reversal_date"),
         ],
     )
     def test_a_refund_falls_on_its_latest_date_and_is_listed_with_its_sale(self, dates, at, trust, gap):

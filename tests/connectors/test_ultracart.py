@@ -21,7 +21,7 @@ from app.errors import Invalid, TooLarge
 from app.ledger.accounts import Secrets
 from app.ledger.classifier import classify
 from app.ledger.models import Feed, Status
-from app.ledger.record_versions import merge
+from app.ledger.record_versions import merge_versions
 from tests.connectors.contract import NOON, Contract
 from tests.support.sources import http_to, source_of
 from tests.vendors.simulator import Reply
@@ -74,7 +74,7 @@ def after(*orders, stored=()):
     """The rows once these orders have come by webhook, one after another, to a connector without a key."""
     for second, one in enumerate(orders, 1):
         found = pushed(batch({"order_update": one}), second=second)
-        stored = merge(stored, [outcome.state for outcome in found if isinstance(outcome, Accepted)])
+        stored = merge_versions(stored, [outcome.state for outcome in found if isinstance(outcome, Accepted)])
     return stored
 
 
@@ -285,7 +285,7 @@ class TestWebhooks:
     @pytest.mark.parametrize("connector", [CONNECTOR, KEYED])
     def test_a_deleted_order_goes_and_a_repeated_webhook_does_not_bring_it_back(self, connector):
         [deletion] = pushed(batch({"order_delete": expanded(order(), "")}), connector)
-        rows = merge(state(**funnel(refunded="5")), [deletion.state])
+        rows = merge_versions(state(**funnel(refunded="5")), [deletion.state])
         assert lines(rows) == lines(after(order(), stored=rows)) == []
 
     @pytest.mark.parametrize("expansion", ["", "item,billing,payment", "item,summary,billing"])
@@ -332,7 +332,7 @@ class TestWebhooks:
 
     def test_a_pull_corrects_a_webhook_whatever_dates_it_showed(self):
         pulled = tuple(replace(row, received_at=NOW + timedelta(1)) for row in state())
-        assert lines(merge(after(order(refunded="5", refund_dts=LATER)), [pulled])) == ["initial_sale 50.00"]
+        assert lines(merge_versions(after(order(refunded="5", refund_dts=LATER)), [pulled])) == ["initial_sale 50.00"]
 
     def test_each_layout_of_a_compressed_body_is_read(self):
         event = {"order_create": {"order_id": "A"}}
@@ -375,7 +375,7 @@ class TestPulls:
 
     def test_an_order_listed_without_items_counts_and_erases_no_lines(self):
         assert lines(state(total="88.00", items=None)) == ["initial_sale 88.00"]
-        assert lines(merge(state(**funnel()), [state(total="88.00", items=None)]))[1] == "upsell 22.00"
+        assert lines(merge_versions(state(**funnel()), [state(total="88.00", items=None)]))[1] == "upsell 22.00"
 
     @pytest.mark.parametrize(("size", "requests"), [(1, 8), (3, 4), (8, 1)])
     def test_the_last_pages_next_offset_of_0_is_not_followed(self, api, cart, sold, size, requests):

@@ -8,7 +8,7 @@ import pytest
 from app.dashboard import sessions
 from app.dashboard.site import PAGES
 from app.runtime import as_command, serving
-from app.store.data_dir import Folder
+from app.store.data_dir import DataDir
 from app.store.store import Store
 from tests.dashboard.pages import fields, links, words
 from tests.support.brand import ok, sale
@@ -83,7 +83,7 @@ def test_a_session_ends_on_signing_out_on_revoking_its_key_and_with_time(visit, 
 
 
 def test_another_service_takes_the_session_until_the_admin_key_changes(owner, brand, runtime):
-    store = Store(runtime.store.db, Folder(runtime.settings.data_dir).key("secret_key"))
+    store = Store(runtime.store.db, DataDir(runtime.settings.data_dir).read_or_create_key("secret_key"))
     cookies = {sessions.COOKIE: owner.cookies[sessions.COOKIE]}
     for key, status in (runtime.admin_key, 200), ("a new admin key", 303):
         with serving(replace(runtime, store=store, admin_key=key), as_command) as url:

@@ -50,7 +50,7 @@ def acme(runtime, embedded):
         sql = (
             "SELECT path FROM system.parts WHERE database = currentDatabase() AND table = 'marketing_sales' AND active"
         )
-        [path] = db.column(str, sql)
+        [path] = db.select_column(str, sql)
         brand.file, brand.db = Path(path) / "data.bin", db
         yield brand
 
@@ -62,7 +62,7 @@ def reopen_ledger(db):
 
 
 def test_a_lost_part_is_told_everywhere_until_it_is_loaded_again_and_accepted(acme, monkeypatch):
-    since = acme.db.now().isoformat()
+    since = acme.db.read_clock().isoformat()
     empty = Brand(acme.http, "empty", "")
     ok(acme.http.put(empty.path))
     os.truncate(acme.file, 10)

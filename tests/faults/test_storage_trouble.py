@@ -9,7 +9,7 @@ from threading import Event
 import pytest
 
 from app.errors import StorageUnavailable
-from app.ledger.accounts import Address
+from app.ledger.accounts import ConnectorAddress
 from app.pipeline.imports import job
 from app.pipeline.leases import LocalLeases
 from app.pipeline.webhooks import intake
@@ -28,7 +28,7 @@ def assert_told_to_retry(reply):
 
 
 def catch_up(brand):
-    Crew(brand.http.store, LocalLeases(), 1 << 20).catch_up(Address(brand.name, brand.connector))
+    Crew(brand.http.store, LocalLeases(), 1 << 20).catch_up(ConnectorAddress(brand.name, brand.connector))
 
 
 @pytest.fixture

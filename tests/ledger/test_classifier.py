@@ -1,18 +1,18 @@
 import pytest
 
 from app.ledger.classifier import classify
-from app.ledger.models import Class, Status, Trust
+from app.ledger.models import Status, TimestampTrust, TransactionClass
 from tests.support.rows import row
 
 DAYS = ["Mon", "Tue", "Wed", "Thu"]
 GIVEN = {
     "declined": {"status": Status.DECLINED},
     "renewal": {"is_rebill": True},
-    "offer": {"explicit_class": Class.UPSELL},
-    "bonus": {"explicit_class": Class.INITIAL_COMPONENT},
+    "offer": {"explicit_class": TransactionClass.UPSELL},
+    "bonus": {"explicit_class": TransactionClass.INITIAL_COMPONENT},
     "free": {"amount": "0"},
-    "inferred": {"transaction_timestamp_trust": Trust.INFERRED},
-    "untrusted": {"transaction_timestamp_trust": Trust.UNTRUSTED},
+    "inferred": {"transaction_timestamp_trust": TimestampTrust.INFERRED},
+    "untrusted": {"transaction_timestamp_trust": TimestampTrust.UNTRUSTED},
 }
 
 
@@ -102,7 +102,7 @@ def test_an_inferred_time_near_another_order_decides_nothing():
 
 
 def test_lines_of_one_order_do_not_make_each_other_ambiguous():
-    lines = [row(txn=txn, transaction_timestamp_trust=Trust.INFERRED) for txn in "12"]
+    lines = [row(txn=txn, transaction_timestamp_trust=TimestampTrust.INFERRED) for txn in "12"]
     found = [(v.transaction_class, v.classification_confidence) for v in verdicts(*lines)]
     assert found == [("initial_sale", 0.5), ("initial_component", 0.5)]
 
@@ -119,9 +119,9 @@ def test_ties_go_by_the_bytes_of_the_order_then_the_line_then_the_transaction():
         ({"is_legacy": True, "is_rebill": True}, ("unknown", "legacy", 0)),
         ({"is_chargeback": True, "is_refund": True, "is_rebill": True}, ("chargeback", "vendor_lifecycle", 1)),
         ({"is_refund": True, "is_rebill": True}, ("refund", "vendor_lifecycle", 1)),
-        ({"is_rebill": True, "explicit_class": Class.UPSELL}, ("rebill", "vendor_lifecycle", 1)),
-        ({"explicit_class": Class.UPSELL, "customer_identity_sha": None}, ("upsell", "vendor_explicit", 1)),
-        ({"explicit_class": Class.INITIAL_SALE}, ("initial_sale", "vendor_explicit", 1)),
+        ({"is_rebill": True, "explicit_class": TransactionClass.UPSELL}, ("rebill", "vendor_lifecycle", 1)),
+        ({"explicit_class": TransactionClass.UPSELL, "customer_identity_sha": None}, ("upsell", "vendor_explicit", 1)),
+        ({"explicit_class": TransactionClass.INITIAL_SALE}, ("initial_sale", "vendor_explicit", 1)),
         ({"customer_identity_sha": None, "hour": None}, ("unknown", "missing_identity", 0)),
         ({"hour": None}, ("unknown", "missing_timestamp", 0)),
         (GIVEN["untrusted"] | {"awaiting_enrichment": True}, ("unknown", "awaiting_enrichment", 0)),

@@ -3,8 +3,8 @@ from itertools import permutations
 
 import pytest
 
-from app.ledger.models import WHOLE_ORDER, Detail, Feed, Status
-from app.ledger.record_versions import merge
+from app.ledger.models import WHOLE_ORDER, Completeness, Feed, Status
+from app.ledger.record_versions import merge_versions
 from tests.support.rows import MONDAY, row
 
 
@@ -25,8 +25,8 @@ def assert_stands(expected, *states):
     for arrival in permutations(states):
         stored = []
         for one in arrival:
-            stored = merge(stored, [one])
-        for rows in (stored, merge([], arrival)):
+            stored = merge_versions(stored, [one])
+        for rows in (stored, merge_versions([], arrival)):
             assert "".join(sorted(one.txn_id for one in rows if not one.removed)) == expected
             assert len({one.txn_id for one in rows}) == len(rows)
 
@@ -71,14 +71,14 @@ def test_a_legacy_total_goes_once_its_order_has_a_real_sale():
 
 
 def test_the_rows_of_a_state_that_never_stood_are_recorded_as_removed():
-    rows = merge([], [state("b", updated=2), state("a", updated=1)])
+    rows = merge_versions([], [state("b", updated=2), state("a", updated=1)])
     assert {one.txn_id: one.removed for one in rows} == {"a": True, "b": False}
 
 
 def test_neither_a_webhook_nor_a_thin_pull_replaces_a_rich_state():
-    stored = merge([], [state("a", updated=1, feed=Feed.PULL, detail=Detail.RICH)])
-    later = [{}, {"feed": Feed.PULL, "detail": Detail.THIN}, {"feed": Feed.PULL}]
-    merged = [merge(stored, [state("b", updated=2, **facts)]) for facts in later]
+    stored = merge_versions([], [state("a", updated=1, feed=Feed.PULL, detail=Completeness.RICH)])
+    later = [{}, {"feed": Feed.PULL, "detail": Completeness.THIN}, {"feed": Feed.PULL}]
+    merged = [merge_versions(stored, [state("b", updated=2, **facts)]) for facts in later]
     assert [one.txn_id for rows in merged for one in rows if not one.removed] == ["a", "a", "b"]
 
 
@@ -88,4 +88,4 @@ def test_a_state_without_utm_values_keeps_the_known_ones(feed):
         state("a", updated=1, listed_at=MONDAY, utm_source="mail"),
         state("a", updated=2, listed_at=MONDAY, feed=feed),
     )
-    assert {merge([], arrival)[0].utm_source for arrival in permutations(states)} == {"mail"}
+    assert {merge_versions([], arrival)[0].utm_source for arrival in permutations(states)} == {"mail"}

@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from app.errors import Invalid
-from app.ledger.identity import identify, without_emails
-from app.ledger.money import parse_currency, parse_number, rounded, spread, written
+from app.ledger.identity import identify, redact_emails
+from app.ledger.money import allocate, parse_currency, parse_number, quantize_for_display, round_amount
 from app.ledger.times import parse_time
 
 NEW_YORK, AUCKLAND = ZoneInfo("America/New_York"), ZoneInfo("Pacific/Auckland")
@@ -26,7 +26,7 @@ NEW_YORK, AUCKLAND = ZoneInfo("America/New_York"), ZoneInfo("Pacific/Auckland")
     ],
 )
 def test_a_total_is_spread_by_largest_remainder(total, weights, currency, shares):
-    assert spread(Decimal(total), list(map(Decimal, weights)), currency) == list(map(Decimal, shares))
+    assert allocate(Decimal(total), list(map(Decimal, weights)), currency) == list(map(Decimal, shares))
 
 
 amounts = st.decimals(0, 10**9, places=4)
@@ -34,24 +34,27 @@ amounts = st.decimals(0, 10**9, places=4)
 
 @given(amounts, st.lists(amounts, min_size=1, max_size=8), st.sampled_from(["USD", "JPY", "KWD"]))
 def test_the_shares_always_add_up(total, weights, currency):
-    shares = spread(total, weights, currency)
+    shares = allocate(total, weights, currency)
     assert sum(shares) == total
     assert min(shares) >= 0
 
 
 @pytest.mark.parametrize(("text", "kept"), [("0.00005", "0.0000"), ("0.00015", "0.0002"), ("-0.00001", "0.0000")])
 def test_amounts_round_half_to_even(text, kept):
-    assert str(rounded(parse_number(text, "amount"), "amount")) == kept
+    assert str(round_amount(parse_number(text, "amount"), "amount")) == kept
 
 
 @pytest.mark.parametrize("text", ["NaN", "Infinity", "1,50", "1_000", "$5", "١٢", "1e12", "-1e999", "1e99999"])
 def test_what_is_not_plainly_an_amount_is_refused(text):
     with pytest.raises(Invalid, match="amount"):
-        rounded(parse_number(text, "amount"), "amount")
+        round_amount(parse_number(text, "amount"), "amount")
 
 
 def test_amounts_are_written_with_their_currencys_places():
-    shown = [f"{written(Decimal(a), c):f}" for a, c in [("5.0000", "USD"), ("0.0010", "GBP"), ("500.0000", "JPY")]]
+    shown = [
+        f"{quantize_for_display(Decimal(a), c):f}"
+        for a, c in [("5.0000", "USD"), ("0.0010", "GBP"), ("500.0000", "JPY")]
+    ]
     assert shown == ["5.00", "0.001", "500"]
 
 
@@ -98,4 +101,4 @@ def test_a_placeholder_is_no_identity(nobody):
 
 
 def test_emails_are_taken_out_of_free_text():
-    assert without_emails("to a.b+c@example.com, d%40example.org @home") == "to [email], [email] @home"
+    assert redact_emails("to a.b+c@example.com, d%40example.org @home") == "to [email], [email] @home"

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from app.connectors.generic.webhook import read
-from app.ledger.accounts import Address
+from app.ledger.accounts import ConnectorAddress
 from app.ledger.models import Feed
 from app.pipeline.leases import Lease
 from app.pipeline.writer.failures import Batch
@@ -65,10 +65,12 @@ def test_webhooks_and_files_in_any_order_give_the_reference_ledger(new_brand, hi
 @given(histories())
 def test_the_writer_gives_the_reference_ledger_after_every_batch(new_brand, runtime, history):
     (_, deliveries), brand = history, new_brand()
-    writer = Writer(runtime.store, Address(brand.name, brand.connector), Lease(lambda: True, after_lapse=False))
+    writer = Writer(
+        runtime.store, ConnectorAddress(brand.name, brand.connector), Lease(lambda: True, after_lapse=False)
+    )
     arrived = []
     for number, delivery in enumerate(deliveries):
-        source = source_of(runtime.store, writer.address, Feed.WEBHOOK, str(number), runtime.store.db.now())
+        source = source_of(runtime.store, writer.address, Feed.WEBHOOK, str(number), runtime.store.db.read_clock())
         writer.apply([Batch(source, "", list(read(source, {}, json.dumps(delivery).encode())))])
         arrived += delivery
         assert ledger(brand) == ledger_of(arrived)

@@ -1,7 +1,7 @@
 import threading
 from datetime import UTC, datetime
 
-from app.ledger.accounts import Address
+from app.ledger.accounts import ConnectorAddress
 from app.pipeline.imports import job
 from tests.support.brand import ok, sale
 from tests.vendors.checkout_champ import CheckoutChamp
@@ -28,12 +28,12 @@ def test_a_clear_takes_one_connectors_data_and_the_next_import_is_a_first_one(ru
     neighbours = [brand.add("other", role="revenue"), namesake]
     for one in (brand, *neighbours):
         one.load(FILE + "3,c1,,x\n")
-        runtime.store.merges(Address(one.name, one.connector)).add([("p", "q")])
+        runtime.store.merges(ConnectorAddress(one.name, one.connector)).add([("p", "q")])
     since = datetime.now(UTC).isoformat()
     assert brand.finish(start_clear(brand))["status"] == "succeeded"
 
     def held(one):
-        merges = runtime.store.merges(Address(one.name, one.connector)).names_of(["q"])
+        merges = runtime.store.merges(ConnectorAddress(one.name, one.connector)).resolve(["q"])
         return one.totals(connector=one.connector), len(one.failures()), bool(merges)
 
     assert [held(one) for one in (brand, *neighbours)] == [("0.00", 0, False), *[("15.00", 1, True)] * 2]

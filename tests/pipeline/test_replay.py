@@ -8,16 +8,32 @@ import pytest
 from msgspec.structs import replace
 
 from app.connectors import VENDORS
-from app.ledger.accounts import Address
+from app.ledger.accounts import ConnectorAddress
 from app.ledger.classifier import classify
-from app.ledger.models import WHOLE_ORDER, Class, Method, Status, Trust, Verdict, rows_of
-from app.store.tables.sales import encode
+from app.ledger.models import (
+    WHOLE_ORDER,
+    Classification,
+    ClassificationMethod,
+    Status,
+    TimestampTrust,
+    TransactionClass,
+    get_rows,
+)
+from app.store.tables.sales import encode_rows
 from tests.support.rows import MONDAY, row
 
 HOURS = [0, 0, 0, 1, 1, 23, 24, 24.5, 25, 48, 49, 99]
 ODDITIES = [
-    *[{"explicit_class": kind} for kind in (Class.UPSELL, Class.UPSELL, Class.INITIAL_COMPONENT, Class.INITIAL_SALE)],
-    *[{"transaction_timestamp_trust": trust} for trust in (Trust.INFERRED, Trust.UNTRUSTED)],
+    *[
+        {"explicit_class": kind}
+        for kind in (
+            TransactionClass.UPSELL,
+            TransactionClass.UPSELL,
+            TransactionClass.INITIAL_COMPONENT,
+            TransactionClass.INITIAL_SALE,
+        )
+    ],
+    *[{"transaction_timestamp_trust": trust} for trust in (TimestampTrust.INFERRED, TimestampTrust.UNTRUSTED)],
     {"customer_identity_sha": None, "customer_identity_source": None},
     {"status": Status.DECLINED},
     {"is_rebill": True},
@@ -39,21 +55,21 @@ ODD_REVERSALS = [
 
 class Ledger:
     def __init__(self, brand, store):
-        self.brand, self.store, self.address = brand, store, Address(brand.name, brand.connector)
+        self.brand, self.store, self.address = brand, store, ConnectorAddress(brand.name, brand.connector)
         self.sales, self.orders = store.sales(self.address), set()
 
     def put(self, entries):
         """Stores these as they are, right or wrong."""
         self.orders |= {fact.order_id for fact, _ in entries}
         own = [(replace(fact, client=self.brand.name, connector=self.brand.connector), v) for fact, v in entries]
-        self.sales.write([encode(own, self.sales.stamp())])
+        self.sales.write([encode_rows(own, self.sales.read_next_stamp())])
 
     def unproved(self):
-        return {order for order, _ in self.sales.orders_by_customer(None, only_unproved=True)}
+        return {order for order, _ in self.sales.list_orders_by_customer(None, only_unproved=True)}
 
     def wrong(self):
-        stored = self.sales.of_orders(self.orders)
-        return set(stored) - set(classify(rows_of(stored)))
+        stored = self.sales.read_orders(self.orders)
+        return set(stored) - set(classify(get_rows(stored)))
 
 
 @pytest.fixture
@@ -81,12 +97,12 @@ def history(chance, name):
 
 def with_one_wrong_field(chance, entries):
     """The wrong value is often one that a neighbour rightly has."""
-    facts = rows_of(entries)
+    facts = get_rows(entries)
     times = [None, MONDAY + timedelta(microseconds=1), *(fact.transaction_at for fact in facts)]
     orders, txns = [None, *(fact.order_id for fact in facts)], [None, *(fact.txn_id for fact in facts)]
     values = {
-        "transaction_class": list(Class),
-        "classification_method": [None, *Method],
+        "transaction_class": list(TransactionClass),
+        "classification_method": [None, *ClassificationMethod],
         "classification_confidence": [0.0, 0.5, 0.9, 1.0],
         "classification_version": [0],
         "excluded_as": [None, Status.PAID, Status.DECLINED, Status.VOIDED],
@@ -98,10 +114,10 @@ def with_one_wrong_field(chance, entries):
         "sale_order_id": orders,
         "sale_txn_id": txns,
         "sale_at": times,
-        "sale_class": [None, *Class],
+        "sale_class": [None, *TransactionClass],
         "sale_product": [None, "", "p0", "p1"],
     }
-    assert tuple(values) == Verdict.__struct_fields__
+    assert tuple(values) == Classification.__struct_fields__
     place, field = chance.randrange(len(entries)), chance.choice(list(values))
     fact, verdict = entries[place]
     if fact.is_reversal and chance.random() < 0.2:
@@ -117,9 +133,12 @@ def with_one_stale_fact(chance, entries):
     place = chance.randrange(len(entries))
     fact, verdict = entries[place]
     changes = [
-        {"transaction_at": MONDAY + timedelta(hours=chance.choice(HOURS)), "transaction_timestamp_trust": Trust.EXACT},
-        {"transaction_timestamp_trust": fact.transaction_at and chance.choice(list(Trust))},
-        {"explicit_class": chance.choice([None, Class.UPSELL, Class.INITIAL_COMPONENT])},
+        {
+            "transaction_at": MONDAY + timedelta(hours=chance.choice(HOURS)),
+            "transaction_timestamp_trust": TimestampTrust.EXACT,
+        },
+        {"transaction_timestamp_trust": fact.transaction_at and chance.choice(list(TimestampTrust))},
+        {"explicit_class": chance.choice([None, TransactionClass.UPSELL, TransactionClass.INITIAL_COMPONENT])},
         {"status": chance.choice([Status.PAID, Status.TEST])},
         {"line_position": 1 - fact.line_position},
         {"net_value": fact.net_value * 0},
@@ -133,7 +152,7 @@ def with_one_stale_fact(chance, entries):
 
 def in_two_halves(chance, entries):
     """Each half is classified as if the other did not exist."""
-    rows = chance.sample(rows_of(entries), len(entries))
+    rows = chance.sample(get_rows(entries), len(entries))
     cut = chance.randrange(len(rows))
     return classify(rows[:cut]) + classify(rows[cut:])
 
@@ -155,11 +174,16 @@ def test_damage_that_agrees_with_itself_is_not_proved(ledger):
         return row(name, txn, customer_identity_sha=name, **facts)
 
     [(_, opening)] = classify([own("explicit")])
-    marked = replace(opening, classification_method=Method.VENDOR_EXPLICIT, classification_confidence=1.0)
-    windowless = Verdict(Class.UPSELL, Method.FIXED_24H, 0.9, opening.classification_version)
+    marked = replace(opening, classification_method=ClassificationMethod.VENDOR_EXPLICIT, classification_confidence=1.0)
+    windowless = Classification(
+        TransactionClass.UPSELL, ClassificationMethod.FIXED_24H, 0.9, opening.classification_version
+    )
     declined = own("declined", hour=None, status=Status.DECLINED)
     _, counted = classify([own("declined", hour=None), own("declined", "2", is_refund=True, parent_txn_id="1")])
-    explicit = own("explicit", explicit_class=Class.UPSELL), replace(marked, transaction_class=Class.UPSELL)
+    explicit = (
+        own("explicit", explicit_class=TransactionClass.UPSELL),
+        replace(marked, transaction_class=TransactionClass.UPSELL),
+    )
     ledger.put([explicit, (own("windowless"), windowless), *classify([declined]), counted])
     assert ledger.unproved() == {"explicit", "windowless", "declined"}
 
@@ -169,7 +193,7 @@ def test_ordinary_customers_never_reach_the_classifier(ledger):
     rows = [
         *(row("checkout", txn) for txn in "12"),
         row("checkout", "3", "-5", 99, is_refund=True, parent_txn_id="2", **nobody),
-        row("offer", hour=1, explicit_class=Class.UPSELL),
+        row("offer", hour=1, explicit_class=TransactionClass.UPSELL),
         row("upsell", hour=24),
         row("return", hour=25),
         row("declined", status=Status.DECLINED),
@@ -177,7 +201,7 @@ def test_ordinary_customers_never_reach_the_classifier(ledger):
         row("undated", hour=None),
         row("guest", **nobody),
         row("guest", "2", "-5", 99, is_chargeback=True, parent_txn_id="1", **nobody),
-        row("marked", explicit_class=Class.UPSELL, customer_identity_sha="another"),
+        row("marked", explicit_class=TransactionClass.UPSELL, customer_identity_sha="another"),
     ]
     ledger.put(classify(rows))
     assert ledger.unproved() == set()

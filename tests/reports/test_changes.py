@@ -9,14 +9,14 @@ from msgspec.structs import replace
 from app.connectors.base import rows
 from app.connectors.base.contract import Accepted
 from app.connectors.generic.webhook import read
-from app.ledger.accounts import Address
+from app.ledger.accounts import ConnectorAddress
 from app.ledger.models import Feed
 from app.pipeline.leases import Lease
 from app.pipeline.writer.failures import Batch
 from app.pipeline.writer.writer import Writer, source_of
 from app.store.retention import delete_data
-from app.store.tables.audit_log import SalesLog
-from app.store.tables.sales import encode
+from app.store.tables.audit_log import AuditLog
+from app.store.tables.sales import encode_rows
 from tests.support.brand import sale
 
 MARCH = {"start": "2026-03-01", "end": "2026-03-31"}
@@ -26,14 +26,14 @@ class Books:
     """Writes to a brand's connector without waiting for the queue."""
 
     def __init__(self, store, brand):
-        self.store, self.address = store, Address(brand.name, brand.connector)
+        self.store, self.address = store, ConnectorAddress(brand.name, brand.connector)
         self.writer = Writer(store, self.address, Lease(lambda: True, after_lapse=False))
 
     def write(self, *records, remove=()):
-        now = self.store.db.now()
+        now = self.store.db.read_clock()
         source = source_of(self.store, self.address, Feed.PULL, str(now), now)
         outcomes = list(read(source, {}, json.dumps(records).encode())) if records else []
-        stored = [row for row, _ in self.writer.sales.of_orders(remove) if not row.removed]
+        stored = [row for row, _ in self.writer.sales.read_orders(remove) if not row.removed]
         outcomes += [Accepted(rows.removal(rows.blank(source, row.order_id, row.record_id))) for row in stored]
         assert self.writer.apply([Batch(source, "", outcomes)]).rejected == 0
 
@@ -42,7 +42,7 @@ class Books:
         Writer(self.store, self.address, Lease(lambda: True, after_lapse=True)).reclassify(orders)
 
     def clear(self):
-        SalesLog(self.store.db, self.address).mark_cleared()
+        AuditLog(self.store.db, self.address).mark_cleared()
         delete_data(self.store.db, self.address)
 
 
@@ -179,8 +179,8 @@ def test_a_rewrite_and_a_change_that_was_undone_are_no_change(brand, books):
 def test_a_stalled_write_counts_from_when_it_lands_and_only_where_it_wins(brand, books):
     books.write(sale("a", "10.00"), sale("b", "20.00", customer="c2"))
     sales = books.writer.sales
-    stale = [(replace(row, net_value=Decimal(99)), verdict) for row, verdict in sales.of_orders("ab")]
-    block = encode(stale, sales.stamp())
+    stale = [(replace(row, net_value=Decimal(99)), verdict) for row, verdict in sales.read_orders("ab")]
+    block = encode_rows(stale, sales.read_next_stamp())
     books.write(sale("a", "15.00"))
     since = now()
     sales.write([block])

@@ -1,7 +1,7 @@
 from pathlib import Path
 from urllib.parse import quote
 
-from app.ledger.models import Method
+from app.ledger.models import ClassificationMethod
 from app.reports.explain import report
 from app.reports.explain.row_evidence import RULES
 from tests.support.brand import sale
@@ -20,7 +20,7 @@ def only_row(brand, name):
 
 def test_each_rule_is_in_the_words_of_the_manual():
     manual = (Path(__file__).parents[2] / "docs" / "classification.md").read_text()
-    assert set(RULES) == set(Method) - {Method.FIXED_24H}
+    assert set(RULES) == set(ClassificationMethod) - {ClassificationMethod.FIXED_24H}
     assert [rule for rule in RULES.values() if f"| {rule}" not in manual] == []
 
 

@@ -7,7 +7,7 @@ import pytest
 from msgspec.structs import replace
 
 from app.ledger import accounts
-from app.ledger.accounts import Address
+from app.ledger.accounts import ConnectorAddress
 from app.pipeline.imports import requests
 from app.pipeline.webhooks import intake
 from app.reports.health.feeds import find_silences, find_usual_gap
@@ -116,9 +116,9 @@ def test_the_usual_gap_allows_for_nights_and_needs_some_history():
 
 @pytest.mark.parametrize(("quiet_days", "status"), [(0.2, "ok"), (2, "stale"), (45, "stale")])
 def test_a_feed_that_is_quiet_for_far_longer_than_usual_is_stale(brand, runtime, monkeypatch, quiet_days, status):
-    store, address, now = runtime.store, Address(brand.name, brand.connector), datetime.now(UTC)
+    store, address, now = runtime.store, ConnectorAddress(brand.name, brand.connector), datetime.now(UTC)
     times = [now - timedelta(days=quiet_days, hours=hours) for hours in range(12)]
-    entries = [replace(store.inbox.entry(address, {}, str(time).encode()), received_at=time) for time in times]
+    entries = [replace(store.inbox.build_row(address, {}, str(time).encode()), received_at=time) for time in times]
     store.inbox.mark_done(address, [(entry.received_at, entry.delivery_id) for entry in entries])
     store.inbox.add(entries)
     if quiet_days > 30:
@@ -135,7 +135,9 @@ def test_a_pulled_feed_is_silent_when_its_sales_stop(connect, runtime):
             vendor.sell(datetime(2026, 5, 5, 8 + hour, tzinfo=UTC), "1.00", customer=hour + 1)
         brand = connect(vendor)
         brand.pull(date(2026, 5, 5), date(2026, 5, 5))
-    scheduled = replace(runtime.store.accounts.connector(Address(brand.name, brand.connector)), pull_every=15)
+    scheduled = replace(
+        runtime.store.accounts.get_connector(ConnectorAddress(brand.name, brand.connector)), pull_every=15
+    )
     assert not find_silences(runtime.store, [scheduled], {}, datetime(2026, 5, 5, 23, tzinfo=UTC))
     assert find_silences(runtime.store, [scheduled], {}, datetime(2026, 5, 8, tzinfo=UTC))
 
@@ -157,8 +159,10 @@ def test_corrections_land_after_the_clock_steps_back(brand, monkeypatch):
 
     brand.send(sale("A", "600.00"))
     brand.load("order_id,amount\nB,300\n")
-    make_entry = inbox.Inbox.entry
-    monkeypatch.setattr(inbox.Inbox, "entry", lambda *given: replace(make_entry(*given), received_at=Behind.now(UTC)))
+    make_entry = inbox.Inbox.build_row
+    monkeypatch.setattr(
+        inbox.Inbox, "build_row", lambda *given: replace(make_entry(*given), received_at=Behind.now(UTC))
+    )
     monkeypatch.setattr(requests, "datetime", Behind)
     brand.send(sale("A", "90.00"))
     brand.load("order_id,amount\nB,7\n")

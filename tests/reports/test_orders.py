@@ -151,7 +151,7 @@ def test_a_page_reads_only_its_customers(brand, runtime):
     )
     sql = f"SELECT running_totals.transactions FROM {report._MODEL} SETTINGS max_rows_to_read = {rows // 2}"
     try:
-        assert db.column(int, sql, client=brand.name, connector="generic", dedupe=False, orders=["50000"]) == [3]
+        assert db.select_column(int, sql, client=brand.name, connector="generic", dedupe=False, orders=["50000"]) == [3]
     finally:
         db.execute("ALTER TABLE marketing_sales DROP PARTITION ({client:String}, 'generic')", client=brand.name)
 

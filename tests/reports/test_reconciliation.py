@@ -5,10 +5,10 @@ from decimal import Decimal
 import pytest
 
 from app.cli.commands import reconcile
-from app.ledger.accounts import Address
+from app.ledger.accounts import ConnectorAddress
 from app.ledger.classifier import classify
 from app.reports.reconciliation import queries
-from app.store.tables.sales import encode
+from app.store.tables.sales import encode_rows
 from tests.support.brand import sale
 from tests.support.commands import run
 from tests.support.rows import row
@@ -35,8 +35,8 @@ def days(brand, **query):
 
 
 def write(runtime, brand, *rows):
-    sales = runtime.store.sales(Address(brand.name, brand.connector))
-    sales.write([encode(classify(rows), sales.stamp())])
+    sales = runtime.store.sales(ConnectorAddress(brand.name, brand.connector))
+    sales.write([encode_rows(classify(rows), sales.read_next_stamp())])
 
 
 def test_excluded_undated_and_foreign_money_is_each_in_its_place(new_brand):

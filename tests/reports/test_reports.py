@@ -6,7 +6,7 @@ from decimal import Decimal
 import pytest
 from msgspec.structs import replace
 
-from app.ledger.accounts import Address
+from app.ledger.accounts import ConnectorAddress
 from app.reports.transactions import report as transactions
 from tests.support.brand import Brand, ok, sale
 from tests.vendors.generic import webhook
@@ -171,9 +171,9 @@ def test_a_later_good_state_settles_a_records_failure(brand):
 
 
 def test_work_that_nobody_takes_makes_a_connector_stale(brand, runtime):
-    address, inbox = Address(brand.name, brand.connector), runtime.store.inbox
+    address, inbox = ConnectorAddress(brand.name, brand.connector), runtime.store.inbox
     with runtime.crew._leases.hold(f"write:{address}"):
-        inbox.add([replace(inbox.entry(address, {}, b"[]"), received_at=datetime.now(UTC) - timedelta(minutes=6))])
+        inbox.add([replace(inbox.build_row(address, {}, b"[]"), received_at=datetime.now(UTC) - timedelta(minutes=6))])
         assert (brand.health()["status"], brand.health()["pending"]) == ("stale", 1)
         assert "generic is stale" in brand.report()["warnings"][0]
     brand.settle()

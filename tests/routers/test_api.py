@@ -162,10 +162,10 @@ def test_nothing_secret_or_personal_is_stored_in_the_clear(new_brand, runtime):
     key = ok(shop.http.post(f"{shop.path}/keys"))["key"]
     private = [shopify.SECRET, "shpat_token", key, "buyer@example.com", "Given"]
     db = runtime.store.db
-    for table in db.column(
+    for table in db.select_column(
         str, "SELECT name FROM system.tables WHERE database = currentDatabase() AND engine != 'View'"
     ):
-        stored = " ".join(db.column(str, f"SELECT toString(tuple(*)) FROM {table}"))
+        stored = " ".join(db.select_column(str, f"SELECT toString(tuple(*)) FROM {table}"))
         sealed = b" ".join(map(base64.b64decode, re.findall(r"(?:[A-Za-z0-9+/]{4}){9,}", stored)))
         assert not [word for word in private if word in stored or word.encode() in sealed], table
     assert not [word for word in private if word in shop.http.get(shop.connector_path).text]

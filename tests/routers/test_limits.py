@@ -51,7 +51,7 @@ def test_a_query_past_the_memory_limit_is_stopped_with_a_remedy(runtime):
     megabyte = "repeat(toString(number % 10), 1000000)"
     sql = f"SELECT length(groupArray({megabyte})) FROM numbers(3000) SETTINGS max_block_size = 100"
     with pytest.raises(StorageRefused) as refusal:
-        runtime.store.db.column(int, sql)
+        runtime.store.db.select_column(int, sql)
     assert "fewer days" in describe_permanent_error(refusal.value)
 
 

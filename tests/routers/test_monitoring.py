@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from prometheus_client.parser import text_string_to_metric_families
 from pydantic import SecretStr
 
-from app.ledger.accounts import Address
+from app.ledger.accounts import ConnectorAddress
 from app.reports.health.metrics import readings
 from app.routers.common import probes as vitals
 from tests.support.brand import Brand, ok, sale
@@ -41,8 +41,8 @@ def service(runtime, own_redis):
         sales = [sale("a", "4321.09"), sale("b", "1", customer=None), sale("c", "1", status="test"), sale("d", "x")]
         for name, minutes in [("acme", 2), ("zenith", 8)]:
             ok(Brand.create(admin, name).post(*webhook(sales)))
-            admin.runtime.crew.catch_up(address := Address(name, "generic"))
-            entry = admin.runtime.store.inbox.entry(address, {}, b"")
+            admin.runtime.crew.catch_up(address := ConnectorAddress(name, "generic"))
+            entry = admin.runtime.store.inbox.build_row(address, {}, b"")
             admin.runtime.store.inbox.add([replace(entry, received_at=entry.received_at - timedelta(minutes=minutes))])
         yield admin
 
@@ -99,7 +99,7 @@ def test_more_clients_take_no_more_queries(service, monkeypatch):
 
 def test_many_callers_share_one_look(admin, runtime):
     def probes():
-        return runtime.store.db.column(int, "SELECT count() FROM write_probes")[0]
+        return runtime.store.db.select_column(int, "SELECT count() FROM write_probes")[0]
 
     runtime.store.db.execute("SYSTEM STOP MERGES write_probes")
     before = probes()

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from app.ledger.identity import without_contacts, without_emails
+from app.ledger.identity import redact_contacts, redact_emails
 from tests.support.brand import ok, sale
 
 HASH = re.compile(r"\b[0-9a-f]{64}\b")
@@ -47,7 +47,7 @@ def test_an_email_as_an_id_does_not_reach_the_ledger_and_its_money_does(brand, r
     assert brand.totals("net_revenue", "unique_orders") == ["12.00", 2]
     for table in ("marketing_sales", "sales_log", "failures"):
         sql = f"SELECT formatRow('TSV', *) FROM {table} WHERE client = {{client:String}}"
-        assert "example.com" not in "".join(runtime.store.db.column(str, sql, client=brand.name))
+        assert "example.com" not in "".join(runtime.store.db.select_column(str, sql, client=brand.name))
 
 
 @pytest.mark.parametrize(
@@ -55,19 +55,19 @@ def test_an_email_as_an_id_does_not_reach_the_ledger_and_its_money_does(brand, r
     ["jane.o'brien@example.com", "jane\u2019o@example.com", "jane%40example.com", "jane%2540example%252Ecom"],
 )
 def test_no_part_of_an_email_is_kept(email):
-    assert without_emails(f"to {email} now") == "to [email] now"
+    assert redact_emails(f"to {email} now") == "to [email] now"
 
 
 @pytest.mark.parametrize(
     "phone", ["+15555550100", "+44 20 7946 0958", "%2B15555550100", "(555) 555-0100", "555-555-0100", "tel:5555550100"]
 )
 def test_a_phone_number_is_replaced(phone):
-    assert without_contacts(f"sms {phone}") == "sms [phone]"
+    assert redact_contacts(f"sms {phone}") == "sms [phone]"
 
 
 @pytest.mark.parametrize("value", ["120210000000001234", "2134567890", "sale_2026-03-02", "20%25+off", "a+12345678"])
 def test_a_campaigns_id_or_name_is_kept(value):
-    assert without_contacts(value) == value
+    assert redact_contacts(value) == value
 
 
 def test_a_phone_number_in_a_utm_value_does_not_reach_the_ledger(brand):

@@ -25,7 +25,7 @@ CONNECTOR = Connector(client="acme", name="cart", created_at=CLIENT.created_at, 
 
 @pytest.fixture
 def store(clickhouse_url):
-    store = Store(Database.remote(clickhouse_url), SECRET_KEY)
+    store = Store(Database.open_remote(clickhouse_url), SECRET_KEY)
     store.accounts.save_client(CLIENT)
     store.accounts.save_connector(CONNECTOR)
     return store
@@ -34,7 +34,7 @@ def store(clickhouse_url):
 def deliver(store, *sales):
     """Each call is a process of its own, which knows nothing of how the last one ended."""
     body, headers = webhook(sales)
-    store.inbox.add([store.inbox.entry(CONNECTOR.address, headers, body)] if sales else [])
+    store.inbox.add([store.inbox.build_row(CONNECTOR.address, headers, body)] if sales else [])
     Crew(store, LocalLeases(), 1 << 20).catch_up(CONNECTOR.address)
 
 
@@ -46,11 +46,11 @@ def changes_since(store, since):
 
 def test_a_write_that_missed_the_log_is_logged_by_the_next_writer(store):
     deliver(store, sale("a", "10.00"))
-    since = store.db.now()
+    since = store.db.read_clock()
     store.db.execute("ALTER TABLE sales_log ADD CONSTRAINT broken CHECK removed")
     with pytest.raises(StorageUnavailable):
         deliver(store, sale("a", "15.00"))
-    assert store.db.column(str, "SELECT net_value FROM v_sales") == ["15"]
+    assert store.db.select_column(str, "SELECT net_value FROM v_sales") == ["15"]
     assert "do not add up" in changes_since(store, since)[2][0]
     store.db.execute("ALTER TABLE sales_log DROP CONSTRAINT broken")
     deliver(store)
@@ -61,12 +61,12 @@ def test_rows_older_than_the_log_are_compared_from_when_it_began_and_no_earlier(
     monkeypatch.setattr(audit_log, "_BLOCK_ROWS", 1)
     deliver(store, sale("a", "10.00"))
     deliver(store, sale("b", "20.00", customer="c2"))
-    too_early = store.db.now()
+    too_early = store.db.read_clock()
     for table in ("sales_logger", "sales_log", "sales_log_marks"):
         store.db.execute(f"DROP TABLE {table} SYNC")
     store.db.execute("ALTER TABLE schema_migrations DELETE WHERE number = 8 SETTINGS mutations_sync = 2")
     migrate(store.db)
-    since = store.db.now()
+    since = store.db.read_clock()
     assert changes_since(store, since) == (30, [], [])
     deliver(store, sale("b", "25.00", customer="c2"))
     assert changes_since(store, since) == (30, [("amount_changed", 5)], [])
@@ -87,7 +87,7 @@ def test_the_log_has_the_ledgers_types_so_that_it_can_refuse_no_row(runtime):
     tables = columns_of(runtime)
     differing = {name for name, _ in tables["sales_log"].items() - tables["marketing_sales"].items()}
     assert differing == {"logged_at"}
-    assert set(tables["sales_log"]) == {"client", *audit_log.Version.__struct_fields__, "synced_at", "logged_at"}
+    assert set(tables["sales_log"]) == {"client", *audit_log.LoggedRow.__struct_fields__, "synced_at", "logged_at"}
 
 
 def test_each_table_of_a_connector_is_either_cleared_or_kept_on_purpose(runtime):

@@ -7,28 +7,28 @@ from zipfile import ZipFile
 import pytest
 
 from app.errors import Conflict, Invalid, NotFound, StorageUnavailable
-from app.ledger.accounts import Address
+from app.ledger.accounts import ConnectorAddress
 from app.store.backup import archive as archives
 from app.store.backup.archive import Archive
-from app.store.backup.create import back_up
+from app.store.backup.create import stream_backup
 from app.store.backup.restore import restore
 from app.store.clickhouse.client import Database
-from app.store.clickhouse.introspect import tables_of
-from app.store.clickhouse.migrate import migrate, migrations
-from app.store.encryption import Vault, bind
+from app.store.clickhouse.introspect import read_tables
+from app.store.clickhouse.migrate import list_migrations, migrate
+from app.store.encryption import Keyring, check_key
 from app.store.store import Store
-from app.store.tables.jobs import Clear, Job
+from app.store.tables.jobs import ClearTask, Job
 from tests.support import ad_metrics
 from tests.support.brand import Brand, ok, sale
 from tests.support.installation import new_database, service_on, without_jobs
 from tests.support.processes import SECRET_KEY
 from tests.vendors.generic import webhook
 
-ACME = Address("acme", "generic")
+ACME = ConnectorAddress("acme", "generic")
 
 
 def backup_of(db):
-    return b"".join(back_up(db))
+    return b"".join(stream_backup(db))
 
 
 def opened(content):
@@ -37,8 +37,10 @@ def opened(content):
 
 def rows_of(db):
     return {
-        name: sorted(db.column(str, f"SELECT toString(tuple(*)) FROM {name} {'FINAL' * ('Repl' in table.engine)}"))
-        for name, table in tables_of(db).items()
+        name: sorted(
+            db.select_column(str, f"SELECT toString(tuple(*)) FROM {name} {'FINAL' * ('Repl' in table.engine)}")
+        )
+        for name, table in read_tables(db).items()
         if table.holds_rows and name != "schema_migrations"
     }
 
@@ -70,7 +72,7 @@ def saved(runtime):
         key = ok(admin.post(f"{brand.path}/keys"))["key"]
         ok(brand.post(*webhook([sale("a", "40.00"), sale("\\N\t\r\n'\0日本", "99999999999.9999", customer="c2")])))
         brand.work()
-        since = db.now().isoformat()
+        since = db.read_clock().isoformat()
         ok(brand.post(*webhook(sale("a", "35.00"))))
         brand.upload("order_id,amount\nf,5.00\ng,x\n")
         brand.work()
@@ -83,7 +85,7 @@ def saved(runtime):
 
 def test_every_row_comes_back_as_it_was_on_a_server(saved, clickhouse_url, monkeypatch):
     monkeypatch.setattr(archives, "_BLOCK_BYTES", 700)
-    server = Database.remote(clickhouse_url)
+    server = Database.open_remote(clickhouse_url)
     assert restore(server, opened(saved.content)) == []
     assert rows_of(server) == saved.rows
     assert len(saved.rows["sales_log"]) > len(saved.rows["marketing_sales"]) == 3
@@ -132,27 +134,29 @@ def test_work_that_is_done_between_any_two_tables_is_not_lost(idle, db, runtime,
         assert admin.runtime.store.jobs.get(archive.manifest.late_jobs[0].id).status == "succeeded"
         assert Brand(admin, "acme", "generic").totals() == f"{1110 + sent.index('inbox') + 1}.00"
     versions = "SELECT DISTINCT order_id FROM {table:Identifier} ORDER BY 1"
-    assert db.column(str, versions, table="sales_log") == db.column(str, versions, table="marketing_sales")
+    assert db.select_column(str, versions, table="sales_log") == db.select_column(
+        str, versions, table="marketing_sales"
+    )
 
 
 def test_a_cursor_is_read_before_its_rows_and_a_new_table_is_found(idle, db):
     store = idle.http.runtime.store
-    store.pulls.save(ACME, store.pulls.of(ACME))
+    store.pulls.save(ACME, store.pulls.get(ACME))
     idle.db.execute("CREATE TABLE a_new_one ENGINE = MergeTree ORDER BY n AS SELECT 1 AS n")
     archive = opened(backup_of(idle.db))
     assert [piece.table for piece in archive.manifest.pieces][:2] == ["pull_states", "a_new_one"]
     assert restore(db, archive) == ["a_new_one"]
 
-    overtaken = back_up(idle.db)
+    overtaken = stream_backup(idle.db)
     next(overtaken)
-    store.jobs.save(Job(address=ACME, task=Clear()))
+    store.jobs.save(Job(address=ACME, task=ClearTask()))
     with pytest.raises(Conflict, match="acme/generic was being cleared"):
         list(overtaken)
 
 
 def test_a_cut_or_damaged_file_is_refused_or_else_reads_the_same(saved):
     def contents(archive):
-        return archive.manifest, [list(archive.blocks(piece)) for piece in archive.manifest.pieces]
+        return archive.manifest, [list(archive.read_blocks(piece)) for piece in archive.manifest.pieces]
 
     whole, places = contents(opened(saved.content)), random.Random(0).sample(range(len(saved.content)), 300)
     for at in places:
@@ -197,12 +201,12 @@ def test_a_database_of_anothers_is_neither_backed_up_nor_emptied(saved, db):
 def test_a_backup_of_an_older_format_is_migrated(db, runtime):
     with closing(new_database(runtime)) as old:
         migrate(old, only=[1, 2, 3])
-        bind(old, Vault(SECRET_KEY))
+        check_key(old, Keyring(SECRET_KEY))
         old.execute("INSERT INTO marketing_sales (client, connector, order_id, net_value) VALUES ('c', 'g', 'a', 7)")
         restore(db, opened(backup_of(old)))
-    assert db.column(int, "SELECT number FROM schema_migrations ORDER BY 1") == sorted(migrations())
+    assert db.select_column(int, "SELECT number FROM schema_migrations ORDER BY 1") == sorted(list_migrations())
     assert db.select(tuple[str, str], "SELECT toString(net_value), detail FROM v_sales") == [("7", "plain")]
-    assert db.column(str, "SELECT mark FROM sales_log_marks") == ["began"]
+    assert db.select_column(str, "SELECT mark FROM sales_log_marks") == ["began"]
 
 
 def test_a_backup_of_a_newer_format_is_refused_whatever_else_has_changed():

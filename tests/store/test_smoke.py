@@ -12,7 +12,7 @@ import pytest
 
 from app.runtime import as_worker
 from app.store.backup.archive import Archive
-from app.store.backup.create import back_up
+from app.store.backup.create import stream_backup
 from app.store.backup.restore import restore
 from app.store.clickhouse.client import Database
 from app.store.retention import expire
@@ -40,7 +40,7 @@ def acme(server):
     with in_threads(as_worker, **server("first")) as admin:
         brand = Brand.create(admin, "acme")
         brand.send([sale("a", "40.00"), sale("b", "20.00", "2026-03-02T11:00:00Z")])
-        brand.since = admin.store.db.now().isoformat()
+        brand.since = admin.store.db.read_clock().isoformat()
         brand.send([sale("a", "35.00"), sale("a", "5.00", "2026-03-03T10:00:00Z", type="refund")])
         brand.load("order_id,customer_id,transaction_at,amount\nf,c2,2026-03-04 10:00,7.00\n")
         brand.add("second", role="evidence").send(sale("a", "35.00"))
@@ -78,8 +78,8 @@ def test_a_replay_finds_nothing_to_change(acme):
 
 
 def test_a_backup_is_restored(acme, server):
-    archive = Archive(io.BytesIO(b"".join(back_up(acme.http.store.db))))
-    restore(Database.remote(server("second")["clickhouse_url"]), archive)
+    archive = Archive(io.BytesIO(b"".join(stream_backup(acme.http.store.db))))
+    restore(Database.open_remote(server("second")["clickhouse_url"]), archive)
     with in_threads(as_worker, **server("second")) as admin:
         restored = Brand(admin, "acme", "generic")
         assert restored.report()["totals"] == acme.report()["totals"]
@@ -99,7 +99,7 @@ def test_a_connector_is_cleared(acme):
 def test_old_bodies_expire(acme):
     db = acme.http.store.db
     expire(db, datetime.now(UTC) + timedelta(days=31))
-    assert db.column(int, "SELECT count() FROM inbox WHERE client = 'acme'") == [0]
+    assert db.select_column(int, "SELECT count() FROM inbox WHERE client = 'acme'") == [0]
 
 
 def test_data_is_checked_as_far_as_the_grants_allow(acme):

@@ -26,9 +26,9 @@ def test_reports_on_a_large_ledger_under_small_writes_are_the_same(brand, runtim
         return [report | {"attribution": None} for report in found]
 
     plain = reports()
-    assert not sales.is_patched(runtime.store.db, brand.name)
+    assert not sales.has_small_parts(runtime.store.db, brand.name)
     monkeypatch.setattr(sales, "LARGE_PART_ROWS", 40)
-    assert sales.is_patched(runtime.store.db, brand.name)
+    assert sales.has_small_parts(runtime.store.db, brand.name)
     assert (reports(), brand.totals(**APRIL)) == (plain, "39.00")
 
 
@@ -60,7 +60,7 @@ def test_a_replay_repairs_a_damaged_row_and_writes_it_alone(brand, runtime):
     assert brand.replay(full=True)["rows_written"] == 1
     assert brand.totals("rebills", "upsells") == [0, 1]
     stored = "SELECT count() FROM marketing_sales WHERE client = {client:String}"
-    assert runtime.store.db.column(int, stored, client=brand.name) == [5]
+    assert runtime.store.db.select_column(int, stored, client=brand.name) == [5]
 
 
 def test_json_numbers_stay_exact_through_a_reclassification(brand):
@@ -103,4 +103,4 @@ def test_awkward_ids_survive_binding(brand):
 
 def test_the_table_has_the_columns_that_the_code_writes(runtime):
     sql = "SELECT name FROM system.columns WHERE database = currentDatabase() AND table = 'marketing_sales'"
-    assert runtime.store.db.column(str, sql) == [*COLUMNS, "synced_at"]
+    assert runtime.store.db.select_column(str, sql) == [*COLUMNS, "synced_at"]

@@ -12,7 +12,7 @@ from workers.tasks import Crew
 
 
 def new_database(runtime):
-    return Database.embedded(runtime.settings.data_dir / "clickhouse", f"own_{uuid.uuid4().hex}")
+    return Database.open_embedded(runtime.settings.data_dir / "clickhouse", f"own_{uuid.uuid4().hex}")
 
 
 def without_jobs(_):

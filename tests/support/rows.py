@@ -3,7 +3,7 @@
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 
-from app.ledger.models import Feed, Row, Trust
+from app.ledger.models import Feed, LedgerRow, TimestampTrust
 
 MONDAY = datetime(2026, 3, 2, tzinfo=UTC)
 
@@ -19,10 +19,10 @@ def row(order="A", txn="1", amount="10", hour=0, **fields):
         "delivery_id": "d",
         "received_at": MONDAY,
         "transaction_at": None if hour is None else MONDAY + timedelta(hours=hour),
-        "transaction_timestamp_trust": None if hour is None else Trust.EXACT,
+        "transaction_timestamp_trust": None if hour is None else TimestampTrust.EXACT,
         "customer_identity_sha": "someone",
         "customer_identity_source": "email",
         "net_value": Decimal(amount),
         "currency": "USD",
     }
-    return Row(**facts | fields)
+    return LedgerRow(**facts | fields)

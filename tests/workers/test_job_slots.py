@@ -4,17 +4,17 @@ from threading import Event, Semaphore
 
 import pytest
 
-from app.ledger.accounts import Address
+from app.ledger.accounts import ConnectorAddress
 from app.pipeline.leases import LocalLeases
 from app.store.clickhouse.client import Database
 from app.store.store import Store
-from app.store.tables.jobs import Job, JobStatus, Replay
+from app.store.tables.jobs import Job, JobStatus, ReplayTask
 from tests.support.brand import eventually
 from tests.support.processes import SECRET_KEY
 from workers import tasks
 
-BUSY = [Address("acme", f"busy-{number}") for number in range(tasks.THREADS // 2)]
-QUIET = Address("acme", "quiet")
+BUSY = [ConnectorAddress("acme", f"busy-{number}") for number in range(tasks.THREADS // 2)]
+QUIET = ConnectorAddress("acme", "quiet")
 
 
 class Writers:
@@ -37,7 +37,7 @@ class Writers:
             assert self._stopped.acquire(timeout=60)
 
     def add_job(self, address):
-        return self.store.jobs.save(Job(address=address, task=Replay()))
+        return self.store.jobs.save(Job(address=address, task=ReplayTask()))
 
     def read_status(self, job):
         return self.store.jobs.get(job.id).status
@@ -45,7 +45,7 @@ class Writers:
 
 @pytest.fixture
 def writers(clickhouse_url, monkeypatch):
-    writers = Writers(Store(Database.remote(clickhouse_url), SECRET_KEY))
+    writers = Writers(Store(Database.open_remote(clickhouse_url), SECRET_KEY))
 
     def replay_nothing(writer, job, _):
         writers.stop_if_busy(writer)

@@ -6,7 +6,7 @@ from threading import Event
 
 import pytest
 
-from app.ledger.accounts import Address
+from app.ledger.accounts import ConnectorAddress
 from app.runtime import as_worker, running
 from app.store.clickhouse.client import Database
 from app.store.store import Store
@@ -38,7 +38,7 @@ class Stalled:
     """A worker's turn that stops just before its first insert into the ledger, having checked its lease."""
 
     def __init__(self, clickhouse_url, redis, address):
-        db, self._stalled, self._resumed = Database.remote(clickhouse_url), Event(), Event()
+        db, self._stalled, self._resumed = Database.open_remote(clickhouse_url), Event(), Event()
         store, write = Store(db, SECRET_KEY), db.write
 
         def write_late(table, *arguments):
@@ -48,7 +48,7 @@ class Stalled:
             write(table, *arguments)
 
         db.write = write_late
-        self._redis, self._prefix = redis, f"salesledger:{store.vault.fingerprint[:12]}"
+        self._redis, self._prefix = redis, f"salesledger:{store.keyring.fingerprint[:12]}"
         self._crew = Crew(store, RedisLeases(redis.url, self._prefix, 600), 1 << 20)
         self._turn, self._address = self._crew.wake(address), address
         assert self._stalled.wait(60)
@@ -64,7 +64,7 @@ class Stalled:
 
 @pytest.fixture
 def stall(clickhouse_url, redis):
-    return lambda: Stalled(clickhouse_url, redis, Address("acme", "generic"))
+    return lambda: Stalled(clickhouse_url, redis, ConnectorAddress("acme", "generic"))
 
 
 def test_a_sale_that_arrives_during_or_just_after_a_job_needs_no_sweep(worker, brand, stall, stack):

@@ -5,12 +5,12 @@ from msgspec.structs import replace
 
 from app.accounts.changes import put_client, put_connector
 from app.errors import StorageUnavailable
-from app.ledger.accounts import Address
+from app.ledger.accounts import ConnectorAddress
 from app.pipeline.imports import contents
 from app.pipeline.jobs import MAX_ATTEMPTS
 from app.store.clickhouse.client import Database
 from app.store.store import Store
-from app.store.tables.jobs import Job, Replay
+from app.store.tables.jobs import Job, ReplayTask
 from app.store.tables.sales import Sales
 from tests.support.brand import sale
 from tests.support.processes import SECRET_KEY
@@ -19,9 +19,9 @@ from workers import scheduler
 
 @pytest.fixture
 def store(clickhouse_url):
-    store = Store(Database.remote(clickhouse_url), SECRET_KEY)
+    store = Store(Database.open_remote(clickhouse_url), SECRET_KEY)
     put_client(store, "acme", {})
-    put_connector(store, Address("acme", "generic"), {"vendor": "generic"})
+    put_connector(store, ConnectorAddress("acme", "generic"), {"vendor": "generic"})
     return store
 
 
@@ -29,8 +29,8 @@ def test_a_routine_replay_is_queued_once_a_day(store):
     queued = []
     for hours in (1, 25, 26, 50):
         scheduler.upkeep(store, datetime.now(UTC) + timedelta(hours=hours))
-        queued.append([job.task for job in store.jobs.open()])
-    assert queued == [[], [Replay()], [Replay()], [Replay()] * 2]
+        queued.append([job.task for job in store.jobs.list_open()])
+    assert queued == [[], [ReplayTask()], [ReplayTask()], [ReplayTask()] * 2]
 
 
 def test_rows_of_an_older_classifier_trigger_one_full_replay(store):
@@ -38,11 +38,11 @@ def test_rows_of_an_older_classifier_trigger_one_full_replay(store):
     store.db.insert("marketing_sales", columns, [("acme", "generic", scheduler.VERSION - 1)])
     for _ in range(2):
         scheduler.upkeep(store, datetime.now(UTC))
-    assert [job.task for job in store.jobs.open()] == [Replay(full=True)]
+    assert [job.task for job in store.jobs.list_open()] == [ReplayTask(full=True)]
 
 
 def test_a_job_that_keeps_being_interrupted_fails(brand, runtime):
-    job = Job(address=Address(brand.name, brand.connector), task=Replay())
+    job = Job(address=ConnectorAddress(brand.name, brand.connector), task=ReplayTask())
     runtime.store.jobs.save(replace(job, attempts=MAX_ATTEMPTS))
     brand.settle()
     assert "interrupted" in runtime.store.jobs.get(job.id).error

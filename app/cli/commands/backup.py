@@ -15,9 +15,9 @@ from app.runtime import FolderBusy, open_database
 from app.settings import Settings, load_settings
 from app.store.backup import restore as restoring
 from app.store.backup.archive import Archive, Manifest, add_keys, read_manifest
-from app.store.backup.create import back_up
-from app.store.data_dir import Folder, replacing
-from app.store.encryption import Vault, require_key
+from app.store.backup.create import stream_backup
+from app.store.data_dir import DataDir, write_atomically
+from app.store.encryption import Keyring, require_key
 
 _CUT_SHORT = "The service did not finish the backup, so no file was written. Check its log, and back up again."
 
@@ -26,16 +26,16 @@ def backup(file: Annotated[Path, typer.Argument(dir_okay=False, help="Where to w
     """Write everything that is stored, generated keys included, to one file that only you can read."""
     settings = load_settings()
     earlier = _read_earlier_backup(file)
-    found = {name: Folder(settings.data_dir).read_key(name) for name in _key_files(settings)}
+    found = {name: DataDir(settings.data_dir).read_key(name) for name in _key_files(settings)}
     keys = {name: key for name, key in found.items() if key is not None}
     secret_key = settings.secret_key.get_secret_value() if settings.secret_key else keys.get("secret_key")
     try:
-        with console.progress("Backing up"), replacing(file) as draft, closing(_blocks(settings)) as blocks:
+        with console.progress("Backing up"), write_atomically(file) as draft, closing(_blocks(settings)) as blocks:
             draft.writelines(blocks)
             manifest = Archive(draft).manifest
             # Without its key, a backup cannot be restored.
             require_key(secret_key, manifest.key_fingerprint)
-            if earlier and not manifest.succeeds(earlier):
+            if earlier and not manifest.may_replace(earlier):
                 raise Conflict(
                     f"{file} is a backup of other data than this store holds, so it was kept. "
                     "Check SALESLEDGER_DATA_DIR or SALESLEDGER_CLICKHOUSE_URL, or choose another name."
@@ -61,7 +61,7 @@ def restore(file: Annotated[Path, typer.Argument(exists=True, dir_okay=False, he
             restoring.require_empty(db)
             for name, path in _key_files(settings).items():
                 if name in archive.keys:
-                    with replacing(path) as draft:
+                    with write_atomically(path) as draft:
                         draft.write(archive.keys[name].encode())
             left_out = restoring.restore(db, archive)
     console.say(f"Restored the backup of {archive.manifest.began_at:%Y-%m-%d %H:%M} UTC.")
@@ -78,7 +78,7 @@ def _key_files(settings: Settings) -> dict[str, Path]:
 
 def _require_its_key(settings: Settings, archive: Archive, file: Path) -> None:
     def fits(key: str) -> bool:
-        return Vault(key).fingerprint == archive.manifest.key_fingerprint
+        return Keyring(key).fingerprint == archive.manifest.key_fingerprint
 
     enclosed = archive.keys.get("secret_key", "")
     if not fits(settings.secret_key.get_secret_value() if settings.secret_key else enclosed):
@@ -92,7 +92,7 @@ def _blocks(settings: Settings) -> Generator[bytes, None, None]:
     try:
         with open_database(settings) as db:
             db.create()
-            yield from back_up(db)
+            yield from stream_backup(db)
     except FolderBusy:
         yield from _from_service(settings)
 

@@ -20,7 +20,7 @@ from app.files.values.dates import DateOrder
 from app.files.values.numbers import DecimalMark
 from app.ledger.accounts import Role
 from app.settings import load_settings
-from app.store.tables.jobs import Absent
+from app.store.tables.jobs import AbsentAction
 
 # Of several files, each one up to this size is read through before the first is imported.
 _QUICK_BYTES = 2 << 20
@@ -47,7 +47,9 @@ def import_files(
     timezone: Annotated[str | None, typer.Option(help="Of a new client, and of times without an offset.")] = None,
     date_order: Annotated[DateOrder | None, typer.Option(help="Of dates such as 02/03/2026.")] = None,
     decimal_mark: Annotated[DecimalMark | None, typer.Option(help="Of numbers such as 1,234.")] = None,
-    absent: Annotated[Absent | None, typer.Option(help="What to do with stored lines that the file lacks.")] = None,
+    absent: Annotated[
+        AbsentAction | None, typer.Option(help="What to do with stored lines that the file lacks.")
+    ] = None,
     legacy: Annotated[bool, typer.Option("--legacy", help="The lines are an earlier system's totals.")] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show what would change, and write nothing.")] = False,
 ) -> None:

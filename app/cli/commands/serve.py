@@ -13,7 +13,7 @@ from app.errors import Conflict, Invalid
 from app.logs import configure_service_logs
 from app.runtime import FolderBusy, Runtime, as_service, as_worker, open_runtime, running, serving
 from app.settings import Settings, load_settings
-from app.store.data_dir import Folder
+from app.store.data_dir import DataDir
 
 Host = Annotated[str, typer.Option(help="The address to listen on.")]
 Port = Annotated[int, typer.Option(min=0, max=65_535)]
@@ -26,7 +26,7 @@ def serve(host: Host = "127.0.0.1", port: Port = 8000) -> None:
     """Run the API. With embedded data, it runs the jobs too."""
     configure_service_logs()
     settings = load_settings()
-    folder = Folder(settings.data_dir)
+    folder = DataDir(settings.data_dir)
     with ExitStack() as stack:
         if not settings.is_scaled and not folder.reserve_for_service():
             raise Conflict(f"Another salesledger is using {folder.path}. Stop it, or set SALESLEDGER_DATA_DIR.")

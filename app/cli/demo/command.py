@@ -20,7 +20,7 @@ from app.cli.demo.brand import Brand, Webhook
 from app.errors import Conflict
 from app.runtime import as_service, open_runtime, serving
 from app.settings import Settings
-from app.store.data_dir import Folder
+from app.store.data_dir import DataDir
 
 # Under httpx's 20 kept connections. With more, its pool closes some that another thread is about to use.
 _SENDERS = 16
@@ -36,7 +36,7 @@ def demo(port: Port = 8000) -> None:
             url = stack.enter_context(serving(runtime, as_service, port=port))
         except Conflict:
             url = stack.enter_context(serving(runtime, as_service))
-        Folder(folder).announce(url)
+        DataDir(folder).announce(url)
         api = Api(url, runtime.admin_key)
         stack.enter_context(api.http)
         now = datetime.now(UTC).replace(microsecond=0)

@@ -11,8 +11,17 @@ from app.connectors.base.daily_reports import added_up, check_daily, every_line,
 from app.errors import Invalid
 from app.files import Line, Sheet
 from app.files.values.numbers import may_stand_for, sign_in_header
-from app.ledger.ad_metrics import IN_ACCOUNT, Fact, Level, Place, Snapshot, account_of, figure, id_of
-from app.ledger.money import ZERO, parse_currency, smallest_unit
+from app.ledger.ad_metrics import (
+    LEVELS_BELOW_ACCOUNT,
+    AdLevel,
+    AdMetrics,
+    AdPath,
+    Snapshot,
+    normalize_account_id,
+    normalize_ad_id,
+    parse_metric,
+)
+from app.ledger.money import ZERO, get_smallest_unit, parse_currency
 
 
 class Entry(NamedTuple):
@@ -21,29 +30,31 @@ class Entry(NamedTuple):
     line: int
     day: date | Invalid
     """Or why it has none, which is no fault in a total."""
-    fact: Fact
+    fact: AdMetrics
     is_named: bool
     """It has a campaign, an ad set or an ad, if only by a ruined id."""
 
 
 def entries_of(sheet: Sheet, platform: str, day_in: Callable[[Line], date]) -> list[Entry]:
-    """The sheet's fields are those of `Place` below the platform, with currency, spend, revenue and purchases."""
+    """The sheet's fields are those of `AdPath` below the platform, with currency, spend, revenue and purchases."""
     in_header = _currency_in_header(sheet)
 
     def entry(line: Line) -> Entry:
-        written = {field: line[field] for field in Place.__struct_fields__[1:]}
-        ids = {f"{level}_id": id_of(written[f"{level}_id"]) for level in IN_ACCOUNT}
+        written = {field: line[field] for field in AdPath.__struct_fields__[1:]}
+        ids = {f"{level}_id": normalize_ad_id(written[f"{level}_id"]) for level in LEVELS_BELOW_ACCOUNT}
         currency = parse_currency(line["currency"]) if line["currency"] else in_header
         if in_header not in ("", currency):
             raise Invalid(f"The currency is {currency}, but the header says {in_header}. Correct one of them.")
-        fact = Fact(
-            place=Place(platform=platform, **written | ids | {"account_id": account_of(written["account_id"])}),
+        fact = AdMetrics(
+            place=AdPath(
+                platform=platform, **written | ids | {"account_id": normalize_account_id(written["account_id"])}
+            ),
             currency=currency,
-            spend=figure(line["spend"] or "0", "spend"),
+            spend=parse_metric(line["spend"] or "0", "spend"),
             revenue=_figure_in(sheet, line, "revenue"),
             purchases=_figure_in(sheet, line, "purchases"),
         )
-        is_named = any(text for field, text in written.items() if not field.startswith(Level.ACCOUNT))
+        is_named = any(text for field, text in written.items() if not field.startswith(AdLevel.ACCOUNT))
         try:
             return Entry(line.number, day_in(line), fact, is_named)
         except Invalid as error:
@@ -57,11 +68,11 @@ def snapshots_of(sheet: Sheet, entries: Sequence[Entry], own_account: str) -> It
     is_named = any(entry.is_named for entry in entries)
     kept = _named_only(entries) if is_named else _without_total(entries)
     # Several accounts that are known only by name cannot all be the connector's.
-    accounts = {entry.fact.place.at(Level.ACCOUNT) for entry in kept}
-    usual_account = account_of(own_account) if len(accounts) == 1 else ""
+    accounts = {entry.fact.place.get_id_and_name(AdLevel.ACCOUNT) for entry in kept}
+    usual_account = normalize_account_id(own_account) if len(accounts) == 1 else ""
     currencies = {entry.fact.currency for entry in kept} - {""} or {sheet.currency}
 
-    def dated(entry: Entry) -> tuple[date, Fact]:
+    def dated(entry: Entry) -> tuple[date, AdMetrics]:
         if isinstance(entry.day, Invalid):
             raise refusal(entry.line, str(entry.day))
         if not entry.fact.currency and len(currencies) > 1:
@@ -76,9 +87,9 @@ def snapshots_of(sheet: Sheet, entries: Sequence[Entry], own_account: str) -> It
     return added_up(facts, _deepest(entry.fact.place for entry in kept))
 
 
-def is_sum(total: Fact, parts: Sequence[Fact]) -> bool:
+def is_sum(total: AdMetrics, parts: Sequence[AdMetrics]) -> bool:
     """Whether a line holds the money of some others, each of which may have been rounded."""
-    slack = smallest_unit(total.currency or "USD") * len(parts) / 2
+    slack = get_smallest_unit(total.currency or "USD") * len(parts) / 2
     spend = sum(part.spend for part in parts)
     revenue = sum(part.revenue or ZERO for part in parts)
     return bool(parts) and abs(total.spend - spend) <= slack and abs((total.revenue or ZERO) - revenue) <= slack
@@ -87,7 +98,7 @@ def is_sum(total: Fact, parts: Sequence[Fact]) -> bool:
 def _named_only(entries: Sequence[Entry]) -> list[Entry]:
     """Among lines with names, a total has none. It stands last, spans the days, or holds all of its day's spend."""
     named = [entry for entry in entries if entry.is_named]
-    days: dict[date | Invalid, list[Fact]] = {}
+    days: dict[date | Invalid, list[AdMetrics]] = {}
     for entry in named:
         days.setdefault(entry.day, []).append(entry.fact)
     for entry in entries:
@@ -103,7 +114,7 @@ def _without_total(entries: Sequence[Entry]) -> Sequence[Entry]:
     for total, rest in [(entries[0], entries[1:]), (entries[-1], entries[:-1])] if entries else ():
         spans_them = isinstance(total.day, Invalid) or all(entry.day == total.day for entry in rest)
         place = total.fact.place
-        is_anothers = any(place.at(Level.ACCOUNT)) and any(entry.fact.place != place for entry in rest)
+        is_anothers = any(place.get_id_and_name(AdLevel.ACCOUNT)) and any(entry.fact.place != place for entry in rest)
         if spans_them and not is_anothers and is_sum(total.fact, [entry.fact for entry in rest]):
             return rest
     return entries
@@ -117,11 +128,14 @@ def _currency_in_header(sheet: Sheet) -> str:
     return sign if sign.isalpha() else ""
 
 
-def _deepest(places: Iterable[Place]) -> Level:
+def _deepest(places: Iterable[AdPath]) -> AdLevel:
     distinct = set(places)
-    return next((level for level in IN_ACCOUNT[::-1] if any(any(one.at(level)) for one in distinct)), Level.ACCOUNT)
+    return next(
+        (level for level in LEVELS_BELOW_ACCOUNT[::-1] if any(any(one.get_id_and_name(level)) for one in distinct)),
+        AdLevel.ACCOUNT,
+    )
 
 
 def _figure_in(sheet: Sheet, line: Line, field: str) -> Decimal | None:
     """A blank cell is zero, but a file without the column says nothing."""
-    return figure(line[field] or "0", field) if field in sheet.mapping else None
+    return parse_metric(line[field] or "0", field) if field in sheet.mapping else None

@@ -11,7 +11,7 @@ from app.connectors.base.daily_reports import added_up
 from app.connectors.base.decoding import UNDECODABLE
 from app.connectors.base.http import Incomplete
 from app.errors import Invalid
-from app.ledger.ad_metrics import Fact, Level
+from app.ledger.ad_metrics import AdLevel, AdMetrics
 
 T = TypeVar("T")
 
@@ -31,14 +31,14 @@ def decoded(row: msgspec.Raw, shape: type[T]) -> T:
 
 def whole_days(
     vendor: str,
-    level: Level,
+    level: AdLevel,
     days: Days,
     rows: Iterable[msgspec.Raw],
     day_in: Callable[[msgspec.Raw], date],
-    fact_in: Callable[[msgspec.Raw], Fact],
+    fact_in: Callable[[msgspec.Raw], AdMetrics],
 ) -> Iterator[Outcome]:
     """Yield nothing until the listing has ended. A row that cannot be read holds back its own day."""
-    facts: dict[tuple[date, str, str], Fact] = {}
+    facts: dict[tuple[date, str, str], AdMetrics] = {}
     causes: dict[date, str] = {}
     for row in rows:
         try:
@@ -49,7 +49,7 @@ def whole_days(
             raise Incomplete(f"{vendor} listed a day that was not asked for.")
         try:
             fact = fact_in(row)
-            its_id = fact.place.at(level)[0]
+            its_id = fact.place.get_id_and_name(level)[0]
             if not its_id:
                 raise Invalid(f"A row names no {level}.")
         except Invalid as error:

@@ -13,9 +13,9 @@ from app.connectors.base.http import Http, Rate
 from app.files import Column, Sheet
 from app.ledger.accounts import Client, Connector, Secrets
 from app.ledger.ad_metrics import Snapshot
-from app.ledger.models import Feed, Row
+from app.ledger.models import Feed, LedgerRow
 from app.ledger.money import parse_currency
-from app.ledger.record_versions import State
+from app.ledger.record_versions import RecordVersion
 
 Headers = Mapping[str, str]
 """HTTP headers, by lower-case name, with the query string under `QUERY`."""
@@ -42,11 +42,11 @@ class Source:
 
 
 class Accepted(Struct, frozen=True, gc=False):
-    state: State
+    state: RecordVersion
     line: int = 0
 
     @property
-    def row(self) -> Row:
+    def row(self) -> LedgerRow:
         """The state's first row, which names its record and its version."""
         return self.state[0]
 
@@ -219,7 +219,7 @@ class Vendor:
     read: Callable[[Source, Headers, bytes], Iterable[Outcome]] = lambda source, headers, body: ()
     """A stored delivery's records. Raises `Invalid` if the body as a whole makes no sense."""
 
-    restate: Callable[[Connector, list[Row]], list[Row]] | None = None
+    restate: Callable[[Connector, list[LedgerRow]], list[LedgerRow]] | None = None
     """The same live rows of some whole orders, with the facts that depend on their siblings or on the options."""
 
     restated_options: frozenset[str] = frozenset()

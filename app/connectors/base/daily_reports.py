@@ -8,14 +8,16 @@ from msgspec.structs import replace
 
 from app.errors import Invalid
 from app.files import Line, Sheet
-from app.ledger.ad_metrics import Fact, Level, Place, Snapshot
+from app.ledger.ad_metrics import AdLevel, AdMetrics, AdPath, Snapshot
 
 T = TypeVar("T")
 
 
-def added_up(facts: Iterable[tuple[date, Fact]], level: Level, model: str = "", mode: str = "") -> Iterator[Snapshot]:
+def added_up(
+    facts: Iterable[tuple[date, AdMetrics]], level: AdLevel, model: str = "", mode: str = ""
+) -> Iterator[Snapshot]:
     """One snapshot for each account and day. Facts that a breakdown has split, as by age or device, become one."""
-    days: dict[tuple[str, date], dict[tuple[Place, str, bool], Fact]] = {}
+    days: dict[tuple[str, date], dict[tuple[AdPath, str, bool], AdMetrics]] = {}
     for day, fact in facts:
         found = days.setdefault((fact.place.account_id, day), {})
         key = (fact.place, fact.currency, fact.is_paid)
@@ -49,7 +51,7 @@ def check_daily(days: Collection[date], remedy: str) -> None:
         raise Invalid(f"The dates are whole weeks apart, so the lines seem to be weekly totals. {remedy}")
 
 
-def _sum(one: Fact, other: Fact) -> Fact:
+def _sum(one: AdMetrics, other: AdMetrics) -> AdMetrics:
     revenue, purchases = (
         None if mine is None or theirs is None else mine + theirs
         for mine, theirs in [(one.revenue, other.revenue), (one.purchases, other.purchases)]

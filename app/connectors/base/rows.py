@@ -8,10 +8,10 @@ from typing import Any
 import msgspec
 
 from app.connectors.base.contract import Source
-from app.ledger.identity import Identity, hash_emails, without_contacts, without_emails
-from app.ledger.models import Row, Trust
+from app.ledger.identity import Identity, hash_emails, redact_contacts, redact_emails
+from app.ledger.models import LedgerRow, TimestampTrust
 from app.ledger.money import ZERO
-from app.ledger.record_versions import State
+from app.ledger.record_versions import RecordVersion
 from app.ledger.times import parse_time
 
 MAX_ID = 255
@@ -22,10 +22,10 @@ Mark = tuple[Decimal, dict[str, Any]]
 NO_MARK: Mark = ZERO, {}
 
 
-def blank(source: Source, order_id: str, record_id: str) -> Row:
+def blank(source: Source, order_id: str, record_id: str) -> LedgerRow:
     """A row that says only which state of which record it belongs to, for `replace` to fill in."""
     order_id, record_id = (hash_emails(source.identity_key, source.client.name, its) for its in (order_id, record_id))
-    return Row(
+    return LedgerRow(
         client=source.client.name,
         connector=source.connector.name,
         order_id=order_id,
@@ -39,14 +39,14 @@ def blank(source: Source, order_id: str, record_id: str) -> Row:
     )
 
 
-def removal(record: Row) -> State:
+def removal(record: LedgerRow) -> RecordVersion:
     """The state that removes a record. Its update time is its trigger time."""
     moment = record.triggered_at or record.received_at
     marker = f"removed:{record.record_id}"
     return (msgspec.structs.replace(record, txn_id=marker, removed=True, source_updated_at=moment),)
 
 
-def marked_reversals(sale: Row, charged: Decimal, chargeback: Mark, refund: Mark = NO_MARK) -> list[Row]:
+def marked_reversals(sale: LedgerRow, charged: Decimal, chargeback: Mark, refund: Mark = NO_MARK) -> list[LedgerRow]:
     """The reversals of a sale that the vendor only marks. They never exceed it, and the chargeback counts first."""
     found = []
     for kind, (amount, when) in (("chargeback", chargeback), ("refund", refund)):
@@ -72,7 +72,7 @@ def marked_reversals(sale: Row, charged: Decimal, chargeback: Mark, refund: Mark
     return found
 
 
-def timed(at: datetime | None, field: str, trust: Trust = Trust.EXACT) -> dict[str, Any]:
+def timed(at: datetime | None, field: str, trust: TimestampTrust = TimestampTrust.EXACT) -> dict[str, Any]:
     return {
         "transaction_at": at,
         "transaction_timestamp_source": field if at else None,
@@ -98,7 +98,7 @@ def belonging_to(identity: Identity) -> dict[str, Any]:
 
 def text(value: object) -> str | None:
     """A vendor's free text as the ledger keeps it."""
-    return None if value is None else without_emails(str(value).strip()[:MAX_TEXT]) or None
+    return None if value is None else redact_emails(str(value).strip()[:MAX_TEXT]) or None
 
 
 label = lru_cache(maxsize=8192)(text)
@@ -109,7 +109,7 @@ label = lru_cache(maxsize=8192)(text)
 def utm(value: str | None) -> str | None:
     """Give a UTM value as the ledger keeps it."""
     kept = text(value)
-    return kept and without_contacts(kept)
+    return kept and redact_contacts(kept)
 
 
 def payload(**facts: Any) -> str:

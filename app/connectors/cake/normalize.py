@@ -13,10 +13,10 @@ from app.connectors.base.contract import Accepted, Options, Outcome, Rejected, S
 from app.connectors.base.decoding import text_at
 from app.connectors.base.rows import MAX_ID
 from app.errors import Invalid
-from app.ledger.models import Class, Row, Status, Trust
+from app.ledger.models import LedgerRow, Status, TimestampTrust, TransactionClass
 from app.ledger.money import ZERO, parse_amount, parse_currency
-from app.ledger.record_versions import State
-from app.ledger.times import in_utc, parse_time
+from app.ledger.record_versions import RecordVersion
+from app.ledger.times import parse_time, to_utc
 
 ID = "event_conversion_id"
 DATE = "event_conversion_date"
@@ -42,12 +42,12 @@ def id_of(conversion: Conversion) -> str:
     return given if given.isascii() and given.isalnum() and len(given) <= MAX_ID else ""
 
 
-def moment(source: Source, conversion: Conversion, *path: str) -> tuple[datetime, Trust]:
+def moment(source: Source, conversion: Conversion, *path: str) -> tuple[datetime, TimestampTrust]:
     text = text_at(conversion, *path)
     field = path[-1]
     epoch = _MILLISECONDS.fullmatch(text)
     if epoch:
-        return in_utc(_EPOCH + timedelta(milliseconds=int(epoch[1])), source.zone, field), Trust.EXACT
+        return to_utc(_EPOCH + timedelta(milliseconds=int(epoch[1])), source.zone, field), TimestampTrust.EXACT
     return parse_time(text, field, source.zone, source.client.zone)
 
 
@@ -90,14 +90,14 @@ def outcomes_of(source: Source, conversion: Conversion, worth: Amount, currencie
         return [Rejected(str(error), order_id=name, record_id=name)]
 
 
-def _state(source: Source, conversion: Conversion, sale: Row, is_returned: bool) -> State:
+def _state(source: Source, conversion: Conversion, sale: LedgerRow, is_returned: bool) -> RecordVersion:
     if not sale.net_value:
         return (replace(sale, gap="refund_without_amount" if is_returned else "zero_amount"),)
     refund = (sale.net_value, _returned_at(source, conversion)) if is_returned else rows.NO_MARK
     return sale, *rows.marked_reversals(sale, sale.net_value, rows.NO_MARK, refund)
 
 
-def _unvalued_sale(source: Source, conversion: Conversion) -> Row:
+def _unvalued_sale(source: Source, conversion: Conversion) -> LedgerRow:
     name = id_of(conversion)
     (at, trust) = moment(source, conversion, DATE)
     return replace(
@@ -106,7 +106,7 @@ def _unvalued_sale(source: Source, conversion: Conversion) -> Row:
         listed_at=at,
         transaction_type=rows.text(text_at(conversion, "event_info", "event_name")),
         status=_status(conversion),
-        explicit_class=Class.INITIAL_SALE,
+        explicit_class=TransactionClass.INITIAL_SALE,
         product_id=rows.text(text_at(conversion, "site_offer", "site_offer_id")),
         product_name=rows.text(text_at(conversion, "site_offer", "site_offer_name")),
         source_payload=_payload(conversion),

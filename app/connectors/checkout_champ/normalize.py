@@ -13,10 +13,10 @@ from app.connectors.base.contract import Accepted, Rejected, Source
 from app.connectors.base.decoding import UNDECODABLE
 from app.connectors.checkout_champ.schemas import Ids, Item, Number, Text, Transaction
 from app.errors import Invalid
-from app.ledger.identity import identify, without_emails
-from app.ledger.models import Class, Row, Status, Trust
-from app.ledger.money import ZERO, parse_amount, parse_currency, spread
-from app.ledger.record_versions import State
+from app.ledger.identity import identify, redact_emails
+from app.ledger.models import LedgerRow, Status, TimestampTrust, TransactionClass
+from app.ledger.money import ZERO, allocate, parse_amount, parse_currency
+from app.ledger.record_versions import RecordVersion
 from app.ledger.times import parse_time
 
 _TRANSACTION = msgspec.json.Decoder(Transaction, float_hook=str)
@@ -49,16 +49,16 @@ def outcome_of(source: Source, raw: bytes | msgspec.Raw) -> Accepted | Rejected:
         return Rejected(cause)
 
 
-def _state(source: Source, txn: Transaction) -> State:
+def _state(source: Source, txn: Transaction) -> RecordVersion:
     items = txn.items or ()
     row = _whole(source, txn, items[0] if items else _NO_ITEM)
     if row.is_refund:
         return (row,)
     upsells = [item for item in items if item.is_upsell]
     if not upsells:
-        sales: State = (row,)
+        sales: RecordVersion = (row,)
     elif len(upsells) == len(items):
-        sales = (replace(row, explicit_class=Class.UPSELL),)
+        sales = (replace(row, explicit_class=TransactionClass.UPSELL),)
     else:
         sales = _split(row, [item for item in items if not item.is_upsell], upsells)
     if txn.is_chargedback in (None, 0, "0", ""):
@@ -66,7 +66,7 @@ def _state(source: Source, txn: Transaction) -> State:
     return *sales, *rows.marked_reversals(sales[0], abs(row.net_value), _chargeback(source, txn, row.net_value))
 
 
-def _whole(source: Source, txn: Transaction, item: Item) -> Row:
+def _whole(source: Source, txn: Transaction, item: Item) -> LedgerRow:
     order_id, record_id = _ids(txn)
     if not (order_id and record_id):
         raise Invalid(f"orderId or transactionId is missing, or is over {rows.MAX_ID} characters. {_REMEDY}")
@@ -78,10 +78,10 @@ def _whole(source: Source, txn: Transaction, item: Item) -> Row:
     at = listed_at = trust = None
     if txn.date_created:
         at, trust = parse_time(txn.date_created, "dateCreated", zone, source.client.zone)
-        listed_at = at if trust is Trust.EXACT else parse_time(txn.date_created, "dateCreated", zone, zone)[0]
+        listed_at = at if trust is TimestampTrust.EXACT else parse_time(txn.date_created, "dateCreated", zone, zone)[0]
     identity = identify(source.identity_key, str(txn.customer_id or ""), txn.email_address)
     # `source_updated_at` stays unset: in the repeated hour of autumn, a later `dateUpdated` can read as earlier.
-    return Row(
+    return LedgerRow(
         client=source.client.name,
         connector=source.connector.name,
         order_id=order_id,
@@ -157,15 +157,15 @@ def _currency(code: str | None, symbol: str | None, usual: str) -> str:
     return _SYMBOLS[symbol]
 
 
-def _split(row: Row, offers: Sequence[Item], upsells: Sequence[Item]) -> State:
+def _split(row: LedgerRow, offers: Sequence[Item], upsells: Sequence[Item]) -> RecordVersion:
     """The offer keeps the transaction's own id, which is the one that a refund names."""
     total = abs(row.net_value)
     # Whether a price is for one unit or for the line is not published, so the total decides.
     readings = ([_worth(part, per_unit) for part in (offers, upsells)] for per_unit in (True, False))
     weights = min(readings, key=lambda parts: abs(sum(parts) - total))
-    for_offer, for_upsell = (share.copy_sign(row.net_value) for share in spread(total, weights, row.currency))
+    for_offer, for_upsell = (share.copy_sign(row.net_value) for share in allocate(total, weights, row.currency))
     row = replace(row, order_total=row.net_value)
-    upsell = replace(row, txn_id=f"{row.txn_id}:upsell", line_position=1, explicit_class=Class.UPSELL)
+    upsell = replace(row, txn_id=f"{row.txn_id}:upsell", line_position=1, explicit_class=TransactionClass.UPSELL)
     return (
         replace(row, net_value=for_offer, **_product(offers[0])),
         replace(upsell, net_value=for_upsell, **_product(upsells[0])),
@@ -217,7 +217,7 @@ def _payload(txn: Transaction) -> str:
         "chargebackReasonCode": txn.chargeback_reason_code,
         "items": txn.items,
     }
-    return without_emails(msgspec.json.encode(facts).decode())
+    return redact_emails(msgspec.json.encode(facts).decode())
 
 
 def _number(value: Number, field: str) -> Decimal | None:

@@ -15,7 +15,7 @@ from app.connectors.google_ads.normalize import PLATFORM
 from app.errors import Invalid
 from app.files import Column, Holds, Sheet
 from app.files.values.date_parts import day_in_words
-from app.ledger.ad_metrics import Fact, day_of
+from app.ledger.ad_metrics import AdMetrics, parse_day
 from app.ledger.money import ZERO
 
 _COLUMNS = (
@@ -44,7 +44,7 @@ _COLON = re.compile("[:\uff1a]")
 def _read(source: Source, sheet: Sheet) -> Iterator[Outcome]:
     has_days = "day" in sheet.mapping
     only_day = None if has_days else _only_day(sheet.titles)
-    found = entries_of(sheet, PLATFORM, lambda line: only_day or day_of(line["day"], "day"))
+    found = entries_of(sheet, PLATFORM, lambda line: only_day or parse_day(line["day"], "day"))
     entries = [entry for entry in found if not _is_total(entry, has_days=has_days)]
     _refuse_translated_totals(entries)
     # A campaign report that lists no campaign may still have its totals, which overlap.
@@ -59,7 +59,7 @@ def _only_day(titles: Sequence[str]) -> date:
         with suppress(ValueError, OverflowError):
             days = {day_in_words(text) for text in found.groups() if text}
             if len(days) == 1:
-                return day_of(days.pop().isoformat(), "The title's date")
+                return parse_day(days.pop().isoformat(), "The title's date")
     raise Invalid(
         "The report holds a period's totals, with no days. In Google Ads, choose Download, More options, and the "
         "segment Day. If a column does hold the day, name it with --map day=COLUMN."
@@ -81,7 +81,7 @@ def _is_total(entry: Entry, *, has_days: bool) -> bool:
 
 def _refuse_translated_totals(entries: Iterable[Entry]) -> None:
     """In any language, a day's first total has a colon in its label, and holds the sum of the lines above."""
-    days: dict[date | Invalid, list[Fact]] = {}
+    days: dict[date | Invalid, list[AdMetrics]] = {}
     sums: dict[date | Invalid, Decimal] = {}
     for entry in (entry for entry in entries if entry.fact.spend):
         above = days.setdefault(entry.day, [])

@@ -9,7 +9,7 @@ from app.connectors.base.http import Http, Incomplete
 from app.connectors.google_ads import normalize
 from app.connectors.google_ads.client import rows_in
 from app.connectors.google_ads.options import GoogleOptions, sign_in
-from app.ledger.ad_metrics import Level, account_of
+from app.ledger.ad_metrics import AdLevel, normalize_account_id
 
 # Impressions keep a row in the answer once its cost and conversions are restated to nothing.
 _FIELDS = (
@@ -18,18 +18,18 @@ _FIELDS = (
 )
 # Performance Max has no ads, so only the campaigns hold all of the spend.
 _SELECTS = {
-    Level.CAMPAIGN: f"SELECT {_FIELDS} FROM campaign",
-    Level.AD: f"SELECT {_FIELDS}, ad_group.id, ad_group.name, ad_group_ad.ad.id FROM ad_group_ad",
+    AdLevel.CAMPAIGN: f"SELECT {_FIELDS} FROM campaign",
+    AdLevel.AD: f"SELECT {_FIELDS}, ad_group.id, ad_group.name, ad_group_ad.ad.id FROM ad_group_ad",
 }
 
 
 def read(source: Source, http: Http, asked: Days) -> Iterator[Outcome]:
     connector = source.connector
-    account = account_of(connector.secrets.credentials["customer_id"])
+    account = normalize_account_id(connector.secrets.credentials["customer_id"])
     path = f"/{GoogleOptions.model_validate(connector.options).version}/customers/{account}/googleAds:searchStream"
     headers = sign_in(connector, http)
 
-    def outcomes(level: Level, days: Days) -> Iterator[Outcome]:
+    def outcomes(level: AdLevel, days: Days) -> Iterator[Outcome]:
         query = f"{_SELECTS[level]} WHERE segments.date BETWEEN '{days.first}' AND '{days.last}'"
         try:
             found = http.post(path, rows_in, json={"query": query}, headers=headers)

@@ -6,7 +6,7 @@ from decimal import Decimal
 from msgspec import Raw, Struct
 
 from app.connectors.base.ad_pulls import decoded
-from app.ledger.ad_metrics import Fact, Place, day_of, figure
+from app.ledger.ad_metrics import AdMetrics, AdPath, parse_day, parse_metric
 from app.ledger.money import ZERO, parse_currency
 
 PLATFORM = "google"
@@ -52,12 +52,12 @@ class _Row(_Shape, frozen=True):
 
 
 def day_in(raw: Raw) -> date:
-    return day_of(decoded(raw, _Dated).segments.date, "segments.date")
+    return parse_day(decoded(raw, _Dated).segments.date, "segments.date")
 
 
-def fact_in(raw: Raw, account: str) -> Fact:
+def fact_in(raw: Raw, account: str) -> AdMetrics:
     row = decoded(raw, _Row)
-    place = Place(
+    place = AdPath(
         platform=PLATFORM,
         account_id=account,
         campaign_id=str(row.campaign.id),
@@ -66,10 +66,10 @@ def fact_in(raw: Raw, account: str) -> Fact:
         adset_name=row.ad_group.name,
         ad_id=str(row.ad_group_ad.ad.id),
     )
-    return Fact(
+    return AdMetrics(
         place=place,
         currency=parse_currency(row.customer.currency_code),
-        spend=figure(f"{row.metrics.cost_micros}e-6", "cost_micros"),
-        revenue=figure(str(row.metrics.conversions_value), "conversions_value"),
-        purchases=figure(str(row.metrics.conversions), "conversions"),
+        spend=parse_metric(f"{row.metrics.cost_micros}e-6", "cost_micros"),
+        revenue=parse_metric(str(row.metrics.conversions_value), "conversions_value"),
+        purchases=parse_metric(str(row.metrics.conversions), "conversions"),
     )

@@ -10,7 +10,7 @@ from app.connectors.base.http import Http
 from app.connectors.google_ads.client import token_in
 from app.errors import Invalid
 from app.ledger.accounts import Connector, Secrets
-from app.ledger.ad_metrics import account_of
+from app.ledger.ad_metrics import normalize_account_id
 
 _GRANT = ("client_id", "client_secret", "refresh_token")
 _CUSTOMERS = ("customer_id", "login_customer_id")
@@ -44,7 +44,7 @@ def sign_in(connector: Connector, http: Http) -> dict[str, str]:
     token = http.post(_TOKEN_PATH if connector.base_url else _TOKEN_ORIGIN + _TOKEN_PATH, token_in, data=form)
     headers = {
         "Authorization": f"Bearer {token}",
-        "login-customer-id": account_of(credentials.get("login_customer_id", "")),
+        "login-customer-id": normalize_account_id(credentials.get("login_customer_id", "")),
         "developer-token": credentials.get("developer_token", ""),
     }
     return {name: value for name, value in headers.items() if value}

@@ -13,14 +13,14 @@ from app.connectors.hyros.normalize import credit
 from app.connectors.hyros.options import HyrosOptions
 from app.connectors.hyros.schemas import AdAccount, Credit, Page
 from app.errors import Invalid
-from app.ledger.ad_metrics import Fact, Level, Place, Snapshot
+from app.ledger.ad_metrics import AdLevel, AdMetrics, AdPath, Snapshot
 
 _DAY = timedelta(days=1)
 _SECOND = timedelta(seconds=1)
 _CLOCK_SLACK = timedelta(minutes=1)
 """HYROS refuses a bound that is in the future by its own clock."""
 
-Facts = tuple[Fact, ...]
+Facts = tuple[AdMetrics, ...]
 Parents = Callable[[str], Mapping[str, str]]
 
 
@@ -62,7 +62,7 @@ class _Reports:
         self._levels = credit.LEVELS.get(account.type, {})
         self._zone = hyros.zone(source.zone)
         self._now = (source.received_at - _CLOCK_SLACK).astimezone(self._zone).replace(microsecond=0)
-        self._sources: dict[str, Place] = {}
+        self._sources: dict[str, AdPath] = {}
 
     def of(self, asked: Days) -> Iterator[Outcome]:
         days = [day for i in range(len(asked)) if (day := asked.first + i * _DAY) <= self._now.date()]
@@ -71,7 +71,7 @@ class _Reports:
         totals, rejected = self._totals(Days(days[0], days[-1]))
         yield from rejected
         for day, facts in totals.items():
-            yield from self._snapshots(Level.ACCOUNT, day, facts)
+            yield from self._snapshots(AdLevel.ACCOUNT, day, facts)
         busy = {day for day, facts in totals.items() if any(map(credit.is_active, facts))}
         zeros = {day: facts for day, facts in totals.items() if day not in busy}
         # One level is no check on another, so idle days are still asked for, but those in a row at once.
@@ -110,7 +110,7 @@ class _Reports:
             "Set the connector's timezone to the HYROS account's, and pull again.",
         )
 
-    def _by_day(self, level: Level, days: list[date], zeros: Mapping[date, Facts]) -> Iterator[Outcome]:
+    def _by_day(self, level: AdLevel, days: list[date], zeros: Mapping[date, Facts]) -> Iterator[Outcome]:
         """Rows carry no date, so several days can share a report only if it holds nothing."""
         idle = None
         if len(days) > 1:
@@ -126,19 +126,19 @@ class _Reports:
                 # No rows alone prove nothing, but beside the account's own zero they take back earlier credit.
                 yield from self._snapshots(level, day, facts or zeros.get(day, ()))
 
-    def _facts(self, level: Level, days: Days) -> Facts:
+    def _facts(self, level: AdLevel, days: Days) -> Facts:
         query = {**self._query(days, "name", "parent_name"), "level": self._levels[level], "isAdAccountId": "true"}
         found = [credit.decoded(raw, Credit) for raw in self._hyros.listing("/attribution", query)]
         # A row may come on two pages.
         by_place = {self._placed(row, level): row for row in found}
         return credit.worth_keeping(self._fact(row, place) for place, row in by_place.items())
 
-    def _placed(self, row: Credit, level: Level) -> Place:
-        if level is Level.AD:
+    def _placed(self, row: Credit, level: AdLevel) -> AdPath:
+        if level is AdLevel.AD:
             above = next(iter(self._levels))
             return credit.ad_place(row, self._place, above, self._parents(self._account.type), self._sources)
         place = credit.source_place(row, self._place, level)
-        self._sources[place.at(level)[0]] = place
+        self._sources[place.get_id_and_name(level)[0]] = place
         return place
 
     def _query(self, days: Days, *fields: str) -> Query:
@@ -153,10 +153,10 @@ class _Reports:
             "fields": ",".join([credit.PURCHASES, self._options.revenue, "cost", *fields]),
         }
 
-    def _fact(self, row: Credit, place: Place) -> Fact:
+    def _fact(self, row: Credit, place: AdPath) -> AdMetrics:
         return credit.fact_of(row, place, self._hyros.currency or "USD", self._options.revenue)
 
-    def _snapshots(self, level: Level, day: date, facts: Facts) -> Iterator[Snapshot]:
+    def _snapshots(self, level: AdLevel, day: date, facts: Facts) -> Iterator[Snapshot]:
         if facts:
             model = self._options.model
             mode = self._options.mode

@@ -9,7 +9,7 @@ from app.connectors.base.contract import FileKind, Outcome, Source
 from app.connectors.meta_ads.normalize import PLATFORM
 from app.errors import Invalid
 from app.files import Column, Holds, Line, Sheet
-from app.ledger.ad_metrics import day_of
+from app.ledger.ad_metrics import parse_day
 
 _COLUMNS = (
     Column("day", ("Day",), Holds.TIME),
@@ -44,9 +44,9 @@ def _read(source: Source, sheet: Sheet) -> Iterator[Outcome]:
 
 def _day_in(line: Line, *, has_days: bool) -> date:
     if has_days:
-        return day_of(line["day"], "day")
+        return parse_day(line["day"], "day")
     if line["first_day"] and line["first_day"][:10] == line["last_day"][:10]:
-        return day_of(line["first_day"], "first_day")
+        return parse_day(line["first_day"], "first_day")
     raise Invalid(
         "It holds a period's totals, not one day's. In Ads Manager choose Breakdown, Time, Day, and export again. "
         "If a column does hold the day, name it with --map day=COLUMN."

@@ -13,16 +13,16 @@ from app.connectors.base.contract import Days, Figures, Outcome, Source
 from app.connectors.base.http import Busy, Http
 from app.connectors.meta_ads import normalize
 from app.connectors.meta_ads.client import Graph, Query, TooMuch
-from app.ledger.ad_metrics import Level, account_of
+from app.ledger.ad_metrics import AdLevel, normalize_account_id
 
 # Deleted ads are listed only when their status is asked for.
 _STATUSES = (
     *("ACTIVE", "PAUSED", "CAMPAIGN_PAUSED", "ADSET_PAUSED", "ARCHIVED", "DELETED", "DISAPPROVED", "PREAPPROVED"),
     *("PENDING_REVIEW", "PENDING_BILLING_INFO", "IN_PROCESS", "WITH_ISSUES"),
 )
-_LEVELS: dict[Level, Query] = {
-    Level.ACCOUNT: {"fields": ",".join(normalize.FIGURES)},
-    Level.AD: {
+_LEVELS: dict[AdLevel, Query] = {
+    AdLevel.ACCOUNT: {"fields": ",".join(normalize.FIGURES)},
+    AdLevel.AD: {
         "fields": ",".join((*normalize.NAMES, *normalize.FIGURES)),
         "filtering": json.dumps([{"field": "ad.effective_status", "operator": "IN", "value": _STATUSES}]),
     },
@@ -36,7 +36,7 @@ class _Account(Struct):
 
 def read(source: Source, http: Http, asked: Days) -> Iterator[Outcome]:
     graph = Graph(source.connector, http)
-    account_id = account_of(source.connector.secrets.credentials["account_id"])
+    account_id = normalize_account_id(source.connector.secrets.credentials["account_id"])
     account = graph.ask(f"act_{account_id}", {"fields": "timezone_name,currency"}, _Account)
     last = min(asked.last, _today(source, account))
     if asked.first > last:
@@ -57,7 +57,7 @@ def _today(source: Source, account: _Account) -> date:
         return source.received_at.astimezone(source.zone).date()
 
 
-def _listings(graph: Graph, path: str, level: Level, days: Days) -> Iterator[tuple[Days, list[Raw]]]:
+def _listings(graph: Graph, path: str, level: AdLevel, days: Days) -> Iterator[tuple[Days, list[Raw]]]:
     """Too much data is asked for in halves, and a single day of it in the background."""
     span = json.dumps({"since": str(days.first), "until": str(days.last)})
     query = {**_LEVELS[level], "level": level.value, "time_increment": 1, "time_range": span}

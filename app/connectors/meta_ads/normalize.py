@@ -7,7 +7,7 @@ from msgspec import Raw, Struct
 
 from app.connectors.base.ad_pulls import decoded
 from app.errors import Invalid
-from app.ledger.ad_metrics import Fact, Place, day_of, figure
+from app.ledger.ad_metrics import AdMetrics, AdPath, parse_day, parse_metric
 from app.ledger.money import ZERO, parse_currency
 
 PLATFORM = "meta"
@@ -45,17 +45,17 @@ def day_in(raw: Raw) -> date:
     span = decoded(raw, _Span)
     if span.date_start != span.date_stop:
         raise Invalid("A row spans several days.")
-    return day_of(span.date_start, "date_start")
+    return parse_day(span.date_start, "date_start")
 
 
-def fact_in(raw: Raw, account: str, currency: str) -> Fact:
+def fact_in(raw: Raw, account: str, currency: str) -> AdMetrics:
     row = decoded(raw, _Row)
     # Meta leaves out a field with nothing in it, but an ad that was shown has a spend.
     is_idle = not row.spend and row.impressions == "0"
-    return Fact(
-        place=Place(platform=PLATFORM, account_id=account, **{name: getattr(row, name) for name in NAMES}),
+    return AdMetrics(
+        place=AdPath(platform=PLATFORM, account_id=account, **{name: getattr(row, name) for name in NAMES}),
         currency=parse_currency(row.account_currency or currency),
-        spend=ZERO if is_idle else figure(row.spend, "spend"),
+        spend=ZERO if is_idle else parse_metric(row.spend, "spend"),
         revenue=_of_purchases(row.action_values, "action_values"),
         purchases=_of_purchases(row.actions, "actions"),
     )
@@ -63,4 +63,4 @@ def fact_in(raw: Raw, account: str, currency: str) -> Fact:
 
 def _of_purchases(actions: tuple[_Action, ...], field: str) -> Decimal:
     values = {action.action_type: action.value for action in actions}
-    return next((figure(values[kind], field) for kind in _PURCHASE if kind in values), ZERO)
+    return next((parse_metric(values[kind], field) for kind in _PURCHASE if kind in values), ZERO)

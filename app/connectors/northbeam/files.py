@@ -6,14 +6,14 @@ from app.connectors.northbeam.normalize import BY_DAY, COLUMNS, Export
 from app.connectors.northbeam.options import NorthbeamOptions
 from app.errors import Invalid
 from app.files import Sheet
-from app.ledger.ad_metrics import IN_ACCOUNT, Level, Snapshot
+from app.ledger.ad_metrics import LEVELS_BELOW_ACCOUNT, AdLevel, Snapshot
 
 
 def read(source: Source, sheet: Sheet) -> list[Snapshot]:
     """A day replaces the stored one whole, so one unreadable line refuses the file."""
     options = NorthbeamOptions.model_validate(source.connector.options)
-    levels = [level for level in IN_ACCOUNT if sheet.mapping.keys() & {f"{level}_id", f"{level}_name"}]
-    export = Export(levels[-1] if levels else Level.PLATFORM)
+    levels = [level for level in LEVELS_BELOW_ACCOUNT if sheet.mapping.keys() & {f"{level}_id", f"{level}_name"}]
+    export = Export(levels[-1] if levels else AdLevel.PLATFORM)
     export.add(sheet)
     if export.faults:
         raise refusal(*min(export.faults.values()))

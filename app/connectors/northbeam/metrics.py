@@ -15,7 +15,7 @@ from app.files import Sheet
 from app.files.columns import fitting, folded, pick
 from app.files.detect import open_table
 from app.files.parsed_table import Hints, read_sheet
-from app.ledger.ad_metrics import IN_ACCOUNT, Level
+from app.ledger.ad_metrics import LEVELS_BELOW_ACCOUNT, AdLevel
 
 _DAY = timedelta(days=1)
 _METRICS = {"attributed_rev": "revAttributed", "rev": "rev", "transactions": "txns", "spend": "spend"}
@@ -30,7 +30,7 @@ def read(source: Source, http: Http, days: Days) -> Iterator[Outcome]:
     # The zone of a period's bounds is not published. With a day to spare, no zone cuts one of ours short.
     today = source.received_at.astimezone(UTC).date()
     period = Days(days.first - _DAY, days.last + _DAY if days.last < today else days.last)
-    for level in (Level.PLATFORM, *IN_ACCOUNT):
+    for level in (AdLevel.PLATFORM, *LEVELS_BELOW_ACCOUNT):
         export = Export(level, models)
         try:
             for content in filter(bytes.strip, account.export(_order(level, period, options, platforms))):
@@ -47,7 +47,7 @@ def read(source: Source, http: Http, days: Days) -> Iterator[Outcome]:
 ATTRIBUTION = Figures("attribution", read, restated_days=7, window_days=window_days, days_at_once=14)
 
 
-def _order(level: Level, period: Days, options: NorthbeamOptions, platforms: Sequence[str]) -> dict[str, object]:
+def _order(level: AdLevel, period: Days, options: NorthbeamOptions, platforms: Sequence[str]) -> dict[str, object]:
     return {
         "level": level,
         "time_granularity": "DAILY",
@@ -84,7 +84,9 @@ def _sheet_of(content: bytes, source: Source, options: NorthbeamOptions) -> Iter
             yield sheet
 
 
-def _outcomes(export: Export, level: Level, days: Days, options: NorthbeamOptions, currency: str) -> Iterator[Outcome]:
+def _outcomes(
+    export: Export, level: AdLevel, days: Days, options: NorthbeamOptions, currency: str
+) -> Iterator[Outcome]:
     for day, fault in export.faults.items():
         if day is None or days.first <= day <= days.last:
             yield _rejected(level, f"Line {fault.line}{f', of {day}' if day else ''}: {fault.cause}")
@@ -97,5 +99,5 @@ def _outcomes(export: Export, level: Level, days: Days, options: NorthbeamOption
             yield snapshot
 
 
-def _rejected(level: Level, cause: str) -> Rejected:
+def _rejected(level: AdLevel, cause: str) -> Rejected:
     return Rejected(f"Northbeam's export by {level} could not be read whole. {cause}")

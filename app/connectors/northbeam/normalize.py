@@ -12,7 +12,17 @@ from app.connectors.northbeam.options import MODELS, Mode, NorthbeamOptions, Ser
 from app.errors import Invalid
 from app.files import Column, Holds, Line, Sheet
 from app.files.columns import folded
-from app.ledger.ad_metrics import IN_ACCOUNT, Fact, Level, Place, Snapshot, day_of, figure, id_of, platform_of
+from app.ledger.ad_metrics import (
+    LEVELS_BELOW_ACCOUNT,
+    AdLevel,
+    AdMetrics,
+    AdPath,
+    Snapshot,
+    normalize_ad_id,
+    normalize_platform,
+    parse_day,
+    parse_metric,
+)
 from app.ledger.money import ZERO
 
 _AD_PLATFORMS = {"meta", "google", "microsoft", "tiktok", "pinterest"}
@@ -22,14 +32,14 @@ _NEVER_PAID = {"unattributed", "excluded", "organic", "email", "klaviyo"}
 @lru_cache(1024)
 def platform_named(label: str) -> str:
     """Reports know unattributed credit by its having no platform."""
-    platform = platform_of(label)
+    platform = normalize_platform(label)
     return "" if platform == "unattributed" else platform
 
 
 def is_paid(label: str, has_spend: bool, stated: Iterable[str]) -> bool:
     """`has_spend` is of the same day alone, so that the answer does not depend on the span of an export."""
-    platform = platform_of(label)
-    if platform in map(platform_of, stated):
+    platform = normalize_platform(label)
+    if platform in map(normalize_platform, stated):
         return True
     if not platform or _NEVER_PAID.intersection(platform.split("_")):
         return False
@@ -56,7 +66,7 @@ COLUMNS = (
         remedy="Export it again with the breakdown Platform (Northbeam), which tells paid credit from the rest.",
     ),
     *(Column(name, (name,), required=True) for name in ("accounting_mode", "attribution_model", "attribution_window")),
-    *(Column(name, (name,)) for level in IN_ACCOUNT for name in (f"{level}_id", f"{level}_name")),
+    *(Column(name, (name,)) for level in LEVELS_BELOW_ACCOUNT for name in (f"{level}_id", f"{level}_name")),
     Column("attributed_rev", ("attributed_rev", "revAttributed"), Holds.NUMBER),
     Column("rev", ("rev",), Holds.NUMBER),
     Column("transactions", ("transactions", "txns"), Holds.NUMBER),
@@ -75,7 +85,7 @@ class _Credit(NamedTuple):
     day: date
     label: str
     """Of the platform."""
-    place: Place
+    place: AdPath
     revenue: Decimal | None
     purchases: Decimal | None
     has_spend: bool
@@ -85,7 +95,7 @@ class _Credit(NamedTuple):
 class Export:
     """One export of one level, which may come in several files."""
 
-    def __init__(self, level: Level, models: Mapping[str, str] = MODELS) -> None:
+    def __init__(self, level: AdLevel, models: Mapping[str, str] = MODELS) -> None:
         self.faults: dict[date | None, Fault] = {}
         """Each day's first unreadable line. One under None may be of any day."""
         self._level = level
@@ -102,7 +112,7 @@ class Export:
         for line in sheet.lines():
             day = None
             try:
-                day = day_of(line["day"], "day")
+                day = parse_day(line["day"], "day")
                 self._add_line(line, day)
             except Invalid as error:
                 self.faults.setdefault(day, Fault(line.number, str(error)))
@@ -116,9 +126,9 @@ class Export:
 
     def _add_line(self, line: Line, day: date) -> None:
         series = self._series_of(line)
-        place = _place_of(line).down_to(self._level)
+        place = _place_of(line).truncate(self._level)
         revenue, purchases, spend = (
-            figure(line[field], field) if line[field] else None
+            parse_metric(line[field], field) if line[field] else None
             for field in (REVENUE[series.mode], "transactions", "spend")
         )
         self._credits[series].append(_Credit(day, line["platform"], place, revenue, purchases, bool(spend)))
@@ -136,13 +146,13 @@ class Export:
         return series_of(self._models.get(folded(model), model), window, mode)
 
 
-def _facts(credits: Sequence[_Credit], options: NorthbeamOptions, currency: str) -> Iterator[tuple[date, Fact]]:
+def _facts(credits: Sequence[_Credit], options: NorthbeamOptions, currency: str) -> Iterator[tuple[date, AdMetrics]]:
     spending = {(one.day, one.label) for one in credits if one.has_spend}
     listed = {(one.day, one.label) for one in credits}
     paid = {(day, label) for day, label in listed if is_paid(label, (day, label) in spending, options.paid_platforms)}
     has_purchases = any(one.purchases is not None for one in credits)
     for one in credits:
-        fact = Fact(
+        fact = AdMetrics(
             place=one.place,
             currency=currency,
             is_paid=(one.day, one.label) in paid,
@@ -152,10 +162,10 @@ def _facts(credits: Sequence[_Credit], options: NorthbeamOptions, currency: str)
         yield one.day, fact
 
 
-def _place_of(line: Line) -> Place:
-    ids = {f"{level}_id": id_of(_given(line[f"{level}_id"])) for level in IN_ACCOUNT}
-    names = {f"{level}_name": _given(line[f"{level}_name"]) for level in IN_ACCOUNT}
-    return Place(platform=platform_named(line["platform"]), **ids, **names)
+def _place_of(line: Line) -> AdPath:
+    ids = {f"{level}_id": normalize_ad_id(_given(line[f"{level}_id"])) for level in LEVELS_BELOW_ACCOUNT}
+    names = {f"{level}_name": _given(line[f"{level}_name"]) for level in LEVELS_BELOW_ACCOUNT}
+    return AdPath(platform=platform_named(line["platform"]), **ids, **names)
 
 
 def _given(text: str) -> str:

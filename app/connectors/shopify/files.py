@@ -21,9 +21,9 @@ from app.errors import Invalid
 from app.files import Column, Holds, Sheet
 from app.ledger.exported_refunds import REFUNDED_SO_FAR
 from app.ledger.identity import identify_by_phone
-from app.ledger.models import WHOLE_ORDER, Detail, Row, Status, Trust
-from app.ledger.money import ZERO, parse_number, rounded
-from app.ledger.record_versions import State
+from app.ledger.models import WHOLE_ORDER, Completeness, LedgerRow, Status, TimestampTrust
+from app.ledger.money import ZERO, parse_number, round_amount
+from app.ledger.record_versions import RecordVersion
 from app.ledger.times import parse_time
 
 COLUMNS = (
@@ -113,7 +113,7 @@ def read(source: Source, sheet: Sheet) -> Iterator[Outcome]:
             yield from (Accepted(state, order.number) for state in states)
 
 
-def _states(source: Source, found: Gathered, usual_currency: str) -> list[State]:
+def _states(source: Source, found: Gathered, usual_currency: str) -> list[RecordVersion]:
     lines = _in_order(found)
     created_at, trust = _time(source, lines[0], "created_at")
     order = replace(
@@ -199,17 +199,17 @@ def _line(position: int, cells: Cells) -> Line:
     )
 
 
-def _as_exported(row: Row, order: Order, trust: Trust | None) -> Row:
+def _as_exported(row: LedgerRow, order: Order, trust: TimestampTrust | None) -> LedgerRow:
     is_never_owed = order.financial_status == "paid" and row.status is Status.PENDING
     return replace(
         row,
         txn_id=f"export:{row.txn_id}",
         transaction_type=rows.text(order.financial_status),
         status=Status.VOIDED if is_never_owed else row.status,
-        detail=Detail.THIN,
+        detail=Completeness.THIN,
         # A bare date may be of another day than the one on which a pull would look for the order.
-        listed_at=row.listed_at if trust is Trust.EXACT else None,
-        transaction_timestamp_trust=row.transaction_timestamp_trust if trust is Trust.EXACT else trust,
+        listed_at=row.listed_at if trust is TimestampTrust.EXACT else None,
+        transaction_timestamp_trust=row.transaction_timestamp_trust if trust is TimestampTrust.EXACT else trust,
         source_payload=rows.payload(
             financial_status=rows.text(order.financial_status),
             source_name=rows.text(order.source_name),
@@ -220,13 +220,13 @@ def _as_exported(row: Row, order: Order, trust: Trust | None) -> Row:
     )
 
 
-def _refund(source: Source, sale: Row, amount: Decimal, trust: Trust | None) -> Row:
+def _refund(source: Source, sale: LedgerRow, amount: Decimal, trust: TimestampTrust | None) -> LedgerRow:
     """A record of its own, so that it outlives a webhook of the order from before the refund."""
     return replace(
         rows.blank(source, sale.order_id, REFUNDED_SO_FAR),
         order_name=sale.order_name,
-        detail=Detail.THIN,
-        **rows.timed(sale.transaction_at, "created_at", trust or Trust.EXACT),
+        detail=Completeness.THIN,
+        **rows.timed(sale.transaction_at, "created_at", trust or TimestampTrust.EXACT),
         transaction_type="refund",
         is_refund=True,
         parent_order_id=sale.order_id,
@@ -237,10 +237,10 @@ def _refund(source: Source, sale: Row, amount: Decimal, trust: Trust | None) -> 
 
 
 def _number(cells: Cells, field: str) -> Decimal:
-    return rounded(parse_number(cells[field], field), field) if field in cells else ZERO
+    return round_amount(parse_number(cells[field], field), field) if field in cells else ZERO
 
 
-def _time(source: Source, cells: Cells, field: str) -> tuple[datetime | None, Trust | None]:
+def _time(source: Source, cells: Cells, field: str) -> tuple[datetime | None, TimestampTrust | None]:
     return parse_time(cells[field], field, source.zone, source.client.zone) if field in cells else (None, None)
 
 

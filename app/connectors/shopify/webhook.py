@@ -19,8 +19,8 @@ from app.connectors.shopify.options import origin
 from app.connectors.shopify.schemas import Deletion, Dispute, Order, Refund
 from app.errors import Invalid
 from app.ledger.accounts import Secrets
-from app.ledger.models import WHOLE_ORDER, Row, Status
-from app.ledger.times import in_utc, parse_time
+from app.ledger.models import WHOLE_ORDER, LedgerRow, Status
+from app.ledger.times import parse_time, to_utc
 
 T = TypeVar("T")
 
@@ -50,7 +50,7 @@ def read(source: Source, headers: Headers, body: bytes) -> Iterator[Outcome]:
     triggered_at = parse_time(stamp, "X-Shopify-Triggered-At", source.zone, source.zone)[0] if stamp else None
     status = Status.TEST if headers["test"].lower() == "true" else Status.PAID
 
-    def record(order_id: int, record_id: str) -> Row:
+    def record(order_id: int, record_id: str) -> LedgerRow:
         return replace(rows.blank(source, str(order_id), record_id), triggered_at=triggered_at, status=status)
 
     outcomes = TOPICS[headers["topic"]](source, record, body)
@@ -68,7 +68,7 @@ def _refund(source: Source, record: Record, body: bytes) -> Iterator[Outcome]:
     own = record(refund.order_id, f"refund:{refund.id}")
     if refund.created_at:
         # This is the refund as it was made. An order that lists it knows more, even within that second.
-        made = in_utc(refund.created_at, source.zone, "created_at")
+        made = to_utc(refund.created_at, source.zone, "created_at")
         own = replace(own, source_updated_at=made - timedelta(microseconds=1))
     return outcome(own, partial(refund_state, source, own, refund, None))
 

@@ -14,9 +14,9 @@ from app.connectors.sticky.client.replies import Order, is_number
 from app.connectors.sticky.options import NO_GATEWAY
 from app.errors import Invalid
 from app.ledger.identity import identify
-from app.ledger.models import UTM_FIELDS, WHOLE_ORDER, Row, Status
+from app.ledger.models import UTM_FIELDS, WHOLE_ORDER, LedgerRow, Status
 from app.ledger.money import ZERO, parse_amount
-from app.ledger.record_versions import State
+from app.ledger.record_versions import RecordVersion
 from app.ledger.times import parse_time
 
 _BLANKS = frozenset({"n/a", "not available", "0000-00-00", "0000-00-00 00:00:00"})
@@ -79,7 +79,7 @@ def gateway_of(order: Order) -> str:
     return gateway or NO_GATEWAY
 
 
-def order_state(source: Source, order_id: str, order: Order, currency: str) -> State:
+def order_state(source: Source, order_id: str, order: Order, currency: str) -> RecordVersion:
     total = number(order, "order_total")
     if total < 0:
         raise Invalid("order_total is negative, which no Sticky.io order can be. Ask its support why.")
@@ -122,7 +122,7 @@ def _times(source: Source, order: Order) -> dict[str, Any]:
     return rows.timed(at, "time_stamp", trust) | {"listed_at": listed_at}
 
 
-def _with_reversals(source: Source, order: Order, sale: Row) -> State:
+def _with_reversals(source: Source, order: Order, sale: LedgerRow) -> RecordVersion:
     # Sticky.io gives no amount for a chargeback.
     chargeback = sale.net_value if flag(order, "is_chargeback") else ZERO
     refund = ZERO if sale.status in (Status.DECLINED, Status.VOIDED) else _given_back(order, sale.net_value)

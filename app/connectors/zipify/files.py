@@ -10,7 +10,7 @@ from app.connectors.base.contract import DayReport, FileKind, Source
 from app.connectors.base.daily_reports import check_daily, every_line
 from app.errors import Invalid
 from app.files import Column, Holds, Line, Sheet
-from app.ledger.ad_metrics import day_of, figure
+from app.ledger.ad_metrics import parse_day, parse_metric
 
 REPORT = "offers"
 
@@ -59,7 +59,7 @@ STATISTICS = FileKind("a Zipify statistics file", COLUMNS, read)
 
 def _counts_in(line: Line) -> tuple[date, OfferCounts]:
     try:
-        day = day_of(line["day"], "day")
+        day = parse_day(line["day"], "day")
     except Invalid:
         raise Invalid(f"day is not one date. {_BY_DAY}") from None
     names = line["funnel"], line["offer"], line["device"]
@@ -70,7 +70,7 @@ def _count(line: Line, field: str) -> int:
     text = line[field]
     if not text:
         raise Invalid(f"{field} is blank. If there were none, write 0.")
-    number = figure(text, field)
+    number = parse_metric(text, field)
     if number < 0 or number % 1:
         raise Invalid(f"{field} is not a whole number of 0 or more. Map it to a column of counts.")
     return int(number)

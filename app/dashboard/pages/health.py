@@ -17,13 +17,13 @@ from app.dashboard.routes import go_to, pages
 from app.dashboard.sessions import ADMIN_ONLY, OWN_FORM, Form, ShownClient, TheVisitor, Visitor
 from app.dashboard.widgets import tables
 from app.dashboard.widgets.tables import Cell, Table
-from app.ledger.accounts import Address, Client, Connector
+from app.ledger.accounts import Client, Connector, ConnectorAddress
 from app.pipeline.pulls.plans import confirmation, plan
 from app.reports.health.report import ConnectorHealth, health_of
 from app.routers.jobs import reply_of, start
 from app.store.store import Store
-from app.store.tables.jobs import Retry, Task
-from app.store.tables.pull_states import Hold
+from app.store.tables.jobs import RetryTask, Task
+from app.store.tables.pull_states import HeldRemoval
 
 router = pages()
 
@@ -37,7 +37,7 @@ _ACTION: dict[str, Any] = {"dependencies": [ADMIN_ONLY, OWN_FORM]}
 class Trouble(NamedTuple):
     health: ConnectorHealth
     failures: Table
-    hold: Hold | None
+    hold: HeldRemoval | None
     held_rows: Table
     can_pull: bool
 
@@ -47,7 +47,7 @@ def sync_health(request: Request, visitor: TheVisitor, owner: ShownClient) -> Re
     query = asked(request, PageFilters)
     store = visitor.service.store
     if query.csv in ("failures", "held"):
-        connector = store.accounts.connector(Address(owner.name, query.connector or ""))
+        connector = store.accounts.get_connector(ConnectorAddress(owner.name, query.connector or ""))
         read_page = partial(_failures if query.csv == "failures" else _list_held_rows, store, owner, connector)
         return tables.download(_read_every_page(read_page), query.csv, f"{owner.name}-{query.csv}")
     health = health_of(store, [owner])[owner.name]
@@ -58,13 +58,13 @@ def sync_health(request: Request, visitor: TheVisitor, owner: ShownClient) -> Re
         Trouble(
             one,
             _failures(store, owner, found, 0, _SHOWN),
-            store.pulls.of(found.address).hold,
+            store.pulls.get(found.address).hold,
             _list_held_rows(store, owner, found, 0, _SHOWN),
             can_pull(found),
         )
         for one in health.connectors
         if one.cause
-        for found in [store.accounts.connector(Address(owner.name, one.connector))]
+        for found in [store.accounts.get_connector(ConnectorAddress(owner.name, one.connector))]
     ]
     links = Links(owner.name, query.chosen.query if query.chosen else {})
     return render(request, "health", health=health, table=table, troubles=troubles, links=links)
@@ -72,7 +72,7 @@ def sync_health(request: Request, visitor: TheVisitor, owner: ShownClient) -> Re
 
 @router.post("/connectors/{connector}/retry", **_ACTION)
 def retry(visitor: TheVisitor, owner: ShownClient, connector: str) -> Response:
-    return _follow(visitor, _connector(visitor, owner, connector), Retry())
+    return _follow(visitor, _connector(visitor, owner, connector), RetryTask())
 
 
 @router.post("/connectors/{connector}/dismiss", **_ACTION)
@@ -99,7 +99,7 @@ def job(request: Request, visitor: TheVisitor, owner: ShownClient, id: str) -> R
 
 
 def _connector(visitor: Visitor, owner: Client, name: str) -> Connector:
-    return visitor.service.store.accounts.connector(Address(owner.name, name))
+    return visitor.service.store.accounts.get_connector(ConnectorAddress(owner.name, name))
 
 
 def _follow(visitor: Visitor, connector: Connector, task: Task) -> Response:
@@ -136,15 +136,15 @@ def _failures(store: Store, client: Client, connector: Connector, offset: int, l
             tables.text(one.order_id),
             tables.text(one.cause),
         ]
-        for one in store.failures(connector.address).page(offset, limit)
+        for one in store.failures(connector.address).list_page(offset, limit)
     ]
     return Table("failures", ("Received", "From", "Order", "Why it could not be read"), rows)
 
 
 def _list_held_rows(store: Store, client: Client, connector: Connector, offset: int, limit: int) -> Table:
     """List a page of the rows that confirming the connector's held removal would remove."""
-    hold = store.pulls.of(connector.address).hold
-    held = store.absences(connector.address).list_held_rows(hold.id, offset, limit) if hold else []
+    hold = store.pulls.get(connector.address).hold
+    held = store.missing_records(connector.address).list_held_rows(hold.id, offset, limit) if hold else []
     rows = [
         [
             tables.moment(row.transaction_at, client.zone),

@@ -13,7 +13,7 @@ from app.dashboard.routes import pages
 from app.dashboard.sessions import ShownClient, TheVisitor
 from app.dashboard.widgets import tables
 from app.dashboard.widgets.tables import Cell, Table
-from app.ledger.models import Class
+from app.ledger.models import TransactionClass
 from app.reports.common.breakdowns import tallies
 from app.reports.common.scope import DatesAndCurrency, Scope
 from app.reports.coverage.reasons import meaning_of
@@ -51,7 +51,7 @@ def rows(request: Request, visitor: TheVisitor, owner: ShownClient) -> Response:
         tallies=tallies(view.store.db, view.scope, wanted),
         chips=_chips(view, query),
         meaning=query.reason and meaning_of(query.reason),
-        classes=Class,
+        classes=TransactionClass,
     )
 
 

@@ -22,7 +22,7 @@ from app.dashboard.widgets.choices import Choice, list_column_choices, list_word
 from app.dashboard.widgets.tables import Table
 from app.errors import Problem, UnknownWords
 from app.ledger.accounts import Connector, Role
-from app.ledger.identity import without_emails
+from app.ledger.identity import redact_emails
 from app.pipeline.imports.destinations import Target
 from app.pipeline.imports.detect_layout import GENERIC, describe_kind, open_upload
 from app.pipeline.imports.effects import NOT_COUNTED
@@ -60,7 +60,7 @@ def show_new_client_form(request: Request) -> Response:
 def show_upload_form(request: Request, visitor: TheVisitor, owner: ShownClient) -> Response:
     store = visitor.service.store
     imports = list(map(describe_import, store.imports.list_page(owner.name, 0, _IMPORTS_SHOWN)))
-    return _render_form(request, store.accounts.connectors(owner.name), imports)
+    return _render_form(request, store.accounts.list_connectors(owner.name), imports)
 
 
 @router.post("/upload/preview", **_SENDING)
@@ -132,7 +132,7 @@ def _render_preview(request: Request, store: Store, file: IO[bytes], limit: int)
 
 
 def _build_target(store: Store, query: UploadQuery) -> Target:
-    vendors = {connector.name: connector.vendor for connector in store.accounts.connectors(query.client)}
+    vendors = {connector.name: connector.vendor for connector in store.accounts.list_connectors(query.client)}
     vendor = query.into and vendors.get(query.into, query.into)
     return Target(query.client, query.into, vendor, query.role, query.client_currency, query.client_timezone)
 
@@ -166,9 +166,9 @@ def _build_tables(seen: Preview) -> dict[str, Table]:
     ]
     rows = [
         [
-            tables.text(without_emails(row.order_id), note=f"Line {record.line}"),
+            tables.text(redact_emails(row.order_id), note=f"Line {record.line}"),
             tables.moment(row.transaction_at, seen.destination.client.zone),
-            tables.text(without_emails(row.product_name or row.product_id or "")),
+            tables.text(redact_emails(row.product_name or row.product_id or "")),
             tables.text("Known" if row.customer_identity_sha else "None"),
             tables.text(formatting.label(row.status)),
             tables.money(row.net_value, row.currency),

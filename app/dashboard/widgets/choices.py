@@ -10,7 +10,7 @@ from app.dashboard import formatting
 from app.errors import Problem, UnknownWord
 from app.files.profile import ORDER_AMOUNTS, describe_terms
 from app.files.raw_table import Table
-from app.ledger.identity import without_emails
+from app.ledger.identity import redact_emails
 from app.pipeline.imports.detect_layout import GENERIC, Layout, find_layout
 from app.pipeline.imports.options import Upload
 from app.reports.common.formatting import counted
@@ -58,7 +58,7 @@ def list_column_choices(
     columns = [
         (header.strip(), _describe_column(table, position))
         for position, header in enumerate(table.headers[:_MAX_COLUMNS])
-        if header.strip() and without_emails(header) == header
+        if header.strip() and redact_emails(header) == header
     ]
     choices = []
     for field in fields:
@@ -113,6 +113,6 @@ def _guess_mapping(table: Table, layout: Layout) -> dict[str, str]:
 
 def _describe_column(table: Table, position: int) -> str:
     values = list(dict.fromkeys(table.get_sample(position)))[:_SAMPLES]
-    samples = ", ".join(without_emails(value)[:_SAMPLE_CHARS] for value in values)
+    samples = ", ".join(redact_emails(value)[:_SAMPLE_CHARS] for value in values)
     header = table.headers[position].strip()[:60]
     return f"{header} ({samples})" if samples else header

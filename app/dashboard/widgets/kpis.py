@@ -7,7 +7,7 @@ from app.dashboard import formatting
 from app.dashboard.links import Links
 from app.dashboard.widgets import tables
 from app.dashboard.widgets.tables import Cell
-from app.ledger.models import Class, Method
+from app.ledger.models import ClassificationMethod, TransactionClass
 from app.reports.common.measures import Measures
 
 
@@ -17,21 +17,26 @@ class Kind(NamedTuple):
     title: str
     number: str
     amount: str
-    classes: tuple[Class, ...]
+    classes: tuple[TransactionClass, ...]
 
 
-INITIAL = Kind("Initial sales", "initial_sales", "initial_revenue", (Class.INITIAL_SALE, Class.INITIAL_COMPONENT))
-UPSELLS = Kind("Upsells", "upsells", "upsell_revenue", (Class.UPSELL,))
-UNCLASSIFIED = Kind("Unclassified", "unknown", "unknown_revenue", (Class.UNKNOWN,))
+INITIAL = Kind(
+    "Initial sales",
+    "initial_sales",
+    "initial_revenue",
+    (TransactionClass.INITIAL_SALE, TransactionClass.INITIAL_COMPONENT),
+)
+UPSELLS = Kind("Upsells", "upsells", "upsell_revenue", (TransactionClass.UPSELL,))
+UNCLASSIFIED = Kind("Unclassified", "unknown", "unknown_revenue", (TransactionClass.UNKNOWN,))
 KINDS = (
     INITIAL,
     UPSELLS,
-    Kind("Rebills", "rebills", "rebill_revenue", (Class.REBILL,)),
+    Kind("Rebills", "rebills", "rebill_revenue", (TransactionClass.REBILL,)),
     UNCLASSIFIED,
-    Kind("Refunds", "refunds", "refund_amount", (Class.REFUND,)),
-    Kind("Chargebacks", "chargebacks", "chargeback_amount", (Class.CHARGEBACK,)),
+    Kind("Refunds", "refunds", "refund_amount", (TransactionClass.REFUND,)),
+    Kind("Chargebacks", "chargebacks", "chargeback_amount", (TransactionClass.CHARGEBACK,)),
 )
-_SALES = [one for one in Class if one not in (Class.REFUND, Class.CHARGEBACK)]
+_SALES = [one for one in TransactionClass if one not in (TransactionClass.REFUND, TransactionClass.CHARGEBACK)]
 
 
 def revenue(totals: Measures, links: Links, kind: Kind | None = None) -> Cell:
@@ -48,7 +53,9 @@ def orders(totals: Measures, links: Links) -> Cell:
 def take_rate(totals: Measures, links: Links) -> Cell:
     if totals.take_rate is None:
         return tables.missing("No checkout opened an upsell window in this period.")
-    openers = links.rows(transaction_class=Class.INITIAL_SALE, classification_method=Method.FIXED_24H)
+    openers = links.rows(
+        transaction_class=TransactionClass.INITIAL_SALE, classification_method=ClassificationMethod.FIXED_24H
+    )
     return tables.rate(totals.take_rate, openers)
 
 

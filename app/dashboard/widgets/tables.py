@@ -13,7 +13,7 @@ from fastapi.responses import StreamingResponse
 
 from app.dashboard import formatting
 from app.errors import NotFound
-from app.ledger.money import written
+from app.ledger.money import quantize_for_display
 from app.reports.transactions.export import csv_of
 
 
@@ -43,7 +43,9 @@ def text(value: str | None, href: str | None = None, **looks: Any) -> Cell:
 
 
 def money(amount: Decimal, currency: str, href: str | None = None, *, signed: bool = False) -> Cell:
-    return Cell(written(amount, currency), formatting.money(amount, currency, signed=signed), href, True, currency)
+    return Cell(
+        quantize_for_display(amount, currency), formatting.money(amount, currency, signed=signed), href, True, currency
+    )
 
 
 def number(value: float, href: str | None = None) -> Cell:

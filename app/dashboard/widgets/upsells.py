@@ -6,7 +6,7 @@ from math import inf
 from app.dashboard.page_context import View
 from app.dashboard.widgets import tables
 from app.dashboard.widgets.tables import Cell, Table
-from app.ledger.models import Class
+from app.ledger.models import TransactionClass
 from app.reports.common.breakdowns import Part, added, upsell_parts
 from app.reports.offers import Offers, offers
 
@@ -26,7 +26,7 @@ def _steps(view: View, parts: list[Part]) -> Table:
             tables.money(measures["upsell_revenue"], view.scope.currency, link),
         ]
         for step, measures in sorted(steps.items(), key=lambda item: item[0] or inf)
-        for link in [view.links.rows(transaction_class=Class.UPSELL, upsell_sequence=step or 0)]
+        for link in [view.links.rows(transaction_class=TransactionClass.UPSELL, upsell_sequence=step or 0)]
     ]
     return Table("steps", ("Step", "Count", "Amount"), rows)
 
@@ -40,10 +40,10 @@ def _products(view: View, parts: list[Part]) -> Table:
         currency = view.scope.currency
         return [
             tables.text((name or key) if key else "No product named"),
-            tables.number(sold, links.rows(transaction_class=Class.UPSELL)),
-            tables.money(gross, currency, links.rows(transaction_class=Class.UPSELL)),
-            tables.money(back, currency, links.rows(sale_class=Class.UPSELL)),
-            tables.money(net, currency, links.rows(transaction_class=Class.UPSELL, with_reversals=True)),
+            tables.number(sold, links.rows(transaction_class=TransactionClass.UPSELL)),
+            tables.money(gross, currency, links.rows(transaction_class=TransactionClass.UPSELL)),
+            tables.money(back, currency, links.rows(sale_class=TransactionClass.UPSELL)),
+            tables.money(net, currency, links.rows(transaction_class=TransactionClass.UPSELL, with_reversals=True)),
         ]
 
     products = added((part.product, part.measures) for part in parts)

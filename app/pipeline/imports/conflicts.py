@@ -10,18 +10,18 @@ from msgspec.structs import replace
 from app.connectors.base import rows
 from app.connectors.base.contract import Accepted, Outcome, Rejected, Source
 from app.errors import Conflict
-from app.ledger.accounts import Address
-from app.ledger.ad_metrics import Fact, Snapshot
+from app.ledger.accounts import ConnectorAddress
+from app.ledger.ad_metrics import AdMetrics, Snapshot
 from app.ledger.ad_uploads import merge_with_stored
 from app.ledger.exported_refunds import is_stated_reversal
 from app.ledger.identity import HASHED_EMAIL
-from app.ledger.models import Row, rows_of
-from app.ledger.money import written
+from app.ledger.models import LedgerRow, get_rows
+from app.ledger.money import quantize_for_display
 from app.ledger.overlap import Span, compare_with_stored
-from app.ledger.record_versions import removed_by
-from app.store.clickhouse.client import in_batches
+from app.ledger.record_versions import mark_removed
+from app.store.clickhouse.client import split_for_binding
 from app.store.store import Store
-from app.store.tables.jobs import Absent, Import
+from app.store.tables.jobs import AbsentAction, ImportTask
 
 _LISTED = 10
 
@@ -39,7 +39,7 @@ class Reconciled(NamedTuple):
 class Reconciler:
     """Sets the chunks of one file against what their connector holds."""
 
-    def __init__(self, store: Store, address: Address, task: Import, span: Span) -> None:
+    def __init__(self, store: Store, address: ConnectorAddress, task: ImportTask, span: Span) -> None:
         self._sales = store.sales(address)
         self._snapshots = store.snapshots(address)
         self._absent = task.absent
@@ -68,10 +68,12 @@ class Reconciler:
     def reconcile_rest(self, source: Source) -> Iterator[Reconciled]:
         """After the last chunk, find the lines that this file once gave for orders which it no longer names."""
         cause = rows.blank(source, "", "")
-        for orders in in_batches(self._unseen):
-            stored = (row for row in rows_of(self._sales.of_orders(orders)) if not row.removed)
+        for orders in split_for_binding(self._unseen):
+            stored = (row for row in get_rows(self._sales.read_orders(orders)) if not row.removed)
             absent = [row for row in stored if row.delivery_id in self._same_file and not is_stated_reversal(row)]
-            removals: list[Outcome] = [_build_removal(row, cause) for row in absent if self._absent is not Absent.KEEP]
+            removals: list[Outcome] = [
+                _build_removal(row, cause) for row in absent if self._absent is not AbsentAction.KEEP
+            ]
             yield Reconciled(removals, list(map(_describe_row, absent)), 0, is_adjusted=True)
 
     def _reconcile_sales(self, outcomes: list[Outcome], accepted: list[Accepted]) -> Reconciled:
@@ -81,21 +83,21 @@ class Reconciler:
                 "Nothing was written. This file's order ids are emails, which are now stored as hashes. The connector "
                 "holds such orders from before, and they would count twice. Clear it, and import its files again."
             )
-        stored = rows_of(self._sales.of_orders(orders))
+        stored = get_rows(self._sales.read_orders(orders))
         overlap = compare_with_stored([outcome.state for outcome in accepted], stored, self._span, self._same_file)
-        older: Collection[int] = () if self._absent is Absent.REMOVE else overlap.older
+        older: Collection[int] = () if self._absent is AbsentAction.REMOVE else overlap.older
         # A line that cannot be read is not absent. Without its id, it may be any line of its order.
         unread = {(outcome.order_id, outcome.record_id) for outcome in outcomes if type(outcome) is Rejected}
         absent = [
             row for row in overlap.absent if unread.isdisjoint([(row.order_id, row.record_id), (row.order_id, "")])
         ]
         is_aligned = any(state is not outcome.state for state, outcome in zip(overlap.states, accepted, strict=True))
-        kept = {*older, *(overlap.undisputed if self._absent is Absent.KEEP else ())}
+        kept = {*older, *(overlap.undisputed if self._absent is AbsentAction.KEEP else ())}
         if not (absent or older or overlap.undisputed or is_aligned):
             return Reconciled(outcomes, [], 0, is_adjusted=False)
 
         # An order's stale lines go in the same write as the lines that replace them.
-        stale = () if self._absent is Absent.KEEP else absent
+        stale = () if self._absent is AbsentAction.KEEP else absent
         adjusted: list[Outcome] = [_build_removal(row, accepted[0].row) for row in stale]
         for position, (state, outcome) in enumerate(zip(overlap.states, accepted, strict=True)):
             if position not in kept:
@@ -113,7 +115,9 @@ class Reconciler:
         for outcome in outcomes:
             # A model's credit is shared out over the whole day, so such a snapshot is never part of one.
             if type(outcome) is Snapshot and outcome.facts and not outcome.model and outcome.key in stored:
-                merged = merge_with_stored(outcome, stored[outcome.key], keep_doubtful=self._absent is Absent.KEEP)
+                merged = merge_with_stored(
+                    outcome, stored[outcome.key], keep_doubtful=self._absent is AbsentAction.KEEP
+                )
                 absent += [_describe_fact(outcome, fact) for fact in merged.doubtful]
                 adjusted.append(merged.snapshot)
             else:
@@ -154,18 +158,18 @@ class Disagreements:
         ]
 
 
-def _build_removal(row: Row, cause: Row) -> Accepted:
-    return Accepted((replace(removed_by(row, cause), source_updated_at=None),))
+def _build_removal(row: LedgerRow, cause: LedgerRow) -> Accepted:
+    return Accepted((replace(mark_removed(row, cause), source_updated_at=None),))
 
 
-def _describe_row(row: Row) -> str:
+def _describe_row(row: LedgerRow) -> str:
     return (
-        f"order {row.order_id}: {row.transaction_type} of {written(row.net_value, row.currency)} {row.currency}, "
+        f"order {row.order_id}: {row.transaction_type} of {quantize_for_display(row.net_value, row.currency)} {row.currency}, "
         f"{row.transaction_at or 'undated'}, product {row.product_id or row.product_name or 'not given'}"
     )
 
 
-def _describe_fact(snapshot: Snapshot, fact: Fact) -> str:
-    its_id, name = fact.place.at(snapshot.level)
-    spend = written(fact.spend, fact.currency)
+def _describe_fact(snapshot: Snapshot, fact: AdMetrics) -> str:
+    its_id, name = fact.place.get_id_and_name(snapshot.level)
+    spend = quantize_for_display(fact.spend, fact.currency)
     return f"{snapshot.level} {name or its_id or 'without a name'}: spend of {spend} {fact.currency}, {snapshot.day}"

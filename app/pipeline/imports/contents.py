@@ -24,7 +24,7 @@ from app.ledger.accounts import Client
 from app.ledger.overlap import Span
 from app.ledger.times import parse_time
 from app.pipeline.imports.detect_layout import get_kind
-from app.store.tables.jobs import Import
+from app.store.tables.jobs import ImportTask
 
 CHUNK_LINES = 40_000
 CHUNK_ROWS = 20_000
@@ -41,7 +41,7 @@ class Chunk(Protocol):
 
 
 class Contents(NamedTuple):
-    task: Import
+    task: ImportTask
     """With what reading the file has shown."""
     total: int
     """The sum of the chunks' lengths."""
@@ -69,7 +69,7 @@ class ReadChunk:
 
 
 @contextmanager
-def read_contents(table: Table, source: Source, task: Import, limit: int) -> Iterator[Contents]:
+def read_contents(table: Table, source: Source, task: ImportTask, limit: int) -> Iterator[Contents]:
     """Read a table as the task says. Raises `Invalid` if it is damaged, or its total would be a guess."""
     kind = get_kind(source.connector.vendor, task)
     hints = Hints(task.name, task.currency, ZoneInfo(task.timezone), task.date_order, task.decimal_mark)
@@ -88,12 +88,12 @@ def read_contents(table: Table, source: Source, task: Import, limit: int) -> Ite
         yield contents
 
 
-def get_task_profile(task: Import) -> Profile:
+def get_task_profile(task: ImportTask) -> Profile:
     """Get the profile of an import of generic records. One that was stored before profiles has only a mapping."""
     return task.profile or Profile(columns={field: (Term(header),) for field, header in task.mapping.items()})
 
 
-def warn_of_currencies(task: Import, client: Client) -> list[str]:
+def warn_of_currencies(task: ImportTask, client: Client) -> list[str]:
     """Say which of a file's currencies are not in its client's usual reports."""
     others = [code for code in task.currencies if code != client.currency]
     if not others:
@@ -124,7 +124,7 @@ def _find_first_if_all_fail(chunks: Iterable[Chunk]) -> Rejected | None:
 
 
 @contextmanager
-def _read_generic(source: Source, sheet: Sheet, task: Import) -> Iterator[Contents]:
+def _read_generic(source: Source, sheet: Sheet, task: ImportTask) -> Iterator[Contents]:
     # Loaded here because Polars adds to the start of every command.
     from app.connectors.generic.files.reader import read_records
 
@@ -145,7 +145,7 @@ def _read_generic(source: Source, sheet: Sheet, task: Import) -> Iterator[Conten
 
 
 @contextmanager
-def _read_export(source: Source, kind: FileKind, sheet: Sheet, task: Import) -> Iterator[Contents]:
+def _read_export(source: Source, kind: FileKind, sheet: Sheet, task: ImportTask) -> Iterator[Contents]:
     broken = [Rejected(cause, number) for number, cause in sheet.broken]
     with TemporaryFile() as file:
         spool = Spool(file)

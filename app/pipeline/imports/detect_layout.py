@@ -16,7 +16,7 @@ from app.files.detect import open_table
 from app.files.profile import Profile, get_first_headers, parse_columns
 from app.files.raw_table import Table
 from app.pipeline.imports.options import NO_PROFILE, digest_headers
-from app.store.tables.jobs import Import, ImportOptions
+from app.store.tables.jobs import ImportOptions, ImportTask
 
 GENERIC = "generic"
 _GENERIC_TITLE = "a file of generic records"
@@ -95,14 +95,14 @@ def pick_vendor_columns(headers: Sequence[str], kind: FileKind, options: ImportO
         raise Invalid(f"This cannot be read as {kind.title}. {error}") from None
 
 
-def get_kind(vendor: str, task: Import) -> FileKind | None:
+def get_kind(vendor: str, task: ImportTask) -> FileKind | None:
     kinds = [kind for kind in VENDORS[vendor].files if kind.title == task.file_kind]
     if task.file_kind and not kinds:
         raise Invalid(f"This version no longer knows {task.file_kind}. Import the file again.")
     return kinds[0] if kinds else None
 
 
-def describe_kind(task: Import) -> str:
+def describe_kind(task: ImportTask) -> str:
     """Say what an import took its file for, as in "a Shopify orders export"."""
     if task.profile and task.profile.name:
         return f"an export of {task.profile.name}"

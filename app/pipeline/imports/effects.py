@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 from enum import StrEnum
 
-from app.ledger.ad_metrics import Fact, Snapshot
-from app.ledger.models import Class, Entry, RowKey
+from app.ledger.ad_metrics import AdMetrics, Snapshot
+from app.ledger.models import ClassifiedRow, RowKey, TransactionClass
 from app.ledger.money import ZERO
 from app.ledger.record_versions import is_change
 from app.pipeline.writer.writer import Plan
@@ -16,7 +16,7 @@ NOT_COUNTED = "not_counted"
 SPEND = "spend"
 
 
-class Change(StrEnum):
+class Effect(StrEnum):
     ADDED = "added"
     CHANGED = "changed"
     REMOVED = "removed"
@@ -36,7 +36,7 @@ class Sum:
 class Effects:
     totals: dict[tuple[str, str], Sum] = field(default_factory=dict)
     """The file's own rows, by class and currency."""
-    changes: dict[tuple[Change, str], Sum] = field(default_factory=dict)
+    changes: dict[tuple[Effect, str], Sum] = field(default_factory=dict)
     """By kind of change and currency. The amount is what net revenue, or ad spend, would move by."""
 
     def add_rows(self, plan: Plan, own: Iterable[RowKey]) -> None:
@@ -49,7 +49,9 @@ class Effects:
             old = plan.before.get((row.order_id, row.txn_id))
             self._add_change(None if not old or old[0].removed else old, None if row.removed else (row, verdict))
 
-    def add_ads(self, own: Sequence[Snapshot], merged: Sequence[Snapshot], stored: Mapping[object, list[Fact]]) -> None:
+    def add_ads(
+        self, own: Sequence[Snapshot], merged: Sequence[Snapshot], stored: Mapping[object, list[AdMetrics]]
+    ) -> None:
         for fact in (fact for snapshot in own for fact in snapshot.facts):
             self._get_total(SPEND, fact.currency).add(fact.spend)
         for snapshot in (snapshot for snapshot in merged if snapshot.facts):
@@ -57,39 +59,39 @@ class Effects:
             for fact in snapshot.facts:
                 earlier = old.pop((fact.place, fact.currency), None)
                 if earlier is None:
-                    self._get_change(Change.ADDED, fact.currency).add(fact.spend)
+                    self._get_change(Effect.ADDED, fact.currency).add(fact.spend)
                 elif earlier != fact:
-                    self._get_change(Change.CHANGED, fact.currency).add(fact.spend - earlier.spend)
+                    self._get_change(Effect.CHANGED, fact.currency).add(fact.spend - earlier.spend)
             for fact in old.values():
-                self._get_change(Change.REMOVED, fact.currency).add(-fact.spend)
+                self._get_change(Effect.REMOVED, fact.currency).add(-fact.spend)
 
     def list_totals(self) -> list[tuple[str, str, Sum]]:
-        order = [*Class, SPEND, NOT_COUNTED]
+        order = [*TransactionClass, SPEND, NOT_COUNTED]
         keys = sorted(self.totals, key=lambda key: (key[1], order.index(key[0])))
         return [(*key, self.totals[key]) for key in keys]
 
-    def list_changes(self) -> list[tuple[Change, str, Sum]]:
+    def list_changes(self) -> list[tuple[Effect, str, Sum]]:
         return [(*key, self.changes[key]) for key in sorted(self.changes, key=lambda key: (key[1], key[0]))]
 
-    def _add_change(self, old: Entry | None, new: Entry | None) -> None:
+    def _add_change(self, old: ClassifiedRow | None, new: ClassifiedRow | None) -> None:
         if old and new and old[0].currency == new[0].currency:
             moved = _count(new) - _count(old)
             # A row whose class alone moves is the same money.
             if moved or is_change(new[0], old[0]):
-                self._get_change(Change.CHANGED, new[0].currency).add(moved)
+                self._get_change(Effect.CHANGED, new[0].currency).add(moved)
             return
         if old:
-            self._get_change(Change.REMOVED, old[0].currency).add(-_count(old))
+            self._get_change(Effect.REMOVED, old[0].currency).add(-_count(old))
         if new:
-            self._get_change(Change.ADDED, new[0].currency).add(_count(new))
+            self._get_change(Effect.ADDED, new[0].currency).add(_count(new))
 
     def _get_total(self, name: str, currency: str) -> Sum:
         return self.totals.setdefault((name, currency), Sum())
 
-    def _get_change(self, change: Change, currency: str) -> Sum:
+    def _get_change(self, change: Effect, currency: str) -> Sum:
         return self.changes.setdefault((change, currency), Sum())
 
 
-def _count(entry: Entry) -> Decimal:
+def _count(entry: ClassifiedRow) -> Decimal:
     row, verdict = entry
     return ZERO if verdict.excluded_as else row.net_value

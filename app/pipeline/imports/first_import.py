@@ -11,11 +11,11 @@ from typing import NamedTuple
 
 from app.connectors.base.contract import Accepted, Outcome
 from app.ledger.classifier import classify
-from app.ledger.derived_ids import look_alikes
-from app.ledger.record_versions import merge
+from app.ledger.derived_ids import find_id_conflicts
+from app.ledger.record_versions import merge_versions
 from app.pipeline.writer.related_orders import Ties, tied_orders, ties_of
 from app.pipeline.writer.writer import Writer
-from app.store.tables.sales import encode
+from app.store.tables.sales import encode_rows
 
 
 class Rehearsal(NamedTuple):
@@ -27,18 +27,23 @@ class Rehearsal(NamedTuple):
 
 def rehearse(writer: Writer, pieces: Iterable[list[Outcome]]) -> Rehearsal | None:
     """None if any record is rejected, or one piece may be tied to another."""
-    stamp = writer.sales.stamp()
+    stamp = writer.sales.read_next_stamp()
     found = Rehearsal(set(), Ties(set(), set(), set(), 0), [], 0)
     for piece in pieces:
         states = [outcome.state for outcome in piece if type(outcome) is Accepted]
-        rows = merge([], states)
+        rows = merge_versions([], states)
         ties = ties_of(rows)
-        if len(states) < len(piece) or look_alikes([], states) or ties.sought or ties.customers & found.ties.customers:
+        if (
+            len(states) < len(piece)
+            or find_id_conflicts([], states)
+            or ties.sought
+            or ties.customers & found.ties.customers
+        ):
             return None
         found.orders.update(map(attrgetter("order_id"), rows))
         found.ties.customers.update(ties.customers)
         found.ties.sold.update(ties.sold)
-        found.blocks.append(encode(classify(rows), stamp))
+        found.blocks.append(encode_rows(classify(rows), stamp))
         found = found._replace(rows=found.rows + len(rows))
     return found
 
@@ -46,7 +51,11 @@ def rehearse(writer: Writer, pieces: Iterable[list[Outcome]]) -> Rehearsal | Non
 def perform(writer: Writer, rehearsal: Rehearsal) -> int | None:
     """The count of rows written, or None if the ledger holds something that the rehearsal knew nothing of."""
     orders, ties, blocks, rows = rehearsal
-    if writer.sales.of_orders(orders) or tied_orders(writer.sales, ties) or writer.failures.of_orders({"", *orders}):
+    if (
+        writer.sales.read_orders(orders)
+        or tied_orders(writer.sales, ties)
+        or writer.failures.list_for_orders({"", *orders})
+    ):
         return None
     writer.lease.check()
     writer.sales.write(blocks)

@@ -20,7 +20,7 @@ from app.pipeline.imports.mending import MendedFiles
 from app.pipeline.jobs import advanced
 from app.pipeline.writer.failures import Batch
 from app.pipeline.writer.writer import Tally, Writer, source_of
-from app.store.tables.jobs import Import, ImportOptions, Job
+from app.store.tables.jobs import ImportOptions, ImportTask, Job
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -29,7 +29,7 @@ _PIECE_LINES = 300
 _COMPACT_FROM = 1_000_000
 
 
-def import_steps(writer: Writer, job: Job, task: Import, limit: int) -> Generator[Job, None, None]:
+def import_steps(writer: Writer, job: Job, task: ImportTask, limit: int) -> Generator[Job, None, None]:
     source = _build_source(writer, job, task)
     if not task.headers_digest:
         # An earlier release began this job, and counted its progress through the file in another order.
@@ -103,13 +103,13 @@ def _skip_done(chunks: Iterable[Chunk], done: int) -> Iterator[tuple[int, int, C
             yield index, end, chunk
 
 
-def _get_header_hints(task: Import) -> ImportOptions:
+def _get_header_hints(task: ImportTask) -> ImportOptions:
     if task.headers_digest:
         return task.options
     return ImportOptions(map=tuple(f"{field}={header}" for field, header in task.mapping.items()))
 
 
-def _build_source(writer: Writer, job: Job, task: Import) -> Source:
+def _build_source(writer: Writer, job: Job, task: ImportTask) -> Source:
     source = source_of(writer.store, writer.address, Feed.IMPORT, job.id, job.created_at)
     return dataclasses.replace(source, connector=replace(source.connector, timezone=task.timezone))
 

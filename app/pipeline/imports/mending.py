@@ -10,14 +10,14 @@ from app.connectors.base.contract import Accepted, Outcome
 from app.errors import NotFound
 from app.ledger.models import Feed
 from app.pipeline.writer.writer import Writer
-from app.store.tables.jobs import Import, Job
+from app.store.tables.jobs import ImportTask, Job
 
 _MAX_FILES = 20
 _ORDERS_COMPARED = 10_000
 
 
 class MendedFiles:
-    def __init__(self, writer: Writer, job: Job, task: Import) -> None:
+    def __init__(self, writer: Writer, job: Job, task: ImportTask) -> None:
         self._writer = writer
         self._failures = [
             failure
@@ -28,7 +28,7 @@ class MendedFiles:
         """For each earlier file that this may be, the orders that this has not yet shown."""
         for import_id in list(dict.fromkeys(failure.delivery_id for failure in self._failures))[:_MAX_FILES]:
             earlier = self._get_job(import_id)
-            if earlier and isinstance(earlier.task, Import) and earlier.task.headers_digest == task.headers_digest:
+            if earlier and isinstance(earlier.task, ImportTask) and earlier.task.headers_digest == task.headers_digest:
                 orders = writer.store.journal(writer.address, import_id).list_orders("", _ORDERS_COMPARED)
                 # A file that wrote no order can be known only by its name and length.
                 is_as_long = 0 <= earlier.task.lines - task.lines <= earlier.rows_rejected

@@ -9,8 +9,8 @@ from msgspec.structs import asdict, replace
 
 from app.files.columns import folded
 from app.files.profile import ORDER_AMOUNTS, REFUNDED_AMOUNTS
-from app.ledger.identity import without_emails
-from app.store.tables.jobs import Absent, ImportOptions
+from app.ledger.identity import redact_emails
+from app.store.tables.jobs import AbsentAction, ImportOptions
 
 _ALIKE = 0.75
 
@@ -23,7 +23,7 @@ class Upload(NamedTuple):
 
     name: str = ""
     options: ImportOptions = ImportOptions()
-    absent: Absent | None = None
+    absent: AbsentAction | None = None
     legacy: bool = False
 
 
@@ -69,7 +69,7 @@ def write_options(options: ImportOptions) -> list[str]:
     written = []
     for name, value in asdict(options).items():
         for text in value if isinstance(value, tuple) else filter(None, [value]):
-            shown = "(your own)" if name == "profile" and ":" in text else shlex.quote(without_emails(text))
+            shown = "(your own)" if name == "profile" and ":" in text else shlex.quote(redact_emails(text))
             written.append(f"--{name.replace('_', '-')} {shown}")
     return written
 

@@ -15,7 +15,7 @@ from msgspec.structs import replace
 from app.connectors.base.contract import Accepted, Outcome, Rejected, Source
 from app.errors import Conflict
 from app.files.spool import Spool
-from app.grouping import grouped
+from app.grouping import group_by_key
 from app.ledger.ad_metrics import Snapshot
 from app.ledger.models import Feed
 from app.pipeline.imports.conflicts import Disagreements, Reconciler
@@ -25,7 +25,7 @@ from app.pipeline.imports.effects import Effects
 from app.pipeline.imports.uploads import Inspection, build_task, refuse_second_layout
 from app.pipeline.writer.writer import list_rejections, plan_states
 from app.store.store import Store
-from app.store.tables.jobs import Import
+from app.store.tables.jobs import ImportTask
 
 SHOWN = 10
 _MAX_GROUPS = 200
@@ -35,7 +35,7 @@ _line = attrgetter("line")
 @dataclass
 class Preview:
     destination: Destination
-    task: Import
+    task: ImportTask
     records: int = 0
     rejected: int = 0
     first_records: list[Accepted] = field(default_factory=list)
@@ -60,7 +60,7 @@ def preview_upload(store: Store, inspection: Inspection, digest: str, limit: int
     """Read the file against what its connector holds. Raises as the import would, but for a `conflict`."""
     task = replace(build_task(inspection, limit), digest=digest)
     connector = inspection.destination.connector
-    source = build_source(inspection.destination, task, store.vault.identity_key)
+    source = build_source(inspection.destination, task, store.keyring.identity_key)
     with read_contents(inspection.table, source, task, limit) as contents:
         refuse_unreadable(contents)
         preview = Preview(inspection.destination, contents.task)
@@ -84,7 +84,7 @@ def preview_upload(store: Store, inspection: Inspection, digest: str, limit: int
     return preview
 
 
-def build_source(destination: Destination, task: Import, identity_key: bytes) -> Source:
+def build_source(destination: Destination, task: ImportTask, identity_key: bytes) -> Source:
     connector = replace(destination.connector, timezone=task.timezone)
     return Source(destination.client, connector, identity_key, Feed.IMPORT, "preview", datetime.now(UTC))
 
@@ -119,7 +119,7 @@ def _read_by_customer(contents: Contents) -> Iterator[list[Outcome]]:
             keyed = [
                 (zlib.crc32(_name_customer(outcome, customers).encode()) % count, outcome) for outcome in chunk.read()
             ]
-            for index, outcomes in grouped(keyed).items():
+            for index, outcomes in group_by_key(keyed).items():
                 spools[index].add(pickle.dumps(outcomes))
         for spool in spools:
             yield [outcome for packed in spool for outcome in pickle.loads(packed)]

@@ -32,7 +32,7 @@ def accept_file(store: Store, target: Target, upload: Upload, file: IO[bytes], l
         destination = inspection.destination
         task = replace(build_task(inspection, limit), digest=digest)
         if destination.is_new_connector and is_small:
-            source = build_source(destination, task, store.vault.identity_key)
+            source = build_source(destination, task, store.keyring.identity_key)
             with read_contents(inspection.table, source, task, limit) as contents:
                 refuse_unreadable(contents)
     refuse_second_layout(store, destination.connector, task)

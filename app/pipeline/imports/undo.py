@@ -7,13 +7,13 @@ from functools import partial
 from msgspec.structs import replace
 
 from app.errors import Conflict, NotFound
-from app.ledger.models import Row
+from app.ledger.models import LedgerRow
 from app.ledger.undo import UndoneImport, revert_import
 from app.pipeline.jobs import advanced
 from app.pipeline.writer.writer import Tally, Writer
 from app.store.store import Store
 from app.store.tables.import_history import UNDO_PERIOD, PastImport
-from app.store.tables.jobs import Import, Job, JobStatus, Undo
+from app.store.tables.jobs import ImportTask, Job, JobStatus, UndoTask
 
 CHUNK_ORDERS = 5_000
 
@@ -21,7 +21,7 @@ CHUNK_ORDERS = 5_000
 def explain_no_undo(past: PastImport, now: datetime) -> str | None:
     """Say why an import cannot be undone, or return None if it can."""
     job = past.job
-    assert isinstance(job.task, Import)
+    assert isinstance(job.task, ImportTask)
     if past.is_undone:
         return "This import has been undone already."
     if past.is_cleared:
@@ -44,10 +44,10 @@ def start_undo(store: Store, client: str, import_id: str, now: datetime) -> Job:
     obstacle = explain_no_undo(past, now)
     if obstacle:
         raise Conflict(obstacle)
-    return store.jobs.save(Job(address=past.job.address, task=Undo(import_id=import_id)))
+    return store.jobs.save(Job(address=past.job.address, task=UndoTask(import_id=import_id)))
 
 
-def undo_steps(writer: Writer, job: Job, task: Undo) -> Generator[Job, None, None]:
+def undo_steps(writer: Writer, job: Job, task: UndoTask) -> Generator[Job, None, None]:
     store = writer.store
     address = writer.address
     target = store.jobs.get(task.import_id)
@@ -71,12 +71,12 @@ def undo_steps(writer: Writer, job: Job, task: Undo) -> Generator[Job, None, Non
         orders = journal.list_orders(orders[-1], CHUNK_ORDERS)
 
     writer.lease.check()
-    deleted = sum(its.revert_figures(undone.created_at) for undone, its in imports)
+    deleted = sum(its.revert_metrics(undone.created_at) for undone, its in imports)
     writer.failures.dismiss([target.id])
     yield advanced(job, job.done, Tally(deleted, 0))
 
 
-def _revert_all(imports: list[UndoneImport], rows: list[Row]) -> list[Row]:
+def _revert_all(imports: list[UndoneImport], rows: list[LedgerRow]) -> list[LedgerRow]:
     for undone in imports:
         rows = revert_import(rows, undone)
     return rows

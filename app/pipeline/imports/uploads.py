@@ -20,7 +20,7 @@ from app.files.profile import describe_terms, get_first_headers, parse_columns, 
 from app.files.raw_table import Table
 from app.files.values.numbers import sign_in_header
 from app.ledger.accounts import Client, Connector
-from app.ledger.identity import without_emails
+from app.ledger.identity import redact_emails
 from app.pipeline.imports.destinations import (
     Destination,
     Target,
@@ -33,7 +33,7 @@ from app.pipeline.imports.destinations import (
 from app.pipeline.imports.detect_layout import Layout, find_layout, open_upload, pick_vendor_columns
 from app.pipeline.imports.options import Upload, combine_options, digest_headers, keep_unanswered, recall_options
 from app.store.store import Store
-from app.store.tables.jobs import Absent, Import, ImportOptions
+from app.store.tables.jobs import AbsentAction, ImportOptions, ImportTask
 
 _NOTHING = ImportOptions()
 
@@ -52,9 +52,9 @@ class Inspection(NamedTuple):
 @contextmanager
 def inspect_upload(store: Store, target: Target, upload: Upload, file: IO[bytes], limit: int) -> Iterator[Inspection]:
     """Open a file, and work out its destination and layout. Nothing is stored."""
-    client = next(iter(store.accounts.clients(target.client)), None)
-    connectors = store.accounts.connectors(target.client)
-    memory = store.imports.recall_options(target.client) if client else {}
+    client = next(iter(store.accounts.list_clients(target.client)), None)
+    connectors = store.accounts.list_connectors(target.client)
+    memory = store.imports.read_last_options(target.client) if client else {}
     with open_upload(file, upload.options, {digest for _, digest in memory}, limit) as table:
         known = recall_options(memory, digest_headers(table.headers))
         recalled = {name: keep_unanswered(options, upload.options) for name, options in known.items()}
@@ -77,7 +77,7 @@ def inspect_upload(store: Store, target: Target, upload: Upload, file: IO[bytes]
         yield Inspection(table, destination, layout, upload, remembered)
 
 
-def build_task(inspection: Inspection, limit: int) -> Import:
+def build_task(inspection: Inspection, limit: int) -> ImportTask:
     """Fix how the file is read. Raises where a column is lacking, is in doubt, or matters and is not read."""
     table, destination, layout, upload, remembered = inspection
     options = upload.options
@@ -92,9 +92,9 @@ def build_task(inspection: Inspection, limit: int) -> Import:
         profile = resolve_profile(table, layout.profile, choices, hints, limit)
         picked = pick_columns(table, profile)
         mapping = {field: describe_terms(field, terms) for field, terms in profile.columns.items()}
-    return Import(
+    return ImportTask(
         digest="",
-        name=without_emails(upload.name),
+        name=redact_emails(upload.name),
         file_kind=layout.kind.title if layout.kind else None,
         mapping=mapping,
         profile=profile,
@@ -113,10 +113,10 @@ def build_task(inspection: Inspection, limit: int) -> Import:
     )
 
 
-def refuse_second_layout(store: Store, connector: Connector, task: Import) -> None:
+def refuse_second_layout(store: Store, connector: Connector, task: ImportTask) -> None:
     """Raise if the connector holds the same source's sales from another kind of export, under other ids."""
     profile = task.profile
-    if not (profile and profile.source) or task.absent is Absent.KEEP:
+    if not (profile and profile.source) or task.absent is AbsentAction.KEEP:
         return
     others = [name for name in store.imports.list_layouts(connector.address, profile.source) if name != profile.name]
     if others:
@@ -130,7 +130,7 @@ def refuse_second_layout(store: Store, connector: Connector, task: Import) -> No
 def digest_file(store: Store, file: IO[bytes]) -> str:
     file.seek(0)
     content = hashlib.file_digest(file, "sha256")  # type: ignore[call-overload]
-    return store.vault.digest(content.digest())
+    return store.keyring.digest(content.digest())
 
 
 def _find_connector(

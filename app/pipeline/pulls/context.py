@@ -11,10 +11,10 @@ from msgspec.structs import replace
 from app.connectors.base.contract import Accepted, Api, Outcome, Reach, Source
 from app.connectors.base.http import Busy, Http, Refused, VendorError
 from app.lazy import lazy
-from app.ledger.accounts import Address
+from app.ledger.accounts import ConnectorAddress
 from app.ledger.ad_metrics import Snapshot
-from app.ledger.models import Entry, Feed
-from app.ledger.money import ZERO, written
+from app.ledger.models import ClassifiedRow, Feed
+from app.ledger.money import ZERO, quantize_for_display
 from app.pipeline.jobs import Postponed, advanced
 from app.pipeline.leases import Lease
 from app.pipeline.pulls.edits import remove_replaced_records
@@ -23,8 +23,8 @@ from app.pipeline.pulls.plans import access_digest
 from app.pipeline.writer.failures import Batch
 from app.pipeline.writer.writer import Tally, Writer, source_of
 from app.store.store import Store
-from app.store.tables.jobs import Job, Purpose
-from app.store.tables.pull_states import Trouble
+from app.store.tables.jobs import Job, PullKind
+from app.store.tables.pull_states import SyncError
 
 Writing = Callable[[], AbstractContextManager[Writer]]
 
@@ -39,13 +39,13 @@ class Landing(NamedTuple):
     """What writing some outcomes did to the ledger."""
 
     tally: Tally
-    removed: list[Entry]
+    removed: list[ClassifiedRow]
     """The rows of removed records, as they were before."""
 
 
 class Session(ExitStack):
     def __init__(
-        self, store: Store, address: Address, lease: Lease, writing: Writing, wait: Callable[[float], None]
+        self, store: Store, address: ConnectorAddress, lease: Lease, writing: Writing, wait: Callable[[float], None]
     ) -> None:
         super().__init__()
         self.store = store
@@ -53,8 +53,8 @@ class Session(ExitStack):
         self.lease = lease
         self.writing = writing
         self.wait = wait
-        self.connector = store.accounts.connector(address)
-        self.state = store.pulls.of(address)
+        self.connector = store.accounts.get_connector(address)
+        self.state = store.pulls.get(address)
 
     @lazy
     def http(self) -> Http:
@@ -81,27 +81,25 @@ class Session(ExitStack):
             self.lease.check()
             self.state = self.store.pulls.save(self.address, state)
 
-    def note_error(self, error: VendorError, purpose: Purpose, *, may_rest: bool = True) -> None:
+    def note_error(self, error: VendorError, purpose: PullKind, *, may_rest: bool = True) -> None:
         """Raise `Postponed` if the vendor only asked for a longer wait than a thread should make."""
         now = datetime.now(UTC)
         if isinstance(error, Busy) and error.is_long:
             self.note(wait_until=now + timedelta(seconds=min(error.seconds or 0, _LONGEST_WAIT)))
             raise Postponed
         refused = (access_digest(self.store, self.connector), now) if may_rest and isinstance(error, Refused) else None
-        trouble = Trouble(error.cause, error.remedy, is_refusal=refused is not None)
-        self.note(troubles=self.state.troubles | {purpose: trouble}, refused=refused)
+        trouble = SyncError(error.cause, error.remedy, is_refusal=refused is not None)
+        self.note(troubles=self.state.errors | {purpose: trouble}, refused=refused)
 
-    def note_fault(self, cause: str, purpose: Purpose) -> None:
+    def note_fault(self, cause: str, purpose: PullKind) -> None:
         """Show in Sync Health a failure that is not the vendor's, until that kind of read succeeds."""
         remedy = "Search the log for this client and connector, and report what it says. Then pull again."
-        trouble = Trouble(cause, remedy, is_refusal=False, is_fault=True)
-        self.note(troubles=self.state.troubles | {purpose: trouble})
+        trouble = SyncError(cause, remedy, is_refusal=False, is_fault=True)
+        self.note(troubles=self.state.errors | {purpose: trouble})
 
-    def note_success(self, *purposes: Purpose) -> None:
+    def note_success(self, *purposes: PullKind) -> None:
         """One kind of read that works says nothing of another."""
-        self.note(
-            troubles={kind: one for kind, one in self.state.troubles.items() if kind not in purposes}, refused=None
-        )
+        self.note(troubles={kind: one for kind, one in self.state.errors.items() if kind not in purposes}, refused=None)
 
     def land(self, source: Source, outcomes: Iterable[Outcome]) -> Landing:
         """Write each batch while the next is fetched. What was read before an error is true, so it is written."""
@@ -141,9 +139,9 @@ class Session(ExitStack):
 def write_outcomes(writer: Writer, source: Source, outcomes: Sequence[Outcome]) -> Landing:
     """Write one batch, and find the rows that its removals took out of the ledger."""
     shrinking = {outcome.row.order_id for outcome in outcomes if type(outcome) is Accepted and outcome.row.removed}
-    before = writer.sales.of_orders(shrinking) if shrinking else []
+    before = writer.sales.read_orders(shrinking) if shrinking else []
     tally = writer.apply([Batch(source, Feed.PULL, outcomes)])
-    after = writer.sales.of_orders(shrinking) if shrinking else []
+    after = writer.sales.read_orders(shrinking) if shrinking else []
     gone = {(row.order_id, row.txn_id) for row, _ in after if row.removed}
     removed = [(row, verdict) for row, verdict in before if not row.removed and (row.order_id, row.txn_id) in gone]
     return Landing(tally, removed)
@@ -154,6 +152,6 @@ def record_landing(job: Job, done: int, landing: Landing) -> Job:
     amounts = dict(job.amounts_removed)
     for row, verdict in landing.removed:
         if verdict.excluded_as is None:
-            amounts[row.currency] = written(amounts.get(row.currency, ZERO) + row.net_value, row.currency)
+            amounts[row.currency] = quantize_for_display(amounts.get(row.currency, ZERO) + row.net_value, row.currency)
     job = advanced(job, done, landing.tally)
     return replace(job, rows_removed=job.rows_removed + len(landing.removed), amounts_removed=amounts)

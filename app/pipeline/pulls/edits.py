@@ -6,8 +6,8 @@ from itertools import islice
 
 from app.connectors.base import rows
 from app.connectors.base.contract import Accepted, Api, Outcome, Rejected, Source
-from app.grouping import grouped
-from app.ledger.models import Detail, Row, rows_of
+from app.grouping import group_by_key
+from app.ledger.models import Completeness, LedgerRow, get_rows
 from app.store.tables.sales import Sales
 
 _CHUNK = 4_000
@@ -32,7 +32,7 @@ def remove_replaced_records(
         listed = {outcome.row.order_id: outcome.row.record_id for outcome in chunk if isinstance(outcome, Accepted)}
         unlisted = {
             (row.order_id, row.record_id)
-            for row in rows_of(sales.of_orders(listed))
+            for row in get_rows(sales.read_orders(listed))
             if row.record_id not in checked and _should_be_listed(row, source.received_at, lag)
         }
         checked.update(record_id for _, record_id in unlisted)
@@ -41,11 +41,11 @@ def remove_replaced_records(
         yield from chunk
 
 
-def _should_be_listed(row: Row, asked_at: datetime, lag: timedelta) -> bool:
+def _should_be_listed(row: LedgerRow, asked_at: datetime, lag: timedelta) -> bool:
     """Tell whether the API would have this row's record, unless it was deleted."""
     if row.removed or row.is_legacy:
         return False
-    is_only_from_webhook = row.detail is Detail.THIN
+    is_only_from_webhook = row.detail is Completeness.THIN
     return row.received_at < (asked_at - lag if is_only_from_webhook else asked_at)
 
 
@@ -58,7 +58,7 @@ def _find_deleted(
     """
     per_request = _IDS_IN_ONE_REQUEST // 2
     for start in range(0, len(unlisted), per_request):
-        doubted = grouped(unlisted[start : start + per_request])
+        doubted = group_by_key(unlisted[start : start + per_request])
         ids = [record_id for order_id, record_ids in doubted.items() for record_id in (listed[order_id], *record_ids)]
         found = set(map(_get_record_id, api.reread(source, ids)))
         for order_id, record_ids in doubted.items():

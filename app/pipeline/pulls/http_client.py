@@ -11,7 +11,7 @@ from app.connectors import VENDORS, can_pull
 from app.connectors.base.contract import Pulling
 from app.connectors.base.http import Http, Pace, Rate, Refused
 from app.errors import Invalid
-from app.ledger.accounts import Address, Connector
+from app.ledger.accounts import Connector, ConnectorAddress
 
 # Sticky.io takes up to a minute over a large read.
 _TIMEOUT = httpx.Timeout(120, connect=10)
@@ -48,6 +48,6 @@ def _tls() -> ssl.SSLContext:
 
 
 @cache
-def _pace(address: Address, rate: Rate) -> Pace:
+def _pace(address: ConnectorAddress, rate: Rate) -> Pace:
     """One for each connector, so that a run of short turns keeps to the limit too."""
     return Pace(rate)

@@ -15,8 +15,8 @@ from app.pipeline.pulls.metrics import figure_steps
 from app.pipeline.pulls.plans import unread_history
 from app.pipeline.pulls.replacement import replace_window
 from app.pipeline.pulls.slices import read_slice
-from app.store.data_dir import needing_room
-from app.store.tables.jobs import Job, Pull, Purpose, Replay
+from app.store.data_dir import translate_disk_full
+from app.store.tables.jobs import Job, PullKind, PullTask, ReplayTask
 
 _DAY = timedelta(days=1)
 _DAILY_RETRY = timedelta(hours=1)
@@ -32,7 +32,7 @@ Steps = Generator[Job, None, Job]
 def pull_steps(session: Session, job: Job) -> Generator[Job, None, None]:
     """Take a pull's steps, and show any failure in Sync Health before the job is marked as failed."""
     try:
-        with needing_room():
+        with translate_disk_full():
             for progress in _run_phases(session, job):
                 job = progress
                 yield job
@@ -54,10 +54,10 @@ def note_given_up(session: Session, job: Job) -> None:
     session.note_fault(cause, _get_current_read(job))
 
 
-def _get_current_read(job: Job) -> Purpose:
+def _get_current_read(job: Job) -> PullKind:
     """Get the kind of read that a job has reached. Only a later success of that kind clears its failure."""
     task = _task(job)
-    return Purpose.FIGURES if task.phase == _LISTED else task.purpose
+    return PullKind.METRICS if task.phase == _LISTED else task.purpose
 
 
 def _run_phases(session: Session, job: Job) -> Generator[Job, None, None]:
@@ -69,14 +69,14 @@ def _run_phases(session: Session, job: Job) -> Generator[Job, None, None]:
         job = yield from _changes(session, job)
         job = _in_phase(job, _CHANGED)
         yield job
-    if _task(job).phase < _SWEPT and _task(job).purpose is Purpose.DAILY:
+    if _task(job).phase < _SWEPT and _task(job).purpose is PullKind.DAILY:
         job = _in_phase(_sweep_late_reversals(session, job), _SWEPT)
         yield job
     if _task(job).phase < _LISTED:
         job = yield from _days(session, job)
         _note_success(session, job)
-        if _task(job).purpose is Purpose.HISTORY and pulling.replays_history:
-            session.store.jobs.save(Job(address=job.address, task=Replay()))
+        if _task(job).purpose is PullKind.HISTORY and pulling.replays_history:
+            session.store.jobs.save(Job(address=job.address, task=ReplayTask()))
         job = _in_phase(job, _LISTED if pulling.figures else _FINISHED)
         yield job
     if _task(job).phase < _FINISHED and pulling.figures:
@@ -86,7 +86,7 @@ def _run_phases(session: Session, job: Job) -> Generator[Job, None, None]:
 
 def _changes(session: Session, job: Job) -> Steps:
     purpose = _task(job).purpose
-    if purpose is Purpose.BACKFILL:
+    if purpose is PullKind.BACKFILL:
         return job
     # The cursor is the time before asking. What changes while a listing is read comes with the next.
     now = datetime.now(UTC)
@@ -95,7 +95,7 @@ def _changes(session: Session, job: Job) -> Steps:
         # It was set by a clock that ran ahead, so the true time of the last pull is unknown.
         cursor = now - _DAY
     session.note(started_at=now, cursor=cursor)
-    if purpose is Purpose.DAILY:
+    if purpose is PullKind.DAILY:
         session.note(daily_at=now - _DAY + _DAILY_RETRY)
     while cursor < now:
         source = session.source(job.id)
@@ -105,7 +105,7 @@ def _changes(session: Session, job: Job) -> Steps:
         session.note(cursor=cursor)
         if until < now:
             yield job
-    if purpose is Purpose.CHANGES and session.state.history_is_cut and session.reach is None:
+    if purpose is PullKind.CHANGES and session.state.history_is_cut and session.reach is None:
         session.note(has_history=False, history_is_cut=False)
         return replace(job, task=unread_history(session.store, session.connector, session.state, now))
     return job
@@ -138,14 +138,14 @@ def _days(session: Session, job: Job) -> Steps:
             history_from=min(one.first, state.history_from or one.first),
             history_to=max(one.last, state.history_to or one.last),
             sales_days=state.list_sales_days((one.first, one.last)),
-            history_resumes=one.first - _DAY if task.purpose is Purpose.HISTORY else state.history_resumes,
+            history_resumes=one.first - _DAY if task.purpose is PullKind.HISTORY else state.history_resumes,
         )
         yield job
-    if task.purpose is Purpose.HISTORY:
+    if task.purpose is PullKind.HISTORY:
         # If the history turns out to be falsely empty, the next pull must read all of it again.
         session.note(history_resumes=None)
     job = yield from replace_window(session, job, _task(job), days)
-    if task.purpose is Purpose.HISTORY:
+    if task.purpose is PullKind.HISTORY:
         session.note(has_history=True, history_is_cut=bool(warnings), history_resumes=days.first - _DAY)
     return job
 
@@ -154,25 +154,25 @@ def _note_success(session: Session, job: Job) -> None:
     task = _task(job)
     now = datetime.now(UTC)
     # A pull that works shows that the vendor lets us in again.
-    mended = {task.purpose, Purpose.REREAD, *(kind for kind, one in session.state.troubles.items() if one.is_refusal)}
-    if task.purpose is not Purpose.BACKFILL:
-        mended.add(Purpose.CHANGES)
+    mended = {task.purpose, PullKind.REREAD, *(kind for kind, one in session.state.errors.items() if one.is_refusal)}
+    if task.purpose is not PullKind.BACKFILL:
+        mended.add(PullKind.CHANGES)
     if not task.is_scheduled:
         # Whoever asked for a backfill that failed has seen it, and has moved on.
-        mended.add(Purpose.BACKFILL)
+        mended.add(PullKind.BACKFILL)
     session.note_success(*mended)
-    is_daily = task.purpose in (Purpose.DAILY, Purpose.HISTORY)
+    is_daily = task.purpose in (PullKind.DAILY, PullKind.HISTORY)
     session.note(succeeded_at=now, daily_at=job.created_at if is_daily else session.state.daily_at)
-    session.store.rereads(session.address).hurry()
+    session.store.rereads(session.address).retry_now()
 
 
-def _within_reach(session: Session, asked: Days, purpose: Purpose) -> tuple[Days, list[str]]:
+def _within_reach(session: Session, asked: Days, purpose: PullKind) -> tuple[Days, list[str]]:
     """Beyond what the credentials see, orders are simply absent, which must not be taken for deleted."""
     if session.reach is None:
         return asked, []
     first = session.reach.since.astimezone(session.source("").zone).date() + _DAY
     cause = f"The credentials see only orders from {first} on."
-    if first > asked.last and purpose is Purpose.BACKFILL:
+    if first > asked.last and purpose is PullKind.BACKFILL:
         raise VendorError(cause, session.reach.remedy)
     seen = Days(min(max(first, asked.first), asked.last + _DAY), asked.last)
     return seen, [] if seen == asked else [f"{cause} {session.reach.remedy}"]
@@ -182,6 +182,6 @@ def _in_phase(job: Job, phase: int) -> Job:
     return replace(job, task=replace(_task(job), phase=phase))
 
 
-def _task(job: Job) -> Pull:
-    assert isinstance(job.task, Pull)
+def _task(job: Job) -> PullTask:
+    assert isinstance(job.task, PullTask)
     return job.task

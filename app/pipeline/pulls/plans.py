@@ -13,62 +13,62 @@ from app.ledger.times import FIRST_YEAR
 from app.pipeline.pulls.http_client import pulling_of
 from app.pipeline.writer.writer import source_of
 from app.store.store import Store
-from app.store.tables.jobs import Job, Pull, Purpose
+from app.store.tables.jobs import Job, PullKind, PullTask
 from app.store.tables.pull_states import PullState
 
 DAILY_DAYS = 35
 _DAY = timedelta(days=1)
-_ROUTINE = {Purpose.CHANGES, Purpose.DAILY, Purpose.FIGURES}
+_ROUTINE = {PullKind.CHANGES, PullKind.DAILY, PullKind.METRICS}
 # A vendor may lock a user whose wrong password is tried again and again.
 _AFTER_REFUSAL = timedelta(hours=1)
 
 
-def plan(store: Store, connector: Connector, now: datetime, first: date | None, last: date | None) -> Pull:
+def plan(store: Store, connector: Connector, now: datetime, first: date | None, last: date | None) -> PullTask:
     """A backfill of those days. Without days: the changes since the last pull, and any history still unread."""
     has_orders = pulling_of(connector).api is not None
     today = _today(store, connector, now)
     if first:
         if not date(FIRST_YEAR, 1, 1) <= first <= min(last or today, today):
             raise Invalid(f"from must be in {FIRST_YEAR} or later, and not after to or today. Check the dates.")
-        return Pull(
-            purpose=Purpose.BACKFILL if has_orders else Purpose.FIGURES, days=(first, min(last or today, today))
+        return PullTask(
+            purpose=PullKind.BACKFILL if has_orders else PullKind.METRICS, days=(first, min(last or today, today))
         )
     if last:
         raise Invalid("to needs a from. Give both for a backfill, or neither for the latest changes.")
     if not has_orders:
-        return Pull(purpose=Purpose.FIGURES)
-    state = store.pulls.of(connector.address)
-    if state.has_history or Purpose.HISTORY in _purposes(store.jobs.open(connector.address)):
-        return Pull(purpose=Purpose.CHANGES)
+        return PullTask(purpose=PullKind.METRICS)
+    state = store.pulls.get(connector.address)
+    if state.has_history or PullKind.HISTORY in _purposes(store.jobs.list_open(connector.address)):
+        return PullTask(purpose=PullKind.CHANGES)
     return unread_history(store, connector, state, now)
 
 
-def unread_history(store: Store, connector: Connector, state: PullState, now: datetime) -> Pull:
+def unread_history(store: Store, connector: Connector, state: PullState, now: datetime) -> PullTask:
     today = _today(store, connector, now)
     last = state.history_resumes or today
-    return Pull(purpose=Purpose.HISTORY, days=(min(today - pulling_of(connector).history_days * _DAY, last), last))
+    return PullTask(purpose=PullKind.HISTORY, days=(min(today - pulling_of(connector).history_days * _DAY, last), last))
 
 
-def confirmation(store: Store, connector: Connector, hold_id: str | None = None) -> Pull:
+def confirmation(store: Store, connector: Connector, hold_id: str | None = None) -> PullTask:
     """Plan the pull that confirms the held removal, which must still be `hold_id` if that is given.
 
     The held days are read again, since the vendor may have mended them. Only rows that were listed are confirmed.
     """
-    hold = store.pulls.of(connector.address).hold
+    hold = store.pulls.get(connector.address).hold
     if hold is None:
         raise Conflict("No removal is held for this connector, so there is nothing to confirm.")
     if hold_id not in (None, hold.id):
         raise Conflict("The held removal has changed since you saw it. Look at its rows again before confirming.")
-    return Pull(purpose=Purpose.BACKFILL, days=(hold.first, hold.last), confirmed_hold=hold.id)
+    return PullTask(purpose=PullKind.BACKFILL, days=(hold.first, hold.last), confirmed_hold=hold.id)
 
 
 def queue_due_pulls(store: Store, now: datetime) -> None:
-    connectors = [one for one in store.accounts.connectors() if one.pull_every and can_pull(one)]
+    connectors = [one for one in store.accounts.list_connectors() if one.pull_every and can_pull(one)]
     if not connectors:
         return
     # Jobs are read before states: a pull that ends in between has then already noted its start.
-    busy = {job.address for job in store.jobs.open() if _purposes([job]) & _ROUTINE}
-    states = store.pulls.all()
+    busy = {job.address for job in store.jobs.list_open() if _purposes([job]) & _ROUTINE}
+    states = store.pulls.read_all()
     for connector in connectors:
         state = states.get(connector.address, PullState())
         every = timedelta(minutes=connector.pull_every)
@@ -80,10 +80,10 @@ def queue_due_pulls(store: Store, now: datetime) -> None:
             task = replace(plan(store, connector, now, None, None), is_scheduled=True)
             if state.has_history and abs(now - (state.daily_at or connector.created_at)) >= _DAY:
                 today = _today(store, connector, now)
-                task = replace(task, purpose=Purpose.DAILY, days=(today - DAILY_DAYS * _DAY, today))
+                task = replace(task, purpose=PullKind.DAILY, days=(today - DAILY_DAYS * _DAY, today))
             # Every worker keeps this schedule. With one id, their jobs are one.
-            job_id = store.vault.digest(f"{connector.address} {connector.created_at + tick * every}".encode())
-            if all(job.id != job_id for job in store.jobs.open(connector.address)):
+            job_id = store.keyring.digest(f"{connector.address} {connector.created_at + tick * every}".encode())
+            if all(job.id != job_id for job in store.jobs.list_open(connector.address)):
                 store.jobs.save(Job(id=job_id, address=connector.address, task=task))
 
 
@@ -94,11 +94,11 @@ def is_resting(store: Store, connector: Connector, state: PullState, now: dateti
 
 
 def access_digest(store: Store, connector: Connector) -> str:
-    return store.vault.digest(msgspec.json.encode([connector.secrets, connector.base_url], order="sorted"))
+    return store.keyring.digest(msgspec.json.encode([connector.secrets, connector.base_url], order="sorted"))
 
 
-def _purposes(jobs: list[Job]) -> set[Purpose]:
-    return {job.task.purpose for job in jobs if isinstance(job.task, Pull)}
+def _purposes(jobs: list[Job]) -> set[PullKind]:
+    return {job.task.purpose for job in jobs if isinstance(job.task, PullTask)}
 
 
 def _today(store: Store, connector: Connector, now: datetime) -> date:

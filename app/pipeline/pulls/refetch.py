@@ -10,14 +10,14 @@ from msgspec.structs import replace
 from app.connectors import reread_id
 from app.connectors.base.contract import Accepted, Outcome, Rejected, Reread, Source
 from app.connectors.base.http import VendorError
-from app.ledger.models import Feed, Row, by_record, rows_of
+from app.ledger.models import Feed, LedgerRow, get_rows, group_by_record
 from app.logs import log_fault
 from app.pipeline.jobs import INTERRUPTIONS
 from app.pipeline.pulls.context import OVERLAP, Session
 from app.pipeline.pulls.http_client import pulling_of
 from app.pipeline.pulls.plans import is_resting
-from app.store.tables.jobs import Purpose
-from app.store.tables.refetch_queue import Request
+from app.store.tables.jobs import PullKind
+from app.store.tables.refetch_queue import RereadRequest
 
 _BATCH = 100
 _LONGEST_PAUSE = timedelta(minutes=15)
@@ -26,14 +26,14 @@ _LONGEST_PAUSE = timedelta(minutes=15)
 def reread(session: Session) -> bool:
     """Try one batch. Returns whether any was due."""
     rereads = session.store.rereads(session.address)
-    requests = rereads.due(_BATCH)
+    requests = rereads.list_due(_BATCH)
     if not requests:
         return False
     # Batches shrink with each try, so that an order which the vendor cannot give soon fails alone.
     requests = requests[: max(_BATCH >> 2 * requests[0].tries, 1)]
     failed, found = _read(session, {request.order_id for request in requests})
     unsettled = _find_unsettled(session, found)
-    now = session.store.db.now()
+    now = session.store.db.read_clock()
     tried = [_tried(request, now, request.order_id in failed, request.order_id in found) for request in requests]
     rereads.save([_follow_up(request, now) if request.order_id in unsettled else request for request in tried])
     return True
@@ -43,12 +43,12 @@ def _find_unsettled(session: Session, found: dict[str, str]) -> set[str]:
     """Find the records that share their order with another, which the vendor may be about to delete."""
     if not (found and pulling_of(session.connector).recreates_records):
         return set()
-    stored = rows_of(session.store.sales(session.address).of_orders(set(found.values())))
-    sizes = Counter(order_id for order_id, _ in by_record(row for row in stored if not row.removed))
+    stored = get_rows(session.store.sales(session.address).read_orders(set(found.values())))
+    sizes = Counter(order_id for order_id, _ in group_by_record(row for row in stored if not row.removed))
     return {record_id for record_id, order_id in found.items() if sizes[order_id] > 1}
 
 
-def _follow_up(request: Request, now: datetime) -> Request:
+def _follow_up(request: RereadRequest, now: datetime) -> RereadRequest:
     """Read a record once more, when a deletion made at the same time must have shown in the API."""
     settled_at = request.asked_at + OVERLAP
     if request.is_open or now >= settled_at:
@@ -67,7 +67,7 @@ def _read(session: Session, orders: set[str]) -> tuple[set[str], dict[str, str]]
                 thin.add(outcome.id)
                 continue
             named = outcome.row if isinstance(outcome, Accepted) else outcome
-            if isinstance(named, Row | Rejected):
+            if isinstance(named, LedgerRow | Rejected):
                 found[reread_id(session.connector, named.order_id, named.record_id)] = named.order_id
             yield outcome
 
@@ -77,17 +77,17 @@ def _read(session: Session, orders: set[str]) -> tuple[set[str], dict[str, str]]
         source = session.source(uuid.uuid4().hex)
         session.land(source, outcomes(source))
     except VendorError as error:
-        session.note_error(error, Purpose.REREAD)
+        session.note_error(error, PullKind.REREAD)
         return orders, found
     except INTERRUPTIONS:
         raise
     except Exception as fault:
         log_fault(fault, client=session.address.client, connector=session.address.connector)
         session.note_fault(
-            f"Reading an order failed. salesledger has a fault ({type(fault).__name__}).", Purpose.REREAD
+            f"Reading an order failed. salesledger has a fault ({type(fault).__name__}).", PullKind.REREAD
         )
         return orders, found
-    session.note_success(Purpose.REREAD)
+    session.note_success(PullKind.REREAD)
     _end_failures(session, {name: order_id for name, order_id in found.items() if name not in thin}, source)
     return thin, found
 
@@ -97,15 +97,15 @@ def _end_failures(session: Session, read: dict[str, str], source: Source) -> Non
     failures = session.store.failures(session.address)
     ended = [
         one
-        for one in failures.of_orders(set(read.values()) - {""})
+        for one in failures.list_for_orders(set(read.values()) - {""})
         if one.feed is Feed.PULL
         and one.received_at < source.received_at
         and reread_id(session.connector, one.order_id, one.slot) in read
     ]
-    failures.note(ended, is_open=False)
+    failures.save(ended, is_open=False)
 
 
-def _tried(request: Request, now: datetime, has_failed: bool, was_found: bool) -> Request:
+def _tried(request: RereadRequest, now: datetime, has_failed: bool, was_found: bool) -> RereadRequest:
     # A postback can outrun its order. It can also name a lead that never becomes one, which is no failure.
     is_open = has_failed or (not was_found and now - request.asked_at < OVERLAP)
     pause = min(timedelta(seconds=2 ** min(request.tries + 1, 20)), _LONGEST_PAUSE)

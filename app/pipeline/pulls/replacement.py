@@ -8,29 +8,29 @@ from msgspec.structs import replace
 from app.connectors.base import rows
 from app.connectors.base.contract import Accepted, Days, Source
 from app.connectors.base.http import VendorError
-from app.ledger.models import Feed, rows_of
-from app.ledger.money import written
+from app.ledger.models import Feed, get_rows
+from app.ledger.money import quantize_for_display
 from app.pipeline.pulls.context import Session, record_landing, write_outcomes
 from app.pipeline.pulls.http_client import pulling_of
 from app.pipeline.writer.writer import source_of
-from app.store.tables.jobs import Job, Pull
-from app.store.tables.missing_records import Missing
-from app.store.tables.pull_states import Hold
+from app.store.tables.jobs import Job, PullTask
+from app.store.tables.missing_records import MissingSets
+from app.store.tables.pull_states import HeldRemoval
 
 _ALWAYS_ALLOWED_ROWS = 10
 _ALLOWED_SHARE = 1 / 5
 _MOST_NAMED = 5
 
 
-def replace_window(session: Session, job: Job, task: Pull, days: Days) -> Generator[Job, None, Job]:
+def replace_window(session: Session, job: Job, task: PullTask, days: Days) -> Generator[Job, None, Job]:
     """Remove what the slices of a range found missing.
 
     One sign that the vendor's answer was incomplete holds all of it, since the rest rests on the same answer.
     """
     if task.began_at is None:
         return job
-    absences = session.store.absences(session.address)
-    missing = Missing(task.missing_sets, task.began_at)
+    absences = session.store.missing_records(session.address)
+    missing = MissingSets(task.missing_sets, task.began_at)
     source = source_of(session.store, session.address, Feed.PULL, job.id, task.began_at)
 
     is_confirmed = bool(task.confirmed_hold) and absences.is_within_hold(missing, task.confirmed_hold)
@@ -50,9 +50,9 @@ def replace_window(session: Session, job: Job, task: Pull, days: Days) -> Genera
     return job
 
 
-def _keep_everything(session: Session, job: Job, missing: Missing, days: Days) -> Job:
+def _keep_everything(session: Session, job: Job, missing: MissingSets, days: Days) -> Job:
     """End a read that listed nothing at all. It fails if the ledger has rows there that are not already held."""
-    absences = session.store.absences(session.address)
+    absences = session.store.missing_records(session.address)
     hold = session.state.hold
     if hold and missing.sets and absences.is_within_hold(missing, hold.id):
         return _warn_of_hold(job, hold)
@@ -64,7 +64,9 @@ def _keep_everything(session: Session, job: Job, missing: Missing, days: Days) -
     return job
 
 
-def _find_reasons_to_hold(session: Session, source: Source, task: Pull, missing: Missing, days: Days) -> list[str]:
+def _find_reasons_to_hold(
+    session: Session, source: Source, task: PullTask, missing: MissingSets, days: Days
+) -> list[str]:
     """Give a sentence for each reason why this removal needs a confirmation."""
     if not missing.sets:
         return []
@@ -74,19 +76,21 @@ def _find_reasons_to_hold(session: Session, source: Source, task: Pull, missing:
     if task.vanished_campaigns:
         key = pulling_of(session.connector).campaign_key
         reasons.append(f"Everything with {key} {_name_some(task.vanished_campaigns)} has vanished from some days.")
-    missing_rows = session.store.absences(session.address).count_real_rows(missing)
+    missing_rows = session.store.missing_records(session.address).count_real_rows(missing)
     stored_rows = session.store.sales(session.address).count_listed(*days.bounds(source.zone))
     if missing_rows > max(stored_rows * _ALLOWED_SHARE, _ALWAYS_ALLOWED_ROWS):
         reasons.append(f"It lacks {missing_rows:,} of the {stored_rows:,} rows from {days.first} to {days.last}.")
     return reasons
 
 
-def _make_hold(session: Session, source: Source, missing: Missing, days: Days, reasons: Sequence[str]) -> Hold | None:
+def _make_hold(
+    session: Session, source: Source, missing: MissingSets, days: Days, reasons: Sequence[str]
+) -> HeldRemoval | None:
     """Make the hold that follows a read: what is missing, and what was already held outside the days read."""
-    absences = session.store.absences(session.address)
+    absences = session.store.missing_records(session.address)
     earlier = session.state.hold
     hold_id = absences.save_hold(source.delivery_id, missing, earlier.id if earlier else "", *days.bounds(source.zone))
-    totals = absences.total_hold(hold_id)
+    totals = absences.sum_hold(hold_id)
     times = [at for total in totals for at in (total.first_listed_at, total.last_listed_at) if at]
     held_days = [at.astimezone(source.zone).date() for at in times]
 
@@ -97,22 +101,22 @@ def _make_hold(session: Session, source: Source, missing: Missing, days: Days, r
         held_days += [earlier.first, earlier.last]
     if not held_days:
         return None
-    return Hold(
+    return HeldRemoval(
         first=min(held_days),
         last=max(held_days),
         rows=sum(total.rows for total in totals),
         id=hold_id,
-        amounts={total.currency: written(total.amount, total.currency) for total in totals},
+        amounts={total.currency: quantize_for_display(total.amount, total.currency) for total in totals},
         reasons=tuple(reasons),
     )
 
 
-def _remove(session: Session, job: Job, source: Source, missing: Missing) -> Generator[Job, None, Job]:
+def _remove(session: Session, job: Job, source: Source, missing: MissingSets) -> Generator[Job, None, Job]:
     """Remove the missing records a page at a time, and count each page in the job."""
-    for page in session.store.absences(session.address).read_pages(missing):
+    for page in session.store.missing_records(session.address).read_pages(missing):
         with session.writing() as writer:
             session.lease.check()
-            stored = rows_of(writer.sales.of_orders({record.order_id for record in page}))
+            stored = get_rows(writer.sales.read_orders({record.order_id for record in page}))
             # The read could not have listed what arrived after it began, so that stays.
             older = {
                 (row.order_id, row.record_id)
@@ -129,7 +133,7 @@ def _remove(session: Session, job: Job, source: Source, missing: Missing) -> Gen
     return job
 
 
-def _warn_of_hold(job: Job, hold: Hold | None) -> Job:
+def _warn_of_hold(job: Job, hold: HeldRemoval | None) -> Job:
     if hold is None:
         return job
     return replace(job, warnings=[*job.warnings, f"{hold.describe()} Their removal is held."])

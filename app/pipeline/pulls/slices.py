@@ -10,8 +10,8 @@ from app.connectors import reread_id
 from app.connectors.base.contract import Accepted, Days, Outcome, Rejected, Source
 from app.pipeline.pulls.context import OVERLAP, Session, record_landing
 from app.pipeline.pulls.http_client import pulling_of
-from app.store.tables.jobs import Job, Pull
-from app.store.tables.missing_records import Listed, ListedDetails
+from app.store.tables.jobs import Job, PullTask
+from app.store.tables.missing_records import StoredRecord, StoredRecordDetails
 
 _MOST_DAYS = 64
 _SLICE_RECORDS = 50_000
@@ -46,7 +46,7 @@ class Listing:
                 continue
             yield outcome
 
-    def may_hold(self, record: Listed) -> bool:
+    def may_hold(self, record: StoredRecord) -> bool:
         """Tell whether the vendor listed a stored record. One that could not even be named might be any of them."""
         if (record.order_id, record.record_id) in self._records:
             return True
@@ -60,12 +60,12 @@ class Vanished(NamedTuple):
     campaigns: set[str]
 
 
-def read_slice(session: Session, job: Job, task: Pull, days: Days) -> Job:
+def read_slice(session: Session, job: Job, task: PullTask, days: Days) -> Job:
     """Land what the vendor lists for some days, and note in the job what it lacks. Nothing is removed yet."""
     source = session.source(job.id)
     start, end = days.bounds(source.zone)
     # The very newest records may not be listed yet, though their webhooks have come.
-    stored = session.store.sales(session.address).listed(start, min(end, source.received_at - OVERLAP))
+    stored = session.store.sales(session.address).list_records(start, min(end, source.received_at - OVERLAP))
 
     listing = Listing()
     landing = session.land(source, listing.track(session.api.created(source, days)))
@@ -82,7 +82,9 @@ def read_slice(session: Session, job: Job, task: Pull, days: Days) -> Job:
     return replace(job, task=replace(task, records=task.records + listing.count))
 
 
-def find_vanished(missing: Sequence[ListedDetails], present: Sequence[ListedDetails], zone: tzinfo) -> Vanished:
+def find_vanished(
+    missing: Sequence[StoredRecordDetails], present: Sequence[StoredRecordDetails], zone: tzinfo
+) -> Vanished:
     """Find the days and campaigns of which sales are missing and no record is present."""
     sales = [record for record in missing if record.is_reportable]
     empty_days = {_day_of(record, zone) for record in sales} - {_day_of(record, zone) for record in present}
@@ -92,13 +94,19 @@ def find_vanished(missing: Sequence[ListedDetails], present: Sequence[ListedDeta
 
 
 def _check_unlisted(
-    session: Session, job: Job, task: Pull, source: Source, days: Days, listing: Listing, unlisted: set[tuple[str, str]]
-) -> tuple[Job, Pull]:
+    session: Session,
+    job: Job,
+    task: PullTask,
+    source: Source,
+    days: Days,
+    listing: Listing,
+    unlisted: set[tuple[str, str]],
+) -> tuple[Job, PullTask]:
     """Ask the vendor again for what its listing lacked, and note in the task what is still missing."""
     pulling = pulling_of(session.connector)
-    absences = session.store.absences(session.address)
+    absences = session.store.missing_records(session.address)
 
-    def compare() -> tuple[list[ListedDetails], list[ListedDetails]]:
+    def compare() -> tuple[list[StoredRecordDetails], list[StoredRecordDetails]]:
         stored = absences.describe_listed(*days.bounds(source.zone), pulling.campaign_key)
         present = [record for record in stored if listing.may_hold(record)]
         absent = [record for record in stored if not listing.may_hold(record)]
@@ -137,5 +145,5 @@ def _choose_stride(days: Days, records: int, elapsed: timedelta) -> int:
     return max(min(int(len(days) * growth), _MOST_DAYS), 1)
 
 
-def _day_of(record: ListedDetails, zone: tzinfo) -> date:
+def _day_of(record: StoredRecordDetails, zone: tzinfo) -> date:
     return record.listed_at.astimezone(zone).date()

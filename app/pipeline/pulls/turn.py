@@ -6,29 +6,31 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from functools import partial
 
-from app.ledger.accounts import Address
+from app.ledger.accounts import ConnectorAddress
 from app.pipeline.jobs import MAX_ATTEMPTS, Postponed, run
 from app.pipeline.leases import Lease
 from app.pipeline.pulls.context import Session, Writing
 from app.pipeline.pulls.job import note_given_up, pull_steps
 from app.pipeline.pulls.refetch import reread
 from app.store.store import Store
-from app.store.tables.jobs import Job, Pull
+from app.store.tables.jobs import Job, PullTask
 
 _TURN_SECONDS = 60
 
 
-def pull_turn(store: Store, address: Address, lease: Lease, writing: Writing, wait: Callable[[float], None]) -> None:
+def pull_turn(
+    store: Store, address: ConnectorAddress, lease: Lease, writing: Writing, wait: Callable[[float], None]
+) -> None:
     ends = time.monotonic() + _TURN_SECONDS
     running: dict[str, Generator[Job, None, None]] = {}
     with Session(store, address, lease, writing, wait) as session:
         if session.state.wait_until and datetime.now(UTC) < session.state.wait_until:
             raise Postponed
         # New credentials take effect at the next step, in a turn of their own.
-        while time.monotonic() < ends and store.accounts.connector(address) == session.connector:
+        while time.monotonic() < ends and store.accounts.get_connector(address) == session.connector:
             wait(0)
             had_rereads = reread(session)
-            jobs = [job for job in store.jobs.open(address) if isinstance(job.task, Pull)]
+            jobs = [job for job in store.jobs.list_open(address) if isinstance(job.task, PullTask)]
             if not (jobs or had_rereads):
                 return
             for job in jobs:

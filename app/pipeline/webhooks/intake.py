@@ -13,11 +13,11 @@ from msgspec.structs import replace
 from app.connectors import VENDORS
 from app.connectors.base.contract import Headers
 from app.errors import StorageUnavailable, Unauthorized
-from app.ledger.accounts import Address, Connector, Secrets
+from app.ledger.accounts import Connector, ConnectorAddress, Secrets
 from app.logs import log
 from app.pipeline.jobs import Wake
 from app.store.store import Store
-from app.store.tables.inbox import Arrival
+from app.store.tables.inbox import InboxRow
 from app.store.tables.webhook_incidents import IncidentKind, WebhookIncidents
 
 A = TypeVar("A")
@@ -49,25 +49,25 @@ class Intake:
     def __init__(self, store: Store, wake: Wake) -> None:
         self._store = store
         self._wake = wake
-        self._known: dict[Address, tuple[float, Connector]] = {}
-        self._waiting: list[Arrival] = []
+        self._known: dict[ConnectorAddress, tuple[float, Connector]] = {}
+        self._waiting: list[InboxRow] = []
         self._waiting_bytes = 0
         self._next_insert: asyncio.Task[None] | None = None
         self._inserting = asyncio.Lock()
         self._next_save: asyncio.Task[None] | None = None
 
-    async def connector(self, address: Address) -> Connector:
+    async def connector(self, address: ConnectorAddress) -> Connector:
         expires, connector = self._known.get(address, (0.0, None))
         if connector is not None and time.monotonic() >= expires:
             # The requests behind this one go on with what is known, instead of all asking at once.
             self._known[address] = time.monotonic() + _REMEMBER_SECONDS, connector
             connector = None
         if connector is None:
-            connector = await promptly(self._store.accounts.connector, address)
+            connector = await promptly(self._store.accounts.get_connector, address)
             self._known[address] = time.monotonic() + _REMEMBER_SECONDS, connector
         return connector
 
-    def forget(self, address: Address) -> None:
+    def forget(self, address: ConnectorAddress) -> None:
         self._known.pop(address, None)
 
     async def accept(self, connector: Connector, headers: Headers, body: bytes) -> bool:
@@ -82,7 +82,7 @@ class Intake:
             return False
         if self._waiting_bytes > _MAX_WAITING_BYTES:
             raise StorageUnavailable("deliveries are arriving faster than they can be stored")
-        self._waiting.append(self._store.inbox.entry(connector.address, kept, vendor.unwrap(secrets, body)))
+        self._waiting.append(self._store.inbox.build_row(connector.address, kept, vendor.unwrap(secrets, body)))
         self._waiting_bytes += len(body)
         self._next_insert = self._next_insert or asyncio.create_task(self._insert())
         await asyncio.shield(self._next_insert)
@@ -116,7 +116,7 @@ class Intake:
             self._waiting_bytes = 0
             self._next_insert = None
             await promptly(partial(self._store.inbox.receive, clock=self._store.clock), entries)
-        for address in {Address(entry.client, entry.connector) for entry in entries}:
+        for address in {ConnectorAddress(entry.client, entry.connector) for entry in entries}:
             self._wake(address)
 
     async def _gather(self) -> None:

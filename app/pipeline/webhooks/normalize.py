@@ -15,7 +15,7 @@ from app.pipeline.jobs import INTERRUPTIONS
 from app.pipeline.writer.failures import Batch
 from app.pipeline.writer.writer import Tally, Writer, source_of
 from app.store.clickhouse.errors import StorageRefused
-from app.store.tables.audit_log import SalesLog
+from app.store.tables.audit_log import AuditLog
 from app.store.tables.inbox import BURST, Delivery
 
 MAX_ENTRIES = 2_000
@@ -29,16 +29,16 @@ def normalize(writer: Writer) -> bool:
     """Do the oldest pending deliveries, up to a bound. Returns whether there were any."""
     inbox = writer.store.inbox
     address = writer.address
-    pending = inbox.pending(address, MAX_ENTRIES)
+    pending = inbox.list_pending(address, MAX_ENTRIES)
     if len(pending) >= BURST and inbox.is_busy:
         # A vendor that is kept waiting gives up, and a stored delivery cannot be lost. So intake goes first.
         ends = time.monotonic() + min(_GIVE_WAY - (datetime.now(UTC) - pending[0][0]), _GIVE_WAY).total_seconds()
         while inbox.is_busy and time.monotonic() < ends:
             time.sleep(0.05)
-        pending = inbox.pending(address, MAX_ENTRIES)
+        pending = inbox.list_pending(address, MAX_ENTRIES)
     if not pending:
         return False
-    deliveries = inbox.deliveries(address, [delivery_id for _, delivery_id in pending], MAX_BYTES)
+    deliveries = inbox.read_deliveries(address, [delivery_id for _, delivery_id in pending], MAX_BYTES)
     apply_deliveries(writer, deliveries)
     writer.lease.check()
     done = {delivery.id for delivery in deliveries}
@@ -63,7 +63,7 @@ def _close_resent(writer: Writer, deliveries: Sequence[Delivery]) -> None:
     failures = (failure for failure in writer.failures.list_orderless() if failure.feed is Feed.WEBHOOK)
     failed_ids = list(dict.fromkeys(failure.delivery_id for failure in failures))[:_MAX_RESENT]
     if failed_ids and deliveries:
-        failed = writer.store.inbox.deliveries(writer.address, failed_ids, MAX_BYTES)
+        failed = writer.store.inbox.read_deliveries(writer.address, failed_ids, MAX_BYTES)
         resent = [old.id for old in failed if any(_is_resent(old, new) for new in deliveries)]
         if resent:
             writer.failures.close_orderless(resent)
@@ -101,7 +101,7 @@ def apply_apart(writer: Writer, batches: Sequence[Batch], *, is_last_try: bool =
     except Exception as fault:
         cause = log_fault(fault, client=writer.address.client, deliveries=len(batches))
     # The ledger may have taken what its log refused, and the next try would then find nothing to write.
-    SalesLog(writer.store.db, writer.address).catch_up()
+    AuditLog(writer.store.db, writer.address).catch_up()
     half = len(batches) // 2
     if half:
         first = apply_apart(writer, batches[:half])

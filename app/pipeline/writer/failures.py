@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from app.connectors.base.contract import Accepted, Outcome, Rejected, Source
-from app.grouping import grouped
-from app.ledger.derived_ids import describe_likeness
+from app.grouping import group_by_key
+from app.ledger.derived_ids import fingerprint_line
 from app.ledger.identity import hash_emails
-from app.ledger.models import Row
-from app.ledger.record_versions import State, observed_at
+from app.ledger.models import LedgerRow
+from app.ledger.record_versions import RecordVersion, get_observed_at
 from app.store.tables.failures import Failure
 
 _OR = "\t"
@@ -40,9 +40,11 @@ def failure_of(batch: Batch, rejected: Rejected) -> Failure:
     )
 
 
-def find_settled(failures: Sequence[Failure], batches: Sequence[Batch], refused: set[State]) -> list[Failure]:
+def find_settled(failures: Sequence[Failure], batches: Sequence[Batch], refused: set[RecordVersion]) -> list[Failure]:
     """Find the failures whose record has since been read: under its id, in its place in a file, or by its likeness."""
-    waiting = grouped(((failure.order_id, slot), failure) for failure in failures for slot in failure.slot.split(_OR))
+    waiting = group_by_key(
+        ((failure.order_id, slot), failure) for failure in failures for slot in failure.slot.split(_OR)
+    )
     return [
         failure
         for batch in (batches if failures else ())
@@ -61,18 +63,18 @@ def _list_names(batch: Batch, accepted: Accepted) -> list[tuple[str, str]]:
     names = [
         (row.order_id, row.record_id),
         (row.order_id, _place(batch, accepted.line)),
-        (row.order_id, describe_likeness(row.net_value, product, None)),
+        (row.order_id, fingerprint_line(row.net_value, product, None)),
         ("", row.record_id),
     ]
     if row.transaction_at:
-        names.append(("", describe_likeness(row.net_value, product, row.transaction_at)))
+        names.append(("", fingerprint_line(row.net_value, product, row.transaction_at)))
     return names
 
 
-def _follows(row: Row, failure: Failure) -> bool:
+def _follows(row: LedgerRow, failure: Failure) -> bool:
     if row.source_updated_at and failure.updated_at and row.source_updated_at != failure.updated_at:
         return row.source_updated_at > failure.updated_at
-    return observed_at(row) > failure.received_at
+    return get_observed_at(row) > failure.received_at
 
 
 def _place(batch: Batch, line: int) -> str:

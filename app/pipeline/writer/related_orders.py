@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
-from app.ledger.derived_ids import PREFIX
-from app.ledger.models import Entry, Row, rows_of
+from app.ledger.derived_ids import DERIVED_PREFIX
+from app.ledger.models import ClassifiedRow, LedgerRow, get_rows
 from app.ledger.reversal_links import may_name_another_order
 from app.store.tables.sales import Sales
 
@@ -22,9 +22,9 @@ class Ties(NamedTuple):
     """How many of these rows share one sought id."""
 
 
-def ties_of(rows: Collection[Row]) -> Ties:
+def ties_of(rows: Collection[LedgerRow]) -> Ties:
     # No vendor can name a derived id.
-    named = [row for row in rows if not row.record_id.startswith(PREFIX)]
+    named = [row for row in rows if not row.record_id.startswith(DERIVED_PREFIX)]
     sold = {(row.order_id, row.txn_id) for row in named if not (row.removed or row.is_reversal)}
     sought = {
         row.parent_txn_id
@@ -41,14 +41,14 @@ def ties_of(rows: Collection[Row]) -> Ties:
 
 def tied_orders(sales: Sales, ties: Ties) -> set[str]:
     return (
-        sales.orders_of_customers(ties.customers)
-        | sales.orders_reversing(ties.sold)
+        sales.find_customer_orders(ties.customers)
+        | sales.find_reversing_orders(ties.sold)
         # To know that an id is ambiguous takes two holders besides those that are being changed.
-        | sales.orders_selling(ties.sought, limit=ties.holders + 2)
+        | sales.find_selling_orders(ties.sought, limit=ties.holders + 2)
     )
 
 
-def related(sales: Sales, order_ids: Collection[str], rows: Collection[Row]) -> Iterator[Entry]:
+def related(sales: Sales, order_ids: Collection[str], rows: Collection[LedgerRow]) -> Iterator[ClassifiedRow]:
     """The stored rows of every other order that is tied to these rows, and so on."""
     orders = set(order_ids)
     customers: set[str] = set()
@@ -56,6 +56,6 @@ def related(sales: Sales, order_ids: Collection[str], rows: Collection[Row]) -> 
     while found := tied_orders(sales, ties._replace(customers=ties.customers - customers)) - orders:
         customers |= ties.customers
         orders |= found
-        entries = sales.of_orders(found)
+        entries = sales.read_orders(found)
         yield from entries
-        ties = ties_of(rows_of(entries))
+        ties = ties_of(get_rows(entries))

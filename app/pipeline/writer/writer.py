@@ -7,18 +7,18 @@ from typing import NamedTuple
 
 from app.connectors import VENDORS, reread_id
 from app.connectors.base.contract import Accepted, DayReport, Merged, Outcome, Rejected, Reread, Source
-from app.ledger.accounts import Address, Connector
+from app.ledger.accounts import Connector, ConnectorAddress
 from app.ledger.ad_metrics import Snapshot
 from app.ledger.classifier import classify
-from app.ledger.derived_ids import look_alikes
-from app.ledger.models import Detail, Entry, Feed, Row, RowKey, rows_of
-from app.ledger.record_versions import State, is_change, merge
+from app.ledger.derived_ids import find_id_conflicts
+from app.ledger.models import ClassifiedRow, Completeness, Feed, LedgerRow, RowKey, get_rows
+from app.ledger.record_versions import RecordVersion, is_change, merge_versions
 from app.pipeline.leases import Lease
 from app.pipeline.writer.failures import Batch, failure_of, find_settled
 from app.pipeline.writer.postprocess import restated
 from app.pipeline.writer.related_orders import related
 from app.store.store import Store
-from app.store.tables.sales import encode
+from app.store.tables.sales import encode_rows
 
 _LOOK_ALIKE = (
     "The ledger holds a line of this order, type and time, and only one of the two has a txn_id, "
@@ -34,24 +34,24 @@ class Tally(NamedTuple):
 class Plan(NamedTuple):
     """What a write would do."""
 
-    stored: list[Entry]
+    stored: list[ClassifiedRow]
     """The rows of the orders that are written."""
-    before: dict[RowKey, Entry]
+    before: dict[RowKey, ClassifiedRow]
     """Those, and the rows of the orders that they are tied to."""
-    after: list[Entry]
-    changed: list[Entry]
-    refused: set[State]
+    after: list[ClassifiedRow]
+    changed: list[ClassifiedRow]
+    refused: set[RecordVersion]
 
 
-def source_of(store: Store, address: Address, feed: Feed, delivery_id: str, received_at: datetime) -> Source:
-    client = store.accounts.client(address.client)
-    connector = store.accounts.connector(address)
+def source_of(store: Store, address: ConnectorAddress, feed: Feed, delivery_id: str, received_at: datetime) -> Source:
+    client = store.accounts.get_client(address.client)
+    connector = store.accounts.get_connector(address)
     usual_zone = VENDORS[connector.vendor].usual_zone
-    return Source(client, connector, store.vault.identity_key, feed, delivery_id, received_at, usual_zone)
+    return Source(client, connector, store.keyring.identity_key, feed, delivery_id, received_at, usual_zone)
 
 
 class Writer:
-    def __init__(self, store: Store, address: Address, lease: Lease) -> None:
+    def __init__(self, store: Store, address: ConnectorAddress, lease: Lease) -> None:
         self.store = store
         self.address = address
         self.lease = lease
@@ -61,19 +61,19 @@ class Writer:
 
     @property
     def connector(self) -> Connector:
-        return self.store.accounts.connector(self.address)
+        return self.store.accounts.get_connector(self.address)
 
     def apply(self, batches: Sequence[Batch]) -> Tally:
         """Land the accepted records in the order given, and keep each rejected one as a failure."""
         accepted = [outcome for batch in batches for outcome in batch.outcomes if type(outcome) is Accepted]
         orders = {one.row.order_id for one in accepted}
-        stamp = self.sales.stamp()
+        stamp = self.sales.read_next_stamp()
         connector = self.connector
         assert not accepted or VENDORS[connector.vendor].has_orders, "this vendor may not write ledger rows"
         merged = [(one.old, one.new) for batch in batches for one in batch.outcomes if type(one) is Merged]
         if merged:
             self.merges.add(merged)
-            orders |= self.sales.orders_of_customers(self.merges.names_of(chain.from_iterable(merged)))
+            orders |= self.sales.find_customer_orders(self.merges.resolve(chain.from_iterable(merged)))
         plan = plan_states(self.store, connector, orders, [one.state for one in accepted])
         for batch in batches:
             if batch.source.feed is Feed.IMPORT:
@@ -82,26 +82,26 @@ class Writer:
         written += sum(map(self._keep_figures, batches))
 
         failed = [failure_of(batch, one) for batch in batches for one in list_rejections(batch.outcomes, plan.refused)]
-        self.store.rereads(self.address).ask(_to_reread(connector, batches, rows_of(plan.stored)))
-        self.failures.note(failed)
-        waiting = [*self.failures.of_orders(orders), *self.failures.list_orderless()]
-        self.failures.note(find_settled(waiting, batches, plan.refused), is_open=False)
+        self.store.rereads(self.address).request(_to_reread(connector, batches, get_rows(plan.stored)))
+        self.failures.save(failed)
+        waiting = [*self.failures.list_for_orders(orders), *self.failures.list_orderless()]
+        self.failures.save(find_settled(waiting, batches, plan.refused), is_open=False)
         return Tally(written, len(failed))
 
     def reclassify(self, orders: Collection[str]) -> int:
         """Classify these orders' customers afresh, and return how many rows that changed."""
-        stamp = self.sales.stamp()
+        stamp = self.sales.read_next_stamp()
         return self._write(plan_states(self.store, self.connector, orders, []), stamp)
 
-    def rewrite(self, orders: Collection[str], change: Callable[[list[Row]], list[Row]]) -> int:
+    def rewrite(self, orders: Collection[str], change: Callable[[list[LedgerRow]], list[LedgerRow]]) -> int:
         """Replace these orders' rows by what `change` makes of them, and return how many rows that changed."""
-        stamp = self.sales.stamp()
-        stored = self.sales.of_orders(orders)
-        rows = change(rows_of(stored))
-        plan = _plan_rows(self.store, self.connector, orders, stored, merge(rows, []), rows)
+        stamp = self.sales.read_next_stamp()
+        stored = self.sales.read_orders(orders)
+        rows = change(get_rows(stored))
+        plan = _plan_rows(self.store, self.connector, orders, stored, merge_versions(rows, []), rows)
         # A row whose facts stay is written too, since it must name the delivery that it is from again.
         is_pending = {(row.order_id, row.txn_id) for row, _ in plan.changed}
-        is_pending |= {(row.order_id, row.txn_id) for row in set(rows).difference(rows_of(stored))}
+        is_pending |= {(row.order_id, row.txn_id) for row in set(rows).difference(get_rows(stored))}
         changed = [(row, verdict) for row, verdict in plan.after if (row.order_id, row.txn_id) in is_pending]
         return self._write(plan._replace(changed=changed), stamp)
 
@@ -117,7 +117,7 @@ class Writer:
         journal.keep_rows(replaced)
         for kind, shape in (("snapshot", Snapshot), ("report", DayReport)):
             days = {one.day for one in batch.outcomes if isinstance(one, Snapshot | DayReport) and type(one) is shape}
-            journal.keep_figures(kind, sorted(days), source.received_at)
+            journal.keep_metrics(kind, sorted(days), source.received_at)
 
     def _keep_figures(self, batch: Batch) -> int:
         source = batch.source
@@ -129,23 +129,23 @@ class Writer:
     def _write(self, plan: Plan, stamp: datetime) -> int:
         """`stamp` was taken before anything was read, so a writer that has stalled since then loses."""
         self.lease.check()
-        self.sales.write([encode(self._select_writes(plan), stamp)])
+        self.sales.write([encode_rows(self._select_writes(plan), stamp)])
         return len(plan.changed)
 
-    def _select_writes(self, plan: Plan) -> list[Entry]:
+    def _select_writes(self, plan: Plan) -> list[ClassifiedRow]:
         # A stalled writer may hold a stale copy of any of these rows, changed or not.
         return plan.after if self.lease.after_lapse else plan.changed
 
 
-def plan_states(store: Store, connector: Connector, orders: Collection[str], states: list[State]) -> Plan:
+def plan_states(store: Store, connector: Connector, orders: Collection[str], states: list[RecordVersion]) -> Plan:
     """Work out what these states would make of their orders and customers. Nothing is written."""
-    stored = store.sales(connector.address).of_orders(orders)
-    known = rows_of(stored)
-    refused = set(look_alikes(known, states))
+    stored = store.sales(connector.address).read_orders(orders)
+    known = get_rows(stored)
+    refused = set(find_id_conflicts(known, states))
     landing = [state for state in states if state not in refused] if refused else states
     # Every state counts, even one that loses: a correction also changes the customer or sale that it
     # leaves, and a stalled writer may have seen only the loser.
-    plan = _plan_rows(store, connector, orders, stored, merge(known, landing), chain.from_iterable(landing))
+    plan = _plan_rows(store, connector, orders, stored, merge_versions(known, landing), chain.from_iterable(landing))
     return plan._replace(refused=refused)
 
 
@@ -153,15 +153,15 @@ def _plan_rows(
     store: Store,
     connector: Connector,
     orders: Collection[str],
-    stored: list[Entry],
-    merged: list[Row],
-    arriving: Iterable[Row],
+    stored: list[ClassifiedRow],
+    merged: list[LedgerRow],
+    arriving: Iterable[LedgerRow],
 ) -> Plan:
     rows = restated(connector, store.merges(connector.address), merged)
-    touched = [*rows_of(stored), *arriving, *(() if rows is merged else rows)]
+    touched = [*get_rows(stored), *arriving, *(() if rows is merged else rows)]
     others = list(related(store.sales(connector.address), orders, touched))
     before = {(row.order_id, row.txn_id): (row, verdict) for row, verdict in stored + others}
-    after = classify(rows + rows_of(others))
+    after = classify(rows + get_rows(others))
     is_restated = VENDORS[connector.vendor].restate is not None
     changed = [
         (row, verdict)
@@ -173,16 +173,16 @@ def _plan_rows(
     return Plan(stored, before, after, changed, refused=set())
 
 
-def list_rejections(outcomes: Sequence[Outcome], refused: set[State]) -> list[Rejected]:
+def list_rejections(outcomes: Sequence[Outcome], refused: set[RecordVersion]) -> list[Rejected]:
     look_alike = [one for one in outcomes if type(one) is Accepted and one.state in refused] if refused else []
     return [one for one in outcomes if type(one) is Rejected] + [
         Rejected(_LOOK_ALIKE, one.line, one.row.order_id, one.row.record_id) for one in look_alike
     ]
 
 
-def _to_reread(connector: Connector, batches: Sequence[Batch], stored: list[Row]) -> set[str]:
+def _to_reread(connector: Connector, batches: Sequence[Batch], stored: list[LedgerRow]) -> set[str]:
     """What connectors ask for, and orders whose webhook may be newer than the richer state that it cannot replace."""
-    rich = {(row.order_id, row.record_id) for row in stored if row.detail == Detail.RICH and not row.removed}
+    rich = {(row.order_id, row.record_id) for row in stored if row.detail == Completeness.RICH and not row.removed}
     asked = {one.id for batch in batches for one in batch.outcomes if type(one) is Reread}
     pushed = (one for batch in batches if rich and batch.source.feed is Feed.WEBHOOK for one in batch.outcomes)
     records = {(one.row.order_id, one.row.record_id) for one in pushed if type(one) is Accepted and not one.row.removed}

@@ -4,7 +4,7 @@ from enum import StrEnum
 from zoneinfo import ZoneInfo
 
 from app.reports.common.formatting import money, name_of, time_of
-from app.store.tables.audit_log import Version
+from app.store.tables.audit_log import LoggedRow
 
 
 class Cause(StrEnum):
@@ -45,7 +45,7 @@ CAUSE = f"multiIf({', '.join(f'{test}, {cause.value!r}' for cause, (test, _) in 
 """Over a row's `old` and `new` versions. It is null for a rewrite with the same facts."""
 
 
-def told(cause: Cause, old: Version | None, new: Version | None, zone: ZoneInfo) -> str:
+def told(cause: Cause, old: LoggedRow | None, new: LoggedRow | None, zone: ZoneInfo) -> str:
     """All that happened to the row, whichever part of it is the cause."""
     if not (old and new):
         row = old or new
@@ -62,7 +62,7 @@ def told(cause: Cause, old: Version | None, new: Version | None, zone: ZoneInfo)
     return " ".join(changes) or MEANINGS[cause]
 
 
-def _facts(row: Version, zone: ZoneInfo) -> dict[str, str]:
+def _facts(row: LoggedRow, zone: ZoneInfo) -> dict[str, str]:
     return {
         "status": row.excluded_as or "paid",
         "amount": money(row.net_value, row.currency),

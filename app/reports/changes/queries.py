@@ -7,7 +7,7 @@ from typing import Any, Literal, TypeVar
 
 from msgspec import Struct
 
-from app.ledger.models import Class
+from app.ledger.models import TransactionClass
 from app.reports.changes.causes import CAUSE, Cause
 from app.reports.changes.past_ledger import IN_SCOPE, cleared_at, ledger_at, versions_at, written_after
 from app.reports.common.measures import SELECT_MEASURES, Measures, measures_of
@@ -15,7 +15,7 @@ from app.reports.common.scope import REPORTABLE, Scope
 from app.reports.lifecycle import MOMENTS, RefundBasis
 from app.reports.transactions.report import RowFilters
 from app.store.clickhouse.client import Database
-from app.store.tables.audit_log import Version
+from app.store.tables.audit_log import LoggedRow
 
 T = TypeVar("T")
 
@@ -31,10 +31,10 @@ class Side(Struct, frozen=True, array_like=True):
 
     is_logged: bool
     counts: bool
-    version: Version
+    version: LoggedRow
 
     @property
-    def live(self) -> Version | None:
+    def live(self) -> LoggedRow | None:
         return self.version if self.is_logged and not self.version.removed else None
 
 
@@ -52,8 +52,8 @@ class Sum(Struct, frozen=True, array_like=True):
     """The rows that went from one class to another for one cause. A side that is out of the filter has no class."""
 
     cause: Cause
-    old_class: Class | None
-    new_class: Class | None
+    old_class: TransactionClass | None
+    new_class: TransactionClass | None
     rows: int
     old_amount: Decimal
     new_amount: Decimal
@@ -127,5 +127,5 @@ class Comparison:
 
 
 def _side(name: str) -> str:
-    version = ", ".join(f"{name}.{column}" for column in Version.__struct_fields__)
+    version = ", ".join(f"{name}.{column}" for column in LoggedRow.__struct_fields__)
     return f"tuple({name}.is_logged, {name}.counts, tuple({version}))"

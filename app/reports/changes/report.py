@@ -9,8 +9,8 @@ from pydantic import BaseModel, Field
 
 from app.errors import Invalid
 from app.ledger.accounts import Client
-from app.ledger.models import Class
-from app.ledger.money import ZERO, written
+from app.ledger.models import TransactionClass
+from app.ledger.money import ZERO, quantize_for_display
 from app.ledger.times import FIRST_YEAR
 from app.reports.changes.causes import MEANINGS, Cause
 from app.reports.changes.past_ledger import log_began
@@ -44,7 +44,7 @@ class Totals(BaseModel):
 
 
 class ByClass(BaseModel):
-    transaction_class: Class
+    transaction_class: TransactionClass
     rows: int = Field(description="How many more rows it has.")
     difference: Money
 
@@ -96,7 +96,7 @@ def changes(
     position: Position | None = None,
     limit: int = 100,
 ) -> Changes:
-    present = db.now()
+    present = db.read_clock()
     warnings = warnings_of(health, scope)
     if since > present:
         warnings.append("since is in the future, so nothing has changed since then.")
@@ -143,7 +143,7 @@ def _read(comparison: Comparison) -> tuple[Totals, list[Sum], bool]:
 
 def _difference(then: Measures, now: Measures, currency: str) -> Measures:
     steps = {name: None if None in (value, was := getattr(then, name)) else value - was for name, value in now}
-    amounts = {name: written(step, currency) for name, step in steps.items() if isinstance(step, Decimal)}
+    amounts = {name: quantize_for_display(step, currency) for name, step in steps.items() if isinstance(step, Decimal)}
     rates = {name: round(step, 6) for name, step in steps.items() if isinstance(step, float)}
     return Measures.model_validate(steps | amounts | rates)
 
@@ -155,9 +155,9 @@ def _by_class(sums: list[Sum], currency: str) -> list[ByClass]:
         ByClass(
             transaction_class=name,
             rows=sum(rows for _, rows, _ in found),
-            difference=written(sum((amount for *_, amount in found), ZERO), currency),
+            difference=quantize_for_display(sum((amount for *_, amount in found), ZERO), currency),
         )
-        for name in Class
+        for name in TransactionClass
         if (found := [move for move in moves if move[0] is name])
     ]
 
@@ -168,7 +168,7 @@ def _by_cause(sums: list[Sum], currency: str) -> list[ByCause]:
             cause=cause,
             meaning=meaning,
             rows=sum(one.rows for one in found),
-            difference=written(sum((one.new_amount - one.old_amount for one in found), ZERO), currency),
+            difference=quantize_for_display(sum((one.new_amount - one.old_amount for one in found), ZERO), currency),
         )
         for cause, meaning in MEANINGS.items()
         if (found := [one for one in sums if one.cause is cause])

@@ -6,8 +6,8 @@ from typing import Literal
 import msgspec
 from pydantic import BaseModel, Field
 
-from app.ledger.models import Class, Feed, Method
-from app.ledger.money import written
+from app.ledger.models import ClassificationMethod, Feed, TransactionClass
+from app.ledger.money import quantize_for_display
 from app.reports.changes.causes import Cause, told
 from app.reports.changes.queries import Pair, Side
 from app.reports.common.scope import Scope
@@ -24,11 +24,11 @@ class CountedRow(BaseModel):
     customer_identity_sha: str | None
     net_value: Money
     currency: str
-    transaction_class: Class
-    classification_method: Method | None
+    transaction_class: TransactionClass
+    classification_method: ClassificationMethod | None
     window_started_at: datetime | None
     sale_at: datetime | None
-    sale_class: Class | None
+    sale_class: TransactionClass | None
 
 
 class Change(BaseModel):
@@ -60,7 +60,7 @@ def change_of(pair: Pair, scope: Scope) -> Change:
         kind="added" if not old.counts else "changed" if new.counts else "removed",
         cause=pair.cause,
         explanation=told(pair.cause, old.live, new.live, scope.client.zone),
-        difference=written(pair.difference, scope.currency),
+        difference=quantize_for_display(pair.difference, scope.currency),
         before=_counted_row(old, scope),
         after=_counted_row(new, scope),
         changed_at=pair.changed_at,
@@ -74,5 +74,5 @@ def _counted_row(side: Side, scope: Scope) -> CountedRow | None:
         return None
     row = side.version
     customer = scope.aliases.hide(row.customer_identity_sha)
-    shown = {"net_value": written(row.net_value, row.currency), "customer_identity_sha": customer}
+    shown = {"net_value": quantize_for_display(row.net_value, row.currency), "customer_identity_sha": customer}
     return CountedRow(**msgspec.structs.asdict(row) | shown)

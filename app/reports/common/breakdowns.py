@@ -5,8 +5,8 @@ from datetime import date
 from decimal import Decimal
 from typing import Any, NamedTuple, TypeVar
 
-from app.ledger.models import Class
-from app.ledger.money import written
+from app.ledger.models import TransactionClass
+from app.ledger.money import quantize_for_display
 from app.reports.common.measures import measures_of, select
 from app.reports.common.scope import REPORTABLE, ROWS, Scope
 from app.reports.lifecycle import GROUPS
@@ -59,7 +59,7 @@ def daily(db: Database, scope: Scope, measures: Sequence[str] = ()) -> list[Day]
 
 
 def upsell_parts(db: Database, scope: Scope, measures: Sequence[str]) -> list[Part]:
-    wanted = filtered(scope, FigureFilters(transaction_class=[Class.UPSELL], with_reversals=True))
+    wanted = filtered(scope, FigureFilters(transaction_class=[TransactionClass.UPSELL], with_reversals=True))
     sql = f"""
         SELECT {GROUPS["product"]} AS product_key, max(product_name), upsell_sequence, {select(measures)}
         FROM {ROWS} AND {REPORTABLE} AND currency = {{currency:String}} AND {wanted.sql}
@@ -85,7 +85,7 @@ def tallies(db: Database, scope: Scope, wanted: Selection) -> list[Tally]:
         FROM {ROWS} AND {wanted.sql} GROUP BY currency, is_reportable ORDER BY is_reportable DESC, currency
     """
     found = db.select(Tally, sql, **scope.parameters, **wanted.bound)
-    return [one._replace(amount=written(one.amount, one.currency)) for one in found]
+    return [one._replace(amount=quantize_for_display(one.amount, one.currency)) for one in found]
 
 
 def extent(days: Sequence[Day]) -> Extent:

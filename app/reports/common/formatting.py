@@ -4,11 +4,11 @@ from datetime import datetime
 from decimal import Decimal
 from zoneinfo import ZoneInfo
 
-from app.ledger.money import written
+from app.ledger.money import quantize_for_display
 
 
 def money(amount: Decimal, currency: str) -> str:
-    return f"{written(amount, currency):,f} {currency}"
+    return f"{quantize_for_display(amount, currency):,f} {currency}"
 
 
 def time_of(moment: datetime | None, zone: ZoneInfo) -> str:

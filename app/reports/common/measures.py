@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, Field
 
-from app.ledger.money import written
+from app.ledger.money import quantize_for_display
 from app.reports.common.types import Money
 
 
@@ -79,6 +79,6 @@ SELECT_MEASURES = select(Measures.model_fields)
 def measures_of(values: Sequence[Any], currency: str, names: Iterable[str] = Measures.model_fields) -> dict[str, Any]:
     """A result row of `select` by name. Only amounts come back as text."""
     return {
-        name: written(Decimal(value), currency) if isinstance(value, str) else value
+        name: quantize_for_display(Decimal(value), currency) if isinstance(value, str) else value
         for name, value in zip(names, values, strict=True)
     }

@@ -7,13 +7,13 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict, Field
 
 from app.errors import Invalid
-from app.ledger.accounts import Address, Client, Role
-from app.ledger.aliases import Aliases
+from app.ledger.accounts import Client, ConnectorAddress, Role
+from app.ledger.aliases import CustomerAliases
 from app.ledger.times import FIRST_YEAR, LAST_YEAR
 from app.reports.common.types import Currency, Day
 from app.store.clickhouse.client import TIME
 from app.store.store import Store
-from app.store.tables.sales import is_patched
+from app.store.tables.sales import has_small_parts
 
 _IN_SCOPE = "client = {client:String} AND connector IN {connectors:Array(String)}"
 ROWS = f"v_sales WHERE {_IN_SCOPE}"
@@ -44,7 +44,7 @@ class Scope:
     currency: str
     start: date | None
     end: date | None
-    aliases: Aliases
+    aliases: CustomerAliases
     is_patched: bool = False
     """Small writes lie over a large ledger."""
 
@@ -97,11 +97,11 @@ def scope_of(store: Store, client: Client, filters: Dates) -> Scope:
     name = filters.connector if isinstance(filters, Filters) else None
     currency = filters.currency if isinstance(filters, DatesAndCurrency) else None
     if name is None:
-        connectors = [c.name for c in store.accounts.connectors(client.name) if c.role is Role.REVENUE]
+        connectors = [c.name for c in store.accounts.list_connectors(client.name) if c.role is Role.REVENUE]
     else:
-        if store.accounts.connector(Address(client.name, name)).role is None:
+        if store.accounts.get_connector(ConnectorAddress(client.name, name)).role is None:
             raise Invalid(f"{name} gives attribution or figures only, and has no sales. Name another connector.")
         connectors = [name]
-    aliases = Aliases(store.vault.identity_key, client.name)
-    patched = is_patched(store.db, client.name)
+    aliases = CustomerAliases(store.keyring.identity_key, client.name)
+    patched = has_small_parts(store.db, client.name)
     return Scope(client, connectors, currency or client.currency, filters.start, filters.end, aliases, patched)

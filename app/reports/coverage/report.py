@@ -4,9 +4,9 @@ from decimal import Decimal
 
 from pydantic import BaseModel, Field, computed_field
 
-from app.ledger.accounts import Address
+from app.ledger.accounts import ConnectorAddress
 from app.ledger.models import Status
-from app.ledger.money import written
+from app.ledger.money import quantize_for_display
 from app.reports.common.scope import ROWS, Scope
 from app.reports.common.types import Money
 from app.reports.coverage.reasons import in_any_range, meaning_of, over_reversed, reasons_of_row, rows_behind
@@ -54,13 +54,13 @@ def coverage(db: Database, scope: Scope, health: ClientHealth, *, one_currency: 
         FROM {ROWS} AND {rows_behind("overlap", scope, currency)} GROUP BY currency ORDER BY currency
     """
     listed = [
-        Gap(reason=reason, rows=rows, amount=written(amount, code), currency=code)
+        Gap(reason=reason, rows=rows, amount=quantize_for_display(amount, code), currency=code)
         for sql in ([by_reason, excess, copies] if can_overlap(scope) else [by_reason, excess])
         for reason, code, rows, amount in db.select(tuple[str, str, int, Decimal], sql, **scope.parameters)
     ]
     found = [gap for gap in listed if gap.reason not in list(Status)]
     failures = count_failures(db)
-    failed = sum(failures.get(Address(scope.client.name, name), 0) for name in scope.connectors)
+    failed = sum(failures.get(ConnectorAddress(scope.client.name, name), 0) for name in scope.connectors)
     if failed:
         found.append(Gap(reason="unreadable", rows=failed, amount=None, currency=None))
     return Coverage(

@@ -7,15 +7,15 @@ from typing import Any
 from pydantic import BaseModel, Field
 
 from app.errors import NotFound
-from app.ledger.accounts import Address, Client, Role
-from app.ledger.aliases import Aliases
-from app.ledger.models import Entry, Row, Verdict
-from app.ledger.windows import WINDOW, moment
+from app.ledger.accounts import Client, ConnectorAddress, Role
+from app.ledger.aliases import CustomerAliases
+from app.ledger.models import Classification, ClassifiedRow, LedgerRow
+from app.ledger.windows import WINDOW, add_sort_key
 from app.reports.common.formatting import counted, money
 from app.reports.explain.row_evidence import ExplainedRow, explained
 from app.store.clickhouse.client import OF_CONNECTOR, TIME, Database
 from app.store.store import Store
-from app.store.tables.sales import ENTRY
+from app.store.tables.sales import CLASSIFIED_ROW
 
 MAX_ORDERS = 20
 MAX_OWN_ROWS = 2_000
@@ -72,9 +72,9 @@ class Explanation(BaseModel):
 def explanation(store: Store, client: Client, order: str, connector: str | None = None) -> Explanation:
     """`order` is an id or a name such as #1042. Without a connector, those of either role are searched."""
     if connector is None:
-        roles = {one.name: one.role for one in store.accounts.connectors(client.name)}
+        roles = {one.name: one.role for one in store.accounts.list_connectors(client.name)}
     else:
-        roles = {connector: store.accounts.connector(Address(client.name, connector)).role}
+        roles = {connector: store.accounts.get_connector(ConnectorAddress(client.name, connector)).role}
     sql = f"""
         SELECT DISTINCT connector, order_id FROM marketing_sales FINAL
         WHERE client = {{client:String}} AND connector IN {{connectors:Array(String)}}
@@ -98,20 +98,22 @@ def explanation(store: Store, client: Client, order: str, connector: str | None 
 
 def _order(store: Store, client: Client, connector: str, role: Role | None, order_id: str) -> ExplainedOrder:
     db = store.db
-    aliases = Aliases(store.vault.identity_key, client.name)
+    aliases = CustomerAliases(store.keyring.identity_key, client.name)
     bound: dict[str, Any] = {"client": client.name, "connector": connector, "order": order_id}
     of_order = f"FROM marketing_sales FINAL WHERE {_OF_ORDER}"
-    sql = f"SELECT {ENTRY} {of_order} ORDER BY removed, transaction_at, line_position, txn_id LIMIT {MAX_OWN_ROWS}"
-    own = db.select(tuple[Row, Verdict], sql, **bound)
+    sql = f"SELECT {CLASSIFIED_ROW} {of_order} ORDER BY removed, transaction_at, line_position, txn_id LIMIT {MAX_OWN_ROWS}"
+    own = db.select(tuple[LedgerRow, Classification], sql, **bound)
     sql = f"""
-        SELECT {ENTRY} {_TIED}
+        SELECT {CLASSIFIED_ROW} {_TIED}
         ORDER BY {_LINKED} DESC, abs(dateDiff('second', transaction_at, {{at:{TIME}}})), order_id, line_position, txn_id
         LIMIT {MAX_OTHER_ROWS}
     """
-    others = db.select(tuple[Row, Verdict], sql, at=(own and own[0][0].transaction_at) or db.now(), **bound)
+    others = db.select(
+        tuple[LedgerRow, Classification], sql, at=(own and own[0][0].transaction_at) or db.read_clock(), **bound
+    )
 
-    def left_out(rows: str, shown: list[Entry], limit: int) -> int:
-        return db.column(int, f"SELECT count() {rows}", **bound)[0] - limit if len(shown) == limit else 0
+    def left_out(rows: str, shown: list[ClassifiedRow], limit: int) -> int:
+        return db.select_column(int, f"SELECT count() {rows}", **bound)[0] - limit if len(shown) == limit else 0
 
     own_left = left_out(of_order, own, MAX_OWN_ROWS)
     others_left = left_out(_TIED, others, MAX_OTHER_ROWS)
@@ -147,8 +149,8 @@ def _worth(db: Database, bound: dict[str, Any]) -> str:
     return f"has {', and '.join(parts)}" if parts else "was removed, and is in no total"
 
 
-def _timelines(entries: list[Entry], order_id: str, client: Client) -> list[Timeline]:
-    customers: dict[str | None, list[Entry]] = {row.customer_identity_sha: [] for row, _ in entries}
+def _timelines(entries: list[ClassifiedRow], order_id: str, client: Client) -> list[Timeline]:
+    customers: dict[str | None, list[ClassifiedRow]] = {row.customer_identity_sha: [] for row, _ in entries}
     for row, verdict in sorted(entries, key=_place):
         customers[row.customer_identity_sha].append((row, verdict))
     return [
@@ -161,14 +163,14 @@ def _timelines(entries: list[Entry], order_id: str, client: Client) -> list[Time
     ]
 
 
-def _place(entry: Entry) -> tuple[object, ...]:
+def _place(entry: ClassifiedRow) -> tuple[object, ...]:
     """The classifier's order, except that nothing at the same instant stands before the row that opens a window."""
     row, verdict = entry
-    at, *rest, _ = moment(row.transaction_at or _UNDATED, row)
+    at, *rest, _ = add_sort_key(row.transaction_at or _UNDATED, row)
     return at, (row.order_id, row.txn_id) != (verdict.initial_order_id, verdict.initial_transaction_id), *rest
 
 
-def _windows(entries: list[Entry]) -> list[Window]:
+def _windows(entries: list[ClassifiedRow]) -> list[Window]:
     verdicts = {start: verdict for _, verdict in entries if (start := verdict.window_started_at)}
     return [
         Window(

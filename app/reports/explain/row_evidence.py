@@ -5,28 +5,36 @@ from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel, Field
 
-from app.ledger.models import Class, Feed, Method, Row, Status, Trust, Verdict
-from app.ledger.money import written
+from app.ledger.models import (
+    Classification,
+    ClassificationMethod,
+    Feed,
+    LedgerRow,
+    Status,
+    TimestampTrust,
+    TransactionClass,
+)
+from app.ledger.money import quantize_for_display
 from app.reports.common.formatting import counted, name_of, time_of
 from app.reports.common.types import Money
 
 RULES = {
-    Method.NOT_REPORTABLE: "moved no money, or reverses a row that moved none",
-    Method.LEGACY: "is an order total from an earlier system",
-    Method.VENDOR_LIFECYCLE: "is flagged by the vendor as a chargeback, else a refund, else a rebill",
-    Method.VENDOR_EXPLICIT: "is marked by the vendor as an upsell, an initial sale or a bonus line",
-    Method.MISSING_IDENTITY: "has no customer",
-    Method.MISSING_TIMESTAMP: "has no time",
-    Method.UNTRUSTED_TIMESTAMP: "has a time that orders nothing, such as a bare date",
-    Method.AWAITING_ENRICHMENT: "has a time that orders nothing",
-    Method.AMBIGUOUS_CHRONOLOGY: "has an inferred time within 24 hours of another of the customer's orders",
+    ClassificationMethod.NOT_REPORTABLE: "moved no money, or reverses a row that moved none",
+    ClassificationMethod.LEGACY: "is an order total from an earlier system",
+    ClassificationMethod.VENDOR_LIFECYCLE: "is flagged by the vendor as a chargeback, else a refund, else a rebill",
+    ClassificationMethod.VENDOR_EXPLICIT: "is marked by the vendor as an upsell, an initial sale or a bonus line",
+    ClassificationMethod.MISSING_IDENTITY: "has no customer",
+    ClassificationMethod.MISSING_TIMESTAMP: "has no time",
+    ClassificationMethod.UNTRUSTED_TIMESTAMP: "has a time that orders nothing, such as a bare date",
+    ClassificationMethod.AWAITING_ENRICHMENT: "has a time that orders nothing",
+    ClassificationMethod.AMBIGUOUS_CHRONOLOGY: "has an inferred time within 24 hours of another of the customer's orders",
 }
 """In the words of `docs/classification.md`. Any other row goes by the window."""
 
 _BY_THE_WINDOW = {
-    Class.INITIAL_SALE: "opens a window, since none of the customer's covers its time",
-    Class.INITIAL_COMPONENT: "is at the same instant as the row that opens its window",
-    Class.UPSELL: "is later than its window's opening, by up to and including 86,400 seconds",
+    TransactionClass.INITIAL_SALE: "opens a window, since none of the customer's covers its time",
+    TransactionClass.INITIAL_COMPONENT: "is at the same instant as the row that opens its window",
+    TransactionClass.UPSELL: "is later than its window's opening, by up to and including 86,400 seconds",
 }
 _FLAGS = ("is_chargeback", "is_refund", "is_void", "is_rebill", "is_legacy", "awaiting_enrichment")
 _FEEDS = {Feed.WEBHOOK: "the webhook delivery", Feed.IMPORT: "the import", Feed.PULL: "the pull"}
@@ -35,7 +43,7 @@ _FEEDS = {Feed.WEBHOOK: "the webhook delivery", Feed.IMPORT: "the import", Feed.
 class Evidence(BaseModel):
     customer_identity_source: str | None
     transaction_timestamp_source: str | None
-    transaction_timestamp_trust: Trust | None
+    transaction_timestamp_trust: TimestampTrust | None
     transaction_type: str | None
     status: Status
     vendor_flags: list[str]
@@ -44,7 +52,7 @@ class Evidence(BaseModel):
     seconds_since_opener: float | None
     sale_order_id: str | None = Field(description="The order that a reversal is linked to.")
     sale_txn_id: str | None
-    sale_class: Class | None
+    sale_class: TransactionClass | None
     sentences: list[str]
 
 
@@ -65,8 +73,8 @@ class ExplainedRow(BaseModel):
     product: str | None
     net_value: Money
     currency: str
-    transaction_class: Class | None = Field(description="Null for a removed row.")
-    classification_method: Method | None
+    transaction_class: TransactionClass | None = Field(description="Null for a removed row.")
+    classification_method: ClassificationMethod | None
     classification_confidence: float
     excluded_as: Status | None
     window_started_at: datetime | None
@@ -77,7 +85,7 @@ class ExplainedRow(BaseModel):
     origin: Origin
 
 
-def explained(row: Row, verdict: Verdict, order_id: str, zone: ZoneInfo) -> ExplainedRow:
+def explained(row: LedgerRow, verdict: Classification, order_id: str, zone: ZoneInfo) -> ExplainedRow:
     came = f"{_FEEDS[row.feed]} {row.delivery_id}, received {time_of(row.received_at, zone)}"
     return ExplainedRow(
         order_id=row.order_id,
@@ -87,7 +95,7 @@ def explained(row: Row, verdict: Verdict, order_id: str, zone: ZoneInfo) -> Expl
         removed=row.removed,
         transaction_at=row.transaction_at,
         product=row.product_name or row.product_id,
-        net_value=written(row.net_value, row.currency),
+        net_value=quantize_for_display(row.net_value, row.currency),
         currency=row.currency,
         transaction_class=None if row.removed else verdict.transaction_class,
         classification_method=verdict.classification_method,
@@ -108,7 +116,7 @@ def explained(row: Row, verdict: Verdict, order_id: str, zone: ZoneInfo) -> Expl
     )
 
 
-def _label(row: Row, verdict: Verdict) -> str:
+def _label(row: LedgerRow, verdict: Classification) -> str:
     if row.removed:
         return "removed"
     if verdict.excluded_as:
@@ -116,13 +124,13 @@ def _label(row: Row, verdict: Verdict) -> str:
     return f"upsell {verdict.upsell_sequence}" if verdict.upsell_sequence else name_of(verdict.transaction_class)
 
 
-def _rule(verdict: Verdict) -> str:
+def _rule(verdict: Classification) -> str:
     if verdict.classification_method is None:
         return "The row was deleted, withdrawn or replaced at the source, so it is in no window and no total."
     return f"The row {RULES.get(verdict.classification_method) or _BY_THE_WINDOW[verdict.transaction_class]}."
 
 
-def _evidence(row: Row, verdict: Verdict) -> Evidence:
+def _evidence(row: LedgerRow, verdict: Classification) -> Evidence:
     flags = [flag.removeprefix("is_") for flag in _FLAGS if getattr(row, flag)]
     flags += [row.explicit_class] if row.explicit_class else []
     start = verdict.window_started_at
@@ -145,25 +153,25 @@ def _evidence(row: Row, verdict: Verdict) -> Evidence:
     )
 
 
-def _customer(row: Row) -> str:
+def _customer(row: LedgerRow) -> str:
     if row.customer_identity_source == "sale":
         return "It takes its sale's customer."
     return f"Its customer is known by {row.customer_identity_source}." if row.customer_identity_sha else "No customer."
 
 
-def _time(row: Row) -> str:
+def _time(row: LedgerRow) -> str:
     if not row.transaction_at:
         return "No time."
     return f"Its time comes from {row.transaction_timestamp_source}, and is {row.transaction_timestamp_trust}."
 
 
-def _vendor(row: Row, flags: list[str]) -> str:
+def _vendor(row: LedgerRow, flags: list[str]) -> str:
     kind = f", its type is {row.transaction_type}" if row.transaction_type else ""
     marks = f"is flagged: {', '.join(map(name_of, flags))}" if flags else "has no vendor flag"
     return f"Its status is {row.status}{kind}, and it {marks}."
 
 
-def _window(row: Row, verdict: Verdict, elapsed: timedelta | None) -> str | None:
+def _window(row: LedgerRow, verdict: Classification, elapsed: timedelta | None) -> str | None:
     if elapsed is None:
         return "It is in no window." if row.explicit_class and not verdict.excluded_as else None
     if (row.order_id, row.txn_id) == (verdict.initial_order_id, verdict.initial_transaction_id):
@@ -178,7 +186,7 @@ def _ago(elapsed: timedelta) -> str:
     return f"{span} earlier" if elapsed else "at the same instant"
 
 
-def _sale(row: Row, verdict: Verdict) -> str | None:
+def _sale(row: LedgerRow, verdict: Classification) -> str | None:
     if verdict.sale_class:
         sale = f"transaction {verdict.sale_txn_id} of order {verdict.sale_order_id}"
         return f"It reverses {sale}, whose class is {name_of(verdict.sale_class)}."

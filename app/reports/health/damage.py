@@ -2,7 +2,7 @@
 
 from app.reports.health.status import Diagnosis, Health
 from app.store.clickhouse.client import Database
-from app.store.clickhouse.damage import CAUSE, find_damage
+from app.store.clickhouse.damage import DAMAGE_CAUSE, find_damage
 from app.store.clickhouse.errors import FIX_DAMAGE
 
 
@@ -13,4 +13,4 @@ def diagnose_damage(db: Database) -> Diagnosis | None:
     """
     if not find_damage(db).is_found:
         return None
-    return Diagnosis(Health.FAILING, CAUSE, FIX_DAMAGE)
+    return Diagnosis(Health.FAILING, DAMAGE_CAUSE, FIX_DAMAGE)

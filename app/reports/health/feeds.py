@@ -6,7 +6,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from app.connectors import can_pull
-from app.ledger.accounts import Address, Connector
+from app.ledger.accounts import Connector, ConnectorAddress
 from app.store.store import Store
 from app.store.tables.webhook_incidents import IncidentKind, Incidents
 
@@ -49,8 +49,8 @@ def find_usual_gap(moments: Sequence[datetime]) -> timedelta | None:
 
 
 def find_silences(
-    store: Store, connectors: Sequence[Connector], last_webhooks: dict[Address, datetime], now: datetime
-) -> dict[Address, Silence]:
+    store: Store, connectors: Sequence[Connector], last_webhooks: dict[ConnectorAddress, datetime], now: datetime
+) -> dict[ConnectorAddress, Silence]:
     """Find the feeds that have been quiet for far longer than is usual for each.
 
     Scheduled pulls make up for lost webhooks, so with them only a lack of new sales shows that something is wrong.

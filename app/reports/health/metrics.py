@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-from app.ledger.accounts import Address
+from app.ledger.accounts import ConnectorAddress
 from app.reports.common.scope import REPORTABLE
 from app.reports.health.report import health_of
 from app.reports.health.status import Health
@@ -21,7 +21,7 @@ class Gauge(NamedTuple):
 
 class Reading(NamedTuple):
     gauge: Gauge
-    address: Address
+    address: ConnectorAddress
     value: float
     labels: tuple[str, ...] = ()
 
@@ -47,12 +47,12 @@ _RECENT_ROWS = f"""
 
 def readings(store: Store) -> Iterator[Reading]:
     """The number of queries is the same for any number of clients."""
-    backlog = store.inbox.backlog()
-    everyone = health_of(store, store.accounts.clients())
+    backlog = store.inbox.read_backlog()
+    everyone = health_of(store, store.accounts.list_clients())
     now = datetime.now(UTC)
     for client, health in everyone.items():
         for one in health.connectors:
-            address = Address(client, one.connector)
+            address = ConnectorAddress(client, one.connector)
             oldest = backlog[address].oldest if address in backlog else now
             for gauge, since in [(LAG, oldest), (WEBHOOK_AGE, one.last_webhook_at), (PULL_AGE, one.last_pull_at)]:
                 if since:
@@ -61,4 +61,4 @@ def readings(store: Store) -> Iterator[Reading]:
             yield Reading(FAILED, address, one.failed)
             yield from (Reading(STATUS, address, one.status is status, (status.value,)) for status in Health)
     for client, name, coverage, reason, rows in store.db.select(tuple[str, str, str, str, int], _RECENT_ROWS):
-        yield Reading(ROWS, Address(client, name), rows, (coverage, reason))
+        yield Reading(ROWS, ConnectorAddress(client, name), rows, (coverage, reason))

@@ -15,8 +15,8 @@ from app.reports.paid.stream_selection import LABEL, Stream, StreamKind, label_o
 from app.store.store import Store
 from app.store.tables.failures import count_failures
 from app.store.tables.pull_states import PullState
-from app.store.tables.refetch_queue import Waiting, count_rereads
-from app.store.tables.snapshots import series_of
+from app.store.tables.refetch_queue import RereadCounts, count_rereads
+from app.store.tables.snapshots import read_series
 
 
 class Progress(BaseModel):
@@ -64,15 +64,15 @@ class ClientHealth(BaseModel):
 def health_of(store: Store, clients: Sequence[Client]) -> dict[str, ClientHealth]:
     """Each client's health by name, worst first."""
     # Work is read before its outcome: what finishes in between is then counted twice, never missed.
-    backlog = store.inbox.backlog()
-    jobs = store.jobs.open()
+    backlog = store.inbox.read_backlog()
+    jobs = store.jobs.list_open()
     rereads = count_rereads(store.db)
     failed = count_failures(store.db)
-    last = store.inbox.last_received()
-    pulls = store.pulls.all()
-    series = series_of(store.db)
+    last = store.inbox.read_last_received()
+    pulls = store.pulls.read_all()
+    series = read_series(store.db)
     found: dict[str, list[Signs]] = {client.name: [] for client in clients}
-    connectors = store.accounts.connectors(clients[0].name if len(clients) == 1 else None)
+    connectors = store.accounts.list_connectors(clients[0].name if len(clients) == 1 else None)
     now = datetime.now(UTC)
     incidents = store.incidents.list_recent()
     silences = find_silences(store, connectors, last, now)
@@ -84,7 +84,7 @@ def health_of(store: Store, clients: Sequence[Client]) -> dict[str, ClientHealth
                 backlog=backlog.get(at),
                 jobs=[job for job in jobs if job.address == at],
                 failures=failed.get(at, 0),
-                rereads=rereads.get(at, Waiting(0, 0, 0)),
+                rereads=rereads.get(at, RereadCounts(0, 0, 0)),
                 pulls=pulls.get(at, PullState()),
                 last_webhook=last.get(at),
                 series=series.get(at, []),
@@ -160,7 +160,7 @@ def _connector(signs: Signs, damage: Diagnosis | None) -> ConnectorHealth:
         history_from=signs.pulls.history_from,
         history_to=None if signs.pulls.cursor else signs.pulls.history_to,
         history_gaps=_find_history_gaps(signs),
-        figures_from=signs.pulls.figures_from,
+        figures_from=signs.pulls.metrics_from,
         figures_at=max((one.taken_at for one in signs.series), default=None),
     )
 

@@ -10,13 +10,13 @@ from app.ledger.accounts import Connector
 from app.reports.common.formatting import counted
 from app.reports.health.feeds import Refusals, Silence
 from app.store.tables.inbox import Backlog
-from app.store.tables.jobs import Import, Job, JobStatus, Pull, Purpose
+from app.store.tables.jobs import ImportTask, Job, JobStatus, PullKind, PullTask
 from app.store.tables.pull_states import PullState
-from app.store.tables.refetch_queue import Waiting
+from app.store.tables.refetch_queue import RereadCounts
 from app.store.tables.snapshots import Series
 
 _PATIENCE = timedelta(minutes=5)
-_FILLING = Purpose.HISTORY, Purpose.BACKFILL
+_FILLING = PullKind.HISTORY, PullKind.BACKFILL
 _MISSED_PULLS = 3
 
 
@@ -35,7 +35,7 @@ class Signs(NamedTuple):
     backlog: Backlog | None
     jobs: list[Job]
     failures: int
-    rereads: Waiting
+    rereads: RereadCounts
     pulls: PullState
     last_webhook: datetime | None
     series: list[Series]
@@ -46,9 +46,13 @@ class Signs(NamedTuple):
     def filling(self) -> Job | None:
         """An import or a backfill under way. The daily read only checks what is there."""
         for job in self.jobs:
-            if isinstance(job.task, Import) or (isinstance(job.task, Pull) and job.task.purpose in _FILLING):
+            if isinstance(job.task, ImportTask) or (isinstance(job.task, PullTask) and job.task.purpose in _FILLING):
                 return job
-            if isinstance(job.task, Pull) and job.task.purpose is Purpose.FIGURES and not self.pulls.figures_at:
+            if (
+                isinstance(job.task, PullTask)
+                and job.task.purpose is PullKind.METRICS
+                and not self.pulls.metrics_read_at
+            ):
                 return job
         return None
 
@@ -65,18 +69,18 @@ def diagnose(signs: Signs, now: datetime) -> Diagnosis:
         return found
     job = signs.filling
     if job:
-        what = "lines of a file" if isinstance(job.task, Import) else "days"
+        what = "lines of a file" if isinstance(job.task, ImportTask) else "days"
         so_far = f"{job.done:,} of {job.total:,} {what} have been read." if job.total else f"It is reading {what}."
         return Diagnosis(Health.BACKFILLING, so_far, "Wait for it to finish.")
     return _never_pulled(signs) or _silent(signs) or Diagnosis(Health.OK)
 
 
 def _failing(signs: Signs) -> Diagnosis | None:
-    troubles = dict(signs.pulls.troubles)
-    is_fault = Purpose.FIGURES in troubles and troubles[Purpose.FIGURES].is_fault
-    if signs.connector.role and signs.pulls.figures_from is None and not is_fault:
+    troubles = dict(signs.pulls.errors)
+    is_fault = PullKind.METRICS in troubles and troubles[PullKind.METRICS].is_fault
+    if signs.connector.role and signs.pulls.metrics_from is None and not is_fault:
         # Credentials that were made to read sales alone are not broken.
-        troubles.pop(Purpose.FIGURES, None)
+        troubles.pop(PullKind.METRICS, None)
     trouble = next(reversed(troubles.values()), None)
     if trouble:
         return Diagnosis(Health.FAILING, trouble.cause, trouble.remedy)
@@ -125,8 +129,8 @@ def _refusing(signs: Signs) -> Diagnosis | None:
 
 def _never_pulled(signs: Signs) -> Diagnosis | None:
     pulls = signs.pulls
-    has_begun = pulls.cursor or pulls.history_from or pulls.figures_from or pulls.succeeded_at
-    if has_begun or not can_pull(signs.connector) or any(isinstance(job.task, Pull) for job in signs.jobs):
+    has_begun = pulls.cursor or pulls.history_from or pulls.metrics_from or pulls.succeeded_at
+    if has_begun or not can_pull(signs.connector) or any(isinstance(job.task, PullTask) for job in signs.jobs):
         return None
     every = signs.connector.pull_every
     unasked = f" A running service starts one within {counted(every, 'minute')}." if every else ""
@@ -162,7 +166,7 @@ def _stale(signs: Signs, now: datetime) -> Diagnosis | None:
     waiting += [job.created_at for job in signs.jobs[:1] if job.status is JobStatus.QUEUED]
     if waiting and now - min(waiting) > _PATIENCE:
         return Diagnosis(Health.STALE, f"Work has been waiting since {_time(min(waiting))}.", remedy)
-    last = pulls.cursor or pulls.figures_at or connector.created_at
+    last = pulls.cursor or pulls.metrics_read_at or connector.created_at
     every = timedelta(minutes=connector.pull_every)
     if every and can_pull(connector) and now - last > _MISSED_PULLS * every:
         return Diagnosis(Health.STALE, f"Changes since {_time(last)} have not been pulled.", remedy)

@@ -9,11 +9,11 @@ from typing import Any
 
 from pydantic import Field
 
-from app.ledger.accounts import Address
+from app.ledger.accounts import ConnectorAddress
 from app.reports.common.scope import Scope
 from app.reports.orders.schemas import Order, order_of
 from app.reports.transactions.report import RowFilters
-from app.store.clickhouse.client import OF_CONNECTOR, Database, in_batches
+from app.store.clickhouse.client import OF_CONNECTOR, Database, split_for_binding
 from app.store.store import Store
 
 Position = tuple[str, str, int, str]
@@ -63,7 +63,7 @@ def _entries(
     store: Store, scope: Scope, filters: OrderFilters, connector: str, first: str, limit: int
 ) -> Iterator[Order]:
     """One connector's entries from the order `first` on, read as they are needed."""
-    options = store.accounts.connector(Address(scope.client.name, connector)).options
+    options = store.accounts.get_connector(ConnectorAddress(scope.client.name, connector)).options
     bound = scope.parameters | {
         "connector": connector,
         "dedupe": options.get("dedupe", False) if filters.dedupe is None else filters.dedupe,
@@ -76,8 +76,8 @@ def _entries(
     for candidates in _candidates(store.db, of_row, bound, first, limit + 1):
         found = [
             order_of(fields | {"customer_identity_sha": scope.aliases.hide(fields["customer_identity_sha"])})
-            for ids in in_batches(candidates)
-            for fields in store.db.column(dict[str, Any], sql, orders=ids, **bound)
+            for ids in split_for_binding(candidates)
+            for fields in store.db.select_column(dict[str, Any], sql, orders=ids, **bound)
         ]
         yield from sorted(found, key=lambda one: _rank(position(one)))
 
@@ -101,7 +101,7 @@ def _candidates(db: Database, condition: str, bound: dict[str, Any], first: str,
         rows = size * _ROWS_PER_ORDER
         own = _first_rows("order_id", condition, onward, rows)
         strays = _first_rows("sale_order_id", f"{condition} AND {_STRAY}", onward, rows)
-        ids = sorted(db.column(str, f"({own}) UNION ALL ({strays})", id=first, **bound), key=_key)[:rows]
+        ids = sorted(db.select_column(str, f"({own}) UNION ALL ({strays})", id=first, **bound), key=_key)[:rows]
         orders = list(dict.fromkeys(ids))[:size]
         yield orders
         if len(ids) < rows and len(orders) < size:

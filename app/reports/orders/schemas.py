@@ -6,13 +6,13 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, ValidationInfo
 
-from app.ledger.models import Class
-from app.ledger.money import written
+from app.ledger.models import TransactionClass
+from app.ledger.money import quantize_for_display
 from app.reports.common.types import Money
 
 
 def _in_its_currency(amount: Decimal, info: ValidationInfo) -> Decimal:
-    return written(amount, info.context["currency"]) if info.context else amount
+    return quantize_for_display(amount, info.context["currency"]) if info.context else amount
 
 
 Amount = Annotated[Money, AfterValidator(_in_its_currency)]
@@ -21,7 +21,7 @@ Amount = Annotated[Money, AfterValidator(_in_its_currency)]
 class Item(BaseModel):
     txn_id: str = Field(description="The ledger row that holds it.")
     transaction_at: datetime | None
-    transaction_class: Class
+    transaction_class: TransactionClass
     product_id: str | None
     product_name: str | None
     quantity: Money | None
@@ -67,7 +67,7 @@ class Order(BaseModel):
     transaction_at: datetime | None = Field(description="Of its first sale row; without one, of its first refund.")
     customer_identity_sha: str | None
     has_purchase: bool = Field(description="False for refunds whose purchase is missing, or in another currency.")
-    transaction_classes: list[Class]
+    transaction_classes: list[TransactionClass]
     duplicate_count: int = Field(description="Its position among the purchases with this id. Only 1 is in the reports.")
     revenue: Amount
     refund_amount: Amount

@@ -5,8 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 from pydantic import BaseModel, Field
 
-from app.grouping import grouped
-from app.ledger.ad_metrics import Level, platform_of
+from app.grouping import group_by_key
+from app.ledger.ad_metrics import AdLevel, normalize_platform
 from app.reports.common.scope import Scope
 from app.reports.common.types import Money
 from app.reports.health.report import ClientHealth
@@ -66,7 +66,7 @@ def acquisition(db: Database, scope: Scope, health: ClientHealth, query: PaidQue
         warnings = warnings + ledger.warnings
     platforms = {fact.place.platform for fact in (*ads.facts, *credit.facts)}
     if query.platform:
-        platforms.add(platform_of(query.platform))
+        platforms.add(normalize_platform(query.platform))
     totals = Revenues(
         **revenues(
             ads.of(ads.facts, platforms, currency),
@@ -97,8 +97,8 @@ def acquisition(db: Database, scope: Scope, health: ClientHealth, query: PaidQue
     )
 
 
-def _rows(ads: Side, credit: Side, level: Level, currency: str, returns: Returns) -> Iterator[AcquisitionRow]:
-    keys = keys_of({fact.place.down_to(level) for fact in (*credit.facts, *ads.facts)}, level)
+def _rows(ads: Side, credit: Side, level: AdLevel, currency: str, returns: Returns) -> Iterator[AcquisitionRow]:
+    keys = keys_of({fact.place.truncate(level) for fact in (*credit.facts, *ads.facts)}, level)
     spent = by_place(ads.facts, keys, level)
     credited = by_place(credit.facts, keys, level)
     # UTM values are tied to the ad facts' own places, so those always match.
@@ -109,10 +109,10 @@ def _rows(ads: Side, credit: Side, level: Level, currency: str, returns: Returns
         if all(fact.currency != currency for fact in (*mine, *theirs)):
             continue
         # The platform's own names come last, so they win.
-        place = common(list({fact.place.down_to(level): None for fact in (*theirs, *mine)}))
+        place = common(list({fact.place.truncate(level): None for fact in (*theirs, *mine)}))
         spend = ads.of(mine, [place.platform], currency)
         crm = credit.of(theirs, [place.platform], currency)
-        if not mine and not any(place.at(level)):
+        if not mine and not any(place.get_id_and_name(level)):
             spend = f"This credit names no {level}."
         elif key in doubtful:
             spend = spend or UNMATCHED
@@ -122,7 +122,7 @@ def _rows(ads: Side, credit: Side, level: Level, currency: str, returns: Returns
 
 
 def _other_currencies(ads: Side, credit: Side, currency: str) -> Iterator[OtherSpend]:
-    spent, credited = (grouped((fact.currency, fact) for fact in side.facts) for side in (ads, credit))
+    spent, credited = (group_by_key((fact.currency, fact) for fact in side.facts) for side in (ads, credit))
     for code in sorted((spent.keys() | credited.keys()) - {currency}):
         yield OtherSpend(
             currency=code,

@@ -18,7 +18,7 @@ class AdSalesQuery(Dates):
 
 def tracked(store: Store, client: Client, dates: Dates) -> Scope:
     """The connectors, of any role, that know each sale's first and last ad."""
-    names = [one.name for one in store.accounts.connectors(client.name) if one.role and served_by(one)]
+    names = [one.name for one in store.accounts.list_connectors(client.name) if one.role and served_by(one)]
     if not names:
         raise Invalid("Only HYROS says which sales followed an ad. Add a hyros connector, and pull it.")
     return scope_of(store, client, dates).over(names)

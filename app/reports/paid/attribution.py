@@ -5,8 +5,8 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
-from app.grouping import grouped
-from app.ledger.ad_metrics import Fact, Level
+from app.grouping import group_by_key
+from app.ledger.ad_metrics import AdLevel, AdMetrics
 from app.reports.common.scope import Scope
 from app.reports.common.types import UNAVAILABLE, Money, with_reasons
 from app.reports.health.report import ClientHealth
@@ -46,7 +46,7 @@ def attribution(db: Database, scope: Scope, health: ClientHealth, query: PaidQue
     whole = sources.credit(query.needs_for_totals)
     parts = sources.credit(query.needs_for_rows)
     known = {fact.place for fact in (*whole.facts, *parts.facts)}
-    totals = grouped((fact.currency, fact) for fact in narrowed(whole.facts, query.filters, known))
+    totals = group_by_key((fact.currency, fact) for fact in narrowed(whole.facts, query.filters, known))
     facts = [fact for fact in narrowed(parts.facts, query.filters, known) if fact.currency == scope.currency]
     rows = list(_rows(facts, query.level, scope.currency)) if query.level else []
     return Attribution(
@@ -61,14 +61,14 @@ def attribution(db: Database, scope: Scope, health: ClientHealth, query: PaidQue
     )
 
 
-def _rows(facts: Sequence[Fact], level: Level, currency: str) -> Iterator[AttributionRow]:
-    for is_paid, found in grouped((fact.is_paid, fact) for fact in facts).items():
-        keys = keys_of({fact.place.down_to(level) for fact in found}, level)
+def _rows(facts: Sequence[AdMetrics], level: AdLevel, currency: str) -> Iterator[AttributionRow]:
+    for is_paid, found in group_by_key((fact.is_paid, fact) for fact in facts).items():
+        keys = keys_of({fact.place.truncate(level) for fact in found}, level)
         for group in by_place(found, keys, level).values():
-            place = common([fact.place.down_to(level) for fact in group])
+            place = common([fact.place.truncate(level) for fact in group])
             yield AttributionRow(**located(place, level), **_credited(group, currency), is_paid=is_paid)
 
 
-def _credited(facts: Sequence[Fact], currency: str, missing: str | None = None) -> dict[str, Any]:
+def _credited(facts: Sequence[AdMetrics], currency: str, missing: str | None = None) -> dict[str, Any]:
     values = {"purchases": purchases_of(facts), "revenue": revenue_of(facts, currency)}
     return with_reasons({name: missing or (NOT_REPORTED if value is None else value) for name, value in values.items()})

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
-from app.ledger.ad_metrics import Fact, Level, Place
+from app.ledger.ad_metrics import AdLevel, AdMetrics, AdPath
 from app.reports.paid.ad_matching import narrowed, unmatched
 from app.reports.paid.snapshots import Reading
 
@@ -12,12 +12,12 @@ UNMATCHED = "One source gives no id, and no name matches. Export its report agai
 
 class Side(NamedTuple):
     name: str
-    facts: list[Fact]
+    facts: list[AdMetrics]
     missing: str | None
     platforms: set[str] | None
     """Those that it speaks of at all. None for UTM values, which may be tied to any."""
 
-    def of(self, facts: Sequence[Fact], platforms: Collection[str], currency: str) -> Sequence[Fact] | str:
+    def of(self, facts: Sequence[AdMetrics], platforms: Collection[str], currency: str) -> Sequence[AdMetrics] | str:
         """Those of its facts that are in the currency. Its silence is a zero only on a platform that it covers."""
         if self.missing:
             return self.missing
@@ -28,15 +28,15 @@ class Side(NamedTuple):
 
 
 def sides(
-    ads: Reading, credit: Reading, tracker: str | None, filters: Mapping[str, str], known: Collection[Place]
+    ads: Reading, credit: Reading, tracker: str | None, filters: Mapping[str, str], known: Collection[AdPath]
 ) -> tuple[Side, Side]:
     """`tracker` is the connector of a direct stream."""
     spent, credited = (narrowed(reading.facts, filters, known) for reading in (ads, credit))
     doubt = None
     if tracker and bool(spent) != bool(credited):
-        for level in (level for level in Level if level in filters):
+        for level in (level for level in AdLevel if level in filters):
             doubtful = unmatched(ads.facts, credit.facts, level)
-            if any(fact.place.down_to(level) in doubtful for fact in spent or credited):
+            if any(fact.place.truncate(level) in doubtful for fact in spent or credited):
                 doubt = UNMATCHED
     of_ads, of_credit = ({fact.place.platform for fact in reading.facts} for reading in (ads, credit))
     return (
@@ -45,5 +45,5 @@ def sides(
     )
 
 
-def currencies_of(facts: Sequence[Fact]) -> str:
+def currencies_of(facts: Sequence[AdMetrics]) -> str:
     return ", ".join(sorted({fact.currency for fact in facts}))

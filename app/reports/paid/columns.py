@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from pydantic import BaseModel, Field
 
-from app.ledger.ad_metrics import Fact
+from app.ledger.ad_metrics import AdMetrics
 from app.reports.common.types import UNAVAILABLE, Money, with_reasons
 from app.reports.paid.roas_guard import Doubts
 from app.reports.paid.schemas import NOT_REPORTED, money, purchases_of, revenue_of
@@ -32,8 +32,8 @@ class Commerce(NamedTuple):
 
 
 def revenues(
-    ads: Sequence[Fact] | str,
-    credit: Sequence[Fact] | str,
+    ads: Sequence[AdMetrics] | str,
+    credit: Sequence[AdMetrics] | str,
     commerce: Commerce | str,
     currency: str,
     doubts: Doubts,
@@ -58,7 +58,7 @@ def revenues(
     return with_reasons(columns)
 
 
-def _claimed(prefix: str, facts: Sequence[Fact] | str, currency: str) -> dict[str, Any]:
+def _claimed(prefix: str, facts: Sequence[AdMetrics] | str, currency: str) -> dict[str, Any]:
     values = (facts, facts) if isinstance(facts, str) else (revenue_of(facts, currency), purchases_of(facts))
     names = f"{prefix}_revenue", f"{prefix}_purchases"
     return {name: NOT_REPORTED if value is None else value for name, value in zip(names, values, strict=True)}

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from app.ledger.ad_metrics import Level
+from app.ledger.ad_metrics import AdLevel
 from app.reports.common.scope import DatesAndCurrency
 
 Grain = Literal["client", "platform", "account", "campaign", "adset", "ad", "creative"]
@@ -29,8 +29,8 @@ class PaidQuery(DatesAndCurrency):
         return {name: value for name in FILTERS if (value := getattr(self, name))}
 
     @property
-    def level(self) -> Level | None:
-        return Level(self.grain) if self.grain in list(Level) else None
+    def level(self) -> AdLevel | None:
+        return AdLevel(self.grain) if self.grain in list(AdLevel) else None
 
     @property
     def needs_for_totals(self) -> frozenset[str]:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from app.ledger.ad_metrics import Fact
+from app.ledger.ad_metrics import AdMetrics
 from app.reports.common.formatting import counted
 from app.reports.paid.availability import Side, currencies_of
 from app.reports.paid.sources import Sources
@@ -30,7 +30,7 @@ class Returns:
         )
         self._of_days = self.uncredited or (_UNKNOWN_SPEND if sources.has_credit_beyond_spend() else None)
 
-    def of_row(self, ads: Sequence[Fact], currency: str) -> Doubts:
+    def of_row(self, ads: Sequence[AdMetrics], currency: str) -> Doubts:
         return Doubts(_in_other_currencies(ads, currency) or self._of_days, None)
 
     def of_totals(self, ads: Side, credit: Side, currency: str, *, has_commerce: bool) -> Doubts:
@@ -51,6 +51,6 @@ def _untracked(ads: Side, credit: Side) -> str | None:
     return f"Some spend is on {', '.join(sorted(spending - credit.platforms))}, for which {credit.name} has no figures."
 
 
-def _in_other_currencies(ads: Sequence[Fact], currency: str) -> str | None:
+def _in_other_currencies(ads: Sequence[AdMetrics], currency: str) -> str | None:
     others = [fact for fact in ads if fact.currency != currency and fact.spend]
     return f"Some spend is in {currencies_of(others)}, and nothing is converted." if others else None

@@ -7,8 +7,8 @@ from typing import Any
 from msgspec.structs import asdict
 from pydantic import BaseModel, Field
 
-from app.ledger.ad_metrics import Fact, Level, Place
-from app.ledger.money import ZERO, rounded, written
+from app.ledger.ad_metrics import AdLevel, AdMetrics, AdPath
+from app.ledger.money import ZERO, quantize_for_display, round_amount
 from app.reports.common.envelope import Dated, dated
 from app.reports.common.scope import Scope
 from app.reports.paid.query import Grain, PaidQuery
@@ -52,22 +52,22 @@ def heading(scope: Scope, query: PaidQuery, stream: Stream) -> dict[str, Any]:
     }
 
 
-def located(place: Place, level: Level) -> dict[str, Any]:
-    its_id, name = place.at(level)
+def located(place: AdPath, level: AdLevel) -> dict[str, Any]:
+    its_id, name = place.get_id_and_name(level)
     return {field: value or None for field, value in (asdict(place) | {"id": its_id, "name": name}).items()}
 
 
 def money(amounts: Iterable[Decimal], currency: str) -> Decimal:
-    return written(rounded(sum(amounts, ZERO), "A total"), currency)
+    return quantize_for_display(round_amount(sum(amounts, ZERO), "A total"), currency)
 
 
-def revenue_of(facts: Sequence[Fact], currency: str) -> Decimal | None:
+def revenue_of(facts: Sequence[AdMetrics], currency: str) -> Decimal | None:
     """None if any of them lacks it, since a part must not pass for the whole."""
     known = [fact.revenue for fact in facts if fact.revenue is not None]
     return money(known, currency) if len(known) == len(facts) else None
 
 
-def purchases_of(facts: Sequence[Fact]) -> int | float | None:
+def purchases_of(facts: Sequence[AdMetrics]) -> int | float | None:
     """Some vendors share a purchase among ads."""
     known = [fact.purchases for fact in facts if fact.purchases is not None]
     total = round(sum(known, ZERO), 6)

@@ -7,13 +7,13 @@ from decimal import Decimal
 from msgspec import Struct
 from msgspec.structs import replace
 
-from app.grouping import grouped
-from app.ledger.ad_metrics import Level
+from app.grouping import group_by_key
+from app.ledger.ad_metrics import AdLevel
 
 Days = dict[str, set[date]]
 """By connector."""
 
-_RANK = {level: -depth for depth, level in enumerate(Level)}
+_RANK = {level: -depth for depth, level in enumerate(AdLevel)}
 _ROUNDING = Decimal("0.005")
 
 
@@ -22,15 +22,15 @@ class Head(Struct, frozen=True, array_like=True, gc=False):
 
     connector: str
     account: str
-    level: Level
+    level: AdLevel
     day: date
     digest: str
-    levels: list[Level]
+    levels: list[AdLevel]
     taken_at: datetime
     is_idle: bool
     spend: Decimal
     has_revenue: bool
-    spenders: dict[Level, int]
+    spenders: dict[AdLevel, int]
     """How many campaigns, ad sets and ads spent."""
 
     def is_outdone_by(self, other: "Head") -> bool:
@@ -56,7 +56,7 @@ def once_each(heads: list[Head], platforms: Mapping[str, str], owners: Mapping[s
         platform = platforms[head.connector]
         if head.account or (platform, head.day) not in named:
             account = f"{platform} {head.account}" if head.account else owners.get(head.connector, head.connector)
-            one = replace(head, account=account, levels=[*head.levels, Level.ACCOUNT])
+            one = replace(head, account=account, levels=[*head.levels, AdLevel.ACCOUNT])
             # The same file may have gone into two connectors.
             kept.setdefault(f"{head.digest}{head.connector if head.account else ''}", one)
         else:
@@ -68,7 +68,7 @@ def chosen_for(heads: list[Head], needs: Collection[str], *, of_ads: bool) -> tu
     """For each account and day, the highest level that tells those things apart; and the days without one."""
     chosen: list[Head] = []
     lacking: Days = {}
-    for (_, day), found in grouped(((head.account, head.day), head) for head in heads).items():
+    for (_, day), found in group_by_key(((head.account, head.day), head) for head in heads).items():
         able = [head for head in found if all(need in head.levels for need in needs)]
         if able:
             best, *others = sorted(able, key=lambda head: (_RANK[head.level], head.taken_at), reverse=True)

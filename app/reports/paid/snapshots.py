@@ -5,25 +5,25 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from app.ledger.ad_metrics import IN_ACCOUNT, Fact, Place
+from app.ledger.ad_metrics import LEVELS_BELOW_ACCOUNT, AdMetrics, AdPath
 from app.reports.common.scope import Scope
 from app.reports.paid.snapshot_selection import Head, chosen_for, once_each
-from app.store.clickhouse.client import IDS, Database, as_ids, in_batches
+from app.store.clickhouse.client import IDS, Database, encode_ids, split_for_binding
 
-PLACE = f"tuple({', '.join(Place.__struct_fields__)})"
+PLACE = f"tuple({', '.join(AdPath.__struct_fields__)})"
 AD_FACTS = "v_ad_facts_latest WHERE client = {client:String}"
 _CREDIT = """
     v_attribution_latest WHERE client = {client:String} AND connector = {connector:String}
     AND model = {model:String} AND mode = {mode:String}
 """
 _IN_RANGE = "day BETWEEN {first:Date} AND {last:Date}"
-_SPENDERS = ", ".join(f"'{level}', uniqExactIf({level}_id, {level}_name, spend != 0)" for level in IN_ACCOUNT)
+_SPENDERS = ", ".join(f"'{level}', uniqExactIf({level}_id, {level}_name, spend != 0)" for level in LEVELS_BELOW_ACCOUNT)
 
 
 class Reading(NamedTuple):
     """What one source has for some days, added up over them."""
 
-    facts: list[Fact]
+    facts: list[AdMetrics]
     missing: str | None = None
     """Why it has nothing."""
     warnings: tuple[str, ...] = ()
@@ -38,7 +38,7 @@ class Daily:
         self._is_of_ads = view == AD_FACTS
         self._from = f"FROM {view} AND {_IN_RANGE}"
         self._bound = scope.parameters | bound
-        self._read: dict[frozenset[str], list[Fact]] = {}
+        self._read: dict[frozenset[str], list[AdMetrics]] = {}
         self._warnings: tuple[str, ...] = ()
         sql = f"""
             SELECT connector, account, level, day, any(digest), any(levels), any(taken_at),
@@ -91,23 +91,23 @@ class Daily:
             ) GROUP BY platform, id HAVING length(holders) > 1
         """
         sets: list[set[str]] = []
-        for holders in map(set, self._db.column(list[str], sql, **self._bound)):
+        for holders in map(set, self._db.select_column(list[str], sql, **self._bound)):
             apart = [one for one in sets if not one & holders]
             joined = [one for one in sets if one & holders]
             sets = [*apart, holders.union(*joined)]
         return {name: min(names) for names in sets for name in names}
 
-    def _facts(self, digests: Iterable[str]) -> Iterator[Fact]:
+    def _facts(self, digests: Iterable[str]) -> Iterator[AdMetrics]:
         # Oldest first, so that the last name given to an id is its newest.
         sql = f"""
             SELECT if(model = '' AND account = '', connector, '') AS stand_in,
                 tuple({PLACE}, currency, is_paid, sum(spend), sum(revenue), sum(purchases))
             {self._from} AND concat(digest, connector) IN {IDS}
-            GROUP BY stand_in, {", ".join(Place.__struct_fields__)}, currency, is_paid,
+            GROUP BY stand_in, {", ".join(AdPath.__struct_fields__)}, currency, is_paid,
                 revenue IS NULL, purchases IS NULL
             ORDER BY max(day)
         """
-        for batch in in_batches(digests):
-            for name, fact in self._db.select(tuple[str, Fact], sql, ids=as_ids(batch), **self._bound):
+        for batch in split_for_binding(digests):
+            for name, fact in self._db.select(tuple[str, AdMetrics], sql, ids=encode_ids(batch), **self._bound):
                 is_unnamed = name and not fact.place.account_name
                 yield replace(fact, place=replace(fact.place, account_name=name)) if is_unnamed else fact

@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from app.connectors import VENDORS
 from app.lazy import lazy
-from app.ledger.ad_metrics import Fact, Level, Place
+from app.ledger.ad_metrics import AdLevel, AdMetrics, AdPath
 from app.reports.common.scope import REPORTABLE, ROWS, Scope
 from app.reports.health.report import ClientHealth, warnings_of
 from app.reports.health.status import Health
@@ -38,7 +38,7 @@ class Sources:
     def credit(self, needs: Collection[str]) -> Reading:
         if self.stream.kind == "direct":
             return self._direct.read(needs) if self.stream.as_of else Reading([], self.stream.cause)
-        lacked = set(needs) - {*Level, "product"}
+        lacked = set(needs) - {*AdLevel, "product"}
         if lacked:
             return Reading([], f"UTM values name no {' or '.join(sorted(lacked))}.")
         return Reading(self._utm_facts)
@@ -92,11 +92,11 @@ class Sources:
                 AND NOT arrayExists(span -> {day} BETWEEN span[1] AND span[2], {{spans:Array(Array(String))}}) LIMIT 1
         """
         spans = [list(map(str, span)) for span in self._spans.values()]
-        return bool(self._db.column(int, sql, spans=spans, **self._scope.parameters))
+        return bool(self._db.select_column(int, sql, spans=spans, **self._scope.parameters))
 
     def _of_all_time(self, shape: type[T], sql: str) -> Sequence[T]:
         client = self._scope.client.name
-        return self._db.recall("marketing_snapshots", shape, sql, client=client) if self.platforms else []
+        return self._db.cached_select("marketing_snapshots", shape, sql, client=client) if self.platforms else []
 
     @lazy
     def _spans(self) -> dict[str, tuple[date, date]]:
@@ -122,13 +122,13 @@ class Sources:
         return self._scope.over(self.stream.connectors)
 
     @lazy
-    def _places(self) -> list[Place]:
+    def _places(self) -> list[AdPath]:
         """Of all time, since a rebill can come long after its ad has stopped."""
-        sql = f"SELECT {PLACE} FROM {AD_FACTS} GROUP BY {', '.join(Place.__struct_fields__)} ORDER BY max(day)"
-        return [place for (place,) in self._of_all_time(tuple[Place], sql)]
+        sql = f"SELECT {PLACE} FROM {AD_FACTS} GROUP BY {', '.join(AdPath.__struct_fields__)} ORDER BY max(day)"
+        return [place for (place,) in self._of_all_time(tuple[AdPath], sql)]
 
     @lazy
-    def _utm_facts(self) -> list[Fact]:
+    def _utm_facts(self) -> list[AdMetrics]:
         with ThreadPoolExecutor(1) as pool:
             credits = pool.submit(utm.credits, self._db, self._utm_scope, self._product)
             directory = Directory(self._places)
@@ -136,9 +136,11 @@ class Sources:
         for (values, currency), credit in credits.result().items():
             source, medium, campaign, content, term = values
             tied = directory.tie(values)
-            place = tied or Place(platform=source or medium, campaign_name=campaign, adset_name=term, ad_name=content)
+            place = tied or AdPath(platform=source or medium, campaign_name=campaign, adset_name=term, ad_name=content)
             purchases = Decimal(credit.purchases)
             facts.append(
-                Fact(place=place, currency=currency, is_paid=bool(tied), revenue=credit.revenue, purchases=purchases)
+                AdMetrics(
+                    place=place, currency=currency, is_paid=bool(tied), revenue=credit.revenue, purchases=purchases
+                )
             )
         return facts

@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 from app.connectors import served_by
 from app.ledger.accounts import Client, Connector, Role
 from app.reports.health.status import Signs
-from app.store.tables.jobs import Purpose
+from app.store.tables.jobs import PullKind
 
 StreamKind = Literal["direct", "utm"]
 LABEL = "`attribution-only` for a vendor that gives credit and has no sales."
@@ -73,7 +73,7 @@ def _direct(signs: Signs, reason: str, now: datetime) -> Stream:
         # Files come in whichever model their owner chose.
         (model,) = held
     cause = None
-    trouble = signs.pulls.troubles.get(Purpose.FIGURES)
+    trouble = signs.pulls.errors.get(PullKind.METRICS)
     if trouble:
         cause = f"{trouble.cause} {trouble.remedy}"
     elif model not in held and signs.series:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from app.ledger.models import UTM_FIELDS
 from app.ledger.money import ZERO
 from app.reports.common.scope import REPORTABLE, ROWS, Scope
-from app.store.clickhouse.client import IDS, Database, as_ids, in_batches
+from app.store.clickhouse.client import IDS, Database, encode_ids, split_for_binding
 
 Utm = tuple[str, str, str, str, str]
 """Source, medium, campaign, content and term. A set is taken whole."""
@@ -118,4 +118,8 @@ def _sales(db: Database, scope: Scope, column: str, ids: Iterable[str]) -> list[
         SELECT connector, order_id, txn_id, {_UTM}, {_PARENT} {_SALES} AND {column} IN {IDS}
         ORDER BY is_rebill, status != 'paid', transaction_at, line_position, txn_id
     """
-    return [row for batch in in_batches(ids) for row in db.select(_Sale, sql, ids=as_ids(batch), **scope.parameters)]
+    return [
+        row
+        for batch in split_for_binding(ids)
+        for row in db.select(_Sale, sql, ids=encode_ids(batch), **scope.parameters)
+    ]

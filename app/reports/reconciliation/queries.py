@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from pydantic import BaseModel, Field
 
-from app.ledger.money import written
+from app.ledger.money import quantize_for_display
 from app.reports.common.scope import ROWS, Scope
 from app.reports.common.types import Money
 from app.reports.coverage.reasons import in_any_range
@@ -96,4 +96,4 @@ def unbalanced_orders(db: Database, scope: Scope) -> dict[tuple[str, date | None
 
 
 def written_all(currency: str, **amounts: Decimal) -> dict[str, Any]:
-    return {name: written(amount, currency) for name, amount in amounts.items()}
+    return {name: quantize_for_display(amount, currency) for name, amount in amounts.items()}

@@ -8,7 +8,7 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
-from app.ledger.money import ZERO, written
+from app.ledger.money import ZERO, quantize_for_display
 from app.reports.common.envelope import Scoped, scoped
 from app.reports.common.formatting import counted
 from app.reports.common.scope import Scope
@@ -105,7 +105,7 @@ def _balance(parts: Sequence[Part], currency: str) -> dict[str, Any]:
         by_status[part.excluded_as] = rows + part.rows, amount + part.booked
     _, ledger = by_status.pop(None, (0, ZERO))
     excluded = [
-        Gap(reason=str(status), rows=rows, amount=written(amount, currency), currency=currency)
+        Gap(reason=str(status), rows=rows, amount=quantize_for_display(amount, currency), currency=currency)
         for status, (rows, amount) in sorted(by_status.items())
     ]
     stated = sum((part.stated for part in parts), ZERO)

@@ -10,12 +10,12 @@ from pydantic import BaseModel, Field
 from app.connectors import VENDORS
 from app.connectors.checkout_champ.metrics import SUMMARY, DaySummary
 from app.ledger.accounts import Connector
-from app.ledger.money import ZERO, written
+from app.ledger.money import ZERO, quantize_for_display
 from app.reports.common.formatting import name_of
 from app.reports.common.scope import REPORTABLE, ROWS, Scope
 from app.reports.common.types import Money
 from app.store.store import Store
-from app.store.tables.jobs import Purpose
+from app.store.tables.jobs import PullKind
 
 _SALE = "NOT (is_refund OR is_chargeback)"
 _FIGURES = {
@@ -62,7 +62,7 @@ _NOTHING = _Booked([ZERO] * len(_FIGURES), False)
 def vendor_summaries(store: Store, scope: Scope) -> list[VendorSummary]:
     return [
         _summary(store, scope, connector)
-        for connector in store.accounts.connectors(scope.client.name)
+        for connector in store.accounts.list_connectors(scope.client.name)
         if connector.name in scope.connectors
         and (pulling := VENDORS[connector.vendor].pulling)
         and pulling.figures is SUMMARY
@@ -71,7 +71,7 @@ def vendor_summaries(store: Store, scope: Scope) -> list[VendorSummary]:
 
 def _summary(store: Store, scope: Scope, connector: Connector) -> VendorSummary:
     zone = ZoneInfo(connector.timezone or VENDORS[connector.vendor].usual_zone or scope.client.timezone)
-    stated = store.vendor_reports(connector.address).of_days(SUMMARY.name, DaySummary, scope.start, scope.end)
+    stated = store.vendor_reports(connector.address).read_days(SUMMARY.name, DaySummary, scope.start, scope.end)
     booked = _booked(store, scope.over([connector.name]), zone) if stated else {}
     days = [
         _day(day, stated.get(day), booked.get(day, _NOTHING), scope.currency, zone)
@@ -82,7 +82,7 @@ def _summary(store: Store, scope: Scope, connector: Connector) -> VendorSummary:
     )
     if not days:
         said = "No summary report has been read for these days."
-    trouble = store.pulls.of(connector.address).troubles.get(Purpose.FIGURES)
+    trouble = store.pulls.get(connector.address).errors.get(PullKind.METRICS)
     if trouble:
         said += f" The last try to read it failed. {trouble.cause} {trouble.remedy}"
     return VendorSummary(connector=connector.name, timezone=zone.key, days=days, explanation=said)
@@ -104,13 +104,13 @@ def _booked(store: Store, scope: Scope, zone: ZoneInfo) -> dict[date, _Booked]:
 
 
 def _day(day: date, stated: DaySummary | None, booked: _Booked, currency: str, zone: ZoneInfo) -> SummaryDay:
-    theirs = {name: written(amount, currency) for name, amount in stated.amounts.items()} if stated else {}
+    theirs = {name: quantize_for_display(amount, currency) for name, amount in stated.amounts.items()} if stated else {}
     figures = [
         Comparison(
             figure=name,
             vendor=theirs.get(name),
-            ledger=written(ours, currency),
-            difference=written(theirs[name] - ours, currency)
+            ledger=quantize_for_display(ours, currency),
+            difference=quantize_for_display(theirs[name] - ours, currency)
             if name in theirs and not booked.has_other_currency
             else None,
         )

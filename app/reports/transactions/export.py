@@ -7,18 +7,18 @@ from datetime import datetime
 
 import msgspec
 
-from app.ledger.models import Entry
+from app.ledger.models import ClassifiedRow
 from app.reports.transactions.report import FIELDS, shown
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
-def as_ndjson(pages: Iterable[list[Entry]]) -> Iterator[bytes]:
+def as_ndjson(pages: Iterable[list[ClassifiedRow]]) -> Iterator[bytes]:
     for rows in pages:
         yield msgspec.json.Encoder().encode_lines([shown(row) for row in rows])
 
 
-def as_csv(pages: Iterable[list[Entry]]) -> Iterator[bytes]:
+def as_csv(pages: Iterable[list[ClassifiedRow]]) -> Iterator[bytes]:
     yield csv_of([FIELDS])
     for rows in pages:
         yield csv_of(shown(row).values() for row in rows)

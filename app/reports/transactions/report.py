@@ -8,14 +8,14 @@ import msgspec
 from pydantic import BaseModel, Field, create_model
 
 from app.errors import Invalid
-from app.ledger.models import Class, Entry, Method, Row, Verdict
-from app.ledger.money import written
+from app.ledger.models import Classification, ClassificationMethod, ClassifiedRow, LedgerRow, TransactionClass
+from app.ledger.money import quantize_for_display
 from app.reports.common.scope import REPORTABLE, ROWS, Filters, Scope
 from app.reports.common.types import Money
 from app.reports.coverage.reasons import MEANINGS, rows_behind
 from app.reports.lifecycle import GROUPS, MOMENTS, RefundBasis
 from app.store.clickhouse.client import Database
-from app.store.tables.sales import COLUMNS, ENTRY
+from app.store.tables.sales import CLASSIFIED_ROW, COLUMNS
 
 Position = tuple[str, str, str]
 """A row's connector, `order_id` and `txn_id`."""
@@ -25,7 +25,10 @@ _EXPORT_PAGE = 20_000
 _NAMED = f"SELECT connector, order_id FROM {ROWS} AND order_name = {{order:String}}"
 _SPELLINGS = {Decimal: Money, Decimal | None: Money | None}
 FIELDS = [name for name in COLUMNS if name != "removed"]
-_TYPES = {name: _SPELLINGS.get(kind, kind) for name, kind in (get_type_hints(Row) | get_type_hints(Verdict)).items()}
+_TYPES = {
+    name: _SPELLINGS.get(kind, kind)
+    for name, kind in (get_type_hints(LedgerRow) | get_type_hints(Classification)).items()
+}
 _SHOWN: dict[str, Any] = {name: (_TYPES[name], ...) for name in FIELDS} | {"source_payload": (dict[str, Any], ...)}
 
 Transaction: type[BaseModel] = create_model("Transaction", __doc__="A ledger row.", **_SHOWN)
@@ -36,16 +39,18 @@ class OrderFilters(Filters):
 
 
 class RowFilters(OrderFilters):
-    transaction_class: Class | None = None
+    transaction_class: TransactionClass | None = None
 
 
 class FigureFilters(OrderFilters):
     """Enough to name the rows behind any figure of a report."""
 
-    transaction_class: list[Class] = Field([], description="Repeat it for any of several.")
+    transaction_class: list[TransactionClass] = Field([], description="Repeat it for any of several.")
     with_reversals: bool = Field(False, description="`transaction_class` also takes the reversals of those classes.")
-    classification_method: list[Method] = Field([], description="Repeat it for any of several.")
-    sale_class: list[Class] = Field([], description="Of the line that a reversal names. `unknown` if it names none.")
+    classification_method: list[ClassificationMethod] = Field([], description="Repeat it for any of several.")
+    sale_class: list[TransactionClass] = Field(
+        [], description="Of the line that a reversal names. `unknown` if it names none."
+    )
     reportable: bool | None = Field(None, description="True for the rows that measures count, false for the excluded.")
     reason: str | None = Field(None, description="A gap or an excluded status, as coverage has it for these filters.")
     product: str | None = Field(None, max_length=4_096, description="A key of `group_by=product`. Empty for none.")
@@ -104,7 +109,7 @@ def following_ad(ad_id: str, touch: str) -> Selection:
     return Selection(sql, {"source": f"{touch}_source", "ad": ad_id})
 
 
-def page(db: Database, scope: Scope, wanted: Selection, after: Position | None, limit: int) -> list[Entry]:
+def page(db: Database, scope: Scope, wanted: Selection, after: Position | None, limit: int) -> list[ClassifiedRow]:
     """Rows in the order of the ledger's key, so that each page costs the same."""
     conditions = [
         "1" if wanted.has_dates else scope.in_range(),
@@ -117,15 +122,15 @@ def page(db: Database, scope: Scope, wanted: Selection, after: Position | None, 
         else "1",
     ]
     sql = f"""
-        SELECT {ENTRY} FROM {ROWS} AND {" AND ".join(conditions)}
+        SELECT {CLASSIFIED_ROW} FROM {ROWS} AND {" AND ".join(conditions)}
         ORDER BY client, connector, length(order_id), order_id, txn_id LIMIT {limit:d}
     """
     start = dict(zip("cot", after or (), strict=False))
-    entries = db.select(tuple[Row, Verdict], sql, **scope.parameters, **wanted.bound, **start)
+    entries = db.select(tuple[LedgerRow, Classification], sql, **scope.parameters, **wanted.bound, **start)
     return [(scope.aliases.hide_in_row(row), verdict) for row, verdict in entries]
 
 
-def pages(db: Database, scope: Scope, wanted: Selection) -> Iterator[list[Entry]]:
+def pages(db: Database, scope: Scope, wanted: Selection) -> Iterator[list[ClassifiedRow]]:
     rows = page(db, scope, wanted, None, _EXPORT_PAGE)
     yield rows
     while len(rows) == _EXPORT_PAGE:
@@ -133,18 +138,18 @@ def pages(db: Database, scope: Scope, wanted: Selection) -> Iterator[list[Entry]
         yield rows
 
 
-def position(entry: Entry) -> Position:
+def position(entry: ClassifiedRow) -> Position:
     row, _ = entry
     return row.connector, row.order_id, row.txn_id
 
 
-def shown(entry: Entry) -> dict[str, Any]:
+def shown(entry: ClassifiedRow) -> dict[str, Any]:
     """The row's fields as replies spell them."""
     row, verdict = entry
     fields = msgspec.structs.asdict(row) | msgspec.structs.asdict(verdict)
     del fields["removed"]
     return fields | {
-        "net_value": written(row.net_value, row.currency),
-        "order_total": None if row.order_total is None else written(row.order_total, row.currency),
+        "net_value": quantize_for_display(row.net_value, row.currency),
+        "order_total": None if row.order_total is None else quantize_for_display(row.order_total, row.currency),
         "source_payload": msgspec.json.decode(row.source_payload, type=dict[str, Any]),
     }

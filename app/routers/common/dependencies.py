@@ -9,7 +9,7 @@ from fastapi import Depends, Path, Request
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
 from app.errors import Forbidden, Unauthorized
-from app.ledger.accounts import Address, Client, Connector
+from app.ledger.accounts import Client, Connector, ConnectorAddress
 from app.pipeline.jobs import Wake
 from app.pipeline.webhooks.intake import Intake
 from app.settings import Settings
@@ -45,7 +45,7 @@ def client_of_key(service: Service, key: str) -> str | None:
     """The one client that a read key may read, or None for the admin key."""
     if key and hmac.compare_digest(key.encode(), service.admin_key.encode()):
         return None
-    if key and (client := service.store.read_keys.client_of(key)):
+    if key and (client := service.store.read_keys.find_client(key)):
         return client
     raise Unauthorized("The key is missing, wrong or revoked. Send the header `Authorization: Bearer KEY`.")
 
@@ -76,11 +76,11 @@ ADMIN = [Depends(_admin)]
 def _client(service: TheService, only: OnlyClient, client: Annotated[str, Path()]) -> Client:
     if only not in (None, client):
         raise Forbidden("This key reads another client. Use a key for this one.")
-    return service.store.accounts.client(client)
+    return service.store.accounts.get_client(client)
 
 
 def _clients(service: TheService, only: OnlyClient) -> list[Client]:
-    return service.store.accounts.clients(only)
+    return service.store.accounts.list_clients(only)
 
 
 TheClient = Annotated[Client, Depends(_client)]
@@ -88,7 +88,7 @@ VisibleClients = Annotated[list[Client], Depends(_clients)]
 
 
 def _connector(service: TheService, owner: TheClient, connector: Annotated[str, Path()]) -> Connector:
-    return service.store.accounts.connector(Address(owner.name, connector))
+    return service.store.accounts.get_connector(ConnectorAddress(owner.name, connector))
 
 
 TheConnector = Annotated[Connector, Depends(_connector)]

@@ -5,11 +5,11 @@ from itertools import islice
 
 from pydantic import BaseModel, Field
 
-from app.ledger.identity import without_emails
-from app.ledger.models import Row, Status
-from app.ledger.money import written
+from app.ledger.identity import redact_emails
+from app.ledger.models import LedgerRow, Status
+from app.ledger.money import quantize_for_display
 from app.pipeline.imports.detect_layout import describe_kind
-from app.pipeline.imports.effects import Change
+from app.pipeline.imports.effects import Effect
 from app.pipeline.imports.options import write_options
 from app.pipeline.imports.previews import SHOWN, Preview
 from app.reports.common.types import Money
@@ -40,7 +40,7 @@ class PreviewTotal(BaseModel):
 
 
 class PreviewChange(BaseModel):
-    change: Change
+    change: Effect
     currency: str
     rows: int
     amount: Money = Field(description="What net revenue, or ad spend, would move by.")
@@ -83,11 +83,15 @@ def build_reply(preview: Preview) -> PreviewReply:
         records=preview.records,
         rejected=preview.rejected,
         totals=[
-            PreviewTotal(name=name, currency=currency, rows=total.rows, amount=written(total.amount, currency))
+            PreviewTotal(
+                name=name, currency=currency, rows=total.rows, amount=quantize_for_display(total.amount, currency)
+            )
             for name, currency, total in preview.effects.list_totals()
         ],
         changes=[
-            PreviewChange(change=change, currency=currency, rows=total.rows, amount=written(total.amount, currency))
+            PreviewChange(
+                change=change, currency=currency, rows=total.rows, amount=quantize_for_display(total.amount, currency)
+            )
             for change, currency, total in preview.effects.list_changes()
         ],
         conflict=preview.conflict,
@@ -97,16 +101,16 @@ def build_reply(preview: Preview) -> PreviewReply:
     )
 
 
-def _build_row(line: int, row: Row) -> PreviewRow:
+def _build_row(line: int, row: LedgerRow) -> PreviewRow:
     product = row.product_name or row.product_id
     return PreviewRow(
         line=line,
-        order_id=without_emails(row.order_id),
+        order_id=redact_emails(row.order_id),
         transaction_at=row.transaction_at,
         transaction_type=row.transaction_type,
         status=row.status,
         has_customer=row.customer_identity_sha is not None,
-        product=product and without_emails(product),
-        net_value=written(row.net_value, row.currency),
+        product=product and redact_emails(product),
+        net_value=quantize_for_display(row.net_value, row.currency),
         currency=row.currency,
     )

@@ -1,4 +1,4 @@
-"""The form of a backup: a ZIP archive of tables, keys and a manifest, each under a checksum."""
+"""The format of a backup: a ZIP archive of tables, keys and a manifest, each under a checksum."""
 
 import zlib
 from collections.abc import Iterator, Mapping
@@ -11,11 +11,11 @@ import msgspec
 from msgspec import Struct
 
 from app.errors import Conflict, Invalid
-from app.store.clickhouse.migrate import migrations
+from app.store.clickhouse.migrate import list_migrations
 from app.store.tables.jobs import Job
 
 MANIFEST = "manifest.json"
-ROWS = "TabSeparated"
+ROW_FORMAT = "TabSeparated"
 """It keeps every value exactly, and a row is a line, so a restore can take any number at a time."""
 
 _BLOCK_BYTES = 16 << 20
@@ -23,7 +23,7 @@ _BLOCK_BYTES = 16 << 20
 _DAMAGE = (BadZipFile, zlib.error, EOFError, KeyError, OSError, RuntimeError, ValueError, msgspec.DecodeError)
 
 
-class Piece(Struct, frozen=True):
+class BackupPart(Struct, frozen=True):
     """One partition of a table."""
 
     member: str
@@ -31,24 +31,24 @@ class Piece(Struct, frozen=True):
     columns: list[str]
 
 
-class Format(Struct, frozen=True):
+class _ManifestHeader(Struct, frozen=True):
     """The part of the manifest that every release can read."""
 
     migrations: list[int]
 
 
-class Manifest(Format, frozen=True, kw_only=True):
+class Manifest(_ManifestHeader, frozen=True, kw_only=True):
     began_at: datetime
     key_fingerprint: str
-    pieces: list[Piece]
+    pieces: list[BackupPart]
     late_jobs: list[Job]
-    """Begun after the jobs were read, so the rows may hold a part of their work. A restore starts them afresh."""
+    """Jobs that began during the backup, so the rows may hold part of their work. A restore starts them afresh."""
 
     @property
     def has_clients(self) -> bool:
         return any(piece.table == "clients" for piece in self.pieces)
 
-    def succeeds(self, earlier: "Manifest") -> bool:
+    def may_replace(self, earlier: "Manifest") -> bool:
         """Tell whether this backup may replace an earlier one.
 
         After a data folder is lost, the next command starts an empty store, whose backup must not replace the good one.
@@ -59,13 +59,13 @@ class Manifest(Format, frozen=True, kw_only=True):
 
 
 class Archive:
-    """A backup that has been read to its end, and found whole."""
+    """A backup that has been read to its end and verified."""
 
     def __init__(self, file: IO[bytes]) -> None:
         try:
             self._zip = ZipFile(file)
             text = self._zip.read(MANIFEST)
-            if set(msgspec.json.decode(text, type=Format).migrations) - migrations().keys():
+            if set(msgspec.json.decode(text, type=_ManifestHeader).migrations) - list_migrations().keys():
                 raise Conflict("This backup is of data from a newer salesledger. Upgrade, then try again.")
             self.manifest = msgspec.json.decode(text, type=Manifest)
             if self._zip.testzip() or {piece.member for piece in self.manifest.pieces} - set(self._zip.namelist()):
@@ -75,9 +75,9 @@ class Archive:
         names = [name for name in self._zip.namelist() if name.startswith("keys/")]
         self.keys = {name.removeprefix("keys/"): self._zip.read(name).decode() for name in names}
 
-    def blocks(self, piece: Piece) -> Iterator[bytes]:
-        """Whole rows, few enough to hold."""
-        with self._zip.open(piece.member) as member:
+    def read_blocks(self, part: BackupPart) -> Iterator[bytes]:
+        """Read a part in blocks of whole rows."""
+        with self._zip.open(part.member) as member:
             while block := member.read(_BLOCK_BYTES):
                 yield block + member.readline()
 

@@ -19,7 +19,7 @@ from msgspec.structs import astuple
 from urllib3 import Timeout
 from urllib3.exceptions import HTTPError
 
-from app.store.clickhouse.errors import DAMAGE_ERRORS, StorageMisconfigured, storage_error
+from app.store.clickhouse.errors import DAMAGE_ERRORS, StorageMisconfigured, translate_error
 from app.store.clickhouse.replication import ANOTHER_INSERT, SETTINGS_BY_ENGINE
 from app.store.clickhouse.requirements import require_grants, require_supported_version
 
@@ -62,8 +62,8 @@ _SETTINGS = {
 }
 # A server refuses a bound value of more than 128 KiB.
 _MAX_BOUND_CHARACTERS = 100_000
-_MAX_ANSWERS = 2_000
-# How long a server may stay silent: over an insert or a look-up, and over a report or a merge.
+_MAX_CACHED_RESULTS = 2_000
+# Read timeouts: the short one is for an insert or a look-up, and the long one for a report or a merge.
 _SHORT_SECONDS = 30
 _LONG_SECONDS = 300
 _CONNECT_SECONDS = 10
@@ -78,10 +78,10 @@ class Database:
         self.is_shared = is_shared
         self.has_read_damage = False
         self._engine = ""
-        self._answers: dict[str, dict[object, list[Any]]] = {}
+        self._cache: dict[str, dict[object, list[Any]]] = {}
 
     @classmethod
-    def embedded(cls, folder: Path, name: str = _DEFAULT_NAME) -> "Database":
+    def open_embedded(cls, folder: Path, name: str = _DEFAULT_NAME) -> "Database":
         return cls(
             name,
             lambda settings: clickhouse_connect.get_client(interface="chdb", path=str(folder), settings=settings),
@@ -89,7 +89,7 @@ class Database:
         )
 
     @classmethod
-    def remote(cls, url: str) -> "Database":
+    def open_remote(cls, url: str) -> "Database":
         parts = urlsplit(url)
 
         def connect(settings: dict[str, Any]) -> Client:
@@ -113,7 +113,7 @@ class Database:
     def create(self) -> None:
         """Create the database if it is missing. On a server, also check the version and learn the engine."""
         if not self.is_shared:
-            with self._client() as client:
+            with self._borrow_client() as client:
                 self._create_if_missing(client)
         elif not self._engine:
             # With no settings, because a server that is too old would refuse them before it told its version.
@@ -134,65 +134,71 @@ class Database:
     def require_grants(self) -> None:
         """Refuse a server's user who lacks a grant that the service needs."""
         if self.is_shared:
-            with self._client() as client:
+            with self._borrow_client() as client:
                 require_grants(client, self._name)
 
     def select(self, shape: type[T], sql: str, /, **parameters: Any) -> list[T]:
-        """Each result row as `shape`: a tuple type, or an array-like struct in the columns' order."""
+        """Run a query, and decode each row as `shape`: a tuple type, or an array-like struct in the columns' order."""
         return self._select(shape, sql, parameters, _LONG_SECONDS)
 
     def stream(self, sql: str, fmt: str, /, **parameters: Any) -> Iterator[bytes]:
-        """A result of any size, a block of bytes at a time."""
-        with self._client(_LONG_SECONDS) as client, client.raw_stream(sql, parameters, fmt=fmt) as reply:
+        """Stream a result of any size, a block of bytes at a time."""
+        with self._borrow_client(_LONG_SECONDS) as client, client.raw_stream(sql, parameters, fmt=fmt) as reply:
             while block := cast(IO[bytes], reply).read(1 << 20):
                 yield block
 
-    def column(self, shape: type[T], sql: str, /, **parameters: Any) -> list[T]:
+    def select_column(self, shape: type[T], sql: str, /, **parameters: Any) -> list[T]:
         return [value for (value,) in self.select(tuple[shape], sql, **parameters)]  # type: ignore[valid-type]
 
-    def recall(self, tables: str, shape: type[T], sql: str, /, **parameters: Hashable) -> Sequence[T]:
-        """A small `select` from the tables named. If embedded, it has no other writer, and keeps until we write one."""
+    def cached_select(self, tables: str, shape: type[T], sql: str, /, **parameters: Hashable) -> Sequence[T]:
+        """Run a small query over `tables`, whose names are separated by spaces.
+
+        An embedded database has no other writer, so the result is cached until this process writes to one of them.
+        """
         # A write drops this dictionary, and with it any answer that was being read at the time.
-        answers = {} if self.is_shared else self._answers.setdefault(tables, {})
-        question = (sql, *parameters.items())
-        found = answers.get(question)
+        cache = {} if self.is_shared else self._cache.setdefault(tables, {})
+        key = (sql, *parameters.items())
+        found = cache.get(key)
         if found is None:
             found = self._select(shape, f"{sql} SETTINGS max_threads = 1", parameters, _SHORT_SECONDS)
-            if len(answers) < _MAX_ANSWERS:
-                answers[question] = found
+            if len(cache) < _MAX_CACHED_RESULTS:
+                cache[key] = found
         return found
 
     def insert(
         self, table: str, columns: Sequence[str], records: Sequence[Struct | tuple[object, ...]], **shared: object
     ) -> None:
         """Write tuples or array-like structs in the order of `columns`, with the `shared` values in each."""
-        whole = [(*(astuple(one) if isinstance(one, Struct) else one), *shared.values()) for one in records]
-        self.write(table, [*columns, *shared], msgspec.json.Encoder().encode_lines(whole))
+        rows = [(*(astuple(record) if isinstance(record, Struct) else record), *shared.values()) for record in records]
+        self.write(table, [*columns, *shared], msgspec.json.Encoder().encode_lines(rows))
 
     def write(self, table: str, columns: Sequence[str], lines: bytes, fmt: str = _FORMAT) -> None:
-        """By default, one JSON array a line. It lands whole or not at all, and is on disk when this returns."""
+        """Insert encoded rows, by default one JSON array on each line.
+
+        The insert lands whole or not at all, and is on disk when this returns.
+        """
         if lines:
             try:
-                with self._client() as client:
-                    _insert_in_turn(client, table, columns, lines, fmt)
+                with self._borrow_client() as client:
+                    _insert_with_retry(client, table, columns, lines, fmt)
             finally:
-                self._forget(table)
+                self._invalidate_cache(table)
 
     def execute(self, sql: str, /, **parameters: Any) -> None:
         try:
-            with self._client(_LONG_SECONDS) as client:
+            with self._borrow_client(_LONG_SECONDS) as client:
                 client.command(sql, parameters)
         finally:
-            self._forget(sql)
+            self._invalidate_cache(sql)
 
-    def _forget(self, written: str) -> None:
-        """`written` is a table, or a statement that may name some."""
-        for tables in list(self._answers):
+    def _invalidate_cache(self, written: str) -> None:
+        """Drop the cached results of the tables that `written` names. It is a table's name, or a whole statement."""
+        for tables in list(self._cache):
             if any(table in written for table in tables.split()):
-                self._answers.pop(tables, None)
+                self._cache.pop(tables, None)
 
-    def now(self) -> datetime:
-        """The one clock that every process shares."""
+    def read_clock(self) -> datetime:
+        """Read ClickHouse's time, which is the one clock that every process shares."""
         return self._select(tuple[datetime], "SELECT now64(6)", {}, _SHORT_SECONDS)[0][0]
 
     def close(self) -> None:
@@ -200,12 +206,12 @@ class Database:
             self._idle.pop().close()
 
     def _select(self, shape: type[T], sql: str, parameters: dict[str, Any], seconds: float) -> list[T]:
-        with self._client(seconds) as client:
+        with self._borrow_client(seconds) as client:
             reply = client.raw_query(sql, parameters, fmt=_FORMAT)
         return msgspec.json.Decoder(shape, strict=False).decode_lines(reply)
 
     @contextmanager
-    def _client(self, seconds: float = _SHORT_SECONDS) -> Iterator[Client]:
+    def _borrow_client(self, seconds: float = _SHORT_SECONDS) -> Iterator[Client]:
         with self._note_damage(), _translate_errors():
             try:
                 client = self._idle.pop()
@@ -234,11 +240,11 @@ def _translate_errors() -> Iterator[None]:
     try:
         yield
     except (ClickHouseError, HTTPError, OSError) as error:
-        raise storage_error(error) from error
+        raise translate_error(error) from error
 
 
-def _insert_in_turn(client: Client, table: str, columns: Sequence[str], lines: bytes, fmt: str) -> None:
-    """A replicated table refuses an insert while the one before it awaits its quorum."""
+def _insert_with_retry(client: Client, table: str, columns: Sequence[str], lines: bytes, fmt: str) -> None:
+    """Insert, and retry while a replicated table refuses because the insert before awaits its quorum."""
     deadline = time.monotonic() + _SHORT_SECONDS
     while True:
         try:
@@ -250,8 +256,8 @@ def _insert_in_turn(client: Client, table: str, columns: Sequence[str], lines: b
         time.sleep(0.02)
 
 
-def in_batches(values: Iterable[str]) -> Iterator[list[str]]:
-    """Sorted lists that are each small enough to bind."""
+def split_for_binding(values: Iterable[str]) -> Iterator[list[str]]:
+    """Sort the values, and split them into lists that are each small enough to bind to a query."""
     batch: list[str] = []
     size = 0
     for value in sorted(values):
@@ -268,8 +274,8 @@ def in_batches(values: Iterable[str]) -> Iterator[list[str]]:
 
 OF_CONNECTOR = "client = {client:String} AND connector = {connector:String}"
 IDS = "(SELECT arrayJoin(JSONExtract({ids:String}, 'Array(String)')))"
-"""The set that `as_ids` binds. ClickHouse reads it in a third of the time that it takes over an array."""
+"""The set that `encode_ids` binds. ClickHouse reads it in a third of the time that it takes over an array."""
 
 
-def as_ids(values: Sequence[str]) -> str:
+def encode_ids(values: Sequence[str]) -> str:
     return msgspec.json.encode(values).decode()

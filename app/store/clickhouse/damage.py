@@ -13,10 +13,10 @@ from app.errors import Conflict
 from app.logs import log
 from app.store.clickhouse.client import Database
 from app.store.clickhouse.errors import FIX_DAMAGE, StorageMisconfigured
-from app.store.clickhouse.introspect import tables_of
+from app.store.clickhouse.introspect import read_tables
 from app.store.clickhouse.migrate import list_own_tables
 
-CAUSE = "Stored data is damaged, so any figure may be wrong."
+DAMAGE_CAUSE = "Stored data is damaged, so any figure may be wrong."
 _GRANT = "GRANT SELECT ON system.detached_parts"
 _BROKEN_PARTS = """
     SELECT table, name, ifNull(partition_id, '') FROM system.detached_parts
@@ -47,7 +47,7 @@ def find_damage(db: Database) -> Damage:
     """List the parts that ClickHouse has set aside as broken."""
     try:
         # The embedded engine sets parts aside only as it opens, so its answer keeps until one is dropped.
-        parts = db.recall("DETACHED", BrokenPart, _BROKEN_PARTS)
+        parts = db.cached_select("DETACHED", BrokenPart, _BROKEN_PARTS)
     except StorageMisconfigured as error:
         if error.name != "ACCESS_DENIED":
             raise
@@ -59,7 +59,7 @@ def find_corrupt_parts(db: Database) -> list[BrokenPart]:
     """Read every part that is in use, and list those that fail their checksums. Sync Health learns the outcome."""
     sql = "CHECK TABLE {table:Identifier} SETTINGS check_query_single_value_result = 0"
     corrupt = []
-    for table in tables_of(db).values():
+    for table in read_tables(db).values():
         if table.holds_rows and table.name in _list_data_tables():
             for name, is_whole, _ in db.select(tuple[str, int, str], sql, table=table.name):
                 if not is_whole:

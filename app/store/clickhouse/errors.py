@@ -41,7 +41,7 @@ _REMEDIES = {
 
 
 class StorageRefused(StorageUnavailable):
-    """ClickHouse is well, and will probably refuse the same request again."""
+    """ClickHouse is working, but refused the request and will probably refuse it again."""
 
     def __init__(self, message: str, name: str) -> None:
         super().__init__(message)
@@ -56,7 +56,7 @@ class StorageMisconfigured(StorageUnavailable):
         self.name = name
 
 
-def storage_error(error: Exception) -> StorageUnavailable:
+def translate_error(error: Exception) -> StorageUnavailable:
     """Translate an error of the driver into one of the three kinds."""
     message = str(error)
     name = getattr(error, "name", None) or _name_driver_error(message)

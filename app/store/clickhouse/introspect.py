@@ -1,4 +1,4 @@
-"""What the database says that it holds."""
+"""Asking ClickHouse which tables and columns it holds."""
 
 from msgspec import Struct
 
@@ -7,7 +7,7 @@ from app.store.clickhouse.client import Database
 _HERE = "database = currentDatabase()"
 
 
-class Table(Struct, frozen=True, array_like=True):
+class TableInfo(Struct, frozen=True, array_like=True):
     name: str
     engine: str
     definition: str
@@ -19,15 +19,15 @@ class Table(Struct, frozen=True, array_like=True):
         return self.engine.endswith("MergeTree")
 
 
-def tables_of(db: Database) -> dict[str, Table]:
+def read_tables(db: Database) -> dict[str, TableInfo]:
     sql = f"SELECT name, engine, create_table_query, dependencies_table FROM system.tables WHERE {_HERE} ORDER BY name"
-    return {table.name: table for table in db.select(Table, sql)}
+    return {table.name: table for table in db.select(TableInfo, sql)}
 
 
-def written_columns(db: Database, table: str) -> list[str]:
-    """Those that an insert gives. ClickHouse works out the others."""
+def read_insert_columns(db: Database, table: str) -> list[str]:
+    """List the columns that an insert gives. ClickHouse computes the others."""
     sql = f"""
         SELECT name FROM system.columns WHERE {_HERE} AND table = {{table:String}}
             AND default_kind IN ('', 'DEFAULT') ORDER BY position
     """
-    return db.column(str, sql, table=table)
+    return db.select_column(str, sql, table=table)

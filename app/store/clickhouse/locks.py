@@ -1,4 +1,4 @@
-"""Letting one process at a time set something up or change it, with no lock but ClickHouse's own."""
+"""Locks between processes that share only ClickHouse, for migrations and for changes to settings."""
 
 import time
 import uuid
@@ -13,10 +13,13 @@ CLAIM_SECONDS = 60
 _POLL_SECONDS = 0.1
 
 
-def once(db: Database, name: str, is_done: Callable[[], bool], steps: Sequence[Callable[[], None]]) -> None:
-    """Return when some process has taken the steps. The last must make `is_done` true, and each may run twice."""
+def run_once(db: Database, name: str, is_done: Callable[[], bool], steps: Sequence[Callable[[], None]]) -> None:
+    """Run the steps in one process only, and return when they are done.
+
+    The last step must make `is_done` true, and each must be safe to run twice.
+    """
     while not is_done():
-        with _claim(db, name) if db.is_shared else nullcontext(True) as is_ours:
+        with _try_claim(db, name) if db.is_shared else nullcontext(True) as is_ours:
             if not is_ours:
                 time.sleep(_POLL_SECONDS)
                 continue
@@ -44,7 +47,7 @@ def hold_claim(db: Database, name: str) -> Iterator[Callable[[], None]]:
 
     while True:
         claimed_at = time.monotonic()
-        with _claim(db, name) as is_ours:
+        with _try_claim(db, name) as is_ours:
             if is_ours:
                 yield check
                 return
@@ -58,8 +61,12 @@ class _Claim(NamedTuple):
 
 
 @contextmanager
-def _claim(db: Database, name: str) -> Iterator[bool]:
-    """Of those who create a view under one name, one succeeds. An old claim is passed over for the next name."""
+def _try_claim(db: Database, name: str) -> Iterator[bool]:
+    """Try to claim a name, and yield whether that worked.
+
+    Of those who create a view under one name, only one succeeds. A claim that has expired is skipped by using the next
+    number.
+    """
     prefix = f"claim_{name}_"
     claims = _list_claims(db, prefix)
     if any(claim.age < CLAIM_SECONDS for claim in claims):

@@ -8,16 +8,16 @@ from importlib.resources.abc import Traversable
 
 from app.errors import Conflict
 from app.store.clickhouse.client import Database
-from app.store.clickhouse.introspect import tables_of
-from app.store.clickhouse.locks import once
-from app.store.clickhouse.replication import KEEP_EMPTY_PARTS, replicated
+from app.store.clickhouse.introspect import read_tables
+from app.store.clickhouse.locks import run_once
+from app.store.clickhouse.replication import KEEP_EMPTY_PARTS, make_replicated
 
 _CREATED_NAME = re.compile(
     r"^CREATE (?:OR REPLACE |MATERIALIZED )?(?:TABLE|VIEW) (?:IF NOT EXISTS )?(\w+)", re.MULTILINE
 )
 
 
-def migrations() -> dict[int, Traversable]:
+def list_migrations() -> dict[int, Traversable]:
     folder = files("app.store") / "migrations"
     return {int(file.name[:4]): file for file in folder.iterdir() if file.name.endswith(".sql")}
 
@@ -25,21 +25,24 @@ def migrations() -> dict[int, Traversable]:
 def list_own_tables() -> set[str]:
     """Name the tables and views that salesledger makes. Any other in its database is the user's."""
     names = {"schema_migrations"}
-    for file in migrations().values():
+    for file in list_migrations().values():
         names.update(_CREATED_NAME.findall(file.read_text()))
     return names
 
 
 def migrate(db: Database, only: Collection[int] | None = None) -> None:
-    """`only` makes the tables of an older release, for its backup to go into."""
+    """Apply the migrations that are missing.
+
+    With `only`, create the tables of an older release, to restore its backup.
+    """
     db.create()
-    _define(
+    _execute_ddl(
         db,
         "CREATE TABLE IF NOT EXISTS schema_migrations (number UInt32, applied_at DateTime DEFAULT now()) "
         "ENGINE = ReplacingMergeTree ORDER BY number SETTINGS fsync_after_insert = 1, fsync_part_directory = 1",
     )
-    known = {number: file for number, file in migrations().items() if only is None or number in only}
-    applied = _applied(db)
+    known = {number: file for number, file in list_migrations().items() if only is None or number in only}
+    applied = _read_applied(db)
     if applied - known.keys():
         raise Conflict("This data was written by a newer salesledger. Upgrade, then start again.")
     for number in sorted(known.keys() - applied):
@@ -51,20 +54,20 @@ def migrate(db: Database, only: Collection[int] | None = None) -> None:
 def _keep_empty_parts(db: Database) -> None:
     """Make deletions safe in each replicated table, whichever release created it."""
     own_tables = list_own_tables()
-    for table in tables_of(db).values():
+    for table in read_tables(db).values():
         if table.name in own_tables and table.holds_rows and KEEP_EMPTY_PARTS not in table.definition:
             db.execute(f"ALTER TABLE {table.name} MODIFY SETTING {KEEP_EMPTY_PARTS}")
 
 
 def _apply(db: Database, number: int, script: str) -> None:
-    steps = [partial(_define, db, statement) for statement in script.split(";\n") if statement.strip()]
+    steps = [partial(_execute_ddl, db, statement) for statement in script.split(";\n") if statement.strip()]
     record = partial(db.insert, "schema_migrations", ["number"], [(number,)])
-    once(db, f"migration_{number}", lambda: number in _applied(db), [*steps, record])
+    run_once(db, f"migration_{number}", lambda: number in _read_applied(db), [*steps, record])
 
 
-def _applied(db: Database) -> set[int]:
-    return set(db.column(int, "SELECT number FROM schema_migrations"))
+def _read_applied(db: Database) -> set[int]:
+    return set(db.select_column(int, "SELECT number FROM schema_migrations"))
 
 
-def _define(db: Database, statement: str) -> None:
-    db.execute(replicated(statement) if db.is_replicated else statement)
+def _execute_ddl(db: Database, statement: str) -> None:
+    db.execute(make_replicated(statement) if db.is_replicated else statement)

@@ -30,6 +30,6 @@ https://github.com/ClickHouse/ClickHouse/issues/44972
 _ENGINE = re.compile(r"ENGINE = (\w*MergeTree\b.*?\bSETTINGS)", re.DOTALL)
 
 
-def replicated(statement: str) -> str:
+def make_replicated(statement: str) -> str:
     # By default such a table drops a block that repeats an earlier one, even if that one's rows were deleted since.
     return _ENGINE.sub(r"ENGINE = Replicated\1 replicated_deduplication_window = 0,", statement)

@@ -8,16 +8,16 @@ import msgspec
 from msgspec.structs import replace
 
 from app.errors import NotFound
-from app.ledger.accounts import Address, Client, Connector, Secrets
+from app.ledger.accounts import Client, Connector, ConnectorAddress, Secrets
 from app.store.clickhouse.client import Database
 from app.store.clickhouse.locks import hold_claim
-from app.store.encryption import Vault
+from app.store.encryption import Keyring
 
 
 class Accounts:
-    def __init__(self, db: Database, vault: Vault) -> None:
+    def __init__(self, db: Database, vault: Keyring) -> None:
         self._db = db
-        self._vault = vault
+        self._keyring = vault
         self._changing = threading.Lock()
         self._check_claim: Callable[[], None] | None = None
 
@@ -31,51 +31,51 @@ class Accounts:
             finally:
                 self._check_claim = None
 
-    def clients(self, name: str | None = None) -> list[Client]:
+    def list_clients(self, name: str | None = None) -> list[Client]:
         only = "" if name is None else "WHERE name = {name:String}"
         sql = f"SELECT document FROM clients FINAL {only} ORDER BY name"
-        found = self._db.recall("clients", tuple[str], sql, name=name)
+        found = self._db.cached_select("clients", tuple[str], sql, name=name)
         return [msgspec.json.decode(document, type=Client) for (document,) in found]
 
-    def client(self, name: str) -> Client:
-        found = self.clients(name)
+    def get_client(self, name: str) -> Client:
+        found = self.list_clients(name)
         if found:
             return found[0]
         raise NotFound(f"There is no client named {name!r}. `salesledger report` and GET /v1/clients list them.")
 
-    def connectors(self, client: str | None = None) -> list[Connector]:
+    def list_connectors(self, client: str | None = None) -> list[Connector]:
         only = "" if client is None else "WHERE client = {client:String}"
         sql = f"SELECT document, sealed_secrets FROM connectors FINAL {only} ORDER BY client, name"
         return [
             replace(
                 msgspec.json.decode(document, type=Connector),
-                secrets=msgspec.json.decode(self._vault.open(sealed), type=Secrets),
+                secrets=msgspec.json.decode(self._keyring.decrypt(sealed), type=Secrets),
             )
-            for document, sealed in self._db.recall("connectors", tuple[str, bytes], sql, client=client)
+            for document, sealed in self._db.cached_select("connectors", tuple[str, bytes], sql, client=client)
         ]
 
-    def connector(self, address: Address) -> Connector:
-        for connector in self.connectors(address.client):
+    def get_connector(self, address: ConnectorAddress) -> Connector:
+        for connector in self.list_connectors(address.client):
             if connector.name == address.connector:
                 return connector
-        self.client(address.client)
+        self.get_client(address.client)
         raise NotFound(
             f"The client {address.client!r} has no connector named {address.connector!r}. "
             f"`salesledger health` and GET /v1/clients/{address.client}/connectors list them."
         )
 
     def save_client(self, client: Client) -> None:
-        record = client.name, msgspec.json.encode(client).decode(), self._next_version("clients")
+        record = client.name, msgspec.json.encode(client).decode(), self._read_next_version("clients")
         self._db.insert("clients", ["name", "document", "version"], [record])
 
     def save_connector(self, connector: Connector) -> None:
         document = msgspec.json.encode(replace(connector, secrets=Secrets())).decode()
-        sealed = self._vault.seal(msgspec.json.encode(connector.secrets))
-        record = connector.client, connector.name, document, sealed, self._next_version("connectors")
+        sealed = self._keyring.encrypt(msgspec.json.encode(connector.secrets))
+        record = connector.client, connector.name, document, sealed, self._read_next_version("connectors")
         self._db.insert("connectors", ["client", "name", "document", "sealed_secrets", "version"], [record])
 
-    def _next_version(self, table: str) -> int:
-        version = self._db.column(int, f"SELECT max(version) + 1 FROM {table}")[0]
+    def _read_next_version(self, table: str) -> int:
+        version = self._db.select_column(int, f"SELECT max(version) + 1 FROM {table}")[0]
         # This is the last query before the write, and any query may have stalled.
         if self._check_claim:
             self._check_claim()

@@ -4,7 +4,7 @@ import time
 from collections.abc import Collection
 from datetime import datetime
 
-from app.ledger.accounts import Address
+from app.ledger.accounts import ConnectorAddress
 from app.store.clickhouse.client import TIME, Database
 
 REMEMBER_SECONDS = 3_600
@@ -20,7 +20,7 @@ _SALES = """(
     WHERE transaction_at <= now64(6) AND has({connectors:Array(String)}, concat(client, '/', connector))
 )"""
 
-Moments = list[datetime]
+ActiveHours = list[datetime]
 """The last moment of each hour in which something happened, earliest first."""
 
 
@@ -29,15 +29,15 @@ class Activity:
 
     def __init__(self, db: Database) -> None:
         self._db = db
-        self._remembered: dict[tuple[str, tuple[str, ...]], tuple[float, dict[Address, Moments]]] = {}
+        self._remembered: dict[tuple[str, tuple[str, ...]], tuple[float, dict[ConnectorAddress, ActiveHours]]] = {}
 
-    def list_webhook_moments(self) -> dict[Address, Moments]:
-        return self._recall(_WEBHOOKS, ())
+    def list_webhook_moments(self) -> dict[ConnectorAddress, ActiveHours]:
+        return self._read_cached(_WEBHOOKS, ())
 
-    def list_sale_moments(self, addresses: Collection[Address]) -> dict[Address, Moments]:
-        return self._recall(_SALES, tuple(sorted(map(str, addresses)))) if addresses else {}
+    def list_sale_moments(self, addresses: Collection[ConnectorAddress]) -> dict[ConnectorAddress, ActiveHours]:
+        return self._read_cached(_SALES, tuple(sorted(map(str, addresses)))) if addresses else {}
 
-    def find_last_sales(self, since: dict[Address, datetime]) -> dict[Address, datetime]:
+    def find_last_sales(self, since: dict[ConnectorAddress, datetime]) -> dict[ConnectorAddress, datetime]:
         """Find each connector's latest sale as of now, given the latest that is already known."""
         if not since:
             return {}
@@ -48,12 +48,12 @@ class Activity:
             GROUP BY client, connector
         """
         names = " ".join(map(str, since))
-        found = self._db.recall(
+        found = self._db.cached_select(
             "marketing_sales", tuple[str, str, datetime], sql, since=min(since.values()), connectors=names
         )
-        return since | {Address(client, connector): latest for client, connector, latest in found}
+        return since | {ConnectorAddress(client, connector): latest for client, connector, latest in found}
 
-    def _recall(self, source: str, connectors: tuple[str, ...]) -> dict[Address, Moments]:
+    def _read_cached(self, source: str, connectors: tuple[str, ...]) -> dict[ConnectorAddress, ActiveHours]:
         now = time.monotonic()
         remembered = {key: kept for key, kept in self._remembered.items() if now - kept[0] < REMEMBER_SECONDS}
         if (source, connectors) not in remembered:
@@ -61,7 +61,7 @@ class Activity:
             self._remembered = remembered
         return remembered[source, connectors][1]
 
-    def _read(self, source: str, connectors: tuple[str, ...]) -> dict[Address, Moments]:
+    def _read(self, source: str, connectors: tuple[str, ...]) -> dict[ConnectorAddress, ActiveHours]:
         sql = f"""
             SELECT client, connector, arraySlice(arraySort(groupArray(latest)), -least(count(), {_HOURS_KEPT})::Int32)
             FROM (
@@ -69,8 +69,8 @@ class Activity:
             )
             GROUP BY client, connector
         """
-        found = self._db.select(tuple[str, str, Moments], sql, connectors=list(connectors))
-        return {Address(client, connector): moments for client, connector, moments in found}
+        found = self._db.select(tuple[str, str, ActiveHours], sql, connectors=list(connectors))
+        return {ConnectorAddress(client, connector): moments for client, connector, moments in found}
 
 
 def keep_webhook_hours(db: Database, before: datetime) -> None:

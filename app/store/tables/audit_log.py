@@ -1,4 +1,4 @@
-"""The audit log of the ledger. ClickHouse appends to it with each write; this is what that leaves to do."""
+"""The audit log of the ledger. ClickHouse appends to it with each write, and this code fills any gaps."""
 
 from datetime import datetime
 from decimal import Decimal
@@ -6,12 +6,12 @@ from decimal import Decimal
 from msgspec import Struct
 from msgspec.structs import asdict
 
-from app.ledger.accounts import Address
-from app.ledger.models import Class, Feed, Method, Status
+from app.ledger.accounts import ConnectorAddress
+from app.ledger.models import ClassificationMethod, Feed, Status, TransactionClass
 from app.store.clickhouse.client import OF_CONNECTOR, TIME, Database
 
 
-class Version(Struct, frozen=True, array_like=True):
+class LoggedRow(Struct, frozen=True, array_like=True):
     """What the log keeps of a ledger row, under the ledger's names."""
 
     connector: str
@@ -27,16 +27,16 @@ class Version(Struct, frozen=True, array_like=True):
     is_chargeback: bool
     net_value: Decimal
     currency: str
-    transaction_class: Class
-    classification_method: Method | None
+    transaction_class: TransactionClass
+    classification_method: ClassificationMethod | None
     excluded_as: Status | None
     window_started_at: datetime | None
     window_has_upsell: bool
     sale_at: datetime | None
-    sale_class: Class | None
+    sale_class: TransactionClass | None
 
 
-LOGGED = ", ".join(Version.__struct_fields__)
+LOGGED = ", ".join(LoggedRow.__struct_fields__)
 
 # Each write has a synced_at of its own, and lands whole in either table.
 _UNLOGGED = f"""
@@ -46,15 +46,15 @@ _UNLOGGED = f"""
 _BLOCK_ROWS = 250_000
 
 
-class SalesLog:
-    """For the one writer of a connector."""
+class AuditLog:
+    """One connector's audit log. Only the holder of the connector's write lease uses it."""
 
-    def __init__(self, db: Database, address: Address) -> None:
+    def __init__(self, db: Database, address: ConnectorAddress) -> None:
         self._db = db
         self._bound = asdict(address)
 
     def catch_up(self) -> None:
-        """Log the writes that are older than the log, and any that a crash cut off: the ledger's part lands first."""
+        """Log the writes that are older than the log, and any whose entry a crash cut off."""
         block_end = f"SELECT maxOrNull(synced_at) FROM (SELECT synced_at {_UNLOGGED} ORDER BY 1 LIMIT {_BLOCK_ROWS})"
         # Nothing recorded when these landed, and synced_at is the nearest time to it.
         copy = f"""
@@ -65,4 +65,4 @@ class SalesLog:
             self._db.execute(copy, end=end, **self._bound)
 
     def mark_cleared(self) -> None:
-        self._db.insert("sales_log_marks", ["mark", "marked_at"], [("cleared", self._db.now())], **self._bound)
+        self._db.insert("sales_log_marks", ["mark", "marked_at"], [("cleared", self._db.read_clock())], **self._bound)

@@ -4,28 +4,28 @@ from typing import IO
 
 from app.errors import NotFound
 from app.store.clickhouse.client import Database
-from app.store.encryption import Vault
+from app.store.encryption import Keyring
 
 _PART_BYTES = 8 << 20
 
 
-class Files:
-    def __init__(self, db: Database, vault: Vault) -> None:
+class UploadedFiles:
+    def __init__(self, db: Database, vault: Keyring) -> None:
         self._db = db
-        self._vault = vault
+        self._keyring = vault
 
     def save(self, delivery_id: str, file: IO[bytes]) -> None:
         file.seek(0)
         for part, block in enumerate(iter(lambda: file.read(_PART_BYTES), b"")):
-            record = delivery_id, part, self._vault.seal(block)
+            record = delivery_id, part, self._keyring.encrypt(block)
             self._db.insert("inbox_files", ["delivery_id", "part", "sealed"], [record])
 
     def copy(self, delivery_id: str, file: IO[bytes]) -> None:
         of_file = "FROM inbox_files WHERE delivery_id = {id:String}"
-        parts = self._db.column(int, f"SELECT DISTINCT part {of_file} ORDER BY part", id=delivery_id)
+        parts = self._db.select_column(int, f"SELECT DISTINCT part {of_file} ORDER BY part", id=delivery_id)
         if not parts:
             raise NotFound("The uploaded file has expired. Import it again.")
         for part in parts:
             sql = f"SELECT sealed {of_file} AND part = {{part:UInt32}} LIMIT 1"
-            file.write(self._vault.open(self._db.column(bytes, sql, id=delivery_id, part=part)[0]))
+            file.write(self._keyring.decrypt(self._db.select_column(bytes, sql, id=delivery_id, part=part)[0]))
         file.flush()

@@ -4,13 +4,13 @@ from collections.abc import Iterable, Sequence
 
 from msgspec.structs import asdict
 
-from app.ledger.accounts import Address
-from app.ledger.identity import one_name_each
-from app.store.clickhouse.client import IDS, OF_CONNECTOR, Database, as_ids, in_batches
+from app.ledger.accounts import ConnectorAddress
+from app.ledger.identity import resolve_merges
+from app.store.clickhouse.client import IDS, OF_CONNECTOR, Database, encode_ids, split_for_binding
 
 
-class Merges:
-    def __init__(self, db: Database, address: Address) -> None:
+class IdentityMerges:
+    def __init__(self, db: Database, address: ConnectorAddress) -> None:
         self._db = db
         self._bound = asdict(address)
 
@@ -18,10 +18,10 @@ class Merges:
         both_ways = [*pairs, *((new, old) for old, new in pairs)]
         self._db.insert("identity_merges", ["one", "other"], both_ways, **self._bound)
 
-    def names_of(self, identities: Iterable[str]) -> dict[str, str]:
-        """For these identities and every one that a chain of merges ties to them, the one that stands for it."""
+    def resolve(self, identities: Iterable[str]) -> dict[str, str]:
+        """Map these identities, and all that merges tie them to, each to the one identity that represents it."""
         table = f"FROM identity_merges WHERE {OF_CONNECTOR}"
-        if not self._db.recall("identity_merges", tuple[int], f"SELECT 1 {table} LIMIT 1", **self._bound):
+        if not self._db.cached_select("identity_merges", tuple[int], f"SELECT 1 {table} LIMIT 1", **self._bound):
             return {}
         sql = f"SELECT one, other {table} AND one IN {IDS}"
         pairs: list[tuple[str, str]] = []
@@ -29,7 +29,11 @@ class Merges:
         new = set(identities)
         while new:
             seen |= new
-            batches = (self._db.select(tuple[str, str], sql, ids=as_ids(ids), **self._bound) for ids in in_batches(new))
-            pairs += (found := [pair for batch in batches for pair in batch])
+            batches = (
+                self._db.select(tuple[str, str], sql, ids=encode_ids(ids), **self._bound)
+                for ids in split_for_binding(new)
+            )
+            found = [pair for batch in batches for pair in batch]
+            pairs += found
             new = {other for _, other in found} - seen
-        return one_name_each(pairs)
+        return resolve_merges(pairs)

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import msgspec
 from msgspec.structs import asdict
 
-from app.ledger.accounts import Address
+from app.ledger.accounts import ConnectorAddress
 from app.store.clickhouse.client import OF_CONNECTOR, Database
-from app.store.tables.jobs import Import, ImportOptions, Job
+from app.store.tables.jobs import ImportOptions, ImportTask, Job
 
 UNDO_PERIOD = timedelta(days=30)
 
@@ -43,18 +43,18 @@ class ImportHistory:
     def find(self, client: str, import_id: str) -> PastImport | None:
         return next(iter(self._select("id = {id:String}", client=client, id=import_id)), None)
 
-    def list_undone(self, address: Address) -> list[Job]:
+    def list_undone(self, address: ConnectorAddress) -> list[Job]:
         """List the connector's imports that are undone or being undone, newest first."""
         condition = f"{OF_CONNECTOR} AND is_undone AND NOT is_cleared ORDER BY created_at DESC"
         return [past.job for past in self._select(condition, **asdict(address))]
 
-    def list_uploads_of(self, address: Address, digest: str) -> dict[str, Import]:
+    def list_uploads_of(self, address: ConnectorAddress, digest: str) -> dict[str, ImportTask]:
         """List the imports of one file, by id."""
         condition = f"{OF_CONNECTOR} AND JSONExtractString(document, 'task', 'digest') = {{digest:String}}"
         jobs = [past.job for past in self._select(condition, digest=digest, **asdict(address))]
-        return {job.id: job.task for job in jobs if isinstance(job.task, Import)}
+        return {job.id: job.task for job in jobs if isinstance(job.task, ImportTask)}
 
-    def recall_options(self, client: str) -> dict[tuple[str, str], ImportOptions]:
+    def read_last_options(self, client: str) -> dict[tuple[str, str], ImportOptions]:
         """Find, for each connector and digest of headers, the options of the last import that worked."""
         sql = f"""
             SELECT connector, JSONExtractString(document, 'task', 'headers_digest') AS headers,
@@ -64,14 +64,14 @@ class ImportHistory:
         found = self._db.select(tuple[str, str, str], sql, client=client)
         return {(name, headers): msgspec.json.decode(text, type=ImportOptions) for name, headers, text in found}
 
-    def list_layouts(self, address: Address, source: str) -> list[str]:
+    def list_layouts(self, address: ConnectorAddress, source: str) -> list[str]:
         """List the names of one source's profiles whose rows the connector holds."""
         sql = f"""
             SELECT DISTINCT JSONExtractString(document, 'task', 'profile', 'name') {_STANDING}
             AND {OF_CONNECTOR} AND NOT is_cleared
             AND JSONExtractString(document, 'task', 'profile', 'source') = {{source:String}}
         """
-        return self._db.column(str, sql, source=source, **asdict(address))
+        return self._db.select_column(str, sql, source=source, **asdict(address))
 
     def _select(self, condition: str, **parameters: str) -> list[PastImport]:
         sql = f"SELECT document, toBool(is_undone), toBool(is_cleared) FROM ({_IMPORTS}) WHERE {condition}"

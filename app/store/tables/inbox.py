@@ -10,10 +10,10 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import asdict, replace
 
-from app.ledger.accounts import Address
-from app.store.clickhouse.client import IDS, OF_CONNECTOR, TIME, Database, as_ids, in_batches
+from app.ledger.accounts import ConnectorAddress
+from app.store.clickhouse.client import IDS, OF_CONNECTOR, TIME, Database, encode_ids, split_for_binding
 from app.store.clock import ReceiptClock
-from app.store.encryption import Vault
+from app.store.encryption import Keyring
 from app.store.tables.activity import WEBHOOK_TIMES
 
 ENTRY_KEY = "client, connector, received_at, delivery_id"
@@ -25,7 +25,7 @@ _BURST_SECONDS = 0.25
 _READ_WHOLE = timedelta(hours=1)
 
 
-class Arrival(Struct, frozen=True, array_like=True):
+class InboxRow(Struct, frozen=True, array_like=True):
     client: str
     connector: str
     received_at: datetime
@@ -47,30 +47,32 @@ class Backlog(NamedTuple):
 
 
 class Inbox:
-    def __init__(self, db: Database, vault: Vault) -> None:
+    def __init__(self, db: Database, vault: Keyring) -> None:
         self._db = db
-        self._vault = vault
+        self._keyring = vault
         # Everything older was done when last seen. Without it, finding work would grow with the inbox.
         self._since = _EPOCH
         self._moving = threading.Lock()
         self._busy_until = 0.0
-        self.look_back()
-        # When `last_received` last read the whole inbox, where it is to go on from, and what it has found.
-        self._last: tuple[datetime, datetime, dict[Address, datetime]] = _EPOCH, _EPOCH, {}
+        self.rescan()
+        # When `read_last_received` last read the whole inbox, where it is to go on from, and what it has found.
+        self._last: tuple[datetime, datetime, dict[ConnectorAddress, datetime]] = _EPOCH, _EPOCH, {}
 
-    def entry(self, address: Address, headers: Mapping[str, str], body: bytes) -> Arrival:
+    def build_row(self, address: ConnectorAddress, headers: Mapping[str, str], body: bytes) -> InboxRow:
         plain = msgspec.msgpack.encode((headers, body))
         now = datetime.now(UTC)
-        return Arrival(address.client, address.connector, now, self._vault.digest(plain), self._vault.seal(plain))
+        return InboxRow(
+            address.client, address.connector, now, self._keyring.digest(plain), self._keyring.encrypt(plain)
+        )
 
-    def add(self, entries: Sequence[Arrival]) -> None:
-        self._db.insert("inbox", Arrival.__struct_fields__, entries)
+    def add(self, entries: Sequence[InboxRow]) -> None:
+        self._db.insert("inbox", InboxRow.__struct_fields__, entries)
         if len(entries) >= BURST:
             self._busy_until = time.monotonic() + _BURST_SECONDS
 
-    def receive(self, entries: Sequence[Arrival], clock: ReceiptClock) -> None:
+    def receive(self, entries: Sequence[InboxRow], clock: ReceiptClock) -> None:
         """Store webhooks that have just arrived, each as later than all that its connector received before."""
-        arrivals = [(Address(entry.client, entry.connector), entry.received_at) for entry in entries]
+        arrivals = [(ConnectorAddress(entry.client, entry.connector), entry.received_at) for entry in entries]
         stamps = clock.stamp_webhooks(arrivals)
         self.add([replace(entry, received_at=stamp) for entry, stamp in zip(entries, stamps, strict=True)])
         # After the clock steps far back, new work is older than where the search for work begins.
@@ -79,23 +81,24 @@ class Inbox:
 
     @property
     def is_busy(self) -> bool:
-        """Whether this very process is taking in a burst of deliveries."""
+        """Tell whether this process is taking in a burst of deliveries."""
         return time.monotonic() < self._busy_until
 
-    def backlog(self) -> dict[Address, Backlog]:
-        """The connectors that have entries to do."""
-        horizon = _horizon()
-        sql = f"SELECT client, connector, count(), min(received_at) {_pending('1')} GROUP BY client, connector"
-        found = self._db.recall(_BOTH, tuple[str, str, int, datetime], sql, since=(since := self._since))
+    def read_backlog(self) -> dict[ConnectorAddress, Backlog]:
+        """Count the pending deliveries of each connector that has any."""
+        horizon = _compute_horizon()
+        sql = f"SELECT client, connector, count(), min(received_at) {_select_pending('1')} GROUP BY client, connector"
+        since = self._since
+        found = self._db.cached_select(_BOTH, tuple[str, str, int, datetime], sql, since=since)
         with self._moving:
-            # A look back may have found something older meanwhile.
+            # A rescan may have found something older meanwhile.
             if self._since == since:
                 self._since = min([horizon, *(oldest for *_, oldest in found)])
-        return {Address(client, connector): Backlog(n, oldest) for client, connector, n, oldest in found}
+        return {ConnectorAddress(client, connector): Backlog(n, oldest) for client, connector, n, oldest in found}
 
-    def look_back(self) -> None:
-        """Searches the whole inbox, for entries from before this process, or stamped by a clock that was behind."""
-        horizon = _horizon()
+    def rescan(self) -> None:
+        """Search the whole inbox for pending deliveries from before this process, or stamped by a slow clock."""
+        horizon = _compute_horizon()
         # An hour whose marks cancel its entries is done. Matching them one by one would hold them all in memory.
         hour = "toDateTime64(toStartOfHour(received_at), 6, 'UTC')"
         entry = f"toInt128(cityHash64({ENTRY_KEY}))"
@@ -105,18 +108,18 @@ class Inbox:
             )
             GROUP BY hour HAVING sum(entry) != 0 ORDER BY hour LIMIT 1
         """
-        since = min([horizon, *self._db.column(datetime, sql)])
+        since = min([horizon, *self._db.select_column(datetime, sql)])
         with self._moving:
             self._since = since
 
-    def pending(self, address: Address, limit: int) -> list[tuple[datetime, str]]:
-        """When each of the oldest entries to do arrived, and its delivery's id."""
-        sql = f"SELECT received_at, delivery_id {_pending(OF_CONNECTOR)} ORDER BY received_at LIMIT {limit:d}"
-        return list(self._db.recall(_BOTH, tuple[datetime, str], sql, since=self._since, **asdict(address)))
+    def list_pending(self, address: ConnectorAddress, limit: int) -> list[tuple[datetime, str]]:
+        """List the oldest pending deliveries, each as its time of arrival and its id."""
+        sql = f"SELECT received_at, delivery_id {_select_pending(OF_CONNECTOR)} ORDER BY received_at LIMIT {limit:d}"
+        return list(self._db.cached_select(_BOTH, tuple[datetime, str], sql, since=self._since, **asdict(address)))
 
-    def deliveries(self, address: Address, ids: Sequence[str], max_bytes: int) -> list[Delivery]:
-        """As many of these deliveries as fit, and at least one, in the order of their arrival."""
-        bound = asdict(address) | {"ids": as_ids(next(in_batches(set(ids)), []))}
+    def read_deliveries(self, address: ConnectorAddress, ids: Sequence[str], max_bytes: int) -> list[Delivery]:
+        """Read as many of these deliveries as fit in `max_bytes`, and at least one, in order of arrival."""
+        bound = asdict(address) | {"ids": encode_ids(next(split_for_binding(set(ids)), []))}
         where = f"{OF_CONNECTOR} AND delivery_id IN {IDS}"
         sql = f"""
             SELECT delivery_id, min(received_at) AS first, max(size) FROM inbox WHERE {where}
@@ -134,16 +137,19 @@ class Inbox:
             SELECT delivery_id, sealed FROM inbox
             PREWHERE {where} AND received_at BETWEEN {{first:{TIME}}} AND {{last:{TIME}}} LIMIT 1 BY delivery_id
         """
-        bound |= {"ids": as_ids(list(chosen)), "first": min(chosen.values()), "last": max(chosen.values())}
+        bound |= {"ids": encode_ids(list(chosen)), "first": min(chosen.values()), "last": max(chosen.values())}
         sealed = dict(self._db.select(tuple[str, bytes], sql, **bound))
         decode = msgspec.msgpack.Decoder(tuple[dict[str, str], bytes]).decode
-        return [Delivery(id, first, *decode(self._vault.open(sealed[id]))) for id, first in chosen.items()]
+        return [Delivery(id, first, *decode(self._keyring.decrypt(sealed[id]))) for id, first in chosen.items()]
 
-    def mark_done(self, address: Address, entries: Sequence[tuple[datetime, str]]) -> None:
+    def mark_done(self, address: ConnectorAddress, entries: Sequence[tuple[datetime, str]]) -> None:
         self._db.insert("inbox_done", ["received_at", "delivery_id"], entries, **asdict(address))
 
-    def last_received(self) -> dict[Address, datetime]:
-        """Every report asks, so only the latest entries are read, and the rest once an hour."""
+    def read_last_received(self) -> dict[ConnectorAddress, datetime]:
+        """Find when each connector last had a webhook.
+
+        Every report asks, so only the latest entries are read each time, and the whole inbox once an hour.
+        """
         now = datetime.now(UTC)
         (whole_at, since, known) = self._last
         if not whole_at <= now <= whole_at + _READ_WHOLE:
@@ -154,17 +160,20 @@ class Inbox:
             SELECT client, connector, max(received_at) FROM {WEBHOOK_TIMES}
             WHERE received_at >= {{since:{TIME}}} GROUP BY ALL
         """
-        latest = self._db.recall("inbox", tuple[str, str, datetime], sql, since=since)
-        known = known | {Address(client, name): at for client, name, at in latest}
-        self._last = whole_at, _horizon(), known
+        latest = self._db.cached_select("inbox", tuple[str, str, datetime], sql, since=since)
+        known = known | {ConnectorAddress(client, name): at for client, name, at in latest}
+        self._last = whole_at, _compute_horizon(), known
         return known
 
 
-def _horizon() -> datetime:
-    """Nothing older can still be on its way. It moves by the minute, so that the same question recurs."""
+def _compute_horizon() -> datetime:
+    """Compute the time before which no delivery can still be on its way to the inbox.
+
+    It moves by whole minutes, so that queries repeat and can be cached.
+    """
     return datetime.now(UTC).replace(second=0, microsecond=0) - _LATE_COMMIT
 
 
-def _pending(condition: str) -> str:
+def _select_pending(condition: str) -> str:
     recent = f"{condition} AND received_at >= {{since:{TIME}}}"
     return f"FROM inbox WHERE {recent} AND ({ENTRY_KEY}) NOT IN (SELECT {ENTRY_KEY} FROM inbox_done WHERE {recent})"

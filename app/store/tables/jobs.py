@@ -11,7 +11,7 @@ from msgspec.structs import asdict, replace
 
 from app.errors import NotFound
 from app.files.profile import Profile
-from app.ledger.accounts import Address
+from app.ledger.accounts import ConnectorAddress
 from app.store.clickhouse.client import OF_CONNECTOR, Database
 
 
@@ -22,7 +22,9 @@ class JobStatus(StrEnum):
     FAILED = "failed"
 
 
-class Absent(StrEnum):
+class AbsentAction(StrEnum):
+    """What an import does with stored lines that its file lacks."""
+
     REMOVE = "remove"
     KEEP = "keep"
 
@@ -39,7 +41,7 @@ class ImportOptions(Struct, frozen=True, kw_only=True, omit_defaults=True):
     decimal_mark: str | None = None
 
 
-class Import(Struct, frozen=True, kw_only=True, tag="import"):
+class ImportTask(Struct, frozen=True, kw_only=True, tag="import"):
     digest: str
     """The same for two uploads of one file."""
     name: str = ""
@@ -54,7 +56,7 @@ class Import(Struct, frozen=True, kw_only=True, tag="import"):
     options: ImportOptions = ImportOptions()
     remembered: ImportOptions = ImportOptions()
     """The part of the options that came from an earlier import."""
-    absent: Absent | None = None
+    absent: AbsentAction | None = None
     legacy: bool = False
     # Fixed at the upload, so that reading the file again gives the same rows.
     currency: str
@@ -70,24 +72,24 @@ class Import(Struct, frozen=True, kw_only=True, tag="import"):
     skipped: int = 0
 
 
-class Undo(Struct, frozen=True, kw_only=True, tag="undo"):
+class UndoTask(Struct, frozen=True, kw_only=True, tag="undo"):
     import_id: str
 
 
-class Replay(Struct, frozen=True, kw_only=True, tag="replay"):
+class ReplayTask(Struct, frozen=True, kw_only=True, tag="replay"):
     full: bool = False
     customer: str | None = None
 
 
-class Retry(Struct, frozen=True, tag="retry"):
+class RetryTask(Struct, frozen=True, tag="retry"):
     pass
 
 
-class Clear(Struct, frozen=True, tag="clear"):
+class ClearTask(Struct, frozen=True, tag="clear"):
     pass
 
 
-class Purpose(StrEnum):
+class PullKind(StrEnum):
     CHANGES = "changes"
     HISTORY = "history"
     """The changes, and the days that a first pull takes."""
@@ -95,12 +97,12 @@ class Purpose(StrEnum):
     """The changes, late reversals, and recent days."""
     BACKFILL = "backfill"
     REREAD = "reread"
-    FIGURES = "figures"
-    """The daily figures of a vendor that has no orders. Other pulls end with them."""
+    METRICS = "figures"
+    """The daily metrics of a vendor that has no orders. Other pulls end with them."""
 
 
-class Pull(Struct, frozen=True, kw_only=True, tag="pull"):
-    purpose: Purpose
+class PullTask(Struct, frozen=True, kw_only=True, tag="pull"):
+    purpose: PullKind
     days: tuple[date, date] | None = None
     """The first and last day to read and replace."""
     is_scheduled: bool = False
@@ -112,7 +114,7 @@ class Pull(Struct, frozen=True, kw_only=True, tag="pull"):
     began_at: datetime | None = None
     records: int = 0
     stride: int = 8
-    figure_days: int = 0
+    metric_days_read: int = msgspec.field(default=0, name="figure_days")
 
     # What its slices have found missing.
     missing_sets: tuple[str, ...] = ()
@@ -120,12 +122,12 @@ class Pull(Struct, frozen=True, kw_only=True, tag="pull"):
     vanished_campaigns: tuple[str, ...] = ()
 
 
-Task = Clear | Import | Pull | Replay | Retry | Undo
+Task = ClearTask | ImportTask | PullTask | ReplayTask | RetryTask | UndoTask
 
 
 class Job(Struct, frozen=True, kw_only=True):
     id: str = msgspec.field(default_factory=lambda: uuid.uuid4().hex)
-    address: Address
+    address: ConnectorAddress
     task: Task
     created_at: datetime = msgspec.field(default_factory=lambda: datetime.now(UTC))
     status: JobStatus = JobStatus.QUEUED
@@ -139,7 +141,7 @@ class Job(Struct, frozen=True, kw_only=True):
     error: str | None = None
     warnings: list[str] = []
     attempts: int = 0
-    """Starts since it last made progress."""
+    """How often it has been started since it last made progress."""
     version: int = 0
 
     @property
@@ -168,17 +170,17 @@ class Jobs:
             return found[0]
         raise NotFound("There is no such job. Use the id in the reply that started it.")
 
-    def open(self, address: Address | None = None) -> list[Job]:
-        """Unfinished jobs, oldest first."""
+    def list_open(self, address: ConnectorAddress | None = None) -> list[Job]:
+        """List unfinished jobs, oldest first."""
         if address is None:
             return self._select("is_open")
         return self._select(f"is_open AND {OF_CONNECTOR}", **asdict(address))
 
-    def of_kind(self, address: Address, kind: str) -> list[Job]:
-        """The jobs of one kind that have not expired."""
+    def list_of_kind(self, address: ConnectorAddress, kind: str) -> list[Job]:
+        """List the jobs of one kind that have not expired."""
         return self._select(f"{OF_CONNECTOR} AND kind = {{kind:String}}", kind=kind, **asdict(address))
 
     def _select(self, condition: str, **parameters: str) -> list[Job]:
         sql = f"SELECT document FROM jobs FINAL WHERE {condition} ORDER BY created_at, id"
-        found = self._db.recall("jobs", tuple[str], sql, **parameters)
+        found = self._db.cached_select("jobs", tuple[str], sql, **parameters)
         return [msgspec.json.decode(document, type=Job) for (document,) in found]

@@ -13,8 +13,8 @@ from typing import Any, NamedTuple
 from msgspec import Struct
 from msgspec.structs import asdict
 
-from app.ledger.accounts import Address
-from app.ledger.models import WHOLE_ORDER, Class, Status
+from app.ledger.accounts import ConnectorAddress
+from app.ledger.models import WHOLE_ORDER, Status, TransactionClass
 from app.store.clickhouse.client import OF_CONNECTOR, TIME, Database
 
 _PAGE = 5_000
@@ -34,7 +34,7 @@ _GOES_WITH_HOLD = f"""(
 )"""
 
 
-class Listed(Struct, frozen=True, array_like=True, gc=False):
+class StoredRecord(Struct, frozen=True, array_like=True, gc=False):
     """A stored record, and how many rows it has."""
 
     order_id: str
@@ -43,7 +43,7 @@ class Listed(Struct, frozen=True, array_like=True, gc=False):
     is_legacy: bool
 
 
-class ListedDetails(Listed, frozen=True, array_like=True, gc=False):
+class StoredRecordDetails(StoredRecord, frozen=True, array_like=True, gc=False):
     """A stored record, with the facts that show whether a whole day or campaign is missing."""
 
     listed_at: datetime
@@ -51,7 +51,7 @@ class ListedDetails(Listed, frozen=True, array_like=True, gc=False):
     is_reportable: bool
 
 
-class Missing(NamedTuple):
+class MissingSets(NamedTuple):
     """What one pull did not find."""
 
     sets: Sequence[str]
@@ -73,18 +73,18 @@ class HeldRow(Struct, frozen=True, array_like=True):
     order_name: str | None
     txn_id: str
     transaction_at: datetime | None
-    transaction_class: Class
+    transaction_class: TransactionClass
     excluded_as: Status | None
     net_value: Decimal
     currency: str
 
 
-class Absences:
-    def __init__(self, db: Database, address: Address) -> None:
+class MissingRecords:
+    def __init__(self, db: Database, address: ConnectorAddress) -> None:
         self._db = db
         self._bound = asdict(address)
 
-    def describe_listed(self, start: datetime, end: datetime, campaign_key: str) -> list[ListedDetails]:
+    def describe_listed(self, start: datetime, end: datetime, campaign_key: str) -> list[StoredRecordDetails]:
         """Describe the stored records that the vendor should list from `start` up to `end`."""
         sql = f"""
             SELECT order_id, record_id, count(), max(is_legacy), min(listed_at),
@@ -92,26 +92,26 @@ class Absences:
             {_LIVE} AND {_IN_RANGE} GROUP BY order_id, record_id
         """
         path = f"$.{campaign_key or 'no_campaign'}"
-        return self._db.select(ListedDetails, sql, start=start, end=end, path=path, **self._bound)
+        return self._db.select(StoredRecordDetails, sql, start=start, end=end, path=path, **self._bound)
 
-    def save_set(self, job_id: str, records: Sequence[Listed]) -> str:
+    def save_set(self, job_id: str, records: Sequence[StoredRecord]) -> str:
         """Save records as a new set, and return its id."""
         set_id = _make_set_id(job_id)
         values = [(record.order_id, record.record_id, record.rows, record.is_legacy) for record in records]
         self._db.insert("absences", _COLUMNS, values, job_id=set_id)
         return set_id
 
-    def count_real_rows(self, missing: Missing) -> int:
+    def count_real_rows(self, missing: MissingSets) -> int:
         """Count the missing rows that are not legacy totals."""
         sql = f"SELECT count() {_LIVE} AND {_IS_MISSING} AND NOT is_legacy"
-        return self._db.column(int, sql, **self._bind(missing))[0]
+        return self._db.select_column(int, sql, **self._bind(missing))[0]
 
-    def is_within_hold(self, missing: Missing, hold_id: str) -> bool:
+    def is_within_hold(self, missing: MissingSets, hold_id: str) -> bool:
         """Tell whether every missing record is one of a hold's."""
         sql = f"SELECT 1 {_LIVE} AND {_IS_MISSING} AND NOT {_IN_HOLD} LIMIT 1"
-        return not self._db.column(int, sql, hold=hold_id, **self._bind(missing))
+        return not self._db.select_column(int, sql, hold=hold_id, **self._bind(missing))
 
-    def read_pages(self, missing: Missing) -> Iterator[list[Listed]]:
+    def read_pages(self, missing: MissingSets) -> Iterator[list[StoredRecord]]:
         """Read the records of the sets a page at a time, whether or not they are still stored."""
         sql = f"""
             SELECT {", ".join(_COLUMNS)} FROM absences FINAL
@@ -120,14 +120,14 @@ class Absences:
         """
         order_id = record_id = ""
         while missing.sets:
-            page = self._db.select(Listed, sql, sets=list(missing.sets), order=order_id, record=record_id)
+            page = self._db.select(StoredRecord, sql, sets=list(missing.sets), order=order_id, record=record_id)
             if not page:
                 return
             yield page
             order_id = page[-1].order_id
             record_id = page[-1].record_id
 
-    def save_hold(self, job_id: str, missing: Missing, earlier_hold_id: str, start: datetime, end: datetime) -> str:
+    def save_hold(self, job_id: str, missing: MissingSets, earlier_hold_id: str, start: datetime, end: datetime) -> str:
         """Save the missing records, with an earlier hold's outside the range just read. Return the new set's id."""
         set_id = _make_set_id(job_id)
         sql = f"""
@@ -138,7 +138,7 @@ class Absences:
         self._db.execute(sql, set_id=set_id, hold=earlier_hold_id, start=start, end=end, **self._bind(missing))
         return set_id
 
-    def total_hold(self, hold_id: str) -> list[HeldTotal]:
+    def sum_hold(self, hold_id: str) -> list[HeldTotal]:
         """Add up a hold's rows by currency. An excluded row counts as a row, and as no money."""
         sql = f"""
             SELECT currency, count(), sumIf(net_value, excluded_as IS NULL), min(listed_at), max(listed_at)
@@ -154,7 +154,7 @@ class Absences:
         """
         return self._db.select(HeldRow, sql, hold=hold_id, **self._bound)
 
-    def _bind(self, missing: Missing) -> dict[str, Any]:
+    def _bind(self, missing: MissingSets) -> dict[str, Any]:
         return {"sets": list(missing.sets), "began_at": missing.began_at, **self._bound}
 
 

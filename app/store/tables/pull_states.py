@@ -1,4 +1,4 @@
-"""How far each connector's pulls have got, and what stands in their way."""
+"""How far each connector's pulls have got, and what has stopped them."""
 
 from datetime import date, datetime
 from decimal import Decimal
@@ -7,13 +7,13 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import asdict, replace
 
-from app.ledger.accounts import Address
+from app.ledger.accounts import ConnectorAddress
 from app.ledger.date_ranges import DayRange, merge_ranges
 from app.store.clickhouse.client import OF_CONNECTOR, Database
-from app.store.tables.jobs import Purpose
+from app.store.tables.jobs import PullKind
 
 
-class Trouble(Struct, frozen=True):
+class SyncError(Struct, frozen=True):
     cause: str
     remedy: str
     is_refusal: bool
@@ -21,14 +21,14 @@ class Trouble(Struct, frozen=True):
     """It is not the vendor's doing."""
 
 
-class Hold(Struct, frozen=True):
+class HeldRemoval(Struct, frozen=True):
     """A removal that waits for a confirmation."""
 
     first: date
     last: date
     rows: int
     id: str = ""
-    """Names the set of its records. A hold from before they were kept has none."""
+    """The id of the set of its records. It is empty if an earlier release stored the hold."""
     amounts: dict[str, Decimal] = {}
     """The net revenue of its rows, by currency."""
     reasons: tuple[str, ...] = ()
@@ -42,7 +42,17 @@ class Hold(Struct, frozen=True):
         return " ".join([f"The vendor no longer lists {count} {days}{worth}.", *self.reasons])
 
 
-class PullState(Struct, frozen=True, kw_only=True):
+_STORED_NAMES = {
+    "metrics_read_at": "figures_at",
+    "metrics_from": "figures_from",
+    "metrics_days": "figure_days",
+    "metrics_tried_at": "figures_tried_at",
+    "metrics_options": "figures_under",
+    "errors": "troubles",
+}
+
+
+class PullState(Struct, frozen=True, kw_only=True, rename=_STORED_NAMES):
     cursor: datetime | None = None
     """Every change up to this time is stored."""
     history_from: date | None = None
@@ -59,16 +69,16 @@ class PullState(Struct, frozen=True, kw_only=True):
     started_at: datetime | None = None
     succeeded_at: datetime | None = None
     daily_at: datetime | None = None
-    figures_at: datetime | None = None
-    """When the recent days' figures were last read."""
-    figures_from: date | None = None
-    figure_days: tuple[DayRange, ...] = ()
-    """The days whose figures have been read. Use `list_figure_days`, which also understands older states."""
-    figures_tried_at: datetime | None = None
-    figures_under: str = ""
+    metrics_read_at: datetime | None = None
+    """When the recent days' metrics were last read."""
+    metrics_from: date | None = None
+    metrics_days: tuple[DayRange, ...] = ()
+    """The days whose metrics have been read. Use `list_metrics_days`, which also understands older states."""
+    metrics_tried_at: datetime | None = None
+    metrics_options: str = ""
     """A digest of the options that they were read under. Under others, the history is read again."""
-    troubles: dict[Purpose, Trouble] = {}
-    hold: Hold | None = None
+    errors: dict[PullKind, SyncError] = {}
+    hold: HeldRemoval | None = None
     wait_until: datetime | None = None
     """The vendor asked not to be called before this."""
     refused: tuple[str, datetime] | None = None
@@ -85,12 +95,12 @@ class PullState(Struct, frozen=True, kw_only=True):
             known = ((self.history_from, self.history_to),)
         return merge_ranges([*known, *added])
 
-    def list_figure_days(self, *added: DayRange) -> tuple[DayRange, ...]:
-        """List the days whose figures have been read under the present options, with any that are added."""
-        known = self.figure_days if self.figures_from else ()
-        last_read = self.figures_at or self.figures_tried_at
-        if not known and self.figures_from and last_read:
-            known = ((self.figures_from, max(self.figures_from, last_read.date())),)
+    def list_metrics_days(self, *added: DayRange) -> tuple[DayRange, ...]:
+        """List the days whose metrics have been read under the present options, with any that are added."""
+        known = self.metrics_days if self.metrics_from else ()
+        last_read = self.metrics_read_at or self.metrics_tried_at
+        if not known and self.metrics_from and last_read:
+            known = ((self.metrics_from, max(self.metrics_from, last_read.date())),)
         return merge_ranges([*known, *added])
 
 
@@ -100,17 +110,19 @@ class PullStates:
     def __init__(self, db: Database) -> None:
         self._db = db
 
-    def all(self) -> dict[Address, PullState]:
+    def read_all(self) -> dict[ConnectorAddress, PullState]:
         sql = "SELECT client, connector, document FROM pull_states FINAL"
-        found = self._db.recall("pull_states", tuple[str, str, str], sql)
-        return {Address(client, name): msgspec.json.decode(text, type=PullState) for client, name, text in found}
+        found = self._db.cached_select("pull_states", tuple[str, str, str], sql)
+        return {
+            ConnectorAddress(client, name): msgspec.json.decode(text, type=PullState) for client, name, text in found
+        }
 
-    def of(self, address: Address) -> PullState:
+    def get(self, address: ConnectorAddress) -> PullState:
         sql = f"SELECT document FROM pull_states FINAL WHERE {OF_CONNECTOR}"
-        found = self._db.recall("pull_states", tuple[str], sql, **asdict(address))
+        found = self._db.cached_select("pull_states", tuple[str], sql, **asdict(address))
         return msgspec.json.decode(found[0][0], type=PullState) if found else PullState()
 
-    def save(self, address: Address, state: PullState) -> PullState:
+    def save(self, address: ConnectorAddress, state: PullState) -> PullState:
         state = replace(state, version=state.version + 1)
         record = msgspec.json.encode(state).decode(), state.version
         self._db.insert("pull_states", ["document", "version"], [record], **asdict(address))

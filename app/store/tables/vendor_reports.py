@@ -7,19 +7,19 @@ from typing import TypeVar
 import msgspec
 from msgspec.structs import asdict
 
-from app.ledger.accounts import Address
+from app.ledger.accounts import ConnectorAddress
 from app.store.clickhouse.client import OF_CONNECTOR, Database
 
 T = TypeVar("T")
 
 
 class VendorReports:
-    def __init__(self, db: Database, address: Address) -> None:
+    def __init__(self, db: Database, address: ConnectorAddress) -> None:
         self._db = db
         self._bound = asdict(address)
 
     def save(self, reports: Sequence[tuple[str, date, object]], taken_at: datetime) -> int:
-        """Each report's name, day and contents replace any earlier ones. Returns how many that changed."""
+        """Save reports, each a name, a day and contents, over any earlier ones. Return how many changed."""
         if not reports:
             return 0
         documents = {(name, day): msgspec.json.encode(body).decode() for name, day, body in reports}
@@ -31,7 +31,7 @@ class VendorReports:
         self._db.insert("vendor_reports", ["name", "day", "document"], list(changed), taken_at=taken_at, **self._bound)
         return len(changed)
 
-    def of_days(self, name: str, shape: type[T], first: date | None, last: date | None) -> dict[date, T]:
+    def read_days(self, name: str, shape: type[T], first: date | None, last: date | None) -> dict[date, T]:
         sql = f"""
             SELECT day, document FROM vendor_reports FINAL WHERE {OF_CONNECTOR} AND name = {{name:String}}
                 AND toString(day) BETWEEN {{first:String}} AND {{last:String}} ORDER BY day

@@ -9,7 +9,7 @@ from datetime import UTC, datetime, timedelta
 from enum import StrEnum
 from typing import NamedTuple
 
-from app.ledger.accounts import Address
+from app.ledger.accounts import ConnectorAddress
 from app.store.clickhouse.client import TIME, Database
 
 SHOWN_FOR = timedelta(days=7)
@@ -33,12 +33,12 @@ class Incidents(NamedTuple):
 class WebhookIncidents:
     def __init__(self, db: Database) -> None:
         self._db = db
-        self._unsaved: dict[tuple[Address, IncidentKind], Incidents] = {}
+        self._unsaved: dict[tuple[ConnectorAddress, IncidentKind], Incidents] = {}
         self._counting = threading.Lock()
         # Held while counts move from memory to the table, so that a reader finds each of them once.
         self._saving = threading.Lock()
 
-    def count(self, address: Address, kind: IncidentKind) -> None:
+    def count(self, address: ConnectorAddress, kind: IncidentKind) -> None:
         """Count one delivery, in memory."""
         with self._counting:
             earlier = self._unsaved.get((address, kind))
@@ -58,7 +58,7 @@ class WebhookIncidents:
                     if latest.deliveries > incidents.deliveries:
                         self._unsaved[key] = latest._replace(deliveries=latest.deliveries - incidents.deliveries)
 
-    def list_recent(self) -> dict[Address, list[Incidents]]:
+    def list_recent(self) -> dict[ConnectorAddress, list[Incidents]]:
         """List each connector's incidents of the last week, with those that this process has yet to save."""
         sql = f"""
             SELECT client, connector, kind, sum(deliveries), max(last_at) FROM webhook_incidents
@@ -67,14 +67,14 @@ class WebhookIncidents:
         # By the hour, so that the same question recurs and its answer can be remembered.
         since = datetime.now(UTC).replace(minute=0, second=0, microsecond=0) - SHOWN_FOR
         with self._saving:
-            stored = self._db.recall(
+            stored = self._db.cached_select(
                 "webhook_incidents", tuple[str, str, IncidentKind, int, datetime], sql, since=since
             )
             with self._counting:
                 unsaved = dict(self._unsaved)
         found = defaultdict(list)
         for client, connector, kind, deliveries, last_at in stored:
-            found[Address(client, connector)].append(Incidents(kind, deliveries, last_at))
+            found[ConnectorAddress(client, connector)].append(Incidents(kind, deliveries, last_at))
         for (address, _), incidents in unsaved.items():
             found[address].append(incidents)
         return dict(found)

@@ -101,7 +101,9 @@ def test_an_ambiguous_file_writes_nothing_until_options_settle_it_and_a_retry_ke
 
 def test_a_preview_shows_no_personal_detail_and_stores_nothing(admin, runtime):
     def stored():
-        return [runtime.store.db.column(int, f"SELECT count() FROM {table}") for table in ("inbox_files", "clients")]
+        return [
+            runtime.store.db.select_column(int, f"SELECT count() FROM {table}") for table in ("inbox_files", "clients")
+        ]
 
     before = stored()
     content = "Order Number,Email,Order Date,Total,Phone\n1,buyer@example.com,13/03/2026 10:00,5,555-0100\n2,,,x,\n"

@@ -7,7 +7,7 @@ import pytest
 from app.connectors import VENDORS
 from app.connectors.base.contract import Accepted, Figures, Options, Pulling, Rejected, Vendor
 from app.connectors.base.rows import blank
-from app.ledger.accounts import Address
+from app.ledger.accounts import ConnectorAddress
 from app.pipeline.pulls import plans
 from tests.support.ad_metrics import fact, snapshot
 from tests.support.brand import ok
@@ -60,7 +60,7 @@ def test_figures_are_due_every_six_hours(ads, platform, runtime, monkeypatch):
 
     def queued(hours):
         plans.queue_due_pulls(runtime.store, datetime.now(UTC) + timedelta(hours=hours))
-        return len(runtime.store.jobs.of_kind(Address(ads.name, "ads"), "pull"))
+        return len(runtime.store.jobs.list_of_kind(ConnectorAddress(ads.name, "ads"), "pull"))
 
     assert (queued(5.9), queued(6.1)) == (0, 1)
     ads.settle()
@@ -77,4 +77,4 @@ def test_a_row_that_cannot_be_read_fails_the_read_until_one_is_whole(ads, platfo
 def test_a_vendor_without_orders_can_never_write_a_ledger_row(ads, platform, runtime):
     platform.extra = lambda source: [Accepted((blank(source, "A", "1"),))]
     assert ads.pull()["status"] == "failed"
-    assert not runtime.store.sales(Address(ads.name, "ads")).has_rows()
+    assert not runtime.store.sales(ConnectorAddress(ads.name, "ads")).has_rows()

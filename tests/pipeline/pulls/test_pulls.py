@@ -11,10 +11,10 @@ from structlog.testing import capture_logs
 
 from app.connectors.base.http import Busy, Http, Pace, Rate
 from app.connectors.checkout_champ.client import TransactionsApi
-from app.ledger.accounts import Address
+from app.ledger.accounts import ConnectorAddress
 from app.pipeline.pulls import plans, turn
 from app.pipeline.pulls.plans import queue_due_pulls
-from app.store.tables.jobs import Job, Pull, Purpose
+from app.store.tables.jobs import Job, PullKind, PullTask
 from tests.support.brand import Brand, eventually, ok, sale
 from tests.support.processes import Command
 from tests.vendors.checkout_champ import NO_ROWS, CheckoutChamp, error
@@ -179,9 +179,9 @@ def test_an_unexpected_exception_fails_health_and_is_logged_well_enough_to_debug
 
 def test_a_pull_made_while_the_clock_ran_ahead_hides_no_later_change(champ, vendor, runtime):
     champ.pull()
-    address = Address(champ.name, champ.connector)
+    address = ConnectorAddress(champ.name, champ.connector)
     next_week = datetime.now(UTC) + timedelta(days=7)
-    runtime.store.pulls.save(address, replace(runtime.store.pulls.of(address), cursor=next_week))
+    runtime.store.pulls.save(address, replace(runtime.store.pulls.get(address), cursor=next_week))
     vendor.sell(datetime.now(UTC), "5.00")
     champ.pull()
     assert champ.totals() == "5.00"
@@ -310,8 +310,8 @@ def test_a_long_retry_after_postpones_the_job(champ, vendor, runtime):
     reply = start(champ, **MAY)
     eventually(lambda: "pause" in (health(champ)["cause"] or ""))
     assert len(vendor.requests) == 1
-    address = Address(champ.name, champ.connector)
-    runtime.store.pulls.save(address, replace(runtime.store.pulls.of(address), wait_until=None))
+    address = ConnectorAddress(champ.name, champ.connector)
+    runtime.store.pulls.save(address, replace(runtime.store.pulls.get(address), wait_until=None))
     assert (champ.finish(reply)["error"], champ.totals()) == (None, "5.00")
 
 
@@ -326,9 +326,9 @@ def test_waits_follow_the_rate_limit_retry_after_and_then_backoff(vendor):
 
 def test_the_cursor_moves_only_past_what_is_stored(champ, vendor, runtime):
     champ.pull()
-    address = Address(champ.name, champ.connector)
+    address = ConnectorAddress(champ.name, champ.connector)
     long_ago = datetime.now(UTC) - timedelta(days=20)
-    runtime.store.pulls.save(address, replace(runtime.store.pulls.of(address), cursor=long_ago))
+    runtime.store.pulls.save(address, replace(runtime.store.pulls.get(address), cursor=long_ago))
     vendor.sell(long_ago + timedelta(days=3), "5.00")
     vendor.fault = "refused"
     assert champ.pull()["status"] == "failed"
@@ -348,17 +348,17 @@ def test_a_first_pull_that_fails_is_taken_up_by_the_next(champ, vendor):
 
 def test_the_schedule_takes_the_history_then_changes_and_daily_the_last_35_days(connect, vendor, runtime, monkeypatch):
     champ = connect(vendor, pull_every=15)
-    address = Address(champ.name, champ.connector)
+    address = ConnectorAddress(champ.name, champ.connector)
 
     # Other tests' connectors must not come due.
     monkeypatch.setattr(plans, "can_pull", lambda connector: connector.address == address)
 
     def queued_after(**later):
-        before = runtime.store.jobs.of_kind(address, "pull")
+        before = runtime.store.jobs.list_of_kind(address, "pull")
         for _ in range(2):
             queue_due_pulls(runtime.store, datetime.now(UTC) + timedelta(**later))
         champ.settle()
-        return [job.task for job in runtime.store.jobs.of_kind(address, "pull")[len(before) :]]
+        return [job.task for job in runtime.store.jobs.list_of_kind(address, "pull")[len(before) :]]
 
     assert queued_after(minutes=14) == []
     assert [task.purpose for task in queued_after(minutes=16)] == ["history"]
@@ -372,10 +372,10 @@ def test_the_schedule_takes_the_history_then_changes_and_daily_the_last_35_days(
     ok(champ.http.put(champ.connector_path, json={"pull_every": 0}))
 
 
-def run_daily(brand, runtime, purpose=Purpose.DAILY):
+def run_daily(brand, runtime, purpose=PullKind.DAILY):
     today = datetime.now(UTC).date()
-    task = Pull(purpose=purpose, days=(today, today) if purpose is Purpose.DAILY else None, is_scheduled=True)
-    job = runtime.store.jobs.save(Job(address=Address(brand.name, brand.connector), task=task))
+    task = PullTask(purpose=purpose, days=(today, today) if purpose is PullKind.DAILY else None, is_scheduled=True)
+    job = runtime.store.jobs.save(Job(address=ConnectorAddress(brand.name, brand.connector), task=task))
     brand.settle()
     return runtime.store.jobs.get(job.id).status
 
@@ -392,7 +392,7 @@ def test_a_failed_daily_read_shows_until_one_succeeds(champ, vendor, runtime):
     vendor.script = [Reply(b"", 500)] * 5
     seen = [
         (run_daily(champ, runtime, purpose), health(champ)["status"])
-        for purpose in (Purpose.DAILY, Purpose.CHANGES, Purpose.DAILY)
+        for purpose in (PullKind.DAILY, PullKind.CHANGES, PullKind.DAILY)
     ]
     assert seen == [("failed", "failing"), ("succeeded", "failing"), ("succeeded", "ok")]
 
@@ -401,12 +401,12 @@ def test_a_failed_daily_read_shows_until_one_succeeds(champ, vendor, runtime):
 def test_an_order_that_cannot_be_reread_keeps_no_other_out(champ, vendor, runtime):
     *_, bad = orders = [vendor.sell(may(3), "5.00") for _ in range(3)]
     vendor.before_reply = lambda request: vendor.script.extend([Reply(b"", 500)] * (bad.encode() in request.body))
-    rereads = runtime.store.rereads(Address(champ.name, champ.connector))
-    rereads.ask(orders)
-    eventually(lambda: rereads.hurry() or health(champ)["failed"] == 1)
+    rereads = runtime.store.rereads(ConnectorAddress(champ.name, champ.connector))
+    rereads.request(orders)
+    eventually(lambda: rereads.retry_now() or health(champ)["failed"] == 1)
     assert champ.totals() == "10.00"
     vendor.before_reply = lambda _: None
-    eventually(lambda: rereads.hurry() or health(champ)["status"] == "ok")
+    eventually(lambda: rereads.retry_now() or health(champ)["status"] == "ok")
 
 
 @pytest.mark.usefixtures("started")
@@ -426,8 +426,8 @@ def test_a_report_past_the_days_pulled_says_so(champ):
 
 
 def test_a_connector_that_misses_its_pulls_is_stale(champ, runtime):
-    address = Address(champ.name, champ.connector)
-    runtime.store.pulls.save(address, replace(runtime.store.pulls.of(address), cursor=may(1)))
+    address = ConnectorAddress(champ.name, champ.connector)
+    runtime.store.pulls.save(address, replace(runtime.store.pulls.get(address), cursor=may(1)))
     assert health(champ)["status"] == "ok"
     ok(champ.http.put(champ.connector_path, json={"pull_every": 600}))
     assert health(champ)["status"] == "stale"

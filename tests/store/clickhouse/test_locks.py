@@ -10,14 +10,14 @@ from app.errors import Conflict, StorageUnavailable
 from app.store.clickhouse import locks
 from app.store.clickhouse.client import Database
 from app.store.clickhouse.migrate import migrate
-from app.store.encryption import Vault, bind
+from app.store.encryption import Keyring, check_key
 from app.store.store import Store
 from tests.support.processes import SECRET_KEY
 
 
 @pytest.fixture
 def db(clickhouse_url):
-    db = Database.remote(clickhouse_url)
+    db = Database.open_remote(clickhouse_url)
     db.create()
     return db
 
@@ -27,32 +27,35 @@ def test_of_those_who_start_together_one_takes_the_steps(db):
 
     def start(_):
         together.wait()
-        locks.once(
-            db, "test", lambda: "last" in taken, [lambda: taken.append("first"), db.now, lambda: taken.append("last")]
+        locks.run_once(
+            db,
+            "test",
+            lambda: "last" in taken,
+            [lambda: taken.append("first"), db.read_clock, lambda: taken.append("last")],
         )
         return list(taken)
 
     with ThreadPoolExecutor(4) as pool:
         assert list(pool.map(start, range(4))) == [["first", "last"]] * 4
-    assert db.column(str, "SHOW TABLES") == []
+    assert db.select_column(str, "SHOW TABLES") == []
 
 
 def test_a_holder_that_stops_is_passed_over_and_takes_no_further_step(db, monkeypatch):
     stopped, resumed, taken = Event(), Event(), []
     with ThreadPoolExecutor(1) as pool:
         steps = [stopped.set, lambda: resumed.wait(60), lambda: taken.append("holder")]
-        holder = pool.submit(locks.once, db, "test", lambda: bool(taken), steps)
+        holder = pool.submit(locks.run_once, db, "test", lambda: bool(taken), steps)
         assert stopped.wait(60)
         monkeypatch.setattr(locks, "CLAIM_SECONDS", 1)
-        locks.once(db, "test", lambda: bool(taken), [lambda: taken.append("successor")])
+        locks.run_once(db, "test", lambda: bool(taken), [lambda: taken.append("successor")])
         resumed.set()
-    assert (holder.result(), taken, db.column(str, "SHOW TABLES")) == (None, ["successor"], [])
+    assert (holder.result(), taken, db.select_column(str, "SHOW TABLES")) == (None, ["successor"], [])
 
 
 def test_a_step_that_fails_gives_up_the_claim(db):
     with pytest.raises(StorageUnavailable):
-        locks.once(db, "test", lambda: False, [lambda: db.execute("DROP TABLE absent")])
-    assert db.column(str, "SHOW TABLES") == []
+        locks.run_once(db, "test", lambda: False, [lambda: db.execute("DROP TABLE absent")])
+    assert db.select_column(str, "SHOW TABLES") == []
 
 
 def test_two_keys_that_start_together_are_not_both_bound(db):
@@ -60,9 +63,9 @@ def test_two_keys_that_start_together_are_not_both_bound(db):
     # Each row takes its time and then lingers, as on a slow disk.
     db.execute("ALTER TABLE installation ADD COLUMN slow UInt8 MATERIALIZED sleepEachRow(0.3)")
     with ThreadPoolExecutor(2) as pool:
-        starts = [pool.submit(bind, db, Vault(key)) for key in ("one key", "another key")]
+        starts = [pool.submit(check_key, db, Keyring(key)) for key in ("one key", "another key")]
     assert {type(start.exception()) for start in starts} == {type(None), Conflict}
-    assert db.column(int, "SELECT count() FROM installation") == [1]
+    assert db.select_column(int, "SELECT count() FROM installation") == [1]
 
 
 def test_a_replicated_database_is_sent_replicated_engines_quorum_writes_and_sequential_reads(meddled_url):
@@ -77,12 +80,12 @@ def test_a_replicated_database_is_sent_replicated_engines_quorum_writes_and_sequ
         sent.append(query)
         return query._replace(text=query.text.replace(b"ENGINE = Replicated", b"ENGINE = ")).run()
 
-    store = Store(Database.remote(meddled_url(answer)), SECRET_KEY)
+    store = Store(Database.open_remote(meddled_url(answer)), SECRET_KEY)
     tables = [query.text.decode() for query in sent if b"CREATE TABLE" in query.text]
     engines = {re.search(r"ENGINE = (\w+)", table)[1] for table in tables}
     assert engines == {"ReplicatedMergeTree", "ReplicatedReplacingMergeTree"}
     assert all("SETTINGS replicated_deduplication_window = 0, fsync_after_insert = 1" in table for table in tables)
-    assert (is_busy, store.accounts.clients()) == ([], [])
+    assert (is_busy, store.accounts.list_clients()) == ([], [])
     names = ("insert_quorum", "insert_quorum_parallel", "select_sequential_consistency")
     ours = [query for query in sent if query.into or b"JSONCompactEachRow" in query.text]
     assert {tuple(query.fields.get(name) for name in names) for query in ours} == {("auto", "0", "1")}

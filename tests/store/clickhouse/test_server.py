@@ -10,7 +10,7 @@ import pytest
 from app.errors import Conflict, Invalid, StorageUnavailable
 from app.settings import load_settings
 from app.store.clickhouse.client import Database
-from app.store.clickhouse.introspect import tables_of
+from app.store.clickhouse.introspect import read_tables
 from app.store.store import Store
 from tests.support.brand import Brand, eventually, ok, sale
 from tests.support.clickhouse_http import start_front
@@ -35,22 +35,22 @@ def pretend_engine(engine, sent):
 def test_an_https_url_uses_tls_on_any_port(embedded, tmp_path):
     certificate, tls = issue_certificate(tmp_path)
     with start_front(embedded, tls=tls) as front:
-        db = Database.remote(f"{front.url}/default?ca_cert={certificate}")
-        assert db.column(int, "SELECT 7") == [7]
+        db = Database.open_remote(f"{front.url}/default?ca_cert={certificate}")
+        assert db.select_column(int, "SELECT 7") == [7]
 
 
 def test_an_https_url_never_falls_back_to_plain_http(meddled_url):
     received = []
     url = meddled_url(lambda query: received.append(query) or query.run())
     with pytest.raises(StorageUnavailable):
-        Database.remote(url.replace("http://", "https://user:hunter2@")).create()
+        Database.open_remote(url.replace("http://", "https://user:hunter2@")).create()
     assert received == []
 
 
 def test_an_unknown_certificate_is_refused_with_the_remedy(embedded, tmp_path):
     _, tls = issue_certificate(tmp_path)
     with start_front(embedded, tls=tls) as front, pytest.raises(StorageUnavailable, match="ca_cert="):
-        Database.remote(front.url).create()
+        Database.open_remote(front.url).create()
 
 
 def test_redis_must_present_a_certificate_for_its_own_address(tmp_path, stack):
@@ -85,11 +85,11 @@ def test_many_threads_keep_their_connections(embedded):
             together.wait(60)
         return query.run()
 
-    with start_front(embedded, answer) as front, closing(Database.remote(f"{front.url}/default")) as db:
+    with start_front(embedded, answer) as front, closing(Database.open_remote(f"{front.url}/default")) as db:
 
         def ask_together():
             with ThreadPoolExecutor(12) as pool:
-                list(pool.map(lambda _: db.column(str, "SELECT 'together'"), range(12)))
+                list(pool.map(lambda _: db.select_column(str, "SELECT 'together'"), range(12)))
             return front.connections
 
         assert ask_together() == ask_together()
@@ -105,7 +105,7 @@ def test_an_old_server_is_refused_by_its_version_before_anything_is_written(medd
         return query._replace(text=query.text.replace(b"version()", b"'25.8.4.13'")).run()
 
     with pytest.raises(Conflict, match=r"is 25\.8\.4\.13, and salesledger needs 26\.3 or later"):
-        Store(Database.remote(meddled_url(answer)), SECRET_KEY)
+        Store(Database.open_remote(meddled_url(answer)), SECRET_KEY)
     assert set(statements) == {b"SELECT"}
 
 
@@ -114,7 +114,7 @@ def test_a_missing_grant_is_named_at_start(meddled_url):
         return b"0\n" if query.text.startswith(b"CHECK GRANT") and b"DELETE" in query.text else query.run()
 
     with pytest.raises(Conflict, match="GRANT ALTER DELETE ON `salesledger_test"):
-        Store(Database.remote(meddled_url(answer)), SECRET_KEY)
+        Store(Database.open_remote(meddled_url(answer)), SECRET_KEY)
 
 
 def test_only_an_error_that_may_pass_is_worth_a_retry(meddled_url, redis, stack):
@@ -146,7 +146,7 @@ def test_only_an_error_that_may_pass_is_worth_a_retry(meddled_url, redis, stack)
 
 
 def test_a_block_that_is_sent_again_after_a_deletion_lands(clickhouse_url):
-    db = Database.remote(clickhouse_url)
+    db = Database.open_remote(clickhouse_url)
     db.create()
     # What replicated and shared tables do by default.
     db.execute(
@@ -155,12 +155,12 @@ def test_a_block_that_is_sent_again_after_a_deletion_lands(clickhouse_url):
     db.insert("t", ["n"], [(1,)])
     db.execute("ALTER TABLE t DELETE WHERE n = 1 SETTINGS mutations_sync = 2")
     db.insert("t", ["n"], [(1,)])
-    assert db.column(int, "SELECT n FROM t") == [1]
+    assert db.select_column(int, "SELECT n FROM t") == [1]
 
 
 def test_a_shared_database_is_read_sequentially_and_given_no_quorum(meddled_url):
     sent = []
-    Store(Database.remote(meddled_url(pretend_engine("Shared", sent))), SECRET_KEY)
+    Store(Database.open_remote(meddled_url(pretend_engine("Shared", sent))), SECRET_KEY)
     ours = [query for query in sent if query.into or b"JSONCompactEachRow" in query.text]
     assert {query.fields.get("select_sequential_consistency") for query in ours} == {"1"}
     assert {query.fields.get("deduplicate_insert") for query in ours} == {"disable"}
@@ -170,10 +170,10 @@ def test_a_shared_database_is_read_sequentially_and_given_no_quorum(meddled_url)
 
 def test_replicated_tables_keep_the_parts_that_a_deletion_empties(meddled_url):
     url = meddled_url(pretend_engine("Replicated", []))
-    db = Store(Database.remote(url), SECRET_KEY).db
+    db = Store(Database.open_remote(url), SECRET_KEY).db
     # As an earlier release made it.
     db.execute("ALTER TABLE inbox RESET SETTING remove_empty_parts")
     db.execute("CREATE TABLE theirs (n UInt8) ENGINE = MergeTree ORDER BY n")
-    Store(Database.remote(url), SECRET_KEY)
-    tables = [table for table in tables_of(db).values() if table.holds_rows]
+    Store(Database.open_remote(url), SECRET_KEY)
+    tables = [table for table in read_tables(db).values() if table.holds_rows]
     assert [table.name for table in tables if "remove_empty_parts = 0" not in table.definition] == ["theirs"]

@@ -10,7 +10,7 @@ from app.connectors.base import rows
 from app.connectors.base.contract import Source
 from app.connectors.base.decoding import text_at
 from app.errors import Invalid
-from app.ledger.models import Trust
+from app.ledger.models import TimestampTrust
 from app.ledger.money import parse_amount
 from app.ledger.times import parse_time
 
@@ -39,7 +39,7 @@ def several(given: object) -> list[Any]:
     return [] if is_nil(given) else given if isinstance(given, list) else [given]
 
 
-def time_of(source: Source, fields: Fields) -> tuple[datetime, Trust]:
+def time_of(source: Source, fields: Fields) -> tuple[datetime, TimestampTrust]:
     """Notifications from version 7 on write it without separators."""
     written = _BASIC_DATE.sub(r"\1-\2-\3T", text_at(fields, "transactionTime"))
     return parse_time(written, "transactionTime", source.zone, source.client.zone)

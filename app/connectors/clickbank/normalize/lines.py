@@ -8,7 +8,7 @@ from typing import NamedTuple
 from app.connectors.base import rows
 from app.connectors.base.decoding import text_at
 from app.connectors.clickbank.normalize.fields import Fields, number, objects
-from app.ledger.money import ZERO, spread
+from app.ledger.money import ZERO, allocate
 
 _MAIN = ("ORIGINAL", "STANDARD")
 
@@ -24,7 +24,7 @@ def lines_of(txn: Fields, total: Decimal, currency: str) -> list[Line]:
     """Share of a total that is not negative, in an order that does not depend on the feed."""
     items = objects(txn, "lineItems") or objects(txn, "lineItemData") or [{}]
     items = sorted(items, key=lambda item: (text_at(item, "lineItemType") not in _MAIN, _item_no(item)))
-    shares = spread(total, _weights(items, total), currency) if len(items) > 1 else [total]
+    shares = allocate(total, _weights(items, total), currency) if len(items) > 1 else [total]
     return list(map(Line, _ids(items), shares, items))
 
 

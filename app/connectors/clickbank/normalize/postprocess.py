@@ -9,34 +9,34 @@ from msgspec.structs import replace
 
 from app.connectors.clickbank.normalize.currency import UNCONFIRMED, currency_of
 from app.ledger.accounts import Connector
-from app.ledger.models import Detail, Row, Status
+from app.ledger.models import Completeness, LedgerRow, Status
 
 SKEW = timedelta(minutes=5)
 """How far apart the two feeds' times for one transaction are allowed to be."""
 
 
-def restate(connector: Connector, rows: list[Row]) -> list[Row]:
+def restate(connector: Connector, rows: list[LedgerRow]) -> list[LedgerRow]:
     echoes = set(_echoes(filter(_may_count, rows)))
     return [_in_currency(connector, _counted_once(row, echoes)) for row in rows]
 
 
-def _may_count(row: Row) -> bool:
+def _may_count(row: LedgerRow) -> bool:
     return row.is_reversal and row.status in (Status.PAID, Status.DUPLICATE)
 
 
-def _counted_once(row: Row, echoes: set[str]) -> Row:
+def _counted_once(row: LedgerRow, echoes: set[str]) -> LedgerRow:
     if not _may_count(row):
         return row
     return replace(row, status=Status.DUPLICATE if row.record_id in echoes else Status.PAID)
 
 
-def _echoes(reversals: Iterable[Row]) -> Iterator[str]:
+def _echoes(reversals: Iterable[LedgerRow]) -> Iterator[str]:
     """The notified reversals that the API lists under a slightly different time. Each listed one explains only one."""
     alike: dict[object, tuple[dict[str, datetime], dict[str, datetime]]] = defaultdict(lambda: ({}, {}))
     for row in reversals:
         if row.transaction_at:
             notified, listed = alike[row.order_id, row.is_refund, row.order_total]
-            (notified if row.detail is Detail.THIN else listed)[row.record_id] = row.transaction_at
+            (notified if row.detail is Completeness.THIN else listed)[row.record_id] = row.transaction_at
     for notified, listed in alike.values():
         unmatched = sorted(listed.values())
         for record_id, at in sorted(notified.items()):
@@ -46,7 +46,7 @@ def _echoes(reversals: Iterable[Row]) -> Iterator[str]:
                 yield record_id
 
 
-def _in_currency(connector: Connector, row: Row) -> Row:
+def _in_currency(connector: Connector, row: LedgerRow) -> LedgerRow:
     if row.gap != UNCONFIRMED:
         return row
     facts = msgspec.json.decode(row.source_payload)

@@ -14,9 +14,9 @@ from app.connectors.clickbank.normalize.fields import REMEDY, Fields, label, num
 from app.connectors.clickbank.normalize.lines import Line, lines_of
 from app.errors import Invalid
 from app.ledger.identity import identify
-from app.ledger.models import UTM_FIELDS, Class, Detail, Feed, Row, Status
+from app.ledger.models import UTM_FIELDS, Completeness, Feed, LedgerRow, Status, TransactionClass
 from app.ledger.money import ZERO, parse_currency
-from app.ledger.record_versions import State
+from app.ledger.record_versions import RecordVersion
 
 _URL_TEST = "TEST"
 _PAYMENTS = {"SALE", "BILL"}
@@ -84,7 +84,7 @@ def _event_id(txn: Fields, at: datetime) -> str:
     return f"{_REVERSALS.get(kind, kind)}:{_payment_id(txn)}:{at:%Y%m%dT%H%M%SZ}"
 
 
-def _state(source: Source, txn: Fields, record: Row) -> State:
+def _state(source: Source, txn: Fields, record: LedgerRow) -> RecordVersion:
     kind = _kind(txn)
     status = _status(txn)
     total = _total(txn, status)
@@ -93,7 +93,7 @@ def _state(source: Source, txn: Fields, record: Row) -> State:
         record,
         # The API is not known to list any other type, so its silence must not remove one.
         listed_at=record.transaction_at if kind in _PAYMENTS or kind in _REVERSALS else None,
-        detail=Detail.THIN if kind in _REVERSALS and source.feed is Feed.WEBHOOK else Detail.PLAIN,
+        detail=Completeness.THIN if kind in _REVERSALS and source.feed is Feed.WEBHOOK else Completeness.PLAIN,
         transaction_type=label(txn, "transactionType"),
         status=status,
         is_refund=kind == "RFND",
@@ -113,7 +113,7 @@ def _state(source: Source, txn: Fields, record: Row) -> State:
             whole,
             txn_id=f"{whole.record_id}:{line.id}",
             line_position=position,
-            explicit_class=Class.UPSELL if kind == "SALE" and _is_upsell(line) else None,
+            explicit_class=TransactionClass.UPSELL if kind == "SALE" and _is_upsell(line) else None,
             parent_order_id=whole.order_id if whole.is_reversal else None,
             parent_txn_id=f"{_payment_id(txn)}:{line.id}" if whole.is_reversal else None,
             net_value=-line.share if total < 0 else line.share,

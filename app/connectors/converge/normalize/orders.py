@@ -12,9 +12,9 @@ from app.connectors.converge.options import ConvergeOptions
 from app.connectors.shopify.normalize import zipify
 from app.connectors.shopify.options import any_match
 from app.errors import Invalid
-from app.ledger.models import Class, Row
-from app.ledger.money import ZERO, parse_currency, spread
-from app.ledger.record_versions import State
+from app.ledger.models import LedgerRow, TransactionClass
+from app.ledger.money import ZERO, allocate, parse_currency
+from app.ledger.record_versions import RecordVersion
 
 _AUDITED = ("total_price", "total_tax", "total_shipping", "total_discount", "$sales_channel_type", "$is_new_customer")
 _OF_AN_ITEM = ("sku", "product_id", "name", "price", "quantity", "total_discount", "discount")
@@ -28,7 +28,7 @@ class _Item(NamedTuple):
     """After its own discount."""
 
 
-def order_state(source: Source, record: Row, properties: object, sender: str | None) -> State:
+def order_state(source: Source, record: LedgerRow, properties: object, sender: str | None) -> RecordVersion:
     order = members(properties, [*_AUDITED, "currency", "items"], nested=["items"])
     total = number(order, "total_price")
     if total is None or total < 0:
@@ -48,7 +48,7 @@ def order_state(source: Source, record: Row, properties: object, sender: str | N
         # Nothing says how the total divides.
         items = [_Item()]
     weights = [item.worth or ZERO for item in items]
-    classes: list[Class | None] = [None] * len(items)
+    classes: list[TransactionClass | None] = [None] * len(items)
     if is_tagged:
         weights = weights if any(weights) else [Decimal(1), *weights[1:]]
         classes = _by_zipifys_rule(weights)
@@ -63,19 +63,19 @@ def order_state(source: Source, record: Row, properties: object, sender: str | N
             product_name=item.name,
             quantity=item.quantity,
         )
-        for position, (item, share) in enumerate(zip(items, spread(total, weights, common.currency), strict=True))
+        for position, (item, share) in enumerate(zip(items, allocate(total, weights, common.currency), strict=True))
     ]
-    if is_tagged and Class.UPSELL not in classes and not common.is_rebill:
+    if is_tagged and TransactionClass.UPSELL not in classes and not common.is_rebill:
         # Converge keeps an order as it first saw it, which may be before the upsell.
         state[0] = replace(state[0], gap="unmatched_edit")
     return tuple(state)
 
 
-def _by_zipifys_rule(weights: list[Decimal]) -> list[Class | None]:
+def _by_zipifys_rule(weights: list[Decimal]) -> list[TransactionClass | None]:
     """The first paid line is the checkout, free lines are bonuses, and later paid lines are upsells."""
     checkout = next(i for i, weight in enumerate(weights) if weight)
     return [
-        None if i == checkout else Class.UPSELL if weight else Class.INITIAL_COMPONENT
+        None if i == checkout else TransactionClass.UPSELL if weight else TransactionClass.INITIAL_COMPONENT
         for i, weight in enumerate(weights)
     ]
 

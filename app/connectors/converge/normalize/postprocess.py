@@ -7,11 +7,11 @@ from msgspec.structs import replace
 
 from app.connectors.converge.normalize.fields import ORDER
 from app.ledger.accounts import Connector
-from app.ledger.models import Row, Status, Trust
+from app.ledger.models import LedgerRow, Status, TimestampTrust
 
 
-def restate(connector: Connector, rows: list[Row]) -> list[Row]:
-    orders: dict[str, dict[str, list[Row]]] = defaultdict(lambda: defaultdict(list))
+def restate(connector: Connector, rows: list[LedgerRow]) -> list[LedgerRow]:
+    orders: dict[str, dict[str, list[LedgerRow]]] = defaultdict(lambda: defaultdict(list))
     for row in filter(_is_order, rows):
         orders[row.order_id][row.record_id].append(row)
     counted = {order_id: min(reports.values(), key=_rank)[0].record_id for order_id, reports in orders.items()}
@@ -23,16 +23,16 @@ def restate(connector: Connector, rows: list[Row]) -> list[Row]:
     ]
 
 
-def _is_order(row: Row) -> bool:
+def _is_order(row: LedgerRow) -> bool:
     return row.transaction_type == ORDER
 
 
-def _rank(report: list[Row]) -> tuple[bool, bool, bool, int, float, str]:
+def _rank(report: list[LedgerRow]) -> tuple[bool, bool, bool, int, float, str]:
     """The report that knows most comes first. A pixel fires before any upsell, and a browser can be wrong."""
     row = report[0]
     return (
         row.customer_identity_sha is None,
-        row.transaction_timestamp_trust is not Trust.EXACT,
+        row.transaction_timestamp_trust is not TimestampTrust.EXACT,
         msgspec.json.decode(row.source_payload).get("source_id", "").startswith("pixel_"),
         -len(report),
         row.transaction_at.timestamp() if row.transaction_at else float("inf"),

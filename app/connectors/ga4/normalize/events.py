@@ -15,9 +15,9 @@ from app.connectors.ga4.normalize.campaigns import campaign_of, label
 from app.connectors.ga4.options import USER_COLUMNS
 from app.connectors.ga4.schemas import Ecommerce, Event, Item, Number, by_key, event_of
 from app.errors import Invalid
-from app.ledger.identity import identify, is_nobody, without_emails
-from app.ledger.models import Detail, Row
-from app.ledger.money import ZERO, parse_currency, rounded
+from app.ledger.identity import identify, is_placeholder, redact_emails
+from app.ledger.models import Completeness, LedgerRow
+from app.ledger.money import ZERO, parse_currency, round_amount
 from app.ledger.times import FIRST_YEAR, LAST_YEAR
 
 PURCHASE, REFUND = EVENT_NAMES = ("purchase", "refund")
@@ -59,7 +59,7 @@ def read_event(source: Source, fields: Mapping[str, Any], line: int) -> Outcome 
         return Rejected(str(error), line, order_id or "")
 
 
-def _row(source: Source, event: Event, parameters: Mapping[str, str], order_id: str | None) -> Row:
+def _row(source: Source, event: Event, parameters: Mapping[str, str], order_id: str | None) -> LedgerRow:
     is_refund = event.event_name == REFUND
     shop = event.ecommerce or Ecommerce()
     at = _time(event)
@@ -77,7 +77,7 @@ def _row(source: Source, event: Event, parameters: Mapping[str, str], order_id: 
         rows.blank(source, order_id or fingerprint, fingerprint),
         txn_id=f"{REFUND}:{fingerprint}" if is_refund else fingerprint,
         listed_at=at,
-        detail=Detail.RICH if event.is_daily else Detail.THIN,
+        detail=Completeness.RICH if event.is_daily else Completeness.THIN,
         transaction_type=event.event_name,
         is_refund=is_refund,
         gap=f"{event.event_name}_without_amount" if amount is None else None,
@@ -117,12 +117,12 @@ def _position(event: Event) -> int:
 
 
 def _number(value: Number, field: str) -> Number:
-    return None if value is None or value.is_nan() else rounded(value, field)
+    return None if value is None or value.is_nan() else round_amount(value, field)
 
 
 def _total(values: list[Number], field: str) -> Number:
     known = [value for value in values if value is not None]
-    return rounded(sum(known, ZERO), field) if known else None
+    return round_amount(sum(known, ZERO), field) if known else None
 
 
 def _line(item: Item, is_refund: bool) -> _Line:
@@ -130,7 +130,7 @@ def _line(item: Item, is_refund: bool) -> _Line:
     quantity = _number(item.quantity, "items.quantity")
     amount = _number(item.item_refund if is_refund else item.item_revenue, "An item's amount")
     if amount is None and price is not None and quantity is not None:
-        amount = rounded(price * quantity, "An item's amount")
+        amount = round_amount(price * quantity, "An item's amount")
     if is_refund:
         # Shops send refunds with either sign.
         quantity = quantity and abs(quantity)
@@ -151,11 +151,11 @@ def _amount(shop: Ecommerce, basket: list[_Line], is_refund: bool) -> Decimal | 
 
 def _transaction_id(key: bytes, shop: Ecommerce) -> str | None:
     # A tag that sends "" or "undefined" sends it for every order, and they are not one order.
-    if shop.transaction_id is None or is_nobody(given := str(shop.transaction_id)):
+    if shop.transaction_id is None or is_placeholder(given := str(shop.transaction_id)):
         return None
     if len(given) > rows.MAX_ID:
         raise Invalid(f"transaction_id is longer than {rows.MAX_ID} characters. Send the order's own id.")
-    return given if without_emails(given) == given else _digest(key, given)
+    return given if redact_emails(given) == given else _digest(key, given)
 
 
 def _contents(amount: Number, basket: list[_Line], parameters: Mapping[str, str]) -> object:
@@ -183,7 +183,7 @@ def _ids(key: bytes, event: Event, parameters: Mapping[str, str]) -> dict[str, s
         | {f"user_properties.{name}": value for name, value in by_key(event.user_properties).items()}
     )
     return {
-        without_emails(field): sha
+        redact_emails(field): sha
         for field, value in sorted(values.items())
         if label(value) and (sha := (identify(key, email=value) if "@" in value else identify(key, value)).sha)
     }

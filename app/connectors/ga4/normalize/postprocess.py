@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from app.connectors.ga4.options import Ga4Options
 from app.ledger.accounts import Connector
-from app.ledger.models import Row, Status
+from app.ledger.models import LedgerRow, Status
 
 
 class _Payload(Struct):
@@ -17,19 +17,19 @@ class _Payload(Struct):
 _payload = msgspec.json.Decoder(_Payload).decode
 
 
-def restate(connector: Connector, rows: list[Row]) -> list[Row]:
+def restate(connector: Connector, rows: list[LedgerRow]) -> list[LedgerRow]:
     fields = Ga4Options.model_validate(connector.options).id_fields
-    firsts: dict[str, Row] = {}
+    firsts: dict[str, LedgerRow] = {}
     for row in sorted((row for row in rows if not row.is_refund), key=_sequence):
         firsts.setdefault(row.order_id, row)
     return [_restated(row, firsts.get(row.order_id), fields) for row in rows]
 
 
-def _sequence(row: Row) -> tuple[object, ...]:
+def _sequence(row: LedgerRow) -> tuple[object, ...]:
     return row.transaction_at, row.line_position, row.txn_id
 
 
-def _restated(row: Row, first: Row | None, fields: list[str]) -> Row:
+def _restated(row: LedgerRow, first: LedgerRow | None, fields: list[str]) -> LedgerRow:
     payload = _payload(row.source_payload)
     if row.is_refund and first:
         # A refund is usually sent by a server, under an id of its own. Without one it takes its purchase's.

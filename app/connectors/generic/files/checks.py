@@ -21,8 +21,8 @@ from app.connectors.generic.files.frames import (
 from app.errors import Invalid, UnknownWord, UnknownWords
 from app.files.columns import folded, map_option
 from app.files.profile import Profile, describe_terms, normalize_word
-from app.ledger.identity import without_emails
-from app.ledger.money import ZERO, written
+from app.ledger.identity import redact_emails
+from app.ledger.money import ZERO, quantize_for_display
 
 _MAX_WORDS = 30
 _MAX_WORD_CHARS = 100
@@ -60,7 +60,7 @@ class WordTally:
         if not words:
             return
         for word in words:
-            word.amounts = {code: written(amount, code) for code, amount in word.amounts.items()}
+            word.amounts = {code: quantize_for_display(amount, code) for code, amount in word.amounts.items()}
         listed = "".join(f"\n  {_describe(word)}" for word in words)
         more = "\n  and others. If the column holds neither statuses nor types, rename it." if self._has_more else ""
         example = shlex.quote(f"{words[0].column}={words[0].word}:RESULT")
@@ -74,7 +74,7 @@ class WordTally:
 
     def _start(self, column: str, word: str) -> UnknownWord:
         is_type = any(term.column == column for term in self._profile.columns.get("type", ()))
-        return UnknownWord(column, without_emails(word)[:_MAX_WORD_CHARS], "type" if is_type else "status")
+        return UnknownWord(column, redact_emails(word)[:_MAX_WORD_CHARS], "type" if is_type else "status")
 
 
 @dataclass

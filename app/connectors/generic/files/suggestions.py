@@ -9,8 +9,8 @@ from app.files.columns import Column, Holds, folded, is_record, map_option, show
 from app.files.parsed_table import Hints, read_sheet
 from app.files.raw_table import Table
 from app.files.values.dates import looks_like_time
-from app.ledger.identity import without_emails
-from app.ledger.money import written
+from app.ledger.identity import redact_emails
+from app.ledger.money import quantize_for_display
 
 _MAX_CANDIDATES = 6
 _NOT_THE_AMOUNT = re.compile(
@@ -138,7 +138,7 @@ def _list_totals(table: Table, choices: dict[str, list[int]], hints: Hints, limi
     lines = ""
     for option, positions in choices.items():
         try:
-            total = written(_sum_products(table, positions, hints, limit), hints.currency)
+            total = quantize_for_display(_sum_products(table, positions, hints, limit), hints.currency)
             meaning = " if it is the price of one unit" if "unit_price=" in option else ""
             lines += f"\n  {option} (all lines add up to {total:,}){meaning}"
         except (Invalid, InvalidOperation):
@@ -181,4 +181,4 @@ def _get_headers(table: Table, positions: Sequence[int]) -> list[str]:
 
 
 def _is_email(value: str) -> bool:
-    return without_emails(value) == "[email]"
+    return redact_emails(value) == "[email]"

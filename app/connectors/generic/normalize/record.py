@@ -23,16 +23,16 @@ from app.errors import Invalid
 from app.files.profile import REVERSAL_TYPES
 from app.ledger import derived_ids
 from app.ledger.identity import hash_emails, identify
-from app.ledger.models import UTM_FIELDS, Class, Feed, Row, Status, Trust
+from app.ledger.models import UTM_FIELDS, Feed, LedgerRow, Status, TimestampTrust, TransactionClass
 from app.ledger.money import parse_currency
-from app.ledger.record_versions import State
-from app.ledger.times import parse_time, spelling
+from app.ledger.record_versions import RecordVersion
+from app.ledger.times import canonicalize_timestamp, parse_time
 
 Cells = Sequence[str]
 T = TypeVar("T")
 _STATUSES = {None: Status.UNRECOGNIZED, "refunded": Status.PAID, "charged_back": Status.PAID}
 _REMEMBERED = 8_000
-_RESERVED = (*(f"{kind}:" for kind in REVERSAL_TYPES), derived_ids.PREFIX)
+_RESERVED = (*(f"{kind}:" for kind in REVERSAL_TYPES), derived_ids.DERIVED_PREFIX)
 
 
 class _Price(Struct, frozen=True, gc=False):
@@ -51,7 +51,7 @@ class _Product(Struct, frozen=True, gc=False):
 class _Occasion(Struct, frozen=True, gc=False):
     """Who bought, when, and how: the rest of the row."""
 
-    row: Row
+    row: LedgerRow
     is_reversal: bool
     id_start: str
     json: str
@@ -156,7 +156,7 @@ class Reader:
             at = None if given["order_id"] else self._time(values.fields_of([*given], cells), "transaction_at")[0]
         except Invalid:
             return ""
-        return derived_ids.describe_likeness(price.amount, product.id or product.name, at)
+        return derived_ids.fingerprint_line(price.amount, product.id or product.name, at)
 
     def _read_occasion(self, is_negative: bool, fields: Fields) -> _Occasion:
         fields |= {
@@ -181,17 +181,19 @@ class Reader:
             is_rebill=kind == "rebill",
             is_legacy=(is_legacy := values.legacy(fields, self._legacy)),
             listed_at=at if is_legacy else None,
-            explicit_class=Class.UPSELL if kind == "upsell" else None,
+            explicit_class=TransactionClass.UPSELL if kind == "upsell" else None,
             parent_txn_id=fields.get("parent_txn_id"),
             currency=parse_currency(fields.get("currency", self._currency)),
             **rows.timed(at, "transaction_at", trust),
             **rows.belonging_to(identity),
             **{field: fields[field] for field in UTM_FIELDS if field in fields},
         )
-        when = spelling(fields["transaction_at"], "transaction_at") if at else ""
+        when = canonicalize_timestamp(fields["transaction_at"], "transaction_at") if at else ""
         is_paid_sale = row.status is Status.PAID and not row.is_reversal
         reversed_ = self._read_reversed(fields, status) if is_paid_sale else NOT_REVERSED
-        return _Occasion(row, row.is_reversal, f"{derived_ids.PREFIX}{kind}:{when}:", _json(fields)[1:], reversed_)
+        return _Occasion(
+            row, row.is_reversal, f"{derived_ids.DERIVED_PREFIX}{kind}:{when}:", _json(fields)[1:], reversed_
+        )
 
     def _read_reversed(self, fields: Fields, status: str | None) -> Reversed:
         is_of_order = "order_refunded" in fields
@@ -208,9 +210,9 @@ class Reader:
         at, trust = self._time(fields, field)
         return rows.timed(at, field, trust) if at else {}
 
-    def _time(self, fields: Fields, field: str) -> tuple[datetime | None, Trust]:
+    def _time(self, fields: Fields, field: str) -> tuple[datetime | None, TimestampTrust]:
         if field not in fields:
-            return None, Trust.UNTRUSTED
+            return None, TimestampTrust.UNTRUSTED
         return parse_time(fields[field], field, *self._zones)
 
 
@@ -223,7 +225,9 @@ def _product(fields: Fields) -> _Product:
     return _Product(fields.get("product_id"), fields.get("product_name"), _json(fields))
 
 
-def _row(occasion: _Occasion, price: _Price, product: _Product, record_id: str, txn_id: str, position: int) -> Row:
+def _row(
+    occasion: _Occasion, price: _Price, product: _Product, record_id: str, txn_id: str, position: int
+) -> LedgerRow:
     return replace(
         occasion.row,
         record_id=record_id,
@@ -237,11 +241,11 @@ def _row(occasion: _Occasion, price: _Price, product: _Product, record_id: str, 
     )
 
 
-def _build_state(row: Row, occasion: _Occasion) -> State:
+def _build_state(row: LedgerRow, occasion: _Occasion) -> RecordVersion:
     return (row,) if occasion.reversed is NOT_REVERSED else (row, *build_reversals(row, occasion.reversed))
 
 
-def _with_own_id(occasion: _Occasion, price: _Price, product: _Product, own_id: str) -> Row:
+def _with_own_id(occasion: _Occasion, price: _Price, product: _Product, own_id: str) -> LedgerRow:
     values.check("txn_id", own_id)
     if own_id.startswith(_RESERVED) and not occasion.is_reversal:
         raise Invalid(f"A sale's txn_id may not start with {' or '.join(_RESERVED)}. Use the source's own id.")
@@ -283,7 +287,7 @@ def _without_contradictions(lines: list[Accepted]) -> list[Outcome]:
     return outcomes
 
 
-def _get_facts(state: State) -> State:
+def _get_facts(state: RecordVersion) -> RecordVersion:
     return tuple(replace(row, source_payload="", source_updated_at=None) for row in state)
 
 

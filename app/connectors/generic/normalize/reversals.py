@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from msgspec.structs import replace
 
 from app.ledger.exported_refunds import STATED_CHARGEBACK, STATED_REFUND
-from app.ledger.models import Row
+from app.ledger.models import LedgerRow
 from app.ledger.money import ZERO
 
 
@@ -24,7 +24,7 @@ class Reversed(NamedTuple):
 NOT_REVERSED = Reversed("paid", ZERO, ZERO, {}, {}, is_of_order=False)
 
 
-def build_reversals(sale: Row, stated: Reversed) -> list[Row]:
+def build_reversals(sale: LedgerRow, stated: Reversed) -> list[LedgerRow]:
     """Build the rows that reverse a sale. A status without an amount reverses all that is left of the sale."""
     refunded = stated.refunded
     charged_back = stated.charged_back
@@ -45,7 +45,7 @@ def build_reversals(sale: Row, stated: Reversed) -> list[Row]:
     return reversals
 
 
-def _reverse(sale: Row, amount: Decimal, prefix: str, kind: str, timing: dict[str, Any]) -> Row:
+def _reverse(sale: LedgerRow, amount: Decimal, prefix: str, kind: str, timing: dict[str, Any]) -> LedgerRow:
     return replace(
         sale,
         txn_id=f"{prefix}{sale.txn_id}",

@@ -10,9 +10,9 @@ from app.connectors.generic.normalize.vocabulary import translate_word
 from app.errors import Invalid
 from app.files.formats.headers_and_totals import SUBTOTAL
 from app.files.profile import REVERSAL_TYPES, SALE_TYPES
-from app.ledger.identity import without_contacts, without_emails
+from app.ledger.identity import redact_contacts, redact_emails
 from app.ledger.models import UTM_FIELDS
-from app.ledger.money import ZERO, parse_number, rounded
+from app.ledger.money import ZERO, parse_number, round_amount
 
 Fields = dict[str, str]
 """A record's values by field. A blank one is absent."""
@@ -37,8 +37,8 @@ def check(field: str, value: str) -> str:
     if is_id and "+" in value and _ROUNDED_ID.fullmatch(value):
         raise Invalid(f"A spreadsheet has rounded {field}, as in 1.2E+17. Export the column as text.")
     if field in UTM_FIELDS:
-        return without_contacts(value)
-    return value if is_id else without_emails(value)
+        return redact_contacts(value)
+    return value if is_id else redact_emails(value)
 
 
 def order_id(fields: Fields) -> str:
@@ -59,12 +59,12 @@ def money(fields: Fields) -> tuple[Decimal, Decimal | None]:
         value = parse_number(price, "unit_price") * quantity
     else:
         raise Invalid("amount is missing. Give it, or give both unit_price and quantity.")
-    return rounded(value, "amount"), None if quantity is None else rounded(quantity, "quantity")
+    return round_amount(value, "amount"), None if quantity is None else round_amount(quantity, "quantity")
 
 
 def parse_reversed(fields: Fields, field: str) -> Decimal:
     """Parse the running total of a sale's refunds or chargebacks, which exports write with either sign."""
-    return abs(rounded(parse_number(fields[field], field), field)) if field in fields else ZERO
+    return abs(round_amount(parse_number(fields[field], field), field)) if field in fields else ZERO
 
 
 def parse_type(fields: Fields, is_negative: bool) -> str:

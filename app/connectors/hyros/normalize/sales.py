@@ -15,9 +15,9 @@ from app.connectors.hyros.normalize.times import clicked_at, moment, moment_if_a
 from app.connectors.hyros.schemas import Ad, AdSource, Click, Ids, Lead, Number, Price, Product, Sale
 from app.errors import Invalid
 from app.ledger.identity import identify
-from app.ledger.models import Detail, Feed, Row, Trust
+from app.ledger.models import Completeness, Feed, LedgerRow, TimestampTrust
 from app.ledger.money import ZERO, parse_amount, parse_currency
-from app.ledger.record_versions import State
+from app.ledger.record_versions import RecordVersion
 from app.ledger.times import parse_time
 
 _PLACEHOLDER = time(4)
@@ -53,7 +53,7 @@ def sale_id(outcome: Accepted | Rejected) -> str:
     return (outcome.row if isinstance(outcome, Accepted) else outcome).record_id
 
 
-def _state(source: Source, zone: tzinfo, sale: Sale) -> State:
+def _state(source: Source, zone: tzinfo, sale: Sale) -> RecordVersion:
     row = _row(source, zone, sale)
     refunded = _number((sale.price or _NO_PRICE).refunded, "refunded")
     if not refunded:
@@ -62,7 +62,7 @@ def _state(source: Source, zone: tzinfo, sale: Sale) -> State:
     return row, *rows.marked_reversals(row, row.net_value, rows.NO_MARK, (refunded, when))
 
 
-def _row(source: Source, zone: tzinfo, sale: Sale) -> Row:
+def _row(source: Source, zone: tzinfo, sale: Sale) -> LedgerRow:
     order_id, record_id = _ids(sale)
     if not (order_id and record_id):
         raise Invalid(f"id is missing, or it or orderId is over {rows.MAX_ID} characters. {_REMEDY}")
@@ -76,7 +76,7 @@ def _row(source: Source, zone: tzinfo, sale: Sale) -> Row:
     listed_at = moment(sale.creation_date, "creationDate", zone) if sale.creation_date else None
     at, field, trust = _when(source, zone, sale, listed_at) if listed_at else (None, None, None)
     identity = identify(source.identity_key, str(lead.id or ""), lead.email)
-    return Row(
+    return LedgerRow(
         client=source.client.name,
         connector=source.connector.name,
         order_id=order_id,
@@ -87,7 +87,7 @@ def _row(source: Source, zone: tzinfo, sale: Sale) -> Row:
         received_at=source.received_at,
         listed_at=listed_at,
         # Only the API gives the lead's id and the two sources.
-        detail=Detail.RICH if source.feed is Feed.PULL else Detail.THIN,
+        detail=Completeness.RICH if source.feed is Feed.PULL else Completeness.THIN,
         transaction_at=at,
         transaction_timestamp_source=field,
         transaction_timestamp_trust=trust,
@@ -122,16 +122,16 @@ def _ids(ids: Ids) -> tuple[str, str]:
     return order_id if len(order_id) <= rows.MAX_ID else "", record_id if len(record_id) <= rows.MAX_ID else ""
 
 
-def _when(source: Source, zone: tzinfo, sale: Sale, created: datetime) -> tuple[datetime, str, Trust]:
+def _when(source: Source, zone: tzinfo, sale: Sale, created: datetime) -> tuple[datetime, str, TimestampTrust]:
     if created.time() != _PLACEHOLDER:
-        return created, "creationDate", Trust.EXACT
+        return created, "creationDate", TimestampTrust.EXACT
     stand_ins = {
         "lastSource.clickDate": clicked_at(sale.last_source, zone),
         "lead.creationDate": moment_if_any((sale.lead or _NO_LEAD).creation_date, zone),
     }
     for field, at in stand_ins.items():
         if at and at.astimezone(zone).date() == created.date():
-            return at, field, Trust.INFERRED
+            return at, field, TimestampTrust.INFERRED
     noon, trust = parse_time(created.date().isoformat(), "creationDate", source.zone, source.client.zone)
     return noon, "creationDate", trust
 

@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 
 from app.connectors.hyros.schemas import Click, Text
 from app.errors import Invalid
-from app.ledger.times import in_utc
+from app.ledger.times import to_utc
 
 # Java's form, such as Mon Mar 02 16:30:00 UTC 2026. `strptime` is slower, and reads months in the process's locale.
 _JAVA = re.compile(r"\w{3} (\w{3}) (\d\d) (\d\d:\d\d:\d\d) (\S+) (\d{4})", re.ASCII)
@@ -29,7 +29,7 @@ def zone_named(name: str) -> tzinfo | None:
 
 def moment(text: str, field: str, zone: tzinfo) -> datetime:
     """A time in Java's form or ISO's, in UTC. `zone` is the account's."""
-    return in_utc(as_written(text, field, zone), _UTC, field)
+    return to_utc(as_written(text, field, zone), _UTC, field)
 
 
 def as_written(text: str, field: str, zone: tzinfo) -> datetime:

@@ -16,8 +16,8 @@ from app.connectors.shopify.normalize.reversals import dispute_state, takes_mone
 from app.connectors.shopify.schemas import Agreement
 from app.errors import Invalid
 from app.ledger.accounts import Connector
-from app.ledger.models import WHOLE_ORDER, Row
-from app.ledger.record_versions import State
+from app.ledger.models import WHOLE_ORDER, LedgerRow
+from app.ledger.record_versions import RecordVersion
 
 WALL = timedelta(days=60)
 HISTORY = timedelta(days=400)
@@ -131,7 +131,7 @@ def _dispute(source: Source, order_id: int, node: Node) -> Iterator[Outcome]:
     # A dispute has no update time, so `received_at` orders it against a webhook's trigger time.
     record = _record(source, order_id, f"chargeback:{_number(node)}")
 
-    def state() -> State:
+    def state() -> RecordVersion:
         with nodes.reading("a dispute"):
             return dispute_state(source, record, nodes.dispute(node, order_id))
 
@@ -142,7 +142,7 @@ def _dispute_gid(summary: Node) -> str:
     return f"gid://shopify/ShopifyPaymentsDispute/{nodes.number(summary)}"
 
 
-def _record(source: Source, order_id: int, record_id: str) -> Row:
+def _record(source: Source, order_id: int, record_id: str) -> LedgerRow:
     return rows.blank(source, str(order_id), record_id)
 
 

@@ -22,10 +22,10 @@ from app.connectors.shopify.options import ShopifyOptions, any_match
 from app.connectors.shopify.schemas import Agreement, Line, Order, Payment
 from app.errors import Invalid
 from app.ledger.identity import identify
-from app.ledger.models import UTM_FIELDS, Class, Detail, Feed, Row, Status, Trust
-from app.ledger.money import ZERO, parse_currency, rounded, spread
-from app.ledger.record_versions import State
-from app.ledger.times import in_utc
+from app.ledger.models import UTM_FIELDS, Completeness, Feed, LedgerRow, Status, TimestampTrust, TransactionClass
+from app.ledger.money import ZERO, allocate, parse_currency, round_amount
+from app.ledger.record_versions import RecordVersion
+from app.ledger.times import to_utc
 
 _STATUSES = {
     "paid": Status.PAID,
@@ -41,14 +41,14 @@ _STATUSES = {
 
 def order_state(
     source: Source,
-    record: Row,
+    record: LedgerRow,
     order: Order,
     payments: Sequence[Payment] = (),
     agreements: Sequence[Agreement] | None = None,
-) -> State:
+) -> RecordVersion:
     """`agreements` is None until they have been read."""
     options = ShopifyOptions.model_validate(source.connector.options)
-    if rounded(order.total_price, "total_price") < 0:
+    if round_amount(order.total_price, "total_price") < 0:
         raise Invalid("total_price is negative, which no Shopify order can be. Check what sent it.")
     line_ids = {line.id for line in order.line_items}
     if len(line_ids) < len(order.line_items):
@@ -63,9 +63,9 @@ def order_state(
 
     awaiting = agreements is None and zipify.is_tagged(order)
     if awaiting or (source.feed is Feed.WEBHOOK and common.status is Status.PAID and needs_payments(order)):
-        common = replace(common, detail=Detail.THIN)
+        common = replace(common, detail=Completeness.THIN)
     elif agreements is not None or short != by_balances or common.status is not _status(record, order, options, None):
-        common = replace(common, detail=Detail.RICH)
+        common = replace(common, detail=Completeness.RICH)
 
     # The agreements are read after the order, so they may name a line that it does not have yet.
     upsells = [u for u in zipify.upsells(agreements or (), payments, options.ocu_app_titles) if u.line_id in line_ids]
@@ -77,12 +77,12 @@ def order_state(
 
 
 def _priced(
-    source: Source, common: Row, order: Order, lines: list[Row], short: Unpaid, upsells: list[Upsell]
-) -> list[Row]:
+    source: Source, common: LedgerRow, order: Order, lines: list[LedgerRow], short: Unpaid, upsells: list[Upsell]
+) -> list[LedgerRow]:
     """Upsells have their own amounts, and the other lines share the rest of what was paid."""
-    unpaid: list[Row] = []
-    weights: dict[Row, Decimal] = {}
-    added: list[tuple[Row, Upsell]] = []
+    unpaid: list[LedgerRow] = []
+    weights: dict[LedgerRow, Decimal] = {}
+    added: list[tuple[LedgerRow, Upsell]] = []
     for row, line, dropped in zip(lines, order.line_items, short.dropped, strict=True):
         worth = line.with_tax(order.taxes_included)
         if dropped:
@@ -102,7 +102,7 @@ def _priced(
         at_checkout = Decimal(units) / line.quantity if own else Decimal(1)
         paid_part = at_checkout - (dropped / worth if dropped else 0)
         if paid_part > 0:
-            weights[replace(row, quantity=Decimal(units))] = rounded(line.discounted, "A line's price") * paid_part
+            weights[replace(row, quantity=Decimal(units))] = round_amount(line.discounted, "A line's price") * paid_part
 
     owing = Status.PENDING if (order.total_outstanding or ZERO) > 0 else Status.VOIDED
     balance = short.balance
@@ -114,13 +114,15 @@ def _priced(
         else:
             fixed.append(row)
     if balance > 0:
-        owed = rounded(balance, "total_outstanding")
+        owed = round_amount(balance, "total_outstanding")
         unpaid.append(replace(common, txn_id="balance", line_position=len(lines), status=owing, net_value=owed))
-    paid = rounded(order.total_price - short.balance - sum(short.dropped), "total_price")
+    paid = round_amount(order.total_price - short.balance - sum(short.dropped), "total_price")
     return _shared(common, paid, fixed, weights) + unpaid
 
 
-def _shared(common: Row, paid: Decimal, fixed: list[Row], weights: dict[Row, Decimal]) -> list[Row]:
+def _shared(
+    common: LedgerRow, paid: Decimal, fixed: list[LedgerRow], weights: dict[LedgerRow, Decimal]
+) -> list[LedgerRow]:
     rest = paid - sum(row.net_value for row in fixed)
     if rest < 0:
         weights = dict.fromkeys(weights, ZERO) | {row: row.net_value for row in fixed}
@@ -130,21 +132,21 @@ def _shared(common: Row, paid: Decimal, fixed: list[Row], weights: dict[Row, Dec
         return fixed
     # With no line left, what was paid belongs to the order itself.
     weights = weights or {common: rest}
-    shares = spread(rest, list(weights.values()), common.currency)
+    shares = allocate(rest, list(weights.values()), common.currency)
     return [replace(row, net_value=share) for row, share in zip(weights, shares, strict=True)] + fixed
 
 
-def _as_upsell(source: Source, row: Row, upsell: Upsell, amount: Decimal) -> Row:
+def _as_upsell(source: Source, row: LedgerRow, upsell: Upsell, amount: Decimal) -> LedgerRow:
     return replace(
         row,
-        **rows.timed(in_utc(upsell.at, source.zone, "happenedAt"), "happenedAt"),
-        explicit_class=Class.UPSELL if amount else None,
+        **rows.timed(to_utc(upsell.at, source.zone, "happenedAt"), "happenedAt"),
+        explicit_class=TransactionClass.UPSELL if amount else None,
         quantity=Decimal(upsell.quantity),
-        net_value=rounded(amount, "An upsell's amount"),
+        net_value=round_amount(amount, "An upsell's amount"),
     )
 
 
-def _status(record: Row, order: Order, options: ShopifyOptions, received: Decimal | None) -> Status:
+def _status(record: LedgerRow, order: Order, options: ShopifyOptions, received: Decimal | None) -> Status:
     if order.test or record.status is Status.TEST:
         return Status.TEST
     if _marked(order, options.mirrored_sources, options.mirrored_tags):
@@ -161,8 +163,10 @@ def _marked(order: Order, sources: Sequence[str], tags: Sequence[str]) -> bool:
     return any_match([order.source_name or ""], sources) or any_match(order.tag_list, tags)
 
 
-def _common(source: Source, record: Row, order: Order, options: ShopifyOptions, received: Decimal | None) -> Row:
-    created_at = order.created_at and in_utc(order.created_at, source.zone, "created_at")
+def _common(
+    source: Source, record: LedgerRow, order: Order, options: ShopifyOptions, received: Decimal | None
+) -> LedgerRow:
+    created_at = order.created_at and to_utc(order.created_at, source.zone, "created_at")
     email = order.email or order.contact_email or (order.customer.email if order.customer else None)
     return replace(
         record,
@@ -174,13 +178,13 @@ def _common(source: Source, record: Row, order: Order, options: ShopifyOptions, 
         status=_status(record, order, options, received),
         is_rebill=_marked(order, options.renewal_sources, options.renewal_tags),
         currency=parse_currency(order.currency),
-        order_total=rounded(order.total_price, "total_price"),
+        order_total=round_amount(order.total_price, "total_price"),
         **_utm(order.landing_site or ""),
         source_payload=_payload(order),
     )
 
 
-def _lines(common: Row, order: Order, *, awaiting: bool) -> list[Row]:
+def _lines(common: LedgerRow, order: Order, *, awaiting: bool) -> list[LedgerRow]:
     """A row for each line, without its amount.
 
     An OCU tag says that some line was added after checkout, and not which. Only the first paid line is
@@ -194,7 +198,7 @@ def _lines(common: Row, order: Order, *, awaiting: bool) -> list[Row]:
             common,
             txn_id=str(line.id),
             line_position=position,
-            explicit_class=Class.UPSELL if offer else None,
+            explicit_class=TransactionClass.UPSELL if offer else None,
             # The API gives a product's own id only with a further scope, and both feeds must agree.
             product_id=rows.text(line.sku),
             product_name=rows.text(line.title),
@@ -202,7 +206,7 @@ def _lines(common: Row, order: Order, *, awaiting: bool) -> list[Row]:
             source_payload=_payload(order, line),
         )
         if awaiting and not offer and line is not first_paid and row.transaction_at:
-            row = replace(row, awaiting_enrichment=True, transaction_timestamp_trust=Trust.UNTRUSTED)
+            row = replace(row, awaiting_enrichment=True, transaction_timestamp_trust=TimestampTrust.UNTRUSTED)
         found.append(row)
     return found
 

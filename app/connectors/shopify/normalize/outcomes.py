@@ -10,11 +10,11 @@ from app.connectors.shopify.normalize.orders import order_state
 from app.connectors.shopify.normalize.reversals import refund_state
 from app.connectors.shopify.schemas import Agreement, Order, Payment
 from app.errors import Invalid
-from app.ledger.models import WHOLE_ORDER, Detail, Feed, Row
-from app.ledger.record_versions import State
-from app.ledger.times import in_utc
+from app.ledger.models import WHOLE_ORDER, Completeness, Feed, LedgerRow
+from app.ledger.record_versions import RecordVersion
+from app.ledger.times import to_utc
 
-Record = Callable[[int, str], Row]
+Record = Callable[[int, str], LedgerRow]
 """Gives the blank row of a record in this delivery, from its order's id and its own."""
 
 
@@ -25,17 +25,17 @@ def order_outcomes(
     payments: Sequence[Payment] = (),
     agreements: Sequence[Agreement] | None = None,
 ) -> Iterator[Outcome]:
-    updated_at = order.updated_at and in_utc(order.updated_at, source.zone, "updated_at")
+    updated_at = order.updated_at and to_utc(order.updated_at, source.zone, "updated_at")
     whole = replace(record(order.id, WHOLE_ORDER), source_updated_at=updated_at)
     yield from outcome(whole, partial(order_state, source, whole, order, payments, agreements))
     # Only the API says what a refund in the buyer's currency came to in the shop's.
-    detail = Detail.RICH if source.feed is Feed.PULL and order.is_foreign else Detail.PLAIN
+    detail = Completeness.RICH if source.feed is Feed.PULL and order.is_foreign else Completeness.PLAIN
     for refund in order.refunds:
         own = replace(record(order.id, f"refund:{refund.id}"), source_updated_at=updated_at, detail=detail)
         yield from outcome(own, partial(refund_state, source, own, refund, order))
 
 
-def outcome(record: Row, state_of: Callable[[], State]) -> Iterator[Outcome]:
+def outcome(record: LedgerRow, state_of: Callable[[], RecordVersion]) -> Iterator[Outcome]:
     try:
         state = state_of()
         if state:
@@ -52,5 +52,5 @@ def with_reread(outcomes: Iterable[Outcome]) -> Iterator[Outcome]:
     found = list(outcomes)
     yield from found
     yield from {
-        Reread(one.row.order_id) for one in found if isinstance(one, Accepted) and one.row.detail is Detail.THIN
+        Reread(one.row.order_id) for one in found if isinstance(one, Accepted) and one.row.detail is Completeness.THIN
     }

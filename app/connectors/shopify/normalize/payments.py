@@ -6,7 +6,7 @@ from decimal import Decimal
 from typing import NamedTuple
 
 from app.connectors.shopify.schemas import Order, Payment, Refund
-from app.ledger.money import ZERO, rounded, spread
+from app.ledger.money import ZERO, allocate, round_amount
 
 _CASH_SIGNS = {"sale": 1, "capture": 1, "change": -1}
 
@@ -26,7 +26,7 @@ def cash_received(order: Order, payments: Sequence[Payment]) -> Decimal | None:
     # Each payment is converted on its own, so those of an order paid in full can miss its total by a little.
     if order.buyer_total and order.buyer_total.amount == sum(sign * payment.buyer_amount for sign, payment in moved):
         return order.total_price
-    return rounded(max(sum((sign * payment.amount for sign, payment in moved), ZERO), ZERO), "A payment")
+    return round_amount(max(sum((sign * payment.amount for sign, payment in moved), ZERO), ZERO), "A payment")
 
 
 def after_checkout(payments: Sequence[Payment]) -> list[Payment]:
@@ -46,7 +46,7 @@ def unpaid_by_payments(order: Order, received: Decimal, currency: str) -> Unpaid
     off = min(short - max(order.total_outstanding or ZERO, ZERO), sum(removed) + _removed_shipping(order))
     if off <= 0 or not any(removed):
         return Unpaid(short, [ZERO] * len(removed))
-    return Unpaid(short - off, spread(off, removed, currency))
+    return Unpaid(short - off, allocate(off, removed, currency))
 
 
 def unpaid_by_balances(order: Order, currency: str) -> Unpaid:
@@ -69,13 +69,13 @@ def unpaid_by_balances(order: Order, currency: str) -> Unpaid:
     lowered = goods + min(max(cash - goods, ZERO), max(total - current - goods - taken_off, ZERO))
     # Shopify does not always lower the current total of an order that it has refunded in full.
     received = max(goods, cash) if status == "refunded" else current - owed - min(outstanding, ZERO) + lowered
-    short = rounded(min(max(total - received, ZERO), total), "total_outstanding")
+    short = round_amount(min(max(total - received, ZERO), total), "total_outstanding")
 
     balance = min(owed, short)
     # A cancellation takes every line off, and the status says that something was paid.
     if not any(removed) or received <= 0:
         return Unpaid(balance, nothing)
-    return Unpaid(balance, spread(min(short - balance, taken_off), removed, currency))
+    return Unpaid(balance, allocate(min(short - balance, taken_off), removed, currency))
 
 
 def _was_for_paid_goods(refund: Refund) -> bool:
@@ -108,5 +108,5 @@ def _removed(order: Order) -> list[Decimal]:
     for line in order.line_items:
         units = 0 if line.current_quantity is None else line.quantity - line.current_quantity - refunded[line.id]
         value = line.with_tax(order.taxes_included) * units / line.quantity if units > 0 else ZERO
-        worth.append(rounded(value, "A line's price"))
+        worth.append(round_amount(value, "A line's price"))
     return worth

@@ -8,10 +8,10 @@ from app.connectors.base import rows
 from app.connectors.base.contract import Source
 from app.connectors.shopify.schemas import Dispute, MoneyBag, Order, Refund, Transaction
 from app.errors import Invalid
-from app.ledger.models import Detail, Row, Status
-from app.ledger.money import ZERO, parse_currency, rounded, spread
-from app.ledger.record_versions import State
-from app.ledger.times import in_utc, parse_time
+from app.ledger.models import Completeness, LedgerRow, Status
+from app.ledger.money import ZERO, allocate, parse_currency, round_amount
+from app.ledger.record_versions import RecordVersion
+from app.ledger.times import parse_time, to_utc
 
 _UNSETTLED = {"pending": Status.PENDING, "failure": Status.DECLINED, "error": Status.DECLINED}
 _FUNDS_TAKEN = ("needs_response", "under_review", "accepted", "lost")
@@ -19,7 +19,7 @@ _FUNDS_TAKEN = ("needs_response", "under_review", "accepted", "lost")
 _FUNDS_NOT_TAKEN = ("won", "prevented", "charge_refunded")
 
 
-def refund_state(source: Source, record: Row, refund: Refund, order: Order | None) -> State:
+def refund_state(source: Source, record: LedgerRow, refund: Refund, order: Order | None) -> RecordVersion:
     """A refund is worth its cash. Without any it has no rows, whatever lines it names."""
     attempts = [t for t in refund.transactions if t.kind == "refund" and t.amount]
     if not attempts:
@@ -29,8 +29,8 @@ def refund_state(source: Source, record: Row, refund: Refund, order: Order | Non
     currency = _currency(refund, attempts, shop_currency)
     common = replace(
         record,
-        detail=record.detail if currency == shop_currency.upper() else Detail.THIN,
-        **rows.timed(at and in_utc(at, source.zone, "created_at"), "created_at"),
+        detail=record.detail if currency == shop_currency.upper() else Completeness.THIN,
+        **rows.timed(at and to_utc(at, source.zone, "created_at"), "created_at"),
         transaction_type="refund",
         is_refund=True,
         parent_order_id=record.order_id,
@@ -43,7 +43,7 @@ def refund_state(source: Source, record: Row, refund: Refund, order: Order | Non
         if attempt.test or record.status is Status.TEST:
             status = Status.TEST
         by_status[status] = by_status.get(status, ZERO) + abs(attempt.amount)
-    by_status = {status: rounded(amount, "The refund's amount") for status, amount in by_status.items()}
+    by_status = {status: round_amount(amount, "The refund's amount") for status, amount in by_status.items()}
 
     cash = by_status.pop(Status.PAID, ZERO)
     state = [
@@ -53,7 +53,7 @@ def refund_state(source: Source, record: Row, refund: Refund, order: Order | Non
     return (*state, *_cash_rows(common, cash, refund, order)) if cash else tuple(state)
 
 
-def _cash_rows(common: Row, cash: Decimal, refund: Refund, order: Order | None) -> list[Row]:
+def _cash_rows(common: LedgerRow, cash: Decimal, refund: Refund, order: Order | None) -> list[LedgerRow]:
     if order:
         taxes_included = order.taxes_included
     else:
@@ -64,13 +64,13 @@ def _cash_rows(common: Row, cash: Decimal, refund: Refund, order: Order | None) 
     units: dict[int, int] = {}
     for line in refund.refund_line_items:
         tax = ZERO if taxes_included else _in(common.currency, line.total_tax_set, line.total_tax)
-        amount = rounded(_in(common.currency, line.subtotal_set, line.subtotal) + tax, "A refunded line")
+        amount = round_amount(_in(common.currency, line.subtotal_set, line.subtotal) + tax, "A refunded line")
         if amount > 0:
             amounts[line.line_item_id] = amounts.get(line.line_item_id, ZERO) + amount
             units[line.line_item_id] = units.get(line.line_item_id, 0) + line.quantity
     shares = list(amounts.values())
     if sum(shares) > cash:
-        shares = spread(cash, shares, common.currency)
+        shares = allocate(cash, shares, common.currency)
 
     found = [
         replace(
@@ -114,7 +114,7 @@ def takes_money(kind: str, status: str) -> bool:
     return kind != "inquiry" and status not in _FUNDS_NOT_TAKEN
 
 
-def dispute_state(source: Source, record: Row, dispute: Dispute) -> State:
+def dispute_state(source: Source, record: LedgerRow, dispute: Dispute) -> RecordVersion:
     """An inquiry takes no money, so it has no rows until it becomes a chargeback."""
     if dispute.type == "inquiry":
         return ()
@@ -129,7 +129,7 @@ def dispute_state(source: Source, record: Row, dispute: Dispute) -> State:
         else Status.UNRECOGNIZED,
         is_chargeback=True,
         parent_order_id=record.order_id,
-        net_value=-abs(rounded(dispute.amount, "amount")),
+        net_value=-abs(round_amount(dispute.amount, "amount")),
         currency=parse_currency(dispute.currency),
         source_payload=rows.payload(status=dispute.status, reason=dispute.reason, finalized_on=dispute.finalized_on),
     )

@@ -9,26 +9,28 @@ from msgspec.structs import replace
 from app.connectors.base import rows
 from app.connectors.ultracart.schemas import Item, Money
 from app.errors import Invalid
-from app.ledger.models import Class, Row
-from app.ledger.money import ZERO, rounded, smallest_unit, spread
+from app.ledger.models import LedgerRow, TransactionClass
+from app.ledger.money import ZERO, allocate, get_smallest_unit, round_amount
 
 
 def amount(money: Money | None, field: str) -> Decimal | None:
     return _number(money.value if money else None, field)
 
 
-def line_rows(order: Row, items: Sequence[Item], refunded: Decimal, refunded_at: dict[str, Any]) -> list[Row]:
+def line_rows(
+    order: LedgerRow, items: Sequence[Item], refunded: Decimal, refunded_at: dict[str, Any]
+) -> list[LedgerRow]:
     """`order` is the whole order as one sale. Its lines do not add up to it, so their prices are only weights."""
     lines = [item for item in items if not item.kit_component] or [Item()]
     prices = [_price(line) for line in lines] if len(lines) > 1 else [order.net_value]
-    shares = spread(order.net_value, prices, order.currency)
+    shares = allocate(order.net_value, prices, order.currency)
     sales = [
         replace(
             order,
             # item_index is 0 on every line of an old order.
             txn_id=f"{order.order_id}:{position + 1}",
             line_position=position,
-            explicit_class=Class.UPSELL if line.upsell else None,
+            explicit_class=TransactionClass.UPSELL if line.upsell else None,
             net_value=share,
             product_id=rows.text(line.merchant_item_id),
             product_name=rows.text(line.description),
@@ -37,7 +39,7 @@ def line_rows(order: Row, items: Sequence[Item], refunded: Decimal, refunded_at:
         for position, (line, share) in enumerate(zip(lines, shares, strict=True))
     ]
 
-    def refund_of(sale: Row, part: Decimal) -> list[Row]:
+    def refund_of(sale: LedgerRow, part: Decimal) -> list[LedgerRow]:
         return rows.marked_reversals(sale, sale.net_value, rows.NO_MARK, (part, refunded_at))
 
     refunded = min(refunded, order.net_value)
@@ -50,13 +52,13 @@ def line_rows(order: Row, items: Sequence[Item], refunded: Decimal, refunded_at:
     return [*sales, *refunds, *(replace(refund, parent_txn_id=None) for refund in rest)]
 
 
-def _refunded_parts(lines: Sequence[Item], sales: Sequence[Row], refunded: Decimal) -> list[Decimal]:
+def _refunded_parts(lines: Sequence[Item], sales: Sequence[LedgerRow], refunded: Decimal) -> list[Decimal]:
     """How much of the refund is known to be each line's."""
     if not refunded or len(sales) == 1 or refunded == sales[0].order_total:
         return [min(refunded, sale.net_value) for sale in sales]
     currency = sales[0].currency
     named = [min(_named_refund(line, currency), sale.net_value) for line, sale in zip(lines, sales, strict=True)]
-    return spread(refunded, named, currency) if sum(named) > refunded else named
+    return allocate(refunded, named, currency) if sum(named) > refunded else named
 
 
 def _named_refund(line: Item, currency: str) -> Decimal:
@@ -67,7 +69,7 @@ def _named_refund(line: Item, currency: str) -> Decimal:
     returned = _number(line.quantity_refunded, "quantity_refunded")
     if not (sold and returned):
         return ZERO
-    return (_price(line) * min(abs(returned / sold), Decimal(1))).quantize(smallest_unit(currency))
+    return (_price(line) * min(abs(returned / sold), Decimal(1))).quantize(get_smallest_unit(currency))
 
 
 def _price(line: Item) -> Decimal:
@@ -77,10 +79,10 @@ def _price(line: Item) -> Decimal:
         quantity = _number(line.quantity, "quantity")
         if each is None or quantity is None:
             raise Invalid("A line has no price, so the order's total cannot be shared. Ask UltraCart's support why.")
-        price = rounded(each * quantity, "cost times quantity")
+        price = round_amount(each * quantity, "cost times quantity")
     # A credit line takes no share. It has already lowered the total.
     return max(price, ZERO)
 
 
 def _number(given: Decimal | None, field: str) -> Decimal | None:
-    return None if given is None else rounded(given, field)
+    return None if given is None else round_amount(given, field)

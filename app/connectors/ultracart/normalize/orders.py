@@ -14,9 +14,9 @@ from app.connectors.ultracart.options import UltraCartOptions
 from app.connectors.ultracart.schemas import EXPANSION, Checkout, Click, Money, Order, Payment, Summary
 from app.errors import Invalid
 from app.ledger.identity import identify
-from app.ledger.models import UTM_FIELDS, WHOLE_ORDER, Detail, Feed, Row, Status
+from app.ledger.models import UTM_FIELDS, WHOLE_ORDER, Completeness, Feed, LedgerRow, Status
 from app.ledger.money import ZERO
-from app.ledger.record_versions import State
+from app.ledger.record_versions import RecordVersion
 
 NAMELESS = Rejected("UltraCart sent an order without a usable order_id. Ask its support why.")
 _TICK = timedelta(microseconds=1)
@@ -37,13 +37,13 @@ def outcomes_of(source: Source, raw: Raw) -> list[Outcome]:
         state = _state(source, order)
     except Invalid as error:
         return [Rejected(str(error), 0, order_id, WHOLE_ORDER, latest)]
-    if state[0].detail is Detail.THIN and any(row.is_refund for row in state):
+    if state[0].detail is Completeness.THIN and any(row.is_refund for row in state):
         cause = "The order came without its items or billing, so its refund is left out if a fuller copy is stored."
         return [Accepted(state), Rejected(f"{cause} {_REMEDIES[source.feed]}", 0, order_id, WHOLE_ORDER, latest)]
     return [Accepted(state)]
 
 
-def _state(source: Source, order: Order) -> State:
+def _state(source: Source, order: Order) -> RecordVersion:
     summary = order.summary or Summary()
     payment = order.payment or Payment()
     total = amount(summary.total, "summary.total")
@@ -83,19 +83,19 @@ def _state(source: Source, order: Order) -> State:
     )
 
 
-def _ranked(source: Source, order: Order) -> Row:
+def _ranked(source: Source, order: Order) -> LedgerRow:
     """A blank row that says which other states this one replaces. UltraCart gives no update time or event time."""
     row = rows.blank(source, order.order_id, WHOLE_ORDER)
     if order.items and source.feed is Feed.PULL:
         # Only a pull is sure to have asked for `auto_order`, and to show the order as it is now.
-        return replace(row, detail=Detail.RICH)
+        return replace(row, detail=Completeness.RICH)
     latest = _latest(source, order)
     if order.items and order.billing:
         return replace(row, source_updated_at=latest)
     # Dated before the order was made, a part of it loses to any whole.
     made = rows.timed_as_written(source, order.creation_dts, "creation_dts").get("transaction_at")
     return replace(
-        row, detail=Detail.THIN, gap="partial_order", source_updated_at=made and made - _TICK, triggered_at=latest
+        row, detail=Completeness.THIN, gap="partial_order", source_updated_at=made and made - _TICK, triggered_at=latest
     )
 
 

@@ -9,7 +9,7 @@ paths:
       tags:
       - Intake
       summary: Receive Postback By Put
-      description: Answers 200 only once the delivery is on disk.
+      description: Answer 200 only once the delivery is on disk.
       operationId: receive_postback_by_put
       parameters:
       - name: client
@@ -47,7 +47,7 @@ paths:
       tags:
       - Intake
       summary: Receive Postback By Get
-      description: Answers 200 only once the delivery is on disk.
+      description: Answer 200 only once the delivery is on disk.
       operationId: receive_postback_by_get
       parameters:
       - name: client
@@ -85,7 +85,7 @@ paths:
       tags:
       - Intake
       summary: Receive Webhook
-      description: Answers 200 only once the delivery is on disk.
+      description: Answer 200 only once the delivery is on disk.
       operationId: receive_webhook
       parameters:
       - name: client
@@ -191,7 +191,7 @@ paths:
       tags:
       - Clients
       summary: Save Client
-      description: Creates or changes a client, keeping whatever is omitted.
+      description: Create or changes a client, keeping whatever is omitted.
       operationId: save_client
       security:
       - HTTPBearer: []
@@ -308,7 +308,7 @@ paths:
       tags:
       - Connectors
       summary: Save Connector
-      description: Creates or changes a connector, keeping whatever is omitted. No reply ever holds a secret.
+      description: Create or changes a connector, keeping whatever is omitted. No reply ever holds a secret.
       operationId: save_connector
       security:
       - HTTPBearer: []
@@ -356,7 +356,7 @@ paths:
       tags:
       - Clients
       summary: Apply Listing
-      description: Makes these clients and connectors match. An omitted setting returns to its default; an omitted
+      description: Make these clients and connectors match. An omitted setting returns to its default; an omitted
         secret stays.
       operationId: apply_listing
       requestBody:
@@ -431,7 +431,7 @@ paths:
       tags:
       - Connectors
       summary: Clear Data
-      description: Removes the connector's ledger rows, figures, failures, merges and pull state. It and its secrets
+      description: Remove the connector's ledger rows, figures, failures, merge and pull state. It and its secrets
         stay.
       operationId: clear_data
       security:
@@ -483,7 +483,7 @@ paths:
       tags:
       - Keys
       summary: Create Key
-      description: Makes a key that can read this client and nothing else.
+      description: Make a key that can read this client and nothing else.
       operationId: create_key
       security:
       - HTTPBearer: []
@@ -587,7 +587,7 @@ paths:
       tags:
       - Imports
       summary: Import Into Client
-      description: Sends a file to the client's connector for such files, and creates the client and the connector
+      description: Send a file to the client's connector for such files, and create the client and the connector
         if need be.
       operationId: import_into_client
       security:
@@ -817,8 +817,7 @@ paths:
       tags:
       - Imports
       summary: Preview For Client
-      description: Says where a file would go and what it would change, and stores nothing. The client need not
-        exist.
+      description: Say where a file would go and what it would change, and stores nothing. The client need not exist.
       operationId: preview_for_client
       security:
       - HTTPBearer: []
@@ -993,7 +992,7 @@ paths:
       tags:
       - Imports
       summary: Start Import
-      description: 'Takes generic records or the vendor''s own export: CSV, TSV, XLSX, JSON, JSON Lines or Parquet,
+      description: 'Take generic records or the vendor''s own export: CSV, TSV, XLSX, JSON, JSON Lines or Parquet,
         packed or not.'
       operationId: start_import
       security:
@@ -1143,7 +1142,7 @@ paths:
       tags:
       - Imports
       summary: Preview Import
-      description: Reads a file as an import would, and stores nothing. The client and the connector need not exist.
+      description: Read a file as an import would, and stores nothing. The client and the connector need not exist.
       operationId: preview_import
       security:
       - HTTPBearer: []
@@ -1304,7 +1303,7 @@ paths:
       tags:
       - Imports
       summary: Undo Import
-      description: Returns each record that the import wrote to its earlier state, unless something newer has replaced
+      description: Return each record that the import wrote to its earlier state, unless something newer has replaced
         it.
       operationId: undo_import
       security:
@@ -1346,7 +1345,7 @@ paths:
       tags:
       - Jobs
       summary: Start Replay
-      description: Classifies stored rows afresh, and writes those that change.
+      description: Classify stored rows afresh, and write those that change.
       operationId: start_replay
       security:
       - HTTPBearer: []
@@ -1478,7 +1477,7 @@ paths:
       tags:
       - Pulls
       summary: List Held Rows
-      description: Lists the rows that confirming the held removal would remove, oldest first.
+      description: List the rows that confirming the held removal would remove, oldest first.
       operationId: list_held_rows
       security:
       - HTTPBearer: []
@@ -1539,7 +1538,7 @@ paths:
       tags:
       - Pulls
       summary: Confirm Removal
-      description: Reads the held days again, and removes the held rows that are still missing.
+      description: Read the held days again, and remove the held rows that are still missing.
       operationId: confirm_removal
       security:
       - HTTPBearer: []
@@ -1588,7 +1587,7 @@ paths:
       tags:
       - Pulls
       summary: Subscribe
-      description: Registers this connector's webhooks with the vendor. Doing it twice is harmless.
+      description: Register this connector's webhooks with the vendor. Doing it twice is harmless.
       operationId: subscribe
       security:
       - HTTPBearer: []
@@ -1708,7 +1707,7 @@ paths:
       tags:
       - Failures
       summary: Dismiss Failures
-      description: Gives up on the present failures. Their bodies then expire like any other.
+      description: Give up on the present failures. Their bodies then expire like any other.
       operationId: dismiss_failures
       security:
       - HTTPBearer: []
@@ -1745,7 +1744,7 @@ paths:
       tags:
       - Failures
       summary: Retry Failures
-      description: Reads each delivery and file with a failure again.
+      description: Read each delivery and file with a failure again.
       operationId: retry_failures
       security:
       - HTTPBearer: []
@@ -3393,6 +3392,7 @@ components:
       - remove
       - keep
       title: Absent
+      description: What an import does with stored lines that its file lacks.
     AccountChange:
       properties:
         client:
@@ -3991,6 +3991,79 @@ components:
       - reclassified
       - relinked
       title: Cause
+    Change:
+      properties:
+        connector:
+          type: string
+          title: Connector
+        order_id:
+          type: string
+          title: Order Id
+        order_name:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Order Name
+        txn_id:
+          type: string
+          title: Txn Id
+        kind:
+          type: string
+          enum:
+          - added
+          - changed
+          - removed
+          title: Kind
+          description: As seen through the filter.
+        cause:
+          $ref: '#/components/schemas/Cause'
+        explanation:
+          type: string
+          title: Explanation
+        difference:
+          type: string
+          title: Difference
+          description: What it adds to `net_revenue`.
+        before:
+          anyOf:
+          - $ref: '#/components/schemas/CountedRow'
+          - type: 'null'
+          description: Null if the row did not count under the filter.
+        after:
+          anyOf:
+          - $ref: '#/components/schemas/CountedRow'
+          - type: 'null'
+        changed_at:
+          type: string
+          format: date-time
+          title: Changed At
+          description: When the row was last written, or cleared.
+        feed:
+          anyOf:
+          - $ref: '#/components/schemas/Feed'
+          - type: 'null'
+          description: With `delivery_id`, what last came for this row, if anything has since.
+        delivery_id:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Delivery Id
+      type: object
+      required:
+      - connector
+      - order_id
+      - order_name
+      - txn_id
+      - kind
+      - cause
+      - explanation
+      - difference
+      - before
+      - after
+      - changed_at
+      - feed
+      - delivery_id
+      title: Change
     Changes:
       properties:
         client:
@@ -4061,7 +4134,7 @@ components:
           title: Warnings
         items:
           items:
-            $ref: '#/components/schemas/app__reports__changed_rows__Change'
+            $ref: '#/components/schemas/Change'
           type: array
           title: Items
           description: The largest difference first.
@@ -4789,7 +4862,14 @@ components:
       - plain
       - rich
       title: Detail
-      description: How much a state knows, where a vendor's feeds differ.
+      description: How much of a record a feed gave, for vendors whose feeds differ.
+    Effect:
+      type: string
+      enum:
+      - added
+      - changed
+      - removed
+      title: Effect
     Evidence:
       properties:
         customer_identity_source:
@@ -6596,7 +6676,7 @@ components:
     PreviewChange:
       properties:
         change:
-          $ref: '#/components/schemas/app__pipeline__imports__effects__Change'
+          $ref: '#/components/schemas/Effect'
         currency:
           type: string
           title: Currency
@@ -6793,6 +6873,27 @@ components:
       - rows
       - amount
       title: PreviewTotal
+    ProblemDetails:
+      properties:
+        type:
+          default: about:blank
+          title: Type
+          type: string
+        title:
+          title: Title
+          type: string
+        status:
+          title: Status
+          type: integer
+        detail:
+          title: Detail
+          type: string
+      required:
+      - title
+      - status
+      - detail
+      title: ProblemDetails
+      type: object
     Progress:
       properties:
         done:
@@ -7693,107 +7794,6 @@ components:
       - initial_order_id
       - initial_transaction_id
       title: Window
-    app__pipeline__imports__effects__Change:
-      type: string
-      enum:
-      - added
-      - changed
-      - removed
-      title: Change
-    app__reports__changed_rows__Change:
-      properties:
-        connector:
-          type: string
-          title: Connector
-        order_id:
-          type: string
-          title: Order Id
-        order_name:
-          anyOf:
-          - type: string
-          - type: 'null'
-          title: Order Name
-        txn_id:
-          type: string
-          title: Txn Id
-        kind:
-          type: string
-          enum:
-          - added
-          - changed
-          - removed
-          title: Kind
-          description: As seen through the filter.
-        cause:
-          $ref: '#/components/schemas/Cause'
-        explanation:
-          type: string
-          title: Explanation
-        difference:
-          type: string
-          title: Difference
-          description: What it adds to `net_revenue`.
-        before:
-          anyOf:
-          - $ref: '#/components/schemas/CountedRow'
-          - type: 'null'
-          description: Null if the row did not count under the filter.
-        after:
-          anyOf:
-          - $ref: '#/components/schemas/CountedRow'
-          - type: 'null'
-        changed_at:
-          type: string
-          format: date-time
-          title: Changed At
-          description: When the row was last written, or cleared.
-        feed:
-          anyOf:
-          - $ref: '#/components/schemas/Feed'
-          - type: 'null'
-          description: With `delivery_id`, what last came for this row, if anything has since.
-        delivery_id:
-          anyOf:
-          - type: string
-          - type: 'null'
-          title: Delivery Id
-      type: object
-      required:
-      - connector
-      - order_id
-      - order_name
-      - txn_id
-      - kind
-      - cause
-      - explanation
-      - difference
-      - before
-      - after
-      - changed_at
-      - feed
-      - delivery_id
-      title: Change
-    ProblemDetails:
-      properties:
-        type:
-          default: about:blank
-          title: Type
-          type: string
-        title:
-          title: Title
-          type: string
-        status:
-          title: Status
-          type: integer
-        detail:
-          title: Detail
-          type: string
-      required:
-      - title
-      - status
-      - detail
-      title: ProblemDetails
-      type: object
   securitySchemes:
     HTTPBearer:
       type: http

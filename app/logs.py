@@ -27,6 +27,12 @@ def configure_logs(level: int) -> None:
     )
     # Below a warning, httpx logs each address that it calls, and some vendors take their password in it.
     logging.basicConfig(level=logging.WARNING, handlers=[_LibraryHandler()], force=True)
+    # Their own commands give them handlers. uvicorn's would log each URL, and a postback's URL holds its secret.
+    for name in ("uvicorn", "uvicorn.error", "uvicorn.access", "arq"):
+        library = logging.getLogger(name)
+        library.handlers.clear()
+        library.setLevel(logging.WARNING)
+        library.propagate = True
     # The driver's warnings repeat the errors that it raises.
     logging.getLogger("clickhouse_connect").setLevel(logging.CRITICAL)
 

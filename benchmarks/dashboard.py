@@ -12,7 +12,8 @@ from tempfile import TemporaryDirectory
 import httpx
 import ledger
 
-from app.runtime import as_command, open_runtime, serving
+from app.runtime import act_as_command, open_runtime
+from app.server import serve_in_thread
 from app.settings import Settings
 
 LIMIT = 5
@@ -48,7 +49,10 @@ def main():
     with TemporaryDirectory() as folder, open_runtime(Settings.model_construct(data_dir=Path(folder))) as runtime:
         ledger.fill(runtime.store, options.rows)
         headers = {"Authorization": f"Bearer {runtime.admin_key}"}
-        with serving(runtime, as_command) as url, httpx.Client(base_url=url, headers=headers, timeout=120) as http:
+        with (
+            serve_in_thread(runtime, act_as_command) as url,
+            httpx.Client(base_url=url, headers=headers, timeout=120) as http,
+        ):
             http.post("/sign-in", data={"key": runtime.admin_key})
             print(f"{options.rows:,} ledger rows; median of {options.rounds}; the aim is at most {LIMIT} times")
             for name, days in (PERIODS | {"all time": {}}).items():

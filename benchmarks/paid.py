@@ -15,7 +15,8 @@ import ledger
 from app.accounts.changes import put_connector
 from app.ledger.accounts import ConnectorAddress
 from app.ledger.ad_metrics import AdLevel, AdMetrics, AdPath, Snapshot
-from app.runtime import as_command, open_runtime, serving
+from app.runtime import act_as_command, open_runtime
+from app.server import serve_in_thread
 from app.settings import Settings
 
 ADS, CAMPAIGNS = 400, 40
@@ -58,7 +59,10 @@ def main():
         ledger.fill(runtime.store, options.rows)
         add_ads(runtime.store, options.ad_days)
         headers = {"Authorization": f"Bearer {runtime.admin_key}"}
-        with serving(runtime, as_command) as url, httpx.Client(base_url=url, headers=headers, timeout=120) as http:
+        with (
+            serve_in_thread(runtime, act_as_command) as url,
+            httpx.Client(base_url=url, headers=headers, timeout=120) as http,
+        ):
             queries = {"lifecycle": DAYS} | dict.fromkeys(
                 ("attribution", "paid-acquisition"), DAYS | {"grain": "campaign"}
             )

@@ -13,7 +13,8 @@ import httpx
 from gauges import memory_mb, require_same
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
-from app.runtime import as_service, open_runtime, serving
+from app.runtime import act_as_service, open_runtime
+from app.server import serve_in_thread
 from app.settings import Settings
 from tests.support.brand import Brand, ok, sale
 from tests.vendors.generic import webhook
@@ -61,7 +62,7 @@ def main():
     with (
         TemporaryDirectory() as folder,
         open_runtime(Settings.model_construct(data_dir=Path(folder))) as runtime,
-        serving(runtime, as_service) as url,
+        serve_in_thread(runtime, act_as_service) as url,
         httpx.Client(base_url=url, headers={"Authorization": f"Bearer {runtime.admin_key}"}, timeout=60) as api,
     ):
         brands = [Brand.create(api, f"brand-{number}") for number in range(options.clients)]

@@ -12,7 +12,8 @@ from hypothesis import HealthCheck, settings
 from pydantic import SecretStr
 
 from app.connectors.base import http
-from app.runtime import as_service, open_runtime, serving
+from app.runtime import act_as_service, open_runtime
+from app.server import serve_in_thread
 from app.settings import Settings
 from app.store.clickhouse import client as database
 from app.store.clickhouse.client import Database
@@ -72,7 +73,10 @@ def runtime(data_dir, on_server):
 @pytest.fixture(scope="session")
 def admin(runtime):
     headers = {"Authorization": f"Bearer {runtime.admin_key}"}
-    with serving(runtime, as_service) as url, httpx.Client(base_url=url, headers=headers, timeout=60) as client:
+    with (
+        serve_in_thread(runtime, act_as_service) as url,
+        httpx.Client(base_url=url, headers=headers, timeout=60) as client,
+    ):
         yield client
 
 

@@ -1,1 +1,1 @@
-"""The queue and the leases on Redis. This is the only package that imports arq or redis."""
+"""The background tasks, their schedule, and the queue. This is the only package that imports arq or redis."""

@@ -1,7 +1,10 @@
 """Opening a connection to Redis, and checking that it answers."""
 
+from dataclasses import replace
 from typing import Any
+from urllib.parse import unquote
 
+from arq.connections import RedisSettings
 from redis import Redis, RedisError
 
 
@@ -14,9 +17,15 @@ def build_options(url: str, timeout_seconds: float = 5) -> dict[str, Any]:
     return options
 
 
-def redis_answers(url: str) -> bool:
+def ping_redis(url: str) -> bool:
     try:
         with Redis.from_url(url, **build_options(url, timeout_seconds=1)) as redis:
             return bool(redis.ping())
     except RedisError:
         return False
+
+
+def build_arq_settings(url: str) -> RedisSettings:
+    settings = RedisSettings.from_dsn(url)
+    # arq leaves a password percent-encoded.
+    return replace(settings, password=settings.password and unquote(settings.password), ssl_check_hostname=True)

@@ -21,11 +21,11 @@ class RedisLeases:
     @contextmanager
     def hold(self, name: str) -> Iterator[Lease | None]:
         try:
-            yield from self._hold(name)
+            yield from self._acquire(name)
         except RedisError as error:
             raise LeaseLost(type(error).__name__) from None
 
-    def _hold(self, name: str) -> Iterator[Lease | None]:
+    def _acquire(self, name: str) -> Iterator[Lease | None]:
         key = f"{self._prefix}:lease:{name}"
         token = uuid.uuid4().hex.encode()
         lock = self._redis.lock(key, timeout=self._seconds, blocking=False, thread_local=False)

@@ -1,4 +1,4 @@
-"""Wakes sent through arq. They carry no data, so losing Redis loses only time."""
+"""Sending tasks through arq, and running an arq worker. A message holds only ids, so losing Redis loses only time."""
 
 import asyncio
 import json
@@ -6,75 +6,104 @@ from contextlib import suppress
 from typing import Any
 
 from arq.connections import ArqRedis
-from arq.worker import Worker, func
+from arq.worker import Function, Worker, func
 from redis import RedisError
 
 from app.ledger.accounts import ConnectorAddress
 from app.logs import log, log_fault
+from app.pipeline.queue import TaskCall, TaskName
 from workers.connection import build_options
-from workers.tasks import THREADS, Crew
+from workers.dispatcher import JOB_THREADS, PULL_THREADS, WEBHOOK_THREADS, Dispatcher
+from workers.tasks import TASKS
 
-_JOB = "wake"
-# arq keeps a dead worker's job until it times out, so a job waits only this long for its turn to end.
+# arq keeps a dead worker's job until it times out, so a job waits only this long for its task. The task goes on.
 _WAIT_SECONDS = 25
-_GATHER_SECONDS = 0.05
+_BATCH_SECONDS = 0.05
 _RETRY_SECONDS = 1
+
+
+class TaskFailed(Exception):
+    """Marks an arq job as failed. The cause has been logged, without any value that it may quote."""
+
+
+def _make_arq_function(name: TaskName) -> Function:
+    async def run_task(ctx: dict[Any, Any], /, *ids: Any, **_: Any) -> None:
+        client, connector, job_id = ids
+        running = ctx["dispatcher"].submit(TaskCall(name, ConnectorAddress(client, connector), job_id))
+        finished, _waiting = await asyncio.wait([asyncio.wrap_future(running)], timeout=_WAIT_SECONDS)
+        if finished and not running.cancelled() and not running.result():
+            raise TaskFailed(name)
+
+    return func(run_task, name=name)  # type: ignore[arg-type]
+
+
+def _serialize(job: dict[str, Any]) -> bytes:
+    return json.dumps(job, default=str).encode()
+
+
+WORKER_OPTIONS: dict[str, Any] = {
+    "functions": [_make_arq_function(name) for name in TASKS],
+    # arq pickles by default, which would let whoever can write to Redis run code here.
+    "job_serializer": _serialize,
+    "job_deserializer": json.loads,
+    # Jobs that wait for a thread must not keep webhooks from being taken off the queue.
+    "max_jobs": 10 * (WEBHOOK_THREADS + JOB_THREADS + PULL_THREADS),
+    "job_timeout": _WAIT_SECONDS + 5,
+    "keep_result": 0,
+    "poll_delay": _BATCH_SECONDS,
+}
+"""The arguments of arq's `Worker` that do not depend on the installation."""
+
+
+def connect_arq(url: str, prefix: str) -> ArqRedis:
+    pool = ArqRedis.from_url(url, **build_options(url)).connection_pool
+    return ArqRedis(pool, job_serializer=_serialize, job_deserializer=json.loads, default_queue_name=f"{prefix}:queue")
 
 
 class ArqQueue:
     def __init__(self, url: str, prefix: str) -> None:
         self._url = url
-        self._name = f"{prefix}:queue"
+        self._prefix = prefix
         self._loop = asyncio.get_running_loop()
-        self._unsent: set[ConnectorAddress] = set()
-        self._any_unsent = asyncio.Event()
+        self._unsent: set[TaskCall] = set()
+        self._has_unsent = asyncio.Event()
 
-    def wake(self, address: ConnectorAddress) -> None:
-        def note() -> None:
-            self._unsent.add(address)
-            self._any_unsent.set()
+    def enqueue(self, call: TaskCall) -> None:
+        def add() -> None:
+            self._unsent.add(call)
+            self._has_unsent.set()
 
-        self._loop.call_soon_threadsafe(note)
+        self._loop.call_soon_threadsafe(add)
 
-    async def send(self) -> None:
-        """Send wakes for ever, at most one for each connector in each short while."""
-        async with self._connect() as redis:
-            while await self._any_unsent.wait():
-                self._any_unsent.clear()
-                addresses = self._unsent
+    async def send_forever(self) -> None:
+        """Send the calls in batches, so that a burst of webhooks costs one arq job."""
+        async with connect_arq(self._url, self._prefix) as redis:
+            while await self._has_unsent.wait():
+                self._has_unsent.clear()
+                calls = self._unsent
                 self._unsent = set()
                 try:
-                    for address in addresses:
-                        await redis.enqueue_job(_JOB, address.client, address.connector, _expires=60)
+                    for name, address, job_id in calls:
+                        await redis.enqueue_job(name, address.client, address.connector, job_id, _expires=60)
                 except Exception as error:
-                    await _wait_out(error)
-                await asyncio.sleep(_GATHER_SECONDS)
+                    await _back_off(error)
+                await asyncio.sleep(_BATCH_SECONDS)
 
-    async def work(self, crew: Crew) -> None:
-        """Run an arq worker for ever, through any absence of Redis."""
-
-        async def wake(_: dict[Any, Any], /, *names: Any, **__: Any) -> None:
-            turn = crew.wake(ConnectorAddress(*names))
-            await asyncio.wait([asyncio.wrap_future(turn)], timeout=_WAIT_SECONDS)
-
+    async def work_forever(self, dispatcher: Dispatcher) -> None:
+        """Run an arq worker, and start it again whenever Redis has been away."""
         while True:
-            redis = self._connect()
+            redis = connect_arq(self._url, self._prefix)
             worker = Worker(
-                [func(wake, name=_JOB)],  # type: ignore[arg-type]
+                **WORKER_OPTIONS,
                 redis_pool=redis,
-                queue_name=self._name,
-                job_serializer=_serialize,
-                job_deserializer=json.loads,
-                max_jobs=THREADS,
-                job_timeout=_WAIT_SECONDS + 5,
-                keep_result=0,
-                poll_delay=_GATHER_SECONDS,
+                queue_name=redis.default_queue_name,
+                ctx={"dispatcher": dispatcher},
                 handle_signals=False,
             )
             try:
                 await worker.async_run()
             except Exception as error:
-                await _wait_out(error)
+                await _back_off(error)
             finally:
                 for task in worker.tasks.values():
                     task.cancel()
@@ -82,17 +111,8 @@ class ArqQueue:
                     await asyncio.gather(*worker.tasks.values(), return_exceptions=True)
                     await redis.aclose(close_connection_pool=True)
 
-    def _connect(self) -> ArqRedis:
-        pool = ArqRedis.from_url(self._url, **build_options(self._url)).connection_pool
-        # arq pickles by default, which would let whoever can write to Redis run code here.
-        return ArqRedis(pool, job_serializer=_serialize, job_deserializer=json.loads, default_queue_name=self._name)
 
-
-def _serialize(job: dict[str, Any]) -> bytes:
-    return json.dumps(job, default=str).encode()
-
-
-async def _wait_out(error: Exception) -> None:
+async def _back_off(error: Exception) -> None:
     if isinstance(error, RedisError | OSError):
         log.warning("Redis unavailable", cause=type(error).__name__)
     else:

@@ -1,4 +1,7 @@
-"""What happens by the clock: the sweep for unfinished work, replays that are due, and expiry."""
+"""The schedule: the sweep for unfinished work, pulls and replays that are due, and expiry.
+
+Each entry asks what is due, and not what hour it is, because a laptop is asleep at any hour that one could pick.
+"""
 
 import asyncio
 from collections.abc import Callable
@@ -8,59 +11,69 @@ from app.errors import StorageUnavailable
 from app.ledger.accounts import ConnectorAddress
 from app.ledger.classifier import VERSION
 from app.logs import log, log_fault
-from app.pipeline.jobs import Wake
 from app.pipeline.pulls.plans import queue_due_pulls
 from app.store.retention import delete_expired
 from app.store.store import Store
 from app.store.tables.jobs import Job, ReplayTask
-from app.store.tables.refetch_queue import count_rereads
+from app.store.tables.reread_queue import count_rereads
 
-_UPKEEP_SECONDS = 3_600
+_MAINTENANCE_SECONDS = 3_600
 _RETRY_SECONDS = 60
-_DAY = timedelta(days=1)
-_FULL = ReplayTask(full=True)
+_ROUTINE_REPLAY_EVERY = timedelta(days=1)
+_ROUTINE_REPLAY = ReplayTask()
+_FULL_REPLAY = ReplayTask(full=True)
 
 
-def unfinished(store: Store) -> set[ConnectorAddress]:
-    rereads = (address for address, waiting in count_rereads(store.db).items() if waiting.due)
-    return {*store.inbox.read_backlog(), *rereads, *(job.address for job in store.jobs.list_open())}
-
-
-def upkeep(store: Store, now: datetime, *, routine: bool = True) -> None:
-    """Go by what is due, not by the hour, since a laptop is asleep at any hour one could pick."""
-    store.inbox.rescan()
-    for connector in store.accounts.list_connectors():
-        address = connector.address
-        replays = [job for job in store.jobs.list_of_kind(address, "replay") if job.task in (ReplayTask(), _FULL)]
-        if store.sales(address).has_rows_older_than(VERSION):
-            if not any(job.is_open and job.task == _FULL for job in replays):
-                store.jobs.save(Job(address=address, task=_FULL, created_at=now))
-        elif routine and now - max([connector.created_at, *(job.created_at for job in replays)]) >= _DAY:
-            store.jobs.save(Job(address=address, task=ReplayTask(), created_at=now))
-    delete_expired(store.db, now)
-
-
-async def keep_sweeping(store: Store, wake: Wake, seconds: float) -> None:
-    await _every(seconds, lambda: [wake(address) for address in unfinished(store)])
-
-
-async def keep_looking_back(store: Store) -> None:
-    """For a process that does no upkeep, and still says what is pending."""
-    await _every(_UPKEEP_SECONDS, store.inbox.rescan)
-
-
-async def keep_up(store: Store, seconds: float) -> None:
+async def run_scheduler(store: Store, sweep_seconds: float) -> None:
+    """Store the pulls and replays that come due. The sweep then starts them."""
     await asyncio.gather(
-        _every(_UPKEEP_SECONDS, lambda: upkeep(store, datetime.now(UTC))),
-        _every(seconds, lambda: queue_due_pulls(store, datetime.now(UTC))),
+        _repeat(_MAINTENANCE_SECONDS, lambda: run_maintenance(store, datetime.now(UTC))),
+        _repeat(sweep_seconds, lambda: queue_due_pulls(store, datetime.now(UTC))),
     )
 
 
-async def _every(seconds: float, chore: Callable[[], object]) -> None:
+async def run_sweep(store: Store, start_work: Callable[[ConnectorAddress], None], seconds: float) -> None:
+    """Start the work of every connector that has any, again and again. This makes up for what the queue loses."""
+
+    def sweep() -> None:
+        for address in find_unfinished(store):
+            start_work(address)
+
+    await _repeat(seconds, sweep)
+
+
+async def rescan_inbox(store: Store) -> None:
+    """Keep the count of pending deliveries true in a process that runs no maintenance."""
+    await _repeat(_MAINTENANCE_SECONDS, store.inbox.rescan)
+
+
+def find_unfinished(store: Store) -> set[ConnectorAddress]:
+    """Find the connectors that have pending deliveries, re-reads that are due, or open jobs."""
+    rereads = (address for address, counts in count_rereads(store.db).items() if counts.due)
+    return {*store.inbox.read_backlog(), *rereads, *(job.address for job in store.jobs.list_open())}
+
+
+def run_maintenance(store: Store, now: datetime, *, routine: bool = True) -> None:
+    """Store the replays that are due, and delete what has expired."""
+    store.inbox.rescan()
+    for connector in store.accounts.list_connectors():
+        address = connector.address
+        jobs = store.jobs.list_of_kind(address, "replay")
+        replays = [job for job in jobs if job.task in (_ROUTINE_REPLAY, _FULL_REPLAY)]
+        last_replay_at = max([connector.created_at, *(job.created_at for job in replays)])
+        if store.sales(address).has_rows_older_than(VERSION):
+            if not any(job.is_open and job.task == _FULL_REPLAY for job in replays):
+                store.jobs.save(Job(address=address, task=_FULL_REPLAY, created_at=now))
+        elif routine and now - last_replay_at >= _ROUTINE_REPLAY_EVERY:
+            store.jobs.save(Job(address=address, task=_ROUTINE_REPLAY, created_at=now))
+    delete_expired(store.db, now)
+
+
+async def _repeat(seconds: float, work: Callable[[], object]) -> None:
     while True:
         pause = seconds
         try:
-            await asyncio.to_thread(chore)
+            await asyncio.to_thread(work)
         except StorageUnavailable as error:
             log.warning("storage unavailable", cause=str(error))
             pause = min(seconds, _RETRY_SECONDS)

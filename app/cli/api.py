@@ -13,10 +13,11 @@ import httpx
 
 from app.cli import console
 from app.errors import Conflict, NotFound, Problem
-from app.runtime import FolderBusy, Runtime, admin_key, as_command, open_runtime, serving
+from app.runtime import DataDirBusy, Runtime, act_as_command, load_admin_key, open_runtime
+from app.server import serve_in_thread
 from app.settings import Settings
 from app.store.data_dir import DataDir
-from workers.scheduler import unfinished, upkeep
+from workers.scheduler import find_unfinished, run_maintenance
 
 Json = dict[str, Any]
 
@@ -77,7 +78,7 @@ def path_of(client: str, connector: str | None = None) -> str:
 @contextmanager
 def connect(settings: Settings) -> Iterator[Api]:
     with ExitStack() as stack:
-        api = Api(_service_url(settings, stack), admin_key(settings))
+        api = Api(_service_url(settings, stack), load_admin_key(settings))
         with api.http:
             yield api
 
@@ -92,7 +93,7 @@ def _service_url(settings: Settings, stack: ExitStack) -> str:
             try:
                 runtime = stack.enter_context(open_runtime(settings))
                 break
-            except FolderBusy:
+            except DataDirBusy:
                 url = DataDir(settings.data_dir).read_service_url()
                 if url:
                     return url
@@ -102,12 +103,12 @@ def _service_url(settings: Settings, stack: ExitStack) -> str:
                 time.sleep(_POLL_SECONDS)
     if not settings.is_scaled:
         _catch_up(runtime)
-    return stack.enter_context(serving(runtime, as_command, pages=False))
+    return stack.enter_context(serve_in_thread(runtime, act_as_command, pages=False))
 
 
 def _catch_up(runtime: Runtime) -> None:
     """No service runs, so what an upgrade or an interrupted command left undone falls to this one."""
-    upkeep(runtime.store, datetime.now(UTC), routine=False)
-    for address in unfinished(runtime.store):
+    run_maintenance(runtime.store, datetime.now(UTC), routine=False)
+    for address in find_unfinished(runtime.store):
         with console.progress(f"Finishing earlier work for {address.client}"):
-            runtime.crew.catch_up(address)
+            runtime.dispatcher.catch_up(address)

@@ -65,7 +65,7 @@ def _outlives(live: LedgerRow, removal: LedgerRow) -> bool:
 
 
 def _keep_utm_values(won: RecordVersion, lost: RecordVersion) -> RecordVersion:
-    """Copy the losing version's UTM values to a winner that has none. Not every feed of a vendor carries them."""
+    """Copy the losing version's UTM values to a winner that has none, since not every feed carries them."""
     if (
         won[0].listed_at is None
         or won[0].is_legacy

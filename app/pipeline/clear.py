@@ -14,8 +14,8 @@ from app.store.tables.jobs import Job, JobStatus, PullTask
 _CUT_SHORT = "The connector's data was cleared before this pull ended. Pull again."
 
 
-def clear_steps(writer: Writer, job: Job, leases: Leases) -> Generator[Job, None, None]:
-    """Pull state belongs to the holder of the pull lease, who gives it up on seeing this job."""
+def run_clear(writer: Writer, job: Job, leases: Leases) -> Generator[Job, None, None]:
+    """Clear a connector, once a running pull has seen this job and given up its lease."""
     while True:
         with leases.hold(f"pull:{writer.address}") as lease:
             if lease:

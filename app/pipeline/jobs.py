@@ -5,34 +5,30 @@ from collections.abc import Callable, Generator
 from msgspec.structs import replace
 
 from app.errors import Conflict, Problem, StorageUnavailable
-from app.ledger.accounts import ConnectorAddress
 from app.ledger.models import Feed
 from app.logs import log, log_fault
 from app.pipeline.leases import Lease, LeaseLost
-from app.pipeline.writer.writer import Tally
+from app.pipeline.writer.writer import WriteCounts
 from app.store.data_dir import translate_disk_full
 from app.store.store import Store
 from app.store.tables.failures import Failure
 from app.store.tables.jobs import ImportTask, Job, JobStatus
 
-Wake = Callable[[ConnectorAddress], object]
-"""The queue, as the rest of the program sees it. It never blocks or fails, and it may lose a call."""
-
 MAX_ATTEMPTS = 5
 
 
 class Postponed(Exception):
-    """The turn is over, the process is stopping, or the vendor has asked for a long wait."""
+    """The work stops for now: its time is up, the process is stopping, or the vendor has asked for a long wait."""
 
 
 INTERRUPTIONS = (Postponed, StorageUnavailable, LeaseLost)
 """These say nothing about the work itself, which the sweep will find again."""
 
-Steps = Callable[[Job], Generator[Job, None, None]]
+JobSteps = Callable[[Job], Generator[Job, None, None]]
 
 
-def run(store: Store, lease: Lease, job: Job, steps: Steps) -> Generator[Job, None, None]:
-    """Yield after each step, so that the caller can do live sales in between."""
+def run_steps(store: Store, lease: Lease, job: Job, steps: JobSteps) -> Generator[Job, None, None]:
+    """Run a job's steps and record how it ends. Yield after each step, so that the caller can do other work."""
 
     def save(state: Job) -> Job:
         lease.check()
@@ -69,7 +65,7 @@ def run(store: Store, lease: Lease, job: Job, steps: Steps) -> Generator[Job, No
     log.info("job ended", job=job.id, kind=job.kind, status=job.status, rows_written=job.rows_written)
 
 
-def advanced(job: Job, done: int, tally: Tally) -> Job:
+def add_progress(job: Job, done: int, tally: WriteCounts) -> Job:
     written = job.rows_written + tally.written
     rejected = job.rows_rejected + tally.rejected
     return replace(job, done=done, rows_written=written, rows_rejected=rejected)

@@ -26,7 +26,7 @@ class Lease:
 
 class Leases(Protocol):
     def hold(self, name: str) -> AbstractContextManager[Lease | None]:
-        """The lease, or None at once if another has it."""
+        """Hold the lease, or yield None at once if another has it."""
 
 
 class LocalLeases:

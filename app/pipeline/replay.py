@@ -1,22 +1,24 @@
 """The steps of a replay: the same classifier, over the stored rows that SQL cannot prove right."""
 
-from collections.abc import Generator, Iterator
+from collections.abc import Generator
 from datetime import timedelta
+from operator import itemgetter
 
 from msgspec.structs import replace
 
+from app.batching import split_by_weight
 from app.connectors import VENDORS
 from app.ledger.aliases import CustomerAliases
 from app.pipeline.writer.writer import Writer
 from app.store.tables.jobs import Job, ReplayTask
 
 HORIZON = timedelta(days=400)
-"""Which customers a routine replay visits. Each of them is read whole, however old."""
+"""A routine replay visits the customers with a row this recent. Each of them is read whole, however old."""
 
 _CHUNK_ROWS = 50_000
 
 
-def replay_steps(writer: Writer, job: Job, task: ReplayTask) -> Generator[Job, None, None]:
+def run_replay(writer: Writer, job: Job, task: ReplayTask) -> Generator[Job, None, None]:
     if task.customer:
         # A reply shows a customer's alias, and ClickHouse the stored hash.
         stored = CustomerAliases(writer.store.keyring.identity_key, writer.address.client).reveal(task.customer)
@@ -24,25 +26,12 @@ def replay_steps(writer: Writer, job: Job, task: ReplayTask) -> Generator[Job, N
         total = len(orders)
     else:
         since = None if task.full else job.created_at - HORIZON
-        # A vendor's own restating has no spelling in SQL, so nothing can be proved of its rows.
+        # A vendor's own post-processing cannot be checked in SQL, so all of its rows are reclassified.
         orders = writer.sales.list_orders_by_customer(since, only_unproved=not VENDORS[writer.connector.vendor].restate)
         total = writer.sales.count_orders(since)
     job = replace(job, done=total - len(orders), total=total)
-    for chunk in _chunks(orders):
-        job = replace(job, done=job.done + len(chunk), rows_written=job.rows_written + writer.reclassify(chunk))
+    for chunk in split_by_weight(orders, _CHUNK_ROWS, weigh=itemgetter(1)):
+        written = writer.reclassify([order_id for order_id, _ in chunk])
+        job = replace(job, done=job.done + len(chunk), rows_written=job.rows_written + written)
         yield job
     yield job
-
-
-def _chunks(orders: list[tuple[str, int]]) -> Iterator[list[str]]:
-    chunk: list[str] = []
-    size = 0
-    for order_id, rows in orders:
-        chunk.append(order_id)
-        size = size + rows
-        if size >= _CHUNK_ROWS:
-            yield chunk
-            chunk = []
-            size = 0
-    if chunk:
-        yield chunk

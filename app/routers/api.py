@@ -30,6 +30,7 @@ from app.routers import (
 )
 from app.routers.common import errors
 from app.routers.common.concurrency import ApiLimit, Queues, Work
+from app.routers.common.openapi import use_published_names
 from app.routers.common.stalls import EndStalledTransfers
 
 # In the order of the API reference, each with the limit that its requests count against. Those without one need no key.
@@ -44,7 +45,7 @@ _RESOURCES = (
 
 
 def create_app(lifespan: Lifespan[FastAPI] | None = None) -> FastAPI:
-    """`lifespan` must set `app.state.service`."""
+    """Create the API. `lifespan` must set `app.state.service`."""
     # The stock reference page loads its scripts from a CDN, and admin keys are typed into it.
     app = FastAPIOffline(
         title="salesledger",
@@ -62,6 +63,7 @@ def create_app(lifespan: Lifespan[FastAPI] | None = None) -> FastAPI:
             app.include_router(resource.router, responses=errors.RESPONSES, dependencies=limits)
     app.include_router(health.probes, responses=errors.RESPONSES)
     errors.install(app)
+    use_published_names(app)
     app.add_middleware(metrics.CountReplies)
     app.add_middleware(EndStalledTransfers)
     return app

@@ -7,6 +7,7 @@ from pydantic import Field
 
 from app.accounts.apply import Applied, apply_settings
 from app.ledger.accounts import ConnectorAddress
+from app.pipeline.queue import make_job_call
 from app.routers.clients import ClientChanges
 from app.routers.common.body_limits import JsonRoute
 from app.routers.common.dependencies import ADMIN, TheService
@@ -43,6 +44,6 @@ def apply_listing(service: TheService, body: Application) -> Applied:
         if change.connector:
             address = ConnectorAddress(change.client, change.connector)
             service.intake.forget(address)
-            if service.store.jobs.list_open(address):
-                service.wake(address)
+            for job in service.store.jobs.list_open(address):
+                service.enqueue(make_job_call(job))
     return applied

@@ -12,6 +12,7 @@ from pydantic import AfterValidator, BaseModel, Field
 from app.accounts.changes import put_connector
 from app.connectors import VENDORS
 from app.ledger.accounts import Connector, ConnectorAddress, Role
+from app.pipeline.queue import make_job_call
 from app.reports.paid.stream_selection import LABEL, label_of
 from app.routers.common.body_limits import JsonRoute
 from app.routers.common.dependencies import ADMIN, TheClient, TheConnector, TheService
@@ -104,8 +105,8 @@ def save_connector(
     address = ConnectorAddress(owner.name, connector)
     saved, warnings = put_connector(service.store, address, changes.model_dump(exclude_unset=True))
     service.intake.forget(address)
-    if service.store.jobs.list_open(address):
-        service.wake(address)
+    for job in service.store.jobs.list_open(address):
+        service.enqueue(make_job_call(job))
     return _reply(request, saved, warnings)
 
 

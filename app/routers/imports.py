@@ -14,10 +14,11 @@ from pydantic import Field
 from app.files.values.dates import DateOrder
 from app.files.values.numbers import DecimalMark
 from app.ledger.accounts import Role
-from app.pipeline.imports.destinations import Target
+from app.pipeline.imports.destinations import RequestedDestination
 from app.pipeline.imports.options import Upload
 from app.pipeline.imports.requests import accept_file, preview_file
 from app.pipeline.imports.undo import explain_no_undo, start_undo
+from app.pipeline.queue import make_job_call
 from app.reports.common.types import Currency
 from app.routers.common.body_limits import JsonRoute, limited, raw_body
 from app.routers.common.dependencies import ADMIN, Service, TheClient, TheConnector, TheService
@@ -57,8 +58,8 @@ class ClientImportQuery(PreviewQuery):
     connector: str | None = Field(None, pattern=NAME, description="Default: the client's connector for such files.")
     role: Role | None = Field(None, description="Of a new connector, if the client has another.")
 
-    def build_target(self, client: str) -> Target:
-        return Target(client, self.connector, self.vendor, self.role, self.currency, self.timezone)
+    def build_target(self, client: str) -> RequestedDestination:
+        return RequestedDestination(client, self.connector, self.vendor, self.role, self.currency, self.timezone)
 
 
 class ImportReply(JobReply):
@@ -88,7 +89,7 @@ async def start_import(
     request: Request, service: TheService, found: TheConnector, query: Annotated[ImportQuery, Query()]
 ) -> JobReply:
     """Take generic records or the vendor's own export: CSV, TSV, XLSX, JSON, JSON Lines or Parquet, packed or not."""
-    return await _start_import(request, service, Target(found.client, found.name), query)
+    return await _start_import(request, service, RequestedDestination(found.client, found.name), query)
 
 
 @router.post("/connectors/{connector}/imports/preview", dependencies=ADMIN, openapi_extra=_FILE)
@@ -96,7 +97,7 @@ async def preview_import(
     request: Request, service: TheService, client: _Name, connector: _Name, query: Annotated[PreviewQuery, Query()]
 ) -> PreviewReply:
     """Read a file as an import would, and stores nothing. The client and the connector need not exist."""
-    target = Target(client, connector, query.vendor, None, query.currency, query.timezone)
+    target = RequestedDestination(client, connector, query.vendor, None, query.currency, query.timezone)
     return await _preview(request, service, target, query)
 
 
@@ -113,7 +114,7 @@ def list_imports(service: TheService, owner: TheClient, query: Annotated[Paging,
 def undo_import(service: TheService, owner: TheClient, id: str) -> JobReply:
     """Return each record that the import wrote to its earlier state, unless something newer has replaced it."""
     job = start_undo(service.store, owner.name, id, datetime.now(UTC))
-    service.wake(job.address)
+    service.enqueue(make_job_call(job))
     return reply_of(job)
 
 
@@ -131,15 +132,19 @@ async def received(request: Request, limit: int) -> AsyncIterator[IO[bytes]]:
         yield file
 
 
-async def _start_import(request: Request, service: Service, target: Target, query: ImportQuery) -> JobReply:
+async def _start_import(
+    request: Request, service: Service, target: RequestedDestination, query: ImportQuery
+) -> JobReply:
     limit = service.settings.max_file_bytes
     async with received(request, limit) as file:
         job = await run_in_threadpool(accept_file, service.store, target, query.build_upload(), file, limit)
-    service.wake(job.address)
+    service.enqueue(make_job_call(job))
     return reply_of(job)
 
 
-async def _preview(request: Request, service: Service, target: Target, query: ImportQuery) -> PreviewReply:
+async def _preview(
+    request: Request, service: Service, target: RequestedDestination, query: ImportQuery
+) -> PreviewReply:
     limit = service.settings.max_file_bytes
     async with received(request, limit) as file:
         preview = await run_in_threadpool(preview_file, service.store, target, query.build_upload(), file, limit)

@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field
 from app.ledger.accounts import Connector
 from app.pipeline.imports.detect_layout import describe_kind
 from app.pipeline.imports.options import write_options
+from app.pipeline.queue import make_job_call
 from app.reports.common.types import Money
 from app.reports.health.report import Progress
 from app.routers.common.body_limits import JsonRoute
@@ -61,7 +62,7 @@ def read_job(service: TheService, only: OnlyClient, id: str) -> JobReply:
 
 def start(service: Service, connector: Connector, task: Task) -> JobReply:
     job = service.store.jobs.save(Job(address=connector.address, task=task))
-    service.wake(job.address)
+    service.enqueue(make_job_call(job))
     return reply_of(job)
 
 

@@ -11,8 +11,8 @@ from pydantic import BaseModel, Field, HttpUrl
 from app.errors import Invalid, NotFound
 from app.ledger.models import Status, TransactionClass
 from app.ledger.money import quantize_for_display
-from app.pipeline.pulls.http_client import http_to, pulling_of
-from app.pipeline.pulls.plans import confirmation, plan
+from app.pipeline.pulls.http_client import get_pull_spec, open_http
+from app.pipeline.pulls.plans import plan_confirmation, plan_pull
 from app.reports.common.types import Day, Money
 from app.routers.common.body_limits import JsonRoute
 from app.routers.common.dependencies import ADMIN, TheConnector, TheService
@@ -70,7 +70,7 @@ class Subscriptions(BaseModel):
 def start_pull(service: TheService, found: TheConnector, wanted: PullRequest | None = None) -> JobReply:
     """With days, a backfill that replaces them. Without, the latest changes; the first time, the history."""
     first, last = (wanted.first, wanted.last) if wanted else (None, None)
-    return start(service, found, plan(service.store, found, datetime.now(UTC), first, last))
+    return start(service, found, plan_pull(service.store, found, datetime.now(UTC), first, last))
 
 
 @router.get("/pulls/held")
@@ -100,17 +100,17 @@ def list_held_rows(service: TheService, found: TheConnector, query: Annotated[Pa
 @router.post("/pulls/confirm", status_code=202, dependencies=ADMIN + NO_QUERY)
 def confirm_removal(service: TheService, found: TheConnector, wanted: ConfirmRequest | None = None) -> JobReply:
     """Read the held days again, and remove the held rows that are still missing."""
-    return start(service, found, confirmation(service.store, found, wanted.hold_id if wanted else None))
+    return start(service, found, plan_confirmation(service.store, found, wanted.hold_id if wanted else None))
 
 
 @router.post("/subscriptions", dependencies=ADMIN + NO_QUERY)
 def subscribe(found: TheConnector, wanted: SubscriptionRequest | None = None) -> Subscriptions:
     """Register this connector's webhooks with the vendor. Doing it twice is harmless."""
-    register = pulling_of(found).subscribe
+    register = get_pull_spec(found).subscribe
     if register is None:
         raise Invalid(f"{found.vendor} has no API for that. Set up its postbacks by hand, as its doc page says.")
     if wanted is None or wanted.url is None or wanted.url.scheme != "https":
         raise Invalid("The vendor needs this service's public HTTPS address. Give it as url (--url).")
     address = f"{str(wanted.url).rstrip('/')}/v1/webhooks/{found.address}"
-    with http_to(found, time.sleep) as http:
+    with open_http(found, time.sleep) as http:
         return Subscriptions(webhook_url=address, topics=register(found, http, address))

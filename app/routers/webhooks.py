@@ -42,7 +42,7 @@ _RECEIPTS = {stored: Receipt(stored=stored).model_dump_json() for stored in (Tru
 async def receive_webhook(request: Request, client: str, connector: str) -> Response:
     """Answer 200 only once the delivery is on disk."""
     service: Service = request.app.state.service
-    found = await service.intake.connector(ConnectorAddress(client, connector))
+    found = await service.intake.load_connector(ConnectorAddress(client, connector))
     blocks = limited(request, service.settings.max_webhook_bytes, "Send fewer records at a time.")
     try:
         body = b"".join([block async for block in blocks])

@@ -18,7 +18,7 @@ from app.store.tables.jobs import Jobs
 from app.store.tables.missing_records import MissingRecords
 from app.store.tables.pull_states import PullStates
 from app.store.tables.read_keys import ReadKeys
-from app.store.tables.refetch_queue import RereadQueue
+from app.store.tables.reread_queue import RereadQueue
 from app.store.tables.sales import Sales
 from app.store.tables.snapshots import Snapshots
 from app.store.tables.vendor_reports import VendorReports

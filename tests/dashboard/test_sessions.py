@@ -7,7 +7,8 @@ import pytest
 
 from app.dashboard import sessions
 from app.dashboard.site import PAGES
-from app.runtime import as_command, serving
+from app.runtime import act_as_command
+from app.server import serve_in_thread
 from app.store.data_dir import DataDir
 from app.store.store import Store
 from tests.dashboard.pages import fields, links, words
@@ -86,7 +87,7 @@ def test_another_service_takes_the_session_until_the_admin_key_changes(owner, br
     store = Store(runtime.store.db, DataDir(runtime.settings.data_dir).read_or_create_key("secret_key"))
     cookies = {sessions.COOKIE: owner.cookies[sessions.COOKIE]}
     for key, status in (runtime.admin_key, 200), ("a new admin key", 303):
-        with serving(replace(runtime, store=store, admin_key=key), as_command) as url:
+        with serve_in_thread(replace(runtime, store=store, admin_key=key), act_as_command) as url:
             assert httpx.get(f"{url}/clients/{brand.name}/health", cookies=cookies).status_code == status
 
 

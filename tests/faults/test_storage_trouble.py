@@ -18,7 +18,7 @@ from app.store.clickhouse import client
 from tests.support.brand import Brand, ok, sale
 from tests.support.processes import KEYS, Command, in_threads
 from tests.vendors.generic import webhook
-from workers.tasks import Crew
+from workers.dispatcher import Dispatcher
 
 FILE = "order_id,amount\nfile,5.00\n"
 
@@ -28,7 +28,7 @@ def assert_told_to_retry(reply):
 
 
 def catch_up(brand):
-    Crew(brand.http.store, LocalLeases(), 1 << 20).catch_up(ConnectorAddress(brand.name, brand.connector))
+    Dispatcher(brand.http.store, LocalLeases(), 1 << 20).catch_up(ConnectorAddress(brand.name, brand.connector))
 
 
 @pytest.fixture
@@ -106,7 +106,7 @@ def test_a_clickhouse_that_hangs_does_not_hold_a_vendor(meddled_url, redis, monk
     unknown = known.add("second", role="revenue")
     ok(known.post(*webhook(sale("a", "10.00"))))
     with monkeypatch.context() as patch:
-        patch.setattr(intake, "SECONDS", 0.2)
+        patch.setattr(intake, "STORAGE_TIMEOUT_SECONDS", 0.2)
         hangs.set()
         for brand in (known, unknown):
             assert_told_to_retry(brand.post(*webhook(sale("b", "20.00"))))

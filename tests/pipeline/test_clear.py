@@ -44,8 +44,8 @@ def test_a_clear_takes_one_connectors_data_and_the_next_import_is_a_first_one(ru
     ]
     assert all(datetime.fromisoformat(item["changed_at"]) > datetime.fromisoformat(since) for item in items)
 
-    by_the_short_way, perform = [], job.perform
-    monkeypatch.setattr(job, "perform", lambda *given: by_the_short_way.append(n := perform(*given)) or n)
+    by_the_short_way, perform = [], job.commit_chunk
+    monkeypatch.setattr(job, "commit_chunk", lambda *given: by_the_short_way.append(n := perform(*given)) or n)
     brand.load(FILE.replace("5.00", "6.00"))
     assert by_the_short_way == [2]
     assert brand.get("changes", since=since)["totals"]["difference"]["net_revenue"] == "1.00"

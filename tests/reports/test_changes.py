@@ -13,7 +13,7 @@ from app.ledger.accounts import ConnectorAddress
 from app.ledger.models import Feed
 from app.pipeline.leases import Lease
 from app.pipeline.writer.failures import Batch
-from app.pipeline.writer.writer import Writer, source_of
+from app.pipeline.writer.writer import Writer, build_ingest_context
 from app.store.retention import delete_data
 from app.store.tables.audit_log import AuditLog
 from app.store.tables.sales import encode_rows
@@ -31,7 +31,7 @@ class Books:
 
     def write(self, *records, remove=()):
         now = self.store.db.read_clock()
-        source = source_of(self.store, self.address, Feed.PULL, str(now), now)
+        source = build_ingest_context(self.store, self.address, Feed.PULL, str(now), now)
         outcomes = list(read(source, {}, json.dumps(records).encode())) if records else []
         stored = [row for row, _ in self.writer.sales.read_orders(remove) if not row.removed]
         outcomes += [Accepted(rows.removal(rows.blank(source, row.order_id, row.record_id))) for row in stored]

@@ -123,7 +123,7 @@ def test_a_feed_that_is_quiet_for_far_longer_than_usual_is_stale(brand, runtime,
     store.inbox.add(entries)
     if quiet_days > 30:
         # As when the bodies have expired.
-        activity.keep_webhook_hours(store.db, now - retention.KEEP)
+        activity.keep_webhook_hours(store.db, now - retention.RETENTION)
         store.db.execute(f"ALTER TABLE inbox DELETE WHERE client = '{brand.name}' SETTINGS mutations_sync = 2")
     monkeypatch.setattr(inbox, "_READ_WHOLE", timedelta())
     assert get_connector(brand)["status"] == status

@@ -172,7 +172,7 @@ def test_a_later_good_state_settles_a_records_failure(brand):
 
 def test_work_that_nobody_takes_makes_a_connector_stale(brand, runtime):
     address, inbox = ConnectorAddress(brand.name, brand.connector), runtime.store.inbox
-    with runtime.crew._leases.hold(f"write:{address}"):
+    with runtime.dispatcher.context.leases.hold(f"write:{address}"):
         inbox.add([replace(inbox.build_row(address, {}, b"[]"), received_at=datetime.now(UTC) - timedelta(minutes=6))])
         assert (brand.health()["status"], brand.health()["pending"]) == ("stale", 1)
         assert "generic is stale" in brand.report()["warnings"][0]

@@ -41,7 +41,7 @@ def service(runtime, own_redis):
         sales = [sale("a", "4321.09"), sale("b", "1", customer=None), sale("c", "1", status="test"), sale("d", "x")]
         for name, minutes in [("acme", 2), ("zenith", 8)]:
             ok(Brand.create(admin, name).post(*webhook(sales)))
-            admin.runtime.crew.catch_up(address := ConnectorAddress(name, "generic"))
+            admin.runtime.dispatcher.catch_up(address := ConnectorAddress(name, "generic"))
             entry = admin.runtime.store.inbox.build_row(address, {}, b"")
             admin.runtime.store.inbox.add([replace(entry, received_at=entry.received_at - timedelta(minutes=minutes))])
         yield admin

@@ -10,14 +10,15 @@ from app.reports.common.scope import scope_of
 from app.reports.health.report import health_of
 from app.reports.transactions.report import RowFilters
 from app.store.clickhouse.client import Database
-from app.store.clickhouse.migrate import migrate
-from app.store.retention import CLEARED
+from app.store.clickhouse.introspect import read_tables
+from app.store.clickhouse.migrate import list_own_tables, migrate
 from app.store.store import Store
 from app.store.tables import audit_log
+from app.store.tables.registry import TABLES
 from tests.support.brand import sale
 from tests.support.processes import SECRET_KEY
 from tests.vendors.generic import webhook
-from workers.tasks import Crew
+from workers.dispatcher import Dispatcher
 
 CLIENT = Client(name="acme", created_at=datetime(2026, 1, 1, tzinfo=UTC))
 CONNECTOR = Connector(client="acme", name="cart", created_at=CLIENT.created_at, vendor="generic", role=Role.REVENUE)
@@ -35,7 +36,7 @@ def deliver(store, *sales):
     """Each call is a process of its own, which knows nothing of how the last one ended."""
     body, headers = webhook(sales)
     store.inbox.add([store.inbox.build_row(CONNECTOR.address, headers, body)] if sales else [])
-    Crew(store, LocalLeases(), 1 << 20).catch_up(CONNECTOR.address)
+    Dispatcher(store, LocalLeases(), 1 << 20).catch_up(CONNECTOR.address)
 
 
 def changes_since(store, since):
@@ -92,4 +93,10 @@ def test_the_log_has_the_ledgers_types_so_that_it_can_refuse_no_row(runtime):
 
 def test_each_table_of_a_connector_is_either_cleared_or_kept_on_purpose(runtime):
     kept = {"inbox", "inbox_done", "jobs", "sales_log", "sales_log_marks", "webhook_hours", "webhook_incidents"}
-    assert {table for table, columns in columns_of(runtime).items() if "connector" in columns} == {*CLEARED, *kept}
+    cleared = {table for table, policy in TABLES.items() if policy.clear}
+    assert {table for table, columns in columns_of(runtime).items() if "connector" in columns} == {*cleared, *kept}
+
+
+def test_the_registry_names_every_table_that_holds_data(runtime):
+    stored = {name for name, table in read_tables(runtime.store.db).items() if table.holds_rows}
+    assert stored & list_own_tables() - {"schema_migrations", "write_probes"} == set(TABLES)

@@ -60,7 +60,7 @@ def idle(runtime):
 
 def idle_brand(admin):
     brand = Brand.create(admin, "acme")
-    brand.db, brand.work = admin.runtime.store.db, lambda: admin.runtime.crew.catch_up(ACME)
+    brand.db, brand.work = admin.runtime.store.db, lambda: admin.runtime.dispatcher.catch_up(ACME)
     return brand
 
 
@@ -104,7 +104,7 @@ def test_a_restored_store_goes_on_from_where_it_was(saved, db, runtime):
         ok(admin.get(brand.path, headers={"Authorization": f"Bearer {saved.key}"}))
         ok(brand.post(*webhook(sale("c", "1.00", "2026-03-02T12:00:00Z"))))
         assert [brand.health()[count] for count in ("pending", "failed")] == [2, 1]
-        admin.runtime.crew.catch_up(ACME)
+        admin.runtime.dispatcher.catch_up(ACME)
         upsells = brand.rows("order_id", "initial_order_id", "upsell_sequence", transaction_class="upsell")
         assert upsells == [("b", "a", 1), ("c", "a", 2)]
     assert len(rows_of(db)["sales_log"]) == len(saved.rows["sales_log"]) + 3
@@ -130,7 +130,7 @@ def test_work_that_is_done_between_any_two_tables_is_not_lost(idle, db, runtime,
     assert [job.kind for job in archive.manifest.late_jobs] == ["import"]
     restore(db, archive)
     with service_on(db, runtime.settings, without_jobs) as admin:
-        admin.runtime.crew.catch_up(ACME)
+        admin.runtime.dispatcher.catch_up(ACME)
         assert admin.runtime.store.jobs.get(archive.manifest.late_jobs[0].id).status == "succeeded"
         assert Brand(admin, "acme", "generic").totals() == f"{1110 + sent.index('inbox') + 1}.00"
     versions = "SELECT DISTINCT order_id FROM {table:Identifier} ORDER BY 1"

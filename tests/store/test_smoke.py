@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from app.runtime import as_worker
+from app.runtime import act_as_worker
 from app.store.backup.archive import Archive
 from app.store.backup.create import stream_backup
 from app.store.backup.restore import restore
@@ -37,7 +37,7 @@ def server(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def acme(server):
-    with in_threads(as_worker, **server("first")) as admin:
+    with in_threads(act_as_worker, **server("first")) as admin:
         brand = Brand.create(admin, "acme")
         brand.send([sale("a", "40.00"), sale("b", "20.00", "2026-03-02T11:00:00Z")])
         brand.since = admin.store.db.read_clock().isoformat()
@@ -80,7 +80,7 @@ def test_a_replay_finds_nothing_to_change(acme):
 def test_a_backup_is_restored(acme, server):
     archive = Archive(io.BytesIO(b"".join(stream_backup(acme.http.store.db))))
     restore(Database.open_remote(server("second")["clickhouse_url"]), archive)
-    with in_threads(as_worker, **server("second")) as admin:
+    with in_threads(act_as_worker, **server("second")) as admin:
         restored = Brand(admin, "acme", "generic")
         assert restored.report()["totals"] == acme.report()["totals"]
         restored.send(sale("c", "1.00"))

@@ -14,7 +14,7 @@ from app.files.detect import open_table
 from app.files.parsed_table import Hints, read_sheet
 from app.ledger.accounts import Client
 from app.pipeline.imports.contents import read_contents, refuse_unreadable
-from app.pipeline.imports.destinations import Destination, Target, draft_connector
+from app.pipeline.imports.destinations import Destination, RequestedDestination, draft_connector
 from app.pipeline.imports.detect_layout import find_layout, open_upload
 from app.pipeline.imports.options import Upload
 from app.pipeline.imports.previews import Preview, build_source
@@ -44,7 +44,7 @@ def previewed(content, *pairs, vendor=None, name="", legacy=False, **options):
     upload = Upload(name, ImportOptions(map=pairs, **options), legacy=legacy)
     with open_upload(_file(content), upload.options, (), LIMIT) as table:
         layout = find_layout(table.headers, vendor, upload.options, legacy=legacy)
-        destination = Destination(client, draft_connector(Target("acme"), layout.vendor, []))
+        destination = Destination(client, draft_connector(RequestedDestination("acme"), layout.vendor, []))
         task = build_task(Inspection(table, destination, layout, upload), LIMIT)
         with read_contents(table, build_source(destination, task, b"key"), task, LIMIT) as contents:
             refuse_unreadable(contents)

@@ -4,11 +4,12 @@ import uuid
 from contextlib import contextmanager
 
 from app.pipeline.leases import LocalLeases
-from app.runtime import Runtime, as_service, serving
+from app.runtime import Runtime, act_as_service
+from app.server import serve_in_thread
 from app.store.clickhouse.client import Database
 from app.store.store import Store
 from tests.support.processes import ADMIN_KEY, SECRET_KEY, admin_of
-from workers.tasks import Crew
+from workers.dispatcher import Dispatcher
 
 
 def new_database(runtime):
@@ -21,13 +22,13 @@ def without_jobs(_):
 
 
 @contextmanager
-def service_on(db, settings, plan=as_service):
+def service_on(db, settings, plan=act_as_service):
     """An admin's HTTP client, whose `runtime` is the service's."""
     store = Store(db, SECRET_KEY)
-    runtime = Runtime(settings, store, Crew(store, LocalLeases(), settings.max_file_bytes), ADMIN_KEY)
+    runtime = Runtime(settings, store, Dispatcher(store, LocalLeases(), settings.max_file_bytes), ADMIN_KEY)
     try:
-        with serving(runtime, plan) as url, admin_of(url) as client:
+        with serve_in_thread(runtime, plan) as url, admin_of(url) as client:
             client.runtime = runtime
             yield client
     finally:
-        runtime.crew.stop()
+        runtime.dispatcher.stop()

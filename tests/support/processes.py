@@ -11,7 +11,8 @@ from pathlib import Path
 import httpx
 from redis import Redis, RedisError
 
-from app.runtime import as_service, open_runtime, serving
+from app.runtime import act_as_service, open_runtime
+from app.server import serve_in_thread
 from app.settings import Settings
 from tests.support.brand import eventually
 
@@ -30,11 +31,11 @@ def admin_of(url, key=ADMIN_KEY):
 
 
 @contextmanager
-def in_threads(plan=as_service, **settings):
-    """A scaled service, or with `as_worker` a worker too, for tests that send no signal and so need no process."""
+def in_threads(plan=act_as_service, **settings):
+    """A scaled service, or with `act_as_worker` a worker too, for tests that send no signal and so need no process."""
     with (
         open_runtime(Settings(_env_file=None, **KEYS | settings)) as runtime,
-        serving(runtime, plan) as url,
+        serve_in_thread(runtime, plan) as url,
         admin_of(url) as admin,
     ):
         admin.store = runtime.store
@@ -93,6 +94,21 @@ class Command:
                     line = process.stdout.readline()
                     assert line, f"it exited after printing: {process.output}"
                     process.output += line
+                yield process
+            finally:
+                process.kill()
+
+    @contextmanager
+    def started_by(self, program, *arguments):
+        """Another installed program, such as uvicorn, with these settings. All that it prints goes to its `log`."""
+        log = self.folder / f"{program}.log"
+        command = [SALESLEDGER.with_name(program), *arguments]
+        with (
+            log.open("w") as output,
+            subprocess.Popen(command, stdout=output, stderr=output, **self._options({})) as process,
+        ):
+            try:
+                process.log = log
                 yield process
             finally:
                 process.kill()

@@ -7,14 +7,15 @@ from threading import Event
 import pytest
 
 from app.ledger.accounts import ConnectorAddress
-from app.runtime import as_worker, running
+from app.pipeline.queue import TaskCall
+from app.runtime import act_as_worker, run_in_background
 from app.store.clickhouse.client import Database
 from app.store.store import Store
 from tests.support.brand import Brand, eventually, ok, sale
 from tests.support.processes import KEYS, SECRET_KEY, Command, in_threads
 from tests.vendors.generic import webhook
+from workers.dispatcher import Dispatcher
 from workers.leases import RedisLeases
-from workers.tasks import Crew
 
 
 @pytest.fixture
@@ -24,7 +25,7 @@ def scaled(redis, clickhouse_url):
 
 @pytest.fixture
 def worker(scaled):
-    return lambda **settings: in_threads(as_worker, **scaled | settings)
+    return lambda **settings: in_threads(act_as_worker, **scaled | settings)
 
 
 @pytest.fixture
@@ -49,8 +50,8 @@ class Stalled:
 
         db.write = write_late
         self._redis, self._prefix = redis, f"salesledger:{store.keyring.fingerprint[:12]}"
-        self._crew = Crew(store, RedisLeases(redis.url, self._prefix, 600), 1 << 20)
-        self._turn, self._address = self._crew.wake(address), address
+        self._dispatcher = Dispatcher(store, RedisLeases(redis.url, self._prefix, 600), 1 << 20)
+        self._turn, self._address = self._dispatcher.submit(TaskCall("normalize", address)), address
         assert self._stalled.wait(60)
 
     def lapse(self):
@@ -59,7 +60,7 @@ class Stalled:
     def resume(self):
         self._resumed.set()
         self._turn.result()
-        self._crew.stop()
+        self._dispatcher.stop()
 
 
 @pytest.fixture
@@ -161,7 +162,7 @@ def test_a_process_stops_even_if_a_chore_loses_its_cancellation():
             cancellations.append("lost")
 
     async def start_and_stop():
-        async with running(None, lambda _: (None, [chore()])):
+        async with run_in_background(None, lambda _: (None, [chore()])):
             await asyncio.sleep(0)
 
     asyncio.run(start_and_stop())

@@ -28,7 +28,7 @@ def store(clickhouse_url):
 def test_a_routine_replay_is_queued_once_a_day(store):
     queued = []
     for hours in (1, 25, 26, 50):
-        scheduler.upkeep(store, datetime.now(UTC) + timedelta(hours=hours))
+        scheduler.run_maintenance(store, datetime.now(UTC) + timedelta(hours=hours))
         queued.append([job.task for job in store.jobs.list_open()])
     assert queued == [[], [ReplayTask()], [ReplayTask()], [ReplayTask()] * 2]
 
@@ -37,7 +37,7 @@ def test_rows_of_an_older_classifier_trigger_one_full_replay(store):
     columns = ["client", "connector", "classification_version"]
     store.db.insert("marketing_sales", columns, [("acme", "generic", scheduler.VERSION - 1)])
     for _ in range(2):
-        scheduler.upkeep(store, datetime.now(UTC))
+        scheduler.run_maintenance(store, datetime.now(UTC))
     assert [job.task for job in store.jobs.list_open()] == [ReplayTask(full=True)]
 
 

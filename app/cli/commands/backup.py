@@ -11,7 +11,7 @@ import typer
 from app.cli import console
 from app.cli.api import connect
 from app.errors import Conflict, Invalid, Problem
-from app.runtime import FolderBusy, open_database
+from app.runtime import DataDirBusy, open_database
 from app.settings import Settings, load_settings
 from app.store.backup import restore as restoring
 from app.store.backup.archive import Archive, Manifest, add_keys, read_manifest
@@ -93,7 +93,7 @@ def _blocks(settings: Settings) -> Generator[bytes, None, None]:
         with open_database(settings) as db:
             db.create()
             yield from stream_backup(db)
-    except FolderBusy:
+    except DataDirBusy:
         yield from _from_service(settings)
 
 

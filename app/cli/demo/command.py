@@ -14,11 +14,12 @@ from tempfile import TemporaryDirectory
 from app.cli import console
 from app.cli.api import Api, path_of
 from app.cli.commands.reports import show_report
-from app.cli.commands.serve import Port, until_interrupted
+from app.cli.commands.serve import Port, wait_for_interrupt
 from app.cli.demo import fernleaf, ridgeway
 from app.cli.demo.brand import Brand, Webhook
 from app.errors import Conflict
-from app.runtime import as_service, open_runtime, serving
+from app.runtime import act_as_service, open_runtime
+from app.server import serve_in_thread
 from app.settings import Settings
 from app.store.data_dir import DataDir
 
@@ -33,9 +34,9 @@ def demo(port: Port = 8000) -> None:
         # Built without the environment, so that the demo can never touch real data.
         runtime = stack.enter_context(open_runtime(Settings.model_construct(data_dir=folder)))
         try:
-            url = stack.enter_context(serving(runtime, as_service, port=port))
+            url = stack.enter_context(serve_in_thread(runtime, act_as_service, port=port))
         except Conflict:
-            url = stack.enter_context(serving(runtime, as_service))
+            url = stack.enter_context(serve_in_thread(runtime, act_as_service))
         DataDir(folder).announce(url)
         api = Api(url, runtime.admin_key)
         stack.enter_context(api.http)
@@ -45,7 +46,7 @@ def demo(port: Port = 8000) -> None:
             _feed(api, brand)
             show_report(api, brand.name, {}, {})
         _suggest(url, folder, runtime.admin_key, brands[0].name)
-        asyncio.run(until_interrupted())
+        asyncio.run(wait_for_interrupt())
 
 
 def _feed(api: Api, brand: Brand) -> None:

@@ -18,7 +18,7 @@ from app.dashboard.sessions import ADMIN_ONLY, OWN_FORM, Form, ShownClient, TheV
 from app.dashboard.widgets import tables
 from app.dashboard.widgets.tables import Cell, Table
 from app.ledger.accounts import Client, Connector, ConnectorAddress
-from app.pipeline.pulls.plans import confirmation, plan
+from app.pipeline.pulls.plans import plan_confirmation, plan_pull
 from app.reports.health.report import ConnectorHealth, health_of
 from app.routers.jobs import reply_of, start
 from app.store.store import Store
@@ -84,13 +84,13 @@ def dismiss(visitor: TheVisitor, owner: ShownClient, connector: str) -> Response
 @router.post("/connectors/{connector}/pull", **_ACTION)
 def pull(visitor: TheVisitor, owner: ShownClient, connector: str) -> Response:
     found = _connector(visitor, owner, connector)
-    return _follow(visitor, found, plan(visitor.service.store, found, datetime.now(UTC), None, None))
+    return _follow(visitor, found, plan_pull(visitor.service.store, found, datetime.now(UTC), None, None))
 
 
 @router.post("/connectors/{connector}/confirm", **_ACTION)
 def confirm(visitor: TheVisitor, owner: ShownClient, connector: str, form: Form) -> Response:
     found = _connector(visitor, owner, connector)
-    return _follow(visitor, found, confirmation(visitor.service.store, found, form.get("seen", "")))
+    return _follow(visitor, found, plan_confirmation(visitor.service.store, found, form.get("seen", "")))
 
 
 @router.get("/jobs/{id}")

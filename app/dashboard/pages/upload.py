@@ -23,13 +23,14 @@ from app.dashboard.widgets.tables import Table
 from app.errors import Problem, UnknownWords
 from app.ledger.accounts import Connector, Role
 from app.ledger.identity import redact_emails
-from app.pipeline.imports.destinations import Target
+from app.pipeline.imports.destinations import RequestedDestination
 from app.pipeline.imports.detect_layout import GENERIC, describe_kind, open_upload
 from app.pipeline.imports.effects import NOT_COUNTED
 from app.pipeline.imports.options import Upload, write_options
-from app.pipeline.imports.previews import SHOWN, Preview
+from app.pipeline.imports.previews import MAX_SHOWN, Preview
 from app.pipeline.imports.requests import accept_file, preview_file
 from app.pipeline.imports.undo import start_undo
+from app.pipeline.queue import make_job_call
 from app.reports.common.types import Currency
 from app.routers.common.schemas import NAME, Zone
 from app.routers.imports import ImportQuery, ImportReply, describe_import, received
@@ -80,14 +81,14 @@ async def import_file(request: Request, visitor: TheVisitor) -> Response:
     async with received(request, limit) as file:
         target = await run_in_threadpool(_build_target, store, query)
         job = await run_in_threadpool(accept_file, store, target, query.build_upload(), file, limit)
-    service.wake(job.address)
+    service.enqueue(make_job_call(job))
     return go_to(Links(job.address.client).to(f"jobs/{job.id}"))
 
 
 @router.post("/clients/{client}/imports/{import_id}/undo", dependencies=[ADMIN_ONLY, OWN_FORM])
 def undo_import(visitor: TheVisitor, owner: ShownClient, import_id: str) -> Response:
     job = start_undo(visitor.service.store, owner.name, import_id, datetime.now(UTC))
-    visitor.service.wake(job.address)
+    visitor.service.enqueue(make_job_call(job))
     return go_to(Links(owner.name).to(f"jobs/{job.id}"))
 
 
@@ -131,10 +132,12 @@ def _render_preview(request: Request, store: Store, file: IO[bytes], limit: int)
     )
 
 
-def _build_target(store: Store, query: UploadQuery) -> Target:
+def _build_target(store: Store, query: UploadQuery) -> RequestedDestination:
     vendors = {connector.name: connector.vendor for connector in store.accounts.list_connectors(query.client)}
     vendor = query.into and vendors.get(query.into, query.into)
-    return Target(query.client, query.into, vendor, query.role, query.client_currency, query.client_timezone)
+    return RequestedDestination(
+        query.client, query.into, vendor, query.role, query.client_currency, query.client_timezone
+    )
 
 
 def _list_columns(
@@ -180,6 +183,6 @@ def _build_tables(seen: Preview) -> dict[str, Table]:
     return {
         "totals": Table("totals", ("In this file", "Rows", "Amount"), totals),
         "changes": Table("changes", ("In the ledger", "Rows", "Amount"), changes),
-        "rows": Table("first-rows", ("Order", "Time", "Product", "Customer", "Status", "Amount"), rows[:SHOWN]),
+        "rows": Table("first-rows", ("Order", "Time", "Product", "Customer", "Status", "Amount"), rows[:MAX_SHOWN]),
         "rejected": Table("rejected", ("Line", "Why it cannot be read"), rejected),
     }

@@ -1,4 +1,7 @@
-"""Where a file disagrees with earlier ones. Only the user knows whether a stored line that it lacks is stale."""
+"""Finding where a file disagrees with earlier ones.
+
+Only the user knows whether a stored line that it lacks is stale.
+"""
 
 import sys
 from collections.abc import Collection, Iterator
@@ -23,10 +26,10 @@ from app.store.clickhouse.client import split_for_binding
 from app.store.store import Store
 from app.store.tables.jobs import AbsentAction, ImportTask
 
-_LISTED = 10
+_MAX_LISTED = 10
 
 
-class Reconciled(NamedTuple):
+class ComparedChunk(NamedTuple):
     outcomes: list[Outcome]
     """What to write in place of the chunk. Absent lines are removed, unless the user said to keep them."""
     absent: list[str]
@@ -36,8 +39,8 @@ class Reconciled(NamedTuple):
     is_adjusted: bool
 
 
-class Reconciler:
-    """Sets the chunks of one file against what their connector holds."""
+class ChunkComparer:
+    """Compares the chunks of one file with what their connector holds."""
 
     def __init__(self, store: Store, address: ConnectorAddress, task: ImportTask, span: Span) -> None:
         self._sales = store.sales(address)
@@ -56,16 +59,16 @@ class Reconciler:
         """The orders that this very file gave when it was read in another way, and has not given this time."""
         self.is_needed = self._has_imported_rows or self._snapshots.has_any()
 
-    def reconcile(self, outcomes: list[Outcome]) -> Reconciled:
+    def compare(self, outcomes: list[Outcome]) -> ComparedChunk:
         accepted = [outcome for outcome in outcomes if type(outcome) is Accepted]
         if self._unseen:
             self._unseen -= {outcome.row.order_id for outcome in accepted}
             self._unseen -= {outcome.order_id for outcome in outcomes if type(outcome) is Rejected}
         if accepted and self._has_imported_rows:
-            return self._reconcile_sales(outcomes, accepted)
-        return self._reconcile_ads(outcomes)
+            return self._compare_sales(outcomes, accepted)
+        return self._compare_ads(outcomes)
 
-    def reconcile_rest(self, source: Source) -> Iterator[Reconciled]:
+    def compare_rest(self, source: Source) -> Iterator[ComparedChunk]:
         """After the last chunk, find the lines that this file once gave for orders which it no longer names."""
         cause = rows.blank(source, "", "")
         for orders in split_for_binding(self._unseen):
@@ -74,9 +77,9 @@ class Reconciler:
             removals: list[Outcome] = [
                 _build_removal(row, cause) for row in absent if self._absent is not AbsentAction.KEEP
             ]
-            yield Reconciled(removals, list(map(_describe_row, absent)), 0, is_adjusted=True)
+            yield ComparedChunk(removals, list(map(_describe_row, absent)), 0, is_adjusted=True)
 
-    def _reconcile_sales(self, outcomes: list[Outcome], accepted: list[Accepted]) -> Reconciled:
+    def _compare_sales(self, outcomes: list[Outcome], accepted: list[Accepted]) -> ComparedChunk:
         orders = {outcome.row.order_id for outcome in accepted}
         if any(HASHED_EMAIL in order_id for order_id in orders) and self._sales.has_rows("order_id LIKE '%@%.%'"):
             raise Conflict(
@@ -94,7 +97,7 @@ class Reconciler:
         is_aligned = any(state is not outcome.state for state, outcome in zip(overlap.states, accepted, strict=True))
         kept = {*older, *(overlap.undisputed if self._absent is AbsentAction.KEEP else ())}
         if not (absent or older or overlap.undisputed or is_aligned):
-            return Reconciled(outcomes, [], 0, is_adjusted=False)
+            return ComparedChunk(outcomes, [], 0, is_adjusted=False)
 
         # An order's stale lines go in the same write as the lines that replace them.
         stale = () if self._absent is AbsentAction.KEEP else absent
@@ -103,11 +106,11 @@ class Reconciler:
             if position not in kept:
                 adjusted.append(Accepted(state, outcome.line))
         adjusted += [outcome for outcome in outcomes if type(outcome) is not Accepted]
-        return Reconciled(
+        return ComparedChunk(
             adjusted, list(map(_describe_row, [*absent, *overlap.undisputed.values()])), len(older), is_adjusted=True
         )
 
-    def _reconcile_ads(self, outcomes: list[Outcome]) -> Reconciled:
+    def _compare_ads(self, outcomes: list[Outcome]) -> ComparedChunk:
         snapshots = [outcome for outcome in outcomes if type(outcome) is Snapshot]
         stored = self._snapshots.read_facts(snapshots)
         adjusted: list[Outcome] = []
@@ -122,25 +125,25 @@ class Reconciler:
                 adjusted.append(merged.snapshot)
             else:
                 adjusted.append(outcome)
-        return Reconciled(adjusted, absent, 0, is_adjusted=bool(stored))
+        return ComparedChunk(adjusted, absent, 0, is_adjusted=bool(stored))
 
 
 @dataclass
 class Disagreements:
-    """What reconciling the chunks of a file has found so far."""
+    """What comparing the chunks of a file has found so far."""
 
     absent: int = 0
     first_absent: list[str] = field(default_factory=list)
     older: int = 0
 
-    def add(self, reconciled: Reconciled) -> None:
-        self.absent += len(reconciled.absent)
-        self.first_absent = [*self.first_absent, *reconciled.absent[:_LISTED]][:_LISTED]
-        self.older += reconciled.older
+    def add(self, compared: ComparedChunk) -> None:
+        self.absent += len(compared.absent)
+        self.first_absent = [*self.first_absent, *compared.absent[:_MAX_LISTED]][:_MAX_LISTED]
+        self.older += compared.older
 
     def build_conflict(self) -> Conflict:
         listed = "".join(f"\n  {line}" for line in self.first_absent)
-        more = f"\n  and {self.absent - _LISTED:,} more" if self.absent > _LISTED else ""
+        more = f"\n  and {self.absent - _MAX_LISTED:,} more" if self.absent > _MAX_LISTED else ""
         return Conflict(
             "Nothing was written. The ledger holds lines that this file lacks, and may be meant to replace:"
             f"{listed}{more}\n"
@@ -163,10 +166,10 @@ def _build_removal(row: LedgerRow, cause: LedgerRow) -> Accepted:
 
 
 def _describe_row(row: LedgerRow) -> str:
-    return (
-        f"order {row.order_id}: {row.transaction_type} of {quantize_for_display(row.net_value, row.currency)} {row.currency}, "
-        f"{row.transaction_at or 'undated'}, product {row.product_id or row.product_name or 'not given'}"
-    )
+    amount = quantize_for_display(row.net_value, row.currency)
+    product = row.product_id or row.product_name or "not given"
+    when = row.transaction_at or "undated"
+    return f"order {row.order_id}: {row.transaction_type} of {amount} {row.currency}, {when}, product {product}"
 
 
 def _describe_fact(snapshot: Snapshot, fact: AdMetrics) -> str:

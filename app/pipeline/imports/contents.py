@@ -4,6 +4,7 @@ import pickle
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from datetime import datetime
+from itertools import chain
 from operator import attrgetter
 from tempfile import TemporaryFile
 from typing import NamedTuple, Protocol
@@ -11,6 +12,7 @@ from zoneinfo import ZoneInfo
 
 from msgspec.structs import replace
 
+from app.batching import split_by_weight
 from app.connectors.base.contract import Accepted, FileKind, Outcome, Rejected, Source
 from app.connectors.generic.files.mapping import pick_columns
 from app.errors import Invalid
@@ -29,7 +31,7 @@ from app.store.tables.jobs import ImportTask
 CHUNK_LINES = 40_000
 CHUNK_ROWS = 20_000
 """For a vendor's export, one of whose records may be many rows."""
-_PIECE_LINES = 300
+PIECE_LINES = 300
 
 
 class Chunk(Protocol):
@@ -40,9 +42,9 @@ class Chunk(Protocol):
     def read_pieces(self, size: int) -> Iterator[list[Outcome]]: ...
 
 
-class Contents(NamedTuple):
+class FileContents(NamedTuple):
     task: ImportTask
-    """With what reading the file has shown."""
+    """The task, with what reading the file has shown."""
     total: int
     """The sum of the chunks' lengths."""
     read_chunks: Callable[[], Iterator[Chunk]]
@@ -52,7 +54,7 @@ class Contents(NamedTuple):
     span: Span = None
 
 
-class ReadChunk:
+class LoadedChunk:
     """Outcomes that have been read already."""
 
     def __init__(self, outcomes: list[Outcome]) -> None:
@@ -69,7 +71,7 @@ class ReadChunk:
 
 
 @contextmanager
-def read_contents(table: Table, source: Source, task: ImportTask, limit: int) -> Iterator[Contents]:
+def read_contents(table: Table, source: Source, task: ImportTask, limit: int) -> Iterator[FileContents]:
     """Read a table as the task says. Raises `Invalid` if it is damaged, or its total would be a guess."""
     kind = get_kind(source.connector.vendor, task)
     hints = Hints(task.name, task.currency, ZoneInfo(task.timezone), task.date_order, task.decimal_mark)
@@ -104,7 +106,7 @@ def warn_of_currencies(task: ImportTask, client: Client) -> list[str]:
     ]
 
 
-def refuse_unreadable(contents: Contents) -> None:
+def refuse_unreadable(contents: FileContents) -> None:
     """Raise if no line can be read, or no sale can: a file's refunds alone would give a false total."""
     first = _find_first_if_all_fail(contents.read_chunks())
     if first:
@@ -116,7 +118,8 @@ def refuse_unreadable(contents: Contents) -> None:
 
 def _find_first_if_all_fail(chunks: Iterable[Chunk]) -> Rejected | None:
     first = None
-    for outcome in (outcome for chunk in chunks for piece in chunk.read_pieces(_PIECE_LINES) for outcome in piece):
+    pieces = (piece for chunk in chunks for piece in chunk.read_pieces(PIECE_LINES))
+    for outcome in chain.from_iterable(pieces):
         if not isinstance(outcome, Rejected):
             return None
         first = min(first or outcome, outcome, key=attrgetter("line"))
@@ -124,7 +127,7 @@ def _find_first_if_all_fail(chunks: Iterable[Chunk]) -> Rejected | None:
 
 
 @contextmanager
-def _read_generic(source: Source, sheet: Sheet, task: ImportTask) -> Iterator[Contents]:
+def _read_generic(source: Source, sheet: Sheet, task: ImportTask) -> Iterator[FileContents]:
     # Loaded here because Polars adds to the start of every command.
     from app.connectors.generic.files.reader import read_records
 
@@ -132,7 +135,7 @@ def _read_generic(source: Source, sheet: Sheet, task: ImportTask) -> Iterator[Co
 
         def read_chunks() -> Iterator[Chunk]:
             if records.broken:
-                yield ReadChunk(list(records.broken))
+                yield LoadedChunk(list(records.broken))
             yield from records.read_chunks()
 
         def read_sales() -> Iterator[Chunk]:
@@ -141,41 +144,27 @@ def _read_generic(source: Source, sheet: Sheet, task: ImportTask) -> Iterator[Co
         formats = {name: words for name, words in task.formats.items() if name in ("file", *task.mapping, "amount")}
         task = replace(task, formats=formats, lines=records.lines, skipped=records.skipped)
         task = replace(task, currencies=tuple(sorted(records.currencies)))
-        yield Contents(task, records.lines, read_chunks, read_sales, _parse_span(source, records.times))
+        yield FileContents(task, records.lines, read_chunks, read_sales, _parse_span(source, records.times))
 
 
 @contextmanager
-def _read_export(source: Source, kind: FileKind, sheet: Sheet, task: ImportTask) -> Iterator[Contents]:
+def _read_export(source: Source, kind: FileKind, sheet: Sheet, task: ImportTask) -> Iterator[FileContents]:
     broken = [Rejected(cause, number) for number, cause in sheet.broken]
     with TemporaryFile() as file:
         spool = Spool(file)
         total = 0
         currencies = set[str]()
-        for chunk in _split(outcome for outcomes in (broken, kind.read(source, sheet)) for outcome in outcomes):
+        for chunk in split_by_weight(chain(broken, kind.read(source, sheet)), CHUNK_ROWS, _count_rows):
             spool.add(pickle.dumps(chunk))
             total += len(chunk)
             currencies |= {outcome.row.currency for outcome in chunk if type(outcome) is Accepted}
         task = replace(task, currencies=tuple(sorted(currencies)))
 
         def read_chunks() -> Iterator[Chunk]:
-            return (ReadChunk(pickle.loads(packed)) for packed in spool)
+            return (LoadedChunk(pickle.loads(packed)) for packed in spool)
 
         # In a vendor's export, a refund is rejected together with its order.
-        yield Contents(task, total, read_chunks, read_sales=lambda: iter(()))
-
-
-def _split(outcomes: Iterable[Outcome]) -> Iterator[list[Outcome]]:
-    chunk: list[Outcome] = []
-    rows = 0
-    for outcome in outcomes:
-        chunk.append(outcome)
-        rows += len(outcome.state) if isinstance(outcome, Accepted) else 1
-        if rows >= CHUNK_ROWS:
-            yield chunk
-            chunk = []
-            rows = 0
-    if chunk:
-        yield chunk
+        yield FileContents(task, total, read_chunks, read_sales=lambda: iter(()))
 
 
 def _parse_span(source: Source, texts: Iterable[str]) -> Span:
@@ -185,3 +174,7 @@ def _parse_span(source: Source, texts: Iterable[str]) -> Span:
         with suppress(Invalid):
             times.append(parse_time(text, "transaction_at", source.zone, source.client.zone)[0])
     return (min(times), max(times)) if times else None
+
+
+def _count_rows(outcome: Outcome) -> int:
+    return len(outcome.state) if isinstance(outcome, Accepted) else 1

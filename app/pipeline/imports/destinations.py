@@ -12,7 +12,7 @@ from app.pipeline.imports.detect_layout import GENERIC
 from app.store.store import Store
 
 
-class Target(NamedTuple):
+class RequestedDestination(NamedTuple):
     """What the user said about where a file should go."""
 
     client: str
@@ -42,7 +42,7 @@ class Destination(NamedTuple):
         return False
 
 
-def get_named_connector(target: Target, connectors: Sequence[Connector]) -> Connector | None:
+def get_named_connector(target: RequestedDestination, connectors: Sequence[Connector]) -> Connector | None:
     """Get the stored connector that the target names, and check that it is as the target describes it."""
     named = next((connector for connector in connectors if connector.name == target.connector), None)
     if named and target.vendor not in (None, named.vendor):
@@ -50,7 +50,7 @@ def get_named_connector(target: Target, connectors: Sequence[Connector]) -> Conn
     return named
 
 
-def choose_connector(target: Target, vendor: str, connectors: Sequence[Connector]) -> Connector | None:
+def choose_connector(target: RequestedDestination, vendor: str, connectors: Sequence[Connector]) -> Connector | None:
     """Choose the stored connector that takes a file of this vendor, or None if it needs a new one."""
     if target.connector:
         return get_named_connector(target, connectors)
@@ -67,13 +67,13 @@ def choose_connector(target: Target, vendor: str, connectors: Sequence[Connector
     return next(iter(able), None)
 
 
-def draft_client(target: Target, file_currency: str | None) -> Client:
+def draft_client(target: RequestedDestination, file_currency: str | None) -> Client:
     currency = target.client_currency or file_currency or "USD"
     zone = target.client_timezone or "UTC"
     return Client(name=target.client, created_at=datetime.now(UTC), currency=currency, timezone=zone)
 
 
-def draft_connector(target: Target, vendor: str, connectors: Sequence[Connector]) -> Connector:
+def draft_connector(target: RequestedDestination, vendor: str, connectors: Sequence[Connector]) -> Connector:
     name = target.connector or vendor
     if any(connector.name == name for connector in connectors):
         raise Conflict(f"The connector {name} is another vendor's. Name a new one with --connector.")

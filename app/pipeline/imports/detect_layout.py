@@ -1,4 +1,4 @@
-"""What kind of file this is, and which of its columns are read."""
+"""Detecting what kind of file this is, and which of its columns are read."""
 
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import AbstractContextManager
@@ -21,7 +21,7 @@ from app.store.tables.jobs import ImportOptions, ImportTask
 GENERIC = "generic"
 _GENERIC_TITLE = "a file of generic records"
 
-Chosen = Mapping[str, str]
+ColumnMap = Mapping[str, str]
 """The header that the user named for each field."""
 
 
@@ -46,7 +46,7 @@ def open_upload(
     """Open a file as a table. The options, and the headers of earlier files, help to find its header."""
     profile = _get_chosen_profile(options)
     columns = {**(profile.columns if profile else {}), **parse_columns(options.map)}
-    return open_table(file, partial(_score, get_first_headers(columns), known_digests), limit)
+    return open_table(file, partial(_score_header_row, get_first_headers(columns), known_digests), limit)
 
 
 def find_layout(headers: Sequence[str], vendor: str | None, options: ImportOptions, *, legacy: bool) -> Layout:
@@ -65,8 +65,10 @@ def find_layout(headers: Sequence[str], vendor: str | None, options: ImportOptio
             "Import it into a generic connector (--vendor generic)."
         )
     chosen = get_first_headers(parse_columns(options.map))
-    own = _fits(headers, chosen, [vendor]) if vendor else []
-    if not (own and (chosen or not own[0].lacking)) and (known := _recognised(headers, chosen, vendor)):
+    own = _rank_kinds(headers, chosen, [vendor]) if vendor else []
+    is_vendors_own = own and (chosen or not own[0].lacking)
+    known = None if is_vendors_own else _recognize_export(headers, chosen, vendor)
+    if known:
         if vendor not in (None, known.vendor):
             raise Invalid(
                 f"This is {known.kind.title}, which a {vendor} connector would misread. Import it into a "
@@ -113,16 +115,18 @@ def _get_chosen_profile(options: ImportOptions) -> Profile | None:
     return get_profile(options.profile) if options.profile and options.profile != NO_PROFILE else None
 
 
-def _recognised(headers: Sequence[str], chosen: Chosen, vendor: str | None) -> _Fit | None:
-    """The vendor's export that these columns are, unless they are laid out or mapped as generic records."""
+def _recognize_export(headers: Sequence[str], chosen: ColumnMap, vendor: str | None) -> _Fit | None:
+    """Find the vendor's export that has these columns, unless they are laid out or mapped as generic records."""
     if vendor in (None, GENERIC) and (is_own_layout(headers, chosen) or (vendor and chosen.get("order_id"))):
         return None
     has_orders = "order_id" in find_usual_fields(headers, chosen)
     # A file of sales may well name a campaign and a cost.
-    vendors = [name for name, one in VENDORS.items() if one.has_orders or not has_orders]
+    vendors = [name for name, candidate in VENDORS.items() if candidate.has_orders or not has_orders]
     mapped = {} if vendor else chosen
     fits = [
-        fit for fit in _fits(headers, mapped, vendors) if fit.found > 1 and (mapped or _is_marked(headers, fit.kind))
+        fit
+        for fit in _rank_kinds(headers, mapped, vendors)
+        if fit.found > 1 and (mapped or _is_marked(headers, fit.kind))
     ]
     if not fits:
         return None
@@ -130,7 +134,7 @@ def _recognised(headers: Sequence[str], chosen: Chosen, vendor: str | None) -> _
     if best.lacking:
         # An export that lacks one column deserves its own remedy, if it cannot be a file of orders.
         return best if best.lacking == 1 and best.found > 2 and not (has_orders or vendor) else None
-    tied = {fit.vendor for fit in fits if fit[2:] == best[2:]}
+    tied = {fit.vendor for fit in fits if (fit.lacking, fit.found) == (best.lacking, best.found)}
     if len(tied) > 1 and not vendor:
         raise Invalid(f"These columns fit the exports of {' and '.join(sorted(tied))}. Choose with --vendor.")
     return best
@@ -140,10 +144,10 @@ def _is_marked(headers: Sequence[str], kind: FileKind) -> bool:
     return not kind.marks or not set(map(folded, kind.marks)).isdisjoint(map(folded, headers))
 
 
-def _fits(headers: Sequence[str], chosen: Chosen, vendors: Sequence[str]) -> list[_Fit]:
-    """The kinds that have the mapped fields, best first."""
+def _rank_kinds(headers: Sequence[str], chosen: ColumnMap, vendors: Sequence[str]) -> list[_Fit]:
+    """Rank the kinds of file that have the mapped fields, best first."""
     fits = [
-        _Fit(vendor, kind, *_measured(headers, kind.columns, chosen))
+        _Fit(vendor, kind, *_count_columns(headers, kind.columns, chosen))
         for vendor in vendors
         for kind in VENDORS[vendor].files
         if chosen.keys() <= {column.field for column in kind.columns}
@@ -151,19 +155,19 @@ def _fits(headers: Sequence[str], chosen: Chosen, vendors: Sequence[str]) -> lis
     return sorted(fits, key=lambda fit: (fit.lacking, -fit.found))
 
 
-def _measured(headers: Sequence[str], columns: Sequence[Column], chosen: Chosen) -> tuple[int, int]:
-    """How many required columns are lacking, and how many columns are found."""
+def _count_columns(headers: Sequence[str], columns: Sequence[Column], chosen: ColumnMap) -> tuple[int, int]:
+    """Count the required columns that are missing, and the columns that are found."""
     found = fitting(headers, columns, chosen)
     return sum(column.required and column not in found for column in columns), len(found)
 
 
-def _score(chosen: Chosen, known_digests: Collection[str], cells: Sequence[str]) -> int:
+def _score_header_row(chosen: ColumnMap, known_digests: Collection[str], cells: Sequence[str]) -> int:
     if recognize_profile(cells) or (known_digests and digest_headers(cells) in known_digests):
         return 3
     generic = find_usual_fields(cells, chosen)
     kinds = (kind for vendor in VENDORS.values() for kind in vendor.files)
     measures = [
         (int("order_id" not in generic), len(generic)),
-        *(_measured(cells, kind.columns, chosen) for kind in kinds),
+        *(_count_columns(cells, kind.columns, chosen) for kind in kinds),
     ]
     return max(3 if found > 1 and not lacking else min(found, 2) for lacking, found in measures)

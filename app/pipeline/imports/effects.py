@@ -9,7 +9,7 @@ from app.ledger.ad_metrics import AdMetrics, Snapshot
 from app.ledger.models import ClassifiedRow, RowKey, TransactionClass
 from app.ledger.money import ZERO
 from app.ledger.record_versions import is_change
-from app.pipeline.writer.writer import Plan
+from app.pipeline.writer.writer import WritePlan
 
 NOT_COUNTED = "not_counted"
 """In place of a class, for rows that are pending, declined, voided or tests."""
@@ -23,7 +23,7 @@ class Effect(StrEnum):
 
 
 @dataclass
-class Sum:
+class RowTotal:
     rows: int = 0
     amount: Decimal = ZERO
 
@@ -34,12 +34,12 @@ class Sum:
 
 @dataclass
 class Effects:
-    totals: dict[tuple[str, str], Sum] = field(default_factory=dict)
+    totals: dict[tuple[str, str], RowTotal] = field(default_factory=dict)
     """The file's own rows, by class and currency."""
-    changes: dict[tuple[Effect, str], Sum] = field(default_factory=dict)
+    changes: dict[tuple[Effect, str], RowTotal] = field(default_factory=dict)
     """By kind of change and currency. The amount is what net revenue, or ad spend, would move by."""
 
-    def add_rows(self, plan: Plan, own: Iterable[RowKey]) -> None:
+    def add_rows(self, plan: WritePlan, own: Iterable[RowKey]) -> None:
         after = {(row.order_id, row.txn_id): (row, verdict) for row, verdict in plan.after}
         for row, verdict in filter(None, map(after.get, own)):
             if not row.removed:
@@ -65,33 +65,33 @@ class Effects:
             for fact in old.values():
                 self._get_change(Effect.REMOVED, fact.currency).add(-fact.spend)
 
-    def list_totals(self) -> list[tuple[str, str, Sum]]:
+    def list_totals(self) -> list[tuple[str, str, RowTotal]]:
         order = [*TransactionClass, SPEND, NOT_COUNTED]
         keys = sorted(self.totals, key=lambda key: (key[1], order.index(key[0])))
         return [(*key, self.totals[key]) for key in keys]
 
-    def list_changes(self) -> list[tuple[Effect, str, Sum]]:
+    def list_changes(self) -> list[tuple[Effect, str, RowTotal]]:
         return [(*key, self.changes[key]) for key in sorted(self.changes, key=lambda key: (key[1], key[0]))]
 
     def _add_change(self, old: ClassifiedRow | None, new: ClassifiedRow | None) -> None:
         if old and new and old[0].currency == new[0].currency:
-            moved = _count(new) - _count(old)
+            moved = _get_revenue(new) - _get_revenue(old)
             # A row whose class alone moves is the same money.
             if moved or is_change(new[0], old[0]):
                 self._get_change(Effect.CHANGED, new[0].currency).add(moved)
             return
         if old:
-            self._get_change(Effect.REMOVED, old[0].currency).add(-_count(old))
+            self._get_change(Effect.REMOVED, old[0].currency).add(-_get_revenue(old))
         if new:
-            self._get_change(Effect.ADDED, new[0].currency).add(_count(new))
+            self._get_change(Effect.ADDED, new[0].currency).add(_get_revenue(new))
 
-    def _get_total(self, name: str, currency: str) -> Sum:
-        return self.totals.setdefault((name, currency), Sum())
+    def _get_total(self, name: str, currency: str) -> RowTotal:
+        return self.totals.setdefault((name, currency), RowTotal())
 
-    def _get_change(self, change: Effect, currency: str) -> Sum:
-        return self.changes.setdefault((change, currency), Sum())
+    def _get_change(self, change: Effect, currency: str) -> RowTotal:
+        return self.changes.setdefault((change, currency), RowTotal())
 
 
-def _count(entry: ClassifiedRow) -> Decimal:
+def _get_revenue(entry: ClassifiedRow) -> Decimal:
     row, verdict = entry
     return ZERO if verdict.excluded_as else row.net_value

@@ -1,8 +1,8 @@
 """A quicker way through a chunk of a first import, with the same merge and the same classifier.
 
-The chunk is worked out as if the ledger were empty. That needs no reads, so it can run while the chunk before
-is written, and a few customers at a time, which keeps the work in the processor's cache. It is written only
-if the ledger then proves to hold nothing that is tied to it.
+The chunk is prepared as if the ledger were empty. That needs no reads, so it can run while the chunk before is written,
+and a few customers at a time, which keeps the work in the processor's cache. It is committed only if the ledger then
+proves to hold nothing that is related to it.
 """
 
 from collections.abc import Iterable
@@ -13,26 +13,26 @@ from app.connectors.base.contract import Accepted, Outcome
 from app.ledger.classifier import classify
 from app.ledger.derived_ids import find_id_conflicts
 from app.ledger.record_versions import merge_versions
-from app.pipeline.writer.related_orders import Ties, tied_orders, ties_of
+from app.pipeline.writer.related_orders import RelatedKeys, collect_related_keys, find_related_orders
 from app.pipeline.writer.writer import Writer
 from app.store.tables.sales import encode_rows
 
 
-class Rehearsal(NamedTuple):
+class PreparedChunk(NamedTuple):
     orders: set[str]
-    ties: Ties
+    ties: RelatedKeys
     blocks: list[bytes]
     rows: int
 
 
-def rehearse(writer: Writer, pieces: Iterable[list[Outcome]]) -> Rehearsal | None:
-    """None if any record is rejected, or one piece may be tied to another."""
+def prepare_chunk(writer: Writer, pieces: Iterable[list[Outcome]]) -> PreparedChunk | None:
+    """Classify and encode a chunk. Return None if any record is rejected, or one piece may be related to another."""
     stamp = writer.sales.read_next_stamp()
-    found = Rehearsal(set(), Ties(set(), set(), set(), 0), [], 0)
+    found = PreparedChunk(set(), RelatedKeys(set(), set(), set(), 0), [], 0)
     for piece in pieces:
         states = [outcome.state for outcome in piece if type(outcome) is Accepted]
         rows = merge_versions([], states)
-        ties = ties_of(rows)
+        ties = collect_related_keys(rows)
         if (
             len(states) < len(piece)
             or find_id_conflicts([], states)
@@ -48,12 +48,12 @@ def rehearse(writer: Writer, pieces: Iterable[list[Outcome]]) -> Rehearsal | Non
     return found
 
 
-def perform(writer: Writer, rehearsal: Rehearsal) -> int | None:
-    """The count of rows written, or None if the ledger holds something that the rehearsal knew nothing of."""
-    orders, ties, blocks, rows = rehearsal
+def commit_chunk(writer: Writer, prepared: PreparedChunk) -> int | None:
+    """Write a prepared chunk and count its rows. Return None if the ledger holds anything that is related to it."""
+    orders, ties, blocks, rows = prepared
     if (
         writer.sales.read_orders(orders)
-        or tied_orders(writer.sales, ties)
+        or find_related_orders(writer.sales, ties)
         or writer.failures.list_for_orders({"", *orders})
     ):
         return None

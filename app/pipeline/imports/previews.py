@@ -18,18 +18,18 @@ from app.files.spool import Spool
 from app.grouping import group_by_key
 from app.ledger.ad_metrics import Snapshot
 from app.ledger.models import Feed
-from app.pipeline.imports.conflicts import Disagreements, Reconciler
-from app.pipeline.imports.contents import CHUNK_ROWS, Contents, read_contents, refuse_unreadable, warn_of_currencies
+from app.pipeline.imports.conflicts import ChunkComparer, Disagreements
+from app.pipeline.imports.contents import CHUNK_ROWS, FileContents, read_contents, refuse_unreadable, warn_of_currencies
 from app.pipeline.imports.destinations import Destination
 from app.pipeline.imports.effects import Effects
 from app.pipeline.imports.uploads import Inspection, build_task, refuse_second_layout
-from app.pipeline.writer.writer import list_rejections, plan_states
+from app.pipeline.writer.writer import list_rejections, plan_versions
 from app.store.store import Store
 from app.store.tables.jobs import ImportTask
 
-SHOWN = 10
+MAX_SHOWN = 10
 _MAX_GROUPS = 200
-_line = attrgetter("line")
+_get_line = attrgetter("line")
 
 
 @dataclass
@@ -57,23 +57,23 @@ class Preview:
 
 
 def preview_upload(store: Store, inspection: Inspection, digest: str, limit: int) -> Preview:
-    """Read the file against what its connector holds. Raises as the import would, but for a `conflict`."""
+    """Compare the file with what its connector holds. It raises as the import would, except for a `conflict`."""
     task = replace(build_task(inspection, limit), digest=digest)
     connector = inspection.destination.connector
     source = build_source(inspection.destination, task, store.keyring.identity_key)
     with read_contents(inspection.table, source, task, limit) as contents:
         refuse_unreadable(contents)
         preview = Preview(inspection.destination, contents.task)
-        reconciler = Reconciler(store, connector.address, task, contents.span)
+        comparer = ChunkComparer(store, connector.address, task, contents.span)
         found = Disagreements()
         for outcomes in _read_by_customer(contents):
             preview.count(outcomes)
-            reconciled = reconciler.reconcile(outcomes)
-            found.add(reconciled)
-            _add_effects(store, preview, outcomes, reconciled.outcomes)
-        for reconciled in reconciler.reconcile_rest(source):
-            found.add(reconciled)
-            _add_effects(store, preview, [], reconciled.outcomes)
+            compared = comparer.compare(outcomes)
+            found.add(compared)
+            _add_effects(store, preview, outcomes, compared.outcomes)
+        for compared in comparer.compare_rest(source):
+            found.add(compared)
+            _add_effects(store, preview, [], compared.outcomes)
     preview.warnings = warn_of_currencies(preview.task, source.client) + found.list_warnings()
     try:
         refuse_second_layout(store, connector, task)
@@ -93,19 +93,19 @@ def _add_effects(store: Store, preview: Preview, own: list[Outcome], landing: li
     connector = preview.destination.connector
     states = [outcome.state for outcome in landing if type(outcome) is Accepted]
     if states:
-        plan = plan_states(store, connector, {state[0].order_id for state in states}, states)
+        plan = plan_versions(store, connector, {state[0].order_id for state in states}, states)
         keys = {(row.order_id, row.txn_id) for state in states if state not in plan.refused for row in state}
         preview.effects.add_rows(plan, keys)
-        look_alikes = list_rejections([outcome for outcome in landing if type(outcome) is Accepted], plan.refused)
-        preview.records -= len(look_alikes)
-        preview.count(look_alikes)
+        id_conflicts = list_rejections([outcome for outcome in landing if type(outcome) is Accepted], plan.refused)
+        preview.records -= len(id_conflicts)
+        preview.count(id_conflicts)
     merged = [outcome for outcome in landing if type(outcome) is Snapshot]
     if merged:
         stored = store.snapshots(connector.address).read_facts(merged)
         preview.effects.add_ads([outcome for outcome in own if type(outcome) is Snapshot], merged, dict(stored.items()))
 
 
-def _read_by_customer(contents: Contents) -> Iterator[list[Outcome]]:
+def _read_by_customer(contents: FileContents) -> Iterator[list[Outcome]]:
     """Read lists of whole customers, since a sale's class depends on its customer's other sales."""
     if contents.task.file_kind is None or contents.total <= CHUNK_ROWS // 2:
         chunks = (chunk.read() for chunk in contents.read_chunks())
@@ -137,6 +137,6 @@ def _name_customer(outcome: Outcome, latest: dict[str, str]) -> str:
 
 
 def _keep_first(first: list[Accepted] | list[Rejected], outcome: Accepted | Rejected) -> None:
-    if len(first) < SHOWN or outcome.line < first[-1].line:
-        insort(first, outcome, key=_line)  # type: ignore[misc]
-        del first[SHOWN:]
+    if len(first) < MAX_SHOWN or outcome.line < first[-1].line:
+        insort(first, outcome, key=_get_line)  # type: ignore[misc]
+        del first[MAX_SHOWN:]

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from app.files.archives import measure_file
 from app.pipeline.imports.contents import read_contents, refuse_unreadable
-from app.pipeline.imports.destinations import Target, create_destination
+from app.pipeline.imports.destinations import RequestedDestination, create_destination
 from app.pipeline.imports.options import Upload
 from app.pipeline.imports.previews import Preview, build_source, preview_upload
 from app.pipeline.imports.uploads import build_task, digest_file, inspect_upload, refuse_second_layout
@@ -18,13 +18,13 @@ from app.store.tables.jobs import Job
 _QUICK_BYTES = 2 << 20
 
 
-def preview_file(store: Store, target: Target, upload: Upload, file: IO[bytes], limit: int) -> Preview:
+def preview_file(store: Store, target: RequestedDestination, upload: Upload, file: IO[bytes], limit: int) -> Preview:
     digest = digest_file(store, file)
     with inspect_upload(store, target, upload, file, limit) as inspection:
         return preview_upload(store, inspection, digest, limit)
 
 
-def accept_file(store: Store, target: Target, upload: Upload, file: IO[bytes], limit: int) -> Job:
+def accept_file(store: Store, target: RequestedDestination, upload: Upload, file: IO[bytes], limit: int) -> Job:
     """Store a file and the job that imports it, with its client and connector if they are new."""
     digest = digest_file(store, file)
     is_small = measure_file(file) <= _QUICK_BYTES

@@ -9,8 +9,8 @@ from msgspec.structs import replace
 from app.errors import Conflict, NotFound
 from app.ledger.models import LedgerRow
 from app.ledger.undo import UndoneImport, revert_import
-from app.pipeline.jobs import advanced
-from app.pipeline.writer.writer import Tally, Writer
+from app.pipeline.jobs import add_progress
+from app.pipeline.writer.writer import WriteCounts, Writer
 from app.store.store import Store
 from app.store.tables.import_history import UNDO_PERIOD, PastImport
 from app.store.tables.jobs import ImportTask, Job, JobStatus, UndoTask
@@ -47,7 +47,7 @@ def start_undo(store: Store, client: str, import_id: str, now: datetime) -> Job:
     return store.jobs.save(Job(address=past.job.address, task=UndoTask(import_id=import_id)))
 
 
-def undo_steps(writer: Writer, job: Job, task: UndoTask) -> Generator[Job, None, None]:
+def run_undo(writer: Writer, job: Job, task: UndoTask) -> Generator[Job, None, None]:
     store = writer.store
     address = writer.address
     target = store.jobs.get(task.import_id)
@@ -66,14 +66,14 @@ def undo_steps(writer: Writer, job: Job, task: UndoTask) -> Generator[Job, None,
     while orders:
         reverted = [UndoneImport(undone.id, undone.created_at, its.read_rows(orders)) for undone, its in imports]
         written = writer.rewrite(orders, partial(_revert_all, reverted))
-        job = advanced(job, job.done + len(orders), Tally(written, 0))
+        job = add_progress(job, job.done + len(orders), WriteCounts(written, 0))
         yield job
         orders = journal.list_orders(orders[-1], CHUNK_ORDERS)
 
     writer.lease.check()
     deleted = sum(its.revert_metrics(undone.created_at) for undone, its in imports)
     writer.failures.dismiss([target.id])
-    yield advanced(job, job.done, Tally(deleted, 0))
+    yield add_progress(job, job.done, WriteCounts(deleted, 0))
 
 
 def _revert_all(imports: list[UndoneImport], rows: list[LedgerRow]) -> list[LedgerRow]:

@@ -23,7 +23,7 @@ from app.ledger.accounts import Client, Connector
 from app.ledger.identity import redact_emails
 from app.pipeline.imports.destinations import (
     Destination,
-    Target,
+    RequestedDestination,
     choose_connector,
     draft_client,
     draft_connector,
@@ -50,7 +50,9 @@ class Inspection(NamedTuple):
 
 
 @contextmanager
-def inspect_upload(store: Store, target: Target, upload: Upload, file: IO[bytes], limit: int) -> Iterator[Inspection]:
+def inspect_upload(
+    store: Store, target: RequestedDestination, upload: Upload, file: IO[bytes], limit: int
+) -> Iterator[Inspection]:
     """Open a file, and work out its destination and layout. Nothing is stored."""
     client = next(iter(store.accounts.list_clients(target.client)), None)
     connectors = store.accounts.list_connectors(target.client)
@@ -134,7 +136,11 @@ def digest_file(store: Store, file: IO[bytes]) -> str:
 
 
 def _find_connector(
-    table: Table, target: Target, upload: Upload, connectors: Sequence[Connector], recalled: Mapping[str, ImportOptions]
+    table: Table,
+    target: RequestedDestination,
+    upload: Upload,
+    connectors: Sequence[Connector],
+    recalled: Mapping[str, ImportOptions],
 ) -> Connector | None:
     """Find the stored connector for a file: the one named, the only one that has had its like, or its vendor's."""
     if target.connector:

@@ -1,4 +1,4 @@
-"""Opening a connector's way to its vendor."""
+"""Opening the HTTP client for a connector's vendor."""
 
 import ssl
 from collections.abc import Callable, Iterator
@@ -17,7 +17,7 @@ from app.ledger.accounts import Connector, ConnectorAddress
 _TIMEOUT = httpx.Timeout(120, connect=10)
 
 
-def pulling_of(connector: Connector) -> Pulling:
+def get_pull_spec(connector: Connector) -> Pulling:
     pulling = VENDORS[connector.vendor].pulling
     if pulling is None:
         raise Invalid(f"A {connector.vendor} connector has no API to pull from. Send it webhooks or files.")
@@ -31,23 +31,23 @@ class NoCredentials(Refused):
 
 
 @contextmanager
-def http_to(connector: Connector, wait: Callable[[float], None]) -> Iterator[Http]:
-    pulling = pulling_of(connector)
+def open_http(connector: Connector, wait: Callable[[float], None]) -> Iterator[Http]:
+    pulling = get_pull_spec(connector)
     origin = connector.base_url or pulling.origin(connector.secrets.credentials) or ""
     # A proxy may stand before a vendor, but plain HTTP is only ever loopback.
     with httpx.Client(
-        base_url=origin, timeout=_TIMEOUT, verify=_tls(), trust_env=origin.startswith("https:")
+        base_url=origin, timeout=_TIMEOUT, verify=_load_tls_context(), trust_env=origin.startswith("https:")
     ) as client:
-        yield Http(client, wait, _pace(connector.address, pulling.rate) if pulling.rate else None)
+        yield Http(client, wait, _get_rate_limiter(connector.address, pulling.rate) if pulling.rate else None)
 
 
 @cache
-def _tls() -> ssl.SSLContext:
-    """Loading the certificates takes longer than most re-reads."""
+def _load_tls_context() -> ssl.SSLContext:
+    """Load the certificates once, since that takes longer than most re-reads."""
     return httpx.create_ssl_context()
 
 
 @cache
-def _pace(address: ConnectorAddress, rate: Rate) -> Pace:
-    """One for each connector, so that a run of short turns keeps to the limit too."""
+def _get_rate_limiter(address: ConnectorAddress, rate: Rate) -> Pace:
+    """Get the connector's one rate limiter, so that a series of short tasks keeps to the limit too."""
     return Pace(rate)

@@ -9,10 +9,10 @@ from app.connectors.base.contract import Days
 from app.connectors.base.http import VendorError
 from app.errors import Problem
 from app.pipeline.jobs import INTERRUPTIONS
-from app.pipeline.pulls.context import OVERLAP, Session, record_landing
-from app.pipeline.pulls.http_client import pulling_of
-from app.pipeline.pulls.metrics import figure_steps
-from app.pipeline.pulls.plans import unread_history
+from app.pipeline.pulls.context import LISTING_LAG, PullContext, add_write_result
+from app.pipeline.pulls.http_client import get_pull_spec
+from app.pipeline.pulls.metrics import pull_metrics
+from app.pipeline.pulls.plans import plan_unread_history
 from app.pipeline.pulls.replacement import replace_window
 from app.pipeline.pulls.slices import read_slice
 from app.store.data_dir import translate_disk_full
@@ -20,168 +20,172 @@ from app.store.tables.jobs import Job, PullKind, PullTask, ReplayTask
 
 _DAY = timedelta(days=1)
 _DAILY_RETRY = timedelta(hours=1)
-_CHANGED = 1
-_SWEPT = 2
-_LISTED = 3
+_CHANGES_READ = 1
+_REVERSALS_READ = 2
+_DAYS_READ = 3
 _FINISHED = 4
 _LONGEST_SPAN = timedelta(days=7)
 
-Steps = Generator[Job, None, Job]
+_Phase = Generator[Job, None, Job]
 
 
-def pull_steps(session: Session, job: Job) -> Generator[Job, None, None]:
+def run_pull(context: PullContext, job: Job) -> Generator[Job, None, None]:
     """Take a pull's steps, and show any failure in Sync Health before the job is marked as failed."""
     try:
         with translate_disk_full():
-            for progress in _run_phases(session, job):
+            for progress in _run_phases(context, job):
                 job = progress
                 yield job
     except VendorError as error:
-        session.note_error(error, _get_current_read(job))
+        context.record_error(error, _get_current_read(job))
         raise
     except INTERRUPTIONS:
         raise
     except Exception as fault:
         # The message of an unexpected exception may quote a reply, so only its type is shown.
         what = str(fault) if isinstance(fault, Problem) else f"salesledger has a fault ({type(fault).__name__})."
-        session.note_fault(f"A pull failed. {what}", _get_current_read(job))
+        context.record_fault(f"A pull failed. {what}", _get_current_read(job))
         raise
 
 
-def note_given_up(session: Session, job: Job) -> None:
+def record_given_up(context: PullContext, job: Job) -> None:
     """Show in Sync Health a pull that is about to be given up, because it keeps being interrupted."""
     cause = f"A pull was interrupted {job.attempts} times at the same point, and was given up."
-    session.note_fault(cause, _get_current_read(job))
+    context.record_fault(cause, _get_current_read(job))
 
 
 def _get_current_read(job: Job) -> PullKind:
     """Get the kind of read that a job has reached. Only a later success of that kind clears its failure."""
-    task = _task(job)
-    return PullKind.METRICS if task.phase == _LISTED else task.purpose
+    task = _get_task(job)
+    return PullKind.METRICS if task.phase == _DAYS_READ else task.purpose
 
 
-def _run_phases(session: Session, job: Job) -> Generator[Job, None, None]:
+def _run_phases(context: PullContext, job: Job) -> Generator[Job, None, None]:
     """Run the phases that are left. Each is recorded as done before the job yields, since a turn may end there."""
-    pulling = pulling_of(session.connector)
+    pulling = get_pull_spec(context.connector)
     if pulling.api is None:
-        job = _in_phase(job, max(_task(job).phase, _LISTED))
-    if _task(job).phase < _CHANGED:
-        job = yield from _changes(session, job)
-        job = _in_phase(job, _CHANGED)
+        job = _set_phase(job, max(_get_task(job).phase, _DAYS_READ))
+    if _get_task(job).phase < _CHANGES_READ:
+        job = yield from _pull_changes(context, job)
+        job = _set_phase(job, _CHANGES_READ)
         yield job
-    if _task(job).phase < _SWEPT and _task(job).purpose is PullKind.DAILY:
-        job = _in_phase(_sweep_late_reversals(session, job), _SWEPT)
+    if _get_task(job).phase < _REVERSALS_READ and _get_task(job).purpose is PullKind.DAILY:
+        job = _set_phase(_pull_late_reversals(context, job), _REVERSALS_READ)
         yield job
-    if _task(job).phase < _LISTED:
-        job = yield from _days(session, job)
-        _note_success(session, job)
-        if _task(job).purpose is PullKind.HISTORY and pulling.replays_history:
-            session.store.jobs.save(Job(address=job.address, task=ReplayTask()))
-        job = _in_phase(job, _LISTED if pulling.figures else _FINISHED)
+    if _get_task(job).phase < _DAYS_READ:
+        job = yield from _pull_days(context, job)
+        _record_success(context, job)
+        if _get_task(job).purpose is PullKind.HISTORY and pulling.replays_history:
+            context.store.jobs.save(Job(address=job.address, task=ReplayTask()))
+        job = _set_phase(job, _DAYS_READ if pulling.figures else _FINISHED)
         yield job
-    if _task(job).phase < _FINISHED and pulling.figures:
-        job = yield from figure_steps(session, job, _task(job), pulling.figures)
-        yield _in_phase(job, _FINISHED)
+    if _get_task(job).phase < _FINISHED and pulling.figures:
+        job = yield from pull_metrics(context, job, _get_task(job), pulling.figures)
+        yield _set_phase(job, _FINISHED)
 
 
-def _changes(session: Session, job: Job) -> Steps:
-    purpose = _task(job).purpose
+def _pull_changes(context: PullContext, job: Job) -> _Phase:
+    purpose = _get_task(job).purpose
     if purpose is PullKind.BACKFILL:
         return job
     # The cursor is the time before asking. What changes while a listing is read comes with the next.
     now = datetime.now(UTC)
-    cursor = session.state.cursor or now
+    cursor = context.state.cursor or now
     if cursor > now:
         # It was set by a clock that ran ahead, so the true time of the last pull is unknown.
         cursor = now - _DAY
-    session.note(started_at=now, cursor=cursor)
+    context.update_state(started_at=now, cursor=cursor)
     if purpose is PullKind.DAILY:
-        session.note(daily_at=now - _DAY + _DAILY_RETRY)
+        context.update_state(daily_at=now - _DAY + _DAILY_RETRY)
     while cursor < now:
-        source = session.source(job.id)
+        source = context.build_ingest_context(job.id)
         until = min(cursor + _LONGEST_SPAN, now)
-        job = record_landing(job, 0, session.land(source, session.api.changed(source, cursor - OVERLAP, until)))
+        job = add_write_result(job, 0, context.write(source, context.api.changed(source, cursor - LISTING_LAG, until)))
         cursor = until
-        session.note(cursor=cursor)
+        context.update_state(cursor=cursor)
         if until < now:
             yield job
-    if purpose is PullKind.CHANGES and session.state.history_is_cut and session.reach is None:
-        session.note(has_history=False, history_is_cut=False)
-        return replace(job, task=unread_history(session.store, session.connector, session.state, now))
+    if purpose is PullKind.CHANGES and context.state.history_is_cut and context.reach is None:
+        context.update_state(has_history=False, history_is_cut=False)
+        return replace(job, task=plan_unread_history(context.store, context.connector, context.state, now))
     return job
 
 
-def _sweep_late_reversals(session: Session, job: Job) -> Job:
+def _pull_late_reversals(context: PullContext, job: Job) -> Job:
     """Read the late refunds and chargebacks of every sale that has been pulled, however old it is by now."""
-    source = session.source(job.id)
-    since = source.received_at - pulling_of(session.connector).history_days * _DAY
-    first_pulled = session.state.history_from
+    source = context.build_ingest_context(job.id)
+    since = source.received_at - get_pull_spec(context.connector).history_days * _DAY
+    first_pulled = context.state.history_from
     if first_pulled:
         start_of_history, _ = Days(first_pulled, first_pulled).bounds(source.zone)
         since = min(since, start_of_history)
-    return record_landing(job, 0, session.land(source, session.api.late(source, since)))
+    return add_write_result(job, 0, context.write(source, context.api.late(source, since)))
 
 
-def _days(session: Session, job: Job) -> Steps:
-    """Newest first, since those are the days that a user is waiting for. `job.done` counts days."""
-    task = _task(job)
+def _pull_days(context: PullContext, job: Job) -> _Phase:
+    """Pull the task's days, newest first, since a user is waiting for those. `job.done` counts days."""
+    task = _get_task(job)
     if task.days is None:
         return job
-    days, warnings = _within_reach(session, Days(*task.days), task.purpose)
+    days, warnings = _limit_to_visible_days(context, Days(*task.days), task.purpose)
     job = replace(job, total=len(days), warnings=warnings)
     while job.done < len(days):
         last = days.last - job.done * _DAY
-        one = Days(max(last - (_task(job).stride - 1) * _DAY, days.first), last)
-        job = read_slice(session, job, _task(job), one)
-        state = session.state
-        session.note(
-            history_from=min(one.first, state.history_from or one.first),
-            history_to=max(one.last, state.history_to or one.last),
-            sales_days=state.list_sales_days((one.first, one.last)),
-            history_resumes=one.first - _DAY if task.purpose is PullKind.HISTORY else state.history_resumes,
+        part = Days(max(last - (_get_task(job).stride - 1) * _DAY, days.first), last)
+        job = read_slice(context, job, _get_task(job), part)
+        state = context.state
+        context.update_state(
+            history_from=min(part.first, state.history_from or part.first),
+            history_to=max(part.last, state.history_to or part.last),
+            sales_days=state.list_sales_days((part.first, part.last)),
+            history_resumes=part.first - _DAY if task.purpose is PullKind.HISTORY else state.history_resumes,
         )
         yield job
     if task.purpose is PullKind.HISTORY:
         # If the history turns out to be falsely empty, the next pull must read all of it again.
-        session.note(history_resumes=None)
-    job = yield from replace_window(session, job, _task(job), days)
+        context.update_state(history_resumes=None)
+    job = yield from replace_window(context, job, _get_task(job), days)
     if task.purpose is PullKind.HISTORY:
-        session.note(has_history=True, history_is_cut=bool(warnings), history_resumes=days.first - _DAY)
+        context.update_state(has_history=True, history_is_cut=bool(warnings), history_resumes=days.first - _DAY)
     return job
 
 
-def _note_success(session: Session, job: Job) -> None:
-    task = _task(job)
+def _record_success(context: PullContext, job: Job) -> None:
+    task = _get_task(job)
     now = datetime.now(UTC)
     # A pull that works shows that the vendor lets us in again.
-    mended = {task.purpose, PullKind.REREAD, *(kind for kind, one in session.state.errors.items() if one.is_refusal)}
+    resolved = {
+        task.purpose,
+        PullKind.REREAD,
+        *(kind for kind, error in context.state.errors.items() if error.is_refusal),
+    }
     if task.purpose is not PullKind.BACKFILL:
-        mended.add(PullKind.CHANGES)
+        resolved.add(PullKind.CHANGES)
     if not task.is_scheduled:
         # Whoever asked for a backfill that failed has seen it, and has moved on.
-        mended.add(PullKind.BACKFILL)
-    session.note_success(*mended)
+        resolved.add(PullKind.BACKFILL)
+    context.record_success(*resolved)
     is_daily = task.purpose in (PullKind.DAILY, PullKind.HISTORY)
-    session.note(succeeded_at=now, daily_at=job.created_at if is_daily else session.state.daily_at)
-    session.store.rereads(session.address).retry_now()
+    context.update_state(succeeded_at=now, daily_at=job.created_at if is_daily else context.state.daily_at)
+    context.store.rereads(context.address).retry_now()
 
 
-def _within_reach(session: Session, asked: Days, purpose: PullKind) -> tuple[Days, list[str]]:
-    """Beyond what the credentials see, orders are simply absent, which must not be taken for deleted."""
-    if session.reach is None:
+def _limit_to_visible_days(context: PullContext, asked: Days, purpose: PullKind) -> tuple[Days, list[str]]:
+    """Cut the range to the days that the credentials can see, so that unseen orders are not taken for deleted."""
+    if context.reach is None:
         return asked, []
-    first = session.reach.since.astimezone(session.source("").zone).date() + _DAY
+    first = context.reach.since.astimezone(context.build_ingest_context("").zone).date() + _DAY
     cause = f"The credentials see only orders from {first} on."
     if first > asked.last and purpose is PullKind.BACKFILL:
-        raise VendorError(cause, session.reach.remedy)
+        raise VendorError(cause, context.reach.remedy)
     seen = Days(min(max(first, asked.first), asked.last + _DAY), asked.last)
-    return seen, [] if seen == asked else [f"{cause} {session.reach.remedy}"]
+    return seen, [] if seen == asked else [f"{cause} {context.reach.remedy}"]
 
 
-def _in_phase(job: Job, phase: int) -> Job:
-    return replace(job, task=replace(_task(job), phase=phase))
+def _set_phase(job: Job, phase: int) -> Job:
+    return replace(job, task=replace(_get_task(job), phase=phase))
 
 
-def _task(job: Job) -> PullTask:
+def _get_task(job: Job) -> PullTask:
     assert isinstance(job.task, PullTask)
     return job.task

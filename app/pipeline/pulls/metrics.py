@@ -1,4 +1,4 @@
-"""The last step of a pull: a vendor's daily figures. Vendors restate recent days, so those are read each time."""
+"""The last step of a pull: a vendor's daily metrics. Vendors restate recent days, so those are read each time."""
 
 from collections.abc import Generator, Iterable, Iterator
 from datetime import UTC, datetime, timedelta
@@ -9,65 +9,65 @@ from msgspec.structs import replace
 from app.connectors.base.contract import Days, Figures, Outcome, Rejected
 from app.connectors.base.http import VendorError
 from app.ledger.accounts import METRICS_PULL_MINUTES
-from app.pipeline.jobs import advanced
-from app.pipeline.pulls.context import Session
+from app.pipeline.jobs import add_progress
+from app.pipeline.pulls.context import PullContext
 from app.store.tables.jobs import Job, PullKind, PullTask
 
 _EVERY = timedelta(minutes=METRICS_PULL_MINUTES)
 _DAY = timedelta(days=1)
 
 
-def figure_steps(session: Session, job: Job, task: PullTask, figures: Figures) -> Generator[Job, None, Job]:
-    """Beside sales, figures that cannot be read are a warning, since the sales have landed."""
+def pull_metrics(context: PullContext, job: Job, task: PullTask, spec: Figures) -> Generator[Job, None, Job]:
+    """Pull the daily metrics. If the job has also pulled sales, a failure here is only a warning."""
     is_alone = task.purpose is PullKind.METRICS
-    tried_at = session.state.metrics_tried_at
+    tried_at = context.state.metrics_tried_at
     if task.is_scheduled and not is_alone and tried_at and timedelta() < job.created_at - tried_at < _EVERY:
         return job
-    settings = session.store.keyring.digest(msgspec.json.encode(session.connector.options, order="sorted"))
-    if settings != session.state.metrics_options:
-        session.note(figures_under=settings, figures_at=None, figures_from=None)
-    session.note(figures_tried_at=job.created_at)
+    settings = context.store.keyring.digest(msgspec.json.encode(context.connector.options, order="sorted"))
+    if settings != context.state.metrics_options:
+        context.update_state(metrics_options=settings, metrics_read_at=None, metrics_from=None)
+    context.update_state(metrics_tried_at=job.created_at)
     try:
-        job = yield from _slices(session, job, task, figures)
+        job = yield from _pull_slices(context, job, task, spec)
     except VendorError as error:
         if is_alone:
             raise
-        session.note_error(error, PullKind.METRICS, may_rest=False)
-        return replace(job, warnings=[*job.warnings, f"The sales were read, but not the {figures.name}. {error}"])
-    session.note_success(PullKind.METRICS)
+        context.record_error(error, PullKind.METRICS, may_back_off=False)
+        return replace(job, warnings=[*job.warnings, f"The sales were read, but not the {spec.name}. {error}"])
+    context.record_success(PullKind.METRICS)
     return job
 
 
-def _slices(session: Session, job: Job, task: PullTask, figures: Figures) -> Generator[Job, None, Job]:
-    """Newest first."""
+def _pull_slices(context: PullContext, job: Job, task: PullTask, spec: Figures) -> Generator[Job, None, Job]:
+    """Pull the days a slice at a time, newest first."""
     is_alone = task.purpose is PullKind.METRICS
     asked = task.days if task.purpose in (PullKind.BACKFILL, PullKind.METRICS) else None
-    days = Days(*asked) if asked else _recent(session, job, figures)
+    days = Days(*asked) if asked else _choose_days(context, job, spec)
     if is_alone:
-        session.note(started_at=datetime.now(UTC))
+        context.update_state(started_at=datetime.now(UTC))
         job = replace(job, total=len(days))
     while task.metric_days_read < len(days):
         last = days.last - task.metric_days_read * _DAY
-        one = Days(max(last - (figures.days_at_once - 1) * _DAY, days.first), last)
-        source = session.source(job.id)
-        tally = session.land(source, _whole(figures.read(source, session.http, one))).tally
-        session.note(
-            figures_from=min(one.first, session.state.metrics_from or one.first),
-            figure_days=session.state.list_metrics_days((one.first, one.last)),
+        part = Days(max(last - (spec.days_at_once - 1) * _DAY, days.first), last)
+        source = context.build_ingest_context(job.id)
+        tally = context.write(source, _fail_after_rejections(spec.read(source, context.http, part))).tally
+        context.update_state(
+            metrics_from=min(part.first, context.state.metrics_from or part.first),
+            metrics_days=context.state.list_metrics_days((part.first, part.last)),
         )
-        task = replace(task, figure_days=task.metric_days_read + len(one))
+        task = replace(task, metric_days_read=task.metric_days_read + len(part))
         # Beside sales, the job counts ledger rows alone.
-        job = replace(advanced(job, task.metric_days_read, tally) if is_alone else job, task=task)
+        job = replace(add_progress(job, task.metric_days_read, tally) if is_alone else job, task=task)
         yield job
     if not asked:
-        session.note(figures_at=job.created_at)
+        context.update_state(metrics_read_at=job.created_at)
     if is_alone:
-        session.note(succeeded_at=datetime.now(UTC))
+        context.update_state(succeeded_at=datetime.now(UTC))
     return job
 
 
-def _whole(outcomes: Iterable[Outcome]) -> Iterator[Outcome]:
-    """What can be read lands. The rest fails the read, so that the next one asks for those days again."""
+def _fail_after_rejections(outcomes: Iterable[Outcome]) -> Iterator[Outcome]:
+    """Pass on what could be read, then raise if anything could not, so that the next pull asks for it again."""
     cause = None
     for outcome in outcomes:
         if isinstance(outcome, Rejected):
@@ -78,10 +78,10 @@ def _whole(outcomes: Iterable[Outcome]) -> Iterator[Outcome]:
         raise VendorError(cause, "What was stored for those days stays.")
 
 
-def _recent(session: Session, job: Job, figures: Figures) -> Days:
-    """The history at first. After that, every day that could have changed since the last read."""
-    zone = session.source(job.id).zone
-    last_read = session.state.metrics_read_at
+def _choose_days(context: PullContext, job: Job, spec: Figures) -> Days:
+    """Choose the history at first, and after that every day that could have changed since the last read."""
+    zone = context.build_ingest_context(job.id).zone
+    last_read = context.state.metrics_read_at
     start, today = (moment.astimezone(zone).date() for moment in (last_read or job.created_at, job.created_at))
-    restated = figures.restated_days + figures.window_days(session.connector)
-    return Days(min(start, today) - (restated if last_read else max(figures.history_days, restated)) * _DAY, today)
+    restated = spec.restated_days + spec.window_days(context.connector)
+    return Days(min(start, today) - (restated if last_read else max(spec.history_days, restated)) * _DAY, today)

@@ -10,8 +10,8 @@ from app.errors import Conflict, Invalid
 from app.ledger.accounts import Connector
 from app.ledger.models import Feed
 from app.ledger.times import FIRST_YEAR
-from app.pipeline.pulls.http_client import pulling_of
-from app.pipeline.writer.writer import source_of
+from app.pipeline.pulls.http_client import get_pull_spec
+from app.pipeline.writer.writer import build_ingest_context
 from app.store.store import Store
 from app.store.tables.jobs import Job, PullKind, PullTask
 from app.store.tables.pull_states import PullState
@@ -23,10 +23,10 @@ _ROUTINE = {PullKind.CHANGES, PullKind.DAILY, PullKind.METRICS}
 _AFTER_REFUSAL = timedelta(hours=1)
 
 
-def plan(store: Store, connector: Connector, now: datetime, first: date | None, last: date | None) -> PullTask:
-    """A backfill of those days. Without days: the changes since the last pull, and any history still unread."""
-    has_orders = pulling_of(connector).api is not None
-    today = _today(store, connector, now)
+def plan_pull(store: Store, connector: Connector, now: datetime, first: date | None, last: date | None) -> PullTask:
+    """Plan a backfill of the given days. Without days, plan the changes since the last pull, or any unread history."""
+    has_orders = get_pull_spec(connector).api is not None
+    today = _get_vendor_date(store, connector, now)
     if first:
         if not date(FIRST_YEAR, 1, 1) <= first <= min(last or today, today):
             raise Invalid(f"from must be in {FIRST_YEAR} or later, and not after to or today. Check the dates.")
@@ -38,18 +38,20 @@ def plan(store: Store, connector: Connector, now: datetime, first: date | None, 
     if not has_orders:
         return PullTask(purpose=PullKind.METRICS)
     state = store.pulls.get(connector.address)
-    if state.has_history or PullKind.HISTORY in _purposes(store.jobs.list_open(connector.address)):
+    if state.has_history or PullKind.HISTORY in _list_pull_kinds(store.jobs.list_open(connector.address)):
         return PullTask(purpose=PullKind.CHANGES)
-    return unread_history(store, connector, state, now)
+    return plan_unread_history(store, connector, state, now)
 
 
-def unread_history(store: Store, connector: Connector, state: PullState, now: datetime) -> PullTask:
-    today = _today(store, connector, now)
+def plan_unread_history(store: Store, connector: Connector, state: PullState, now: datetime) -> PullTask:
+    today = _get_vendor_date(store, connector, now)
     last = state.history_resumes or today
-    return PullTask(purpose=PullKind.HISTORY, days=(min(today - pulling_of(connector).history_days * _DAY, last), last))
+    return PullTask(
+        purpose=PullKind.HISTORY, days=(min(today - get_pull_spec(connector).history_days * _DAY, last), last)
+    )
 
 
-def confirmation(store: Store, connector: Connector, hold_id: str | None = None) -> PullTask:
+def plan_confirmation(store: Store, connector: Connector, hold_id: str | None = None) -> PullTask:
     """Plan the pull that confirms the held removal, which must still be `hold_id` if that is given.
 
     The held days are read again, since the vendor may have mended them. Only rows that were listed are confirmed.
@@ -63,11 +65,13 @@ def confirmation(store: Store, connector: Connector, hold_id: str | None = None)
 
 
 def queue_due_pulls(store: Store, now: datetime) -> None:
-    connectors = [one for one in store.accounts.list_connectors() if one.pull_every and can_pull(one)]
+    connectors = [
+        connector for connector in store.accounts.list_connectors() if connector.pull_every and can_pull(connector)
+    ]
     if not connectors:
         return
     # Jobs are read before states: a pull that ends in between has then already noted its start.
-    busy = {job.address for job in store.jobs.list_open() if _purposes([job]) & _ROUTINE}
+    busy = {job.address for job in store.jobs.list_open() if _list_pull_kinds([job]) & _ROUTINE}
     states = store.pulls.read_all()
     for connector in connectors:
         state = states.get(connector.address, PullState())
@@ -76,10 +80,10 @@ def queue_due_pulls(store: Store, now: datetime) -> None:
         started_at = state.started_at or connector.created_at
         # A start in the future was noted by a clock that ran ahead, and must not hold up pulls until then.
         is_due = tick > 0 and not connector.created_at + tick * every <= started_at <= now + every
-        if is_due and connector.address not in busy and not is_resting(store, connector, state, now):
-            task = replace(plan(store, connector, now, None, None), is_scheduled=True)
+        if is_due and connector.address not in busy and not is_backing_off(store, connector, state, now):
+            task = replace(plan_pull(store, connector, now, None, None), is_scheduled=True)
             if state.has_history and abs(now - (state.daily_at or connector.created_at)) >= _DAY:
-                today = _today(store, connector, now)
+                today = _get_vendor_date(store, connector, now)
                 task = replace(task, purpose=PullKind.DAILY, days=(today - DAILY_DAYS * _DAY, today))
             # Every worker keeps this schedule. With one id, their jobs are one.
             job_id = store.keyring.digest(f"{connector.address} {connector.created_at + tick * every}".encode())
@@ -87,19 +91,19 @@ def queue_due_pulls(store: Store, now: datetime) -> None:
                 store.jobs.save(Job(id=job_id, address=connector.address, task=task))
 
 
-def is_resting(store: Store, connector: Connector, state: PullState, now: datetime) -> bool:
-    """Whether these very credentials were refused too lately to try them unasked."""
+def is_backing_off(store: Store, connector: Connector, state: PullState, now: datetime) -> bool:
+    """Tell whether these same credentials were refused too recently to try them again on a schedule."""
     digest, at = state.refused or ("", now)
-    return digest == access_digest(store, connector) and now < at + _AFTER_REFUSAL
+    return digest == hash_credentials(store, connector) and now < at + _AFTER_REFUSAL
 
 
-def access_digest(store: Store, connector: Connector) -> str:
+def hash_credentials(store: Store, connector: Connector) -> str:
     return store.keyring.digest(msgspec.json.encode([connector.secrets, connector.base_url], order="sorted"))
 
 
-def _purposes(jobs: list[Job]) -> set[PullKind]:
+def _list_pull_kinds(jobs: list[Job]) -> set[PullKind]:
     return {job.task.purpose for job in jobs if isinstance(job.task, PullTask)}
 
 
-def _today(store: Store, connector: Connector, now: datetime) -> date:
-    return now.astimezone(source_of(store, connector.address, Feed.PULL, "", now).zone).date()
+def _get_vendor_date(store: Store, connector: Connector, now: datetime) -> date:
+    return now.astimezone(build_ingest_context(store, connector.address, Feed.PULL, "", now).zone).date()

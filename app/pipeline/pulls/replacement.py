@@ -10,9 +10,9 @@ from app.connectors.base.contract import Accepted, Days, Source
 from app.connectors.base.http import VendorError
 from app.ledger.models import Feed, get_rows
 from app.ledger.money import quantize_for_display
-from app.pipeline.pulls.context import Session, record_landing, write_outcomes
-from app.pipeline.pulls.http_client import pulling_of
-from app.pipeline.writer.writer import source_of
+from app.pipeline.pulls.context import PullContext, add_write_result, write_outcomes
+from app.pipeline.pulls.http_client import get_pull_spec
+from app.pipeline.writer.writer import build_ingest_context
 from app.store.tables.jobs import Job, PullTask
 from app.store.tables.missing_records import MissingSets
 from app.store.tables.pull_states import HeldRemoval
@@ -22,38 +22,38 @@ _ALLOWED_SHARE = 1 / 5
 _MOST_NAMED = 5
 
 
-def replace_window(session: Session, job: Job, task: PullTask, days: Days) -> Generator[Job, None, Job]:
+def replace_window(context: PullContext, job: Job, task: PullTask, days: Days) -> Generator[Job, None, Job]:
     """Remove what the slices of a range found missing.
 
     One sign that the vendor's answer was incomplete holds all of it, since the rest rests on the same answer.
     """
     if task.began_at is None:
         return job
-    absences = session.store.missing_records(session.address)
+    absences = context.store.missing_records(context.address)
     missing = MissingSets(task.missing_sets, task.began_at)
-    source = source_of(session.store, session.address, Feed.PULL, job.id, task.began_at)
+    source = build_ingest_context(context.store, context.address, Feed.PULL, job.id, task.began_at)
 
     is_confirmed = bool(task.confirmed_hold) and absences.is_within_hold(missing, task.confirmed_hold)
     if not is_confirmed and not task.records:
-        return _keep_everything(session, job, missing, days)
+        return _keep_everything(context, job, missing, days)
 
-    reasons = [] if is_confirmed else _find_reasons_to_hold(session, source, task, missing, days)
+    reasons = [] if is_confirmed else _find_reasons_to_hold(context, source, task, missing, days)
     if reasons:
-        hold = _make_hold(session, source, missing, days, reasons)
-        session.note(hold=hold)
+        hold = _make_hold(context, source, missing, days, reasons)
+        context.update_state(hold=hold)
         return _warn_of_hold(job, hold)
 
-    job = yield from _remove(session, job, source, missing)
-    if session.state.hold:
+    job = yield from _remove(context, job, source, missing)
+    if context.state.hold:
         nothing_new = missing._replace(sets=())
-        session.note(hold=_make_hold(session, source, nothing_new, days, session.state.hold.reasons))
+        context.update_state(hold=_make_hold(context, source, nothing_new, days, context.state.hold.reasons))
     return job
 
 
-def _keep_everything(session: Session, job: Job, missing: MissingSets, days: Days) -> Job:
+def _keep_everything(context: PullContext, job: Job, missing: MissingSets, days: Days) -> Job:
     """End a read that listed nothing at all. It fails if the ledger has rows there that are not already held."""
-    absences = session.store.missing_records(session.address)
-    hold = session.state.hold
+    absences = context.store.missing_records(context.address)
+    hold = context.state.hold
     if hold and missing.sets and absences.is_within_hold(missing, hold.id):
         return _warn_of_hold(job, hold)
     if missing.sets and absences.count_real_rows(missing):
@@ -65,7 +65,7 @@ def _keep_everything(session: Session, job: Job, missing: MissingSets, days: Day
 
 
 def _find_reasons_to_hold(
-    session: Session, source: Source, task: PullTask, missing: MissingSets, days: Days
+    context: PullContext, source: Source, task: PullTask, missing: MissingSets, days: Days
 ) -> list[str]:
     """Give a sentence for each reason why this removal needs a confirmation."""
     if not missing.sets:
@@ -74,21 +74,21 @@ def _find_reasons_to_hold(
     if task.empty_days:
         reasons.append(f"It lists nothing at all for {_name_some(task.empty_days)}.")
     if task.vanished_campaigns:
-        key = pulling_of(session.connector).campaign_key
+        key = get_pull_spec(context.connector).campaign_key
         reasons.append(f"Everything with {key} {_name_some(task.vanished_campaigns)} has vanished from some days.")
-    missing_rows = session.store.missing_records(session.address).count_real_rows(missing)
-    stored_rows = session.store.sales(session.address).count_listed(*days.bounds(source.zone))
+    missing_rows = context.store.missing_records(context.address).count_real_rows(missing)
+    stored_rows = context.store.sales(context.address).count_listed(*days.bounds(source.zone))
     if missing_rows > max(stored_rows * _ALLOWED_SHARE, _ALWAYS_ALLOWED_ROWS):
         reasons.append(f"It lacks {missing_rows:,} of the {stored_rows:,} rows from {days.first} to {days.last}.")
     return reasons
 
 
 def _make_hold(
-    session: Session, source: Source, missing: MissingSets, days: Days, reasons: Sequence[str]
+    context: PullContext, source: Source, missing: MissingSets, days: Days, reasons: Sequence[str]
 ) -> HeldRemoval | None:
     """Make the hold that follows a read: what is missing, and what was already held outside the days read."""
-    absences = session.store.missing_records(session.address)
-    earlier = session.state.hold
+    absences = context.store.missing_records(context.address)
+    earlier = context.state.hold
     hold_id = absences.save_hold(source.delivery_id, missing, earlier.id if earlier else "", *days.bounds(source.zone))
     totals = absences.sum_hold(hold_id)
     times = [at for total in totals for at in (total.first_listed_at, total.last_listed_at) if at]
@@ -111,11 +111,11 @@ def _make_hold(
     )
 
 
-def _remove(session: Session, job: Job, source: Source, missing: MissingSets) -> Generator[Job, None, Job]:
+def _remove(context: PullContext, job: Job, source: Source, missing: MissingSets) -> Generator[Job, None, Job]:
     """Remove the missing records a page at a time, and count each page in the job."""
-    for page in session.store.missing_records(session.address).read_pages(missing):
-        with session.writing() as writer:
-            session.lease.check()
+    for page in context.store.missing_records(context.address).read_pages(missing):
+        with context.borrow_writer() as writer:
+            context.lease.check()
             stored = get_rows(writer.sales.read_orders({record.order_id for record in page}))
             # The read could not have listed what arrived after it began, so that stays.
             older = {
@@ -128,7 +128,7 @@ def _remove(session: Session, job: Job, source: Source, missing: MissingSets) ->
                 for record in page
                 if (record.order_id, record.record_id) in older
             ]
-            job = record_landing(job, job.done, write_outcomes(writer, source, removals))
+            job = add_write_result(job, job.done, write_outcomes(writer, source, removals))
         yield job
     return job
 

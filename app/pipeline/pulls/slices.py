@@ -8,8 +8,8 @@ from msgspec.structs import replace
 
 from app.connectors import reread_id
 from app.connectors.base.contract import Accepted, Days, Outcome, Rejected, Source
-from app.pipeline.pulls.context import OVERLAP, Session, record_landing
-from app.pipeline.pulls.http_client import pulling_of
+from app.pipeline.pulls.context import LISTING_LAG, PullContext, add_write_result
+from app.pipeline.pulls.http_client import get_pull_spec
 from app.store.tables.jobs import Job, PullTask
 from app.store.tables.missing_records import StoredRecord, StoredRecordDetails
 
@@ -19,7 +19,7 @@ _SLICE_TIME = timedelta(seconds=15)
 _FASTEST_GROWTH = 4
 
 
-class Listing:
+class VendorListing:
     """The records that a vendor has listed for one slice, over one or more reads."""
 
     def __init__(self) -> None:
@@ -60,25 +60,25 @@ class Vanished(NamedTuple):
     campaigns: set[str]
 
 
-def read_slice(session: Session, job: Job, task: PullTask, days: Days) -> Job:
+def read_slice(context: PullContext, job: Job, task: PullTask, days: Days) -> Job:
     """Land what the vendor lists for some days, and note in the job what it lacks. Nothing is removed yet."""
-    source = session.source(job.id)
+    source = context.build_ingest_context(job.id)
     start, end = days.bounds(source.zone)
     # The very newest records may not be listed yet, though their webhooks have come.
-    stored = session.store.sales(session.address).list_records(start, min(end, source.received_at - OVERLAP))
+    stored = context.store.sales(context.address).list_records(start, min(end, source.received_at - LISTING_LAG))
 
-    listing = Listing()
-    landing = session.land(source, listing.track(session.api.created(source, days)))
+    listing = VendorListing()
+    result = context.write(source, listing.track(context.api.created(source, days)))
     if not listing.count:
         # Some vendors answer "no records" under load. On a first pull, nothing in the ledger would show the loss.
-        landing = session.land(source, listing.track(session.api.created(source, days)))
-    job = record_landing(job, job.done + len(days), landing)
+        result = context.write(source, listing.track(context.api.created(source, days)))
+    job = add_write_result(job, job.done + len(days), result)
     stride = _choose_stride(days, listing.count, datetime.now(UTC) - source.received_at)
     task = replace(task, began_at=task.began_at or source.received_at, stride=stride)
 
     unlisted = {(record.order_id, record.record_id) for record in stored if not listing.may_hold(record)}
     if unlisted:
-        job, task = _check_unlisted(session, job, task, source, days, listing, unlisted)
+        job, task = _check_unlisted(context, job, task, source, days, listing, unlisted)
     return replace(job, task=replace(task, records=task.records + listing.count))
 
 
@@ -87,24 +87,28 @@ def find_vanished(
 ) -> Vanished:
     """Find the days and campaigns of which sales are missing and no record is present."""
     sales = [record for record in missing if record.is_reportable]
-    empty_days = {_day_of(record, zone) for record in sales} - {_day_of(record, zone) for record in present}
+    empty_days = {_get_listed_day(record, zone) for record in sales} - {
+        _get_listed_day(record, zone) for record in present
+    }
     # An empty day already explains why its campaigns are gone.
-    campaigns = {record.campaign for record in sales if record.campaign and _day_of(record, zone) not in empty_days}
+    campaigns = {
+        record.campaign for record in sales if record.campaign and _get_listed_day(record, zone) not in empty_days
+    }
     return Vanished(empty_days, campaigns - {record.campaign for record in present})
 
 
 def _check_unlisted(
-    session: Session,
+    context: PullContext,
     job: Job,
     task: PullTask,
     source: Source,
     days: Days,
-    listing: Listing,
+    listing: VendorListing,
     unlisted: set[tuple[str, str]],
 ) -> tuple[Job, PullTask]:
     """Ask the vendor again for what its listing lacked, and note in the task what is still missing."""
-    pulling = pulling_of(session.connector)
-    absences = session.store.missing_records(session.address)
+    pulling = get_pull_spec(context.connector)
+    absences = context.store.missing_records(context.address)
 
     def compare() -> tuple[list[StoredRecordDetails], list[StoredRecordDetails]]:
         stored = absences.describe_listed(*days.bounds(source.zone), pulling.campaign_key)
@@ -114,18 +118,22 @@ def _check_unlisted(
 
     missing, present = compare()
     # An empty reply may be a passing fault, and a deletion between two pages makes a listing skip another record.
-    doubted_days = [_day_of(record, source.zone) for record in missing if not record.is_legacy]
+    doubted_days = [_get_listed_day(record, source.zone) for record in missing if not record.is_legacy]
     if doubted_days:
-        second_read = session.api.created(source, Days(min(doubted_days), max(doubted_days)))
-        job = record_landing(job, job.done, session.land(source, listing.track(listing.skip_known(second_read))))
+        second_read = context.api.created(source, Days(min(doubted_days), max(doubted_days)))
+        job = add_write_result(job, job.done, context.write(source, listing.track(listing.skip_known(second_read))))
         missing, present = compare()
 
     vanished = find_vanished(missing, present, source.zone)
     if pulling.moves_records and not (vanished.days or vanished.campaigns):
-        ids = {reread_id(session.connector, each.order_id, each.record_id) for each in missing if not each.is_legacy}
-        looked_up = Listing()
-        job = record_landing(
-            job, job.done, session.land(source, looked_up.track(session.api.reread(source, sorted(ids))))
+        ids = {
+            reread_id(context.connector, record.order_id, record.record_id)
+            for record in missing
+            if not record.is_legacy
+        }
+        looked_up = VendorListing()
+        job = add_write_result(
+            job, job.done, context.write(source, looked_up.track(context.api.reread(source, sorted(ids))))
         )
         missing = [record for record in missing if not looked_up.may_hold(record)]
 
@@ -145,5 +153,5 @@ def _choose_stride(days: Days, records: int, elapsed: timedelta) -> int:
     return max(min(int(len(days) * growth), _MOST_DAYS), 1)
 
 
-def _day_of(record: StoredRecordDetails, zone: tzinfo) -> date:
+def _get_listed_day(record: StoredRecordDetails, zone: tzinfo) -> date:
     return record.listed_at.astimezone(zone).date()

@@ -15,7 +15,7 @@ from app.connectors.base.contract import Headers
 from app.errors import StorageUnavailable, Unauthorized
 from app.ledger.accounts import Connector, ConnectorAddress, Secrets
 from app.logs import log
-from app.pipeline.jobs import Wake
+from app.pipeline.queue import Enqueue, TaskCall
 from app.store.store import Store
 from app.store.tables.inbox import InboxRow
 from app.store.tables.webhook_incidents import IncidentKind, WebhookIncidents
@@ -23,19 +23,19 @@ from app.store.tables.webhook_incidents import IncidentKind, WebhookIncidents
 A = TypeVar("A")
 R = TypeVar("R")
 
-SECONDS = 10
+STORAGE_TIMEOUT_SECONDS = 10
 
 # Not the loop's own few threads: the sweep, upkeep and metrics can fill those with slow queries.
 _INTAKE_THREADS = ThreadPoolExecutor(8, "intake")
 
 
-async def promptly(call: Callable[[A], R], argument: A) -> R:
+async def call_with_timeout(call: Callable[[A], R], argument: A) -> R:
     """Call storage from a thread that is kept for intake. A call that is given up on goes on, and may still land."""
     calling = asyncio.get_running_loop().run_in_executor(_INTAKE_THREADS, call, argument)
     try:
-        return await asyncio.wait_for(calling, SECONDS)
+        return await asyncio.wait_for(calling, STORAGE_TIMEOUT_SECONDS)
     except TimeoutError:
-        raise StorageUnavailable(f"ClickHouse did not answer in {SECONDS} seconds") from None
+        raise StorageUnavailable(f"ClickHouse did not answer in {STORAGE_TIMEOUT_SECONDS} seconds") from None
 
 
 _REMEMBER_SECONDS = 1
@@ -46,9 +46,9 @@ SAVE_INCIDENTS_SECONDS = 5
 
 
 class Intake:
-    def __init__(self, store: Store, wake: Wake) -> None:
+    def __init__(self, store: Store, enqueue: Enqueue) -> None:
         self._store = store
-        self._wake = wake
+        self._enqueue = enqueue
         self._known: dict[ConnectorAddress, tuple[float, Connector]] = {}
         self._waiting: list[InboxRow] = []
         self._waiting_bytes = 0
@@ -56,14 +56,14 @@ class Intake:
         self._inserting = asyncio.Lock()
         self._next_save: asyncio.Task[None] | None = None
 
-    async def connector(self, address: ConnectorAddress) -> Connector:
+    async def load_connector(self, address: ConnectorAddress) -> Connector:
         expires, connector = self._known.get(address, (0.0, None))
         if connector is not None and time.monotonic() >= expires:
             # The requests behind this one go on with what is known, instead of all asking at once.
             self._known[address] = time.monotonic() + _REMEMBER_SECONDS, connector
             connector = None
         if connector is None:
-            connector = await promptly(self._store.accounts.get_connector, address)
+            connector = await call_with_timeout(self._store.accounts.get_connector, address)
             self._known[address] = time.monotonic() + _REMEMBER_SECONDS, connector
         return connector
 
@@ -71,7 +71,7 @@ class Intake:
         self._known.pop(address, None)
 
     async def accept(self, connector: Connector, headers: Headers, body: bytes) -> bool:
-        """Return once the delivery is on disk, or False at once if it carries nothing to keep."""
+        """Verify and store a webhook. Return once it is on disk, or False at once if it carries nothing to keep."""
         vendor = VENDORS[connector.vendor]
         secrets = _find_matching_secrets(connector, headers, body)
         if secrets is None:
@@ -102,7 +102,7 @@ class Intake:
             # A service that is stopping cancels the wait, and saves at once.
             self._next_save = None
             try:
-                await promptly(WebhookIncidents.save, self._store.incidents)
+                await call_with_timeout(WebhookIncidents.save, self._store.incidents)
             except StorageUnavailable as error:
                 log.warning("storage unavailable", cause=str(error))
 
@@ -115,9 +115,9 @@ class Intake:
             self._waiting = []
             self._waiting_bytes = 0
             self._next_insert = None
-            await promptly(partial(self._store.inbox.receive, clock=self._store.clock), entries)
+            await call_with_timeout(partial(self._store.inbox.receive, clock=self._store.clock), entries)
         for address in {ConnectorAddress(entry.client, entry.connector) for entry in entries}:
-            self._wake(address)
+            self._enqueue(TaskCall("normalize", address))
 
     async def _gather(self) -> None:
         """Wait a moment while deliveries keep coming. Those who were just answered send their next at once."""

@@ -13,7 +13,7 @@ from app.ledger.models import Feed
 from app.logs import log, log_fault
 from app.pipeline.jobs import INTERRUPTIONS
 from app.pipeline.writer.failures import Batch
-from app.pipeline.writer.writer import Tally, Writer, source_of
+from app.pipeline.writer.writer import WriteCounts, Writer, build_ingest_context
 from app.store.clickhouse.errors import StorageRefused
 from app.store.tables.audit_log import AuditLog
 from app.store.tables.inbox import BURST, Delivery
@@ -21,12 +21,12 @@ from app.store.tables.inbox import BURST, Delivery
 MAX_ENTRIES = 2_000
 MAX_BYTES = 32 << 20
 _MAX_RESENT = 50
-_TELLING_BYTES = 24
+_MIN_PREFIX_BYTES = 24
 _GIVE_WAY = timedelta(seconds=10)
 
 
-def normalize(writer: Writer) -> bool:
-    """Do the oldest pending deliveries, up to a bound. Returns whether there were any."""
+def normalize_pending(writer: Writer) -> bool:
+    """Process the oldest pending deliveries, up to a limit. Return whether there were any."""
     inbox = writer.store.inbox
     address = writer.address
     pending = inbox.list_pending(address, MAX_ENTRIES)
@@ -46,13 +46,15 @@ def normalize(writer: Writer) -> bool:
     return True
 
 
-def apply_deliveries(writer: Writer, deliveries: Sequence[Delivery]) -> Tally:
-    first = source_of(writer.store, writer.address, Feed.WEBHOOK, deliveries[0].id, deliveries[0].received_at)
+def apply_deliveries(writer: Writer, deliveries: Sequence[Delivery]) -> WriteCounts:
+    first = build_ingest_context(
+        writer.store, writer.address, Feed.WEBHOOK, deliveries[0].id, deliveries[0].received_at
+    )
     batches = []
     for delivery in deliveries:
         source = replace(first, delivery_id=delivery.id, received_at=delivery.received_at)
         batches.append(Batch(source, delivery.id, _read(source, delivery)))
-    tally = apply_apart(writer, batches)
+    tally = apply_isolating_failures(writer, batches)
     is_read = [not any(type(outcome) is Rejected for outcome in batch.outcomes) for batch in batches]
     _close_resent(writer, list(compress(deliveries, is_read)))
     return tally
@@ -76,7 +78,7 @@ def _is_resent(old: Delivery, new: Delivery) -> bool:
     if ids and all(old.headers[name] == new.headers.get(name) for name in ids):
         return True
     # Every body starts alike, so a short beginning proves nothing.
-    return len(old.body) >= _TELLING_BYTES and new.body.startswith(old.body)
+    return len(old.body) >= _MIN_PREFIX_BYTES and new.body.startswith(old.body)
 
 
 def _read(source: Source, delivery: Delivery) -> list[Outcome]:
@@ -89,8 +91,8 @@ def _read(source: Source, delivery: Delivery) -> list[Outcome]:
         return [Rejected(log_fault(fault, delivery=delivery.id))]
 
 
-def apply_apart(writer: Writer, batches: Sequence[Batch], *, is_last_try: bool = False) -> Tally:
-    """`Writer.apply`, in halves where it fails. A batch that fails twice by itself is kept as a failure."""
+def apply_isolating_failures(writer: Writer, batches: Sequence[Batch], *, is_last_try: bool = False) -> WriteCounts:
+    """Apply batches, and split them in halves where that fails. A batch that fails twice alone becomes a failure."""
     try:
         return writer.apply(batches)
     except StorageRefused as refusal:
@@ -104,9 +106,9 @@ def apply_apart(writer: Writer, batches: Sequence[Batch], *, is_last_try: bool =
     AuditLog(writer.store.db, writer.address).catch_up()
     half = len(batches) // 2
     if half:
-        first = apply_apart(writer, batches[:half])
-        second = apply_apart(writer, batches[half:])
-        return Tally(first.written + second.written, first.rejected + second.rejected)
+        first = apply_isolating_failures(writer, batches[:half])
+        second = apply_isolating_failures(writer, batches[half:])
+        return WriteCounts(first.written + second.written, first.rejected + second.rejected)
     if not is_last_try:
-        return apply_apart(writer, batches, is_last_try=True)
+        return apply_isolating_failures(writer, batches, is_last_try=True)
     return writer.apply([batch._replace(outcomes=[Rejected(cause)]) for batch in batches])

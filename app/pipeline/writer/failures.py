@@ -1,4 +1,4 @@
-"""Which failures a batch opens, and which it settles."""
+"""Deciding which failures a batch opens, and which it resolves."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -11,8 +11,8 @@ from app.ledger.models import LedgerRow
 from app.ledger.record_versions import RecordVersion, get_observed_at
 from app.store.tables.failures import Failure
 
-_OR = "\t"
-"""Stands between the names by which a failure's record may be known."""
+_SLOT_SEPARATOR = "\t"
+"""Separates the several slots under which a failure's record may be known."""
 
 
 class Batch(NamedTuple):
@@ -23,11 +23,11 @@ class Batch(NamedTuple):
     file_lines: int = 0
 
 
-def failure_of(batch: Batch, rejected: Rejected) -> Failure:
+def build_failure(batch: Batch, rejected: Rejected) -> Failure:
     source = batch.source
     line = rejected.line
-    place = (rejected.order_id and _place(batch, line)) or batch.content_id
-    slot = rejected.record_id or _OR.join(filter(None, (place, rejected.likeness)))
+    place = (rejected.order_id and _describe_position(batch, line)) or batch.content_id
+    slot = rejected.record_id or _SLOT_SEPARATOR.join(filter(None, (place, rejected.likeness)))
     return Failure(
         order_id=hash_emails(source.identity_key, source.client.name, rejected.order_id),
         slot=hash_emails(source.identity_key, source.client.name, slot),
@@ -40,10 +40,10 @@ def failure_of(batch: Batch, rejected: Rejected) -> Failure:
     )
 
 
-def find_settled(failures: Sequence[Failure], batches: Sequence[Batch], refused: set[RecordVersion]) -> list[Failure]:
+def find_resolved(failures: Sequence[Failure], batches: Sequence[Batch], refused: set[RecordVersion]) -> list[Failure]:
     """Find the failures whose record has since been read: under its id, in its place in a file, or by its likeness."""
     waiting = group_by_key(
-        ((failure.order_id, slot), failure) for failure in failures for slot in failure.slot.split(_OR)
+        ((failure.order_id, slot), failure) for failure in failures for slot in failure.slot.split(_SLOT_SEPARATOR)
     )
     return [
         failure
@@ -52,7 +52,7 @@ def find_settled(failures: Sequence[Failure], batches: Sequence[Batch], refused:
         if type(outcome) is Accepted and outcome.state not in refused
         for name in _list_names(batch, outcome)
         for failure in waiting.get(name, ())
-        if _follows(outcome.row, failure)
+        if _is_newer(outcome.row, failure)
     ]
 
 
@@ -62,7 +62,7 @@ def _list_names(batch: Batch, accepted: Accepted) -> list[tuple[str, str]]:
     product = row.product_id or row.product_name
     names = [
         (row.order_id, row.record_id),
-        (row.order_id, _place(batch, accepted.line)),
+        (row.order_id, _describe_position(batch, accepted.line)),
         (row.order_id, fingerprint_line(row.net_value, product, None)),
         ("", row.record_id),
     ]
@@ -71,12 +71,12 @@ def _list_names(batch: Batch, accepted: Accepted) -> list[tuple[str, str]]:
     return names
 
 
-def _follows(row: LedgerRow, failure: Failure) -> bool:
+def _is_newer(row: LedgerRow, failure: Failure) -> bool:
     if row.source_updated_at and failure.updated_at and row.source_updated_at != failure.updated_at:
         return row.source_updated_at > failure.updated_at
     return get_observed_at(row) > failure.received_at
 
 
-def _place(batch: Batch, line: int) -> str:
-    """A file with the same order on the same line of as many is taken for the same file, mended."""
+def _describe_position(batch: Batch, line: int) -> str:
+    """Describe a line's position. A file of the same length with the same order on that line is a corrected copy."""
     return f"line {line} of {batch.file_lines}" if batch.file_lines else ""

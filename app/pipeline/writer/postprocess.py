@@ -1,4 +1,4 @@
-"""The facts of a row that its own record cannot settle: they follow from other records, or from a setting."""
+"""Settling the facts of a row that its own record cannot: those that follow from other records or from a setting."""
 
 from msgspec.structs import replace
 
@@ -8,16 +8,20 @@ from app.ledger.models import LedgerRow
 from app.store.tables.identity_merges import IdentityMerges
 
 
-def restated(connector: Connector, merges: IdentityMerges, rows: list[LedgerRow]) -> list[LedgerRow]:
-    """The rows of some whole orders as they are to be classified. The very same list if nothing applies."""
-    restate = VENDORS[connector.vendor].restate
-    if restate:
+def postprocess(connector: Connector, merges: IdentityMerges, rows: list[LedgerRow]) -> list[LedgerRow]:
+    """Apply the vendor's post-processing and any customer merges to whole orders. If none apply, return `rows`."""
+    postprocess_vendor_rows = VENDORS[connector.vendor].restate
+    if postprocess_vendor_rows:
+        live = [row for row in rows if not (row.removed or row.is_legacy)]
         others = [row for row in rows if row.removed or row.is_legacy]
-        rows = restate(connector, [row for row in rows if not (row.removed or row.is_legacy)]) + others
-    names = merges.resolve(who for row in rows if (who := row.customer_identity_sha))
-    if names:
-        rows = [
-            replace(row, customer_identity_sha=name) if (name := names.get(row.customer_identity_sha or "")) else row
-            for row in rows
-        ]
-    return rows
+        rows = postprocess_vendor_rows(connector, live) + others
+
+    merged_into = merges.resolve(row.customer_identity_sha for row in rows if row.customer_identity_sha)
+    if not merged_into:
+        return rows
+    return [_apply_merge(row, merged_into) for row in rows]
+
+
+def _apply_merge(row: LedgerRow, merged_into: dict[str, str]) -> LedgerRow:
+    identity = merged_into.get(row.customer_identity_sha or "")
+    return replace(row, customer_identity_sha=identity) if identity else row

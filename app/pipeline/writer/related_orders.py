@@ -10,8 +10,8 @@ from app.ledger.reversal_links import may_name_another_order
 from app.store.tables.sales import Sales
 
 
-class Ties(NamedTuple):
-    """What can tie some rows to another order."""
+class RelatedKeys(NamedTuple):
+    """The keys by which some rows can be related to another order."""
 
     customers: set[str]
     sold: set[str]
@@ -22,7 +22,7 @@ class Ties(NamedTuple):
     """How many of these rows share one sought id."""
 
 
-def ties_of(rows: Collection[LedgerRow]) -> Ties:
+def collect_related_keys(rows: Collection[LedgerRow]) -> RelatedKeys:
     # No vendor can name a derived id.
     named = [row for row in rows if not row.record_id.startswith(DERIVED_PREFIX)]
     sold = {(row.order_id, row.txn_id) for row in named if not (row.removed or row.is_reversal)}
@@ -31,31 +31,33 @@ def ties_of(rows: Collection[LedgerRow]) -> Ties:
         for row in rows
         if row.parent_txn_id and may_name_another_order(row) and (row.order_id, row.parent_txn_id) not in sold
     }
-    return Ties(
-        customers={who for row in rows if (who := row.customer_identity_sha) and not row.removed},
+    return RelatedKeys(
+        customers={row.customer_identity_sha for row in rows if row.customer_identity_sha and not row.removed},
         sold={txn_id for _, txn_id in sold},
         sought=sought,
         holders=max(Counter(row.txn_id for row in named if row.txn_id in sought).values(), default=0),
     )
 
 
-def tied_orders(sales: Sales, ties: Ties) -> set[str]:
+def find_related_orders(sales: Sales, keys: RelatedKeys) -> set[str]:
     return (
-        sales.find_customer_orders(ties.customers)
-        | sales.find_reversing_orders(ties.sold)
+        sales.find_customer_orders(keys.customers)
+        | sales.find_reversing_orders(keys.sold)
         # To know that an id is ambiguous takes two holders besides those that are being changed.
-        | sales.find_selling_orders(ties.sought, limit=ties.holders + 2)
+        | sales.find_selling_orders(keys.sought, limit=keys.holders + 2)
     )
 
 
-def related(sales: Sales, order_ids: Collection[str], rows: Collection[LedgerRow]) -> Iterator[ClassifiedRow]:
-    """The stored rows of every other order that is tied to these rows, and so on."""
+def load_related_orders(
+    sales: Sales, order_ids: Collection[str], rows: Collection[LedgerRow]
+) -> Iterator[ClassifiedRow]:
+    """Load the stored rows of every order that is related to these rows, directly or through other orders."""
     orders = set(order_ids)
     customers: set[str] = set()
-    ties = ties_of(rows)
-    while found := tied_orders(sales, ties._replace(customers=ties.customers - customers)) - orders:
-        customers |= ties.customers
+    keys = collect_related_keys(rows)
+    while found := find_related_orders(sales, keys._replace(customers=keys.customers - customers)) - orders:
+        customers |= keys.customers
         orders |= found
         entries = sales.read_orders(found)
         yield from entries
-        ties = ties_of(get_rows(entries))
+        keys = collect_related_keys(get_rows(entries))

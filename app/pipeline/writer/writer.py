@@ -14,24 +14,24 @@ from app.ledger.derived_ids import find_id_conflicts
 from app.ledger.models import ClassifiedRow, Completeness, Feed, LedgerRow, RowKey, get_rows
 from app.ledger.record_versions import RecordVersion, is_change, merge_versions
 from app.pipeline.leases import Lease
-from app.pipeline.writer.failures import Batch, failure_of, find_settled
-from app.pipeline.writer.postprocess import restated
-from app.pipeline.writer.related_orders import related
+from app.pipeline.writer.failures import Batch, build_failure, find_resolved
+from app.pipeline.writer.postprocess import postprocess
+from app.pipeline.writer.related_orders import load_related_orders
 from app.store.store import Store
 from app.store.tables.sales import encode_rows
 
-_LOOK_ALIKE = (
+_ID_CONFLICT = (
     "The ledger holds a line of this order, type and time, and only one of the two has a txn_id, "
     "so they may be the same money. Send this order's lines either always with txn_id, or never."
 )
 
 
-class Tally(NamedTuple):
+class WriteCounts(NamedTuple):
     written: int
     rejected: int
 
 
-class Plan(NamedTuple):
+class WritePlan(NamedTuple):
     """What a write would do."""
 
     stored: list[ClassifiedRow]
@@ -43,7 +43,9 @@ class Plan(NamedTuple):
     refused: set[RecordVersion]
 
 
-def source_of(store: Store, address: ConnectorAddress, feed: Feed, delivery_id: str, received_at: datetime) -> Source:
+def build_ingest_context(
+    store: Store, address: ConnectorAddress, feed: Feed, delivery_id: str, received_at: datetime
+) -> Source:
     client = store.accounts.get_client(address.client)
     connector = store.accounts.get_connector(address)
     usual_zone = VENDORS[connector.vendor].usual_zone
@@ -63,35 +65,41 @@ class Writer:
     def connector(self) -> Connector:
         return self.store.accounts.get_connector(self.address)
 
-    def apply(self, batches: Sequence[Batch]) -> Tally:
+    def apply(self, batches: Sequence[Batch]) -> WriteCounts:
         """Land the accepted records in the order given, and keep each rejected one as a failure."""
         accepted = [outcome for batch in batches for outcome in batch.outcomes if type(outcome) is Accepted]
-        orders = {one.row.order_id for one in accepted}
+        orders = {outcome.row.order_id for outcome in accepted}
         stamp = self.sales.read_next_stamp()
         connector = self.connector
         assert not accepted or VENDORS[connector.vendor].has_orders, "this vendor may not write ledger rows"
-        merged = [(one.old, one.new) for batch in batches for one in batch.outcomes if type(one) is Merged]
+        merged = [
+            (outcome.old, outcome.new) for batch in batches for outcome in batch.outcomes if type(outcome) is Merged
+        ]
         if merged:
             self.merges.add(merged)
             orders |= self.sales.find_customer_orders(self.merges.resolve(chain.from_iterable(merged)))
-        plan = plan_states(self.store, connector, orders, [one.state for one in accepted])
+        plan = plan_versions(self.store, connector, orders, [outcome.state for outcome in accepted])
         for batch in batches:
             if batch.source.feed is Feed.IMPORT:
                 self._keep_journal(batch, plan)
         written = self._write(plan, stamp)
-        written += sum(map(self._keep_figures, batches))
+        written += sum(map(self._save_metrics, batches))
 
-        failed = [failure_of(batch, one) for batch in batches for one in list_rejections(batch.outcomes, plan.refused)]
-        self.store.rereads(self.address).request(_to_reread(connector, batches, get_rows(plan.stored)))
+        failed = [
+            build_failure(batch, rejected)
+            for batch in batches
+            for rejected in list_rejections(batch.outcomes, plan.refused)
+        ]
+        self.store.rereads(self.address).request(_list_rereads(connector, batches, get_rows(plan.stored)))
         self.failures.save(failed)
         waiting = [*self.failures.list_for_orders(orders), *self.failures.list_orderless()]
-        self.failures.save(find_settled(waiting, batches, plan.refused), is_open=False)
-        return Tally(written, len(failed))
+        self.failures.save(find_resolved(waiting, batches, plan.refused), is_open=False)
+        return WriteCounts(written, len(failed))
 
     def reclassify(self, orders: Collection[str]) -> int:
         """Classify these orders' customers afresh, and return how many rows that changed."""
         stamp = self.sales.read_next_stamp()
-        return self._write(plan_states(self.store, self.connector, orders, []), stamp)
+        return self._write(plan_versions(self.store, self.connector, orders, []), stamp)
 
     def rewrite(self, orders: Collection[str], change: Callable[[list[LedgerRow]], list[LedgerRow]]) -> int:
         """Replace these orders' rows by what `change` makes of them, and return how many rows that changed."""
@@ -105,7 +113,7 @@ class Writer:
         changed = [(row, verdict) for row, verdict in plan.after if (row.order_id, row.txn_id) in is_pending]
         return self._write(plan._replace(changed=changed), stamp)
 
-    def _keep_journal(self, batch: Batch, plan: Plan) -> None:
+    def _keep_journal(self, batch: Batch, plan: WritePlan) -> None:
         """Keep what an import is about to write over, so that it can be undone."""
         source = batch.source
         journal = self.store.journal(self.address, source.delivery_id)
@@ -116,28 +124,36 @@ class Writer:
                 replaced.append(old[0])
         journal.keep_rows(replaced)
         for kind, shape in (("snapshot", Snapshot), ("report", DayReport)):
-            days = {one.day for one in batch.outcomes if isinstance(one, Snapshot | DayReport) and type(one) is shape}
+            days = {
+                outcome.day
+                for outcome in batch.outcomes
+                if isinstance(outcome, Snapshot | DayReport) and type(outcome) is shape
+            }
             journal.keep_metrics(kind, sorted(days), source.received_at)
 
-    def _keep_figures(self, batch: Batch) -> int:
+    def _save_metrics(self, batch: Batch) -> int:
         source = batch.source
-        reports = [(one.name, one.day, one.body) for one in batch.outcomes if type(one) is DayReport]
-        snapshots = [one for one in batch.outcomes if type(one) is Snapshot]
+        reports = [
+            (outcome.name, outcome.day, outcome.body) for outcome in batch.outcomes if type(outcome) is DayReport
+        ]
+        snapshots = [outcome for outcome in batch.outcomes if type(outcome) is Snapshot]
         reported = self.store.vendor_reports(self.address).save(reports, source.received_at)
         return reported + self.store.snapshots(self.address).save(snapshots, source.delivery_id, source.received_at)
 
-    def _write(self, plan: Plan, stamp: datetime) -> int:
-        """`stamp` was taken before anything was read, so a writer that has stalled since then loses."""
+    def _write(self, plan: WritePlan, stamp: datetime) -> int:
+        """Write a plan. `stamp` was taken before anything was read, so a writer that has stalled since then loses."""
         self.lease.check()
         self.sales.write([encode_rows(self._select_writes(plan), stamp)])
         return len(plan.changed)
 
-    def _select_writes(self, plan: Plan) -> list[ClassifiedRow]:
+    def _select_writes(self, plan: WritePlan) -> list[ClassifiedRow]:
         # A stalled writer may hold a stale copy of any of these rows, changed or not.
         return plan.after if self.lease.after_lapse else plan.changed
 
 
-def plan_states(store: Store, connector: Connector, orders: Collection[str], states: list[RecordVersion]) -> Plan:
+def plan_versions(
+    store: Store, connector: Connector, orders: Collection[str], states: list[RecordVersion]
+) -> WritePlan:
     """Work out what these states would make of their orders and customers. Nothing is written."""
     stored = store.sales(connector.address).read_orders(orders)
     known = get_rows(stored)
@@ -156,34 +172,42 @@ def _plan_rows(
     stored: list[ClassifiedRow],
     merged: list[LedgerRow],
     arriving: Iterable[LedgerRow],
-) -> Plan:
-    rows = restated(connector, store.merges(connector.address), merged)
+) -> WritePlan:
+    rows = postprocess(connector, store.merges(connector.address), merged)
     touched = [*get_rows(stored), *arriving, *(() if rows is merged else rows)]
-    others = list(related(store.sales(connector.address), orders, touched))
+    others = list(load_related_orders(store.sales(connector.address), orders, touched))
     before = {(row.order_id, row.txn_id): (row, verdict) for row, verdict in stored + others}
     after = classify(rows + get_rows(others))
-    is_restated = VENDORS[connector.vendor].restate is not None
-    changed = [
-        (row, verdict)
-        for row, verdict in after
-        if not (old := before.get((row.order_id, row.txn_id)))
-        or verdict != old[1]
-        or is_change(row, old[0], payload_counts=is_restated)
-    ]
-    return Plan(stored, before, after, changed, refused=set())
+    payload_counts = VENDORS[connector.vendor].restate is not None
+    changed = []
+    for row, verdict in after:
+        old = before.get((row.order_id, row.txn_id))
+        if old is None or verdict != old[1] or is_change(row, old[0], payload_counts=payload_counts):
+            changed.append((row, verdict))
+    return WritePlan(stored, before, after, changed, refused=set())
 
 
 def list_rejections(outcomes: Sequence[Outcome], refused: set[RecordVersion]) -> list[Rejected]:
-    look_alike = [one for one in outcomes if type(one) is Accepted and one.state in refused] if refused else []
-    return [one for one in outcomes if type(one) is Rejected] + [
-        Rejected(_LOOK_ALIKE, one.line, one.row.order_id, one.row.record_id) for one in look_alike
+    conflicting = (
+        [outcome for outcome in outcomes if type(outcome) is Accepted and outcome.state in refused] if refused else []
+    )
+    return [outcome for outcome in outcomes if type(outcome) is Rejected] + [
+        Rejected(_ID_CONFLICT, outcome.line, outcome.row.order_id, outcome.row.record_id) for outcome in conflicting
     ]
 
 
-def _to_reread(connector: Connector, batches: Sequence[Batch], stored: list[LedgerRow]) -> set[str]:
-    """What connectors ask for, and orders whose webhook may be newer than the richer state that it cannot replace."""
+def _list_rereads(connector: Connector, batches: Sequence[Batch], stored: list[LedgerRow]) -> set[str]:
+    """List the orders to read again from the vendor.
+
+    These are the ones that connectors ask for, and those whose webhook may be newer than the more complete version that
+    it cannot replace.
+    """
     rich = {(row.order_id, row.record_id) for row in stored if row.detail == Completeness.RICH and not row.removed}
-    asked = {one.id for batch in batches for one in batch.outcomes if type(one) is Reread}
-    pushed = (one for batch in batches if rich and batch.source.feed is Feed.WEBHOOK for one in batch.outcomes)
-    records = {(one.row.order_id, one.row.record_id) for one in pushed if type(one) is Accepted and not one.row.removed}
+    asked = {outcome.id for batch in batches for outcome in batch.outcomes if type(outcome) is Reread}
+    pushed = (outcome for batch in batches if rich and batch.source.feed is Feed.WEBHOOK for outcome in batch.outcomes)
+    records = {
+        (outcome.row.order_id, outcome.row.record_id)
+        for outcome in pushed
+        if type(outcome) is Accepted and not outcome.row.removed
+    }
     return asked | {reread_id(connector, *record) for record in records & rich}

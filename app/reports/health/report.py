@@ -15,7 +15,7 @@ from app.reports.paid.stream_selection import LABEL, Stream, StreamKind, label_o
 from app.store.store import Store
 from app.store.tables.failures import count_failures
 from app.store.tables.pull_states import PullState
-from app.store.tables.refetch_queue import RereadCounts, count_rereads
+from app.store.tables.reread_queue import RereadCounts, count_rereads
 from app.store.tables.snapshots import read_series
 
 

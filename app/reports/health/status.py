@@ -12,7 +12,7 @@ from app.reports.health.feeds import Refusals, Silence
 from app.store.tables.inbox import Backlog
 from app.store.tables.jobs import ImportTask, Job, JobStatus, PullKind, PullTask
 from app.store.tables.pull_states import PullState
-from app.store.tables.refetch_queue import RereadCounts
+from app.store.tables.reread_queue import RereadCounts
 from app.store.tables.snapshots import Series
 
 _PATIENCE = timedelta(minutes=5)

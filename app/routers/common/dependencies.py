@@ -10,7 +10,7 @@ from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
 from app.errors import Forbidden, Unauthorized
 from app.ledger.accounts import Client, Connector, ConnectorAddress
-from app.pipeline.jobs import Wake
+from app.pipeline.queue import Enqueue
 from app.pipeline.webhooks.intake import Intake
 from app.settings import Settings
 from app.store.store import Store
@@ -21,7 +21,7 @@ class Service:
     settings: Settings
     store: Store
     intake: Intake
-    wake: Wake
+    enqueue: Enqueue
     admin_key: str = field(repr=False)
     redis_answers: Callable[[], bool]
 

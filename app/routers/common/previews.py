@@ -11,7 +11,7 @@ from app.ledger.money import quantize_for_display
 from app.pipeline.imports.detect_layout import describe_kind
 from app.pipeline.imports.effects import Effect
 from app.pipeline.imports.options import write_options
-from app.pipeline.imports.previews import SHOWN, Preview
+from app.pipeline.imports.previews import MAX_SHOWN, Preview
 from app.reports.common.types import Money
 
 
@@ -96,7 +96,7 @@ def build_reply(preview: Preview) -> PreviewReply:
         ],
         conflict=preview.conflict,
         warnings=preview.warnings,
-        first_rows=list(islice(rows, SHOWN)),
+        first_rows=list(islice(rows, MAX_SHOWN)),
         first_rejected=[PreviewRejection(line=failed.line, cause=failed.cause) for failed in preview.first_rejected],
     )
 

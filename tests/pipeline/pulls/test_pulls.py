@@ -12,7 +12,7 @@ from structlog.testing import capture_logs
 from app.connectors.base.http import Busy, Http, Pace, Rate
 from app.connectors.checkout_champ.client import TransactionsApi
 from app.ledger.accounts import ConnectorAddress
-from app.pipeline.pulls import plans, turn
+from app.pipeline.pulls import plans, rotation
 from app.pipeline.pulls.plans import queue_due_pulls
 from app.store.tables.jobs import Job, PullKind, PullTask
 from tests.support.brand import Brand, eventually, ok, sale
@@ -383,7 +383,7 @@ def run_daily(brand, runtime, purpose=PullKind.DAILY):
 def test_a_step_that_outlasts_its_turn_is_not_done_again(champ, vendor, runtime, monkeypatch):
     vendor.sell(datetime.now(UTC).replace(hour=12), "1.00")
     champ.pull()
-    monkeypatch.setattr(turn, "_TURN_SECONDS", 0.3)
+    monkeypatch.setattr(rotation, "_RUN_SECONDS", 0.3)
     vendor.before_reply, asked = lambda _: time.sleep(0.35), len(vendor.requests)
     assert (run_daily(champ, runtime), len(vendor.requests)) == ("succeeded", asked + 3)
 

@@ -17,7 +17,7 @@ from tests.support.clickhouse_http import start_front
 from tests.support.processes import KEYS, SECRET_KEY, free_port, in_threads
 from tests.support.tls import issue_certificate
 from tests.vendors.generic import webhook
-from workers.connection import redis_answers
+from workers.connection import ping_redis
 
 
 def pretend_engine(engine, sent):
@@ -61,10 +61,10 @@ def test_redis_must_present_a_certificate_for_its_own_address(tmp_path, stack):
     server = stack.enter_context(subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.DEVNULL))
     stack.callback(server.kill)
     url = f"rediss://127.0.0.1:{port}/0?ssl_ca_certs={certificate}"
-    eventually(lambda: server.poll() is not None or redis_answers(f"{url}&ssl_check_hostname=no"))
+    eventually(lambda: server.poll() is not None or ping_redis(f"{url}&ssl_check_hostname=no"))
     if server.poll() is not None:
         pytest.skip("this redis-server was built without TLS")
-    assert not redis_answers(url)
+    assert not ping_redis(url)
 
 
 @pytest.mark.parametrize("password", ["hunter/2", "12/hunter", "12?hunter", "12#hunter", "[hunter]"])

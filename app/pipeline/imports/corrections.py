@@ -1,7 +1,7 @@
-"""Closing the failures of an earlier file when that file comes again, mended.
+"""Closing the failures of an earlier file when a corrected copy of it is imported.
 
-A line that names no order, or was deleted, cannot be matched with its mended self. But a file with the same headers
-that holds every order of the earlier one takes its place, and whatever is still wrong in it fails afresh.
+A line that names no order, or was deleted, cannot be matched with its correction. But a file with the same headers that
+holds every order of the earlier one takes its place, and whatever is still wrong in it fails afresh.
 """
 
 from collections.abc import Sequence
@@ -16,7 +16,7 @@ _MAX_FILES = 20
 _ORDERS_COMPARED = 10_000
 
 
-class MendedFiles:
+class CorrectedFiles:
     def __init__(self, writer: Writer, job: Job, task: ImportTask) -> None:
         self._writer = writer
         self._failures = [

@@ -13,100 +13,100 @@ from app.connectors.base.http import VendorError
 from app.ledger.models import Feed, LedgerRow, get_rows, group_by_record
 from app.logs import log_fault
 from app.pipeline.jobs import INTERRUPTIONS
-from app.pipeline.pulls.context import OVERLAP, Session
-from app.pipeline.pulls.http_client import pulling_of
-from app.pipeline.pulls.plans import is_resting
+from app.pipeline.pulls.context import LISTING_LAG, PullContext
+from app.pipeline.pulls.http_client import get_pull_spec
+from app.pipeline.pulls.plans import is_backing_off
 from app.store.tables.jobs import PullKind
-from app.store.tables.refetch_queue import RereadRequest
+from app.store.tables.reread_queue import RereadRequest
 
 _BATCH = 100
 _LONGEST_PAUSE = timedelta(minutes=15)
 
 
-def reread(session: Session) -> bool:
-    """Try one batch. Returns whether any was due."""
-    rereads = session.store.rereads(session.address)
+def reread_due_orders(context: PullContext) -> bool:
+    """Read one batch of the orders that are due. Return whether there were any."""
+    rereads = context.store.rereads(context.address)
     requests = rereads.list_due(_BATCH)
     if not requests:
         return False
     # Batches shrink with each try, so that an order which the vendor cannot give soon fails alone.
     requests = requests[: max(_BATCH >> 2 * requests[0].tries, 1)]
-    failed, found = _read(session, {request.order_id for request in requests})
-    unsettled = _find_unsettled(session, found)
-    now = session.store.db.read_clock()
-    tried = [_tried(request, now, request.order_id in failed, request.order_id in found) for request in requests]
+    failed, found = _read(context, {request.order_id for request in requests})
+    unsettled = _find_unsettled(context, found)
+    now = context.store.db.read_clock()
+    tried = [_record_try(request, now, request.order_id in failed, request.order_id in found) for request in requests]
     rereads.save([_follow_up(request, now) if request.order_id in unsettled else request for request in tried])
     return True
 
 
-def _find_unsettled(session: Session, found: dict[str, str]) -> set[str]:
+def _find_unsettled(context: PullContext, found: dict[str, str]) -> set[str]:
     """Find the records that share their order with another, which the vendor may be about to delete."""
-    if not (found and pulling_of(session.connector).recreates_records):
+    if not (found and get_pull_spec(context.connector).recreates_records):
         return set()
-    stored = get_rows(session.store.sales(session.address).read_orders(set(found.values())))
+    stored = get_rows(context.store.sales(context.address).read_orders(set(found.values())))
     sizes = Counter(order_id for order_id, _ in group_by_record(row for row in stored if not row.removed))
     return {record_id for record_id, order_id in found.items() if sizes[order_id] > 1}
 
 
 def _follow_up(request: RereadRequest, now: datetime) -> RereadRequest:
     """Read a record once more, when a deletion made at the same time must have shown in the API."""
-    settled_at = request.asked_at + OVERLAP
+    settled_at = request.asked_at + LISTING_LAG
     if request.is_open or now >= settled_at:
         return request
     return replace(request, is_open=True, due_at=settled_at)
 
 
-def _read(session: Session, orders: set[str]) -> tuple[set[str], dict[str, str]]:
+def _read(context: PullContext, orders: set[str]) -> tuple[set[str], dict[str, str]]:
     """Read some ids again. Return those that could not be read whole, and the order of each that was found."""
     thin: set[str] = set()
     found: dict[str, str] = {}
 
-    def outcomes(source: Source) -> Iterator[Outcome]:
-        for outcome in session.api.reread(source, sorted(orders)):
+    def fetch_outcomes(source: Source) -> Iterator[Outcome]:
+        for outcome in context.api.reread(source, sorted(orders)):
             if isinstance(outcome, Reread):
                 thin.add(outcome.id)
                 continue
             named = outcome.row if isinstance(outcome, Accepted) else outcome
             if isinstance(named, LedgerRow | Rejected):
-                found[reread_id(session.connector, named.order_id, named.record_id)] = named.order_id
+                found[reread_id(context.connector, named.order_id, named.record_id)] = named.order_id
             yield outcome
 
-    if is_resting(session.store, session.connector, session.state, datetime.now(UTC)):
+    if is_backing_off(context.store, context.connector, context.state, datetime.now(UTC)):
         return orders, found
     try:
-        source = session.source(uuid.uuid4().hex)
-        session.land(source, outcomes(source))
+        source = context.build_ingest_context(uuid.uuid4().hex)
+        context.write(source, fetch_outcomes(source))
     except VendorError as error:
-        session.note_error(error, PullKind.REREAD)
+        context.record_error(error, PullKind.REREAD)
         return orders, found
     except INTERRUPTIONS:
         raise
     except Exception as fault:
-        log_fault(fault, client=session.address.client, connector=session.address.connector)
-        session.note_fault(
+        log_fault(fault, client=context.address.client, connector=context.address.connector)
+        context.record_fault(
             f"Reading an order failed. salesledger has a fault ({type(fault).__name__}).", PullKind.REREAD
         )
         return orders, found
-    session.note_success(PullKind.REREAD)
-    _end_failures(session, {name: order_id for name, order_id in found.items() if name not in thin}, source)
+    context.record_success(PullKind.REREAD)
+    _close_failures(context, {name: order_id for name, order_id in found.items() if name not in thin}, source)
     return thin, found
 
 
-def _end_failures(session: Session, read: dict[str, str], source: Source) -> None:
-    """`read` has the order of each id that was read whole. What failed again has just been noted afresh."""
-    failures = session.store.failures(session.address)
+def _close_failures(context: PullContext, read: dict[str, str], source: Source) -> None:
+    """Close the failures of the records that were read whole. `read` maps each of their ids to its order."""
+    failures = context.store.failures(context.address)
     ended = [
-        one
-        for one in failures.list_for_orders(set(read.values()) - {""})
-        if one.feed is Feed.PULL
-        and one.received_at < source.received_at
-        and reread_id(session.connector, one.order_id, one.slot) in read
+        failure
+        for failure in failures.list_for_orders(set(read.values()) - {""})
+        if failure.feed is Feed.PULL
+        and failure.received_at < source.received_at
+        and reread_id(context.connector, failure.order_id, failure.slot) in read
     ]
     failures.save(ended, is_open=False)
 
 
-def _tried(request: RereadRequest, now: datetime, has_failed: bool, was_found: bool) -> RereadRequest:
+def _record_try(request: RereadRequest, now: datetime, has_failed: bool, was_found: bool) -> RereadRequest:
     # A postback can outrun its order. It can also name a lead that never becomes one, which is no failure.
-    is_open = has_failed or (not was_found and now - request.asked_at < OVERLAP)
+    is_open = has_failed or (not was_found and now - request.asked_at < LISTING_LAG)
     pause = min(timedelta(seconds=2 ** min(request.tries + 1, 20)), _LONGEST_PAUSE)
     return replace(request, tries=request.tries + 1, due_at=now + pause, is_open=is_open, has_failed=has_failed)

@@ -42,7 +42,7 @@ def add_ads(store, ad_days):
         )
         for n in range(ADS)
     ]
-    facts = tuple(AdMetrics(place=place, currency="USD", spend=SPEND, revenue=2 * SPEND) for place in places)
+    facts = tuple(AdMetrics(ad_path=place, currency="USD", spend=SPEND, revenue=2 * SPEND) for place in places)
     days = [
         Snapshot(account="1", level=AdLevel.AD, day=LAST - timedelta(n), facts=facts) for n in range(ad_days // ADS)
     ]

@@ -120,7 +120,7 @@ def connect(new_brand, monkeypatch):
 @pytest.fixture
 def unpaced(monkeypatch):
     """Requests do not wait for a vendor's rate limit."""
-    monkeypatch.setattr(http.Pace, "seconds_until_next", lambda self: 0)
+    monkeypatch.setattr(http.RateLimiter, "reserve_next", lambda self: 0)
 
 
 @pytest.fixture(scope="session")

@@ -9,7 +9,7 @@ from pydantic import ValidationError
 
 from app.accounts import roles
 from app.accounts.secret_rotation import retire_old_secret
-from app.connectors import VENDORS, served_by
+from app.connectors import VENDORS, get_attribution_model
 from app.errors import Conflict, Invalid
 from app.ledger.accounts import METRICS_PULL_MINUTES, Client, Connector, ConnectorAddress, Role
 from app.store.store import Store
@@ -63,7 +63,7 @@ def put_connector(store: Store, address: ConnectorAddress, changes: Mapping[str,
 def _follow_up_change(store: Store, old: Connector, new: Connector) -> list[str]:
     """Queue a replay for the options that it can apply, and warn of the changes that it cannot."""
     options = {name for name in old.options | new.options if old.options.get(name) != new.options.get(name)}
-    restated = VENDORS[new.vendor].restated_options
+    restated = VENDORS[new.vendor].postprocess_options
     if options & restated:
         store.jobs.save(Job(address=new.address, task=ReplayTask(full=True)))
     changed = []
@@ -94,7 +94,7 @@ def _check_attribution_connector(store: Store, client: Client) -> None:
     able = [
         connector.name
         for connector in store.accounts.list_connectors(client.name)
-        if connector.role or served_by(connector)
+        if connector.role or get_attribution_model(connector)
     ]
     if client.attribution_connector not in able:
         raise Invalid(

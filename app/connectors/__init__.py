@@ -6,7 +6,7 @@ from app.connectors.checkout_champ import CHECKOUT_CHAMP, KONNEKTIVE
 from app.connectors.clickbank import CLICKBANK
 from app.connectors.converge import CONVERGE
 from app.connectors.ga4 import GA4
-from app.connectors.generic.webhook import GENERIC
+from app.connectors.generic import GENERIC
 from app.connectors.google_ads import GOOGLE_ADS
 from app.connectors.hyros import HYROS
 from app.connectors.meta_ads import META_ADS
@@ -42,12 +42,12 @@ def can_pull(connector: Connector) -> bool:
     return origin is not None and bool(origin or connector.base_url)
 
 
-def reread_id(connector: Connector, order_id: str, record_id: str) -> str:
-    """What to ask the vendor for, to read this record again."""
+def get_reread_id(connector: Connector, order_id: str, record_id: str) -> str:
+    """Get the id by which the vendor is asked for this record again."""
     pulling = VENDORS[connector.vendor].pulling
     return record_id if pulling and pulling.rereads_records else order_id
 
 
-def served_by(connector: Connector) -> tuple[str, str] | None:
-    """The model and mode of the connector's direct attribution stream, if it has one."""
-    return VENDORS[connector.vendor].credits(connector)
+def get_attribution_model(connector: Connector) -> tuple[str, str] | None:
+    """Get the model and mode of the connector's direct attribution stream, if it has one."""
+    return VENDORS[connector.vendor].get_attribution_model(connector)

@@ -81,7 +81,7 @@ class AdMetrics(Struct, frozen=True, kw_only=True, array_like=True, gc=False):
     Amounts are kept as finely as the source gives them, and are rounded only after they are added up.
     """
 
-    place: AdPath
+    ad_path: AdPath
     currency: str
     is_paid: bool = True
     """False for credit that goes to organic traffic, to email, or to nothing."""
@@ -110,7 +110,7 @@ class Snapshot(Struct, frozen=True, kw_only=True):
     @property
     def levels(self) -> list[AdLevel]:
         """List the levels for which at least one fact has an id or a name."""
-        return [level for level in AdLevel if any(any(fact.place.get_id_and_name(level)) for fact in self.facts)]
+        return [level for level in AdLevel if any(any(fact.ad_path.get_id_and_name(level)) for fact in self.facts)]
 
 
 _LEVELS = list(AdLevel)

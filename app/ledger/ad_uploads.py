@@ -42,15 +42,15 @@ def merge_with_stored(new: Snapshot, old: Sequence[AdMetrics], *, keep_doubtful:
 def _match_stored(new: Snapshot, old: Sequence[AdMetrics]) -> list[list[AdMetrics]]:
     """Find, for each uploaded line, the stored facts that it restates."""
     by_id = group_by_key((_get_id(stored, new.level), stored) for stored in old)
-    by_name = group_by_key((stored.place.get_id_and_name(new.level)[1], stored) for stored in old)
+    by_name = group_by_key((stored.ad_path.get_id_and_name(new.level)[1], stored) for stored in old)
 
-    def find_matches(place: AdPath) -> list[AdMetrics]:
-        its_id, name = place.get_id_and_name(new.level)
+    def find_matches(ad_path: AdPath) -> list[AdMetrics]:
+        its_id, name = ad_path.get_id_and_name(new.level)
         if its_id:
-            return [stored for stored in by_id.get(its_id, []) if place.may_share_adset(stored.place)]
-        return [stored for stored in by_name.get(name, []) if place.agrees_with(stored.place)]
+            return [stored for stored in by_id.get(its_id, []) if ad_path.may_share_adset(stored.ad_path)]
+        return [stored for stored in by_name.get(name, []) if ad_path.agrees_with(stored.ad_path)]
 
-    return [find_matches(fact.place) for fact in new.facts]
+    return [find_matches(fact.ad_path) for fact in new.facts]
 
 
 def _fill_from_stored(fact: AdMetrics, stored: AdMetrics) -> AdMetrics:
@@ -58,11 +58,13 @@ def _fill_from_stored(fact: AdMetrics, stored: AdMetrics) -> AdMetrics:
 
     Ids and names never go out of date. Revenue does, so it is kept only if the day's spend has not changed.
     """
-    given = {field: value for field, value in asdict(fact.place).items() if value}
+    given = {field: value for field, value in asdict(fact.ad_path).items() if value}
     is_current = fact.currency == stored.currency and abs(fact.spend - stored.spend) < get_smallest_unit(fact.currency)
     lacked = [field for field in ("revenue", "purchases") if is_current and getattr(fact, field) is None]
-    return replace(fact, place=replace(stored.place, **given), **{field: getattr(stored, field) for field in lacked})
+    return replace(
+        fact, ad_path=replace(stored.ad_path, **given), **{field: getattr(stored, field) for field in lacked}
+    )
 
 
 def _get_id(fact: AdMetrics, level: AdLevel) -> str:
-    return fact.place.get_id_and_name(level)[0]
+    return fact.ad_path.get_id_and_name(level)[0]

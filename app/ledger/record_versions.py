@@ -53,7 +53,7 @@ def supersedes(new: LedgerRow, old: LedgerRow) -> bool:
 
 
 def _is_stand_in(row: LedgerRow) -> bool:
-    """Tell whether a row is from an export without line ids, which counts only until a webhook or a pull replaces it."""
+    """Tell whether a row is from an export without line ids, which counts until a webhook or pull replaces it."""
     return row.feed is Feed.IMPORT and row.detail is Completeness.THIN
 
 

@@ -27,7 +27,9 @@ def run_replay(writer: Writer, job: Job, task: ReplayTask) -> Generator[Job, Non
     else:
         since = None if task.full else job.created_at - HORIZON
         # A vendor's own post-processing cannot be checked in SQL, so all of its rows are reclassified.
-        orders = writer.sales.list_orders_by_customer(since, only_unproved=not VENDORS[writer.connector.vendor].restate)
+        orders = writer.sales.list_orders_by_customer(
+            since, only_unproved=not VENDORS[writer.connector.vendor].postprocess
+        )
         total = writer.sales.count_orders(since)
     job = replace(job, done=total - len(orders), total=total)
     for chunk in split_by_weight(orders, _CHUNK_ROWS, weigh=itemgetter(1)):

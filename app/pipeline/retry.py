@@ -4,7 +4,7 @@ from collections.abc import Generator
 
 from msgspec.structs import replace
 
-from app.connectors import reread_id
+from app.connectors import get_reread_id
 from app.ledger.models import Feed
 from app.pipeline.imports.job import run_import
 from app.pipeline.jobs import add_progress
@@ -27,7 +27,7 @@ def run_retry(writer: Writer, job: Job, limit: int) -> Generator[Job, None, None
 
     # A pull keeps no bodies, since its vendor can be asked again. The re-read ends the failure, once it succeeds.
     store.rereads(writer.address).request(
-        {reread_id(writer.connector, *record) for record in writer.failures.list_pulled_records()}
+        {get_reread_id(writer.connector, *record) for record in writer.failures.list_pulled_records()}
     )
     store.rereads(writer.address).retry_now()
     # A record without an id cannot be asked for. The next pull of its days reports it again.

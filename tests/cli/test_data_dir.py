@@ -84,6 +84,6 @@ def test_a_service_that_is_stopping_lets_the_next_one_wait(folder):
     folder.announce("http://127.0.0.1:8000")
     folder.end_service()
     successor = DataDir(folder.path)
-    assert successor.service() is None
+    assert successor.read_service_url() is None
     assert successor.reserve_for_service()
     assert not successor.claim()

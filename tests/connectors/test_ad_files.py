@@ -120,7 +120,10 @@ class TestMeta:
     def test_ruined_ids_are_never_joined_on(self, names, level, facts):
         lines = "2026-03-02,1.20253E+17,{},4\n2026-03-02,1.20253E+17,{},5\n".format(*names)
         (found,) = meta("Day,Ad ID,Ad name,Amount spent (USD)\n" + lines)
-        assert (found.level, [(one.place.ad_id, one.place.ad_name, one.spend) for one in found.facts]) == (level, facts)
+        assert (found.level, [(one.ad_path.ad_id, one.ad_path.ad_name, one.spend) for one in found.facts]) == (
+            level,
+            facts,
+        )
 
     @pytest.mark.parametrize(
         ("accounts", "expected"),

@@ -8,12 +8,13 @@ import pytest
 from msgspec.structs import replace
 
 from app.connectors import can_pull
-from app.connectors.base.contract import Days, Rejected
-from app.connectors.base.http import Busy, Incomplete, Refused
+from app.connectors.base.contract import Rejected
+from app.connectors.base.http import FatalVendorError, IncompleteListing, RetryableVendorError
 from app.connectors.cake import CAKE, client
-from app.connectors.cake.normalize import outcomes_of
+from app.connectors.cake.normalize import normalize_conversion
 from app.files import load_json
 from app.ledger.classifier import classify
+from app.ledger.date_ranges import DateRange
 from app.ledger.models import ClassificationMethod, Status, TransactionClass
 from tests.connectors.contract import NOON, RANGE, Contract
 from tests.support.sources import http_to, source_of
@@ -23,7 +24,7 @@ from tests.vendors.simulator import Reply
 AT = datetime(2026, 3, 2, 16, 30, tzinfo=UTC)
 MINUTE, HOUR, DAY = timedelta(minutes=1), timedelta(hours=1), timedelta(days=1)
 NOW = AT + 90 * DAY
-ONE_DAY = Days(AT.date(), AT.date())
+ONE_DAY = DateRange(AT.date(), AT.date())
 SOURCE = source_of("cake", NOW, credentials=Cake.credentials)
 CONNECTOR = SOURCE.connector
 
@@ -48,7 +49,7 @@ def api(cake):
 
 def outcome(amount="50.00", worth="order_total", source=SOURCE, **fields):
     conversion = load_json(msgspec.json.encode(Cake().convert(AT, amount, **fields).row))
-    return outcomes_of(source, conversion, worth, {str(USD): "USD", str(EUR): "EUR", "9": "Points"})[-1]
+    return normalize_conversion(source, conversion, worth, {str(USD): "USD", str(EUR): "EUR", "9": "Points"})[-1]
 
 
 def ids(outcomes):
@@ -157,8 +158,8 @@ def test_micro_events_are_no_sales_though_the_changes_hold_them_under_any_id(cak
     cake.convert(NOW - 2 * HOUR, "1.00", is_micro=True, event_conversion_id=sale)
     micro = cake.convert(NOW - MINUTE, "1.00", is_micro=True).id
     for listing in (
-        api.created(SOURCE, Days(NOW.date(), NOW.date())),
-        api.changed(SOURCE, NOW - DAY, NOW),
+        api.list_created(SOURCE, DateRange(NOW.date(), NOW.date())),
+        api.list_changed(SOURCE, NOW - DAY, NOW),
         api.reread(SOURCE, [sale, micro]),
     ):
         assert [(one.row.order_id, one.row.net_value) for one in listing] == [(sale, 50)]
@@ -167,34 +168,37 @@ def test_micro_events_are_no_sales_though_the_changes_hold_them_under_any_id(cak
 def test_a_return_changes_the_old_row_and_only_its_second_is_read_again(cake, api):
     returned, _ = cake.sell(AT, "50.00"), cake.sell(AT + HOUR, "9.00")
     cake.refund(returned, "50.00", NOW)
-    assert [row.net_value for one in api.changed(SOURCE, NOW - MINUTE, NOW) for row in one.state] == [50, -50]
+    assert [row.net_value for one in api.list_changed(SOURCE, NOW - MINUTE, NOW) for row in one.state] == [50, -50]
     assert set(asked(cake, "end_date")) == {"03/02/2026 16:30:01"}
 
 
 def test_the_daily_sweep_finds_an_edit_that_took_effect_on_a_past_day(cake, api):
     returned, _ = cake.sell(AT, "50.00"), cake.sell(AT, "9.00")
     cake.refund(returned, "50.00", AT)
-    assert (ids(api.changed(SOURCE, NOW - MINUTE, NOW)), ids(api.late(SOURCE, AT))) == ([], [returned])
+    assert (ids(api.list_changed(SOURCE, NOW - MINUTE, NOW)), ids(api.list_late_reversals(SOURCE, AT))) == (
+        [],
+        [returned],
+    )
 
 
 def test_a_change_that_cannot_be_placed_fails_alone(cake, api):
     undated, sale = cake.convert(NOW, "1.00", event_conversion_date=None).id, cake.sell(NOW, "2.00")
-    first, *_, last = api.changed(SOURCE, NOW, NOW)
+    first, *_, last = api.list_changed(SOURCE, NOW, NOW)
     assert (type(first), first.order_id, last.row.order_id) == (Rejected, undated, sale)
 
 
 @pytest.mark.parametrize("zone", ["UTC", "America/Los_Angeles", "Asia/Tokyo"])
 def test_the_end_date_is_excluded_and_a_wrong_zone_loses_nothing(cake, api, zone):
     cake.zone = ZoneInfo(zone)
-    start, end = ONE_DAY.bounds(UTC)
+    start, end = ONE_DAY.get_bounds(UTC)
     instant = timedelta(milliseconds=1)
     sales = [cake.sell(at, "1.00") for at in (start - instant, start, end - instant, end)]
-    assert ids(api.created(SOURCE, ONE_DAY)) == sales[1:3]
-    assert set(ids(api.changed(SOURCE, start, end))) >= set(sales[1:])
+    assert ids(api.list_created(SOURCE, ONE_DAY)) == sales[1:3]
+    assert set(ids(api.list_changed(SOURCE, start, end))) >= set(sales[1:])
 
 
 def test_a_wide_range_is_asked_for_three_days_at_a_time(cake, api):
-    assert ids(api.created(SOURCE, Days(AT.date(), AT.date() + 4 * DAY))) == []
+    assert ids(api.list_created(SOURCE, DateRange(AT.date(), AT.date() + 4 * DAY))) == []
     assert [day[:5] for day in asked(cake, "start_date")] == ["03/01", "03/04", "03/07"]
     assert [day[:5] for day in asked(cake, "end_date")] == ["03/04", "03/07", "03/08"]
 
@@ -204,7 +208,7 @@ def test_a_wide_range_is_asked_for_three_days_at_a_time(cake, api):
 def test_rows_count_from_one_and_row_count_may_be_the_pages(cake, api, count, counts_pages):
     cake.page_size, cake.counts_pages = 3, counts_pages
     sales = [cake.sell(AT, "1.00") for _ in range(count)]
-    assert ids(api.created(SOURCE, ONE_DAY)) == sales
+    assert ids(api.list_created(SOURCE, ONE_DAY)) == sales
 
 
 @pytest.mark.parametrize("counts_pages", [False, True])
@@ -213,7 +217,7 @@ def test_pages_that_shift_skip_and_repeat_nothing(cake, api, shift, counts_pages
     cake.page_size, cake.counts_pages = 3, counts_pages
     sales = [cake.sell(AT, "1.00") for _ in range(6)]
     cake.before_reply = lambda request: asked(cake, "start_at_row") == [1, 3] and shift(cake.events)
-    assert sorted(ids(api.created(SOURCE, ONE_DAY))) == sales
+    assert sorted(ids(api.list_created(SOURCE, ONE_DAY))) == sales
 
 
 def test_a_report_has_a_limit(cake, api, monkeypatch):
@@ -221,33 +225,33 @@ def test_a_report_has_a_limit(cake, api, monkeypatch):
     cake.page_size = 3
     for _ in range(6):
         cake.sell(AT, "1.00")
-    with pytest.raises(Incomplete, match="more than 2 rows"):
-        list(api.created(SOURCE, ONE_DAY))
+    with pytest.raises(IncompleteListing, match="more than 2 rows"):
+        list(api.list_created(SOURCE, ONE_DAY))
 
 
 @pytest.mark.parametrize(
     ("reply", "error"),
     [
-        (envelope(success=False, message="Invalid API Key", row_count=0), Refused),
-        (Reply(b"", 403), Refused),
-        (Reply(b"", 302), Refused),
-        (envelope(success=False, message="Timeout expired", row_count=0), Busy),
-        (envelope(), Busy),
-        (Reply({"success": True, "row_count": 0}), Busy),
-        (envelope(row_count=2), Incomplete),
-        (envelope(row_count=1, event_conversions=[Cake().convert(NOW, "1.00").row]), Incomplete),
+        (envelope(success=False, message="Invalid API Key", row_count=0), FatalVendorError),
+        (Reply(b"", 403), FatalVendorError),
+        (Reply(b"", 302), FatalVendorError),
+        (envelope(success=False, message="Timeout expired", row_count=0), RetryableVendorError),
+        (envelope(), RetryableVendorError),
+        (Reply({"success": True, "row_count": 0}), RetryableVendorError),
+        (envelope(row_count=2), IncompleteListing),
+        (envelope(row_count=1, event_conversions=[Cake().convert(NOW, "1.00").row]), IncompleteListing),
     ],
 )
 def test_a_failure_is_never_an_empty_window(cake, api, reply, error):
     cake.script = [reply] * 9
     with pytest.raises(error):
-        list(api.created(SOURCE, ONE_DAY))
+        list(api.list_created(SOURCE, ONE_DAY))
 
 
 def test_an_empty_list_may_be_null_and_the_changes_list_may_have_another_name(cake, api):
     sale = cake.convert(AT, "1.00")
     cake.script = [envelope(row_count=0, event_conversions=None), *[envelope(row_count=1, changes=[sale.row])] * 2]
-    assert [ids(api.changed(SOURCE, NOW, NOW)) for _ in range(2)] == [[], [sale.id]]
+    assert [ids(api.list_changed(SOURCE, NOW, NOW)) for _ in range(2)] == [[], [sale.id]]
 
 
 def test_a_reread_looks_further_back_only_for_an_older_id(cake, api):
@@ -260,7 +264,7 @@ def test_a_reread_looks_further_back_only_for_an_older_id(cake, api):
 def test_the_key_is_in_no_url_and_currencies_are_asked_for_once(cake, api):
     for currency in (EUR, USD):
         cake.convert(AT, None, order_total=money("1.00", currency))
-    assert [one.row.currency for one in api.created(SOURCE, ONE_DAY)] == ["EUR", "USD"]
+    assert [one.row.currency for one in api.list_created(SOURCE, ONE_DAY)] == ["EUR", "USD"]
     assert [request.query for request in cake.requests] == [{}] * 3
 
 

@@ -5,14 +5,15 @@ from decimal import Decimal
 import pytest
 from msgspec.structs import replace
 
-from app.connectors.base.contract import QUERY, Accepted, Days, Rejected, Reread
-from app.connectors.base.http import ATTEMPTS, Busy, Incomplete, Refused
+from app.connectors.base.contract import QUERY, Accepted, Rejected, Reread
+from app.connectors.base.http import ATTEMPTS, FatalVendorError, IncompleteListing, RetryableVendorError
 from app.connectors.checkout_champ import CHECKOUT_CHAMP, KONNEKTIVE
 from app.connectors.checkout_champ.metrics import SUMMARY
-from app.connectors.checkout_champ.normalize import outcome_of
+from app.connectors.checkout_champ.normalize import normalize_transaction
 from app.errors import Invalid
 from app.ledger.accounts import Secrets
 from app.ledger.classifier import classify
+from app.ledger.date_ranges import DateRange
 from app.ledger.models import Status, TimestampTrust, TransactionClass
 from app.ledger.record_versions import supersedes
 from tests.connectors.contract import Contract
@@ -32,7 +33,7 @@ from tests.vendors.simulator import PERSONAL, Reply
 
 AT = datetime(2026, 3, 2, 16, 30, tzinfo=UTC)
 MINUTE, DAY = timedelta(minutes=1), timedelta(days=1)
-ONE_DAY = Days(AT.date(), AT.date())
+ONE_DAY = DateRange(AT.date(), AT.date())
 MARCH, APRIL = (date(2026, 3, 1), date(2026, 3, 31)), (date(2026, 4, 1), date(2026, 4, 30))
 SOURCE = source_of("checkout_champ", AT + 90 * DAY, credentials=CheckoutChamp.credentials)
 CONNECTOR = SOURCE.connector
@@ -59,7 +60,7 @@ def body(amount="50.00", **fields):
 
 
 def state(amount="50.00", **fields):
-    return outcome_of(SOURCE, body(amount, **fields)).state
+    return normalize_transaction(SOURCE, body(amount, **fields)).state
 
 
 def values(rows):
@@ -71,7 +72,7 @@ def orders(outcomes):
 
 
 def classes(api):
-    entries = classify(row for outcome in api.created(SOURCE, Days(*MARCH)) for row in outcome.state)
+    entries = classify(row for outcome in api.list_created(SOURCE, DateRange(*MARCH)) for row in outcome.state)
     entries.sort(key=lambda entry: (entry[0].transaction_at, entry[0].line_position))
     return [verdict.excluded_as or verdict.transaction_class for _, verdict in entries]
 
@@ -179,7 +180,7 @@ class TestRows:
     def test_times_are_in_the_accounts_zone(self):
         late = body(dateCreated="2026-03-02 23:30:00")
         pacific = source_of("checkout_champ", SOURCE.received_at, timezone="America/Los_Angeles")
-        times = [outcome_of(source, late).row.transaction_at for source in (SOURCE, pacific)]
+        times = [normalize_transaction(source, late).row.transaction_at for source in (SOURCE, pacific)]
         assert times == [datetime(2026, 3, 3, hour, 30, tzinfo=UTC) for hour in (4, 7)]
 
     def test_a_change_in_the_repeated_hour_is_not_lost(self):
@@ -196,7 +197,7 @@ class TestRows:
 
     def test_a_bare_transaction_with_a_json_number_is_read_exactly(self):
         bare = b'{"transactionId": 1, "clientOrderId": "A", "totalAmount": 99999999999.00005000001}'
-        row = outcome_of(SOURCE, bare).row
+        row = normalize_transaction(SOURCE, bare).row
         assert (row.net_value, row.transaction_at) == (Decimal("99999999999.0001"), None)
 
     @pytest.mark.parametrize(
@@ -206,13 +207,13 @@ class TestRows:
         + [{"currencyCode": None, "currencySymbol": "kr"}],
     )
     def test_an_unreadable_transaction_is_rejected_under_its_ids(self, fields):
-        rejected = outcome_of(SOURCE, body(orderId="A1", **fields))
+        rejected = normalize_transaction(SOURCE, body(orderId="A1", **fields))
         assert rejected == Rejected(rejected.cause, 0, "A1", "1001")
         assert "Given" not in rejected.cause
 
     @pytest.mark.parametrize("raw", [b"null", b'{"transactionId": 1}', body(orderId="A" * 256)], ids=len)
     def test_a_transaction_without_a_usable_order_is_rejected(self, raw):
-        assert outcome_of(SOURCE, raw).order_id == ""
+        assert normalize_transaction(SOURCE, raw).order_id == ""
 
     def test_no_personal_or_bank_detail_is_kept(self):
         rows = state(achAccountNumber="000777", refundReason="Given called", UTMTerm="a@example.com", isChargedback=1)
@@ -240,20 +241,20 @@ class TestClasses:
 class TestListing:
     def test_a_small_account_takes_one_request_with_the_password_in_its_body(self, crm, api):
         sold = [crm.sell(AT + days * DAY, "1.00") for days in range(20)]
-        assert orders(api.created(SOURCE, Days(*MARCH))) == sold
+        assert orders(api.list_created(SOURCE, DateRange(*MARCH))) == sold
         assert [(request.method, request.query) for request in crm.requests] == [("POST", {})]
 
     @pytest.mark.parametrize("size", [1, 3, 7, 39, 40])
     def test_a_longer_listing_gives_each_transaction_once(self, crm, api, size):
         crm.page_size = size
         sold = [crm.sell(AT + (n * n // 53 - 1) * DAY, "1.00") for n in range(40)]
-        assert orders(api.created(SOURCE, Days(MARCH[0], date(2026, 3, 29)))) == sold
+        assert orders(api.list_created(SOURCE, DateRange(MARCH[0], date(2026, 3, 29)))) == sold
 
     def test_days_are_the_accounts_own(self, crm, api):
-        start, end = ONE_DAY.bounds(crm.zone)
+        start, end = ONE_DAY.get_bounds(crm.zone)
         sold = [crm.sell(at, "1.00") for at in (start - MINUTE, start, end - MINUTE, end)]
-        assert orders(api.created(SOURCE, ONE_DAY)) == sold[1:3]
-        assert orders(api.changed(SOURCE, end - 2 * MINUTE, end - MINUTE)) == sold[1:3]
+        assert orders(api.list_created(SOURCE, ONE_DAY)) == sold[1:3]
+        assert orders(api.list_changed(SOURCE, end - 2 * MINUTE, end - MINUTE)) == sold[1:3]
 
     @pytest.mark.parametrize(
         "message",
@@ -261,7 +262,7 @@ class TestListing:
     )
     def test_only_the_no_rows_error_is_an_empty_listing(self, crm, api, message):
         crm.script = [error(message)]
-        assert list(api.created(SOURCE, ONE_DAY)) == []
+        assert list(api.list_created(SOURCE, ONE_DAY)) == []
 
     @pytest.mark.parametrize(
         "reply",
@@ -277,8 +278,8 @@ class TestListing:
     )
     def test_any_other_failure_is_tried_again_and_then_raised(self, crm, api, reply):
         crm.script = [reply] * ATTEMPTS
-        with pytest.raises(Busy) as raised:
-            list(api.created(SOURCE, ONE_DAY))
+        with pytest.raises(RetryableVendorError) as raised:
+            list(api.list_created(SOURCE, ONE_DAY))
         assert (crm.script, "Given" in str(raised.value)) == ([], False)
 
     @pytest.mark.parametrize(
@@ -293,8 +294,8 @@ class TestListing:
     )
     def test_a_refusal_costs_one_request_and_names_its_remedy(self, crm, api, reply, remedy):
         crm.script = [reply]
-        with pytest.raises(Refused) as raised:
-            list(api.created(SOURCE, ONE_DAY))
+        with pytest.raises(FatalVendorError) as raised:
+            list(api.list_created(SOURCE, ONE_DAY))
         assert (len(crm.requests), remedy in raised.value.remedy) == (1, True)
 
     @pytest.mark.parametrize("change", ["append", "backdate", "delete"])
@@ -303,7 +304,7 @@ class TestListing:
         sold = [crm.sell(AT + n * MINUTE, "1.00") for n in range(6)]
         at = AT + (9 if change == "append" else -9) * MINUTE
         on_request(crm, 2, lambda: crm.delete(sold[0]) if change == "delete" else sold.append(crm.sell(at, "1.00")))
-        assert sorted(orders(api.created(SOURCE, ONE_DAY))) == sold
+        assert sorted(orders(api.list_created(SOURCE, ONE_DAY))) == sold
         assert len(crm.requests) == {"append": 3, "backdate": 6, "delete": 4}[change]
 
     @pytest.mark.parametrize("fault", ["empty", "looping"])
@@ -312,44 +313,44 @@ class TestListing:
         for _ in range(6):
             crm.sell(AT, "1.00")
         on_request(crm, 2, lambda: setattr(crm, "fault", fault))
-        with pytest.raises(Incomplete):
-            list(api.created(SOURCE, ONE_DAY))
+        with pytest.raises(IncompleteListing):
+            list(api.list_created(SOURCE, ONE_DAY))
 
     @pytest.mark.parametrize(("total", "rows"), [(2, 0), (0, 1)])
     def test_a_page_that_disagrees_with_its_count_is_incomplete(self, crm, api, total, rows):
         crm.script = [page(total, *[json.loads(body())] * rows)] * 3
-        with pytest.raises(Incomplete):
-            list(api.created(SOURCE, Days(*MARCH)))
+        with pytest.raises(IncompleteListing):
+            list(api.list_created(SOURCE, DateRange(*MARCH)))
 
     def test_a_run_of_days_that_falsely_comes_back_empty_is_noticed(self, crm, api):
         crm.page_size = 3
         for days in (0, 1, 27, 28):
             crm.sell(AT + days * DAY, "1.00")
         on_request(crm, 2, lambda: crm.script.append(error(NO_ROWS)))
-        with pytest.raises(Incomplete, match="counted 4 transactions, and listed 2"):
-            list(api.created(SOURCE, Days(*MARCH)))
+        with pytest.raises(IncompleteListing, match="counted 4 transactions, and listed 2"):
+            list(api.list_created(SOURCE, DateRange(*MARCH)))
 
     def test_a_deletion_between_runs_of_days_is_no_failure(self, crm, api):
         crm.page_size = 3
         sold = [crm.sell(AT + days * DAY, "1.00") for days in (0, 1, 27, 28)]
         on_request(crm, 2, lambda: crm.delete(sold.pop()))
-        assert orders(api.created(SOURCE, Days(*MARCH))) == sold
+        assert orders(api.list_created(SOURCE, DateRange(*MARCH))) == sold
 
     def test_a_listing_of_other_days_proves_nothing(self, crm, api):
         crm.script = [page(1, json.loads(body()))]
-        with pytest.raises(Incomplete, match="other days"):
-            list(api.created(SOURCE, Days(*APRIL)))
+        with pytest.raises(IncompleteListing, match="other days"):
+            list(api.list_created(SOURCE, DateRange(*APRIL)))
 
     def test_unreadable_rows_count_toward_the_total(self, crm, api):
         crm.script = [page("3", {"orderId": "A1"}, None, json.loads(body()))]
-        assert [type(one) for one in api.created(SOURCE, ONE_DAY)] == [Rejected, Rejected, Accepted]
+        assert [type(one) for one in api.list_created(SOURCE, ONE_DAY)] == [Rejected, Rejected, Accepted]
 
     def test_a_chargeback_on_an_old_sale_is_found_with_or_without_an_update_time(self, crm, api):
         loud, quiet, _ = (crm.transact(AT, "50.00") for _ in range(3))
         crm.charge_back(loud, "50.00", AT + 60 * DAY)
         crm.charge_back(quiet, "50.00", AT + 60 * DAY, quietly=True)
-        assert orders(api.changed(SOURCE, AT + 59 * DAY, AT + 61 * DAY)) == [loud["orderId"]]
-        assert orders(api.late(SOURCE, AT - DAY)) == [loud["orderId"], quiet["orderId"]]
+        assert orders(api.list_changed(SOURCE, AT + 59 * DAY, AT + 61 * DAY)) == [loud["orderId"]]
+        assert orders(api.list_late_reversals(SOURCE, AT - DAY)) == [loud["orderId"], quiet["orderId"]]
 
     def test_a_reread_gives_every_transaction_of_the_order(self, crm, api):
         order, _ = crm.sell(AT, "50.00"), crm.sell(AT, "9.00")
@@ -364,7 +365,7 @@ class TestSummary:
         def amounts(*lines):
             crm.script = [Reply({"result": "SUCCESS", "message": lines}) if lines else error(NO_ROWS)]
             with http_to(crm) as http:
-                reports = SUMMARY.read(SOURCE, http, Days(AT.date(), (AT + DAY).date()))
+                reports = SUMMARY.read(SOURCE, http, DateRange(AT.date(), (AT + DAY).date()))
                 return [report.body.amounts for report in reports]
 
         return amounts
@@ -389,7 +390,7 @@ class TestSummary:
         ],
     )
     def test_a_report_that_cannot_be_trusted_is_refused(self, read, lines):
-        with pytest.raises(Incomplete):
+        with pytest.raises(IncompleteListing):
             read(*lines)
 
 

@@ -9,13 +9,14 @@ from zoneinfo import ZoneInfo
 import msgspec
 import pytest
 
-from app.connectors.base.contract import Accepted, Days, Rejected
-from app.connectors.base.http import ATTEMPTS, Busy, Incomplete, Refused
+from app.connectors.base.contract import Accepted, Rejected
+from app.connectors.base.http import ATTEMPTS, FatalVendorError, IncompleteListing, RetryableVendorError
 from app.connectors.clickbank import CLICKBANK
-from app.connectors.clickbank.normalize.transactions import outcome_of
+from app.connectors.clickbank.normalize.transactions import normalize_transaction
 from app.errors import Invalid
 from app.ledger.accounts import Secrets
 from app.ledger.classifier import classify
+from app.ledger.date_ranges import DateRange
 from app.ledger.models import Feed, Status, TransactionClass
 from app.ledger.record_versions import merge_versions
 from tests.connectors.contract import PROVENANCE, Contract
@@ -26,7 +27,7 @@ from tests.vendors.simulator import Reply
 
 AT = datetime(2026, 3, 2, 20, 30, tzinfo=UTC)
 SECOND, HOUR, DAY = timedelta(seconds=1), timedelta(hours=1), timedelta(days=1)
-ONE_DAY = Days(AT.date(), AT.date())
+ONE_DAY = DateRange(AT.date(), AT.date())
 MARCH = date(2026, 3, 1), date(2026, 3, 5)
 PULL = source_of("clickbank", AT + 9 * DAY, credentials=ClickBank.credentials, secret=ClickBank.secret)
 CONNECTOR, SECRETS = PULL.connector, PULL.connector.secrets
@@ -64,7 +65,7 @@ def notified(txn, version=7):
 
 
 def pulled(txn, **fields):
-    outcome = outcome_of(PULL, listed(txn) | fields)
+    outcome = normalize_transaction(PULL, listed(txn) | fields)
     return outcome.state if isinstance(outcome, Accepted) else outcome
 
 
@@ -276,57 +277,57 @@ class TestListings:
         return [bank.sell(AT + i * SECOND, "10.00") for i in range(5)]
 
     def test_paging_goes_by_a_header_and_the_status_and_takes_a_lone_object(self, api, bank, sold):
-        assert receipts(api.created(PULL, ONE_DAY)) == sold
+        assert receipts(api.list_created(PULL, ONE_DAY)) == sold
         assert [request.headers.get("page") for request in bank.requests] == [None, "1", "2", "3"]
         assert {name for request in bank.requests for name in request.query} == {"startDate", "endDate"}
 
     @pytest.mark.parametrize("body", [b"", b"null", {}, {"orderData": None}, {"orderData": NIL}])
     def test_an_empty_reply_is_no_rows_only_if_the_count_agrees(self, api, bank, body):
         bank.script = [Reply(0), Reply(body), Reply(1), Reply(body)]
-        assert list(api.created(PULL, ONE_DAY)) == []
-        with pytest.raises(Incomplete):
-            list(api.created(PULL, ONE_DAY))
+        assert list(api.list_created(PULL, ONE_DAY)) == []
+        with pytest.raises(IncompleteListing):
+            list(api.list_created(PULL, ONE_DAY))
 
     @pytest.mark.parametrize("body", [b"<orderList/>", b"Try later", [1]])
     def test_a_reply_that_is_no_page_is_never_an_empty_window(self, api, bank, body):
         bank.script = [Reply(0), *[Reply(body)] * ATTEMPTS]
-        with pytest.raises(Busy):
-            list(api.created(PULL, ONE_DAY))
+        with pytest.raises(RetryableVendorError):
+            list(api.list_created(PULL, ONE_DAY))
 
     @pytest.mark.parametrize("zone", ["UTC", "America/Los_Angeles", "America/Denver", "Pacific/Auckland"])
     def test_a_day_is_whole_whatever_zone_the_filter_goes_by(self, api, bank, zone):
         bank.filter_zone = ZoneInfo(zone)
-        start, end = ONE_DAY.bounds(PACIFIC)
+        start, end = ONE_DAY.get_bounds(PACIFIC)
         sold = [bank.sell(at, "1.00") for at in (start - HOUR, start, end - SECOND, end + SECOND, end + HOUR)]
         # The fourth may have been notified as the day before's.
-        assert receipts(api.created(PULL, ONE_DAY)) == sold[1:4]
+        assert receipts(api.list_created(PULL, ONE_DAY)) == sold[1:4]
 
     def test_a_listing_of_other_days_is_not_an_empty_window(self, api, bank):
         bank.script = [Reply(1), Reply({"orderData": listed(replace(SALE, at=AT + 9 * DAY))})]
-        with pytest.raises(Incomplete, match="other days"):
-            list(api.created(PULL, ONE_DAY))
+        with pytest.raises(IncompleteListing, match="other days"):
+            list(api.list_created(PULL, ONE_DAY))
 
     def test_a_sale_made_during_a_read_loses_and_repeats_nothing(self, api, bank, sold):
         bank.before_reply = lambda request: request.headers.get("page") == "2" and bank.sell(AT + HOUR, "1.00")
-        assert receipts(api.created(PULL, ONE_DAY)) == sold
+        assert receipts(api.list_created(PULL, ONE_DAY)) == sold
 
     def test_a_row_skipped_by_shifting_pages_fails_the_read(self, api, bank, sold):
         bank.before_reply = lambda request: request.headers.get("page") == "2" and bank.delete(sold[-1])
-        with pytest.raises(Incomplete, match="counted 5"):
-            list(api.created(PULL, ONE_DAY))
+        with pytest.raises(IncompleteListing, match="counted 5"):
+            list(api.list_created(PULL, ONE_DAY))
 
     def test_fees_make_up_the_count_and_a_twin_is_reported(self, api, bank):
         bank.transactions = [replace(SALE, kind="FEE")] * 2 + [refund("10.00")] * 2
-        assert list(map(type, api.created(PULL, ONE_DAY))) == [Accepted, Rejected]
+        assert list(map(type, api.list_created(PULL, ONE_DAY))) == [Accepted, Rejected]
 
     def test_a_403_that_passes_is_a_throttle(self, api, bank, sold):
         bank.script = [Reply(b"Too many requests", 403)] * (ATTEMPTS - 1)
-        assert receipts(api.created(PULL, ONE_DAY)) == sold
+        assert receipts(api.list_created(PULL, ONE_DAY)) == sold
 
     def test_a_403_that_stays_is_a_refusal_that_names_both_causes(self, api, bank):
         bank.fault = "refused"
-        with pytest.raises(Refused, match=r"25,000 requests.*api_key.*Order Read"):
-            list(api.created(PULL, ONE_DAY))
+        with pytest.raises(FatalVendorError, match=r"25,000 requests.*api_key.*Order Read"):
+            list(api.list_created(PULL, ONE_DAY))
 
     def test_a_receipt_of_several_items_is_read_again_from_the_listing(self, api, bank, sold):
         bank.transactions.append(CART)

@@ -9,8 +9,8 @@ import pytest
 from pydantic import ValidationError
 
 from app.connectors.base.contract import Rejected
-from app.connectors.ga4.normalize.events import read_event
-from app.connectors.ga4.normalize.postprocess import restate
+from app.connectors.ga4.normalize.events import normalize_event
+from app.connectors.ga4.normalize.postprocess import postprocess
 from app.connectors.ga4.options import Ga4Options
 from app.ledger.classifier import classify
 from app.ledger.models import Feed
@@ -26,15 +26,15 @@ def source(number=0, **options):
 
 
 def row_of(event):
-    return read_event(source(), event, 1).row
+    return normalize_event(source(), event, 1).row
 
 
 def ledger(*events, **options):
     """The rows by time, after each event has come in a file of its own."""
     rows = []
     for number, event in enumerate(events):
-        merged = merge_versions(rows, [read_event(source(number), event, 1).state])
-        rows = [row for row, _ in classify(restate(source(**options).connector, merged))]
+        merged = merge_versions(rows, [normalize_event(source(number), event, 1).state])
+        rows = [row for row, _ in classify(postprocess(source(**options).connector, merged))]
     return sorted(rows, key=lambda row: (row.transaction_at, row.line_position, row.net_value))
 
 
@@ -61,7 +61,7 @@ def test_half_of_a_surrogate_pair_fails_its_event_alone():
         purchase("A", 5.0, params={half: 1}),
         purchase("A", 5.0, collected_traffic_source={"manual_source": half}),
     ):
-        assert "not Unicode" in read_event(source(), event, 1).cause
+        assert "not Unicode" in normalize_event(source(), event, 1).cause
 
 
 def test_batch_counters_were_parameters_before_they_were_columns():
@@ -208,7 +208,7 @@ def test_no_id_or_address_is_kept():
 
 def test_other_events_and_synthetic_ones_are_passed_over():
     events = purchase("A", 5.0, event_name="add_to_cart"), purchase("A", 5.0, params={"synthetic_bundle": 1})
-    assert [read_event(source(), event, 1) for event in events] == [None, None]
+    assert [normalize_event(source(), event, 1) for event in events] == [None, None]
 
 
 @pytest.mark.parametrize(
@@ -226,7 +226,7 @@ def test_other_events_and_synthetic_ones_are_passed_over():
     ],
 )
 def test_an_unreadable_event_is_rejected_with_its_cause(event, cause):
-    outcome = read_event(source(), event, 7)
+    outcome = normalize_event(source(), event, 7)
     assert (type(outcome), outcome.line) == (Rejected, 7)
     assert cause in outcome.cause
     assert "ann@" not in outcome.cause

@@ -4,18 +4,19 @@ import httpx
 import pytest
 
 from app.connectors.base import http
-from app.connectors.base.contract import Days, Rejected
-from app.connectors.base.http import Busy, Http, Incomplete, Refused, VendorError
+from app.connectors.base.contract import Rejected
+from app.connectors.base.http import FatalVendorError, HttpClient, IncompleteListing, RetryableVendorError, VendorError
 from app.connectors.google_ads import GOOGLE_ADS
 from app.connectors.google_ads.options import sign_in
 from app.errors import Invalid
 from app.ledger.accounts import Secrets
+from app.ledger.date_ranges import DateRange
 from tests.support.ad_metrics import DAY, fact, snapshot
 from tests.support.ad_platforms import paid, pulled, pulling, source, spends
 from tests.vendors.google_ads import CUSTOMER, GRANT, TOKEN, GoogleAds, failure
 from tests.vendors.simulator import Reply
 
-WEEK = Days(DAY, DAY + timedelta(6))
+WEEK = DateRange(DAY, DAY + timedelta(6))
 
 
 @pytest.fixture
@@ -37,7 +38,7 @@ def test_micros_are_exact_values_are_not_micros_and_performance_max_is_only_a_ca
 
 def test_one_ad_in_two_groups_is_two_facts(google):
     google.spend(DAY, "1", 1_000_000, group="22", ad="31")
-    assert [one.place.adset_id for one in pulled(google)[1].facts] == ["21", "22"]
+    assert [one.ad_path.adset_id for one in pulled(google)[1].facts] == ["21", "22"]
 
 
 def test_a_day_restated_to_nothing_still_replaces_what_was_stored(google):
@@ -58,7 +59,7 @@ def test_the_manager_and_the_developer_token_are_sent_only_if_given(google):
 def test_without_a_base_url_the_token_comes_from_googles_other_host():
     transport = httpx.MockTransport(lambda request: httpx.Response(200, json={"access_token": str(request.url)}))
     with httpx.Client(transport=transport) as client:
-        headers = sign_in(source("google_ads", GRANT).connector, Http(client, lambda seconds: None))
+        headers = sign_in(source("google_ads", GRANT).connector, HttpClient(client, lambda seconds: None))
     assert headers == {"Authorization": "Bearer https://accounts.google.com/o/oauth2/token"}
 
 
@@ -68,7 +69,10 @@ def test_no_rows_give_no_snapshot(google, body):
     assert pulled(google) == []
 
 
-@pytest.mark.parametrize(("fault", "kind"), [("truncated", Busy), ("looping", Incomplete), ("refused", Refused)])
+@pytest.mark.parametrize(
+    ("fault", "kind"),
+    [("truncated", RetryableVendorError), ("looping", IncompleteListing), ("refused", FatalVendorError)],
+)
 def test_a_stream_that_is_not_whole_gives_no_snapshot(google, fault, kind):
     google.fault = fault
     with pytest.raises(kind):
@@ -92,18 +96,22 @@ def test_a_busy_vendor_or_an_error_in_mid_stream_is_asked_again(google, reply):
 @pytest.mark.parametrize(
     ("reply", "kind", "remedy"),
     [
-        (Reply([failure("USER_PERMISSION_DENIED")], 403), Refused, "login_customer_id"),
-        (Reply(failure("CUSTOMER_NOT_ENABLED"), 403), Refused, "not active"),
-        (Reply([failure("CLOUD_PROJECT_NOT_APPROVED_FOR_PRODUCTION")], 403), Refused, "Explorer"),
-        (Reply([failure("REQUESTED_METRICS_FOR_MANAGER", 400)], 400), Refused, "is a manager account"),
-        (Reply([failure("DEVELOPER_TOKEN_PARAMETER_MISSING", 400)], 400), Refused, "credential developer_token"),
-        (Reply([failure("UNSUPPORTED_VERSION", 400)], 400), Refused, "retired this version"),
-        (Reply([failure("UNRECOGNIZED_FIELD", 400)], 400), Refused, "version"),
+        (Reply([failure("USER_PERMISSION_DENIED")], 403), FatalVendorError, "login_customer_id"),
+        (Reply(failure("CUSTOMER_NOT_ENABLED"), 403), FatalVendorError, "not active"),
+        (Reply([failure("CLOUD_PROJECT_NOT_APPROVED_FOR_PRODUCTION")], 403), FatalVendorError, "Explorer"),
+        (Reply([failure("REQUESTED_METRICS_FOR_MANAGER", 400)], 400), FatalVendorError, "is a manager account"),
+        (
+            Reply([failure("DEVELOPER_TOKEN_PARAMETER_MISSING", 400)], 400),
+            FatalVendorError,
+            "credential developer_token",
+        ),
+        (Reply([failure("UNSUPPORTED_VERSION", 400)], 400), FatalVendorError, "retired this version"),
+        (Reply([failure("UNRECOGNIZED_FIELD", 400)], 400), FatalVendorError, "version"),
         (Reply([failure("REQUESTED_DATE_GRANULARITY_NOT_SUPPORTED", 400)], 400), VendorError, "37 months"),
         (Reply([failure("SOMETHING_NEW", 400)], 400), VendorError, "SOMETHING_NEW"),
         (Reply([failure(TOKEN, 400)], 400), VendorError, "HTTP 400"),
-        (Reply([{"error": {"code": 401}}], 401), Refused, "refresh_token"),
-        (Reply(b"<html>", 404), Refused, "version"),
+        (Reply([{"error": {"code": 401}}], 401), FatalVendorError, "refresh_token"),
+        (Reply(b"<html>", 404), FatalVendorError, "version"),
     ],
 )
 def test_an_error_is_known_by_its_code_and_quotes_nothing(google, reply, kind, remedy):
@@ -115,7 +123,7 @@ def test_an_error_is_known_by_its_code_and_quotes_nothing(google, reply, kind, r
 
 def test_a_revoked_refresh_token_is_a_refusal(google):
     google.credentials["refresh_token"] = "old"
-    with pytest.raises(Refused, match="Set a new refresh_token"):
+    with pytest.raises(FatalVendorError, match="Set a new refresh_token"):
         pulled(google)
 
 
@@ -126,7 +134,7 @@ def test_a_reply_too_large_to_hold_is_asked_for_in_shorter_ranges(google, monkey
     monkeypatch.setattr(http, "MAX_REPLY_BYTES", 600)
     assert spends(pulled(google, WEEK)) == expected
     monkeypatch.setattr(http, "MAX_REPLY_BYTES", 100)
-    with pytest.raises(Incomplete, match="larger"):
+    with pytest.raises(IncompleteListing, match="larger"):
         pulled(google, WEEK)
 
 

@@ -7,14 +7,15 @@ import pytest
 from msgspec import Raw
 from msgspec.structs import replace
 
-from app.connectors.base.contract import Accepted, Days, Rejected, Reread
-from app.connectors.base.http import Busy, Incomplete, Refused
+from app.connectors.base.contract import Accepted, Rejected, Reread
+from app.connectors.base.http import FatalVendorError, IncompleteListing, RetryableVendorError
 from app.connectors.hyros import HYROS, client, webhook
 from app.connectors.hyros.client import BadRequest
-from app.connectors.hyros.normalize.sales import read_sale
+from app.connectors.hyros.normalize.sales import normalize_sale
 from app.errors import Invalid
 from app.ledger.accounts import ConnectorAddress, Secrets
 from app.ledger.classifier import classify
+from app.ledger.date_ranges import DateRange
 from app.ledger.models import Feed, TimestampTrust
 from app.ledger.record_versions import merge_versions
 from tests.connectors.contract import NOON, Contract
@@ -26,7 +27,7 @@ from tests.vendors.simulator import PERSONAL, Reply
 AT = datetime(2026, 3, 2, 16, 30, tzinfo=UTC)
 PLACEHOLDER = datetime(2026, 3, 2, 4, tzinfo=UTC)
 SECOND, MINUTE, HOUR, DAY = (timedelta(seconds=seconds) for seconds in (1, 60, 3_600, 86_400))
-ONE_DAY = Days(AT.date(), AT.date())
+ONE_DAY = DateRange(AT.date(), AT.date())
 
 
 def source(feed=Feed.PULL, credentials=Hyros.credentials, **settings):
@@ -81,7 +82,7 @@ def listed(at=AT, amount="50.00", **facts):
 
 
 def outcome(sale, zone=Hyros.zone):
-    return read_sale(SOURCE, zone, Raw(encode(sale)))[0]
+    return normalize_sale(SOURCE, zone, Raw(encode(sale)))[0]
 
 
 def priced(**price):
@@ -300,24 +301,24 @@ def test_the_zone_is_the_connectors_else_the_accounts_else_the_clients(api_for, 
 def test_a_key_needs_the_role_for_sales_and_no_other(api, hyros, denial):
     hyros.sell(AT, "5.00")
     hyros.denied["/user-info"] = denial
-    assert amounts(api.created(SOURCE, ONE_DAY)) == [5]
+    assert amounts(api.list_created(SOURCE, ONE_DAY)) == [5]
     hyros.denied["/sales"] = denial
-    with pytest.raises(Refused, match=r"may not read /sales.*role"):
-        list(api.created(SOURCE, ONE_DAY))
+    with pytest.raises(FatalVendorError, match=r"may not read /sales.*role"):
+        list(api.list_created(SOURCE, ONE_DAY))
 
 
 def test_a_zone_look_up_that_fails_for_now_is_not_replaced_by_a_guess(api, hyros):
     hyros.denied["/user-info"] = Reply(b"", 503)
-    with pytest.raises(Busy):
-        list(api.created(SOURCE, ONE_DAY))
+    with pytest.raises(RetryableVendorError):
+        list(api.list_created(SOURCE, ONE_DAY))
 
 
 def test_an_agency_names_its_clients_account(api, api_for, hyros):
     hyros.credentials = Hyros.credentials | {"account_id": "acc-9"}
     hyros.sell(AT, "5.00")
     assert amounts(api_for(source(credentials=hyros.credentials)).created(SOURCE, ONE_DAY)) == [5]
-    with pytest.raises(Refused, match="account_id"):
-        list(api.created(SOURCE, ONE_DAY))
+    with pytest.raises(FatalVendorError, match="account_id"):
+        list(api.list_created(SOURCE, ONE_DAY))
 
 
 def test_a_key_that_no_header_could_carry_is_refused_when_it_is_set():
@@ -332,7 +333,7 @@ def test_a_key_that_no_header_could_carry_is_refused_when_it_is_set():
 def test_an_error_that_may_pass_is_asked_again(api, hyros, passing):
     hyros.sell(AT, "5.00")
     hyros.script = [passing]
-    assert amounts(api.created(SOURCE, ONE_DAY)) == [5]
+    assert amounts(api.list_created(SOURCE, ONE_DAY)) == [5]
 
 
 # Listings
@@ -341,10 +342,10 @@ def test_an_error_that_may_pass_is_asked_again(api, hyros, passing):
 @pytest.mark.parametrize("inclusive", [False, True])
 def test_midnight_belongs_to_one_day_whether_or_not_the_bounds_are_exclusive(api, hyros, inclusive):
     hyros.bounds_are_inclusive = inclusive
-    start, end = ONE_DAY.bounds(SOURCE.zone)
+    start, end = ONE_DAY.get_bounds(SOURCE.zone)
     for amount, at in enumerate([start - SECOND, start, end - SECOND, end]):
         hyros.sell(at, amount)
-    assert amounts(api.created(SOURCE, ONE_DAY)) == [1, 2]
+    assert amounts(api.list_created(SOURCE, ONE_DAY)) == [1, 2]
 
 
 def test_a_sale_pushed_onto_a_second_page_counts_once(api, hyros):
@@ -352,42 +353,42 @@ def test_a_sale_pushed_onto_a_second_page_counts_once(api, hyros):
     for amount in range(4):
         hyros.sell(AT + amount * MINUTE, amount)
     hyros.before_reply = lambda request: len(hyros.requests) == 3 and hyros.sell(AT + HOUR, 9)
-    assert amounts(api.created(SOURCE, ONE_DAY)) == [0, 1, 2, 3]
+    assert amounts(api.list_created(SOURCE, ONE_DAY)) == [0, 1, 2, 3]
 
 
 def test_a_null_cursor_ends_a_listing_and_a_repeated_one_fails_it(api, hyros):
     hyros.routes["/sales"] = lambda query: Reply(encode({"result": [listed()], "nextPageId": None}))
-    assert amounts(api.created(SOURCE, ONE_DAY)) == [50]
+    assert amounts(api.list_created(SOURCE, ONE_DAY)) == [50]
     hyros.routes["/sales"] = lambda query: Reply({"result": [len(hyros.requests)], "nextPageId": "same"})
-    with pytest.raises(Incomplete, match="repeated"):
-        list(api.created(SOURCE, ONE_DAY))
+    with pytest.raises(IncompleteListing, match="repeated"):
+        list(api.list_created(SOURCE, ONE_DAY))
 
 
 def test_a_listing_without_end_is_cut_off(api, hyros, monkeypatch):
     monkeypatch.setattr(client, "MAX_PAGES", 3)
     hyros.routes["/sales"] = lambda query: Reply({"result": [n := len(hyros.requests)], "nextPageId": str(n)})
-    with pytest.raises(Incomplete, match="more than 3 pages"):
-        list(api.created(SOURCE, ONE_DAY))
+    with pytest.raises(IncompleteListing, match="more than 3 pages"):
+        list(api.list_created(SOURCE, ONE_DAY))
 
 
 def test_a_filter_that_is_ignored_is_noticed(api, hyros):
     hyros.routes["/sales"] = lambda query: hyros.page(query, [listed(AT + 5 * DAY)])
-    for listing in (api.created(SOURCE, ONE_DAY), api.reread(SOURCE, ["sle-other"])):
-        with pytest.raises(Incomplete, match="asked for"):
+    for listing in (api.list_created(SOURCE, ONE_DAY), api.reread(SOURCE, ["sle-other"])):
+        with pytest.raises(IncompleteListing, match="asked for"):
             list(listing)
 
 
 def test_the_changes_hold_an_import_that_is_dated_yesterday(api, hyros):
     hyros.sell(PLACEHOLDER - DAY, "5.00")
-    assert amounts(api.changed(SOURCE, AT, AT + HOUR)) == [5]
+    assert amounts(api.list_changed(SOURCE, AT, AT + HOUR)) == [5]
 
 
 def test_the_changes_hold_new_refunds_of_old_sales_and_the_sweep_holds_all(api, hyros):
     hyros.sell(AT - 200 * DAY, "9.00")
     hyros.refund(hyros.sell(AT - 200 * DAY, "10.00"), "1.00", AT)
     hyros.refund(hyros.sell(AT - 200 * DAY, "20.00"), "2.00", AT - 100 * DAY)
-    assert amounts(api.changed(SOURCE, AT, AT + HOUR)) == [-1, 10]
-    assert amounts(api.late(SOURCE, AT - 365 * DAY)) == [-2, -1, 10, 20]
+    assert amounts(api.list_changed(SOURCE, AT, AT + HOUR)) == [-1, 10]
+    assert amounts(api.list_late_reversals(SOURCE, AT - 365 * DAY)) == [-2, -1, 10, 20]
 
 
 @pytest.mark.parametrize("quote", ["", '"'])

@@ -6,11 +6,12 @@ from zoneinfo import ZoneInfo
 import pytest
 from msgspec import Raw
 
-from app.connectors.base.contract import Days, Rejected
-from app.connectors.base.http import Incomplete, VendorError
+from app.connectors.base.contract import Rejected
+from app.connectors.base.http import IncompleteListing, VendorError
 from app.connectors.hyros import HYROS
-from app.connectors.hyros.normalize.credit import parents_of
+from app.connectors.hyros.normalize.credit import index_parents
 from app.ledger.ad_metrics import AdPath, Snapshot
+from app.ledger.date_ranges import DateRange
 from tests.connectors.contract import NOON
 from tests.support.brand import sample
 from tests.support.sources import http_to, source_of
@@ -21,7 +22,7 @@ from tests.vendors.simulator import Reply
 AT = datetime(2026, 3, 2, 16, 30, tzinfo=UTC)
 MIDNIGHT = datetime(2026, 3, 2, tzinfo=Attributing.zone)
 SECOND, DAY = timedelta(seconds=1), timedelta(days=1)
-ONE_DAY, WEEK = Days(AT.date(), AT.date()), Days(date(2026, 3, 1), date(2026, 3, 7))
+ONE_DAY, WEEK = DateRange(AT.date(), AT.date()), DateRange(date(2026, 3, 1), date(2026, 3, 7))
 VIDEO, STILL, ELSEWHERE = Ad("31"), Ad("32"), Ad("33", "22", "12", account="2")
 DENIAL = error("Missing role", 403)
 
@@ -36,7 +37,7 @@ def hyros():
 def reading(hyros):
     def outcomes(days=ONE_DAY, now=AT + 90 * DAY, **settings):
         source = source_of("hyros", now, credentials=hyros.credentials, **settings)
-        return HYROS.pulling.figures.read(source, http, days)
+        return HYROS.pulling.metrics.read(source, http, days)
 
     with http_to(hyros) as http:
         yield outcomes
@@ -139,7 +140,9 @@ def test_each_type_of_account_is_asked_only_for_its_usable_levels(read, hyros, k
     hyros.credit(hyros.add(AT, 5), Ad("31", "11" if "campaign" in levels else "21", type=kind))
     group = {"campaign": "11"} | ({"adset": "21"} if "adset" in levels else {})
     places = [place(platform), place(platform, **group), place(platform, **group, ad="31")]
-    assert [(one.level, one.facts[0].place) for one in read()] == list(zip(["account", *levels], places, strict=False))
+    assert [(one.level, one.facts[0].ad_path) for one in read()] == list(
+        zip(["account", *levels], places, strict=False)
+    )
     assert len(asked(hyros, "/attribution")) == len(levels)
 
 
@@ -150,27 +153,27 @@ def test_a_level_that_hyros_does_not_support_is_left_out(read, hyros, sold):
 
 def test_without_the_role_for_ads_an_ads_ad_set_has_only_a_name(read, hyros, sold):
     hyros.denied["/ads"] = DENIAL
-    ad = read()[-1].facts[0].place
+    ad = read()[-1].facts[0].ad_path
     assert (ad.campaign_id, ad.adset_id, ad.adset_name, ad.ad_id) == ("11", "", "name of 21", "31")
 
 
 def test_the_real_ads_give_their_ad_sets_and_one_under_two_has_none():
     ads = json.loads(sample("hyros/ads_page.json").read_bytes())["result"]
     twice = ads[0] | {"source": {"adSource": {"adSourceId": "7"}}}
-    parents = parents_of(Raw(encode(ad)) for ad in [*ads, twice, ads[0], "unreadable"])
+    parents = index_parents(Raw(encode(ad)) for ad in [*ads, twice, ads[0], "unreadable"])
     assert (len(parents), parents["11911946949205317"]) == (len(ads), "13161485785910666")
     assert parents["13636809744141230"] == ""
 
 
-# Days
+# DateRange
 
 
 def test_days_are_the_accounts_own_across_a_change_of_clocks(read, hyros):
-    hyros.zone, hyros.zone_name = ZoneInfo("America/New_York"), "America/New_York"
-    start, end = Days(date(2026, 3, 8), date(2026, 3, 8)).bounds(hyros.zone)
+    hyros.choose_zone, hyros.zone_name = ZoneInfo("America/New_York"), "America/New_York"
+    start, end = DateRange(date(2026, 3, 8), date(2026, 3, 8)).get_bounds(hyros.choose_zone)
     for amount, at in [(1, start - SECOND), (20, start), (300, end - SECOND), (4000, end)]:
         hyros.credit(hyros.add(at, amount), VIDEO)
-    outcomes = read(Days(date(2026, 3, 7), date(2026, 3, 9)))
+    outcomes = read(DateRange(date(2026, 3, 7), date(2026, 3, 9)))
     assert by_day(outcomes, "account") == by_day(outcomes, "ad") == {7: 1, 8: 320, 9: 4000}
 
 
@@ -249,7 +252,7 @@ def test_every_page_is_read_and_a_row_on_two_of_them_counts_once(read, hyros, so
 def test_a_listing_that_breaks_off_is_no_snapshot_and_the_other_accounts_are_still_read(reading, hyros, sold):
     hyros.advertise(STILL, Ad("34"), ELSEWHERE._replace(type="TIKTOK"))
     hyros.page_size, hyros.fault, seen = 2, "truncated", []
-    with pytest.raises(Incomplete):
+    with pytest.raises(IncompleteListing):
         seen.extend(f"{one.account} {one.level}" for one in reading())
     assert seen == ["1 account", "1 adset", "2 account", "2 adset", "2 ad"]
 

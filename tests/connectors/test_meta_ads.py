@@ -5,11 +5,12 @@ from decimal import Decimal
 
 import pytest
 
-from app.connectors.base.contract import Days, Rejected
-from app.connectors.base.http import Busy, Incomplete, Refused, VendorError
+from app.connectors.base.contract import Rejected
+from app.connectors.base.http import FatalVendorError, IncompleteListing, RetryableVendorError, VendorError
 from app.connectors.meta_ads import META_ADS
 from app.errors import Invalid
 from app.ledger.accounts import Secrets
+from app.ledger.date_ranges import DateRange
 from tests.support.ad_metrics import DAY, fact, snapshot
 from tests.support.ad_platforms import paid, pulled, pulling, spends
 from tests.support.brand import sample
@@ -17,7 +18,7 @@ from tests.vendors.meta_ads import ACCOUNT, TOKEN, MetaAds, error
 from tests.vendors.simulator import Reply
 
 NEXT = DAY + timedelta(1)
-WEEK = Days(DAY, DAY + timedelta(6))
+WEEK = DateRange(DAY, DAY + timedelta(6))
 ITS_ZONE = Reply({"currency": "USD", "timezone_name": "UTC"})
 NOTHING = Reply({"data": []})
 
@@ -64,10 +65,10 @@ def test_deleted_ads_and_ads_that_only_collect_purchases_are_kept(meta):
 def test_a_real_page_of_ads(meta):
     page = real("insights_ad_daily")
     meta.script = [ITS_ZONE, NOTHING, page, NOTHING]
-    facts = [one for found in pulled(meta, Days(date(2026, 4, 2), date(2026, 4, 9))) for one in found.facts]
+    facts = [one for found in pulled(meta, DateRange(date(2026, 4, 2), date(2026, 4, 9))) for one in found.facts]
     rows = json.loads(page.body)["data"]
     assert [one.spend for one in facts] == [Decimal(row["spend"]) for row in rows]
-    assert next(one.purchases for one in facts if one.place.ad_name == "ad 53") == 1
+    assert next(one.purchases for one in facts if one.ad_path.ad_name == "ad 53") == 1
     assert meta.requests[-1].query["after"] == "MzY2NzkwMjA3MDc4NQZDZD"
 
 
@@ -76,7 +77,7 @@ def test_a_real_background_report(meta):
     result = json.loads(real("async_3_result").body)
     last_day = Reply(result | {"data": [result["data"][-1] | {"spend": "5"}]})
     meta.script = [ITS_ZONE, error(100, 1487534), real("async_1_create"), real("async_2_status"), last_day, NOTHING]
-    (found,) = pulled(meta, Days(date(2021, 8, 9), date(2021, 8, 9)))
+    (found,) = pulled(meta, DateRange(date(2021, 8, 9), date(2021, 8, 9)))
     assert (found.facts[0].purchases, meta.requests[-2].path) == (11, "/v27.0/192025512975195/insights")
 
 
@@ -107,7 +108,7 @@ def test_a_listing_that_is_not_whole_gives_no_snapshot(meta, fault):
 def test_a_row_of_a_period_or_another_day_or_listed_twice_fails_the_listing(meta, change):
     meta.spend(DAY, "32", "1")
     meta.edit = lambda row: row | change
-    with pytest.raises(Incomplete):
+    with pytest.raises(IncompleteListing):
         pulled(meta)
 
 
@@ -141,7 +142,7 @@ def test_a_day_that_is_too_much_runs_in_the_background_until_it_is_wholly_comple
 @pytest.mark.parametrize(("status", "cause"), [("Job Failed", "failed 3 times"), ("Job Running", "an hour")])
 def test_a_background_report_is_not_awaited_for_ever(meta, status, cause):
     meta.most_days, meta.statuses = 0, [(status, 0)] * 200
-    with pytest.raises(Busy, match=cause):
+    with pytest.raises(RetryableVendorError, match=cause):
         pulled(meta)
 
 
@@ -154,7 +155,7 @@ def test_a_busy_vendor_is_asked_again(meta, reply):
 @pytest.mark.parametrize("code", [4, 17, 613, 80000, 80004])
 def test_a_lasting_throttle_postpones_the_pull_and_shortens_nothing(meta, code):
     meta.script = [ITS_ZONE, *[error(code, status=403)] * 5]
-    with pytest.raises(Busy) as raised:
+    with pytest.raises(RetryableVendorError) as raised:
         pulled(meta, WEEK)
     assert (raised.value.is_long, len(meta.requests)) == (True, 6)
 
@@ -162,13 +163,13 @@ def test_a_lasting_throttle_postpones_the_pull_and_shortens_nothing(meta, code):
 @pytest.mark.parametrize(
     ("reply", "kind", "remedy"),
     [
-        (error(190), Refused, "access_token"),
-        (error(190, status=200), Refused, "access_token"),
-        (error(200), Refused, "ads_read"),
-        (error(2635), Refused, "version"),
+        (error(190), FatalVendorError, "access_token"),
+        (error(190, status=200), FatalVendorError, "access_token"),
+        (error(200), FatalVendorError, "ads_read"),
+        (error(2635), FatalVendorError, "version"),
         (error(3018), VendorError, "37 months"),
         (error(100, 33), VendorError, "account_id"),
-        (Reply(TOKEN.encode(), 404), Refused, "base_url"),
+        (Reply(TOKEN.encode(), 404), FatalVendorError, "base_url"),
     ],
 )
 def test_an_error_is_known_by_its_code_and_quotes_nothing(meta, reply, kind, remedy):
@@ -180,8 +181,8 @@ def test_an_error_is_known_by_its_code_and_quotes_nothing(meta, reply, kind, rem
 
 def test_the_accounts_tomorrow_is_not_asked_for(meta):
     now = datetime(2026, 3, 3, 2, tzinfo=UTC)
-    assert pulled(meta, Days(NEXT, NEXT), now=now) == []
-    pulled(meta, Days(DAY, NEXT), now=now)
+    assert pulled(meta, DateRange(NEXT, NEXT), now=now) == []
+    pulled(meta, DateRange(DAY, NEXT), now=now)
     assert {json.loads(one.query["time_range"])["until"] for one in meta.requests[2:]} == {str(DAY)}
 
 

@@ -4,20 +4,21 @@ from decimal import Decimal
 import httpx
 import pytest
 
-from app.connectors.base.contract import Days, Rejected, Source
-from app.connectors.base.http import Busy, Http, Refused, VendorError
+from app.connectors.base.contract import IngestSource, Rejected
+from app.connectors.base.http import FatalVendorError, HttpClient, RetryableVendorError, VendorError
 from app.connectors.northbeam import NORTHBEAM
 from app.connectors.northbeam import client as account
 from app.errors import Invalid
 from app.ledger.accounts import Client, Connector, Secrets
 from app.ledger.ad_metrics import AdPath, Snapshot
+from app.ledger.date_ranges import DateRange
 from app.ledger.models import Feed
 from tests.support.files import previewed, sheet
 from tests.vendors.northbeam import LEVELS, SIGNATURE, Credit, Northbeam
 from tests.vendors.simulator import Reply
 
 MONDAY, TUESDAY = date(2026, 3, 2), date(2026, 3, 3)
-BOTH_DAYS, DAY = Days(MONDAY, TUESDAY), timedelta(days=1)
+BOTH_DAYS, DAY = DateRange(MONDAY, TUESDAY), timedelta(days=1)
 NOW = datetime(2026, 6, 1, tzinfo=UTC)
 CLICKS = ("northbeam_custom, 1-day window", "accrual")
 LINE = {
@@ -37,7 +38,7 @@ CASH = {"accounting_mode": "Cash snapshot", "attribution_window": "lifetime", "a
 def source(credentials=None, base_url=None, now=NOW, **options):
     settings = {"options": options, "base_url": base_url, "secrets": Secrets(credentials=credentials or {})}
     connector = Connector(client="acme", name="nb", created_at=NOW, vendor="northbeam", role=None, **settings)
-    return Source(Client(name="acme", created_at=NOW), connector, b"key", Feed.PULL, "delivery", now)
+    return IngestSource(Client(name="acme", created_at=NOW), connector, b"key", Feed.PULL, "delivery", now)
 
 
 def export(*changes, without=()):
@@ -79,7 +80,7 @@ def waits():
 def pull(northbeam, waits):
     def outcomes(days=BOTH_DAYS, **settings):
         settings = {"credentials": northbeam.credentials, "base_url": northbeam.url} | settings
-        return list(NORTHBEAM.pulling.figures.read(source(**settings), Http(client, waits.append), days))
+        return list(NORTHBEAM.pulling.metrics.read(source(**settings), HttpClient(client, waits.append), days))
 
     with httpx.Client(base_url=northbeam.url) as client:
         yield outcomes
@@ -129,7 +130,7 @@ class TestFile:
         ids = "120000000000000101", "120000000000000102", "1.2E+17", "1.2E+17"
         (found,) = imported(export(*({"campaign_name": "Winter", "campaign_id": one} for one in ids)))
         assert (found.level, found.account) == ("campaign", "")
-        assert [(fact.place.campaign_id, fact.revenue) for fact in found.facts] == [
+        assert [(fact.ad_path.campaign_id, fact.revenue) for fact in found.facts] == [
             (ids[0], Decimal("10.5")),
             (ids[1], Decimal("10.5")),
             ("", 21),
@@ -175,15 +176,15 @@ class TestPull:
         found = pull()
         assert [one.key for one in found] == [("", at, day, *CLICKS) for at in LEVELS for day in (MONDAY, TUESDAY)]
         assert revenues(found, "ad") == {MONDAY: "10.5", TUESDAY: "21"}
-        assert found[0].facts[0].place == AdPath(platform="meta")
-        assert found[-1].facts[0].place.get_id_and_name("ad") == ("31", "name of 31")
+        assert found[0].facts[0].ad_path == AdPath(platform="meta")
+        assert found[-1].facts[0].ad_path.get_id_and_name("ad") == ("31", "name of 31")
 
     @pytest.mark.parametrize(
         "options", [{}, {"mode": "cash", "window": 30}, {"model": "Clicks and views", "window": "7"}]
     )
     def test_a_file_and_a_pull_give_the_same_snapshots(self, northbeam, pull, options):
         pulled = pull(**options)
-        assert {one.key[3:] for one in pulled} == {NORTHBEAM.credits(source(**options).connector)}
+        assert {one.key[3:] for one in pulled} == {NORTHBEAM.get_attribution_model(source(**options).connector)}
         assert [one for order in northbeam.orders for one in imported(northbeam.csv(order))] == pulled
 
     def test_a_model_of_the_accounts_own_is_known_by_the_catalogue(self, northbeam, pull):
@@ -200,7 +201,7 @@ class TestPull:
         connector = Connector(
             client="c", name="n", created_at=made, vendor="northbeam", role=None, options={"window": 60}
         )
-        figures = NORTHBEAM.pulling.figures
+        figures = NORTHBEAM.pulling.metrics
         assert figures.restated_days + figures.window_days(connector) == 67
 
     def test_the_days_at_a_periods_edges_may_be_cut_short_and_are_not_kept(self, northbeam, pull):
@@ -273,13 +274,18 @@ class TestPull:
     @pytest.mark.parametrize(
         ("state", "settings", "kind", "words"),
         [
-            ({}, {"credentials": {"api_key": "a-secret-typo", "client_id": "x"}}, Refused, "api_key and client_id"),
+            (
+                {},
+                {"credentials": {"api_key": "a-secret-typo", "client_id": "x"}},
+                FatalVendorError,
+                "api_key and client_id",
+            ),
             ({}, {"model": "last_click"}, VendorError, "HTTP 422"),
             ({"statuses": ["PENDING", "ERROR"]}, {}, VendorError, "could not make an export"),
             ({"statuses": ["FAILED"]}, {}, VendorError, "could not make an export"),
             ({"link": lambda path: None}, {}, VendorError, "did not list its files"),
             ({"serve": lambda text: Reply(SIGNATURE.encode(), 403)}, {}, VendorError, "HTTP 403"),
-            ({"serve": lambda text: Reply(SIGNATURE.encode(), 503)}, {}, Busy, "HTTP 503"),
+            ({"serve": lambda text: Reply(SIGNATURE.encode(), 503)}, {}, RetryableVendorError, "HTTP 503"),
         ],
     )
     def test_an_error_names_its_cause_and_no_secret(self, northbeam, pull, state, settings, kind, words):

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from app.connectors.base.contract import Accepted, Source
+from app.connectors.base.contract import Accepted, IngestSource
 from app.connectors.shopify import SHOPIFY
 from app.connectors.shopify.files import ORDERS_EXPORT
 from app.errors import Invalid
@@ -33,7 +33,7 @@ def day(number):
 def source(feed, at):
     options = {"mirrored_tags": ["copy"], "mirrored_sources": ["crm"]}
     connector = Connector(client="c", name="n", vendor="shopify", role=Role.REVENUE, created_at=MADE, options=options)
-    return Source(Client(name="c", created_at=MADE), connector, b"key", feed, f"{feed} {at}", at)
+    return IngestSource(Client(name="c", created_at=MADE), connector, b"key", feed, f"{feed} {at}", at)
 
 
 def imported(content, at=MADE):

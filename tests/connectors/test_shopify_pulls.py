@@ -6,12 +6,13 @@ import httpx
 import pytest
 from msgspec.structs import replace
 
-from app.connectors.base.contract import Accepted, Days, Rejected, Reread, Source
-from app.connectors.base.http import Busy, Http, Incomplete, Refused
+from app.connectors.base.contract import Accepted, IngestSource, Rejected, Reread
+from app.connectors.base.http import FatalVendorError, HttpClient, IncompleteListing, RetryableVendorError
 from app.connectors.shopify import SHOPIFY
 from app.connectors.shopify.client import paging
 from app.errors import Invalid
 from app.ledger.accounts import Client, Connector, Role, Secrets
+from app.ledger.date_ranges import DateRange
 from app.ledger.models import Completeness, Feed
 from tests.connectors.contract import Contract
 from tests.support.brand import eventually, ok
@@ -36,34 +37,34 @@ class Direct:
     """The connector on its own, with waits that only refill the simulator's bucket."""
 
     def __init__(self, store, client):
-        self.store, self.http = store, Http(client, store.rest)
+        self.store, self.http = store, HttpClient(client, store.rest)
         self.credentials, self.options = store.credentials, {}
 
     def source(self, feed=Feed.PULL):
         names = {"client": "c", "name": "n", "vendor": "shopify", "role": Role.REVENUE, "created_at": MADE}
         secrets = Secrets(webhook_secret=SECRET, credentials=self.credentials)
         connector = Connector(**names, options=self.options, secrets=secrets)
-        return Source(Client(name="c", created_at=MADE), connector, b"key", feed, "d", datetime.now(UTC))
+        return IngestSource(Client(name="c", created_at=MADE), connector, b"key", feed, "d", datetime.now(UTC))
 
     @property
     def api(self):
         return SHOPIFY.pulling.api(self.source().connector, self.http)
 
     def created(self, day=DAY):
-        return list(self.api.created(self.source(), Days(day, day)))
+        return list(self.api.list_created(self.source(), DateRange(day, day)))
 
     def changed(self, since, until):
-        return list(self.api.changed(self.source(), since, until))
+        return list(self.api.list_changed(self.source(), since, until))
 
     def late(self):
-        return list(self.api.late(self.source(), MADE))
+        return list(self.api.list_late_reversals(self.source(), MADE))
 
     def pulled(self, body, **api_only):
         return list(self.api.reread(self.source(), [self.store.put(body, **api_only)]))
 
     def pushed(self, delivery):
         body, headers = delivery
-        kept = SHOPIFY.keep({name.lower(): value for name, value in headers.items()})
+        kept = SHOPIFY.select_headers({name.lower(): value for name, value in headers.items()})
         return list(SHOPIFY.read(self.source(Feed.WEBHOOK), kept, body))
 
     def subscribe(self, address="https://ledger.example/hook"):
@@ -137,7 +138,7 @@ def test_an_apps_id_and_secret_are_exchanged_once(direct, store):
 )
 def test_a_refused_app_costs_one_request(direct, store, script, cause):
     direct.credentials, store.script = APP | {"client_secret": "wrong"}, list(script)
-    with pytest.raises(Refused, match=cause):
+    with pytest.raises(FatalVendorError, match=cause):
         direct.created()
     assert len(store.requests) == 1
 
@@ -145,14 +146,14 @@ def test_a_refused_app_costs_one_request(direct, store, script, cause):
 @pytest.mark.parametrize(("status", "words"), [(402, "frozen"), (403, "allow-list"), (404, "shop"), (423, "locked")])
 def test_a_closed_store_is_explained(direct, store, status, words):
     store.script = [Reply({"errors": "no"}, status)]
-    with pytest.raises(Refused, match=words):
-        direct.api.reach()
+    with pytest.raises(FatalVendorError, match=words):
+        direct.api.fetch_history_limit()
 
 
 def test_an_order_beyond_the_wall_is_neither_read_nor_taken_for_deleted(direct, store):
-    assert direct.api.reach() is None
+    assert direct.api.fetch_history_limit() is None
     store.scopes.remove("read_all_orders")
-    since, remedy = direct.api.reach()
+    since, remedy = direct.api.fetch_history_limit()
     assert ((datetime.now(UTC) - since).days, "read_all_orders" in remedy) == (60, True)
     assert direct.pulled(order("5.00")) == []
 
@@ -160,7 +161,7 @@ def test_an_order_beyond_the_wall_is_neither_read_nor_taken_for_deleted(direct, 
 def test_a_withheld_email_is_an_error_and_an_absent_one_is_no_identity(direct, store):
     assert rows(direct.pulled(order("5.00", email=None)))[0].customer_identity_sha is None
     store.email_approved = False
-    with pytest.raises(Refused, match="protected customer data"):
+    with pytest.raises(FatalVendorError, match="protected customer data"):
         direct.created()
 
 
@@ -178,18 +179,18 @@ OLD_TOKEN = "[API] Non-expiring access tokens are no longer accepted for the Adm
 )
 def test_a_refusal_that_no_scope_mends_gives_its_own_remedy(direct, store, reply, remedy):
     api = direct.api
-    api.reach()
+    api.fetch_history_limit()
     store.script = [reply]
-    with pytest.raises(Refused, match=remedy):
+    with pytest.raises(FatalVendorError, match=remedy):
         list(api.reread(direct.source(), ["7001"]))
 
 
 @pytest.mark.parametrize("body", [{"data": None}, {"errors": [{"message": "?"}], "data": {"node": None}}, [], b"\xff"])
 def test_a_200_that_is_not_a_clean_answer_is_an_error(direct, store, body):
     api = direct.api
-    api.reach()
+    api.fetch_history_limit()
     store.script = [Reply(body)] * 5
-    with pytest.raises(Busy):
+    with pytest.raises(RetryableVendorError):
         list(api.reread(direct.source(), ["7001"]))
 
 
@@ -212,7 +213,7 @@ def test_a_page_that_costs_too_much_is_made_smaller(direct, store):
     store.max_cost = 300
     assert len(direct.created()) == 1
     store.max_cost = 10
-    with pytest.raises(Refused, match="too costly"):
+    with pytest.raises(FatalVendorError, match="too costly"):
         direct.created()
 
 
@@ -239,7 +240,7 @@ def test_a_listing_must_be_whole_and_in_its_window(direct, store, fault, cause):
     for at in MADE, MADE, MADE + timedelta(days=1):
         store.sell(at, "1.00")
     store.fault = fault
-    with pytest.raises(Incomplete, match=cause):
+    with pytest.raises(IncompleteListing, match=cause):
         direct.created()
 
 
@@ -248,10 +249,10 @@ def test_an_empty_page_that_leads_to_itself_or_a_search_warning_fails(direct, st
     page = Reply({"data": {"page": {"nodes": [], "pageInfo": {"hasNextPage": True, "endCursor": "c"}}}})
     warned = Reply(count.body | {"extensions": {"search": [{"warnings": [{"field": "created_at"}]}]}})
     api = direct.api
-    api.reach()
+    api.fetch_history_limit()
     for store.script, cause in ([count, page, page], "same page"), ([warned], "search"):
-        with pytest.raises(Incomplete, match=cause):
-            list(api.created(direct.source(), Days(DAY, DAY)))
+        with pytest.raises(IncompleteListing, match=cause):
+            list(api.list_created(direct.source(), DateRange(DAY, DAY)))
 
 
 def test_an_order_made_during_a_listing_does_not_fail_it(direct, store):
@@ -490,11 +491,11 @@ def test_subscribing_twice_is_harmless(direct, store):
 def test_subscribing_leaves_out_disputes_without_their_scope_and_reports_refusals(direct, store):
     store.scopes.remove(DISPUTES)
     assert [topic for topic in direct.subscribe() if not topic.startswith("orders/")] == ["refunds/create"]
-    with pytest.raises(Refused, match="HTTPS"):
+    with pytest.raises(FatalVendorError, match="HTTPS"):
         direct.subscribe("http://ledger.example/hook")
     refusal = Reply({"data": {"result": {"userErrors": [{"message": "Address is invalid"}]}}})
     store.before_reply = lambda request: b"mutation" in request.body and store.script.append(refusal)
-    with pytest.raises(Refused, match="orders/create"):
+    with pytest.raises(FatalVendorError, match="orders/create"):
         direct.subscribe()
 
 

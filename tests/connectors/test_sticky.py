@@ -5,13 +5,14 @@ from decimal import Decimal
 import pytest
 from msgspec.structs import replace
 
-from app.connectors.base.contract import Accepted, Days, Rejected
-from app.connectors.base.http import Busy, Incomplete, Refused
-from app.connectors.sticky import STICKY, check_secrets, origin
+from app.connectors.base.contract import Accepted, Rejected
+from app.connectors.base.http import FatalVendorError, IncompleteListing, RetryableVendorError
+from app.connectors.sticky import STICKY, _get_origin, check_secrets
 from app.connectors.sticky.client import api as sticky_api
-from app.connectors.sticky.normalize import order_state
+from app.connectors.sticky.normalize import build_order_version
 from app.errors import Invalid
 from app.ledger.accounts import Secrets
+from app.ledger.date_ranges import DateRange
 from app.ledger.models import Status, TimestampTrust
 from tests.connectors.contract import NOON, RANGE, Contract
 from tests.support.brand import ok, sample
@@ -25,13 +26,13 @@ def utc(text):
 
 
 NOW, AT = utc("2026-12-01 12:00"), utc("2026-03-02 16:30:05")
-MARCH = Days(date(2026, 3, 1), date(2026, 3, 31))
+MARCH = DateRange(date(2026, 3, 1), date(2026, 3, 31))
 SOURCE = source_of("sticky", NOW)
 CONNECTOR = SOURCE.connector
 
 
 def state(**fields):
-    return order_state(SOURCE, "1001", order(**fields), "USD")
+    return build_order_version(SOURCE, "1001", order(**fields), "USD")
 
 
 def sale(**fields):
@@ -206,48 +207,48 @@ class TestListings:
     @pytest.mark.parametrize("each_day", [False, True])
     def test_a_cut_listing_is_narrowed_until_it_is_whole(self, sticky, api, each_day):
         sticky.page_size, sticky.times_bound_each_day = 2, each_day
-        first, end = MARCH.bounds(SOURCE.zone)
+        first, end = MARCH.get_bounds(SOURCE.zone)
         second = timedelta(seconds=1)
         sold = [sticky.sell(at, "1.00") for at in (first, AT - second, AT, AT + second, end - second)]
         sticky.sell(first - second, "1.00")
         sticky.sell(end, "1.00")
-        assert ids(api.created(SOURCE, MARCH)) == sold
+        assert ids(api.list_created(SOURCE, MARCH)) == sold
 
     def test_a_listing_at_the_cap_is_narrowed_even_if_its_count_agrees(self, sticky, api, monkeypatch):
         monkeypatch.setattr(sticky_api, "MAX_FOUND", 3)
         sticky.page_size, sticky.counts_past_the_cut = 3, False
         sold = [sticky.sell(AT + timedelta(days=day), "1.00") for day in range(5)]
-        assert ids(api.created(SOURCE, MARCH)) == sold
+        assert ids(api.list_created(SOURCE, MARCH)) == sold
 
     def test_an_order_without_its_own_response_code_is_read(self, sticky, api):
         sold = [sticky.sell(AT, "1.00"), sticky.sell(AT, "2.00")]
         for order_id in sold:
             del sticky.orders[order_id]["response_code"]
-        assert ids(api.created(SOURCE, MARCH)) == sold
+        assert ids(api.list_created(SOURCE, MARCH)) == sold
 
     def test_more_orders_in_one_second_than_a_reply_holds_fail(self, sticky, api):
         sticky.page_size = 1
         sticky.sell(AT, "1.00")
         sticky.sell(AT, "1.00")
-        with pytest.raises(Incomplete):
-            list(api.created(SOURCE, MARCH))
+        with pytest.raises(IncompleteListing):
+            list(api.list_created(SOURCE, MARCH))
 
     @pytest.mark.parametrize(("total", "listed"), [("2", ["1001"]), ("2", ["1001", "1001"]), ("0", ["1001"])])
     def test_a_count_that_the_ids_do_not_bear_out_fails(self, sticky, api, total, listed):
         sticky.sell(AT, "1.00")
         sticky.script = [Reply({"response_code": "100", "total_orders": total, "order_id": listed})]
-        with pytest.raises(Incomplete, match="count"):
-            list(api.created(SOURCE, MARCH))
+        with pytest.raises(IncompleteListing, match="count"):
+            list(api.list_created(SOURCE, MARCH))
 
     def test_a_listing_of_other_days_fails(self, sticky, api):
         sticky.sell(NOW, "1.00")
         sticky.fault = "looping"
-        with pytest.raises(Incomplete, match="other days"):
-            list(api.created(SOURCE, MARCH))
+        with pytest.raises(IncompleteListing, match="other days"):
+            list(api.list_created(SOURCE, MARCH))
 
     def test_many_orders_are_viewed_a_batch_at_a_time_down_to_a_batch_of_one(self, sticky, api):
         sold = [sticky.sell(AT, "1.00") for _ in range(601)]
-        outcomes = api.created(SOURCE, MARCH)
+        outcomes = api.list_created(SOURCE, MARCH)
         first = next(outcomes)
         assert len(sticky.asked("order_view")) == 1
         assert ids([first, *outcomes]) == sold
@@ -256,23 +257,23 @@ class TestListings:
     def test_orders_cut_from_a_view_are_asked_for_again(self, sticky, api):
         sticky.view_size = 2
         sold = [sticky.sell(AT, "1.00") for _ in range(4)]
-        assert ids(api.created(SOURCE, MARCH)) == sold
+        assert ids(api.list_created(SOURCE, MARCH)) == sold
 
     def test_a_listed_order_that_cannot_be_viewed_fails_alone(self, sticky, api):
         lost, kept = sticky.sell(AT, "1.00"), sticky.sell(AT, "1.00")
         sticky.before_reply = lambda request: request.path.endswith("order_view") and sticky.delete(lost)
-        rejected, accepted = api.created(SOURCE, MARCH)
+        rejected, accepted = api.list_created(SOURCE, MARCH)
         assert (accepted.row.order_id, rejected.order_id) == (kept, lost)
 
     def test_json_numbers_are_read_exactly(self, sticky, api):
         sticky.sell(AT, 639.30, gateway_id=1, order_status=2, is_void=False)
         sticky.script = [Reply({"response_code": 100, "total_orders": 1, "order_id": [1001]})]
-        (outcome,) = api.created(SOURCE, MARCH)
+        (outcome,) = api.list_created(SOURCE, MARCH)
         assert (outcome.row.net_value, outcome.row.status) == (Decimal("639.30"), Status.PAID)
 
     def test_an_id_that_is_no_number_is_rejected_unnamed(self, sticky, api):
         sticky.script = [Reply({"response_code": "100", "total_orders": "1", "order_id": ["9" * 300]})]
-        assert [(type(one), one.order_id) for one in api.created(SOURCE, MARCH)] == [(Rejected, "")]
+        assert [(type(one), one.order_id) for one in api.list_created(SOURCE, MARCH)] == [(Rejected, "")]
 
     @pytest.mark.parametrize(
         ("name", "bad"),
@@ -286,7 +287,7 @@ class TestListings:
     def test_an_unreadable_order_is_rejected_alone(self, sticky, api, name, bad):
         garbled = sticky.sell(AT, "1.00", **{name: bad})
         sticky.sell(AT, "1.00")
-        rejected, accepted = api.created(SOURCE, MARCH)
+        rejected, accepted = api.list_created(SOURCE, MARCH)
         assert (rejected.order_id, rejected.record_id, type(accepted)) == (garbled, "order", Accepted)
         assert name in rejected.cause
         assert "Given" not in rejected.cause
@@ -300,7 +301,7 @@ class TestListings:
 
     def test_another_order_is_not_taken_for_the_one_asked_for(self, sticky, api):
         sticky.script = [Reply(order("77"))] * 5
-        with pytest.raises(Busy):
+        with pytest.raises(RetryableVendorError):
             list(api.reread(SOURCE, ["1001"]))
 
 
@@ -311,7 +312,7 @@ class TestChanges:
         sticky.refund(refunded, "1.00", NOW)
         sticky.refund(new, "1.00", NOW)
         sticky.change(declined, "reprocess", NOW, order_status="2")
-        outcomes = list(api.changed(SOURCE, NOW - timedelta(hours=1), NOW))
+        outcomes = list(api.list_changed(SOURCE, NOW - timedelta(hours=1), NOW))
         assert ids(outcomes) == [refunded, declined, new]
         assert outcomes[1].row.status is Status.PAID
 
@@ -330,24 +331,24 @@ class TestChanges:
         sticky.times_bound_each_day = each_day
         since, until = utc(since), utc(until)
         sold = [sticky.sell(since + (until - since) * step / 20, "1.00") for step in range(21)]
-        assert ids(api.changed(SOURCE, since, until)) == sold
+        assert ids(api.list_changed(SOURCE, since, until)) == sold
 
     def test_the_sweep_finds_recent_changes_and_backdated_chargebacks(self, sticky, api):
         refunded, charged_back, _ = (sticky.sell(AT, "9.00") for _ in range(3))
         sticky.refund(refunded, "1.00", NOW - timedelta(days=20))
         sticky.charge_back(charged_back, NOW - timedelta(days=90))
-        assert ids(api.late(SOURCE, NOW - timedelta(days=400))) == [refunded, charged_back]
+        assert ids(api.list_late_reversals(SOURCE, NOW - timedelta(days=400))) == [refunded, charged_back]
 
     def test_the_sweep_works_where_chargeback_dates_cannot_be_searched(self, sticky, api):
         sold = sticky.sell(AT, "9.00")
         sticky.charge_back(sold, NOW)
         sticky.before_reply = lambda request: b"date_type" in request.body and sticky.script.append(error("384"))
-        assert ids(api.late(SOURCE, AT)) == [sold]
+        assert ids(api.list_late_reversals(SOURCE, AT)) == [sold]
 
 
 class TestErrors:
     def test_only_333_is_empty(self, api):
-        assert list(api.created(SOURCE, MARCH)) == []
+        assert list(api.list_created(SOURCE, MARCH)) == []
 
     @pytest.mark.parametrize(
         ("reply", "remedy"),
@@ -365,8 +366,8 @@ class TestErrors:
     )
     def test_a_refusal_costs_one_request_and_names_its_remedy(self, sticky, api, reply, remedy):
         sticky.script = [reply]
-        with pytest.raises(Refused) as refusal:
-            list(api.created(SOURCE, MARCH))
+        with pytest.raises(FatalVendorError) as refusal:
+            list(api.list_created(SOURCE, MARCH))
         assert (remedy in refusal.value.remedy, len(sticky.requests)) == (True, 1)
         assert "Given" not in str(refusal.value)
 
@@ -375,14 +376,14 @@ class TestErrors:
     )
     def test_other_errors_are_tried_again_and_then_fail(self, sticky, api, reply):
         sticky.script = [reply] * 5
-        with pytest.raises(Busy) as busy:
-            list(api.created(SOURCE, MARCH))
+        with pytest.raises(RetryableVendorError) as busy:
+            list(api.list_created(SOURCE, MARCH))
         assert (sticky.script, "Given" in str(busy.value)) == ([], False)
 
     def test_the_rate_limit_is_waited_out(self, sticky, api, waits):
         sold = sticky.sell(AT, "1.00")
         sticky.script = [error("410")]
-        assert (ids(api.created(SOURCE, MARCH)), sum(waits)) == ([sold], 60)
+        assert (ids(api.list_created(SOURCE, MARCH)), sum(waits)) == ([sold], 60)
 
 
 class TestCurrencies:
@@ -390,7 +391,7 @@ class TestCurrencies:
         sticky.gateways["2"] = "eur"
         for gateway in "1212":
             sticky.sell(AT, "1.00", gateway_id=gateway)
-        outcomes = list(api.created(SOURCE, MARCH))
+        outcomes = list(api.list_created(SOURCE, MARCH))
         assert [outcome.row.currency for outcome in outcomes] == ["USD", "EUR"] * 2
         assert len(sticky.asked("profiles")) == 2
         assert GATEWAY_SECRET not in repr((outcomes, vars(api)))
@@ -409,7 +410,7 @@ class TestCurrencies:
         for gateway in ("1", "1", "0", ""):
             sticky.sell(AT, "1.00", gateway_id=gateway)
         sticky.before_reply = lambda request: request.method == "GET" and sticky.script.append(reply)
-        assert ["gateway_currencies" in outcome.cause for outcome in api.created(SOURCE, MARCH)] == [True] * 4
+        assert ["gateway_currencies" in outcome.cause for outcome in api.list_created(SOURCE, MARCH)] == [True] * 4
         assert len(sticky.asked("profiles")) == 1
 
     def test_a_busy_gateway_lookup_is_tried_again(self, sticky, api):
@@ -423,14 +424,16 @@ class TestCurrencies:
     def test_stated_currencies_are_not_looked_up(self, sticky, new_api, stated, currencies, lookups):
         for gateway in "120":
             sticky.sell(AT, "1.00", gateway_id=gateway)
-        assert [one.row.currency for one in new_api(gateway_currencies=stated).created(SOURCE, MARCH)] == currencies
+        assert [
+            one.row.currency for one in new_api(gateway_currencies=stated).list_created(SOURCE, MARCH)
+        ] == currencies
         assert len(sticky.asked("profiles")) == lookups
 
 
 class TestSettings:
     def test_the_host_comes_from_the_app_key(self):
-        assert origin({"app_key": "acme", "username": "u", "password": "p"}) == "https://acme.sticky.io"
-        assert origin({"app_key": "acme", "username": "u"}) is None
+        assert _get_origin({"app_key": "acme", "username": "u", "password": "p"}) == "https://acme.sticky.io"
+        assert _get_origin({"app_key": "acme", "username": "u"}) is None
 
     @pytest.mark.parametrize(
         "credentials", [*({"app_key": key} for key in ("acme.sticky.io", "a/b", "a#", "a\n", "")), {"username": "a:b"}]

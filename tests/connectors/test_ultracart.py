@@ -11,15 +11,16 @@ from hypothesis import strategies as st
 from msgspec import Raw
 from msgspec.structs import replace
 
-from app.connectors.base.contract import Accepted, Days, Rejected, Reread
-from app.connectors.base.http import Busy, Incomplete, Pace, Refused
+from app.connectors.base.contract import Accepted, Rejected, Reread
+from app.connectors.base.http import FatalVendorError, IncompleteListing, RateLimiter, RetryableVendorError
 from app.connectors.ultracart import ULTRACART, webhook
 from app.connectors.ultracart import client as ultracart_api
 from app.connectors.ultracart.client import NotUnderstood
-from app.connectors.ultracart.normalize.orders import outcomes_of
+from app.connectors.ultracart.normalize.orders import normalize_order
 from app.errors import Invalid, TooLarge
 from app.ledger.accounts import Secrets
 from app.ledger.classifier import classify
+from app.ledger.date_ranges import DateRange
 from app.ledger.models import Feed, Status
 from app.ledger.record_versions import merge_versions
 from tests.connectors.contract import NOON, Contract
@@ -29,7 +30,7 @@ from tests.vendors.ultracart import UltraCart, batch, error, expanded, item, lis
 
 NOW, AT = datetime(2026, 12, 1, 12, tzinfo=UTC), datetime(2026, 3, 2, 16, 30, 5, tzinfo=UTC)
 PAID_AT, LATER, LATEST = "2026-03-02T11:30:08-05:00", "2026-03-20T09:00:00-04:00", "2026-04-02T09:00:00-04:00"
-MARCH = Days(date(2026, 3, 1), date(2026, 3, 31))
+MARCH = DateRange(date(2026, 3, 1), date(2026, 3, 31))
 SOURCE = source_of("ultracart", NOW)
 CONNECTOR, KEYED = SOURCE.connector, source_of("ultracart", NOW, credentials=UltraCart().credentials).connector
 REBILL = {"auto_order_oid": 7, "original_order_id": "SOAP-900"}
@@ -37,7 +38,7 @@ REBILL = {"auto_order_oid": 7, "original_order_id": "SOAP-900"}
 
 def outcomes(options=None, **fields):
     source = source_of("ultracart", NOW, options=options or {})
-    return outcomes_of(source, Raw(json.dumps(order(**fields))))
+    return normalize_order(source, Raw(json.dumps(order(**fields))))
 
 
 def state(**fields):
@@ -365,12 +366,12 @@ class TestPulls:
         cart.refund(sold[0], "1.00", NOW)
         cart.orders[sold[1]]["payment"]["payment_dts"] = NOW.isoformat()
         new = cart.sell(NOW, "5.00")
-        assert ids(api.changed(SOURCE, NOW - timedelta(hours=1), NOW)) == [new, sold[1], sold[0]]
-        assert ids(api.late(SOURCE, AT)) == [sold[0]]
+        assert ids(api.list_changed(SOURCE, NOW - timedelta(hours=1), NOW)) == [new, sold[1], sold[0]]
+        assert ids(api.list_late_reversals(SOURCE, AT)) == [sold[0]]
 
     def test_every_part_is_expanded_and_the_cache_is_not_used(self, api, cart):
         order_id = cart.sell(AT, "50.00", auto_order=REBILL, utms=[{"utm_source": "mail"}])
-        for [found] in (api.created(SOURCE, MARCH), api.reread(SOURCE, [order_id, "SOAP-GONE"])):
+        for [found] in (api.list_created(SOURCE, MARCH), api.reread(SOURCE, [order_id, "SOAP-GONE"])):
             assert (found.row.is_rebill, found.row.product_id, found.row.utm_source) == (True, "SOAP", "mail")
 
     def test_an_order_listed_without_items_counts_and_erases_no_lines(self):
@@ -380,65 +381,65 @@ class TestPulls:
     @pytest.mark.parametrize(("size", "requests"), [(1, 8), (3, 4), (8, 1)])
     def test_the_last_pages_next_offset_of_0_is_not_followed(self, api, cart, sold, size, requests):
         cart.page_size, cart.gives_total = size, False
-        assert (ids(api.created(SOURCE, MARCH)), len(cart.requests)) == (sold, requests)
+        assert (ids(api.list_created(SOURCE, MARCH)), len(cart.requests)) == (sold, requests)
 
     def test_pages_are_never_asked_for_ahead_since_parallel_ones_get_429(self, api, cart, sold):
-        assert [len(cart.requests) for _ in api.created(SOURCE, MARCH)] == [1, 1, 1, 2, 2, 3, 3, 4]
+        assert [len(cart.requests) for _ in api.list_created(SOURCE, MARCH)] == [1, 1, 1, 2, 2, 3, 3, 4]
 
     def test_an_order_that_slips_between_pages_is_noticed_without_a_count(self, api, cart, sold):
         cart.gives_total = False
         cart.before_reply = lambda request: len(cart.requests) == 2 and cart.delete(sold[0])
-        with pytest.raises(Incomplete, match="shifted"):
-            list(api.created(SOURCE, MARCH))
+        with pytest.raises(IncompleteListing, match="shifted"):
+            list(api.list_created(SOURCE, MARCH))
 
     @pytest.mark.parametrize("account", [{"max_limit": 100}, {"sortable": set()}, {"max_offset": 2}])
     def test_a_lower_page_limit_a_refused_sort_or_a_capped_offset_loses_nothing(self, api, cart, sold, account):
         vars(cart).update(account)
-        assert ids(api.created(SOURCE, MARCH)) == sold
+        assert ids(api.list_created(SOURCE, MARCH)) == sold
 
     @pytest.mark.parametrize("includes_bounds", [True, False])
     def test_days_are_whole_whether_or_not_the_bounds_are_included(self, api, cart, includes_bounds):
         cart.includes_bounds = includes_bounds
-        edges = [edge + timedelta(seconds=shift) for edge in MARCH.bounds(SOURCE.zone) for shift in (-1, 0)]
+        edges = [edge + timedelta(seconds=shift) for edge in MARCH.get_bounds(SOURCE.zone) for shift in (-1, 0)]
         sold = [cart.sell(at, "1.00") for at in edges]
-        assert ids(api.created(SOURCE, MARCH)) == sold[1:3]
+        assert ids(api.list_created(SOURCE, MARCH)) == sold[1:3]
 
     @pytest.mark.parametrize("orders", [{}, {"orders": None}, {"orders": []}])
     def test_each_form_of_an_empty_result_is_one(self, api, cart, orders):
         cart.script = [Reply({"success": True} | orders)]
-        assert list(api.created(SOURCE, MARCH)) == []
+        assert list(api.list_created(SOURCE, MARCH)) == []
 
     @pytest.mark.parametrize(
         ("reply", "raised"),
         [
-            (error(200), Busy),
-            (Reply({"success": False, "orders": []}), Busy),
-            (error(429), Busy),
+            (error(200), RetryableVendorError),
+            (Reply({"success": False, "orders": []}), RetryableVendorError),
+            (error(429), RetryableVendorError),
             (error(400), NotUnderstood),
-            (error(410), Refused),
-            (Reply({"success": True, "orders": [order()]}), Incomplete),
-            (listing([order()], count=2), Incomplete),
-            (listing([order()], total_records=2), Incomplete),
-            (listing([order()], more=True), Incomplete),
-            (listing([order()], more=True, next_offset=1), Incomplete),
-            (listing([], more=True), Incomplete),
-            (listing([order(at=LATEST)]), Incomplete),
+            (error(410), FatalVendorError),
+            (Reply({"success": True, "orders": [order()]}), IncompleteListing),
+            (listing([order()], count=2), IncompleteListing),
+            (listing([order()], total_records=2), IncompleteListing),
+            (listing([order()], more=True), IncompleteListing),
+            (listing([order()], more=True, next_offset=1), IncompleteListing),
+            (listing([], more=True), IncompleteListing),
+            (listing([order(at=LATEST)]), IncompleteListing),
         ],
     )
     def test_a_listing_that_is_not_whole_raises(self, api, cart, reply, raised):
         cart.script = [reply] * 5
         with pytest.raises(raised) as caught:
-            list(api.created(SOURCE, MARCH))
+            list(api.list_created(SOURCE, MARCH))
         assert "Given" not in str(caught.value)
 
     def test_a_listing_has_an_end(self, api, sold, monkeypatch):
         monkeypatch.setattr(ultracart_api, "MAX_PAGES", 2)
-        with pytest.raises(Incomplete, match="more than 2 pages"):
-            list(api.created(SOURCE, MARCH))
+        with pytest.raises(IncompleteListing, match="more than 2 pages"):
+            list(api.list_created(SOURCE, MARCH))
 
     def test_the_pace_keeps_to_the_hourly_limit(self):
-        pace = Pace(ULTRACART.pulling.rate)
-        assert [pace.seconds_until_next() for _ in range(1001)][-1] > 3599
+        pace = RateLimiter(ULTRACART.pulling.rate)
+        assert [pace.reserve_next() for _ in range(1001)][-1] > 3599
 
     @pytest.mark.parametrize("key", ["key\n", "a key", "clé"])
     def test_a_key_that_no_header_can_hold_is_refused(self, key):

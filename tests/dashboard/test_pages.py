@@ -174,5 +174,5 @@ def test_with_nothing_to_show_each_page_says_what_to_do(admin, owner, brand, run
         assert expected in owner.page(f"/clients/{brand.name}{page}")
         if page:
             owner.page(f"/clients/bare{page}")
-    monkeypatch.setattr(runtime.store.accounts, "clients", lambda name=None: [])
+    monkeypatch.setattr(runtime.store.accounts, "list_clients", lambda name=None: [])
     assert 'name="client_timezone"' in owner.page(link(owner.page("/"), "Upload a file"))

@@ -11,7 +11,7 @@ from app.ledger.accounts import ConnectorAddress
 from app.ledger.models import Feed
 from app.pipeline.leases import Lease
 from app.pipeline.writer.failures import Batch
-from app.pipeline.writer.writer import Writer, build_ingest_context
+from app.pipeline.writer.writer import Writer, build_source
 from tests.support.reference import FIELDS, ledger_of
 from tests.vendors.generic import webhook
 
@@ -70,9 +70,7 @@ def test_the_writer_gives_the_reference_ledger_after_every_batch(new_brand, runt
     )
     arrived = []
     for number, delivery in enumerate(deliveries):
-        source = build_ingest_context(
-            runtime.store, writer.address, Feed.WEBHOOK, str(number), runtime.store.db.read_clock()
-        )
+        source = build_source(runtime.store, writer.address, Feed.WEBHOOK, str(number), runtime.store.db.read_clock())
         writer.apply([Batch(source, "", list(read(source, {}, json.dumps(delivery).encode())))])
         arrived += delivery
         assert ledger(brand) == ledger_of(arrived)

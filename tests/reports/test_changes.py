@@ -13,8 +13,8 @@ from app.ledger.accounts import ConnectorAddress
 from app.ledger.models import Feed
 from app.pipeline.leases import Lease
 from app.pipeline.writer.failures import Batch
-from app.pipeline.writer.writer import Writer, build_ingest_context
-from app.store.retention import delete_data
+from app.pipeline.writer.writer import Writer, build_source
+from app.store.retention import delete_connector_data
 from app.store.tables.audit_log import AuditLog
 from app.store.tables.sales import encode_rows
 from tests.support.brand import sale
@@ -31,10 +31,12 @@ class Books:
 
     def write(self, *records, remove=()):
         now = self.store.db.read_clock()
-        source = build_ingest_context(self.store, self.address, Feed.PULL, str(now), now)
+        source = build_source(self.store, self.address, Feed.PULL, str(now), now)
         outcomes = list(read(source, {}, json.dumps(records).encode())) if records else []
         stored = [row for row, _ in self.writer.sales.read_orders(remove) if not row.removed]
-        outcomes += [Accepted(rows.removal(rows.blank(source, row.order_id, row.record_id))) for row in stored]
+        outcomes += [
+            Accepted(rows.build_removal(rows.build_base_row(source, row.order_id, row.record_id))) for row in stored
+        ]
         assert self.writer.apply([Batch(source, "", outcomes)]).rejected == 0
 
     def rewrite(self, orders):
@@ -43,7 +45,7 @@ class Books:
 
     def clear(self):
         AuditLog(self.store.db, self.address).mark_cleared()
-        delete_data(self.store.db, self.address)
+        delete_connector_data(self.store.db, self.address)
 
 
 @pytest.fixture

@@ -119,7 +119,7 @@ class TestUtmStream:
 def test_a_set_is_tied_only_by_an_exact_id_or_a_unique_exact_name(campaign, content, term, tied):
     spring = {"campaign": "12:Spring", "adset": "22:Broad", "ad": "33:Video"}
     known = VIDEO, STILL, spring, {"campaign": "13:Twin"}, {"campaign": "14:Twin"}, {"campaign": ":Winter"}
-    place = Directory([fact(**levels).place for levels in known]).tie(("facebook", "", campaign, content, term))
+    place = Directory([fact(**levels).ad_path for levels in known]).tie(("facebook", "", campaign, content, term))
     assert (place and (place.campaign_id, place.adset_id, place.ad_id)) == tied
 
 

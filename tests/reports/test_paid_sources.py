@@ -104,7 +104,7 @@ class TestMatching:
             assert paid(brand, "spend", "crm_revenue", campaign=campaign) == ["40.00", "70.00"]
 
     def test_an_ad_is_known_by_its_id_though_its_ad_set_was_renamed(self):
-        places = [fact(**VIDEO).place, fact(adset=":Narrow", ad="31:Video").place]
+        places = [fact(**VIDEO).ad_path, fact(adset=":Narrow", ad="31:Video").ad_path]
         assert len(set(keys_of(places, snapshot("ad").level).values())) == 1
 
     def test_what_cannot_be_matched_is_null_and_not_zero(self, brand, meta, keep, credit):

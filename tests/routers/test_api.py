@@ -172,7 +172,7 @@ def test_nothing_secret_or_personal_is_stored_in_the_clear(new_brand, runtime):
 
 
 def test_a_fault_reaches_neither_the_reply_nor_the_log_with_its_message(brand, runtime, monkeypatch, capfd):
-    monkeypatch.setattr(runtime.store.read_keys, "of", lambda client: int("buyer@example.com"))
+    monkeypatch.setattr(runtime.store.read_keys, "list_for_client", lambda client: int("buyer@example.com"))
     reply = brand.http.get(f"{brand.path}/keys")
     logged = "".join(capfd.readouterr())
     assert (reply.status_code, "ValueError" in logged) == (500, True)

@@ -41,7 +41,7 @@ def test_old_work_is_found_even_where_a_double_mark_evens_the_count(new_inbox):
     running.mark_done(BUSY, [done, done])
     assert new_inbox().list_pending(BUSY, 10) == [waiting]
     running.rescan()
-    assert running.pending(BUSY, 10) == [waiting]
+    assert running.list_pending(BUSY, 10) == [waiting]
 
 
 def test_the_last_webhook_of_a_quiet_connector_is_not_forgotten(new_inbox):

@@ -15,7 +15,7 @@ from app.store.backup.archive import Archive
 from app.store.backup.create import stream_backup
 from app.store.backup.restore import restore
 from app.store.clickhouse.client import Database
-from app.store.retention import expire
+from app.store.retention import delete_expired
 from tests.support.brand import Brand, ok, sale
 from tests.support.clickhouse_http import clickhouse_with_grants
 from tests.support.processes import RedisServer, in_threads
@@ -98,7 +98,7 @@ def test_a_connector_is_cleared(acme):
 
 def test_old_bodies_expire(acme):
     db = acme.http.store.db
-    expire(db, datetime.now(UTC) + timedelta(days=31))
+    delete_expired(db, datetime.now(UTC) + timedelta(days=31))
     assert db.select_column(int, "SELECT count() FROM inbox WHERE client = 'acme'") == [0]
 
 

@@ -18,7 +18,7 @@ def fact(spend=0, revenue=0, purchases=0, currency="USD", is_paid=True, platform
         place[f"{level}_id"], _, place[f"{level}_name"] = given.partition(":")
     amounts = {"spend": spend, "revenue": revenue, "purchases": purchases}
     exact = {name: None if amount is None else Decimal(amount) for name, amount in amounts.items()}
-    return AdMetrics(place=AdPath(platform=platform, **place), currency=currency, is_paid=is_paid, **exact)
+    return AdMetrics(ad_path=AdPath(platform=platform, **place), currency=currency, is_paid=is_paid, **exact)
 
 
 def snapshot(level, *facts, account="1", day=DAY, model="", mode=""):
@@ -36,5 +36,5 @@ def store(runtime, brand, *snapshots, is_file=False, taken_at=None):
 def credit(runtime, connector, level, *facts, taken_at=None, **key):
     """Stores a snapshot under the model and mode that the connector serves, unless it names others."""
     found = runtime.store.accounts.get_connector(ConnectorAddress(connector.name, connector.connector))
-    served = dict(zip(("model", "mode"), VENDORS[found.vendor].credits(found), strict=True))
+    served = dict(zip(("model", "mode"), VENDORS[found.vendor].get_attribution_model(found), strict=True))
     store(runtime, connector, snapshot(level, *facts, **served | key), taken_at=taken_at)

@@ -5,28 +5,29 @@ from datetime import UTC, datetime
 import httpx
 
 from app.connectors import VENDORS
-from app.connectors.base.contract import Days, Source
-from app.connectors.base.http import Http
+from app.connectors.base.contract import IngestSource
+from app.connectors.base.http import HttpClient
 from app.ledger.accounts import Client, Connector, Secrets
+from app.ledger.date_ranges import DateRange
 from app.ledger.models import Feed
 from tests.support.ad_metrics import DAY
 from tests.support.files import sheet
 
 NOW = datetime(2026, 9, 1, tzinfo=UTC)
-ONE_DAY = Days(DAY, DAY)
+ONE_DAY = DateRange(DAY, DAY)
 
 
 def source(vendor, credentials, now=NOW, **settings):
     secrets = Secrets(credentials=credentials)
     connector = Connector(client="a", name="ads", created_at=now, vendor=vendor, role=None, secrets=secrets, **settings)
-    return Source(Client(name="a", created_at=now), connector, b"key", Feed.PULL, "delivery", now)
+    return IngestSource(Client(name="a", created_at=now), connector, b"key", Feed.PULL, "delivery", now)
 
 
 def pulling(server, days=ONE_DAY, **settings):
     asking = source(server.vendor, server.credentials, base_url=server.url, **settings)
     # Loopback is plain HTTP, and loading certificates would be most of a test's time.
     with httpx.Client(base_url=server.url, verify=False) as client:
-        yield from VENDORS[server.vendor].pulling.figures.read(asking, Http(client, lambda seconds: None), days)
+        yield from VENDORS[server.vendor].pulling.metrics.read(asking, HttpClient(client, lambda seconds: None), days)
 
 
 def pulled(server, days=ONE_DAY, **settings):

@@ -17,7 +17,7 @@ from app.pipeline.imports.contents import read_contents, refuse_unreadable
 from app.pipeline.imports.destinations import Destination, RequestedDestination, draft_connector
 from app.pipeline.imports.detect_layout import find_layout, open_upload
 from app.pipeline.imports.options import Upload
-from app.pipeline.imports.previews import Preview, build_source
+from app.pipeline.imports.previews import Preview, build_preview_source
 from app.pipeline.imports.uploads import Inspection, build_task
 from app.store.tables.jobs import ImportOptions
 
@@ -46,7 +46,7 @@ def previewed(content, *pairs, vendor=None, name="", legacy=False, **options):
         layout = find_layout(table.headers, vendor, upload.options, legacy=legacy)
         destination = Destination(client, draft_connector(RequestedDestination("acme"), layout.vendor, []))
         task = build_task(Inspection(table, destination, layout, upload), LIMIT)
-        with read_contents(table, build_source(destination, task, b"key"), task, LIMIT) as contents:
+        with read_contents(table, build_preview_source(destination, task, b"key"), task, LIMIT) as contents:
             refuse_unreadable(contents)
             seen = Preview(destination, contents.task)
             for chunk in contents.read_chunks():

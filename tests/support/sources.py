@@ -5,8 +5,8 @@ from contextlib import contextmanager
 import httpx
 
 from app.connectors import VENDORS
-from app.connectors.base.contract import Source
-from app.connectors.base.http import Http
+from app.connectors.base.contract import IngestSource
+from app.connectors.base.http import HttpClient
 from app.ledger.accounts import Client, Connector, Role, Secrets
 from app.ledger.models import Feed
 
@@ -17,11 +17,11 @@ def source_of(vendor, at, feed=Feed.PULL, credentials=None, secret=None, client=
     names = {"client": "acme", "name": vendor, "vendor": vendor, "role": Role.REVENUE}
     connector = Connector(**names, created_at=at, secrets=secrets, **settings)
     owner = Client(name="acme", created_at=at, **client or {})
-    return Source(owner, connector, b"key", feed, str(at), at, VENDORS[vendor].usual_zone)
+    return IngestSource(owner, connector, b"key", feed, str(at), at, VENDORS[vendor].usual_zone)
 
 
 @contextmanager
 def http_to(simulator, wait=lambda seconds: None):
     # Loopback is plain HTTP, and loading certificates would be most of a test's time.
     with httpx.Client(base_url=simulator.url, verify=False) as client:
-        yield Http(client, wait)
+        yield HttpClient(client, wait)

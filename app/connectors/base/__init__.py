@@ -1,0 +1,1 @@
+"""What every connector shares: the contract, the HTTP client, replies, pagination and field parsers."""

@@ -1,18 +1,20 @@
-"""What a connector is given, and what it gives back. It knows nothing of storage or the queue."""
+"""The contract between the pipeline and a connector. A connector knows nothing of storage or the queue."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import UTC, date, datetime, time, timedelta, tzinfo
-from typing import Annotated, NamedTuple, Protocol
+from datetime import date, datetime
+from typing import Annotated, NamedTuple
 from zoneinfo import ZoneInfo
 
 from msgspec import Struct
 from pydantic import AfterValidator, BaseModel, ConfigDict
 
-from app.connectors.base.http import Http, Rate
+from app.connectors.base.http import HttpClient, RateLimit
 from app.files import Column, Sheet
 from app.ledger.accounts import Client, Connector, Secrets
 from app.ledger.ad_metrics import Snapshot
+from app.ledger.date_ranges import DateRange
 from app.ledger.models import Feed, LedgerRow
 from app.ledger.money import parse_currency
 from app.ledger.record_versions import RecordVersion
@@ -23,7 +25,7 @@ QUERY = ":query"
 
 
 @dataclass(frozen=True)
-class Source:
+class IngestSource:
     """Where some records came from, and the settings under which to read them."""
 
     client: Client
@@ -37,17 +39,19 @@ class Source:
 
     @property
     def zone(self) -> ZoneInfo:
-        """The zone of times that carry no offset."""
+        """Get the zone of times that carry no offset."""
         return ZoneInfo(self.connector.timezone or self.usual_zone or self.client.timezone)
 
 
 class Accepted(Struct, frozen=True, gc=False):
+    """A record that was read."""
+
     state: RecordVersion
     line: int = 0
 
     @property
     def row(self) -> LedgerRow:
-        """The state's first row, which names its record and its version."""
+        """Get the version's first row, which names the record and says how new it is."""
         return self.state[0]
 
 
@@ -60,7 +64,7 @@ class Rejected(Struct, frozen=True, gc=False):
     record_id: str = ""
     updated_at: datetime | None = None
     likeness: str = ""
-    """What could be read of a record without an id, by which it is known when it comes again, mended."""
+    """A fingerprint of a record without an id, by which its correction is recognised."""
 
 
 class Reread(Struct, frozen=True, gc=False):
@@ -88,56 +92,46 @@ class DayReport(Struct, frozen=True):
 Outcome = Accepted | Rejected | Reread | Merged | Snapshot | DayReport
 
 
-class Days(Struct, frozen=True):
-    """Whole days in the vendor's zone, both included."""
-
-    first: date
-    last: date
-
-    def __len__(self) -> int:
-        return (self.last - self.first).days + 1
-
-    def bounds(self, zone: tzinfo) -> tuple[datetime, datetime]:
-        """The first instant, and the instant after the last, in UTC."""
-        start, end = (datetime.combine(day, time(), zone) for day in (self.first, self.last + timedelta(1)))
-        return start.astimezone(UTC), end.astimezone(UTC)
-
-
-class Reach(NamedTuple):
-    """Credentials that see only part of the past."""
+class HistoryLimit(NamedTuple):
+    """How far back a connector's credentials can see, and how to let them see more."""
 
     since: datetime
     remedy: str
 
 
-class Api(Protocol):
+class VendorApi(ABC):
     """How to ask one vendor. Each listing yields as it goes, and raises a `VendorError` unless it is whole.
 
     A record that cannot be read is `Rejected` with its `order_id`, which keeps its stored rows from removal.
     """
 
-    def reach(self) -> Reach | None:
-        """None if the credentials see everything."""
+    def fetch_history_limit(self) -> HistoryLimit | None:
+        """Find how far back the credentials can see, or return None if they see everything."""
+        return None
 
-    def created(self, source: Source, days: Days) -> Iterable[Outcome]:
-        """Every record whose `listed_at` is in those days. Stored ones that it lacks will be removed."""
+    @abstractmethod
+    def list_created(self, source: IngestSource, days: DateRange) -> Iterable[Outcome]:
+        """List every record whose `listed_at` is in those days. Stored records that it lacks will be removed."""
 
-    def changed(self, source: Source, since: datetime, until: datetime) -> Iterable[Outcome]:
-        """At least every record that was made or changed between those times."""
+    @abstractmethod
+    def list_changed(self, source: IngestSource, since: datetime, until: datetime) -> Iterable[Outcome]:
+        """List at least every record that was created or changed between those times."""
 
-    def late(self, source: Source, since: datetime) -> Iterable[Outcome]:
-        """Refunds, chargebacks and dispute outcomes on sales since then that `changed` may have missed."""
+    @abstractmethod
+    def list_late_reversals(self, source: IngestSource, since: datetime) -> Iterable[Outcome]:
+        """List the refunds, chargebacks and dispute outcomes on sales since then that `list_changed` may miss."""
 
-    def reread(self, source: Source, ids: Sequence[str], /) -> Iterable[Outcome]:
-        """The records that each `Reread` asked for. One that is not found is not taken for deleted."""
+    @abstractmethod
+    def reread(self, source: IngestSource, ids: Sequence[str], /) -> Iterable[Outcome]:
+        """Read the records that each `Reread` asked for. One that is not found is not taken for deleted."""
 
 
 @dataclass(frozen=True)
-class Figures:
-    """How to ask a vendor for what it says of each day: spend, credit, or its own totals."""
+class MetricsSpec:
+    """How to pull a vendor's daily metrics: spend, attribution, or its own totals."""
 
     name: str
-    read: Callable[[Source, Http, Days], Iterable[Outcome]]
+    read: Callable[[IngestSource, HttpClient, DateRange], Iterable[Outcome]]
     """Yields each `Snapshot` or `DayReport` only once it is whole. The days may end in the account's tomorrow."""
 
     restated_days: int
@@ -149,21 +143,23 @@ class Figures:
 
 
 @dataclass(frozen=True)
-class Pulling:
+class PullSpec:
+    """How to pull from a vendor's API."""
+
     origin: Callable[[Mapping[str, str]], str | None]
-    """The API's scheme and host, or None if these credentials are not enough to pull with.
+    """Gets the API's scheme and host, or None if these credentials are not enough to pull with.
 
     It is empty where each account has a host of its own, which the connector's `base_url` must then give.
     """
 
-    api: Callable[[Connector, Http], Api] | None
-    """None for a vendor that has only figures."""
+    api: Callable[[Connector, HttpClient], VendorApi] | None
+    """None for a vendor that has only metrics."""
 
     needs: str
     """The credentials that a pull needs, in words."""
 
-    figures: Figures | None = None
-    rate: Rate | None = None
+    metrics: MetricsSpec | None = None
+    rate: RateLimit | None = None
     history_days: int = 400
     replays_history: bool = False
     """A replay follows the first pull."""
@@ -175,7 +171,7 @@ class Pulling:
     """A record's time may move while the vendor goes on listing it under its old day."""
     campaign_key: str = ""
     """The key in `source_payload` that names a part of the account which credentials can lose sight of."""
-    subscribe: Callable[[Connector, Http, str], list[str]] | None = None
+    subscribe: Callable[[Connector, HttpClient, str], list[str]] | None = None
     """Registers the vendor's webhooks at an address, and returns their topics."""
 
 
@@ -186,10 +182,10 @@ class FileKind:
     title: str
     """Such as "a Shopify orders export". Stored jobs know the kind by it."""
     columns: tuple[Column, ...]
-    read: Callable[[Source, Sheet], Iterable[Outcome]]
+    read: Callable[[IngestSource, Sheet], Iterable[Outcome]]
     """The same outcomes in the same order each time. If it raises `Invalid`, however late, nothing is written."""
-    marks: tuple[str, ...] = ()
-    """Where the required columns are common words: headers of which a file needs one, to be recognised unasked."""
+    telltale_headers: tuple[str, ...] = ()
+    """Where the required columns are common words, a file needs one of these headers to be recognised."""
 
 
 Currency = Annotated[str, AfterValidator(lambda code: parse_currency(code))]
@@ -204,37 +200,39 @@ class Options(BaseModel):
 
 @dataclass(frozen=True)
 class Vendor:
+    """Everything that salesledger knows about a vendor. A vendor gives only the parts that it has."""
+
     verify: Callable[[Secrets, Headers, bytes], bool] = lambda secrets, headers, body: False
-    """Whether a webhook is really the vendor's."""
+    """Tells whether a webhook is really the vendor's."""
 
     signing_credential: str | None = None
     """The credential that signs its webhooks, where the connector has no `webhook_secret`."""
 
-    keep: Callable[[Headers], Headers | None] = lambda headers: {}
-    """The headers to store with a verified body, or None for a webhook that carries no money."""
+    select_headers: Callable[[Headers], Headers | None] = lambda headers: {}
+    """Selects the headers to store with a verified body, or returns None for a webhook that carries no money."""
 
-    unwrap: Callable[[Secrets, bytes], bytes] = lambda secrets, body: body
-    """A verified body as it is stored, in a form that a later change of secret cannot lock."""
+    decrypt: Callable[[Secrets, bytes], bytes] = lambda secrets, body: body
+    """Decrypts a verified body before it is stored, so that a later change of secret cannot lock it."""
 
-    read: Callable[[Source, Headers, bytes], Iterable[Outcome]] = lambda source, headers, body: ()
-    """A stored delivery's records. Raises `Invalid` if the body as a whole makes no sense."""
+    read: Callable[[IngestSource, Headers, bytes], Iterable[Outcome]] = lambda source, headers, body: ()
+    """Reads a stored webhook's records. It raises `Invalid` if the body as a whole makes no sense."""
 
-    restate: Callable[[Connector, list[LedgerRow]], list[LedgerRow]] | None = None
-    """The same live rows of some whole orders, with the facts that depend on their siblings or on the options."""
+    postprocess: Callable[[Connector, list[LedgerRow]], list[LedgerRow]] | None = None
+    """Given the live rows of whole orders, sets the facts that depend on other rows or on the options."""
 
-    restated_options: frozenset[str] = frozenset()
-    """Those that `restate` applies. It runs before each classification, so a replay brings the history in line."""
+    postprocess_options: frozenset[str] = frozenset()
+    """The options that `postprocess` applies. Changing one starts a replay, which applies it to the history."""
 
     files: tuple[FileKind, ...] = ()
-    pulling: Pulling | None = None
+    pulling: PullSpec | None = None
     is_tracker: bool = False
     """It only watches orders that a cart took."""
     has_orders: bool = True
     """If not, it has no role, and can never write a ledger row."""
     platform: str | None = None
-    """The ad platform whose own figures it gives."""
-    credits: Callable[[Connector], tuple[str, str] | None] = lambda connector: None
-    """The one model and mode that a connector's direct attribution stream serves, if it has one."""
+    """The ad platform whose own metrics it gives."""
+    get_attribution_model: Callable[[Connector], tuple[str, str] | None] = lambda connector: None
+    """Gets the one model and mode that a connector's direct attribution stream serves, if it has one."""
 
     usual_zone: str | None = None
     options: type[Options] = Options

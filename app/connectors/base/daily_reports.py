@@ -1,7 +1,8 @@
-"""Any report by day. A partial day would erase figures, so all of its lines count or none."""
+"""Reading any report by day. A partial day would erase stored metrics, so all of a day's lines count or none do."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator
 from datetime import date
+from decimal import Decimal
 from typing import TypeVar
 
 from msgspec.structs import replace
@@ -13,36 +14,36 @@ from app.ledger.ad_metrics import AdLevel, AdMetrics, AdPath, Snapshot
 T = TypeVar("T")
 
 
-def added_up(
+def build_snapshots(
     facts: Iterable[tuple[date, AdMetrics]], level: AdLevel, model: str = "", mode: str = ""
 ) -> Iterator[Snapshot]:
-    """One snapshot for each account and day. Facts that a breakdown has split, as by age or device, become one."""
+    """Build one snapshot for each account and day. Facts that a breakdown has split, as by device, are added up."""
     days: dict[tuple[str, date], dict[tuple[AdPath, str, bool], AdMetrics]] = {}
     for day, fact in facts:
-        found = days.setdefault((fact.place.account_id, day), {})
-        key = (fact.place, fact.currency, fact.is_paid)
-        found[key] = _sum(found[key], fact) if key in found else fact
+        found = days.setdefault((fact.ad_path.account_id, day), {})
+        key = (fact.ad_path, fact.currency, fact.is_paid)
+        found[key] = _add_metrics(found[key], fact) if key in found else fact
     for (account, day), found in days.items():
         yield Snapshot(account=account, level=level, day=day, model=model, mode=mode, facts=tuple(found.values()))
 
 
-def every_line(sheet: Sheet, read: Callable[[Line], T]) -> Iterator[T]:
-    """What `read` makes of each line. One that cannot be read refuses the file."""
+def read_every_line(sheet: Sheet, read: Callable[[Line], T]) -> Iterator[T]:
+    """Read each line with `read`. One line that cannot be read refuses the whole file."""
     if sheet.broken:
-        raise refusal(*sheet.broken[0])
+        raise build_line_error(*sheet.broken[0])
     for line in sheet.lines():
         try:
             yield read(line)
         except Invalid as error:
-            raise refusal(line.number, str(error)) from None
+            raise build_line_error(line.number, str(error)) from None
 
 
-def refusal(line: int, cause: str) -> Invalid:
+def build_line_error(line: int, cause: str) -> Invalid:
     return Invalid(f"Line {line}: {cause} Nothing was written, since a day's figures count only when they are whole.")
 
 
 def check_daily(days: Collection[date], remedy: str) -> None:
-    """A report by week or by month has dates too: the day on which each period starts."""
+    """Refuse a report by week or by month, whose dates are the days on which its periods start."""
     if len(days) < 2:
         return
     if all(day.day == 1 for day in days):
@@ -51,9 +52,14 @@ def check_daily(days: Collection[date], remedy: str) -> None:
         raise Invalid(f"The dates are whole weeks apart, so the lines seem to be weekly totals. {remedy}")
 
 
-def _sum(one: AdMetrics, other: AdMetrics) -> AdMetrics:
-    revenue, purchases = (
-        None if mine is None or theirs is None else mine + theirs
-        for mine, theirs in [(one.revenue, other.revenue), (one.purchases, other.purchases)]
+def _add_metrics(first: AdMetrics, second: AdMetrics) -> AdMetrics:
+    return replace(
+        first,
+        spend=first.spend + second.spend,
+        revenue=_add_if_known(first.revenue, second.revenue),
+        purchases=_add_if_known(first.purchases, second.purchases),
     )
-    return replace(one, spend=one.spend + other.spend, revenue=revenue, purchases=purchases)
+
+
+def _add_if_known(first: Decimal | None, second: Decimal | None) -> Decimal | None:
+    return None if first is None or second is None else first + second

@@ -1,4 +1,4 @@
-"""Asking a vendor's API: its rate limit, retries, and errors that hold no secret."""
+"""Calling a vendor's API, with its rate limit, retries, and errors that hold no secret."""
 
 import re
 import time
@@ -18,12 +18,12 @@ T = TypeVar("T")
 ATTEMPTS = 5
 FIRST_PAUSE = 1.0
 MAX_PAUSE = 60.0
-"""A longer wait is left to a later turn, so that it holds no thread."""
+"""A longer wait postpones the pull, so that it does not hold a thread."""
 MAX_REPLY_BYTES = 64 << 20
 
 
 class VendorError(Problem):
-    """Neither text may quote a reply, which can echo a password or a buyer."""
+    """An error in a pull. Its texts never quote a reply, which can echo a password or name a buyer."""
 
     status = 502
 
@@ -33,18 +33,18 @@ class VendorError(Problem):
         self.remedy = remedy
 
 
-class Refused(VendorError):
+class FatalVendorError(VendorError):
     """Asking again will not help until somebody changes something."""
 
 
-class Incomplete(VendorError):
+class IncompleteListing(VendorError):
     """A listing that cannot be proved whole: it is cut short, repeats itself, or disagrees with its count."""
 
     def __init__(self, cause: str) -> None:
         super().__init__(cause, "Nothing was removed. Pull again later.")
 
 
-class Busy(VendorError):
+class RetryableVendorError(VendorError):
     """Asking again may work, after `seconds` if the vendor said how long to wait."""
 
     def __init__(self, cause: str, seconds: float | None = None) -> None:
@@ -53,75 +53,79 @@ class Busy(VendorError):
         self.is_long = seconds is not None and seconds > MAX_PAUSE
 
 
-class Rate(NamedTuple):
+class RateLimit(NamedTuple):
     """A limit on requests in any span of that many seconds."""
 
     requests: int
     seconds: float
 
 
-class Pace:
-    def __init__(self, rate: Rate) -> None:
+class RateLimiter:
+    def __init__(self, rate: RateLimit) -> None:
         self._span = rate.seconds
         self._sent: deque[float] = deque(maxlen=rate.requests)
 
-    def seconds_until_next(self) -> float:
+    def reserve_next(self) -> float:
+        """Reserve the next request, and return how many seconds to wait before sending it."""
         now = time.monotonic()
         at = max(now, self._sent[0] + self._span) if len(self._sent) == self._sent.maxlen else now
         self._sent.append(at)
         return at - now
 
 
-class Http:
-    def __init__(self, client: httpx.Client, wait: Callable[[float], None], pace: Pace | None = None) -> None:
+class HttpClient:
+    def __init__(self, client: httpx.Client, wait: Callable[[float], None], pace: RateLimiter | None = None) -> None:
         self._client = client
         self.wait = wait
         """Sleeps, and raises if the process is stopping."""
         self._pace = pace
 
-    def get(self, path: str, understand: Callable[[httpx.Response], T], **request: Any) -> T:
-        return self.ask("GET", path, understand, **request)
+    def get(self, path: str, parse: Callable[[httpx.Response], T], **options: Any) -> T:
+        return self.request("GET", path, parse, **options)
 
-    def post(self, path: str, understand: Callable[[httpx.Response], T], **request: Any) -> T:
-        return self.ask("POST", path, understand, **request)
+    def post(self, path: str, parse: Callable[[httpx.Response], T], **options: Any) -> T:
+        return self.request("POST", path, parse, **options)
 
-    def ask(self, method: str, path: str, understand: Callable[[httpx.Response], T], **request: Any) -> T:
-        """What `understand` makes of the reply. It sees no 429 or 5xx, and raises `Busy` to have another try."""
+    def request(self, method: str, path: str, parse: Callable[[httpx.Response], T], **options: Any) -> T:
+        """Send a request, and return what `parse` makes of the reply.
+
+        `parse` never sees a 429 or a 5xx, which are retried. It can raise `RetryableVendorError` for another try.
+        """
         attempt = 0
         while True:
             try:
-                return understand(self._send(method, path, request))
-            except Busy as busy:
-                pause = FIRST_PAUSE * 2**attempt if busy.seconds is None else busy.seconds
-                attempt = attempt + 1
-                if attempt == ATTEMPTS or busy.is_long:
+                return parse(self._send(method, path, options))
+            except RetryableVendorError as error:
+                pause = FIRST_PAUSE * 2**attempt if error.seconds is None else error.seconds
+                attempt += 1
+                if attempt == ATTEMPTS or error.is_long:
                     raise
             self.wait(pause)
 
-    def _send(self, method: str, path: str, request: dict[str, Any]) -> httpx.Response:
-        self.wait(self._pace.seconds_until_next() if self._pace else 0)
+    def _send(self, method: str, path: str, options: dict[str, Any]) -> httpx.Response:
+        self.wait(self._pace.reserve_next() if self._pace else 0)
         body = bytearray()
         try:
-            with self._client.stream(method, path, **request) as reply:
+            with self._client.stream(method, path, **options) as reply:
                 for block in reply.iter_bytes():
                     body += block
                     if len(body) > MAX_REPLY_BYTES:
-                        raise Incomplete(f"A reply was larger than {MAX_REPLY_BYTES:,} bytes.")
+                        raise IncompleteListing(f"A reply was larger than {MAX_REPLY_BYTES:,} bytes.")
         except httpx.HTTPError as error:
-            raise Busy(f"The vendor did not answer ({type(error).__name__}).") from None
+            raise RetryableVendorError(f"The vendor did not answer ({type(error).__name__}).") from None
         if reply.status_code == httpx.codes.TOO_MANY_REQUESTS or reply.is_server_error:
-            raise Busy(f"The vendor answered HTTP {reply.status_code}.", _retry_after(reply))
+            raise RetryableVendorError(f"The vendor answered HTTP {reply.status_code}.", _parse_retry_after(reply))
         return httpx.Response(reply.status_code, content=bytes(body))
 
 
-def require_fit_for_headers(secrets: Secrets) -> None:
-    """For a vendor whose credentials are each sent as a header."""
+def require_header_safe(secrets: Secrets) -> None:
+    """Refuse credentials that could not be sent in an HTTP header."""
     for name, value in secrets.credentials.items():
         if re.search("[^!-~]", value):
             raise Invalid(f"{name} holds a space or a character that no key has. Copy it again, with nothing else.")
 
 
-def _retry_after(reply: httpx.Response) -> float | None:
+def _parse_retry_after(reply: httpx.Response) -> float | None:
     given = reply.headers.get("retry-after", "")
     if given.replace(".", "", 1).isdecimal():
         return float(given)

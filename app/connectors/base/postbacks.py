@@ -5,15 +5,15 @@ import hmac
 from collections.abc import Iterator, Sequence
 from urllib.parse import parse_qsl, urlencode
 
-from app.connectors.base.contract import QUERY, Headers, Outcome, Reread, Source
-from app.connectors.base.rows import MAX_ID
+from app.connectors.base.contract import QUERY, Headers, IngestSource, Outcome, Reread
+from app.connectors.base.fields import is_plain_id
 from app.errors import Invalid
 from app.files import load_json
 from app.ledger.accounts import Secrets
 
 
 def verify(secrets: Secrets, headers: Headers, body: bytes) -> bool:
-    """The secret may be a header, a query parameter or the Basic password."""
+    """Check the secret, which may be in a header, a query parameter or the Basic password."""
     given = [headers.get("x-webhook-token", "").encode(), dict(parse_qsl(headers[QUERY])).get("token", "").encode()]
     scheme, _, encoded = headers.get("authorization", "").partition(" ")
     if scheme.lower() == "basic":
@@ -22,20 +22,20 @@ def verify(secrets: Secrets, headers: Headers, body: bytes) -> bool:
         except ValueError:
             return False
     secret = secrets.webhook_secret
-    return secret is not None and any(hmac.compare_digest(one, secret.encode()) for one in given)
+    return secret is not None and any(hmac.compare_digest(token, secret.encode()) for token in given)
 
 
-def keep(headers: Headers) -> Headers:
+def select_headers(headers: Headers) -> Headers:
     return {QUERY: urlencode([pair for pair in parse_qsl(headers[QUERY]) if pair[0] != "token"])}
 
 
-def read(names: Sequence[str], source: Source, headers: Headers, body: bytes) -> Iterator[Outcome]:
-    """`names` are the fields that may hold the order's id, in the query, a form or a JSON object."""
+def read(names: Sequence[str], source: IngestSource, headers: Headers, body: bytes) -> Iterator[Outcome]:
+    """Ask for the named order to be read again. `names` are the fields that may hold its id."""
     fields = dict(parse_qsl(headers[QUERY]))
     fields |= load_json(body) if body.lstrip().startswith(b"{") else dict(parse_qsl(body.decode(errors="replace")))
     for name in names:
         order_id = fields.get(name)
-        if isinstance(order_id, str) and order_id.isascii() and order_id.isalnum() and len(order_id) <= MAX_ID:
+        if order_id and is_plain_id(order_id):
             yield Reread(order_id)
             return
     raise Invalid(f"The postback names no order. Add the field {names[0]} to it, in the vendor's settings.")

@@ -1,4 +1,4 @@
-"""The part of a row that is the same for every vendor."""
+"""Building the parts of a ledger row that are the same for every vendor."""
 
 from datetime import datetime
 from decimal import Decimal
@@ -7,24 +7,24 @@ from typing import Any
 
 import msgspec
 
-from app.connectors.base.contract import Source
+from app.connectors.base.contract import IngestSource
 from app.ledger.identity import Identity, hash_emails, redact_contacts, redact_emails
 from app.ledger.models import LedgerRow, TimestampTrust
 from app.ledger.money import ZERO
 from app.ledger.record_versions import RecordVersion
 from app.ledger.times import parse_time
 
-MAX_ID = 255
 MAX_TEXT = 4_096
 
-Mark = tuple[Decimal, dict[str, Any]]
-"""A running total that a sale is marked with, and `timed` for its latest date: empty to take the sale's."""
-NO_MARK: Mark = ZERO, {}
+ReversalMarker = tuple[Decimal, dict[str, Any]]
+"""The amount that a sale is marked as reversed by, and the time fields of the reversal. Empty means the sale's."""
+NO_REVERSAL: ReversalMarker = ZERO, {}
 
 
-def blank(source: Source, order_id: str, record_id: str) -> LedgerRow:
-    """A row that says only which state of which record it belongs to, for `replace` to fill in."""
-    order_id, record_id = (hash_emails(source.identity_key, source.client.name, its) for its in (order_id, record_id))
+def build_base_row(source: IngestSource, order_id: str, record_id: str) -> LedgerRow:
+    """Build a row that holds only its record's ids and its delivery, for `replace` to fill in."""
+    order_id = hash_emails(source.identity_key, source.client.name, order_id)
+    record_id = hash_emails(source.identity_key, source.client.name, record_id)
     return LedgerRow(
         client=source.client.name,
         connector=source.connector.name,
@@ -39,15 +39,20 @@ def blank(source: Source, order_id: str, record_id: str) -> LedgerRow:
     )
 
 
-def removal(record: LedgerRow) -> RecordVersion:
-    """The state that removes a record. Its update time is its trigger time."""
+def build_removal(record: LedgerRow) -> RecordVersion:
+    """Build the version that removes a record. Its update time is its trigger time."""
     moment = record.triggered_at or record.received_at
     marker = f"removed:{record.record_id}"
     return (msgspec.structs.replace(record, txn_id=marker, removed=True, source_updated_at=moment),)
 
 
-def marked_reversals(sale: LedgerRow, charged: Decimal, chargeback: Mark, refund: Mark = NO_MARK) -> list[LedgerRow]:
-    """The reversals of a sale that the vendor only marks. They never exceed it, and the chargeback counts first."""
+def derive_reversals(
+    sale: LedgerRow, charged: Decimal, chargeback: ReversalMarker, refund: ReversalMarker = NO_REVERSAL
+) -> list[LedgerRow]:
+    """Derive the reversals of a sale that the vendor only marks.
+
+    Together they never exceed `charged`, and the chargeback counts first.
+    """
     found = []
     for kind, (amount, when) in (("chargeback", chargeback), ("refund", refund)):
         taken = min(abs(amount), charged)
@@ -72,7 +77,7 @@ def marked_reversals(sale: LedgerRow, charged: Decimal, chargeback: Mark, refund
     return found
 
 
-def timed(at: datetime | None, field: str, trust: TimestampTrust = TimestampTrust.EXACT) -> dict[str, Any]:
+def build_time_fields(at: datetime | None, field: str, trust: TimestampTrust = TimestampTrust.EXACT) -> dict[str, Any]:
     return {
         "transaction_at": at,
         "transaction_timestamp_source": field if at else None,
@@ -80,15 +85,15 @@ def timed(at: datetime | None, field: str, trust: TimestampTrust = TimestampTrus
     }
 
 
-def timed_as_written(source: Source, written: str | None, field: str) -> dict[str, Any]:
-    """`timed` for an ISO 8601 time. Empty without one."""
+def parse_time_fields(source: IngestSource, written: str | None, field: str) -> dict[str, Any]:
+    """Build the time fields from an ISO 8601 time, or none if it is missing."""
     if not written:
         return {}
     at, trust = parse_time(written, field, source.zone, source.client.zone)
-    return timed(at, field, trust)
+    return build_time_fields(at, field, trust)
 
 
-def belonging_to(identity: Identity) -> dict[str, Any]:
+def build_identity_fields(identity: Identity) -> dict[str, Any]:
     return {
         "customer_identity_sha": identity.sha,
         "customer_identity_source": identity.source,
@@ -96,22 +101,22 @@ def belonging_to(identity: Identity) -> dict[str, Any]:
     }
 
 
-def text(value: object) -> str | None:
-    """A vendor's free text as the ledger keeps it."""
+def clean_text(value: object) -> str | None:
+    """Trim a vendor's free text, cut it to length and remove any emails."""
     return None if value is None else redact_emails(str(value).strip()[:MAX_TEXT]) or None
 
 
-label = lru_cache(maxsize=8192)(text)
-"""`text`, for what an account repeats over all of its sales: products, tags and campaigns."""
+clean_label = lru_cache(maxsize=8192)(clean_text)
+"""`clean_text` with a cache, for values that repeat over all of an account's sales, such as products."""
 
 
 @lru_cache(maxsize=8192)
-def utm(value: str | None) -> str | None:
-    """Give a UTM value as the ledger keeps it."""
-    kept = text(value)
+def clean_utm(value: str | None) -> str | None:
+    """Clean a UTM value, and remove any phone numbers too."""
+    kept = clean_text(value)
     return kept and redact_contacts(kept)
 
 
-def payload(**facts: Any) -> str:
-    """The source's facts, chosen one by one, so that a personal detail cannot slip in."""
+def encode_payload(**facts: Any) -> str:
+    """Encode the source's facts. Each is chosen by name, so that a personal detail cannot slip in."""
     return msgspec.json.encode({name: fact for name, fact in facts.items() if fact is not None}).decode()

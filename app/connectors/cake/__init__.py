@@ -3,15 +3,15 @@
 from functools import partial
 
 from app.connectors.base import postbacks
-from app.connectors.base.contract import Pulling, Vendor
+from app.connectors.base.contract import PullSpec, Vendor
 from app.connectors.cake.client import CakeApi
-from app.connectors.cake.normalize import CakeOptions
+from app.connectors.cake.options import CakeOptions
 
 CAKE = Vendor(
     verify=postbacks.verify,
-    keep=postbacks.keep,
+    select_headers=postbacks.select_headers,
     read=partial(postbacks.read, ["conversion_id"]),
-    pulling=Pulling(
+    pulling=PullSpec(
         origin=lambda credentials: "" if credentials.get("api_key") else None,
         api=CakeApi,
         needs="api_key, and the address of your CAKE instance as the connector's base_url",

@@ -3,7 +3,7 @@
 from functools import partial
 
 from app.connectors.base import postbacks
-from app.connectors.base.contract import Pulling, Vendor
+from app.connectors.base.contract import PullSpec, Vendor
 from app.connectors.checkout_champ.client import TransactionsApi
 from app.connectors.checkout_champ.metrics import SUMMARY
 from app.errors import Invalid
@@ -17,17 +17,17 @@ def _check_secrets(secrets: Secrets) -> None:
         raise Invalid("The vendor does not accept & in an API user's password. Give the user one without it.")
 
 
-def _at(origin: str) -> Vendor:
+def _build_vendor(origin: str) -> Vendor:
     return Vendor(
         verify=postbacks.verify,
-        keep=postbacks.keep,
+        select_headers=postbacks.select_headers,
         # A postback's `orderId` is another, numeric id, which the ledger does not use.
         read=partial(postbacks.read, ["clientOrderId"]),
-        pulling=Pulling(
+        pulling=PullSpec(
             origin=lambda credentials: origin if all(map(credentials.get, _CREDENTIALS)) else None,
             api=TransactionsApi,
             needs="login_id and password",
-            figures=SUMMARY,
+            metrics=SUMMARY,
             campaign_key="campaignId",
         ),
         usual_zone="America/New_York",
@@ -36,5 +36,5 @@ def _at(origin: str) -> Vendor:
     )
 
 
-CHECKOUT_CHAMP = _at("https://api.checkoutchamp.com")
-KONNEKTIVE = _at("https://api.konnektive.com")
+CHECKOUT_CHAMP = _build_vendor("https://api.checkoutchamp.com")
+KONNEKTIVE = _build_vendor("https://api.konnektive.com")

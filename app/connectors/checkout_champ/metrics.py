@@ -3,18 +3,19 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from datetime import date, datetime, timedelta
+from datetime import date, datetime
 from decimal import Decimal
 from functools import partial
 
 import msgspec
 from msgspec import Raw, Struct
 
-from app.connectors.base.contract import DayReport, Days, Figures, Source
-from app.connectors.base.decoding import UNDECODABLE
-from app.connectors.base.http import Http, Incomplete
-from app.connectors.checkout_champ.client import dated, login_of, message_of
+from app.connectors.base.contract import DayReport, IngestSource, MetricsSpec
+from app.connectors.base.http import HttpClient, IncompleteListing
+from app.connectors.base.replies import UNDECODABLE
+from app.connectors.checkout_champ.client import add_dates, get_login, parse_message
 from app.errors import Invalid
+from app.ledger.date_ranges import DateRange
 from app.ledger.money import parse_amount
 
 _FIELDS = {
@@ -37,34 +38,34 @@ class DaySummary(Struct, frozen=True):
     read_at: datetime
 
 
-def _read(source: Source, http: Http, days: Days) -> Iterator[DayReport]:
-    form = dated({**login_of(source.connector), "reportType": "date", "dateRangeType": "txnDate"}, days)
-    understand = partial(message_of, shape=list[Raw], endpoint="transactions/summary")
+def _pull_summary(source: IngestSource, http: HttpClient, days: DateRange) -> Iterator[DayReport]:
+    form = add_dates({**get_login(source.connector), "reportType": "date", "dateRangeType": "txnDate"}, days)
+    parse = partial(parse_message, shape=list[Raw], endpoint="transactions/summary")
     # A broken reply can look like an empty one, so that replaces nothing.
-    lines = http.post("/transactions/summary/", understand, data=form)
+    lines = http.post("/transactions/summary/", parse, data=form)
     if not lines:
         return
     try:
-        found = dict(map(_line, lines))
+        found = dict(map(_parse_line, lines))
     except (Invalid, *UNDECODABLE):
-        raise Incomplete("A line of it has no day, or an amount that is not a number.") from None
-    asked = [days.first + timedelta(offset) for offset in range(len(days))]
+        raise IncompleteListing("A line of it has no day, or an amount that is not a number.") from None
+    asked = days.list_days()
     if len(found) < len(lines) or found.keys() - asked:
-        raise Incomplete("It repeats a day, or has other days than those asked for.")
+        raise IncompleteListing("It repeats a day, or has other days than those asked for.")
     yield from (DayReport(SUMMARY.name, day, DaySummary(found.get(day, {}), source.received_at)) for day in asked)
 
 
-def _line(raw: Raw) -> tuple[date, dict[str, Decimal]]:
+def _parse_line(raw: Raw) -> tuple[date, dict[str, Decimal]]:
     line = _LINE.decode(raw)
     amounts = {}
     for name, field in _FIELDS.items():
         if line.get(field) not in (None, ""):
             amount = parse_amount(_THOUSANDS.sub("", str(line[field])), field)
             amounts[name] = -abs(amount) if name in ("refunds", "chargebacks") else amount
-    return _day(str(line.get("date")).removesuffix(" 00:00:00")), amounts
+    return _parse_day(str(line.get("date")).removesuffix(" 00:00:00")), amounts
 
 
-def _day(text: str) -> date:
+def _parse_day(text: str) -> date:
     for spelling in _DAY_FORMATS:
         with suppress(ValueError):
             return datetime.strptime(text, spelling).date()  # noqa: DTZ007
@@ -72,4 +73,4 @@ def _day(text: str) -> date:
 
 
 # A chargeback is entered with its own date, which may be weeks back.
-SUMMARY = Figures("summary report", _read, restated_days=35, history_days=400, days_at_once=31)
+SUMMARY = MetricsSpec("summary report", _pull_summary, restated_days=35, history_days=400, days_at_once=31)

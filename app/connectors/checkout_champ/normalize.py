@@ -1,4 +1,4 @@
-"""One transaction as ledger rows. Its sale rows add up to its `totalAmount`."""
+"""Turning one transaction into ledger rows. Its sale rows add up to its `totalAmount`."""
 
 from collections.abc import Sequence
 from decimal import Decimal
@@ -9,13 +9,14 @@ from babel.numbers import get_currency_symbol
 from msgspec.structs import replace
 
 from app.connectors.base import rows
-from app.connectors.base.contract import Accepted, Rejected, Source
-from app.connectors.base.decoding import UNDECODABLE
-from app.connectors.checkout_champ.schemas import Ids, Item, Number, Text, Transaction
+from app.connectors.base.contract import Accepted, IngestSource, Rejected
+from app.connectors.base.fields import MAX_ID, parse_id, parse_optional_amount
+from app.connectors.base.replies import UNDECODABLE, describe_decode_error
+from app.connectors.checkout_champ.schemas import Ids, Item, Transaction
 from app.errors import Invalid
 from app.ledger.identity import identify, redact_emails
 from app.ledger.models import LedgerRow, Status, TimestampTrust, TransactionClass
-from app.ledger.money import ZERO, allocate, parse_amount, parse_currency
+from app.ledger.money import ZERO, allocate, parse_currency
 from app.ledger.record_versions import RecordVersion
 from app.ledger.times import parse_time
 
@@ -34,24 +35,22 @@ _NO_ITEM = Item()
 _REMEDY = "Check the transaction in the CRM."
 
 
-def outcome_of(source: Source, raw: bytes | msgspec.Raw) -> Accepted | Rejected:
+def normalize_transaction(source: IngestSource, raw: bytes | msgspec.Raw) -> Accepted | Rejected:
     try:
-        return Accepted(_state(source, _TRANSACTION.decode(raw)))
+        return Accepted(_build_version(source, _TRANSACTION.decode(raw)))
     except Invalid as error:
         cause = str(error)
     except UNDECODABLE as error:
-        # msgspec names the path and the type that it expected, never the value.
-        detail = error if isinstance(error, msgspec.DecodeError) else "not flat UTF-8 JSON"
-        cause = f"This is not a transaction ({detail}). {_REMEDY}"
+        cause = f"This is not a transaction ({describe_decode_error(error)}). {_REMEDY}"
     try:
-        return Rejected(cause, 0, *_ids(_IDS.decode(raw)))
+        return Rejected(cause, 0, *_parse_ids(_IDS.decode(raw)))
     except UNDECODABLE:
         return Rejected(cause)
 
 
-def _state(source: Source, txn: Transaction) -> RecordVersion:
+def _build_version(source: IngestSource, txn: Transaction) -> RecordVersion:
     items = txn.items or ()
-    row = _whole(source, txn, items[0] if items else _NO_ITEM)
+    row = _build_row(source, txn, items[0] if items else _NO_ITEM)
     if row.is_refund:
         return (row,)
     upsells = [item for item in items if item.is_upsell]
@@ -60,20 +59,20 @@ def _state(source: Source, txn: Transaction) -> RecordVersion:
     elif len(upsells) == len(items):
         sales = (replace(row, explicit_class=TransactionClass.UPSELL),)
     else:
-        sales = _split(row, [item for item in items if not item.is_upsell], upsells)
+        sales = _split_upsell(row, [item for item in items if not item.is_upsell], upsells)
     if txn.is_chargedback in (None, 0, "0", ""):
         return sales
-    return *sales, *rows.marked_reversals(sales[0], abs(row.net_value), _chargeback(source, txn, row.net_value))
+    return *sales, *rows.derive_reversals(sales[0], abs(row.net_value), _parse_chargeback(source, txn, row.net_value))
 
 
-def _whole(source: Source, txn: Transaction, item: Item) -> LedgerRow:
-    order_id, record_id = _ids(txn)
+def _build_row(source: IngestSource, txn: Transaction, item: Item) -> LedgerRow:
+    order_id, record_id = _parse_ids(txn)
     if not (order_id and record_id):
-        raise Invalid(f"orderId or transactionId is missing, or is over {rows.MAX_ID} characters. {_REMEDY}")
+        raise Invalid(f"orderId or transactionId is missing, or is over {MAX_ID} characters. {_REMEDY}")
     # A refund repeats its sale's order type and cycle, so its own type decides first.
     is_refund = txn.txn_type in ("REFUND", "VOID")
-    parent = _id(txn.parent_txn_id) if is_refund else ""
-    status = _status(txn)
+    parent = parse_id(txn.parent_txn_id) if is_refund else ""
+    status = _get_status(txn)
     zone = source.zone
     at = listed_at = trust = None
     if txn.date_created:
@@ -97,37 +96,32 @@ def _whole(source: Source, txn: Transaction, item: Item) -> LedgerRow:
         customer_identity_sha=identity.sha,
         customer_identity_source=identity.source,
         email_sha=identity.email_sha,
-        transaction_type=rows.label(txn.txn_type),
+        transaction_type=rows.clean_label(txn.txn_type),
         status=status,
         is_refund=is_refund,
         is_rebill=not is_refund and _is_rebill(txn),
         is_void=txn.txn_type == "VOID",
         parent_order_id=order_id if is_refund else None,
         parent_txn_id=parent if parent not in ("", record_id) else None,
-        net_value=_value(txn, status, is_refund),
-        currency=_currency(txn.currency_code, txn.currency_symbol, source.client.currency),
-        product_id=rows.label(item.product_id),
-        product_name=rows.label(item.product),
-        quantity=_number(item.quantity, "An item's quantity"),
-        utm_source=rows.utm(txn.utm_source),
-        utm_medium=rows.utm(txn.utm_medium),
-        utm_campaign=rows.utm(txn.utm_campaign),
-        utm_content=rows.utm(txn.utm_content),
-        utm_term=rows.utm(txn.utm_term),
-        source_payload=_payload(txn),
+        net_value=_parse_net_value(txn, status, is_refund),
+        currency=_choose_currency(txn.currency_code, txn.currency_symbol, source.client.currency),
+        product_id=rows.clean_label(item.product_id),
+        product_name=rows.clean_label(item.product),
+        quantity=parse_optional_amount(item.quantity, "An item's quantity"),
+        utm_source=rows.clean_utm(txn.utm_source),
+        utm_medium=rows.clean_utm(txn.utm_medium),
+        utm_campaign=rows.clean_utm(txn.utm_campaign),
+        utm_content=rows.clean_utm(txn.utm_content),
+        utm_term=rows.clean_utm(txn.utm_term),
+        source_payload=_build_payload(txn),
     )
 
 
-def _ids(ids: Ids) -> tuple[str, str]:
-    return _id(ids.order_id or ids.client_order_id), _id(ids.transaction_id)
+def _parse_ids(ids: Ids) -> tuple[str, str]:
+    return parse_id(ids.order_id or ids.client_order_id), parse_id(ids.transaction_id)
 
 
-def _id(value: Text) -> str:
-    text = str(value or "").strip()
-    return text if len(text) <= rows.MAX_ID else ""
-
-
-def _status(txn: Transaction) -> Status:
+def _get_status(txn: Transaction) -> Status:
     if txn.card_type == "TESTCARD":
         return Status.TEST
     if txn.response_type == "SUCCESS":
@@ -140,14 +134,16 @@ def _is_rebill(txn: Transaction) -> bool:
     return cycle.lstrip("0") not in ("", "1") if cycle.isdecimal() else txn.order_type == "RECURRING"
 
 
-def _value(txn: Transaction, status: Status, is_refund: bool) -> Decimal:
-    amount = _number(txn.total_amount, "totalAmount")
+def _parse_net_value(txn: Transaction, status: Status, is_refund: bool) -> Decimal:
+    amount = parse_optional_amount(txn.total_amount, "totalAmount")
     if status is Status.PAID and (amount is None or (amount < 0 and not is_refund)):
         raise Invalid(f"totalAmount is missing, or is negative on a sale. {_REMEDY}")
-    return ZERO if amount is None else -abs(amount) if is_refund else amount
+    if amount is None:
+        return ZERO
+    return -abs(amount) if is_refund else amount
 
 
-def _currency(code: str | None, symbol: str | None, usual: str) -> str:
+def _choose_currency(code: str | None, symbol: str | None, usual: str) -> str:
     if code:
         return parse_currency(code)
     if not symbol or get_currency_symbol(usual, "en").endswith(symbol):
@@ -157,53 +153,53 @@ def _currency(code: str | None, symbol: str | None, usual: str) -> str:
     return _SYMBOLS[symbol]
 
 
-def _split(row: LedgerRow, offers: Sequence[Item], upsells: Sequence[Item]) -> RecordVersion:
-    """The offer keeps the transaction's own id, which is the one that a refund names."""
+def _split_upsell(row: LedgerRow, offers: Sequence[Item], upsells: Sequence[Item]) -> RecordVersion:
+    """Split a transaction into its offer and its upsell. The offer keeps the id, which is the one a refund names."""
     total = abs(row.net_value)
     # Whether a price is for one unit or for the line is not published, so the total decides.
-    readings = ([_worth(part, per_unit) for part in (offers, upsells)] for per_unit in (True, False))
+    readings = ([_sum_items(part, per_unit) for part in (offers, upsells)] for per_unit in (True, False))
     weights = min(readings, key=lambda parts: abs(sum(parts) - total))
     for_offer, for_upsell = (share.copy_sign(row.net_value) for share in allocate(total, weights, row.currency))
     row = replace(row, order_total=row.net_value)
     upsell = replace(row, txn_id=f"{row.txn_id}:upsell", line_position=1, explicit_class=TransactionClass.UPSELL)
     return (
-        replace(row, net_value=for_offer, **_product(offers[0])),
-        replace(upsell, net_value=for_upsell, **_product(upsells[0])),
+        replace(row, net_value=for_offer, **_build_product_fields(offers[0])),
+        replace(upsell, net_value=for_upsell, **_build_product_fields(upsells[0])),
     )
 
 
-def _worth(items: Sequence[Item], per_unit: bool) -> Decimal:
+def _sum_items(items: Sequence[Item], per_unit: bool) -> Decimal:
     worth = ZERO
     for item in items:
         amounts = item.price, item.shipping, item.sales_tax
-        price, shipping, tax = (_number(amount, "An item's amount") or ZERO for amount in amounts)
-        units = _number(item.quantity, "An item's quantity") if per_unit else None
+        price, shipping, tax = (parse_optional_amount(amount, "An item's amount") or ZERO for amount in amounts)
+        units = parse_optional_amount(item.quantity, "An item's quantity") if per_unit else None
         worth += price * (1 if units is None else units) + shipping + tax
     return max(worth, ZERO)
 
 
-def _product(item: Item) -> dict[str, Any]:
+def _build_product_fields(item: Item) -> dict[str, Any]:
     return {
-        "product_id": rows.label(item.product_id),
-        "product_name": rows.label(item.product),
-        "quantity": _number(item.quantity, "An item's quantity"),
+        "product_id": rows.clean_label(item.product_id),
+        "product_name": rows.clean_label(item.product),
+        "quantity": parse_optional_amount(item.quantity, "An item's quantity"),
     }
 
 
-def _chargeback(source: Source, txn: Transaction, total: Decimal) -> rows.Mark:
+def _parse_chargeback(source: IngestSource, txn: Transaction, total: Decimal) -> rows.ReversalMarker:
     if txn.is_chargedback not in (1, "1"):
         raise Invalid(f"isChargedback is neither 0 nor 1. {_REMEDY}")
-    amount = _number(txn.chargeback_amount, "chargebackAmount")
+    amount = parse_optional_amount(txn.chargeback_amount, "chargebackAmount")
     when = {}
     # It is entered as a date, and comes back as that day's midnight.
     day = (txn.chargeback_date or "").removesuffix(" 00:00:00")
     if day not in ("", "0000-00-00"):
         at, trust = parse_time(day, "chargebackDate", source.zone, source.client.zone)
-        when = rows.timed(at, "chargebackDate", trust)
+        when = rows.build_time_fields(at, "chargebackDate", trust)
     return total if amount is None else amount, when
 
 
-def _payload(txn: Transaction) -> str:
+def _build_payload(txn: Transaction) -> str:
     facts = {
         "responseType": txn.response_type,
         "orderType": txn.order_type,
@@ -218,7 +214,3 @@ def _payload(txn: Transaction) -> str:
         "items": txn.items,
     }
     return redact_emails(msgspec.json.encode(facts).decode())
-
-
-def _number(value: Number, field: str) -> Decimal | None:
-    return None if value is None or value == "" else parse_amount(str(value), field)

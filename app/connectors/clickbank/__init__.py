@@ -1,24 +1,24 @@
 """ClickBank as a vendor: encrypted notifications, and the Orders API."""
 
-from app.connectors.base.contract import Pulling, Vendor
-from app.connectors.base.http import Rate, require_fit_for_headers
+from app.connectors.base.contract import PullSpec, Vendor
+from app.connectors.base.http import RateLimit, require_header_safe
 from app.connectors.clickbank import webhook
 from app.connectors.clickbank.client import HISTORY_DAYS, OrdersApi
-from app.connectors.clickbank.normalize.currency import ClickBankOptions
-from app.connectors.clickbank.normalize.postprocess import restate
+from app.connectors.clickbank.normalize.postprocess import postprocess
+from app.connectors.clickbank.options import ClickBankOptions
 
 CLICKBANK = Vendor(
     verify=webhook.verify,
-    unwrap=webhook.decrypt,
+    decrypt=webhook.decrypt,
     read=webhook.read,
-    restate=restate,
-    restated_options=frozenset(ClickBankOptions.model_fields),
-    pulling=Pulling(
+    postprocess=postprocess,
+    postprocess_options=frozenset(ClickBankOptions.model_fields),
+    pulling=PullSpec(
         origin=lambda credentials: "https://api.clickbank.com" if credentials.get("api_key") else None,
         api=OrdersApi,
         needs="api_key",
         # ClickBank allows ten a second from one address, as they arrive.
-        rate=Rate(8, 1),
+        rate=RateLimit(8, 1),
         history_days=HISTORY_DAYS,
         # ClickBank has no campaigns. What a key can lose sight of is a seller's nickname.
         campaign_key="vendor",
@@ -26,5 +26,5 @@ CLICKBANK = Vendor(
     usual_zone="America/Los_Angeles",
     options=ClickBankOptions,
     credentials=frozenset({"api_key"}),
-    check_secrets=require_fit_for_headers,
+    check_secrets=require_header_safe,
 )

@@ -7,44 +7,47 @@ from collections.abc import Iterator
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 from cryptography.hazmat.primitives.padding import PKCS7
 
-from app.connectors.base.contract import Headers, Outcome, Source
-from app.connectors.base.decoding import text_at
-from app.connectors.clickbank.normalize.transactions import outcome_of
+from app.connectors.base.contract import Headers, IngestSource, Outcome
+from app.connectors.base.fields import get_text
+from app.connectors.clickbank.normalize.transactions import normalize_transaction
 from app.errors import Invalid
 from app.files import load_json
 from app.ledger.accounts import Secrets
 
 # Whoever alters the IV alters the first 16 bytes, which spell the first of these.
-_ALWAYS_THERE = "transactionTime", "transactionType", "vendor"
+_REQUIRED_FIELDS = "transactionTime", "transactionType", "vendor"
 
 
 def verify(secrets: Secrets, headers: Headers, body: bytes) -> bool:
-    """Every failure looks the same, since a reply that told bad padding from bad JSON would help to forge one."""
+    """Check that the body decrypts to a notification.
+
+    Every failure looks the same, since a reply that told bad padding from bad JSON would help to forge one.
+    """
     if not secrets.webhook_secret:
         return False
     try:
         notification = load_json(decrypt(secrets, body))
     except (Invalid, ValueError):
         return False
-    return all(text_at(notification, name) for name in _ALWAYS_THERE)
+    return all(get_text(notification, name) for name in _REQUIRED_FIELDS)
 
 
 def decrypt(secrets: Secrets, body: bytes) -> bytes:
     envelope = load_json(body)
     # The key is hexadecimal text, not the bytes that it spells.
     key = hashlib.sha1((secrets.webhook_secret or "").encode()).hexdigest()[:32].encode()
-    decryptor = Cipher(algorithms.AES(key), modes.CBC(_bytes_of(text_at(envelope, "iv")))).decryptor()
-    padded = decryptor.update(_bytes_of(text_at(envelope, "notification"))) + decryptor.finalize()
+    decryptor = Cipher(algorithms.AES(key), modes.CBC(_decode_base64(get_text(envelope, "iv")))).decryptor()
+    padded = decryptor.update(_decode_base64(get_text(envelope, "notification"))) + decryptor.finalize()
     unpadder = PKCS7(algorithms.AES.block_size).unpadder()
     return unpadder.update(padded) + unpadder.finalize()
 
 
-def read(source: Source, headers: Headers, body: bytes) -> Iterator[Outcome]:
-    outcome = outcome_of(source, load_json(body))
+def read(source: IngestSource, headers: Headers, body: bytes) -> Iterator[Outcome]:
+    outcome = normalize_transaction(source, load_json(body))
     if outcome:
         yield outcome
 
 
-def _bytes_of(encoded: str) -> bytes:
+def _decode_base64(encoded: str) -> bytes:
     # Older envelopes break their lines.
     return base64.b64decode("".join(encoded.split()), validate=True)

@@ -2,14 +2,15 @@
 
 from app.connectors.base import postbacks
 from app.connectors.base.contract import Vendor
-from app.connectors.converge.files import FILES, read_push
-from app.connectors.converge.normalize.postprocess import restate
+from app.connectors.converge.files import FILES
+from app.connectors.converge.normalize.postprocess import postprocess
 from app.connectors.converge.options import ConvergeOptions
+from app.connectors.converge.webhook import read_push
 
 CONVERGE = Vendor(
     verify=postbacks.verify,
     read=read_push,
-    restate=restate,
+    postprocess=postprocess,
     files=FILES,
     is_tracker=True,
     usual_zone="UTC",

@@ -2,13 +2,13 @@
 
 from app.connectors.base.contract import Vendor
 from app.connectors.ga4.files import EXPORT
-from app.connectors.ga4.normalize.postprocess import restate
+from app.connectors.ga4.normalize.postprocess import postprocess
 from app.connectors.ga4.options import Ga4Options
 
 GA4 = Vendor(
     files=(EXPORT,),
-    restate=restate,
-    restated_options=frozenset(Ga4Options.model_fields),
+    postprocess=postprocess,
+    postprocess_options=frozenset(Ga4Options.model_fields),
     is_tracker=True,
     options=Ga4Options,
 )

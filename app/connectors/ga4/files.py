@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from app.connectors.base.contract import FileKind, Outcome, Rejected, Source
-from app.connectors.ga4.normalize.events import EVENT_NAMES, read_event
+from app.connectors.base.contract import FileKind, IngestSource, Outcome, Rejected
+from app.connectors.ga4.normalize.events import EVENT_NAMES, normalize_event
 from app.connectors.ga4.schemas import Event
 from app.errors import Invalid
 from app.files import Column, Holds, Sheet
@@ -16,13 +16,13 @@ _NESTED = frozenset(
 _REMEDY = "Export the events table with all of its columns, as Parquet or newline-delimited JSON."
 
 
-def _column(name: str) -> Column:
+def _build_column(name: str) -> Column:
     holds = Holds.NESTED if name in _NESTED else Holds.TEXT
     only = frozenset(EVENT_NAMES if name == "event_name" else ())
     return Column(name, (name,), holds, required=name in _REQUIRED, remedy=_REMEDY, only=only)
 
 
-def _read(source: Source, sheet: Sheet) -> Iterator[Outcome]:
+def _read_export(source: IngestSource, sheet: Sheet) -> Iterator[Outcome]:
     for line in sheet.lines():
         # It cannot be a required column: JSON leaves out nulls, so a day without sales may lack it.
         if "ecommerce" not in sheet.mapping:
@@ -32,9 +32,9 @@ def _read(source: Source, sheet: Sheet) -> Iterator[Outcome]:
         except Invalid as error:
             yield Rejected(str(error), line.number)
             continue
-        outcome = read_event(source, fields, line.number)
+        outcome = normalize_event(source, fields, line.number)
         if outcome:
             yield outcome
 
 
-EXPORT = FileKind("a GA4 BigQuery export", tuple(map(_column, Event.__struct_fields__)), _read)
+EXPORT = FileKind("a GA4 BigQuery export", tuple(map(_build_column, Event.__struct_fields__)), _read_export)

@@ -13,7 +13,7 @@ IdField = Annotated[str, StringConstraints(pattern=r"^((event_params|user_proper
 
 class Ga4Options(Options):
     dedupe: StrictBool = False
-    """Whether `GET ~/orders` leaves out repeated purchases. Reports always do."""
+    """Whether the list of orders leaves out repeated purchases. Reports always do."""
 
     uid: list[IdField] = Field(["user_pseudo_id"], min_length=1, max_length=10)
     """The first of these that an event has names its customer. A bare name that is no column is an event parameter."""

@@ -24,9 +24,9 @@ class Value(Struct):
 
     @property
     def text(self) -> str | None:
-        """One key uses different slots on different events."""
+        """Get the value from whichever slot holds it. One key uses different slots on different events."""
         slots = self.string_value, self.int_value, self.float_value, self.double_value
-        return next((spelt(slot) for slot in slots if slot is not None), None)
+        return next((_format_value(slot) for slot in slots if slot is not None), None)
 
 
 class Parameter(Struct):
@@ -99,12 +99,12 @@ class Event(Struct):
 
     @property
     def is_daily(self) -> bool:
-        """Intraday tables leave all three of these empty."""
+        """Tell whether the event is from a daily table. Intraday tables leave three columns empty."""
         filled = *(self.traffic_source or {}).values(), *(self.user_ltv or {}).values(), self.is_active_user
         return any(value is not None for value in filled)
 
 
-def event_of(fields: Mapping[str, Any]) -> Event:
+def parse_event(fields: Mapping[str, Any]) -> Event:
     try:
         event = msgspec.convert(fields, Event, strict=False)
         # JSON can spell half of a surrogate pair, which would fail the whole file once it came to be stored.
@@ -117,10 +117,11 @@ def event_of(fields: Mapping[str, Any]) -> Event:
     return event
 
 
-def by_key(parameters: list[Parameter] | None) -> dict[str, str]:
-    return {str(one.key): text for one in parameters or () if one.value and (text := one.value.text) is not None}
+def index_parameters(parameters: list[Parameter] | None) -> dict[str, str]:
+    pairs = ((str(parameter.key), parameter.value.text) for parameter in parameters or () if parameter.value)
+    return {key: text for key, text in pairs if text is not None}
 
 
-def spelt(value: str | int | Decimal) -> str:
-    """JSON writes a whole float as 5, and Parquet gives 5.0."""
+def _format_value(value: str | int | Decimal) -> str:
+    """Format a value in one way. JSON writes a whole float as 5, and Parquet gives 5.0."""
     return str(value).removesuffix(".0") if isinstance(value, Decimal) else str(value)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from standardwebhooks.webhooks import Webhook, WebhookVerificationError
 
-from app.connectors.base.contract import Headers, Outcome, Rejected, Source, Vendor
+from app.connectors.base.contract import Headers, IngestSource, Outcome, Rejected
 from app.connectors.generic.normalize.fields import FIELDS
 from app.connectors.generic.normalize.record import Cells, Reader
 from app.connectors.generic.normalize.vocabulary import translate_word
@@ -41,7 +41,7 @@ def keep(headers: Headers) -> Headers:
     return {"webhook-id": headers["webhook-id"]}
 
 
-def read(source: Source, headers: Headers, body: bytes) -> Iterator[Outcome]:
+def read(source: IngestSource, headers: Headers, body: bytes) -> Iterator[Outcome]:
     document = load_json(body)
     items = document if isinstance(document, list) else [document]
     if len(items) > MAX_RECORDS:
@@ -56,6 +56,3 @@ def read(source: Source, headers: Headers, body: bytes) -> Iterator[Outcome]:
     reader = Reader(source, FIELDS)
     for lines in orders.values():
         yield from reader.read_order(lines)
-
-
-GENERIC = Vendor(verify=verify, keep=keep, read=read, check_secrets=check_secrets)

@@ -1,4 +1,4 @@
-"""What a reply from Google means."""
+"""Parsing the replies of Google's token endpoint and of the Google Ads API."""
 
 from contextlib import suppress
 from typing import Annotated
@@ -7,8 +7,8 @@ import httpx
 import msgspec
 from msgspec import Meta, Raw, Struct
 
-from app.connectors.base.decoding import UNDECODABLE
-from app.connectors.base.http import Busy, Refused, VendorError
+from app.connectors.base.http import FatalVendorError, RetryableVendorError, VendorError
+from app.connectors.base.replies import UNDECODABLE, decode_reply
 
 _BAD_VERSION = "Set the connector's option version to a current one."
 _REFUSALS = {
@@ -61,45 +61,46 @@ class _Batch(Struct):
     error: _Error | None = None
 
 
-def token_in(reply: httpx.Response) -> str:
+def parse_token(reply: httpx.Response) -> str:
     if not reply.is_success:
         if b"invalid_grant" in reply.content:
-            raise Refused("Google says that the refresh token is revoked or has expired.", "Set a new refresh_token.")
-        raise Refused(f"Google gave no access token (HTTP {reply.status_code}).", "Check client_id and client_secret.")
-    try:
-        return msgspec.json.decode(reply.content, type=_Grant).access_token
-    except UNDECODABLE:
-        raise Busy("Google answered a request for a token with something unreadable.") from None
+            raise FatalVendorError(
+                "Google says that the refresh token is revoked or has expired.", "Set a new refresh_token."
+            )
+        raise FatalVendorError(
+            f"Google gave no access token (HTTP {reply.status_code}).", "Check client_id and client_secret."
+        )
+    return decode_reply("Google", reply.content, _Grant).access_token
 
 
-def rows_in(reply: httpx.Response) -> list[Raw]:
-    """A stream is whole if its array closes and holds no error, which may come after HTTP 200 and some rows."""
+def parse_rows(reply: httpx.Response) -> list[Raw]:
+    """Parse a stream. It is whole if its array closes and holds no error, which may follow HTTP 200 and some rows."""
     body: list[_Batch] | _Batch | None = None
     with suppress(*UNDECODABLE):
         body = msgspec.json.decode(reply.content, type=list[_Batch] | _Batch)
     for batch in [body] if isinstance(body, _Batch) else body or ():
         if batch.error:
-            raise _meaning(batch.error)
+            raise _translate_error(batch.error)
     if not reply.is_success:
-        raise _meaning(_Error(reply.status_code))
+        raise _translate_error(_Error(reply.status_code))
     if not isinstance(body, list):
-        raise Busy("Google's answer was cut short, or is unreadable.")
+        raise RetryableVendorError("Google's answer was cut short, or is unreadable.")
     return [row for batch in body for row in batch.results]
 
 
-def _meaning(error: _Error) -> VendorError:
+def _translate_error(error: _Error) -> VendorError:
     names = [name for detail in error.details for reason in detail.errors for name in reason.error_code.values()]
     known = next((name for name in names if name in _REFUSALS), None)
     if known:
-        return Refused(*_REFUSALS[known])
+        return FatalVendorError(*_REFUSALS[known])
     if "REQUESTED_DATE_GRANULARITY_NOT_SUPPORTED" in names:
         return VendorError("Google keeps daily figures for only 37 months.", "Pull from a later day.")
     if "RESOURCE_EXHAUSTED" in names or error.code == httpx.codes.TOO_MANY_REQUESTS:
-        return Busy("The Cloud project has used up its quota of requests to Google Ads.")
+        return RetryableVendorError("The Cloud project has used up its quota of requests to Google Ads.")
     if httpx.codes.is_server_error(error.code):
-        return Busy(f"Google broke off its answer (code {error.code}).")
+        return RetryableVendorError(f"Google broke off its answer (code {error.code}).")
     cause = f"Google did not accept the request ({names[0] if names else f'HTTP {error.code}'})."
     remedy = _STATUS_REMEDIES.get(error.code)
     if remedy:
-        return Refused(cause, remedy)
+        return FatalVendorError(cause, remedy)
     return VendorError(cause, f"Check customer_id. {_BAD_VERSION}")

@@ -1,15 +1,16 @@
-"""Asking for an account's figures by day: each campaign's, and each ad's."""
+"""Pulling an account's metrics by day: each campaign's, and each ad's."""
 
 from collections.abc import Iterator
 from functools import partial
 
-from app.connectors.base.ad_pulls import halves, whole_days
-from app.connectors.base.contract import Days, Figures, Outcome, Source
-from app.connectors.base.http import Http, Incomplete
+from app.connectors.base.ad_pulls import read_daily_listing
+from app.connectors.base.contract import IngestSource, MetricsSpec, Outcome
+from app.connectors.base.http import HttpClient, IncompleteListing
 from app.connectors.google_ads import normalize
-from app.connectors.google_ads.client import rows_in
+from app.connectors.google_ads.client import parse_rows
 from app.connectors.google_ads.options import GoogleOptions, sign_in
 from app.ledger.ad_metrics import AdLevel, normalize_account_id
+from app.ledger.date_ranges import DateRange
 
 # Impressions keep a row in the answer once its cost and conversions are restated to nothing.
 _FIELDS = (
@@ -23,30 +24,30 @@ _SELECTS = {
 }
 
 
-def read(source: Source, http: Http, asked: Days) -> Iterator[Outcome]:
+def _pull_metrics(source: IngestSource, http: HttpClient, asked: DateRange) -> Iterator[Outcome]:
     connector = source.connector
     account = normalize_account_id(connector.secrets.credentials["customer_id"])
     path = f"/{GoogleOptions.model_validate(connector.options).version}/customers/{account}/googleAds:searchStream"
     headers = sign_in(connector, http)
 
-    def outcomes(level: AdLevel, days: Days) -> Iterator[Outcome]:
+    def pull_level(level: AdLevel, days: DateRange) -> Iterator[Outcome]:
         query = f"{_SELECTS[level]} WHERE segments.date BETWEEN '{days.first}' AND '{days.last}'"
         try:
-            found = http.post(path, rows_in, json={"query": query}, headers=headers)
-        except Incomplete:
+            found = http.post(path, parse_rows, json={"query": query}, headers=headers)
+        except IncompleteListing:
             # The reply was too large to hold.
             if len(days) == 1:
                 raise
-            for half in halves(days):
-                yield from outcomes(level, half)
+            for half in reversed(days.split(2)):
+                yield from pull_level(level, half)
         else:
-            yield from whole_days(
-                "Google", level, days, found, normalize.day_in, partial(normalize.fact_in, account=account)
+            yield from read_daily_listing(
+                "Google", level, days, found, normalize.parse_row_day, partial(normalize.parse_row, account=account)
             )
 
     for level in _SELECTS:
-        yield from outcomes(level, asked)
+        yield from pull_level(level, asked)
 
 
 # A conversion is dated by its click, which may have been 90 days before.
-FIGURES = Figures("ad figures", read, restated_days=90, days_at_once=16)
+METRICS = MetricsSpec("ad figures", _pull_metrics, restated_days=90, days_at_once=16)

@@ -1,11 +1,11 @@
-"""A row of a query's result as a fact. Google leaves out a figure that is zero."""
+"""Turning a row of a query's result into ad metrics. Google leaves out a metric that is zero."""
 
 from datetime import date
 from decimal import Decimal
 
 from msgspec import Raw, Struct
 
-from app.connectors.base.ad_pulls import decoded
+from app.connectors.base.replies import decode_row
 from app.ledger.ad_metrics import AdMetrics, AdPath, parse_day, parse_metric
 from app.ledger.money import ZERO, parse_currency
 
@@ -51,13 +51,13 @@ class _Row(_Shape, frozen=True):
     metrics: _Metrics = _Metrics()
 
 
-def day_in(raw: Raw) -> date:
-    return parse_day(decoded(raw, _Dated).segments.date, "segments.date")
+def parse_row_day(raw: Raw) -> date:
+    return parse_day(decode_row(raw, _Dated).segments.date, "segments.date")
 
 
-def fact_in(raw: Raw, account: str) -> AdMetrics:
-    row = decoded(raw, _Row)
-    place = AdPath(
+def parse_row(raw: Raw, account: str) -> AdMetrics:
+    row = decode_row(raw, _Row)
+    ad_path = AdPath(
         platform=PLATFORM,
         account_id=account,
         campaign_id=str(row.campaign.id),
@@ -67,7 +67,7 @@ def fact_in(raw: Raw, account: str) -> AdMetrics:
         ad_id=str(row.ad_group_ad.ad.id),
     )
     return AdMetrics(
-        place=place,
+        ad_path=ad_path,
         currency=parse_currency(row.customer.currency_code),
         spend=parse_metric(f"{row.metrics.cost_micros}e-6", "cost_micros"),
         revenue=parse_metric(str(row.metrics.conversions_value), "conversions_value"),

@@ -1,30 +1,30 @@
 """HYROS, as the table of vendors lists it."""
 
-from app.connectors.base.contract import Pulling, Vendor
-from app.connectors.base.http import Rate, require_fit_for_headers
+from app.connectors.base.contract import PullSpec, Vendor
+from app.connectors.base.http import RateLimit, require_header_safe
 from app.connectors.hyros import client, webhook
 from app.connectors.hyros.client import HISTORY_DAYS, SalesApi
 from app.connectors.hyros.metrics import ATTRIBUTION
-from app.connectors.hyros.options import HyrosOptions, model_and_mode
+from app.connectors.hyros.options import HyrosOptions, get_model_and_mode
 
 HYROS = Vendor(
     verify=webhook.verify,
     read=webhook.read,
-    pulling=Pulling(
-        client.origin,
+    pulling=PullSpec(
+        client.get_origin,
         SalesApi,
         needs="api_key",
-        figures=ATTRIBUTION,
+        metrics=ATTRIBUTION,
         # Its other limit, 30 a second, is seldom met by requests that go one at a time. A 429 is then waited out.
-        rate=Rate(1_000, 60),
+        rate=RateLimit(1_000, 60),
         history_days=HISTORY_DAYS,
         replays_history=True,
         rereads_records=True,
         recreates_records=True,
     ),
     is_tracker=True,
-    credits=model_and_mode,
+    get_attribution_model=get_model_and_mode,
     options=HyrosOptions,
     credentials=frozenset(client.HEADERS),
-    check_secrets=require_fit_for_headers,
+    check_secrets=require_header_safe,
 )

@@ -8,17 +8,17 @@ from app.ledger.accounts import Connector
 
 class HyrosOptions(Options):
     attribution: bool = True
-    """Whether a pull reads it."""
+    """Whether pulls read the attribution."""
     model: Literal["last_click", "first_click", "scientific"] = "last_click"
     source_configuration: Literal["all_sources", "only_paid", "prioritize_organic", "prioritize_paid"] = "all_sources"
     revenue: Literal["total_revenue", "revenue"] = "total_revenue"
-    """The first is the second plus rebills."""
+    """`total_revenue` is `revenue` plus rebills."""
 
     @property
     def mode(self) -> str:
         return f"{self.source_configuration}, {self.revenue}"
 
 
-def model_and_mode(connector: Connector) -> tuple[str, str] | None:
+def get_model_and_mode(connector: Connector) -> tuple[str, str] | None:
     options = HyrosOptions.model_validate(connector.options)
     return (options.model, options.mode) if options.attribution else None

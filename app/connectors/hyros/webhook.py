@@ -10,11 +10,11 @@ import msgspec
 from msgspec import Raw, Struct, field
 from msgspec.structs import replace
 
-from app.connectors.base.contract import Accepted, Headers, Outcome, Reread, Source
-from app.connectors.base.decoding import UNDECODABLE
-from app.connectors.hyros.client import origin
-from app.connectors.hyros.normalize.sales import read_sale, sale_id
-from app.connectors.hyros.normalize.times import as_written, moment, moment_if_any
+from app.connectors.base.contract import Accepted, Headers, IngestSource, Outcome, Reread
+from app.connectors.base.replies import UNDECODABLE
+from app.connectors.hyros.client import get_origin
+from app.connectors.hyros.normalize.sales import get_sale_id, normalize_sale
+from app.connectors.hyros.normalize.times import parse_local_time, parse_utc_time, try_parse_time
 from app.connectors.hyros.schemas import Body, Ids, Lead, Number, Price, Product, Sale, Text
 from app.errors import Invalid
 from app.ledger.accounts import Secrets
@@ -68,38 +68,39 @@ def verify(secrets: Secrets, headers: Headers, body: bytes) -> bool:
     return any(hmac.compare_digest(expected, value.encode()) for name, _, value in parts if name == "v1")
 
 
-def read(source: Source, headers: Headers, body: bytes) -> Iterator[Outcome]:
+def read(source: IngestSource, headers: Headers, body: bytes) -> Iterator[Outcome]:
     try:
         event = msgspec.json.decode(body, type=_Event)
     except UNDECODABLE:
         raise Invalid("The body is not a HYROS event, which has a type and a body. Check what sent it.") from None
     if event.type not in EVENTS:
         return
-    outcome, _ = read_sale(source, _zone(source, event.body), event.body, _as_listed)
-    if isinstance(outcome, Accepted) and (at := moment_if_any(event.timestamp, source.zone)):
+    outcome, _ = normalize_sale(source, _choose_zone(source, event.body), event.body, _convert_to_api_sale)
+    at = try_parse_time(event.timestamp, source.zone)
+    if isinstance(outcome, Accepted) and at:
         # If HYROS's clock is ahead of ours, the event must still be older than its own re-read.
         outcome = Accepted(tuple(replace(row, triggered_at=min(at, source.received_at)) for row in outcome.state))
     yield outcome
-    if sale_id(outcome) and origin(source.connector.secrets.credentials):
-        yield Reread(sale_id(outcome))
+    if get_sale_id(outcome) and get_origin(source.connector.secrets.credentials):
+        yield Reread(get_sale_id(outcome))
 
 
-def _zone(source: Source, raw: Raw) -> tzinfo:
-    """Unless the connector states a zone, the offset of `date` is the account's."""
+def _choose_zone(source: IngestSource, raw: Raw) -> tzinfo:
+    """Choose the connector's zone if it states one, and otherwise the offset of the event's `date`."""
     try:
         date = None if source.connector.timezone else msgspec.json.decode(raw, type=_Dated).date
-        return (as_written(date, "date", source.zone).tzinfo if date else None) or source.zone
+        return (parse_local_time(date, "date", source.zone).tzinfo if date else None) or source.zone
     except (Invalid, *UNDECODABLE):
         return source.zone
 
 
-def _as_listed(raw: Raw) -> Sale:
+def _convert_to_api_sale(raw: Raw) -> Sale:
     sale = _SALE.decode(raw)
     lead = sale.lead or _Lead()
     product = sale.product or _Product()
     # Despite their names, these two may carry any offset.
-    created = moment(sale.utc_date, "UTCDate", UTC).isoformat() if sale.utc_date else sale.date
-    joined = moment_if_any(lead.utc_join_date, UTC)
+    created = parse_utc_time(sale.utc_date, "UTCDate", UTC).isoformat() if sale.utc_date else sale.date
+    joined = try_parse_time(lead.utc_join_date, UTC)
     return Sale(
         id=sale.id,
         order_id=sale.order_id,

@@ -1,6 +1,6 @@
 """Meta Ads, as the table of vendors lists it."""
 
-from app.connectors.base.contract import Pulling, Vendor
+from app.connectors.base.contract import PullSpec, Vendor
 from app.connectors.meta_ads import options
 from app.connectors.meta_ads.files import REPORT
 from app.connectors.meta_ads.metrics import INSIGHTS
@@ -8,10 +8,10 @@ from app.connectors.meta_ads.normalize import PLATFORM
 
 META_ADS = Vendor(
     files=(REPORT,),
-    pulling=Pulling(options.origin, None, needs=options.NEEDS, figures=INSIGHTS),
+    pulling=PullSpec(options.get_origin, None, needs=options.NEEDS, metrics=INSIGHTS),
     has_orders=False,
     platform=PLATFORM,
     options=options.MetaOptions,
-    credentials=options.NAMES,
+    credentials=options.CREDENTIALS,
     check_secrets=options.check_secrets,
 )

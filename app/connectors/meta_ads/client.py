@@ -10,8 +10,9 @@ import httpx
 import msgspec
 from msgspec import Meta, Raw, Struct
 
-from app.connectors.base.decoding import UNDECODABLE
-from app.connectors.base.http import Busy, Http, Incomplete, Refused, VendorError
+from app.connectors.base.http import FatalVendorError, HttpClient, RetryableVendorError, VendorError
+from app.connectors.base.pagination import CursorPage, paginate_by_cursor
+from app.connectors.base.replies import UNDECODABLE, decode_reply
 from app.connectors.meta_ads.options import MetaOptions
 from app.ledger.accounts import Connector
 
@@ -19,7 +20,7 @@ T = TypeVar("T")
 
 _THROTTLES = {4, 17, 613, 80000, 80004}
 _TOO_MUCH = {(100, 1487534), (100, 1504018), (2, 1504038)}
-_PASSING = {1, 2}
+_TEMPORARY_CODES = {1, 2}
 _TOO_OLD = 3018
 _NOT_PERMITTED = (
     "The access token may not read this ad account.",
@@ -33,7 +34,7 @@ _REFUSALS = {
 }
 
 
-class Throttled(Busy):
+class Throttled(RetryableVendorError):
     pass
 
 
@@ -51,27 +52,24 @@ class _Failure(msgspec.Struct):
     error: _Error
 
 
-def content_of(reply: httpx.Response, shape: type[T]) -> T:
+def _parse_reply(reply: httpx.Response, shape: type[T]) -> T:
     with suppress(*UNDECODABLE):
-        raise _meaning(msgspec.json.decode(reply.content, type=_Failure).error)
+        raise _translate_error(msgspec.json.decode(reply.content, type=_Failure).error)
     if not reply.is_success:
-        raise Refused(f"Meta answered HTTP {reply.status_code}.", "If the connector has a base_url, check it.")
-    try:
-        return msgspec.json.decode(reply.content, type=shape)
-    except UNDECODABLE:
-        raise Busy("Meta answered with something unreadable.") from None
+        raise FatalVendorError(f"Meta answered HTTP {reply.status_code}.", "If the connector has a base_url, check it.")
+    return decode_reply("Meta", reply.content, shape)
 
 
-def _meaning(error: _Error) -> VendorError:
+def _translate_error(error: _Error) -> VendorError:
     code = error.code
     if (code, error.error_subcode) in _TOO_MUCH:
         return TooMuch("Meta found the report too large.", "Pull again later.")
     if code in _THROTTLES:
         return Throttled(f"Meta is limiting requests (code {code}).")
     if code in _REFUSALS:
-        return Refused(*_REFUSALS[code])
-    if code in _PASSING or error.is_transient:
-        return Busy(f"Meta could not answer for now (code {code}).")
+        return FatalVendorError(*_REFUSALS[code])
+    if code in _TEMPORARY_CODES or error.is_transient:
+        return RetryableVendorError(f"Meta could not answer for now (code {code}).")
     if code == _TOO_OLD:
         return VendorError("Meta keeps figures for only 37 months.", "Pull from a later day.")
     return VendorError(
@@ -113,8 +111,8 @@ class _Run(Struct):
     async_percent_completion: int = 0
 
 
-class Graph:
-    def __init__(self, connector: Connector, http: Http) -> None:
+class GraphClient:
+    def __init__(self, connector: Connector, http: HttpClient) -> None:
         token = connector.secrets.credentials["access_token"]
         secret = connector.secrets.credentials.get("app_secret")
         self._headers = {"Authorization": f"Bearer {token}"}
@@ -124,44 +122,38 @@ class Graph:
         self._version = MetaOptions.model_validate(connector.options).version
         self._http = http
 
-    def ask(self, path: str, query: Query, shape: type[T], method: str = "GET") -> T:
+    def request(self, path: str, query: Query, shape: type[T], method: str = "GET") -> T:
         sent = {"params" if method == "GET" else "data": {**query, **self._proof}}
-        understand = partial(content_of, shape=shape)
+        parse = partial(_parse_reply, shape=shape)
         try:
-            return self._http.ask(method, f"/{self._version}/{path}", understand, headers=self._headers, **sent)
+            return self._http.request(method, f"/{self._version}/{path}", parse, headers=self._headers, **sent)
         except Throttled as error:
             # A limit that outlasts a few seconds is counted by the hour.
             raise Throttled(error.cause, THROTTLED_SECONDS) from None
 
-    def listing(self, path: str, query: Query) -> Iterator[Raw]:
-        query = {**query, "limit": PAGE_SIZE}
-        met = {""}
-        for _ in range(MAX_PAGES):
-            page = self.ask(path, query, _Page)
-            yield from page.data
+    def list_rows(self, path: str, query: Query) -> Iterator[Raw]:
+        """Yield the rows of every page."""
+
+        def fetch(cursor: str = "") -> CursorPage[Raw]:
+            page = self.request(path, {**query, "limit": PAGE_SIZE} | ({"after": cursor} if cursor else {}), _Page)
             # The last page has a cursor too. `next` is never followed, since it could lead the token anywhere.
-            if not page.paging.next:
-                return
-            cursor = page.paging.cursors.after
-            if cursor in met:
-                raise Incomplete("Meta repeated a page, or gave no cursor for the next.")
-            met.add(cursor)
-            query = {**query, "after": cursor}
-        raise Incomplete(f"Meta listed more than {MAX_PAGES:,} pages.")
+            return CursorPage(page.data, page.paging.cursors.after if page.paging.next else None)
 
-    def in_background(self, path: str, query: Query) -> Iterator[Raw]:
+        yield from paginate_by_cursor("Meta", fetch(), fetch, MAX_PAGES)
+
+    def list_in_background(self, path: str, query: Query) -> Iterator[Raw]:
         for _ in range(_SUBMISSIONS):
-            run = str(self.ask(path, query, _Submitted, "POST").report_run_id)
-            if self._completes(run):
-                return self.listing(f"{run}/insights", {})
-        raise Busy(f"Meta failed {_SUBMISSIONS} times to prepare a report.")
+            run = str(self.request(path, query, _Submitted, "POST").report_run_id)
+            if self._wait_for_report(run):
+                return self.list_rows(f"{run}/insights", {})
+        raise RetryableVendorError(f"Meta failed {_SUBMISSIONS} times to prepare a report.")
 
-    def _completes(self, run_id: str) -> bool:
+    def _wait_for_report(self, run_id: str) -> bool:
         for pause in _POLL_PAUSES:
-            run = self.ask(run_id, {}, _Run)
+            run = self.request(run_id, {}, _Run)
             if (run.async_status, run.async_percent_completion) == ("Job Completed", 100):
                 return True
             if run.async_status in ("Job Failed", "Job Skipped"):
                 return False
             self._http.wait(pause)
-        raise Busy("Meta took more than an hour to prepare a report.")
+        raise RetryableVendorError("Meta took more than an hour to prepare a report.")

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from datetime import date
 from functools import partial
 
-from app.connectors.base.ad_files import entries_of, snapshots_of
-from app.connectors.base.contract import FileKind, Outcome, Source
+from app.connectors.base.ad_files import build_report_snapshots, read_report_lines
+from app.connectors.base.contract import FileKind, IngestSource, Outcome
 from app.connectors.meta_ads.normalize import PLATFORM
 from app.errors import Invalid
 from app.files import Column, Holds, Line, Sheet
@@ -37,12 +37,12 @@ _COLUMNS = (
 )
 
 
-def _read(source: Source, sheet: Sheet) -> Iterator[Outcome]:
-    entries = entries_of(sheet, PLATFORM, partial(_day_in, has_days="day" in sheet.mapping))
-    return snapshots_of(sheet, entries, source.connector.secrets.credentials.get("account_id", ""))
+def _read_report(source: IngestSource, sheet: Sheet) -> Iterator[Outcome]:
+    entries = read_report_lines(sheet, PLATFORM, partial(_parse_line_day, has_days="day" in sheet.mapping))
+    return build_report_snapshots(sheet, entries, source.connector.secrets.credentials.get("account_id", ""))
 
 
-def _day_in(line: Line, *, has_days: bool) -> date:
+def _parse_line_day(line: Line, *, has_days: bool) -> date:
     if has_days:
         return parse_day(line["day"], "day")
     if line["first_day"] and line["first_day"][:10] == line["last_day"][:10]:
@@ -53,4 +53,4 @@ def _day_in(line: Line, *, has_days: bool) -> date:
     )
 
 
-REPORT = FileKind("a Meta Ads report", _COLUMNS, _read)
+REPORT = FileKind("a Meta Ads report", _COLUMNS, _read_report)

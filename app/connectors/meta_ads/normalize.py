@@ -1,18 +1,18 @@
-"""A row of insights as a fact."""
+"""Turning a row of insights into ad metrics."""
 
 from datetime import date
 from decimal import Decimal
 
 from msgspec import Raw, Struct
 
-from app.connectors.base.ad_pulls import decoded
+from app.connectors.base.replies import decode_row
 from app.errors import Invalid
 from app.ledger.ad_metrics import AdMetrics, AdPath, parse_day, parse_metric
 from app.ledger.money import ZERO, parse_currency
 
 PLATFORM = "meta"
-FIGURES = ("account_currency", "spend", "impressions", "actions", "action_values")
-NAMES = ("campaign_id", "campaign_name", "adset_id", "adset_name", "ad_id", "ad_name")
+METRIC_FIELDS = ("account_currency", "spend", "impressions", "actions", "action_values")
+PATH_FIELDS = ("campaign_id", "campaign_name", "adset_id", "adset_name", "ad_id", "ad_name")
 # One purchase is listed under up to seven types. Each of these includes the next.
 _PURCHASE = ("omni_purchase", "purchase", "offsite_conversion.fb_pixel_purchase")
 
@@ -41,26 +41,26 @@ class _Row(Struct):
     action_values: tuple[_Action, ...] = ()
 
 
-def day_in(raw: Raw) -> date:
-    span = decoded(raw, _Span)
+def parse_row_day(raw: Raw) -> date:
+    span = decode_row(raw, _Span)
     if span.date_start != span.date_stop:
         raise Invalid("A row spans several days.")
     return parse_day(span.date_start, "date_start")
 
 
-def fact_in(raw: Raw, account: str, currency: str) -> AdMetrics:
-    row = decoded(raw, _Row)
+def parse_row(raw: Raw, account: str, currency: str) -> AdMetrics:
+    row = decode_row(raw, _Row)
     # Meta leaves out a field with nothing in it, but an ad that was shown has a spend.
     is_idle = not row.spend and row.impressions == "0"
     return AdMetrics(
-        place=AdPath(platform=PLATFORM, account_id=account, **{name: getattr(row, name) for name in NAMES}),
+        ad_path=AdPath(platform=PLATFORM, account_id=account, **{name: getattr(row, name) for name in PATH_FIELDS}),
         currency=parse_currency(row.account_currency or currency),
         spend=ZERO if is_idle else parse_metric(row.spend, "spend"),
-        revenue=_of_purchases(row.action_values, "action_values"),
-        purchases=_of_purchases(row.actions, "actions"),
+        revenue=_pick_purchases(row.action_values, "action_values"),
+        purchases=_pick_purchases(row.actions, "actions"),
     )
 
 
-def _of_purchases(actions: tuple[_Action, ...], field: str) -> Decimal:
+def _pick_purchases(actions: tuple[_Action, ...], field: str) -> Decimal:
     values = {action.action_type: action.value for action in actions}
     return next((parse_metric(values[kind], field) for kind in _PURCHASE if kind in values), ZERO)

@@ -1,17 +1,19 @@
 """Northbeam, as the table of vendors lists it. It gives credit alone, and never a sale."""
 
-from app.connectors.base.contract import Pulling, Vendor
-from app.connectors.base.http import Rate
+from app.connectors.base.contract import PullSpec, Vendor
+from app.connectors.base.http import RateLimit
 from app.connectors.northbeam import client
 from app.connectors.northbeam.files import EXPORT
 from app.connectors.northbeam.metrics import ATTRIBUTION
-from app.connectors.northbeam.options import NorthbeamOptions, served
+from app.connectors.northbeam.options import NorthbeamOptions, get_series
 
 NORTHBEAM = Vendor(
     files=(EXPORT,),
-    pulling=Pulling(client.origin, api=None, needs="api_key and client_id", figures=ATTRIBUTION, rate=Rate(100, 1)),
+    pulling=PullSpec(
+        client.get_origin, api=None, needs="api_key and client_id", metrics=ATTRIBUTION, rate=RateLimit(100, 1)
+    ),
     has_orders=False,
-    credits=served,
+    get_attribution_model=get_series,
     options=NorthbeamOptions,
     credentials=frozenset(client.HEADERS),
     check_secrets=client.check_secrets,

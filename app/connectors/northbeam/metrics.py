@@ -5,49 +5,54 @@ from contextlib import contextmanager
 from datetime import UTC, timedelta
 from io import BytesIO
 
-from app.connectors.base.contract import Days, Figures, Outcome, Rejected, Source
-from app.connectors.base.http import MAX_REPLY_BYTES, Http
-from app.connectors.northbeam.client import PLATFORM_BREAKDOWN, Account
+from app.connectors.base.contract import IngestSource, MetricsSpec, Outcome, Rejected
+from app.connectors.base.http import MAX_REPLY_BYTES, HttpClient
+from app.connectors.northbeam.client import PLATFORM_BREAKDOWN, NorthbeamClient
 from app.connectors.northbeam.normalize import COLUMNS, REVENUE, Export
-from app.connectors.northbeam.options import MODELS, NorthbeamOptions, window_days
+from app.connectors.northbeam.options import MODELS, NorthbeamOptions, get_window_days
 from app.errors import Invalid, TooLarge
 from app.files import Sheet
 from app.files.columns import fitting, folded, pick
 from app.files.detect import open_table
 from app.files.parsed_table import Hints, read_sheet
 from app.ledger.ad_metrics import LEVELS_BELOW_ACCOUNT, AdLevel
+from app.ledger.date_ranges import DateRange
 
 _DAY = timedelta(days=1)
 _METRICS = {"attributed_rev": "revAttributed", "rev": "rev", "transactions": "txns", "spend": "spend"}
 
 
-def read(source: Source, http: Http, days: Days) -> Iterator[Outcome]:
+def _pull_attribution(source: IngestSource, http: HttpClient, days: DateRange) -> Iterator[Outcome]:
     options = NorthbeamOptions.model_validate(source.connector.options)
-    account = Account(source.connector, http)
-    models = {folded(label): model for label, model in account.models().items()} | MODELS
+    account = NorthbeamClient(source.connector, http)
+    models = {folded(label): model for label, model in account.fetch_models().items()} | MODELS
     # The platforms that an order names are also its filter, so a list that was kept would drop new ones.
-    platforms = account.platforms()
+    platforms = account.fetch_platforms()
     # The zone of a period's bounds is not published. With a day to spare, no zone cuts one of ours short.
     today = source.received_at.astimezone(UTC).date()
-    period = Days(days.first - _DAY, days.last + _DAY if days.last < today else days.last)
+    period = DateRange(days.first - _DAY, days.last + _DAY if days.last < today else days.last)
     for level in (AdLevel.PLATFORM, *LEVELS_BELOW_ACCOUNT):
         export = Export(level, models)
         try:
-            for content in filter(bytes.strip, account.export(_order(level, period, options, platforms))):
-                with _sheet_of(content, source, options) as sheet:
+            for content in filter(bytes.strip, account.export(_build_request(level, period, options, platforms))):
+                with _open_export(content, source, options) as sheet:
                     export.add(sheet)
         except (Invalid, TooLarge):
             # The reader's own words would quote the reply.
-            yield _rejected(level, "It is damaged, or lacks a column that was asked for.")
+            yield _reject(level, "It is damaged, or lacks a column that was asked for.")
         else:
-            yield from _outcomes(export, level, days, options, options.currency or source.client.currency)
+            yield from _list_outcomes(export, level, days, options, options.currency or source.client.currency)
 
 
 # An accrual day grows until its window closes.
-ATTRIBUTION = Figures("attribution", read, restated_days=7, window_days=window_days, days_at_once=14)
+ATTRIBUTION = MetricsSpec(
+    "attribution", _pull_attribution, restated_days=7, window_days=get_window_days, days_at_once=14
+)
 
 
-def _order(level: AdLevel, period: Days, options: NorthbeamOptions, platforms: Sequence[str]) -> dict[str, object]:
+def _build_request(
+    level: AdLevel, period: DateRange, options: NorthbeamOptions, platforms: Sequence[str]
+) -> dict[str, object]:
     return {
         "level": level,
         "time_granularity": "DAILY",
@@ -73,7 +78,7 @@ def _order(level: AdLevel, period: Days, options: NorthbeamOptions, platforms: S
 
 
 @contextmanager
-def _sheet_of(content: bytes, source: Source, options: NorthbeamOptions) -> Iterator[Sheet]:
+def _open_export(content: bytes, source: IngestSource, options: NorthbeamOptions) -> Iterator[Sheet]:
     hints = Hints("", source.client.currency, source.zone, decimal_mark=".")
     with open_table(BytesIO(content), lambda cells: len(fitting(cells, COLUMNS, {})), MAX_REPLY_BYTES) as table:
         picked = pick(table.headers, COLUMNS, {})
@@ -84,20 +89,20 @@ def _sheet_of(content: bytes, source: Source, options: NorthbeamOptions) -> Iter
             yield sheet
 
 
-def _outcomes(
-    export: Export, level: AdLevel, days: Days, options: NorthbeamOptions, currency: str
+def _list_outcomes(
+    export: Export, level: AdLevel, days: DateRange, options: NorthbeamOptions, currency: str
 ) -> Iterator[Outcome]:
     for day, fault in export.faults.items():
-        if day is None or days.first <= day <= days.last:
-            yield _rejected(level, f"Line {fault.line}{f', of {day}' if day else ''}: {fault.cause}")
+        if day is None or day in days:
+            yield _reject(level, f"Line {fault.line}{f', of {day}' if day else ''}: {fault.cause}")
     # Cash lines come unasked beside accrual ones, and may be all that some days have.
-    found = {one for one in export.series if one.mode == options.mode}
+    found = {series for series in export.series if series.mode == options.mode}
     if found and options.series not in found:
-        yield _rejected(level, f"Its lines are of another model or window than {options.series.model}.")
-    for snapshot in export.snapshots(options, currency):
-        if (snapshot.model, snapshot.mode) == options.series and days.first <= snapshot.day <= days.last:
+        yield _reject(level, f"Its lines are of another model or window than {options.series.model}.")
+    for snapshot in export.build_snapshots(options, currency):
+        if (snapshot.model, snapshot.mode) == options.series and snapshot.day in days:
             yield snapshot
 
 
-def _rejected(level: AdLevel, cause: str) -> Rejected:
+def _reject(level: AdLevel, cause: str) -> Rejected:
     return Rejected(f"Northbeam's export by {level} could not be read whole. {cause}")

@@ -7,8 +7,8 @@ from decimal import Decimal
 from functools import lru_cache
 from typing import NamedTuple
 
-from app.connectors.base.daily_reports import added_up
-from app.connectors.northbeam.options import MODELS, Mode, NorthbeamOptions, Series, series_of
+from app.connectors.base.daily_reports import build_snapshots
+from app.connectors.northbeam.options import MODELS, CreditSeries, Mode, NorthbeamOptions, build_series
 from app.errors import Invalid
 from app.files import Column, Holds, Line, Sheet
 from app.files.columns import folded
@@ -30,14 +30,17 @@ _NEVER_PAID = {"unattributed", "excluded", "organic", "email", "klaviyo"}
 
 
 @lru_cache(1024)
-def platform_named(label: str) -> str:
-    """Reports know unattributed credit by its having no platform."""
+def _parse_platform(label: str) -> str:
+    """Parse a platform's label. Unattributed credit gets no platform, which is how reports know it."""
     platform = normalize_platform(label)
     return "" if platform == "unattributed" else platform
 
 
 def is_paid(label: str, has_spend: bool, stated: Iterable[str]) -> bool:
-    """`has_spend` is of the same day alone, so that the answer does not depend on the span of an export."""
+    """Tell whether a platform's credit is paid.
+
+    `has_spend` is for the same day, so the export's span does not matter.
+    """
     platform = normalize_platform(label)
     if platform in map(normalize_platform, stated):
         return True
@@ -74,66 +77,71 @@ COLUMNS = (
 )
 
 
-class Fault(NamedTuple):
+class LineError(NamedTuple):
     line: int
     cause: str
 
 
 class _Credit(NamedTuple):
-    """A line. A blank cell is None."""
+    """One line of an export. A blank cell is None."""
 
     day: date
     label: str
-    """Of the platform."""
-    place: AdPath
+    """The platform's label."""
+    ad_path: AdPath
     revenue: Decimal | None
     purchases: Decimal | None
     has_spend: bool
-    """The amount is the ad platform's own over again, so it is not kept."""
+    """The amount itself repeats the ad platform's own, so it is not kept."""
 
 
 class Export:
     """One export of one level, which may come in several files."""
 
     def __init__(self, level: AdLevel, models: Mapping[str, str] = MODELS) -> None:
-        self.faults: dict[date | None, Fault] = {}
+        self.faults: dict[date | None, LineError] = {}
         """Each day's first unreadable line. One under None may be of any day."""
         self._level = level
         self._models = models
-        self._credits: dict[Series, list[_Credit]] = defaultdict(list)
+        self._credits: dict[CreditSeries, list[_Credit]] = defaultdict(list)
 
     @property
-    def series(self) -> set[Series]:
+    def series(self) -> set[CreditSeries]:
         return set(self._credits)
 
     def add(self, sheet: Sheet) -> None:
         if sheet.broken:
-            self.faults.setdefault(None, Fault(*sheet.broken[0]))
+            self.faults.setdefault(None, LineError(*sheet.broken[0]))
         for line in sheet.lines():
             day = None
             try:
                 day = parse_day(line["day"], "day")
                 self._add_line(line, day)
             except Invalid as error:
-                self.faults.setdefault(day, Fault(line.number, str(error)))
+                self.faults.setdefault(day, LineError(line.number, str(error)))
 
-    def snapshots(self, options: NorthbeamOptions, currency: str) -> Iterator[Snapshot]:
-        """Of whole days only. A blank cell is no credit, but a series with none filled was exported without revenue."""
+    def build_snapshots(self, options: NorthbeamOptions, currency: str) -> Iterator[Snapshot]:
+        """Build the snapshots of whole days.
+
+        A series in which every revenue cell is blank was exported without revenue.
+        """
         for series, credits in self._credits.items():
-            if None not in self.faults and any(one.revenue is not None for one in credits):
-                facts = ((day, fact) for day, fact in _facts(credits, options, currency) if day not in self.faults)
-                yield from added_up(facts, self._level, *series)
+            if None not in self.faults and any(credit.revenue is not None for credit in credits):
+                facts = (
+                    (day, fact) for day, fact in _build_facts(credits, options, currency) if day not in self.faults
+                )
+                yield from build_snapshots(facts, self._level, *series)
 
     def _add_line(self, line: Line, day: date) -> None:
-        series = self._series_of(line)
-        place = _place_of(line).truncate(self._level)
+        series = self._parse_series(line)
+        ad_path = _parse_path(line).truncate(self._level)
         revenue, purchases, spend = (
             parse_metric(line[field], field) if line[field] else None
             for field in (REVENUE[series.mode], "transactions", "spend")
         )
-        self._credits[series].append(_Credit(day, line["platform"], place, revenue, purchases, bool(spend)))
+        self._credits[series].append(_Credit(day, line["platform"], ad_path, revenue, purchases, bool(spend)))
 
-    def _series_of(self, line: Line) -> Series:
+    def _parse_series(self, line: Line) -> CreditSeries:
         model = line["attribution_model"]
         window = line["attribution_window"].casefold()
         mode = _MODES.get(folded(line["accounting_mode"]))
@@ -143,30 +151,32 @@ class Export:
             raise Invalid("attribution_model is blank.")
         if mode == "accrual" and not (window.isdecimal() or window == "lifetime"):
             raise Invalid("attribution_window is not a number of days.")
-        return series_of(self._models.get(folded(model), model), window, mode)
+        return build_series(self._models.get(folded(model), model), window, mode)
 
 
-def _facts(credits: Sequence[_Credit], options: NorthbeamOptions, currency: str) -> Iterator[tuple[date, AdMetrics]]:
-    spending = {(one.day, one.label) for one in credits if one.has_spend}
-    listed = {(one.day, one.label) for one in credits}
+def _build_facts(
+    credits: Sequence[_Credit], options: NorthbeamOptions, currency: str
+) -> Iterator[tuple[date, AdMetrics]]:
+    spending = {(credit.day, credit.label) for credit in credits if credit.has_spend}
+    listed = {(credit.day, credit.label) for credit in credits}
     paid = {(day, label) for day, label in listed if is_paid(label, (day, label) in spending, options.paid_platforms)}
-    has_purchases = any(one.purchases is not None for one in credits)
-    for one in credits:
+    has_purchases = any(credit.purchases is not None for credit in credits)
+    for credit in credits:
         fact = AdMetrics(
-            place=one.place,
+            ad_path=credit.ad_path,
             currency=currency,
-            is_paid=(one.day, one.label) in paid,
-            revenue=one.revenue or ZERO,
-            purchases=(one.purchases or ZERO) if has_purchases else None,
+            is_paid=(credit.day, credit.label) in paid,
+            revenue=credit.revenue or ZERO,
+            purchases=(credit.purchases or ZERO) if has_purchases else None,
         )
-        yield one.day, fact
+        yield credit.day, fact
 
 
-def _place_of(line: Line) -> AdPath:
-    ids = {f"{level}_id": normalize_ad_id(_given(line[f"{level}_id"])) for level in LEVELS_BELOW_ACCOUNT}
-    names = {f"{level}_name": _given(line[f"{level}_name"]) for level in LEVELS_BELOW_ACCOUNT}
-    return AdPath(platform=platform_named(line["platform"]), **ids, **names)
+def _parse_path(line: Line) -> AdPath:
+    ids = {f"{level}_id": normalize_ad_id(_drop_placeholder(line[f"{level}_id"])) for level in LEVELS_BELOW_ACCOUNT}
+    names = {f"{level}_name": _drop_placeholder(line[f"{level}_name"]) for level in LEVELS_BELOW_ACCOUNT}
+    return AdPath(platform=_parse_platform(line["platform"]), **ids, **names)
 
 
-def _given(text: str) -> str:
+def _drop_placeholder(text: str) -> str:
     return "" if text == "(no name)" else text

@@ -23,26 +23,26 @@ MODELS = {folded(name): model for model, labels in _LABELS.items() for name in (
 """Each model's id, by its folded id or label."""
 
 
-class Series(NamedTuple):
-    """Each is the same sales over again, so two are never added."""
+class CreditSeries(NamedTuple):
+    """One model, window and mode. Each covers the same sales, so two are never added together."""
 
     model: str
-    """With its window."""
+    """The model, with its window."""
     mode: Mode
 
 
-def series_of(model: str, window: str, mode: Mode) -> Series:
+def build_series(model: str, window: str, mode: Mode) -> CreditSeries:
     # No window applies to cash, whichever was asked for.
     span = "lifetime" if mode == "cash" or window == "lifetime" else f"{window}-day window"
-    return Series(f"{model}, {span}", mode)
+    return CreditSeries(f"{model}, {span}", mode)
 
 
-def model_of(name: str) -> str:
+def _parse_model(name: str) -> str:
     return MODELS.get(folded(name), name)
 
 
 class NorthbeamOptions(Options):
-    model: Annotated[str, Field(min_length=1, max_length=200), AfterValidator(model_of)] = "northbeam_custom"
+    model: Annotated[str, Field(min_length=1, max_length=200), AfterValidator(_parse_model)] = "northbeam_custom"
     window: Annotated[Literal["1", "3", "7", "14", "30", "60", "90"], BeforeValidator(lambda days: str(days))] = "1"
     mode: Mode = "accrual"
     currency: Currency | None = None
@@ -51,13 +51,13 @@ class NorthbeamOptions(Options):
     """Those whose credit is paid even on a day without spend, beside the known ad platforms."""
 
     @property
-    def series(self) -> Series:
-        return series_of(self.model, self.window, self.mode)
+    def series(self) -> CreditSeries:
+        return build_series(self.model, self.window, self.mode)
 
 
-def served(connector: Connector) -> Series:
+def get_series(connector: Connector) -> CreditSeries:
     return NorthbeamOptions.model_validate(connector.options).series
 
 
-def window_days(connector: Connector) -> int:
+def get_window_days(connector: Connector) -> int:
     return int(NorthbeamOptions.model_validate(connector.options).window)

@@ -1,6 +1,6 @@
 """Shopify, as the table of vendors lists it."""
 
-from app.connectors.base.contract import Pulling, Vendor
+from app.connectors.base.contract import PullSpec, Vendor
 from app.connectors.shopify import options, webhook
 from app.connectors.shopify.client.api import ShopifyApi
 from app.connectors.shopify.client.subscriptions import subscribe
@@ -10,11 +10,11 @@ from app.connectors.shopify.options import ShopifyOptions
 SHOPIFY = Vendor(
     signing_credential="client_secret",
     verify=webhook.verify,
-    keep=webhook.keep,
+    select_headers=webhook.select_headers,
     read=webhook.read,
     files=(ORDERS_EXPORT,),
-    pulling=Pulling(options.origin, ShopifyApi, options.NEEDS, subscribe=subscribe),
+    pulling=PullSpec(options.get_origin, ShopifyApi, options.NEEDS, subscribe=subscribe),
     options=ShopifyOptions,
-    credentials=options.NAMES,
+    credentials=options.CREDENTIALS,
     check_secrets=options.check_secrets,
 )

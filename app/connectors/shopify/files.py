@@ -14,9 +14,9 @@ import msgspec
 from msgspec.structs import replace
 
 from app.connectors.base import rows
-from app.connectors.base.contract import Accepted, FileKind, Outcome, Rejected, Source
-from app.connectors.shopify.normalize.orders import order_state
-from app.connectors.shopify.schemas import Allocation, Line, Order, Refund, Transaction
+from app.connectors.base.contract import Accepted, FileKind, IngestSource, Outcome, Rejected
+from app.connectors.shopify.normalize.orders import build_order_version
+from app.connectors.shopify.schemas import Allocation, LineItem, Order, Refund, Transaction
 from app.errors import Invalid
 from app.files import Column, Holds, Sheet
 from app.ledger.exported_refunds import REFUNDED_SO_FAR
@@ -56,9 +56,9 @@ Cells = dict[str, str]
 """A line's cells by field, without the blank ones."""
 
 
-class Gathered(NamedTuple):
+class ExportedOrder(NamedTuple):
     number: int
-    """Of its first line in the file."""
+    """The number of its first line in the file."""
     id: str
     """Empty unless its lines give one id, which is whole and no other order's."""
     lines: list[Cells]
@@ -66,31 +66,34 @@ class Gathered(NamedTuple):
     """Why a cell could not be read, if one could not."""
 
 
-def gathered(sheet: Sheet) -> Iterator[Gathered]:
-    """The lines of each `Name`. They are sorted on disk, in a database that goes when it is closed."""
+def _group_by_order(sheet: Sheet) -> Iterator[ExportedOrder]:
+    """Group the lines by `Name`. They are sorted on disk, in a temporary database."""
     with closing(sqlite3.connect("")) as db:
         db.execute("CREATE TABLE lines (name TEXT, number INTEGER, id TEXT, cells BLOB, fault TEXT)")
-        db.executemany("INSERT INTO lines VALUES (?, ?, ?, ?, ?)", _lines(sheet))
-        doubtful = _rounded_ids(db)
+        db.executemany("INSERT INTO lines VALUES (?, ?, ?, ?, ?)", _encode_lines(sheet))
+        doubtful = _find_rounded_ids(db)
         by_name = db.execute("SELECT * FROM lines ORDER BY length(name), name, number")
         for _, group in groupby(by_name, itemgetter(0)):
             _, numbers, ids, packed, faults = zip(*group, strict=True)
             given = set(ids) - {None}
             order_id = given.pop() if len(given) == 1 and given.isdisjoint(doubtful) else ""
-            yield Gathered(numbers[0], order_id, list(map(msgspec.msgpack.decode, packed)), max(faults))
+            yield ExportedOrder(numbers[0], order_id, list(map(msgspec.msgpack.decode, packed)), max(faults))
 
 
-def _lines(sheet: Sheet) -> Iterator[tuple[str, int, str | None, bytes, str]]:
+def _encode_lines(sheet: Sheet) -> Iterator[tuple[str, int, str | None, bytes, str]]:
     for numbers, columns, faults in sheet.blocks():
         for number, texts in zip(numbers, zip(*columns.values(), strict=True), strict=True):
-            cells = {field: cell for field, text in zip(columns, texts, strict=True) if (cell := text.strip())}
+            cells = {field: cell for field, cell in zip(columns, map(str.strip, texts), strict=True) if cell}
             found = _ID.fullmatch(cells.get("id", ""))
             fault = min(faults[number].values()) if number in faults else ""
             yield cells.get("name", ""), number, found[1] if found else None, msgspec.msgpack.encode(cells), fault
 
 
-def _rounded_ids(db: sqlite3.Connection) -> set[str]:
-    """Those that two orders share, and those that end in zeros if most do. One in a million does so by chance."""
+def _find_rounded_ids(db: sqlite3.Connection) -> set[str]:
+    """Find the ids that a spreadsheet has rounded.
+
+    They are those that two orders share, and those that end in zeros if most do. One in a million does so by chance.
+    """
     [(most,)] = db.execute(f"SELECT avg({_ZEROED}) > 0.5 FROM lines WHERE id NOT NULL")
     sql = f"SELECT id FROM lines WHERE id NOT NULL GROUP BY id HAVING min(name) != max(name) OR (? AND {_ZEROED})"
     return {order_id for (order_id,) in db.execute(sql, [most])}
@@ -100,35 +103,35 @@ _AGAIN = "Export the orders again, and import the file before a spreadsheet save
 _OF_THE_ORDER = ("financial_status", "currency", "total", "refunded_amount", "outstanding_balance")
 
 
-def read(source: Source, sheet: Sheet) -> Iterator[Outcome]:
+def _read_export(source: IngestSource, sheet: Sheet) -> Iterator[Outcome]:
     # Under its name alone, an order would count again when it came by webhook or pull.
     if "id" not in sheet.mapping:
         raise Invalid(f"This Shopify export has no Id column, which ties an order to the store's own. {_AGAIN}")
-    for order in gathered(sheet):
+    for order in _group_by_order(sheet):
         try:
-            states = _states(source, order, sheet.currency)
+            states = _build_versions(source, order, sheet.currency)
         except Invalid as error:
             yield Rejected(str(error), order.number, order.id, order.id and WHOLE_ORDER)
         else:
             yield from (Accepted(state, order.number) for state in states)
 
 
-def _states(source: Source, found: Gathered, usual_currency: str) -> list[RecordVersion]:
-    lines = _in_order(found)
-    created_at, trust = _time(source, lines[0], "created_at")
+def _build_versions(source: IngestSource, found: ExportedOrder, usual_currency: str) -> list[RecordVersion]:
+    lines = _sort_lines(found)
+    created_at, trust = _parse_time(source, lines[0], "created_at")
     order = replace(
-        _order(int(found.id), lines, usual_currency),
+        _build_order(int(found.id), lines, usual_currency),
         created_at=created_at,
-        cancelled_at=_time(source, lines[0], "cancelled_at")[0],
+        cancelled_at=_parse_time(source, lines[0], "cancelled_at")[0],
     )
     refunded = sum((attempt.amount for refund in order.refunds for attempt in refund.transactions), ZERO)
-    state = order_state(source, rows.blank(source, found.id, WHOLE_ORDER), _mark_uncollected(order))
-    sales = [_as_exported(row, order, trust) for row in state]
+    state = build_order_version(source, rows.build_base_row(source, found.id, WHOLE_ORDER), _mark_uncollected(order))
+    sales = [_mark_as_exported(row, order, trust) for row in state]
     if not sales[0].customer_identity_sha:
-        buyer = rows.belonging_to(identify_by_phone(source.identity_key, lines[0].get("phone", "")))
+        buyer = rows.build_identity_fields(identify_by_phone(source.identity_key, lines[0].get("phone", "")))
         sales = [replace(row, **buyer) for row in sales]
     if refunded:
-        return [tuple(sales), (_refund(source, sales[0], refunded, trust),)]
+        return [tuple(sales), (_build_refund_total(source, sales[0], refunded, trust),)]
     if order.financial_status in ("refunded", "partially_refunded") and order.total_price:
         sales[0] = replace(sales[0], gap="refund_without_amount")
     return [tuple(sales)]
@@ -145,8 +148,8 @@ def _mark_uncollected(order: Order) -> Order:
     )
 
 
-def _in_order(found: Gathered) -> list[Cells]:
-    """The order's lines. The one that has its totals was exported first."""
+def _sort_lines(found: ExportedOrder) -> list[Cells]:
+    """Sort an order's lines, with the one that has its totals first."""
     if found.fault:
         raise Invalid(found.fault)
     if "name" not in found.lines[0]:
@@ -163,12 +166,12 @@ def _in_order(found: Gathered) -> list[Cells]:
     return list({tuple(cells.items()): cells for cells in lines}.values()) if len(heads) > 1 else lines
 
 
-def _order(order_id: int, lines: list[Cells], usual_currency: str) -> Order:
+def _build_order(order_id: int, lines: list[Cells], usual_currency: str) -> Order:
     head = lines[0]
     status = "_".join(head.get("financial_status", "").lower().split())
     if status == "partially_paid" and "outstanding_balance" not in head:
         raise Invalid(f"The order is partly paid, and has no Outstanding Balance to show how much. {_AGAIN}")
-    refunded = Transaction("refund", "success", abs(_number(head, "refunded_amount")))
+    refunded = Transaction("refund", "success", abs(_parse_amount(head, "refunded_amount")))
     return Order(
         id=order_id,
         name=head["name"],
@@ -178,41 +181,41 @@ def _order(order_id: int, lines: list[Cells], usual_currency: str) -> Order:
         tags=head.get("tags"),
         test="bogus gateway" in head.get("payment_method", "").lower(),
         currency=head.get("currency", usual_currency),
-        total_price=_number(head, "total"),
-        total_outstanding=_number(head, "outstanding_balance"),
-        line_items=[_line(position, cells) for position, cells in enumerate(lines)],
+        total_price=_parse_amount(head, "total"),
+        total_outstanding=_parse_amount(head, "outstanding_balance"),
+        line_items=[_build_line(position, cells) for position, cells in enumerate(lines)],
         refunds=[Refund(0, transactions=[refunded])] if refunded.amount else [],
     )
 
 
-def _line(position: int, cells: Cells) -> Line:
-    quantity = _number(cells, "quantity")
+def _build_line(position: int, cells: Cells) -> LineItem:
+    quantity = _parse_amount(cells, "quantity")
     if not {"price", "quantity"} <= cells.keys() or quantity < 0 or quantity % 1:
         raise Invalid(f"A line of this order lacks its price, or a whole quantity. {_AGAIN}")
-    return Line(
+    return LineItem(
         id=position,
         sku=cells.get("sku"),
         title=cells.get("product"),
-        price=_number(cells, "price"),
+        price=_parse_amount(cells, "price"),
         quantity=int(quantity),
-        discount_allocations=[Allocation(abs(_number(cells, "discount")))],
+        discount_allocations=[Allocation(abs(_parse_amount(cells, "discount")))],
     )
 
 
-def _as_exported(row: LedgerRow, order: Order, trust: TimestampTrust | None) -> LedgerRow:
+def _mark_as_exported(row: LedgerRow, order: Order, trust: TimestampTrust | None) -> LedgerRow:
     is_never_owed = order.financial_status == "paid" and row.status is Status.PENDING
     return replace(
         row,
         txn_id=f"export:{row.txn_id}",
-        transaction_type=rows.text(order.financial_status),
+        transaction_type=rows.clean_text(order.financial_status),
         status=Status.VOIDED if is_never_owed else row.status,
         detail=Completeness.THIN,
         # A bare date may be of another day than the one on which a pull would look for the order.
         listed_at=row.listed_at if trust is TimestampTrust.EXACT else None,
         transaction_timestamp_trust=row.transaction_timestamp_trust if trust is TimestampTrust.EXACT else trust,
-        source_payload=rows.payload(
-            financial_status=rows.text(order.financial_status),
-            source_name=rows.text(order.source_name),
+        source_payload=rows.encode_payload(
+            financial_status=rows.clean_text(order.financial_status),
+            source_name=rows.clean_text(order.source_name),
             cancelled_at=order.cancelled_at,
             total_price=order.total_price,
             total_outstanding=order.total_outstanding,
@@ -220,13 +223,15 @@ def _as_exported(row: LedgerRow, order: Order, trust: TimestampTrust | None) -> 
     )
 
 
-def _refund(source: Source, sale: LedgerRow, amount: Decimal, trust: TimestampTrust | None) -> LedgerRow:
-    """A record of its own, so that it outlives a webhook of the order from before the refund."""
+def _build_refund_total(
+    source: IngestSource, sale: LedgerRow, amount: Decimal, trust: TimestampTrust | None
+) -> LedgerRow:
+    """Build the refund total as a record of its own, so that it outlives an older webhook of the order."""
     return replace(
-        rows.blank(source, sale.order_id, REFUNDED_SO_FAR),
+        rows.build_base_row(source, sale.order_id, REFUNDED_SO_FAR),
         order_name=sale.order_name,
         detail=Completeness.THIN,
-        **rows.timed(sale.transaction_at, "created_at", trust or TimestampTrust.EXACT),
+        **rows.build_time_fields(sale.transaction_at, "created_at", trust or TimestampTrust.EXACT),
         transaction_type="refund",
         is_refund=True,
         parent_order_id=sale.order_id,
@@ -236,12 +241,12 @@ def _refund(source: Source, sale: LedgerRow, amount: Decimal, trust: TimestampTr
     )
 
 
-def _number(cells: Cells, field: str) -> Decimal:
+def _parse_amount(cells: Cells, field: str) -> Decimal:
     return round_amount(parse_number(cells[field], field), field) if field in cells else ZERO
 
 
-def _time(source: Source, cells: Cells, field: str) -> tuple[datetime | None, TimestampTrust | None]:
+def _parse_time(source: IngestSource, cells: Cells, field: str) -> tuple[datetime | None, TimestampTrust | None]:
     return parse_time(cells[field], field, source.zone, source.client.zone) if field in cells else (None, None)
 
 
-ORDERS_EXPORT = FileKind("a Shopify orders export", COLUMNS, read)
+ORDERS_EXPORT = FileKind("a Shopify orders export", COLUMNS, _read_export)

@@ -19,13 +19,13 @@ class ShopifyOptions(Options):
     ocu_app_titles: tuple[str, ...] = ("One Click Upsell", "One Click Upsell \u2011 Zipify OCU", "OneClickUpsell")
 
 
-def any_match(values: Iterable[str], patterns: Iterable[str]) -> bool:
+def matches_any(values: Iterable[str], patterns: Iterable[str]) -> bool:
     # Only the star is special: real tags hold brackets and question marks.
     literal = [pattern.casefold().replace("[", "[[]").replace("?", "[?]") for pattern in patterns]
     return any(fnmatchcase(value.casefold(), pattern) for value in values for pattern in literal)
 
 
-NAMES = frozenset({"shop", "access_token", "client_id", "client_secret"})
+CREDENTIALS = frozenset({"shop", "access_token", "client_id", "client_secret"})
 NEEDS = "shop, and either access_token or client_id with client_secret"
 TOKEN = re.compile(r"[!-~]+")
 _SHOP = re.compile(r"[a-z0-9][a-z0-9-]{0,62}\.myshopify\.com", re.ASCII | re.IGNORECASE)
@@ -40,7 +40,7 @@ def check_secrets(secrets: Secrets) -> None:
         raise Invalid("access_token holds a space or another character that no token has. Copy it again.")
 
 
-def origin(credentials: Mapping[str, str]) -> str | None:
+def get_origin(credentials: Mapping[str, str]) -> str | None:
     shop = credentials.get("shop", "")
     has_access = credentials.get("access_token") or (credentials.get("client_id") and credentials.get("client_secret"))
     # A connector may have been saved before its shop was checked.

@@ -41,11 +41,11 @@ class Priced(Struct, kw_only=True):
         # `total_discount` misses order-level discounts; the allocations hold them all.
         return max(self.price * self.quantity - sum(a.amount for a in self.discount_allocations), ZERO)
 
-    def with_tax(self, taxes_included: bool) -> Decimal:
+    def add_tax(self, taxes_included: bool) -> Decimal:
         return self.discounted + (0 if taxes_included else sum(tax.price for tax in self.tax_lines))
 
 
-class Line(Priced, kw_only=True):
+class LineItem(Priced, kw_only=True):
     id: Id
     current_quantity: Count | None = None
     sku: str | None = None
@@ -110,7 +110,7 @@ class Order(Struct):
     id: Id
     currency: str
     total_price: Decimal
-    line_items: list[Line]
+    line_items: list[LineItem]
     name: str | None = None
     created_at: datetime | None = None
     updated_at: datetime | None = None

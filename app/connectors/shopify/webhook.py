@@ -11,11 +11,11 @@ import msgspec
 from msgspec.structs import replace
 
 from app.connectors.base import rows
-from app.connectors.base.contract import Accepted, Headers, Outcome, Source
-from app.connectors.base.decoding import UNDECODABLE
-from app.connectors.shopify.normalize.outcomes import Record, order_outcomes, outcome, with_reread
-from app.connectors.shopify.normalize.reversals import dispute_state, refund_state
-from app.connectors.shopify.options import origin
+from app.connectors.base.contract import Accepted, Headers, IngestSource, Outcome
+from app.connectors.base.replies import UNDECODABLE, describe_decode_error
+from app.connectors.shopify.normalize.outcomes import BuildBaseRow, accept_or_reject, add_reread, normalize_order
+from app.connectors.shopify.normalize.reversals import build_dispute_version, build_refund_version
+from app.connectors.shopify.options import get_origin
 from app.connectors.shopify.schemas import Deletion, Dispute, Order, Refund
 from app.errors import Invalid
 from app.ledger.accounts import Secrets
@@ -29,21 +29,21 @@ def verify(secrets: Secrets, headers: Headers, body: bytes) -> bool:
     key = secrets.webhook_secret or secrets.credentials.get("client_secret")
     # One app signs for every store that installs it, so the signature alone does not name the store.
     shop = secrets.credentials.get("shop")
-    sender = _header(headers, "shop-domain")
+    sender = _get_header(headers, "shop-domain")
     if not key or (shop and sender and sender.lower() != shop.lower()):
         return False
     expected = base64.b64encode(hmac.digest(key.encode(), body, "sha256"))
-    return hmac.compare_digest(expected, _header(headers, "hmac-sha256").encode())
+    return hmac.compare_digest(expected, _get_header(headers, "hmac-sha256").encode())
 
 
-def keep(headers: Headers) -> Headers | None:
-    topic = _header(headers, "topic")
+def select_headers(headers: Headers) -> Headers | None:
+    topic = _get_header(headers, "topic")
     if topic and topic not in TOPICS:
         return None
-    return {name: _header(headers, name) for name in ("topic", "webhook-id", "triggered-at", "test")}
+    return {name: _get_header(headers, name) for name in ("topic", "webhook-id", "triggered-at", "test")}
 
 
-def read(source: Source, headers: Headers, body: bytes) -> Iterator[Outcome]:
+def read(source: IngestSource, headers: Headers, body: bytes) -> Iterator[Outcome]:
     if not headers["topic"]:
         raise Invalid("The X-Shopify-Topic header is missing. Check that no proxy strips it.")
     stamp = headers["triggered-at"]
@@ -51,17 +51,17 @@ def read(source: Source, headers: Headers, body: bytes) -> Iterator[Outcome]:
     status = Status.TEST if headers["test"].lower() == "true" else Status.PAID
 
     def record(order_id: int, record_id: str) -> LedgerRow:
-        return replace(rows.blank(source, str(order_id), record_id), triggered_at=triggered_at, status=status)
+        return replace(rows.build_base_row(source, str(order_id), record_id), triggered_at=triggered_at, status=status)
 
     outcomes = TOPICS[headers["topic"]](source, record, body)
-    return with_reread(outcomes) if origin(source.connector.secrets.credentials) else outcomes
+    return add_reread(outcomes) if get_origin(source.connector.secrets.credentials) else outcomes
 
 
-def _order(source: Source, record: Record, body: bytes) -> Iterator[Outcome]:
-    return order_outcomes(source, record, _decode(body, Order))
+def _read_order(source: IngestSource, record: BuildBaseRow, body: bytes) -> Iterator[Outcome]:
+    return normalize_order(source, record, _decode(body, Order))
 
 
-def _refund(source: Source, record: Record, body: bytes) -> Iterator[Outcome]:
+def _read_refund(source: IngestSource, record: BuildBaseRow, body: bytes) -> Iterator[Outcome]:
     refund = _decode(body, Refund)
     if refund.order_id is None:
         raise Invalid("The refund names no order_id. Check what sent it.")
@@ -70,47 +70,46 @@ def _refund(source: Source, record: Record, body: bytes) -> Iterator[Outcome]:
         # This is the refund as it was made. An order that lists it knows more, even within that second.
         made = to_utc(refund.created_at, source.zone, "created_at")
         own = replace(own, source_updated_at=made - timedelta(microseconds=1))
-    return outcome(own, partial(refund_state, source, own, refund, None))
+    return accept_or_reject(own, partial(build_refund_version, source, own, refund, None))
 
 
-def _dispute(source: Source, record: Record, body: bytes) -> Iterator[Outcome]:
+def _read_dispute(source: IngestSource, record: BuildBaseRow, body: bytes) -> Iterator[Outcome]:
     dispute = _decode(body, Dispute)
     own = record(dispute.order_id, f"chargeback:{dispute.id}")
     # A dispute has no update time. Its trigger time stands in, as a removal's does, so a later loss undoes a win.
     own = replace(own, source_updated_at=own.triggered_at)
-    return outcome(own, partial(dispute_state, source, own, dispute))
+    return accept_or_reject(own, partial(build_dispute_version, source, own, dispute))
 
 
-def _deletion(source: Source, record: Record, body: bytes) -> Iterator[Outcome]:
+def _read_deletion(source: IngestSource, record: BuildBaseRow, body: bytes) -> Iterator[Outcome]:
     deletion = _decode(body, Deletion)
     if deletion.line_items is not None or deletion.order_id is not None:
         raise Invalid("The topic is orders/delete, but the body is not a deletion. Check what sent it.")
-    yield Accepted(rows.removal(record(deletion.id, WHOLE_ORDER)))
+    yield Accepted(rows.build_removal(record(deletion.id, WHOLE_ORDER)))
 
 
 def _decode(body: bytes, shape: type[T]) -> T:
     try:
         return msgspec.json.decode(body, type=shape)
     except UNDECODABLE as error:
-        # msgspec names the path and the type that it expected, never the value.
-        detail = error if isinstance(error, msgspec.DecodeError) else "not flat UTF-8 JSON"
+        detail = describe_decode_error(error)
         raise Invalid(
             f"The body is not a Shopify {shape.__name__.lower()} ({detail}). "
             "Subscribe to the topic in JSON format, with all of its fields."
         ) from None
 
 
-def _header(headers: Headers, name: str) -> str:
+def _get_header(headers: Headers, name: str) -> str:
     return headers.get(f"x-shopify-{name}") or headers.get(f"shopify-{name}") or ""
 
 
 TOPICS = {
-    "orders/create": _order,
-    "orders/updated": _order,
-    "orders/paid": _order,
-    "orders/cancelled": _order,
-    "orders/delete": _deletion,
-    "refunds/create": _refund,
-    "disputes/create": _dispute,
-    "disputes/update": _dispute,
+    "orders/create": _read_order,
+    "orders/updated": _read_order,
+    "orders/paid": _read_order,
+    "orders/cancelled": _read_order,
+    "orders/delete": _read_deletion,
+    "refunds/create": _read_refund,
+    "disputes/create": _read_dispute,
+    "disputes/update": _read_dispute,
 }

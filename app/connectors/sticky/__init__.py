@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from functools import partial
 
 from app.connectors.base import postbacks
-from app.connectors.base.contract import Pulling, Vendor
-from app.connectors.base.http import Rate
+from app.connectors.base.contract import PullSpec, Vendor
+from app.connectors.base.http import RateLimit
 from app.connectors.sticky.client.api import StickyApi
 from app.connectors.sticky.options import StickyOptions
 from app.errors import Invalid
@@ -16,7 +16,7 @@ _CREDENTIALS = frozenset({"app_key", "username", "password"})
 _HOST_LABEL = re.compile(r"[A-Za-z0-9]([A-Za-z0-9-]{0,61}[A-Za-z0-9])?")
 
 
-def origin(credentials: Mapping[str, str]) -> str | None:
+def _get_origin(credentials: Mapping[str, str]) -> str | None:
     return f"https://{credentials['app_key']}.sticky.io" if all(map(credentials.get, _CREDENTIALS)) else None
 
 
@@ -30,13 +30,13 @@ def check_secrets(secrets: Secrets) -> None:
 
 STICKY = Vendor(
     verify=postbacks.verify,
-    keep=postbacks.keep,
+    select_headers=postbacks.select_headers,
     read=partial(postbacks.read, ["order_id"]),
-    pulling=Pulling(
-        origin,
+    pulling=PullSpec(
+        _get_origin,
         StickyApi,
         needs="app_key, username and password",
-        rate=Rate(120, 60),
+        rate=RateLimit(120, 60),
         campaign_key="campaign_id",
         # Reprocessing may move an order's time_stamp, and leave it under its old day in a search.
         moves_records=True,

@@ -8,8 +8,8 @@ from typing import Any
 from msgspec.structs import replace
 
 from app.connectors.base import rows
-from app.connectors.base.contract import Source
-from app.connectors.base.decoding import text_at
+from app.connectors.base.contract import IngestSource
+from app.connectors.base.fields import get_text
 from app.connectors.sticky.client.replies import Order, is_number
 from app.connectors.sticky.options import NO_GATEWAY
 from app.errors import Invalid
@@ -23,33 +23,33 @@ _BLANKS = frozenset({"n/a", "not available", "0000-00-00", "0000-00-00 00:00:00"
 _FLAGS = dict.fromkeys(("1", "yes", "true"), True) | dict.fromkeys(("", "0", "no", "false"), False)
 
 
-def value(fields: Mapping[str, Any], name: str) -> str:
+def _get_value(fields: Mapping[str, Any], name: str) -> str:
     given = fields.get(name)
     if given and isinstance(given, list | dict):
         raise Invalid(f"{name} holds a list or an object, where Sticky.io sends text. Ask its support why.")
-    text = text_at(str(given or ""))
+    text = get_text(str(given or ""))
     return "" if text.lower() in _BLANKS else text
 
 
-def detail(fields: Mapping[str, Any], name: str) -> str | None:
-    """A value that no money depends on, so that an odd one is left out and its order is kept."""
-    return rows.text(value(fields, name)) if isinstance(fields.get(name), str) else None
+def _get_detail(fields: Mapping[str, Any], name: str) -> str | None:
+    """Get a value that no money depends on. An odd one is left out, and its order is kept."""
+    return rows.clean_text(_get_value(fields, name)) if isinstance(fields.get(name), str) else None
 
 
-def flag(fields: Mapping[str, Any], name: str) -> bool:
-    meaning = _FLAGS.get(value(fields, name).lower())
+def _parse_flag(fields: Mapping[str, Any], name: str) -> bool:
+    meaning = _FLAGS.get(_get_value(fields, name).lower())
     if meaning is None:
         raise Invalid(f"{name} is neither yes nor no. Ask Sticky.io's support what it means.")
     return meaning
 
 
-def magnitude(fields: Mapping[str, Any], name: str) -> Decimal:
-    """A reversal's amount without its sign, and zero if it is blank."""
-    return abs(number(fields, name, "0"))
+def _parse_magnitude(fields: Mapping[str, Any], name: str) -> Decimal:
+    """Parse a reversal's amount without its sign. A blank is zero."""
+    return abs(_parse_amount(fields, name, "0"))
 
 
-def number(fields: Mapping[str, Any], name: str, blank: str = "") -> Decimal:
-    return parse_amount(value(fields, name) or blank, name)
+def _parse_amount(fields: Mapping[str, Any], name: str, blank: str = "") -> Decimal:
+    return parse_amount(_get_value(fields, name) or blank, name)
 
 
 _VOID_OR_REFUNDED = "6"
@@ -72,125 +72,139 @@ _KEPT = (
 _KEPT_OF_PRODUCT = ("product_id", "sku", "name", "price", "product_qty", "step_number", "is_add_on")
 
 
-def gateway_of(order: Order) -> str:
-    gateway = value(order, "gateway_id").lstrip("0")
+def get_gateway(order: Order) -> str:
+    gateway = _get_value(order, "gateway_id").lstrip("0")
     if gateway and not is_number(gateway):
         raise Invalid("gateway_id is not a number. Ask Sticky.io's support why.")
     return gateway or NO_GATEWAY
 
 
-def order_state(source: Source, order_id: str, order: Order, currency: str) -> RecordVersion:
-    total = number(order, "order_total")
+def build_order_version(source: IngestSource, order_id: str, order: Order, currency: str) -> RecordVersion:
+    total = _parse_amount(order, "order_total")
     if total < 0:
         raise Invalid("order_total is negative, which no Sticky.io order can be. Ask its support why.")
-    identity = identify(source.identity_key, value(order, "customer_id"), value(order, "email_address"))
+    identity = identify(source.identity_key, _get_value(order, "customer_id"), _get_value(order, "email_address"))
     # A first order names itself as its parent.
-    parent = detail(order, "parent_id")
+    parent = _get_detail(order, "parent_id")
     sale = replace(
-        rows.blank(source, order_id, WHOLE_ORDER),
+        rows.build_base_row(source, order_id, WHOLE_ORDER),
         txn_id=order_id,
-        **_times(source, order),
-        **rows.belonging_to(identity),
-        transaction_type=detail(order, "order_status"),
-        status=_status(order),
-        is_rebill=any(number(order, name, "0") > 0 for name in ("billing_cycle", "rebill_depth")),
+        **_build_time_fields(source, order),
+        **rows.build_identity_fields(identity),
+        transaction_type=_get_detail(order, "order_status"),
+        status=_get_status(order),
+        is_rebill=any(_parse_amount(order, name, "0") > 0 for name in ("billing_cycle", "rebill_depth")),
         parent_order_id=parent if is_number(parent) and parent not in ("0", order_id) else None,
         net_value=total,
         currency=currency,
         order_total=total,
-        **_main_product(order),
-        **_utm(order),
-        source_payload=_payload(order),
+        **_build_product_fields(order),
+        **_build_utm_fields(order),
+        source_payload=_build_payload(order),
     )
-    return _with_reversals(source, order, sale)
+    return _add_reversals(source, order, sale)
 
 
-def _status(order: Order) -> Status:
-    if flag(order, "is_test_cc"):
+def _get_status(order: Order) -> Status:
+    if _parse_flag(order, "is_test_cc"):
         return Status.TEST
-    status = _STATUSES.get(value(order, "order_status"), Status.UNRECOGNIZED)
-    return Status.VOIDED if status is Status.PENDING and flag(order, "is_void") else status
+    status = _STATUSES.get(_get_value(order, "order_status"), Status.UNRECOGNIZED)
+    return Status.VOIDED if status is Status.PENDING and _parse_flag(order, "is_void") else status
 
 
-def _times(source: Source, order: Order) -> dict[str, Any]:
+def _build_time_fields(source: IngestSource, order: Order) -> dict[str, Any]:
     # acquisition_date cannot stand in: on a rebill it is the first order's date.
-    stamp = value(order, "time_stamp")
+    stamp = _get_value(order, "time_stamp")
     if not stamp:
         return {}
     at, trust = parse_time(stamp, "time_stamp", source.zone, source.client.zone)
     listed_at, _ = parse_time(stamp, "time_stamp", source.zone, source.zone)
-    return rows.timed(at, "time_stamp", trust) | {"listed_at": listed_at}
+    return rows.build_time_fields(at, "time_stamp", trust) | {"listed_at": listed_at}
 
 
-def _with_reversals(source: Source, order: Order, sale: LedgerRow) -> RecordVersion:
+def _add_reversals(source: IngestSource, order: Order, sale: LedgerRow) -> RecordVersion:
     # Sticky.io gives no amount for a chargeback.
-    chargeback = sale.net_value if flag(order, "is_chargeback") else ZERO
-    refund = ZERO if sale.status in (Status.DECLINED, Status.VOIDED) else _given_back(order, sale.net_value)
-    reversals = rows.marked_reversals(
+    chargeback = sale.net_value if _parse_flag(order, "is_chargeback") else ZERO
+    refund = ZERO if sale.status in (Status.DECLINED, Status.VOIDED) else _sum_refunded(order, sale.net_value)
+    reversals = rows.derive_reversals(
         sale,
         sale.net_value,
-        (chargeback, _latest(source, order, "chargeback_date")),
-        (refund, _latest(source, order, "refund_date", "void_date")),
+        (chargeback, _parse_latest_date(source, order, "chargeback_date")),
+        (refund, _parse_latest_date(source, order, "refund_date", "void_date")),
     )
-    if sale.net_value and flag(order, "is_refund") and not reversals:
+    if sale.net_value and _parse_flag(order, "is_refund") and not reversals:
         return (replace(sale, gap="refund_without_amount"),)
     return sale, *reversals
 
 
-def _given_back(order: Order, total: Decimal) -> Decimal:
-    refunded = magnitude(order, "amount_refunded_to_date")
-    voided = (magnitude(order, "void_amount") or total) if flag(order, "is_void") else ZERO
-    if flag(order, "is_refund"):
-        amount = (refunded or magnitude(order, "refund_amount")) + voided
+def _sum_refunded(order: Order, total: Decimal) -> Decimal:
+    refunded = _parse_magnitude(order, "amount_refunded_to_date")
+    voided = (_parse_magnitude(order, "void_amount") or total) if _parse_flag(order, "is_void") else ZERO
+    if _parse_flag(order, "is_refund"):
+        amount = (refunded or _parse_magnitude(order, "refund_amount")) + voided
     else:
         # With no refund, a running total beside a void can only be that void.
         amount = max(refunded, voided)
     # A partial refund leaves the status alone, so this one says that everything went back.
-    return amount or (total if value(order, "order_status") == _VOID_OR_REFUNDED else ZERO)
+    return amount or (total if _get_value(order, "order_status") == _VOID_OR_REFUNDED else ZERO)
 
 
-def _latest(source: Source, order: Order, *names: str) -> dict[str, Any]:
-    """The latest of these dates. Their format is undocumented, so an odd one must not cost the order its money."""
+def _parse_latest_date(source: IngestSource, order: Order, *names: str) -> dict[str, Any]:
+    """Parse the latest of these dates.
+
+    Their format is undocumented, so an odd one must not cost the order its money.
+    """
     dates = []
     try:
         for name in names:
-            given = value(order, name)
+            given = _get_value(order, name)
             if given not in ("", "0"):
                 at, trust = parse_time(_MONTH_FIRST.sub(r"\3-\1-\2", given), name, source.zone, source.client.zone)
                 dates.append((at, name, trust))
     except Invalid:
         return {"gap": "unreadable_reversal_date"}
-    return rows.timed(*max(dates)) if dates else {}
+    return rows.build_time_fields(*max(dates)) if dates else {}
 
 
-def _products(order: Order) -> list[dict[str, Any]]:
+def _list_products(order: Order) -> list[dict[str, Any]]:
     products = order.get("products")
-    return [one for one in products if isinstance(one, dict)] if isinstance(products, list) else []
+    return [listed for listed in products if isinstance(listed, dict)] if isinstance(products, list) else []
 
 
-def _main_product(order: Order) -> dict[str, Any]:
-    main = detail(order, "main_product_id")
-    product = next((one for one in _products(order) if main in (None, detail(one, "product_id"))), {})
-    quantity = detail(order, "main_product_quantity") or detail(product, "product_qty") or ""
+def _build_product_fields(order: Order) -> dict[str, Any]:
+    main = _get_detail(order, "main_product_id")
+    product = next(
+        (listed for listed in _list_products(order) if main in (None, _get_detail(listed, "product_id"))), {}
+    )
+    quantity = _get_detail(order, "main_product_quantity") or _get_detail(product, "product_qty") or ""
     return {
-        "product_id": main or detail(product, "product_id"),
-        "product_name": detail(product, "name"),
+        "product_id": main or _get_detail(product, "product_id"),
+        "product_name": _get_detail(product, "name"),
         "quantity": Decimal(quantity) if is_number(quantity) and len(quantity) <= 9 else None,
     }
 
 
-def _utm(order: Order) -> dict[str, Any]:
+def _build_utm_fields(order: Order) -> dict[str, Any]:
     given = order.get("utm_info")
     if not isinstance(given, dict):
         return {}
-    values = {field: detail(given, field) or detail(given, field.removeprefix("utm_")) for field in UTM_FIELDS}
-    return {field: rows.utm(value) for field, value in values.items()}
+    values = {
+        field: _get_detail(given, field) or _get_detail(given, field.removeprefix("utm_")) for field in UTM_FIELDS
+    }
+    return {field: rows.clean_utm(value) for field, value in values.items()}
 
 
-def _payload(order: Order) -> str:
+def _build_payload(order: Order) -> str:
     children = order.get("child_id")
-    return rows.payload(
-        **{name: detail(order, name) for name in _KEPT},
-        child_id=",".join(filter(is_number, children)) if isinstance(children, list) else detail(order, "child_id"),
-        products=[{name: kept for name in _KEPT_OF_PRODUCT if (kept := detail(one, name))} for one in _products(order)],
+    return rows.encode_payload(
+        **{name: _get_detail(order, name) for name in _KEPT},
+        child_id=",".join(filter(is_number, children))
+        if isinstance(children, list)
+        else _get_detail(order, "child_id"),
+        products=list(map(_select_product_details, _list_products(order))),
     )
+
+
+def _select_product_details(product: dict[str, Any]) -> dict[str, str]:
+    details = {name: _get_detail(product, name) for name in _KEPT_OF_PRODUCT}
+    return {name: text for name, text in details.items() if text}

@@ -15,5 +15,5 @@ class StickyOptions(Options):
     gateway_currencies: dict[Gateway, Currency] = Field(default_factory=dict)
     """By gateway id, `none` for orders without one, or `*` for all the rest. These are never looked up."""
 
-    def currency_of(self, gateway: str) -> str | None:
+    def get_currency(self, gateway: str) -> str | None:
         return self.gateway_currencies.get(gateway) or self.gateway_currencies.get("*")

@@ -1,8 +1,8 @@
 """UltraCart as a vendor: its key, its host and its webhooks."""
 
 from app.connectors.base import postbacks
-from app.connectors.base.contract import Pulling, Vendor
-from app.connectors.base.http import Rate, require_fit_for_headers
+from app.connectors.base.contract import PullSpec, Vendor
+from app.connectors.base.http import RateLimit, require_header_safe
 from app.connectors.ultracart import webhook
 from app.connectors.ultracart.client import OrdersApi
 from app.connectors.ultracart.options import UltraCartOptions
@@ -10,15 +10,15 @@ from app.connectors.ultracart.options import UltraCartOptions
 ULTRACART = Vendor(
     verify=postbacks.verify,
     read=webhook.read,
-    pulling=Pulling(
+    pulling=PullSpec(
         origin=lambda credentials: "https://secure.ultracart.com" if credentials.get("api_key") else None,
         api=OrdersApi,
         needs="api_key",
         # UltraCart allows 1,000 an hour. This is 960, in bursts that hold a small shop's whole history.
-        rate=Rate(80, 300),
+        rate=RateLimit(80, 300),
     ),
     usual_zone="America/New_York",
     options=UltraCartOptions,
     credentials=frozenset({"api_key"}),
-    check_secrets=require_fit_for_headers,
+    check_secrets=require_header_safe,
 )

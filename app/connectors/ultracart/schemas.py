@@ -5,8 +5,8 @@ from decimal import Decimal
 import msgspec
 from msgspec import Raw, Struct
 
-from app.connectors.base.decoding import UNDECODABLE
-from app.connectors.base.rows import MAX_ID
+from app.connectors.base.fields import MAX_ID
+from app.connectors.base.replies import UNDECODABLE
 from app.errors import Invalid
 
 EXPANSION = "item,summary,billing,payment,auto_order,utms,checkout,channel_partner"
@@ -100,8 +100,8 @@ def is_id(text: str) -> bool:
     return 0 < len(text) <= MAX_ID and text.isprintable()
 
 
-def id_of(raw: Raw) -> str:
-    """Empty if the order has no usable id."""
+def get_order_id(raw: Raw) -> str:
+    """Get an order's id. It is empty if the order has no usable one."""
     try:
         order_id = msgspec.json.decode(raw, type=Named).order_id
     except UNDECODABLE:
@@ -109,7 +109,7 @@ def id_of(raw: Raw) -> str:
     return order_id if is_id(order_id) else ""
 
 
-def order_of(raw: Raw) -> Order:
+def decode_order(raw: Raw) -> Order:
     try:
         return msgspec.json.decode(raw, type=Order)
     except UNDECODABLE as error:

@@ -10,10 +10,10 @@ import msgspec
 from msgspec import Raw, Struct
 
 from app.connectors.base import rows
-from app.connectors.base.contract import Accepted, Headers, Outcome, Rejected, Reread, Source
-from app.connectors.base.decoding import UNDECODABLE
-from app.connectors.ultracart.normalize.orders import NAMELESS, outcomes_of
-from app.connectors.ultracart.schemas import id_of
+from app.connectors.base.contract import Accepted, Headers, IngestSource, Outcome, Rejected, Reread
+from app.connectors.base.replies import UNDECODABLE
+from app.connectors.ultracart.normalize.orders import MISSING_ID, normalize_order
+from app.connectors.ultracart.schemas import get_order_id
 from app.errors import Invalid, TooLarge
 from app.ledger.models import WHOLE_ORDER
 
@@ -33,32 +33,32 @@ class _Batch(Struct):
     events: list[Raw] | str
 
 
-def read(source: Source, headers: Headers, body: bytes) -> Iterator[Outcome]:
-    events = _events(body)
+def read(source: IngestSource, headers: Headers, body: bytes) -> Iterator[Outcome]:
+    events = _extract_events(body)
     if len(events) > MAX_EVENTS:
         raise TooLarge(f"The webhook holds more than {MAX_EVENTS:,} events. Lower its maximum number of events.")
     for event in events:
         try:
             named = msgspec.json.decode(event, type=dict[str, Raw])
         except UNDECODABLE:
-            yield NAMELESS
+            yield MISSING_ID
             continue
         for name, order in named.items():
             if name in _ORDER_EVENTS:
-                yield from _event(source, name, order)
+                yield from _read_event(source, name, order)
             elif "chargeback" in name.lower():
                 yield _reject_chargeback(order)
 
 
-def _event(source: Source, name: str, order: Raw) -> list[Outcome]:
-    order_id = id_of(order)
+def _read_event(source: IngestSource, name: str, order: Raw) -> list[Outcome]:
+    order_id = get_order_id(order)
     if not order_id:
-        return [NAMELESS]
+        return [MISSING_ID]
     if name == _DELETE:
-        return [Accepted(rows.removal(rows.blank(source, order_id, WHOLE_ORDER)))]
+        return [Accepted(rows.build_removal(rows.build_base_row(source, order_id, WHOLE_ORDER)))]
     if source.connector.secrets.credentials.get("api_key"):
         return [Reread(order_id)]
-    return outcomes_of(source, order)
+    return normalize_order(source, order)
 
 
 def _reject_chargeback(dispute: Raw) -> Rejected:
@@ -67,16 +67,16 @@ def _reject_chargeback(dispute: Raw) -> Rejected:
         "UltraCart reported a chargeback, which this connector cannot read, so net revenue does not include it. "
         "Record it with type chargeback in a generic connector whose role is revenue, then dismiss this failure."
     )
-    order_id = id_of(dispute)
+    order_id = get_order_id(dispute)
     return Rejected(cause, order_id=order_id, record_id=f"chargeback:{order_id}" if order_id else "")
 
 
-def _events(body: bytes) -> list[Raw]:
-    """Where compressed text goes is undocumented. It may be the body, a JSON string, or the value of `events`."""
+def _extract_events(body: bytes) -> list[Raw]:
+    """Extract a batch's events. Compressed text may be the body, a JSON string or the value of `events`."""
     try:
-        found = body if body.startswith((_GZIP, _GZIP_IN_BASE64)) else _held(body)
+        found = body if body.startswith((_GZIP, _GZIP_IN_BASE64)) else _decode_batch(body)
         if not isinstance(found, list):
-            found = _held(_unpacked(found))
+            found = _decode_batch(_decompress(found))
         if isinstance(found, list):
             return found
     except (*UNDECODABLE, ValueError, gzip.BadGzipFile, zlib.error, EOFError):
@@ -84,12 +84,12 @@ def _events(body: bytes) -> list[Raw]:
     raise Invalid("The body is not a whole batch of UltraCart events. Check what sent it, or turn compression off.")
 
 
-def _held(document: bytes) -> list[Raw] | str:
+def _decode_batch(document: bytes) -> list[Raw] | str:
     found: _Batch | list[Raw] | str = msgspec.json.decode(document, type=_Batch | list[Raw] | str)
     return found.events if isinstance(found, _Batch) else found
 
 
-def _unpacked(packed: bytes | str) -> bytes:
+def _decompress(packed: bytes | str) -> bytes:
     zipped = packed if isinstance(packed, bytes) and packed.startswith(_GZIP) else base64.b64decode(packed)
     with gzip.open(io.BytesIO(zipped)) as file:
         plain = file.read(MAX_UNPACKED_BYTES + 1)

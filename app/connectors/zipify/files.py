@@ -6,8 +6,8 @@ from datetime import date
 
 from msgspec import Struct
 
-from app.connectors.base.contract import DayReport, FileKind, Source
-from app.connectors.base.daily_reports import check_daily, every_line
+from app.connectors.base.contract import DayReport, FileKind, IngestSource
+from app.connectors.base.daily_reports import check_daily, read_every_line
 from app.errors import Invalid
 from app.files import Column, Holds, Line, Sheet
 from app.ledger.ad_metrics import parse_day, parse_metric
@@ -37,11 +37,11 @@ class OfferCounts(Struct, frozen=True, gc=False):
     accepted: int
 
 
-def read(source: Source, sheet: Sheet) -> Iterator[DayReport]:
-    """A day replaces the stored one whole, so one unreadable line refuses the file."""
+def _read_statistics(source: IngestSource, sheet: Sheet) -> Iterator[DayReport]:
+    """Read the statistics. A day replaces the stored one whole, so one unreadable line refuses the file."""
     views: dict[date, Counter[tuple[str, str, str]]] = defaultdict(Counter)
     accepted: dict[date, Counter[tuple[str, str, str]]] = defaultdict(Counter)
-    for day, one in every_line(sheet, _counts_in):
+    for day, one in read_every_line(sheet, _parse_counts):
         views[day][one.funnel, one.offer, one.device] += one.views
         accepted[day][one.funnel, one.offer, one.device] += one.accepted
     if not views:
@@ -54,19 +54,19 @@ def read(source: Source, sheet: Sheet) -> Iterator[DayReport]:
         yield DayReport(REPORT, day, [OfferCounts(*key, counts[key], accepted[day][key]) for key in sorted(counts)])
 
 
-STATISTICS = FileKind("a Zipify statistics file", COLUMNS, read)
+STATISTICS = FileKind("a Zipify statistics file", COLUMNS, _read_statistics)
 
 
-def _counts_in(line: Line) -> tuple[date, OfferCounts]:
+def _parse_counts(line: Line) -> tuple[date, OfferCounts]:
     try:
         day = parse_day(line["day"], "day")
     except Invalid:
         raise Invalid(f"day is not one date. {_BY_DAY}") from None
     names = line["funnel"], line["offer"], line["device"]
-    return day, OfferCounts(*names, _count(line, "views"), _count(line, "accepted"))
+    return day, OfferCounts(*names, _parse_count(line, "views"), _parse_count(line, "accepted"))
 
 
-def _count(line: Line, field: str) -> int:
+def _parse_count(line: Line, field: str) -> int:
     text = line[field]
     if not text:
         raise Invalid(f"{field} is blank. If there were none, write 0.")

@@ -5,7 +5,7 @@ from decimal import Decimal
 
 from fastapi import Request, Response
 
-from app.connectors import served_by
+from app.connectors import get_attribution_model
 from app.dashboard import formatting
 from app.dashboard.page_context import PageDates, View, asked, view_of
 from app.dashboard.rendering import render
@@ -46,7 +46,9 @@ def paid(request: Request, visitor: TheVisitor, owner: ShownClient) -> Response:
     if query.grain == "client":
         query = query.model_copy(update={"grain": "platform"})
     report = acquisition(view.store.db, view.scope, view.health, query)
-    has_tracker = any(one.role and served_by(one) for one in view.store.accounts.list_connectors(owner.name))
+    has_tracker = any(
+        one.role and get_attribution_model(one) for one in view.store.accounts.list_connectors(owner.name)
+    )
     rows = [_row(view, report, row, has_tracker=has_tracker) for row in report.rows]
     total = [tables.text("Total"), *(_figure(report.totals, name, report.currency) for name in _COLUMNS)]
     table = Table("paid", [formatting.label(report.grain), *_COLUMNS.values()], rows, total)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from app.connectors.base import rows
-from app.connectors.base.contract import Accepted, Outcome, Rejected, Source
+from app.connectors.base.contract import Accepted, IngestSource, Outcome, Rejected
 from app.errors import Conflict
 from app.ledger.accounts import ConnectorAddress
 from app.ledger.ad_metrics import AdMetrics, Snapshot
@@ -68,9 +68,9 @@ class ChunkComparer:
             return self._compare_sales(outcomes, accepted)
         return self._compare_ads(outcomes)
 
-    def compare_rest(self, source: Source) -> Iterator[ComparedChunk]:
+    def compare_rest(self, source: IngestSource) -> Iterator[ComparedChunk]:
         """After the last chunk, find the lines that this file once gave for orders which it no longer names."""
-        cause = rows.blank(source, "", "")
+        cause = rows.build_base_row(source, "", "")
         for orders in split_for_binding(self._unseen):
             stored = (row for row in get_rows(self._sales.read_orders(orders)) if not row.removed)
             absent = [row for row in stored if row.delivery_id in self._same_file and not is_stated_reversal(row)]
@@ -173,6 +173,6 @@ def _describe_row(row: LedgerRow) -> str:
 
 
 def _describe_fact(snapshot: Snapshot, fact: AdMetrics) -> str:
-    its_id, name = fact.place.get_id_and_name(snapshot.level)
+    its_id, name = fact.ad_path.get_id_and_name(snapshot.level)
     spend = quantize_for_display(fact.spend, fact.currency)
     return f"{snapshot.level} {name or its_id or 'without a name'}: spend of {spend} {fact.currency}, {snapshot.day}"

@@ -13,7 +13,7 @@ from zoneinfo import ZoneInfo
 from msgspec.structs import replace
 
 from app.batching import split_by_weight
-from app.connectors.base.contract import Accepted, FileKind, Outcome, Rejected, Source
+from app.connectors.base.contract import Accepted, FileKind, IngestSource, Outcome, Rejected
 from app.connectors.generic.files.mapping import pick_columns
 from app.errors import Invalid
 from app.files import Sheet
@@ -71,7 +71,7 @@ class LoadedChunk:
 
 
 @contextmanager
-def read_contents(table: Table, source: Source, task: ImportTask, limit: int) -> Iterator[FileContents]:
+def read_contents(table: Table, source: IngestSource, task: ImportTask, limit: int) -> Iterator[FileContents]:
     """Read a table as the task says. Raises `Invalid` if it is damaged, or its total would be a guess."""
     kind = get_kind(source.connector.vendor, task)
     hints = Hints(task.name, task.currency, ZoneInfo(task.timezone), task.date_order, task.decimal_mark)
@@ -127,7 +127,7 @@ def _find_first_if_all_fail(chunks: Iterable[Chunk]) -> Rejected | None:
 
 
 @contextmanager
-def _read_generic(source: Source, sheet: Sheet, task: ImportTask) -> Iterator[FileContents]:
+def _read_generic(source: IngestSource, sheet: Sheet, task: ImportTask) -> Iterator[FileContents]:
     # Loaded here because Polars adds to the start of every command.
     from app.connectors.generic.files.reader import read_records
 
@@ -148,7 +148,7 @@ def _read_generic(source: Source, sheet: Sheet, task: ImportTask) -> Iterator[Fi
 
 
 @contextmanager
-def _read_export(source: Source, kind: FileKind, sheet: Sheet, task: ImportTask) -> Iterator[FileContents]:
+def _read_export(source: IngestSource, kind: FileKind, sheet: Sheet, task: ImportTask) -> Iterator[FileContents]:
     broken = [Rejected(cause, number) for number, cause in sheet.broken]
     with TemporaryFile() as file:
         spool = Spool(file)
@@ -167,7 +167,7 @@ def _read_export(source: Source, kind: FileKind, sheet: Sheet, task: ImportTask)
         yield FileContents(task, total, read_chunks, read_sales=lambda: iter(()))
 
 
-def _parse_span(source: Source, texts: Iterable[str]) -> Span:
+def _parse_span(source: IngestSource, texts: Iterable[str]) -> Span:
     times: list[datetime] = []
     for text in texts:
         # Its line is rejected for the same reason.

@@ -141,7 +141,7 @@ def _recognize_export(headers: Sequence[str], chosen: ColumnMap, vendor: str | N
 
 
 def _is_marked(headers: Sequence[str], kind: FileKind) -> bool:
-    return not kind.marks or not set(map(folded, kind.marks)).isdisjoint(map(folded, headers))
+    return not kind.telltale_headers or not set(map(folded, kind.telltale_headers)).isdisjoint(map(folded, headers))
 
 
 def _rank_kinds(headers: Sequence[str], chosen: ColumnMap, vendors: Sequence[str]) -> list[_Fit]:

@@ -55,9 +55,9 @@ class Effects:
         for fact in (fact for snapshot in own for fact in snapshot.facts):
             self._get_total(SPEND, fact.currency).add(fact.spend)
         for snapshot in (snapshot for snapshot in merged if snapshot.facts):
-            old = {(fact.place, fact.currency): fact for fact in stored.get(snapshot.key, [])}
+            old = {(fact.ad_path, fact.currency): fact for fact in stored.get(snapshot.key, [])}
             for fact in snapshot.facts:
-                earlier = old.pop((fact.place, fact.currency), None)
+                earlier = old.pop((fact.ad_path, fact.currency), None)
                 if earlier is None:
                     self._get_change(Effect.ADDED, fact.currency).add(fact.spend)
                 elif earlier != fact:

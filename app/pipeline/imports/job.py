@@ -8,7 +8,7 @@ from tempfile import TemporaryFile
 from msgspec.structs import replace
 
 from app.batching import prefetch
-from app.connectors.base.contract import Source
+from app.connectors.base.contract import IngestSource
 from app.errors import Invalid
 from app.ledger.models import Feed
 from app.pipeline.imports.conflicts import ChunkComparer, Disagreements
@@ -25,14 +25,14 @@ from app.pipeline.imports.detect_layout import open_upload
 from app.pipeline.imports.first_import import PreparedChunk, commit_chunk, prepare_chunk
 from app.pipeline.jobs import add_progress
 from app.pipeline.writer.failures import Batch
-from app.pipeline.writer.writer import WriteCounts, Writer, build_ingest_context
+from app.pipeline.writer.writer import WriteCounts, Writer, build_source
 from app.store.tables.jobs import ImportOptions, ImportTask, Job
 
 _COMPACT_FROM = 1_000_000
 
 
 def run_import(writer: Writer, job: Job, task: ImportTask, limit: int) -> Generator[Job, None, None]:
-    source = _build_source(writer, job, task)
+    source = _build_import_source(writer, job, task)
     if not task.headers_digest:
         # An earlier release began this job, and counted its progress through the file in another order.
         job = replace(job, done=0, rows_rejected=0)
@@ -68,7 +68,12 @@ def run_import(writer: Writer, job: Job, task: ImportTask, limit: int) -> Genera
 
 
 def _write_chunks(
-    writer: Writer, job: Job, source: Source, contents: FileContents, comparer: ChunkComparer, to_adjust: Container[int]
+    writer: Writer,
+    job: Job,
+    source: IngestSource,
+    contents: FileContents,
+    comparer: ChunkComparer,
+    to_adjust: Container[int],
 ) -> Generator[Job, None, None]:
     task = contents.task
     is_first = task.file_kind is None and not writer.sales.has_rows()
@@ -112,6 +117,6 @@ def _get_header_hints(task: ImportTask) -> ImportOptions:
     return ImportOptions(map=tuple(f"{field}={header}" for field, header in task.mapping.items()))
 
 
-def _build_source(writer: Writer, job: Job, task: ImportTask) -> Source:
-    source = build_ingest_context(writer.store, writer.address, Feed.IMPORT, job.id, job.created_at)
+def _build_import_source(writer: Writer, job: Job, task: ImportTask) -> IngestSource:
+    source = build_source(writer.store, writer.address, Feed.IMPORT, job.id, job.created_at)
     return dataclasses.replace(source, connector=replace(source.connector, timezone=task.timezone))

@@ -12,7 +12,7 @@ from tempfile import TemporaryFile
 
 from msgspec.structs import replace
 
-from app.connectors.base.contract import Accepted, Outcome, Rejected, Source
+from app.connectors.base.contract import Accepted, IngestSource, Outcome, Rejected
 from app.errors import Conflict
 from app.files.spool import Spool
 from app.grouping import group_by_key
@@ -60,7 +60,7 @@ def preview_upload(store: Store, inspection: Inspection, digest: str, limit: int
     """Compare the file with what its connector holds. It raises as the import would, except for a `conflict`."""
     task = replace(build_task(inspection, limit), digest=digest)
     connector = inspection.destination.connector
-    source = build_source(inspection.destination, task, store.keyring.identity_key)
+    source = build_preview_source(inspection.destination, task, store.keyring.identity_key)
     with read_contents(inspection.table, source, task, limit) as contents:
         refuse_unreadable(contents)
         preview = Preview(inspection.destination, contents.task)
@@ -84,9 +84,9 @@ def preview_upload(store: Store, inspection: Inspection, digest: str, limit: int
     return preview
 
 
-def build_source(destination: Destination, task: ImportTask, identity_key: bytes) -> Source:
+def build_preview_source(destination: Destination, task: ImportTask, identity_key: bytes) -> IngestSource:
     connector = replace(destination.connector, timezone=task.timezone)
-    return Source(destination.client, connector, identity_key, Feed.IMPORT, "preview", datetime.now(UTC))
+    return IngestSource(destination.client, connector, identity_key, Feed.IMPORT, "preview", datetime.now(UTC))
 
 
 def _add_effects(store: Store, preview: Preview, own: list[Outcome], landing: list[Outcome]) -> None:

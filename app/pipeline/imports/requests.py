@@ -9,7 +9,7 @@ from app.files.archives import measure_file
 from app.pipeline.imports.contents import read_contents, refuse_unreadable
 from app.pipeline.imports.destinations import RequestedDestination, create_destination
 from app.pipeline.imports.options import Upload
-from app.pipeline.imports.previews import Preview, build_source, preview_upload
+from app.pipeline.imports.previews import Preview, build_preview_source, preview_upload
 from app.pipeline.imports.uploads import build_task, digest_file, inspect_upload, refuse_second_layout
 from app.store.store import Store
 from app.store.tables.jobs import Job
@@ -32,7 +32,7 @@ def accept_file(store: Store, target: RequestedDestination, upload: Upload, file
         destination = inspection.destination
         task = replace(build_task(inspection, limit), digest=digest)
         if destination.is_new_connector and is_small:
-            source = build_source(destination, task, store.keyring.identity_key)
+            source = build_preview_source(destination, task, store.keyring.identity_key)
             with read_contents(inspection.table, source, task, limit) as contents:
                 refuse_unreadable(contents)
     refuse_second_layout(store, destination.connector, task)

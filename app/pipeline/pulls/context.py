@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
-from app.connectors.base.contract import Accepted, Api, Outcome, Reach, Source
-from app.connectors.base.http import Busy, Http, Refused, VendorError
+from app.connectors.base.contract import Accepted, HistoryLimit, IngestSource, Outcome, VendorApi
+from app.connectors.base.http import FatalVendorError, HttpClient, RetryableVendorError, VendorError
 from app.lazy import lazy
 from app.ledger.accounts import ConnectorAddress
 from app.ledger.ad_metrics import Snapshot
@@ -21,7 +21,7 @@ from app.pipeline.pulls.edits import remove_replaced_records
 from app.pipeline.pulls.http_client import get_pull_spec, open_http
 from app.pipeline.pulls.plans import hash_credentials
 from app.pipeline.writer.failures import Batch
-from app.pipeline.writer.writer import WriteCounts, Writer, build_ingest_context
+from app.pipeline.writer.writer import WriteCounts, Writer, build_source
 from app.store.store import Store
 from app.store.tables.jobs import Job, PullKind
 from app.store.tables.pull_states import SyncError
@@ -62,21 +62,21 @@ class PullContext(ExitStack):
         self.state = store.pulls.get(address)
 
     @lazy
-    def http(self) -> Http:
+    def http(self) -> HttpClient:
         return self.enter_context(open_http(self.connector, self.wait))
 
     @lazy
-    def api(self) -> Api:
+    def api(self) -> VendorApi:
         api = get_pull_spec(self.connector).api
         assert api, "only metrics are asked of a vendor without orders"
         return api(self.connector, self.http)
 
     @lazy
-    def reach(self) -> Reach | None:
-        return self.api.reach()
+    def history_limit(self) -> HistoryLimit | None:
+        return self.api.fetch_history_limit()
 
-    def build_ingest_context(self, delivery_id: str) -> Source:
-        return build_ingest_context(
+    def build_source(self, delivery_id: str) -> IngestSource:
+        return build_source(
             self.store, self.address, Feed.PULL, delivery_id, self.store.clock.stamp(self.address, datetime.now(UTC))
         )
 
@@ -89,11 +89,13 @@ class PullContext(ExitStack):
     def record_error(self, error: VendorError, purpose: PullKind, *, may_back_off: bool = True) -> None:
         """Show a vendor's error in Sync Health. Raise `Postponed` if the vendor only asked for a long wait."""
         now = datetime.now(UTC)
-        if isinstance(error, Busy) and error.is_long:
+        if isinstance(error, RetryableVendorError) and error.is_long:
             self.update_state(wait_until=now + timedelta(seconds=min(error.seconds or 0, _LONGEST_WAIT)))
             raise Postponed
         refused = (
-            (hash_credentials(self.store, self.connector), now) if may_back_off and isinstance(error, Refused) else None
+            (hash_credentials(self.store, self.connector), now)
+            if may_back_off and isinstance(error, FatalVendorError)
+            else None
         )
         sync_error = SyncError(error.cause, error.remedy, is_refusal=refused is not None)
         self.update_state(errors=self.state.errors | {purpose: sync_error}, refused=refused)
@@ -110,7 +112,7 @@ class PullContext(ExitStack):
             errors={kind: error for kind, error in self.state.errors.items() if kind not in purposes}, refused=None
         )
 
-    def write(self, source: Source, outcomes: Iterable[Outcome]) -> WriteResult:
+    def write(self, source: IngestSource, outcomes: Iterable[Outcome]) -> WriteResult:
         """Write each batch while the next is fetched. What was read before an error is true, so it is written."""
 
         def write_batch(batch: list[Outcome]) -> WriteResult:
@@ -145,7 +147,7 @@ class PullContext(ExitStack):
         return WriteResult(total, [entry for result in results for entry in result.removed])
 
 
-def write_outcomes(writer: Writer, source: Source, outcomes: Sequence[Outcome]) -> WriteResult:
+def write_outcomes(writer: Writer, source: IngestSource, outcomes: Sequence[Outcome]) -> WriteResult:
     """Write one batch, and find the rows that its removals took out of the ledger."""
     shrinking = {outcome.row.order_id for outcome in outcomes if type(outcome) is Accepted and outcome.row.removed}
     before = writer.sales.read_orders(shrinking) if shrinking else []

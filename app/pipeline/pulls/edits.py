@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime, timedelta
-from itertools import islice
 
+from app.batching import split_by_weight
 from app.connectors.base import rows
-from app.connectors.base.contract import Accepted, Api, Outcome, Rejected, Source
+from app.connectors.base.contract import Accepted, IngestSource, Outcome, Rejected, VendorApi
 from app.grouping import group_by_key
 from app.ledger.models import Completeness, LedgerRow, get_rows
 from app.store.tables.sales import Sales
@@ -15,19 +15,15 @@ _IDS_IN_ONE_REQUEST = 50
 
 
 def remove_replaced_records(
-    api: Api, sales: Sales, source: Source, outcomes: Iterable[Outcome], lag: timedelta
+    api: VendorApi, sales: Sales, source: IngestSource, outcomes: Iterable[Outcome], lag: timedelta
 ) -> Iterator[Outcome]:
     """Pass the outcomes on, with a removal for each stored record that an edit of its order has replaced.
 
     A removal comes before the records that replace it, so the two never count together. `lag` is how long a new
     record may take to show in the API.
     """
-    remaining = iter(outcomes)
     checked: set[str] = set()
-    while True:
-        chunk = list(islice(remaining, _CHUNK))
-        if not chunk:
-            return
+    for chunk in split_by_weight(outcomes, _CHUNK):
         checked.update(map(_get_record_id, chunk))
         listed = {outcome.row.order_id: outcome.row.record_id for outcome in chunk if isinstance(outcome, Accepted)}
         unlisted = {
@@ -37,7 +33,7 @@ def remove_replaced_records(
         }
         checked.update(record_id for _, record_id in unlisted)
         for order_id, record_id in _find_deleted(api, source, listed, sorted(unlisted)):
-            yield Accepted(rows.removal(rows.blank(source, order_id, record_id)))
+            yield Accepted(rows.build_removal(rows.build_base_row(source, order_id, record_id)))
         yield from chunk
 
 
@@ -50,7 +46,7 @@ def _should_be_listed(row: LedgerRow, asked_at: datetime, lag: timedelta) -> boo
 
 
 def _find_deleted(
-    api: Api, source: Source, listed: Mapping[str, str], unlisted: list[tuple[str, str]]
+    api: VendorApi, source: IngestSource, listed: Mapping[str, str], unlisted: list[tuple[str, str]]
 ) -> Iterator[tuple[str, str]]:
     """Ask for the unlisted records by id, and yield those that the vendor no longer has.
 

@@ -8,8 +8,8 @@ from functools import cache
 import httpx
 
 from app.connectors import VENDORS, can_pull
-from app.connectors.base.contract import Pulling
-from app.connectors.base.http import Http, Pace, Rate, Refused
+from app.connectors.base.contract import PullSpec
+from app.connectors.base.http import FatalVendorError, HttpClient, RateLimit, RateLimiter
 from app.errors import Invalid
 from app.ledger.accounts import Connector, ConnectorAddress
 
@@ -17,7 +17,7 @@ from app.ledger.accounts import Connector, ConnectorAddress
 _TIMEOUT = httpx.Timeout(120, connect=10)
 
 
-def get_pull_spec(connector: Connector) -> Pulling:
+def get_pull_spec(connector: Connector) -> PullSpec:
     pulling = VENDORS[connector.vendor].pulling
     if pulling is None:
         raise Invalid(f"A {connector.vendor} connector has no API to pull from. Send it webhooks or files.")
@@ -26,19 +26,19 @@ def get_pull_spec(connector: Connector) -> Pulling:
     return pulling
 
 
-class NoCredentials(Refused):
+class NoCredentials(FatalVendorError):
     status = Invalid.status
 
 
 @contextmanager
-def open_http(connector: Connector, wait: Callable[[float], None]) -> Iterator[Http]:
+def open_http(connector: Connector, wait: Callable[[float], None]) -> Iterator[HttpClient]:
     pulling = get_pull_spec(connector)
     origin = connector.base_url or pulling.origin(connector.secrets.credentials) or ""
     # A proxy may stand before a vendor, but plain HTTP is only ever loopback.
     with httpx.Client(
         base_url=origin, timeout=_TIMEOUT, verify=_load_tls_context(), trust_env=origin.startswith("https:")
     ) as client:
-        yield Http(client, wait, _get_rate_limiter(connector.address, pulling.rate) if pulling.rate else None)
+        yield HttpClient(client, wait, _get_rate_limiter(connector.address, pulling.rate) if pulling.rate else None)
 
 
 @cache
@@ -48,6 +48,6 @@ def _load_tls_context() -> ssl.SSLContext:
 
 
 @cache
-def _get_rate_limiter(address: ConnectorAddress, rate: Rate) -> Pace:
+def _get_rate_limiter(address: ConnectorAddress, rate: RateLimit) -> RateLimiter:
     """Get the connector's one rate limiter, so that a series of short tasks keeps to the limit too."""
-    return Pace(rate)
+    return RateLimiter(rate)

@@ -5,9 +5,9 @@ from datetime import UTC, datetime, timedelta
 
 from msgspec.structs import replace
 
-from app.connectors.base.contract import Days
 from app.connectors.base.http import VendorError
 from app.errors import Problem
+from app.ledger.date_ranges import DateRange
 from app.pipeline.jobs import INTERRUPTIONS
 from app.pipeline.pulls.context import LISTING_LAG, PullContext, add_write_result
 from app.pipeline.pulls.http_client import get_pull_spec
@@ -77,10 +77,10 @@ def _run_phases(context: PullContext, job: Job) -> Generator[Job, None, None]:
         _record_success(context, job)
         if _get_task(job).purpose is PullKind.HISTORY and pulling.replays_history:
             context.store.jobs.save(Job(address=job.address, task=ReplayTask()))
-        job = _set_phase(job, _DAYS_READ if pulling.figures else _FINISHED)
+        job = _set_phase(job, _DAYS_READ if pulling.metrics else _FINISHED)
         yield job
-    if _get_task(job).phase < _FINISHED and pulling.figures:
-        job = yield from pull_metrics(context, job, _get_task(job), pulling.figures)
+    if _get_task(job).phase < _FINISHED and pulling.metrics:
+        job = yield from pull_metrics(context, job, _get_task(job), pulling.metrics)
         yield _set_phase(job, _FINISHED)
 
 
@@ -98,14 +98,16 @@ def _pull_changes(context: PullContext, job: Job) -> _Phase:
     if purpose is PullKind.DAILY:
         context.update_state(daily_at=now - _DAY + _DAILY_RETRY)
     while cursor < now:
-        source = context.build_ingest_context(job.id)
+        source = context.build_source(job.id)
         until = min(cursor + _LONGEST_SPAN, now)
-        job = add_write_result(job, 0, context.write(source, context.api.changed(source, cursor - LISTING_LAG, until)))
+        job = add_write_result(
+            job, 0, context.write(source, context.api.list_changed(source, cursor - LISTING_LAG, until))
+        )
         cursor = until
         context.update_state(cursor=cursor)
         if until < now:
             yield job
-    if purpose is PullKind.CHANGES and context.state.history_is_cut and context.reach is None:
+    if purpose is PullKind.CHANGES and context.state.history_is_cut and context.history_limit is None:
         context.update_state(has_history=False, history_is_cut=False)
         return replace(job, task=plan_unread_history(context.store, context.connector, context.state, now))
     return job
@@ -113,13 +115,13 @@ def _pull_changes(context: PullContext, job: Job) -> _Phase:
 
 def _pull_late_reversals(context: PullContext, job: Job) -> Job:
     """Read the late refunds and chargebacks of every sale that has been pulled, however old it is by now."""
-    source = context.build_ingest_context(job.id)
+    source = context.build_source(job.id)
     since = source.received_at - get_pull_spec(context.connector).history_days * _DAY
     first_pulled = context.state.history_from
     if first_pulled:
-        start_of_history, _ = Days(first_pulled, first_pulled).bounds(source.zone)
+        start_of_history, _ = DateRange(first_pulled, first_pulled).get_bounds(source.zone)
         since = min(since, start_of_history)
-    return add_write_result(job, 0, context.write(source, context.api.late(source, since)))
+    return add_write_result(job, 0, context.write(source, context.api.list_late_reversals(source, since)))
 
 
 def _pull_days(context: PullContext, job: Job) -> _Phase:
@@ -127,17 +129,16 @@ def _pull_days(context: PullContext, job: Job) -> _Phase:
     task = _get_task(job)
     if task.days is None:
         return job
-    days, warnings = _limit_to_visible_days(context, Days(*task.days), task.purpose)
+    days, warnings = _limit_to_visible_days(context, DateRange(*task.days), task.purpose)
     job = replace(job, total=len(days), warnings=warnings)
     while job.done < len(days):
-        last = days.last - job.done * _DAY
-        part = Days(max(last - (_get_task(job).stride - 1) * _DAY, days.first), last)
+        part = days.take_latest(_get_task(job).stride, skip=job.done)
         job = read_slice(context, job, _get_task(job), part)
         state = context.state
         context.update_state(
             history_from=min(part.first, state.history_from or part.first),
             history_to=max(part.last, state.history_to or part.last),
-            sales_days=state.list_sales_days((part.first, part.last)),
+            sales_days=state.list_sales_days(part),
             history_resumes=part.first - _DAY if task.purpose is PullKind.HISTORY else state.history_resumes,
         )
         yield job
@@ -170,16 +171,16 @@ def _record_success(context: PullContext, job: Job) -> None:
     context.store.rereads(context.address).retry_now()
 
 
-def _limit_to_visible_days(context: PullContext, asked: Days, purpose: PullKind) -> tuple[Days, list[str]]:
+def _limit_to_visible_days(context: PullContext, asked: DateRange, purpose: PullKind) -> tuple[DateRange, list[str]]:
     """Cut the range to the days that the credentials can see, so that unseen orders are not taken for deleted."""
-    if context.reach is None:
+    if context.history_limit is None:
         return asked, []
-    first = context.reach.since.astimezone(context.build_ingest_context("").zone).date() + _DAY
+    first = context.history_limit.since.astimezone(context.build_source("").zone).date() + _DAY
     cause = f"The credentials see only orders from {first} on."
     if first > asked.last and purpose is PullKind.BACKFILL:
-        raise VendorError(cause, context.reach.remedy)
-    seen = Days(min(max(first, asked.first), asked.last + _DAY), asked.last)
-    return seen, [] if seen == asked else [f"{cause} {context.reach.remedy}"]
+        raise VendorError(cause, context.history_limit.remedy)
+    seen = DateRange(min(max(first, asked.first), asked.last + _DAY), asked.last)
+    return seen, [] if seen == asked else [f"{cause} {context.history_limit.remedy}"]
 
 
 def _set_phase(job: Job, phase: int) -> Job:

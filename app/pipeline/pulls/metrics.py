@@ -6,9 +6,10 @@ from datetime import UTC, datetime, timedelta
 import msgspec
 from msgspec.structs import replace
 
-from app.connectors.base.contract import Days, Figures, Outcome, Rejected
+from app.connectors.base.contract import MetricsSpec, Outcome, Rejected
 from app.connectors.base.http import VendorError
 from app.ledger.accounts import METRICS_PULL_MINUTES
+from app.ledger.date_ranges import DateRange
 from app.pipeline.jobs import add_progress
 from app.pipeline.pulls.context import PullContext
 from app.store.tables.jobs import Job, PullKind, PullTask
@@ -17,7 +18,7 @@ _EVERY = timedelta(minutes=METRICS_PULL_MINUTES)
 _DAY = timedelta(days=1)
 
 
-def pull_metrics(context: PullContext, job: Job, task: PullTask, spec: Figures) -> Generator[Job, None, Job]:
+def pull_metrics(context: PullContext, job: Job, task: PullTask, spec: MetricsSpec) -> Generator[Job, None, Job]:
     """Pull the daily metrics. If the job has also pulled sales, a failure here is only a warning."""
     is_alone = task.purpose is PullKind.METRICS
     tried_at = context.state.metrics_tried_at
@@ -38,22 +39,21 @@ def pull_metrics(context: PullContext, job: Job, task: PullTask, spec: Figures) 
     return job
 
 
-def _pull_slices(context: PullContext, job: Job, task: PullTask, spec: Figures) -> Generator[Job, None, Job]:
+def _pull_slices(context: PullContext, job: Job, task: PullTask, spec: MetricsSpec) -> Generator[Job, None, Job]:
     """Pull the days a slice at a time, newest first."""
     is_alone = task.purpose is PullKind.METRICS
     asked = task.days if task.purpose in (PullKind.BACKFILL, PullKind.METRICS) else None
-    days = Days(*asked) if asked else _choose_days(context, job, spec)
+    days = DateRange(*asked) if asked else _choose_days(context, job, spec)
     if is_alone:
         context.update_state(started_at=datetime.now(UTC))
         job = replace(job, total=len(days))
     while task.metric_days_read < len(days):
-        last = days.last - task.metric_days_read * _DAY
-        part = Days(max(last - (spec.days_at_once - 1) * _DAY, days.first), last)
-        source = context.build_ingest_context(job.id)
+        part = days.take_latest(spec.days_at_once, skip=task.metric_days_read)
+        source = context.build_source(job.id)
         tally = context.write(source, _fail_after_rejections(spec.read(source, context.http, part))).tally
         context.update_state(
             metrics_from=min(part.first, context.state.metrics_from or part.first),
-            metrics_days=context.state.list_metrics_days((part.first, part.last)),
+            metrics_days=context.state.list_metrics_days(part),
         )
         task = replace(task, metric_days_read=task.metric_days_read + len(part))
         # Beside sales, the job counts ledger rows alone.
@@ -78,10 +78,10 @@ def _fail_after_rejections(outcomes: Iterable[Outcome]) -> Iterator[Outcome]:
         raise VendorError(cause, "What was stored for those days stays.")
 
 
-def _choose_days(context: PullContext, job: Job, spec: Figures) -> Days:
+def _choose_days(context: PullContext, job: Job, spec: MetricsSpec) -> DateRange:
     """Choose the history at first, and after that every day that could have changed since the last read."""
-    zone = context.build_ingest_context(job.id).zone
+    zone = context.build_source(job.id).zone
     last_read = context.state.metrics_read_at
     start, today = (moment.astimezone(zone).date() for moment in (last_read or job.created_at, job.created_at))
     restated = spec.restated_days + spec.window_days(context.connector)
-    return Days(min(start, today) - (restated if last_read else max(spec.history_days, restated)) * _DAY, today)
+    return DateRange(min(start, today) - (restated if last_read else max(spec.history_days, restated)) * _DAY, today)

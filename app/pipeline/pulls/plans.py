@@ -11,7 +11,7 @@ from app.ledger.accounts import Connector
 from app.ledger.models import Feed
 from app.ledger.times import FIRST_YEAR
 from app.pipeline.pulls.http_client import get_pull_spec
-from app.pipeline.writer.writer import build_ingest_context
+from app.pipeline.writer.writer import build_source
 from app.store.store import Store
 from app.store.tables.jobs import Job, PullKind, PullTask
 from app.store.tables.pull_states import PullState
@@ -106,4 +106,4 @@ def _list_pull_kinds(jobs: list[Job]) -> set[PullKind]:
 
 
 def _get_vendor_date(store: Store, connector: Connector, now: datetime) -> date:
-    return now.astimezone(build_ingest_context(store, connector.address, Feed.PULL, "", now).zone).date()
+    return now.astimezone(build_source(store, connector.address, Feed.PULL, "", now).zone).date()

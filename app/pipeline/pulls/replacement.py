@@ -6,13 +6,14 @@ from datetime import date
 from msgspec.structs import replace
 
 from app.connectors.base import rows
-from app.connectors.base.contract import Accepted, Days, Source
+from app.connectors.base.contract import Accepted, IngestSource
 from app.connectors.base.http import VendorError
+from app.ledger.date_ranges import DateRange
 from app.ledger.models import Feed, get_rows
 from app.ledger.money import quantize_for_display
 from app.pipeline.pulls.context import PullContext, add_write_result, write_outcomes
 from app.pipeline.pulls.http_client import get_pull_spec
-from app.pipeline.writer.writer import build_ingest_context
+from app.pipeline.writer.writer import build_source
 from app.store.tables.jobs import Job, PullTask
 from app.store.tables.missing_records import MissingSets
 from app.store.tables.pull_states import HeldRemoval
@@ -22,7 +23,7 @@ _ALLOWED_SHARE = 1 / 5
 _MOST_NAMED = 5
 
 
-def replace_window(context: PullContext, job: Job, task: PullTask, days: Days) -> Generator[Job, None, Job]:
+def replace_window(context: PullContext, job: Job, task: PullTask, days: DateRange) -> Generator[Job, None, Job]:
     """Remove what the slices of a range found missing.
 
     One sign that the vendor's answer was incomplete holds all of it, since the rest rests on the same answer.
@@ -31,7 +32,7 @@ def replace_window(context: PullContext, job: Job, task: PullTask, days: Days) -
         return job
     absences = context.store.missing_records(context.address)
     missing = MissingSets(task.missing_sets, task.began_at)
-    source = build_ingest_context(context.store, context.address, Feed.PULL, job.id, task.began_at)
+    source = build_source(context.store, context.address, Feed.PULL, job.id, task.began_at)
 
     is_confirmed = bool(task.confirmed_hold) and absences.is_within_hold(missing, task.confirmed_hold)
     if not is_confirmed and not task.records:
@@ -50,7 +51,7 @@ def replace_window(context: PullContext, job: Job, task: PullTask, days: Days) -
     return job
 
 
-def _keep_everything(context: PullContext, job: Job, missing: MissingSets, days: Days) -> Job:
+def _keep_everything(context: PullContext, job: Job, missing: MissingSets, days: DateRange) -> Job:
     """End a read that listed nothing at all. It fails if the ledger has rows there that are not already held."""
     absences = context.store.missing_records(context.address)
     hold = context.state.hold
@@ -65,7 +66,7 @@ def _keep_everything(context: PullContext, job: Job, missing: MissingSets, days:
 
 
 def _find_reasons_to_hold(
-    context: PullContext, source: Source, task: PullTask, missing: MissingSets, days: Days
+    context: PullContext, source: IngestSource, task: PullTask, missing: MissingSets, days: DateRange
 ) -> list[str]:
     """Give a sentence for each reason why this removal needs a confirmation."""
     if not missing.sets:
@@ -77,19 +78,21 @@ def _find_reasons_to_hold(
         key = get_pull_spec(context.connector).campaign_key
         reasons.append(f"Everything with {key} {_name_some(task.vanished_campaigns)} has vanished from some days.")
     missing_rows = context.store.missing_records(context.address).count_real_rows(missing)
-    stored_rows = context.store.sales(context.address).count_listed(*days.bounds(source.zone))
+    stored_rows = context.store.sales(context.address).count_listed(*days.get_bounds(source.zone))
     if missing_rows > max(stored_rows * _ALLOWED_SHARE, _ALWAYS_ALLOWED_ROWS):
         reasons.append(f"It lacks {missing_rows:,} of the {stored_rows:,} rows from {days.first} to {days.last}.")
     return reasons
 
 
 def _make_hold(
-    context: PullContext, source: Source, missing: MissingSets, days: Days, reasons: Sequence[str]
+    context: PullContext, source: IngestSource, missing: MissingSets, days: DateRange, reasons: Sequence[str]
 ) -> HeldRemoval | None:
     """Make the hold that follows a read: what is missing, and what was already held outside the days read."""
     absences = context.store.missing_records(context.address)
     earlier = context.state.hold
-    hold_id = absences.save_hold(source.delivery_id, missing, earlier.id if earlier else "", *days.bounds(source.zone))
+    hold_id = absences.save_hold(
+        source.delivery_id, missing, earlier.id if earlier else "", *days.get_bounds(source.zone)
+    )
     totals = absences.sum_hold(hold_id)
     times = [at for total in totals for at in (total.first_listed_at, total.last_listed_at) if at]
     held_days = [at.astimezone(source.zone).date() for at in times]
@@ -111,7 +114,7 @@ def _make_hold(
     )
 
 
-def _remove(context: PullContext, job: Job, source: Source, missing: MissingSets) -> Generator[Job, None, Job]:
+def _remove(context: PullContext, job: Job, source: IngestSource, missing: MissingSets) -> Generator[Job, None, Job]:
     """Remove the missing records a page at a time, and count each page in the job."""
     for page in context.store.missing_records(context.address).read_pages(missing):
         with context.borrow_writer() as writer:
@@ -124,7 +127,7 @@ def _remove(context: PullContext, job: Job, source: Source, missing: MissingSets
                 if not row.removed and row.received_at < missing.began_at
             }
             removals = [
-                Accepted(rows.removal(rows.blank(source, record.order_id, record.record_id)))
+                Accepted(rows.build_removal(rows.build_base_row(source, record.order_id, record.record_id)))
                 for record in page
                 if (record.order_id, record.record_id) in older
             ]

@@ -7,8 +7,8 @@ from datetime import UTC, datetime, timedelta
 
 from msgspec.structs import replace
 
-from app.connectors import reread_id
-from app.connectors.base.contract import Accepted, Outcome, Rejected, Reread, Source
+from app.connectors import get_reread_id
+from app.connectors.base.contract import Accepted, IngestSource, Outcome, Rejected, Reread
 from app.connectors.base.http import VendorError
 from app.ledger.models import Feed, LedgerRow, get_rows, group_by_record
 from app.logs import log_fault
@@ -61,20 +61,20 @@ def _read(context: PullContext, orders: set[str]) -> tuple[set[str], dict[str, s
     thin: set[str] = set()
     found: dict[str, str] = {}
 
-    def fetch_outcomes(source: Source) -> Iterator[Outcome]:
+    def fetch_outcomes(source: IngestSource) -> Iterator[Outcome]:
         for outcome in context.api.reread(source, sorted(orders)):
             if isinstance(outcome, Reread):
                 thin.add(outcome.id)
                 continue
             named = outcome.row if isinstance(outcome, Accepted) else outcome
             if isinstance(named, LedgerRow | Rejected):
-                found[reread_id(context.connector, named.order_id, named.record_id)] = named.order_id
+                found[get_reread_id(context.connector, named.order_id, named.record_id)] = named.order_id
             yield outcome
 
     if is_backing_off(context.store, context.connector, context.state, datetime.now(UTC)):
         return orders, found
     try:
-        source = context.build_ingest_context(uuid.uuid4().hex)
+        source = context.build_source(uuid.uuid4().hex)
         context.write(source, fetch_outcomes(source))
     except VendorError as error:
         context.record_error(error, PullKind.REREAD)
@@ -92,7 +92,7 @@ def _read(context: PullContext, orders: set[str]) -> tuple[set[str], dict[str, s
     return thin, found
 
 
-def _close_failures(context: PullContext, read: dict[str, str], source: Source) -> None:
+def _close_failures(context: PullContext, read: dict[str, str], source: IngestSource) -> None:
     """Close the failures of the records that were read whole. `read` maps each of their ids to its order."""
     failures = context.store.failures(context.address)
     ended = [
@@ -100,7 +100,7 @@ def _close_failures(context: PullContext, read: dict[str, str], source: Source) 
         for failure in failures.list_for_orders(set(read.values()) - {""})
         if failure.feed is Feed.PULL
         and failure.received_at < source.received_at
-        and reread_id(context.connector, failure.order_id, failure.slot) in read
+        and get_reread_id(context.connector, failure.order_id, failure.slot) in read
     ]
     failures.save(ended, is_open=False)
 

@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from app.connectors import reread_id
-from app.connectors.base.contract import Accepted, Days, Outcome, Rejected, Source
+from app.connectors import get_reread_id
+from app.connectors.base.contract import Accepted, IngestSource, Outcome, Rejected
+from app.ledger.date_ranges import DateRange
 from app.pipeline.pulls.context import LISTING_LAG, PullContext, add_write_result
 from app.pipeline.pulls.http_client import get_pull_spec
 from app.store.tables.jobs import Job, PullTask
@@ -60,18 +61,18 @@ class Vanished(NamedTuple):
     campaigns: set[str]
 
 
-def read_slice(context: PullContext, job: Job, task: PullTask, days: Days) -> Job:
+def read_slice(context: PullContext, job: Job, task: PullTask, days: DateRange) -> Job:
     """Land what the vendor lists for some days, and note in the job what it lacks. Nothing is removed yet."""
-    source = context.build_ingest_context(job.id)
-    start, end = days.bounds(source.zone)
+    source = context.build_source(job.id)
+    start, end = days.get_bounds(source.zone)
     # The very newest records may not be listed yet, though their webhooks have come.
     stored = context.store.sales(context.address).list_records(start, min(end, source.received_at - LISTING_LAG))
 
     listing = VendorListing()
-    result = context.write(source, listing.track(context.api.created(source, days)))
+    result = context.write(source, listing.track(context.api.list_created(source, days)))
     if not listing.count:
         # Some vendors answer "no records" under load. On a first pull, nothing in the ledger would show the loss.
-        result = context.write(source, listing.track(context.api.created(source, days)))
+        result = context.write(source, listing.track(context.api.list_created(source, days)))
     job = add_write_result(job, job.done + len(days), result)
     stride = _choose_stride(days, listing.count, datetime.now(UTC) - source.received_at)
     task = replace(task, began_at=task.began_at or source.received_at, stride=stride)
@@ -101,8 +102,8 @@ def _check_unlisted(
     context: PullContext,
     job: Job,
     task: PullTask,
-    source: Source,
-    days: Days,
+    source: IngestSource,
+    days: DateRange,
     listing: VendorListing,
     unlisted: set[tuple[str, str]],
 ) -> tuple[Job, PullTask]:
@@ -111,7 +112,7 @@ def _check_unlisted(
     absences = context.store.missing_records(context.address)
 
     def compare() -> tuple[list[StoredRecordDetails], list[StoredRecordDetails]]:
-        stored = absences.describe_listed(*days.bounds(source.zone), pulling.campaign_key)
+        stored = absences.describe_listed(*days.get_bounds(source.zone), pulling.campaign_key)
         present = [record for record in stored if listing.may_hold(record)]
         absent = [record for record in stored if not listing.may_hold(record)]
         return [record for record in absent if (record.order_id, record.record_id) in unlisted], present
@@ -120,14 +121,14 @@ def _check_unlisted(
     # An empty reply may be a passing fault, and a deletion between two pages makes a listing skip another record.
     doubted_days = [_get_listed_day(record, source.zone) for record in missing if not record.is_legacy]
     if doubted_days:
-        second_read = context.api.created(source, Days(min(doubted_days), max(doubted_days)))
+        second_read = context.api.list_created(source, DateRange(min(doubted_days), max(doubted_days)))
         job = add_write_result(job, job.done, context.write(source, listing.track(listing.skip_known(second_read))))
         missing, present = compare()
 
     vanished = find_vanished(missing, present, source.zone)
     if pulling.moves_records and not (vanished.days or vanished.campaigns):
         ids = {
-            reread_id(context.connector, record.order_id, record.record_id)
+            get_reread_id(context.connector, record.order_id, record.record_id)
             for record in missing
             if not record.is_legacy
         }
@@ -147,7 +148,7 @@ def _check_unlisted(
     )
 
 
-def _choose_stride(days: Days, records: int, elapsed: timedelta) -> int:
+def _choose_stride(days: DateRange, records: int, elapsed: timedelta) -> int:
     """Choose how many days the next slice holds, so that it is neither too large nor too slow."""
     growth = min(_SLICE_RECORDS / (records + 1), _SLICE_TIME / elapsed, _FASTEST_GROWTH)
     return max(min(int(len(days) * growth), _MOST_DAYS), 1)

@@ -77,12 +77,12 @@ class Intake:
         if secrets is None:
             self.count_incident(connector, IncidentKind.WRONG_SECRET)
             raise Unauthorized("The signature or token does not match. Check the connector's webhook_secret.")
-        kept = vendor.keep(headers)
+        kept = vendor.select_headers(headers)
         if kept is None:
             return False
         if self._waiting_bytes > _MAX_WAITING_BYTES:
             raise StorageUnavailable("deliveries are arriving faster than they can be stored")
-        self._waiting.append(self._store.inbox.build_row(connector.address, kept, vendor.unwrap(secrets, body)))
+        self._waiting.append(self._store.inbox.build_row(connector.address, kept, vendor.decrypt(secrets, body)))
         self._waiting_bytes += len(body)
         self._next_insert = self._next_insert or asyncio.create_task(self._insert())
         await asyncio.shield(self._next_insert)

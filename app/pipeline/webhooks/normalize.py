@@ -7,13 +7,13 @@ from datetime import UTC, datetime, timedelta
 from itertools import compress
 
 from app.connectors import VENDORS
-from app.connectors.base.contract import Outcome, Rejected, Source
+from app.connectors.base.contract import IngestSource, Outcome, Rejected
 from app.errors import Problem
 from app.ledger.models import Feed
 from app.logs import log, log_fault
 from app.pipeline.jobs import INTERRUPTIONS
 from app.pipeline.writer.failures import Batch
-from app.pipeline.writer.writer import WriteCounts, Writer, build_ingest_context
+from app.pipeline.writer.writer import WriteCounts, Writer, build_source
 from app.store.clickhouse.errors import StorageRefused
 from app.store.tables.audit_log import AuditLog
 from app.store.tables.inbox import BURST, Delivery
@@ -47,9 +47,7 @@ def normalize_pending(writer: Writer) -> bool:
 
 
 def apply_deliveries(writer: Writer, deliveries: Sequence[Delivery]) -> WriteCounts:
-    first = build_ingest_context(
-        writer.store, writer.address, Feed.WEBHOOK, deliveries[0].id, deliveries[0].received_at
-    )
+    first = build_source(writer.store, writer.address, Feed.WEBHOOK, deliveries[0].id, deliveries[0].received_at)
     batches = []
     for delivery in deliveries:
         source = replace(first, delivery_id=delivery.id, received_at=delivery.received_at)
@@ -81,7 +79,7 @@ def _is_resent(old: Delivery, new: Delivery) -> bool:
     return len(old.body) >= _MIN_PREFIX_BYTES and new.body.startswith(old.body)
 
 
-def _read(source: Source, delivery: Delivery) -> list[Outcome]:
+def _read(source: IngestSource, delivery: Delivery) -> list[Outcome]:
     try:
         return list(VENDORS[source.connector.vendor].read(source, delivery.headers, delivery.body))
     except Problem as problem:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from app.connectors.base.contract import Accepted, Outcome, Rejected, Source
+from app.connectors.base.contract import Accepted, IngestSource, Outcome, Rejected
 from app.grouping import group_by_key
 from app.ledger.derived_ids import fingerprint_line
 from app.ledger.identity import hash_emails
@@ -16,7 +16,7 @@ _SLOT_SEPARATOR = "\t"
 
 
 class Batch(NamedTuple):
-    source: Source
+    source: IngestSource
     content_id: str
     """The same when the same bytes come again, so that they fail only once."""
     outcomes: Sequence[Outcome]

@@ -10,7 +10,7 @@ from app.store.tables.identity_merges import IdentityMerges
 
 def postprocess(connector: Connector, merges: IdentityMerges, rows: list[LedgerRow]) -> list[LedgerRow]:
     """Apply the vendor's post-processing and any customer merges to whole orders. If none apply, return `rows`."""
-    postprocess_vendor_rows = VENDORS[connector.vendor].restate
+    postprocess_vendor_rows = VENDORS[connector.vendor].postprocess
     if postprocess_vendor_rows:
         live = [row for row in rows if not (row.removed or row.is_legacy)]
         others = [row for row in rows if row.removed or row.is_legacy]

@@ -5,8 +5,8 @@ from datetime import datetime
 from itertools import chain
 from typing import NamedTuple
 
-from app.connectors import VENDORS, reread_id
-from app.connectors.base.contract import Accepted, DayReport, Merged, Outcome, Rejected, Reread, Source
+from app.connectors import VENDORS, get_reread_id
+from app.connectors.base.contract import Accepted, DayReport, IngestSource, Merged, Outcome, Rejected, Reread
 from app.ledger.accounts import Connector, ConnectorAddress
 from app.ledger.ad_metrics import Snapshot
 from app.ledger.classifier import classify
@@ -43,13 +43,13 @@ class WritePlan(NamedTuple):
     refused: set[RecordVersion]
 
 
-def build_ingest_context(
+def build_source(
     store: Store, address: ConnectorAddress, feed: Feed, delivery_id: str, received_at: datetime
-) -> Source:
+) -> IngestSource:
     client = store.accounts.get_client(address.client)
     connector = store.accounts.get_connector(address)
     usual_zone = VENDORS[connector.vendor].usual_zone
-    return Source(client, connector, store.keyring.identity_key, feed, delivery_id, received_at, usual_zone)
+    return IngestSource(client, connector, store.keyring.identity_key, feed, delivery_id, received_at, usual_zone)
 
 
 class Writer:
@@ -178,7 +178,7 @@ def _plan_rows(
     others = list(load_related_orders(store.sales(connector.address), orders, touched))
     before = {(row.order_id, row.txn_id): (row, verdict) for row, verdict in stored + others}
     after = classify(rows + get_rows(others))
-    payload_counts = VENDORS[connector.vendor].restate is not None
+    payload_counts = VENDORS[connector.vendor].postprocess is not None
     changed = []
     for row, verdict in after:
         old = before.get((row.order_id, row.txn_id))
@@ -210,4 +210,4 @@ def _list_rereads(connector: Connector, batches: Sequence[Batch], stored: list[L
         for outcome in pushed
         if type(outcome) is Accepted and not outcome.row.removed
     }
-    return asked | {reread_id(connector, *record) for record in records & rich}
+    return asked | {get_reread_id(connector, *record) for record in records & rich}

@@ -6,7 +6,7 @@ from datetime import UTC, date, datetime
 from pydantic import BaseModel, Field
 
 from app.ledger.accounts import Client, Role
-from app.ledger.date_ranges import DayRange, find_gaps
+from app.ledger.date_ranges import DateRange, find_gaps
 from app.reports.common.scope import Scope
 from app.reports.health.damage import diagnose_damage
 from app.reports.health.feeds import find_silences, sum_refusals
@@ -45,7 +45,9 @@ class ConnectorHealth(BaseModel):
     last_pull_at: datetime | None
     history_from: date | None = Field(description="The earliest day that has been pulled.")
     history_to: date | None = Field(description="The latest, if only dated ranges have been pulled.")
-    history_gaps: list[DayRange] = Field(description="The first and last day of each unread range between those.")
+    history_gaps: list[tuple[date, date]] = Field(
+        description="The first and last day of each unread range between those."
+    )
     figures_from: date | None = Field(description="The earliest day whose spend or attribution has been pulled.")
     figures_at: datetime | None = Field(description="When its newest spend or attribution was read.")
 
@@ -165,9 +167,10 @@ def _connector(signs: Signs, damage: Diagnosis | None) -> ConnectorHealth:
     )
 
 
-def _find_history_gaps(signs: Signs) -> list[DayRange]:
+def _find_history_gaps(signs: Signs) -> list[tuple[date, date]]:
     days = signs.pulls.list_sales_days()
-    gaps = find_gaps((days[0][0], days[-1][1]), days) if days else []
+    found = find_gaps(DateRange(days[0].first, days[-1].last), days) if days else []
+    gaps = [(gap.first, gap.last) for gap in found]
     # Once changes are pulled, they cover the days since the connector was made.
     return [gap for gap in gaps if not signs.pulls.cursor or gap[1] < signs.connector.created_at.date()]
 

@@ -49,7 +49,7 @@ def acquisition(db: Database, scope: Scope, health: ClientHealth, query: PaidQue
         spending = pool.submit(lambda: [sources.ads(need) for need in needs])
         credited = [sources.paid_credit(need) for need in needs]
     readings = [*spending.result(), *credited]
-    known = {fact.place for reading in readings for fact in reading.facts} if query.filters else set()
+    known = {fact.ad_path for reading in readings for fact in reading.facts} if query.filters else set()
     tracker = sources.stream.connectors[0] if sources.stream.kind == "direct" else None
     (ads, credit), (ad_parts, credit_parts) = (
         sides(spent, given, tracker, query.filters, known)
@@ -64,7 +64,7 @@ def acquisition(db: Database, scope: Scope, health: ClientHealth, query: PaidQue
         taken = Commerce(ledger.totals.initial_revenue, ledger.totals.upsell_revenue)
         commerce = taken if scope.connectors else ledger.warnings[0]
         warnings = warnings + ledger.warnings
-    platforms = {fact.place.platform for fact in (*ads.facts, *credit.facts)}
+    platforms = {fact.ad_path.platform for fact in (*ads.facts, *credit.facts)}
     if query.platform:
         platforms.add(normalize_platform(query.platform))
     totals = Revenues(
@@ -98,7 +98,7 @@ def acquisition(db: Database, scope: Scope, health: ClientHealth, query: PaidQue
 
 
 def _rows(ads: Side, credit: Side, level: AdLevel, currency: str, returns: Returns) -> Iterator[AcquisitionRow]:
-    keys = keys_of({fact.place.truncate(level) for fact in (*credit.facts, *ads.facts)}, level)
+    keys = keys_of({fact.ad_path.truncate(level) for fact in (*credit.facts, *ads.facts)}, level)
     spent = by_place(ads.facts, keys, level)
     credited = by_place(credit.facts, keys, level)
     # UTM values are tied to the ad facts' own places, so those always match.
@@ -109,7 +109,7 @@ def _rows(ads: Side, credit: Side, level: AdLevel, currency: str, returns: Retur
         if all(fact.currency != currency for fact in (*mine, *theirs)):
             continue
         # The platform's own names come last, so they win.
-        place = common(list({fact.place.truncate(level): None for fact in (*theirs, *mine)}))
+        place = common(list({fact.ad_path.truncate(level): None for fact in (*theirs, *mine)}))
         spend = ads.of(mine, [place.platform], currency)
         crm = credit.of(theirs, [place.platform], currency)
         if not mine and not any(place.get_id_and_name(level)):

@@ -71,7 +71,7 @@ def narrowed(facts: Iterable[AdMetrics], filters: Mapping[str, str], known: Coll
         if not wanted:
             continue
         if level is AdLevel.PLATFORM:
-            facts = [fact for fact in facts if normalize_platform(fact.place.platform) == normalize_platform(wanted)]
+            facts = [fact for fact in facts if normalize_platform(fact.ad_path.platform) == normalize_platform(wanted)]
             continue
         spellings = {wanted, normalize_account_id(wanted) or wanted} if level is AdLevel.ACCOUNT else {wanted}
         pairs = {
@@ -88,7 +88,7 @@ def narrowed(facts: Iterable[AdMetrics], filters: Mapping[str, str], known: Coll
         facts = [
             one
             for one in facts
-            if (pair := one.place.get_id_and_name(level))[0] in ids or (not pair[0] and pair[1].casefold() in names)
+            if (pair := one.ad_path.get_id_and_name(level))[0] in ids or (not pair[0] and pair[1].casefold() in names)
         ]
     return list(facts)
 
@@ -96,13 +96,13 @@ def narrowed(facts: Iterable[AdMetrics], filters: Mapping[str, str], known: Coll
 def by_place(
     facts: Iterable[AdMetrics], keys: Mapping[AdPath, Hashable], level: AdLevel
 ) -> dict[Hashable, list[AdMetrics]]:
-    return group_by_key((keys[fact.place.truncate(level)], fact) for fact in facts)
+    return group_by_key((keys[fact.ad_path.truncate(level)], fact) for fact in facts)
 
 
 def unmatched(one: Iterable[AdMetrics], other: Iterable[AdMetrics], level: AdLevel) -> set[AdPath]:
     """The places of one source alone that may yet be the other's, since only two ids prove a difference."""
     sources = [
-        {fact.place.truncate(level) for fact in facts if any(fact.place.get_id_and_name(level))}
+        {fact.ad_path.truncate(level) for fact in facts if any(fact.ad_path.get_id_and_name(level))}
         for facts in (one, other)
     ]
     keys = keys_of(sources[0] | sources[1], level)

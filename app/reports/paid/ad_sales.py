@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from app.connectors import served_by
+from app.connectors import get_attribution_model
 from app.errors import Invalid
 from app.ledger.accounts import Client
 from app.reports.common.scope import Dates, Scope, scope_of
@@ -18,7 +18,7 @@ class AdSalesQuery(Dates):
 
 def tracked(store: Store, client: Client, dates: Dates) -> Scope:
     """The connectors, of any role, that know each sale's first and last ad."""
-    names = [one.name for one in store.accounts.list_connectors(client.name) if one.role and served_by(one)]
+    names = [one.name for one in store.accounts.list_connectors(client.name) if one.role and get_attribution_model(one)]
     if not names:
         raise Invalid("Only HYROS says which sales followed an ad. Add a hyros connector, and pull it.")
     return scope_of(store, client, dates).over(names)

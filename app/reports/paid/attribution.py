@@ -45,7 +45,7 @@ def attribution(db: Database, scope: Scope, health: ClientHealth, query: PaidQue
     sources = Sources(db, scope, health, query)
     whole = sources.credit(query.needs_for_totals)
     parts = sources.credit(query.needs_for_rows)
-    known = {fact.place for fact in (*whole.facts, *parts.facts)}
+    known = {fact.ad_path for fact in (*whole.facts, *parts.facts)}
     totals = group_by_key((fact.currency, fact) for fact in narrowed(whole.facts, query.filters, known))
     facts = [fact for fact in narrowed(parts.facts, query.filters, known) if fact.currency == scope.currency]
     rows = list(_rows(facts, query.level, scope.currency)) if query.level else []
@@ -63,9 +63,9 @@ def attribution(db: Database, scope: Scope, health: ClientHealth, query: PaidQue
 
 def _rows(facts: Sequence[AdMetrics], level: AdLevel, currency: str) -> Iterator[AttributionRow]:
     for is_paid, found in group_by_key((fact.is_paid, fact) for fact in facts).items():
-        keys = keys_of({fact.place.truncate(level) for fact in found}, level)
+        keys = keys_of({fact.ad_path.truncate(level) for fact in found}, level)
         for group in by_place(found, keys, level).values():
-            place = common([fact.place.truncate(level) for fact in group])
+            place = common([fact.ad_path.truncate(level) for fact in group])
             yield AttributionRow(**located(place, level), **_credited(group, currency), is_paid=is_paid)
 
 

@@ -36,9 +36,9 @@ def sides(
     if tracker and bool(spent) != bool(credited):
         for level in (level for level in AdLevel if level in filters):
             doubtful = unmatched(ads.facts, credit.facts, level)
-            if any(fact.place.truncate(level) in doubtful for fact in spent or credited):
+            if any(fact.ad_path.truncate(level) in doubtful for fact in spent or credited):
                 doubt = UNMATCHED
-    of_ads, of_credit = ({fact.place.platform for fact in reading.facts} for reading in (ads, credit))
+    of_ads, of_credit = ({fact.ad_path.platform for fact in reading.facts} for reading in (ads, credit))
     return (
         Side("the ad platforms", spent, ads.missing or (None if spent else doubt), of_ads),
         Side(tracker or "", credited, credit.missing or (None if credited else doubt), of_credit if tracker else None),

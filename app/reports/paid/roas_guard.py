@@ -35,7 +35,7 @@ class Returns:
 
     def of_totals(self, ads: Side, credit: Side, currency: str, *, has_commerce: bool) -> Doubts:
         unspent = _in_other_currencies(ads.facts, currency)
-        unknown = {fact.place.platform for fact in credit.facts if fact.revenue} - (ads.platforms or set())
+        unknown = {fact.ad_path.platform for fact in credit.facts if fact.revenue} - (ads.platforms or set())
         if unknown:
             unspent = f"Sales are credited to {', '.join(sorted(unknown))}, whose spend is not known."
         is_beyond = has_commerce and self._sources.has_sales_beyond_spend
@@ -45,7 +45,7 @@ class Returns:
 
 
 def _untracked(ads: Side, credit: Side) -> str | None:
-    spending = {fact.place.platform for fact in ads.facts if fact.spend}
+    spending = {fact.ad_path.platform for fact in ads.facts if fact.spend}
     if credit.platforms is None or spending <= credit.platforms:
         return None
     return f"Some spend is on {', '.join(sorted(spending - credit.platforms))}, for which {credit.name} has no figures."

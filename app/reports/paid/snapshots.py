@@ -109,5 +109,5 @@ class Daily:
         """
         for batch in split_for_binding(digests):
             for name, fact in self._db.select(tuple[str, AdMetrics], sql, ids=encode_ids(batch), **self._bound):
-                is_unnamed = name and not fact.place.account_name
-                yield replace(fact, place=replace(fact.place, account_name=name)) if is_unnamed else fact
+                is_unnamed = name and not fact.ad_path.account_name
+                yield replace(fact, ad_path=replace(fact.ad_path, account_name=name)) if is_unnamed else fact

@@ -140,7 +140,7 @@ class Sources:
             purchases = Decimal(credit.purchases)
             facts.append(
                 AdMetrics(
-                    place=place, currency=currency, is_paid=bool(tied), revenue=credit.revenue, purchases=purchases
+                    ad_path=place, currency=currency, is_paid=bool(tied), revenue=credit.revenue, purchases=purchases
                 )
             )
         return facts

@@ -6,7 +6,7 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from app.connectors import served_by
+from app.connectors import get_attribution_model
 from app.ledger.accounts import Client, Connector, Role
 from app.reports.health.status import Signs
 from app.store.tables.jobs import PullKind
@@ -28,18 +28,18 @@ class Stream(BaseModel):
 
 
 def label_of(connector: Connector) -> str | None:
-    return "attribution-only" if connector.role is None and served_by(connector) else None
+    return "attribution-only" if connector.role is None and get_attribution_model(connector) else None
 
 
 def own_stream(connector: Connector) -> tuple[StreamKind, str]:
-    if served_by(connector):
+    if get_attribution_model(connector):
         return "direct", "The vendor gives its own credit."
     return "utm", "Its sales are credited by their UTM values." if connector.role else "It has no sales to credit."
 
 
 def stream_of(client: Client, everyone: Sequence[Signs], now: datetime) -> Stream:
     named = [one for one in everyone if one.connector.name == client.attribution_connector]
-    direct = [one for one in named or everyone if served_by(one.connector)]
+    direct = [one for one in named or everyone if get_attribution_model(one.connector)]
     reason = f"The client's attribution_connector is {client.attribution_connector}." if named else None
     if direct:
         # A vendor that also has the sales comes before one that only gives credit.
@@ -65,7 +65,7 @@ def stream_of(client: Client, everyone: Sequence[Signs], now: datetime) -> Strea
 
 def _direct(signs: Signs, reason: str, now: datetime) -> Stream:
     connector = signs.connector
-    served = served_by(connector)
+    served = get_attribution_model(connector)
     assert served
     model, mode = served
     held = {one.model: one.taken_at for one in signs.series if one.mode == mode}

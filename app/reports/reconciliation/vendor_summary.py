@@ -65,7 +65,7 @@ def vendor_summaries(store: Store, scope: Scope) -> list[VendorSummary]:
         for connector in store.accounts.list_connectors(scope.client.name)
         if connector.name in scope.connectors
         and (pulling := VENDORS[connector.vendor].pulling)
-        and pulling.figures is SUMMARY
+        and pulling.metrics is SUMMARY
     ]
 
 

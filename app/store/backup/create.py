@@ -25,7 +25,11 @@ def stream_backup(db: Database) -> Iterator[bytes]:
         raise NotFound("There is no data here to back up. Check SALESLEDGER_DATA_DIR or SALESLEDGER_CLICKHOUSE_URL.")
     began_at = db.read_clock()
     migrations = db.select_column(int, "SELECT DISTINCT number FROM schema_migrations ORDER BY 1")
-    names = [name for name in dict.fromkeys([*TABLES, *tables]) if name in tables and name != "schema_migrations"]
+    names = [
+        name
+        for name in dict.fromkeys([*sorted(tables.keys() - TABLES.keys()), *TABLES])
+        if name in tables and name != "schema_migrations"
+    ]
     stages = {
         stage: [tables[name] for name in names if get_policy(name).backup_stage is stage] for stage in BackupStage
     }

@@ -8,7 +8,7 @@ from msgspec import Struct
 from msgspec.structs import asdict, replace
 
 from app.ledger.accounts import ConnectorAddress
-from app.ledger.date_ranges import DayRange, merge_ranges
+from app.ledger.date_ranges import DateRange, merge_ranges
 from app.store.clickhouse.client import OF_CONNECTOR, Database
 from app.store.tables.jobs import PullKind
 
@@ -59,7 +59,7 @@ class PullState(Struct, frozen=True, kw_only=True, rename=_STORED_NAMES):
     """The earliest day that has been read."""
     history_to: date | None = None
     """The latest. Once there is a cursor, changes carry on from it."""
-    sales_days: tuple[DayRange, ...] = ()
+    sales_days: tuple[DateRange, ...] = ()
     """The days whose sales have been read. Use `list_sales_days`, which also understands older states."""
     history_resumes: date | None = None
     """The latest day of the first pull's history that is still to read."""
@@ -72,7 +72,7 @@ class PullState(Struct, frozen=True, kw_only=True, rename=_STORED_NAMES):
     metrics_read_at: datetime | None = None
     """When the recent days' metrics were last read."""
     metrics_from: date | None = None
-    metrics_days: tuple[DayRange, ...] = ()
+    metrics_days: tuple[DateRange, ...] = ()
     """The days whose metrics have been read. Use `list_metrics_days`, which also understands older states."""
     metrics_tried_at: datetime | None = None
     metrics_options: str = ""
@@ -85,22 +85,22 @@ class PullState(Struct, frozen=True, kw_only=True, rename=_STORED_NAMES):
     """A digest of the access that the vendor refused, and when."""
     version: int = 0
 
-    def list_sales_days(self, *added: DayRange) -> tuple[DayRange, ...]:
+    def list_sales_days(self, *added: DateRange) -> tuple[DateRange, ...]:
         """List the days whose sales have been read, with any that are added.
 
         A state from before the ranges were kept has only its earliest and latest day.
         """
         known = self.sales_days
         if not known and self.history_from and self.history_to:
-            known = ((self.history_from, self.history_to),)
+            known = (DateRange(self.history_from, self.history_to),)
         return merge_ranges([*known, *added])
 
-    def list_metrics_days(self, *added: DayRange) -> tuple[DayRange, ...]:
+    def list_metrics_days(self, *added: DateRange) -> tuple[DateRange, ...]:
         """List the days whose metrics have been read under the present options, with any that are added."""
         known = self.metrics_days if self.metrics_from else ()
         last_read = self.metrics_read_at or self.metrics_tried_at
         if not known and self.metrics_from and last_read:
-            known = ((self.metrics_from, max(self.metrics_from, last_read.date())),)
+            known = (DateRange(self.metrics_from, max(self.metrics_from, last_read.date())),)
         return merge_ranges([*known, *added])
 
 

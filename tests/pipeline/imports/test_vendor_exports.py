@@ -22,7 +22,7 @@ def read_tickets(source, sheet):
     for ticket, lines in tickets.items():
         if ticket == "void":
             raise Invalid(f"{sheet.name} is a draft.")
-        blank = rows.blank(source, ticket, "order")
+        blank = rows.build_base_row(source, ticket, "order")
         try:
             amounts = [Decimal(line["takings"]) for line in lines]
         except Invalid as error:

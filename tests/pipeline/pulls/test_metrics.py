@@ -5,8 +5,8 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from app.connectors import VENDORS
-from app.connectors.base.contract import Accepted, Figures, Options, Pulling, Rejected, Vendor
-from app.connectors.base.rows import blank
+from app.connectors.base.contract import Accepted, MetricsSpec, Options, PullSpec, Rejected, Vendor
+from app.connectors.base.rows import build_base_row
 from app.ledger.accounts import ConnectorAddress
 from app.pipeline.pulls import plans
 from tests.support.ad_metrics import fact, snapshot
@@ -31,8 +31,8 @@ class Platform:
 @pytest.fixture
 def platform(monkeypatch):
     found = Platform()
-    figures = Figures("spend", found.read, restated_days=2, history_days=9, days_at_once=6)
-    pulling = Pulling(lambda credentials: "http://127.0.0.1:1", None, "nothing", figures=figures)
+    figures = MetricsSpec("spend", found.read, restated_days=2, history_days=9, days_at_once=6)
+    pulling = PullSpec(lambda credentials: "http://127.0.0.1:1", None, "nothing", metrics=figures)
     monkeypatch.setitem(VENDORS, "meta_ads", Vendor(pulling=pulling, has_orders=False, platform="meta", options=Model))
     return found
 
@@ -75,6 +75,6 @@ def test_a_row_that_cannot_be_read_fails_the_read_until_one_is_whole(ads, platfo
 
 
 def test_a_vendor_without_orders_can_never_write_a_ledger_row(ads, platform, runtime):
-    platform.extra = lambda source: [Accepted((blank(source, "A", "1"),))]
+    platform.extra = lambda source: [Accepted((build_base_row(source, "A", "1"),))]
     assert ads.pull()["status"] == "failed"
     assert not runtime.store.sales(ConnectorAddress(ads.name, "ads")).has_rows()

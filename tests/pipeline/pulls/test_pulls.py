@@ -9,7 +9,7 @@ import pytest
 from msgspec.structs import replace
 from structlog.testing import capture_logs
 
-from app.connectors.base.http import Busy, Http, Pace, Rate
+from app.connectors.base.http import HttpClient, RateLimit, RateLimiter, RetryableVendorError
 from app.connectors.checkout_champ.client import TransactionsApi
 from app.ledger.accounts import ConnectorAddress
 from app.pipeline.pulls import plans, rotation
@@ -163,7 +163,7 @@ def test_an_unexpected_exception_fails_health_and_is_logged_well_enough_to_debug
             raise TypeError("buyer@example.com") from cause
 
     with monkeypatch.context() as patch, capture_logs() as logged:
-        patch.setattr(TransactionsApi, "created", fail)
+        patch.setattr(TransactionsApi, "list_created", fail)
         assert champ.pull(**MAY)["status"] == "failed"
     assert health(champ)["status"] == "failing"
     assert "TypeError" in health(champ)["cause"]
@@ -318,8 +318,8 @@ def test_a_long_retry_after_postpones_the_job(champ, vendor, runtime):
 def test_waits_follow_the_rate_limit_retry_after_and_then_backoff(vendor):
     vendor.script = [Reply(b"", 429, (("Retry-After", "7"),)), *[Reply(b"", 500)] * 4]
     waits = []
-    with httpx.Client(base_url=vendor.url) as client, pytest.raises(Busy):
-        Http(client, waits.append, Pace(Rate(4, 60))).post("/", lambda reply: reply)
+    with httpx.Client(base_url=vendor.url) as client, pytest.raises(RetryableVendorError):
+        HttpClient(client, waits.append, RateLimiter(RateLimit(4, 60))).post("/", lambda reply: reply)
     assert waits[1::2] == [7, 2, 4, 8]
     assert [wait > 30 for wait in waits[::2]] == [False] * 4 + [True]
 

@@ -9,7 +9,7 @@ from app.errors import Conflict
 from app.ledger.accounts import ConnectorAddress
 from app.ledger.models import Classification, LedgerRow
 from app.store.clickhouse.client import Database
-from app.store.retention import expire
+from app.store.retention import delete_expired
 from app.store.store import Store
 from tests.support.processes import SECRET_KEY
 
@@ -80,7 +80,7 @@ def test_only_what_has_been_done_for_30_days_expires(db):
     )
 
     def kept(table, days):
-        expire(db, datetime.now(UTC) + timedelta(days))
+        delete_expired(db, datetime.now(UTC) + timedelta(days))
         return set(db.select_column(str, f"SELECT delivery_id FROM {table}"))
 
     assert len(kept("inbox", 29)) == 3

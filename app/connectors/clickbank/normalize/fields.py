@@ -7,8 +7,8 @@ from decimal import Decimal
 from typing import Any
 
 from app.connectors.base import rows
-from app.connectors.base.contract import Source
-from app.connectors.base.decoding import text_at
+from app.connectors.base.contract import IngestSource
+from app.connectors.base.fields import get_text
 from app.errors import Invalid
 from app.ledger.models import TimestampTrust
 from app.ledger.money import parse_amount
@@ -24,29 +24,31 @@ def is_nil(given: object) -> bool:
     return given is None or (isinstance(given, dict) and "@nil" in given)
 
 
-def label(fields: Fields, *path: str) -> str | None:
-    return rows.text(text_at(fields, *path))
+def get_label(fields: Fields, *path: str) -> str | None:
+    return rows.clean_text(get_text(fields, *path))
 
 
-def number(fields: Fields, name: str) -> Decimal | None:
+def parse_number(fields: Fields, name: str) -> Decimal | None:
     given = fields.get(name)
     if is_nil(given) or given == "":
         return None
-    return parse_amount(text_at(fields, name), name)
+    return parse_amount(get_text(fields, name), name)
 
 
-def several(given: object) -> list[Any]:
-    return [] if is_nil(given) else given if isinstance(given, list) else [given]
+def to_list(given: object) -> list[Any]:
+    if is_nil(given):
+        return []
+    return given if isinstance(given, list) else [given]
 
 
-def time_of(source: Source, fields: Fields) -> tuple[datetime, TimestampTrust]:
-    """Notifications from version 7 on write it without separators."""
-    written = _BASIC_DATE.sub(r"\1-\2-\3T", text_at(fields, "transactionTime"))
+def parse_transaction_time(source: IngestSource, fields: Fields) -> tuple[datetime, TimestampTrust]:
+    """Parse the transaction's time, which notifications from version 7 on write without separators."""
+    written = _BASIC_DATE.sub(r"\1-\2-\3T", get_text(fields, "transactionTime"))
     return parse_time(written, "transactionTime", source.zone, source.client.zone)
 
 
-def objects(fields: Fields, name: str) -> list[Fields]:
-    found = several(fields.get(name))
-    if not all(isinstance(one, dict) for one in found):
+def get_objects(fields: Fields, name: str) -> list[Fields]:
+    found = to_list(fields.get(name))
+    if not all(isinstance(item, dict) for item in found):
         raise Invalid(f"{name} holds something other than objects. {REMEDY}")
     return found

@@ -5,63 +5,65 @@ from collections.abc import Iterator, Sequence
 from decimal import Decimal
 from typing import NamedTuple
 
-from app.connectors.base import rows
-from app.connectors.base.decoding import text_at
-from app.connectors.clickbank.normalize.fields import Fields, number, objects
+from app.connectors.base.fields import MAX_ID, get_text
+from app.connectors.clickbank.normalize.fields import Fields, get_objects, parse_number
 from app.ledger.money import ZERO, allocate
 
 _MAIN = ("ORIGINAL", "STANDARD")
 
 
-class Line(NamedTuple):
+class ReceiptLine(NamedTuple):
     id: str
     """The item, by which a reversal finds the line even if it lists no other. Empty where none is named."""
     share: Decimal
     fields: Fields
 
 
-def lines_of(txn: Fields, total: Decimal, currency: str) -> list[Line]:
-    """Share of a total that is not negative, in an order that does not depend on the feed."""
-    items = objects(txn, "lineItems") or objects(txn, "lineItemData") or [{}]
-    items = sorted(items, key=lambda item: (text_at(item, "lineItemType") not in _MAIN, _item_no(item)))
-    shares = allocate(total, _weights(items, total), currency) if len(items) > 1 else [total]
-    return list(map(Line, _ids(items), shares, items))
+def build_lines(txn: Fields, total: Decimal, currency: str) -> list[ReceiptLine]:
+    """Share a total that is not negative among the lines, in an order that is the same for both feeds."""
+    items = get_objects(txn, "lineItems") or get_objects(txn, "lineItemData") or [{}]
+    items = sorted(items, key=lambda item: (get_text(item, "lineItemType") not in _MAIN, _get_item_number(item)))
+    shares = allocate(total, _choose_weights(items, total), currency) if len(items) > 1 else [total]
+    return list(map(ReceiptLine, _make_line_ids(items), shares, items))
 
 
-def _item_no(item: Fields) -> str:
-    return text_at(item, "itemNo").lower()[: rows.MAX_ID]
+def _get_item_number(item: Fields) -> str:
+    return get_text(item, "itemNo").lower()[:MAX_ID]
 
 
-def _ids(items: Sequence[Fields]) -> Iterator[str]:
+def _make_line_ids(items: Sequence[Fields]) -> Iterator[str]:
     met: Counter[str] = Counter()
-    for item_no in map(_item_no, items):
+    for item_no in map(_get_item_number, items):
         met[item_no] += 1
         yield item_no if met[item_no] == 1 else f"{item_no}#{met[item_no]}"
 
 
-def _weights(items: Sequence[Fields], total: Decimal) -> list[Decimal]:
-    if _all_have(items, "customerAmount"):
-        return [_size(item, "customerAmount") for item in items]
-    if _all_have(items, "productPrice"):
-        readings = zip(*map(_readings, items), strict=True)
+def _choose_weights(items: Sequence[Fields], total: Decimal) -> list[Decimal]:
+    if _is_in_all(items, "customerAmount"):
+        return [_parse_magnitude(item, "customerAmount") for item in items]
+    if _is_in_all(items, "productPrice"):
+        readings = zip(*map(_list_possible_prices, items), strict=True)
         return list(min(readings, key=lambda weights: abs(sum(weights) - total)))
     # The last resort, since commissions differ from one product to the next.
-    return [_size(item, "accountAmount") for item in items]
+    return [_parse_magnitude(item, "accountAmount") for item in items]
 
 
-def _readings(item: Fields) -> list[Decimal]:
-    """A notification's price may be for a unit or for the line, and before or after its discount."""
-    price = _size(item, "productPrice")
-    discount = _size(item, "productDiscount")
-    units = _size(item, "quantity") or 1
-    extras = _size(item, "taxAmount") + _size(item, "shippingAmount")
+def _list_possible_prices(item: Fields) -> list[Decimal]:
+    """List what a notification's line may be worth.
+
+    Its price may be for a unit or the line, before or after discount.
+    """
+    price = _parse_magnitude(item, "productPrice")
+    discount = _parse_magnitude(item, "productDiscount")
+    units = _parse_magnitude(item, "quantity") or 1
+    extras = _parse_magnitude(item, "taxAmount") + _parse_magnitude(item, "shippingAmount")
     prices = price * units - discount, (price - discount) * units, price * units, price - discount, price
-    return [max(one, ZERO) + extras for one in prices]
+    return [max(possible, ZERO) + extras for possible in prices]
 
 
-def _all_have(items: Sequence[Fields], name: str) -> bool:
-    return all(number(item, name) is not None for item in items)
+def _is_in_all(items: Sequence[Fields], name: str) -> bool:
+    return all(parse_number(item, name) is not None for item in items)
 
 
-def _size(item: Fields, name: str) -> Decimal:
-    return abs(number(item, name) or ZERO)
+def _parse_magnitude(item: Fields, name: str) -> Decimal:
+    return abs(parse_number(item, name) or ZERO)

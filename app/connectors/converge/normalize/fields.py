@@ -3,10 +3,10 @@
 from collections.abc import Collection, Mapping, Sequence
 from decimal import Decimal
 
+from app.connectors.base.fields import parse_optional_amount
 from app.errors import Invalid
 from app.files import Column, Holds, Line, load_json
 from app.files.formats.json import json_cells
-from app.ledger.money import parse_amount
 
 ORDER = "Placed Order"
 OLD_RENEWAL = "Placed Recurring Subscription Order"
@@ -33,15 +33,15 @@ Fields = Line | Mapping[str, str]
 """Text by field, which is empty where there is no value. A list or an object is JSON."""
 
 
-def members(item: object, names: Sequence[str], nested: Collection[str] = ()) -> dict[str, str]:
-    """The named members of a JSON object, as text."""
+def get_members(item: object, names: Sequence[str], nested: Collection[str] = ()) -> dict[str, str]:
+    """Get the named members of a JSON object, as text."""
     cells = json_cells(item, names, nested)
     if isinstance(cells, Invalid):
         raise cells
     return dict(zip(names, map(str.strip, cells), strict=True))
 
 
-def parsed(fields: Fields, field: str) -> object:
+def _parse_json(fields: Fields, field: str) -> object:
     try:
         text = fields[field]
         found = load_json(text) if text else None
@@ -51,20 +51,19 @@ def parsed(fields: Fields, field: str) -> object:
         raise Invalid(f"{field} is not JSON. Export or send the event again.") from None
 
 
-def object_in(fields: Fields, field: str) -> object:
-    found = parsed(fields, field) or {}
+def parse_object(fields: Fields, field: str) -> object:
+    found = _parse_json(fields, field) or {}
     if not isinstance(found, dict):
         raise Invalid(f"{field} is not a JSON object. Export or send the event again.")
     return found
 
 
-def list_in(fields: Fields, field: str) -> list[object]:
-    found = parsed(fields, field) or []
+def parse_list(fields: Fields, field: str) -> list[object]:
+    found = _parse_json(fields, field) or []
     if not isinstance(found, list):
         raise Invalid(f"{field} is not a JSON array. Export or send the event again.")
     return found
 
 
-def number(fields: Fields, field: str) -> Decimal | None:
-    text = fields[field]
-    return parse_amount(text, field) if text else None
+def parse_number(fields: Fields, field: str) -> Decimal | None:
+    return parse_optional_amount(fields[field], field)

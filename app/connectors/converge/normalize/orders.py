@@ -1,4 +1,4 @@
-"""An order's properties as ledger rows, which add up to its `total_price`."""
+"""Turning an order's properties into ledger rows, which add up to its `total_price`."""
 
 from decimal import Decimal
 from typing import NamedTuple
@@ -6,11 +6,11 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from app.connectors.base import rows
-from app.connectors.base.contract import Source
-from app.connectors.converge.normalize.fields import list_in, members, number
+from app.connectors.base.contract import IngestSource
+from app.connectors.converge.normalize.fields import get_members, parse_list, parse_number
 from app.connectors.converge.options import ConvergeOptions
 from app.connectors.shopify.normalize import zipify
-from app.connectors.shopify.options import any_match
+from app.connectors.shopify.options import matches_any
 from app.errors import Invalid
 from app.ledger.models import LedgerRow, TransactionClass
 from app.ledger.money import ZERO, allocate, parse_currency
@@ -25,25 +25,27 @@ class _Item(NamedTuple):
     name: str | None = None
     quantity: Decimal | None = None
     worth: Decimal | None = None
-    """After its own discount."""
+    """The line's price after its own discount."""
 
 
-def order_state(source: Source, record: LedgerRow, properties: object, sender: str | None) -> RecordVersion:
-    order = members(properties, [*_AUDITED, "currency", "items"], nested=["items"])
-    total = number(order, "total_price")
+def build_order_version(
+    source: IngestSource, record: LedgerRow, properties: object, sender: str | None
+) -> RecordVersion:
+    order = get_members(properties, [*_AUDITED, "currency", "items"], nested=["items"])
+    total = parse_number(order, "total_price")
     if total is None or total < 0:
         raise Invalid("total_price is missing or negative. Send the order with what the buyer paid.")
-    is_tagged = any_match(_tags(source, properties), zipify.TAGS)
+    is_tagged = matches_any(_get_tags(source, properties), zipify.TAGS)
     common = replace(
         record,
         is_rebill=order["$sales_channel_type"].lower() == "subscription_contract",
         currency=parse_currency(order["currency"] or record.currency),
         order_total=total,
-        source_payload=rows.payload(
-            source_id=sender, has_zipify_tag=is_tagged, **{name: rows.text(order[name]) for name in _AUDITED}
+        source_payload=rows.encode_payload(
+            source_id=sender, has_zipify_tag=is_tagged, **{name: rows.clean_text(order[name]) for name in _AUDITED}
         ),
     )
-    items = [_item(one) for one in list_in(order, "items")]
+    items = [_parse_item(given) for given in parse_list(order, "items")]
     if not items or (len(items) > 1 and any(item.worth is None for item in items)):
         # Nothing says how the total divides.
         items = [_Item()]
@@ -51,7 +53,7 @@ def order_state(source: Source, record: LedgerRow, properties: object, sender: s
     classes: list[TransactionClass | None] = [None] * len(items)
     if is_tagged:
         weights = weights if any(weights) else [Decimal(1), *weights[1:]]
-        classes = _by_zipifys_rule(weights)
+        classes = _classify_tagged_lines(weights)
     state = [
         replace(
             common,
@@ -71,25 +73,26 @@ def order_state(source: Source, record: LedgerRow, properties: object, sender: s
     return tuple(state)
 
 
-def _by_zipifys_rule(weights: list[Decimal]) -> list[TransactionClass | None]:
-    """The first paid line is the checkout, free lines are bonuses, and later paid lines are upsells."""
+def _classify_tagged_lines(weights: list[Decimal]) -> list[TransactionClass | None]:
+    """Take the first paid line for the checkout, free lines for bonuses, and later paid lines for upsells."""
     checkout = next(i for i, weight in enumerate(weights) if weight)
-    return [
-        None if i == checkout else TransactionClass.UPSELL if weight else TransactionClass.INITIAL_COMPONENT
-        for i, weight in enumerate(weights)
+    classes: list[TransactionClass | None] = [
+        TransactionClass.UPSELL if weight else TransactionClass.INITIAL_COMPONENT for weight in weights
     ]
+    classes[checkout] = None
+    return classes
 
 
-def _tags(source: Source, properties: object) -> list[str]:
+def _get_tags(source: IngestSource, properties: object) -> list[str]:
     name = ConvergeOptions.model_validate(source.connector.options).tags_property
     given = properties.get(name) if isinstance(properties, dict) else None
     return [tag.strip() for part in (given if isinstance(given, list) else [given]) for tag in str(part).split(",")]
 
 
-def _item(given: object) -> _Item:
-    item = members(given, _OF_AN_ITEM)
-    price = number(item, "price")
-    quantity = number(item, "quantity")
-    discount = abs(number(item, "total_discount") or number(item, "discount") or ZERO)
+def _parse_item(given: object) -> _Item:
+    item = get_members(given, _OF_AN_ITEM)
+    price = parse_number(item, "price")
+    quantity = parse_number(item, "quantity")
+    discount = abs(parse_number(item, "total_discount") or parse_number(item, "discount") or ZERO)
     worth = None if price is None else max(price * (1 if quantity is None else quantity) - discount, ZERO)
-    return _Item(rows.text(item["sku"] or item["product_id"]), rows.text(item["name"]), quantity, worth)
+    return _Item(rows.clean_text(item["sku"] or item["product_id"]), rows.clean_text(item["name"]), quantity, worth)

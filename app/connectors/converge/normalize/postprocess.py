@@ -10,11 +10,11 @@ from app.ledger.accounts import Connector
 from app.ledger.models import LedgerRow, Status, TimestampTrust
 
 
-def restate(connector: Connector, rows: list[LedgerRow]) -> list[LedgerRow]:
+def postprocess(connector: Connector, rows: list[LedgerRow]) -> list[LedgerRow]:
     orders: dict[str, dict[str, list[LedgerRow]]] = defaultdict(lambda: defaultdict(list))
     for row in filter(_is_order, rows):
         orders[row.order_id][row.record_id].append(row)
-    counted = {order_id: min(reports.values(), key=_rank)[0].record_id for order_id, reports in orders.items()}
+    counted = {order_id: min(reports.values(), key=_rank_report)[0].record_id for order_id, reports in orders.items()}
     return [
         replace(row, status=Status.PAID if row.record_id == counted[row.order_id] else Status.DUPLICATE)
         if _is_order(row)
@@ -27,8 +27,8 @@ def _is_order(row: LedgerRow) -> bool:
     return row.transaction_type == ORDER
 
 
-def _rank(report: list[LedgerRow]) -> tuple[bool, bool, bool, int, float, str]:
-    """The report that knows most comes first. A pixel fires before any upsell, and a browser can be wrong."""
+def _rank_report(report: list[LedgerRow]) -> tuple[bool, bool, bool, int, float, str]:
+    """Rank the most complete report first. A pixel fires before any upsell, and a browser can be wrong."""
     row = report[0]
     return (
         row.customer_identity_sha is None,

@@ -13,17 +13,17 @@ _NO_CAMPAIGN = frozenset({"(direct)", "(none)"})
 _PARAMETERS = ("source", "medium", "campaign", "content", "term")
 
 
-def campaign_of(event: Event, parameters: Mapping[str, str]) -> dict[str, str | None]:
-    """The first set that says anything, whole: the event's own, its session's, or an old table's parameters."""
+def build_utm_fields(event: Event, parameters: Mapping[str, str]) -> dict[str, str | None]:
+    """Take the first whole set of UTM values: the event's own, its session's, or an old table's parameters."""
     session = event.session_traffic_source_last_click or LastClick()
     records = event.collected_traffic_source, session.manual_campaign, session.cross_channel_campaign
     for given in (*(astuple(record) for record in records if record), map(parameters.get, _PARAMETERS)):
-        values = [None if value in _NO_CAMPAIGN else rows.utm(label(value)) for value in given]
+        values = [None if value in _NO_CAMPAIGN else rows.clean_utm(clean_value(value)) for value in given]
         if any(values):
             return dict(zip(UTM_FIELDS, values, strict=True))
     return {}
 
 
-def label(value: Text) -> str | None:
-    """Free text, unless Google put it there for want of any."""
-    return None if value in _PLACEHOLDERS else rows.text(value)
+def clean_value(value: Text) -> str | None:
+    """Clean free text, and drop the placeholders that Google writes where it has none."""
+    return None if value in _PLACEHOLDERS else rows.clean_text(value)

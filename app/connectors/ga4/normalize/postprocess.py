@@ -14,23 +14,23 @@ class _Payload(Struct):
     currency: str | None = None
 
 
-_payload = msgspec.json.Decoder(_Payload).decode
+_decode_payload = msgspec.json.Decoder(_Payload).decode
 
 
-def restate(connector: Connector, rows: list[LedgerRow]) -> list[LedgerRow]:
+def postprocess(connector: Connector, rows: list[LedgerRow]) -> list[LedgerRow]:
     fields = Ga4Options.model_validate(connector.options).id_fields
     firsts: dict[str, LedgerRow] = {}
-    for row in sorted((row for row in rows if not row.is_refund), key=_sequence):
+    for row in sorted((row for row in rows if not row.is_refund), key=_rank_purchase):
         firsts.setdefault(row.order_id, row)
-    return [_restated(row, firsts.get(row.order_id), fields) for row in rows]
+    return [_postprocess_row(row, firsts.get(row.order_id), fields) for row in rows]
 
 
-def _sequence(row: LedgerRow) -> tuple[object, ...]:
+def _rank_purchase(row: LedgerRow) -> tuple[object, ...]:
     return row.transaction_at, row.line_position, row.txn_id
 
 
-def _restated(row: LedgerRow, first: LedgerRow | None, fields: list[str]) -> LedgerRow:
-    payload = _payload(row.source_payload)
+def _postprocess_row(row: LedgerRow, first: LedgerRow | None, fields: list[str]) -> LedgerRow:
+    payload = _decode_payload(row.source_payload)
     if row.is_refund and first:
         # A refund is usually sent by a server, under an id of its own. Without one it takes its purchase's.
         return replace(

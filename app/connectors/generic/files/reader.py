@@ -10,7 +10,7 @@ import polars as pl
 from babel.numbers import is_currency
 from msgspec.structs import replace
 
-from app.connectors.base.contract import Outcome, Rejected, Source
+from app.connectors.base.contract import IngestSource, Outcome, Rejected
 from app.connectors.generic.files.checks import FileTotal, RepeatTally, WordTally
 from app.connectors.generic.files.frames import (
     CAUSE,
@@ -111,7 +111,7 @@ class Records:
 
 @contextmanager
 def read_records(
-    source: Source, sheet: Sheet, profile: Profile, chunk_lines: int, *, legacy: bool
+    source: IngestSource, sheet: Sheet, profile: Profile, chunk_lines: int, *, legacy: bool
 ) -> Iterator[Records]:
     """Read a whole sheet by its profile. Raises `Invalid` if its total would be a guess."""
     fields = list_fields(profile)

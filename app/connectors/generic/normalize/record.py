@@ -13,7 +13,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from app.connectors.base import rows
-from app.connectors.base.contract import Accepted, Outcome, Rejected, Source
+from app.connectors.base.contract import Accepted, IngestSource, Outcome, Rejected
+from app.connectors.base.fields import MAX_ID
 from app.connectors.generic.normalize import values
 from app.connectors.generic.normalize.fields import PRICE_FIELDS, PRODUCT_FIELDS
 from app.connectors.generic.normalize.reversals import NOT_REVERSED, Reversed, build_reversals
@@ -80,7 +81,7 @@ class Reader:
     """
 
     def __init__(
-        self, source: Source, fields: Sequence[str], *, currency: str | None = None, legacy: bool = False
+        self, source: IngestSource, fields: Sequence[str], *, currency: str | None = None, legacy: bool = False
     ) -> None:
         self._fields = fields
         self._currency = currency or source.client.currency
@@ -89,7 +90,7 @@ class Reader:
         self._identify = partial(identify, source.identity_key)
         self._hash_emails = partial(hash_emails, source.identity_key, source.client.name)
         self._zones = source.zone, source.client.zone
-        self._blank = rows.blank(source, "", "")
+        self._blank = rows.build_base_row(source, "", "")
         self._id_at = fields.index("txn_id") if "txn_id" in fields else None
         occasion = [field for field in fields if field not in (*PRICE_FIELDS, *PRODUCT_FIELDS, "txn_id")]
         self._price = _Part(fields, PRICE_FIELDS, _price)
@@ -136,7 +137,7 @@ class Reader:
         """A line whose amount alone is bad keeps its id, or the lines after it would take one another's."""
         given = {field: cell.strip() for field, cell in zip(self._fields, cells, strict=True)}
         # A line that failed may have its cells in the wrong columns.
-        order_id, own_id = (self._hash_emails(given.get(name, "")[: rows.MAX_ID]) for name in ("order_id", "txn_id"))
+        order_id, own_id = (self._hash_emails(given.get(name, "")[:MAX_ID]) for name in ("order_id", "txn_id"))
         record_id = own_id and _record_id(translate_word("type", given.get("type", "")), own_id)
         updated_at = None
         occasions = self._occasion[any("-" in given.get(field, "") for field in PRICE_FIELDS)]
@@ -184,8 +185,8 @@ class Reader:
             explicit_class=TransactionClass.UPSELL if kind == "upsell" else None,
             parent_txn_id=fields.get("parent_txn_id"),
             currency=parse_currency(fields.get("currency", self._currency)),
-            **rows.timed(at, "transaction_at", trust),
-            **rows.belonging_to(identity),
+            **rows.build_time_fields(at, "transaction_at", trust),
+            **rows.build_identity_fields(identity),
             **{field: fields[field] for field in UTM_FIELDS if field in fields},
         )
         when = canonicalize_timestamp(fields["transaction_at"], "transaction_at") if at else ""
@@ -208,7 +209,7 @@ class Reader:
 
     def _read_timing(self, fields: Fields, field: str) -> dict[str, Any]:
         at, trust = self._time(fields, field)
-        return rows.timed(at, field, trust) if at else {}
+        return rows.build_time_fields(at, field, trust) if at else {}
 
     def _time(self, fields: Fields, field: str) -> tuple[datetime | None, TimestampTrust]:
         if field not in fields:

@@ -4,7 +4,8 @@ import re
 from collections.abc import Sequence
 from decimal import Decimal
 
-from app.connectors.base.rows import MAX_ID, MAX_TEXT
+from app.connectors.base.fields import MAX_ID
+from app.connectors.base.rows import MAX_TEXT
 from app.connectors.generic.normalize.fields import DETAIL_FIELDS
 from app.connectors.generic.normalize.vocabulary import translate_word
 from app.errors import Invalid

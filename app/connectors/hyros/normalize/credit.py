@@ -1,15 +1,15 @@
-"""A row of an attribution report as a fact, and its place in the ad hierarchy."""
+"""Turning a row of an attribution report into ad metrics at a path in the ad hierarchy."""
 
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from datetime import datetime
-from typing import TypeVar
 
 import msgspec
 from msgspec.structs import replace
 
 from app.connectors.base import rows
-from app.connectors.base.decoding import UNDECODABLE
+from app.connectors.base.fields import parse_id
+from app.connectors.base.replies import decode_row
 from app.connectors.hyros.schemas import AdAccount, Credit, ListedAd, Text
 from app.errors import Invalid
 from app.ledger.ad_metrics import (
@@ -22,8 +22,6 @@ from app.ledger.ad_metrics import (
     parse_metric,
 )
 from app.ledger.money import ZERO
-
-T = TypeVar("T")
 
 LEVELS = {
     # With an account's id, `facebook_campaign` answers with no rows and no error.
@@ -42,33 +40,29 @@ PURCHASES = "unique_sales"
 """A sale is one line of an order, so `sales` would count a checkout once for each of its lines."""
 
 
-def decoded(raw: msgspec.Raw, shape: type[T]) -> T:
-    try:
-        return msgspec.json.Decoder(shape, float_hook=str).decode(raw)
-    except UNDECODABLE:
-        raise Invalid("A row lacks a field, or has one of the wrong type.") from None
-
-
-def fact_of(row: Credit, place: AdPath, currency: str, revenue_field: str) -> AdMetrics:
+def parse_metrics(row: Credit, ad_path: AdPath, currency: str, revenue_field: str) -> AdMetrics:
     given = {field: getattr(row, field) for field in ("cost", revenue_field, PURCHASES)}
     spend, revenue, purchases = (
         None if value is None else parse_metric(str(value), field) for field, value in given.items()
     )
-    return AdMetrics(place=place, currency=currency, spend=spend or ZERO, revenue=revenue, purchases=purchases)
+    return AdMetrics(ad_path=ad_path, currency=currency, spend=spend or ZERO, revenue=revenue, purchases=purchases)
 
 
 def is_active(fact: AdMetrics) -> bool:
     return bool(fact.spend or fact.revenue or fact.purchases)
 
 
-def worth_keeping(facts: Iterable[AdMetrics]) -> tuple[AdMetrics, ...]:
-    """An account lists every ad that it ever had. If all are idle, one zero stays, to replace what was credited."""
+def drop_idle(facts: Iterable[AdMetrics]) -> tuple[AdMetrics, ...]:
+    """Drop the idle ads, since an account lists all that it ever had.
+
+    If all are idle, one stays to replace old credit.
+    """
     stated = [fact for fact in facts if is_active(fact) or fact.revenue is not None]
     return tuple(filter(is_active, stated)) or tuple(stated[:1])
 
 
-def span_of(row: Credit) -> tuple[datetime, datetime]:
-    """By the account's clock."""
+def parse_span(row: Credit) -> tuple[datetime, datetime]:
+    """Parse a row's start and end, on the account's clock."""
     try:
         start, end = (
             datetime.fromisoformat(text or "").replace(tzinfo=None) for text in (row.start_date, row.end_date)
@@ -78,61 +72,60 @@ def span_of(row: Credit) -> tuple[datetime, datetime]:
     return start, end
 
 
-def account_place(account: AdAccount) -> AdPath:
+def build_account_path(account: AdAccount) -> AdPath:
     return AdPath(
         platform=normalize_platform(account.type),
-        account_id=normalize_account_id(_own_id(account.id)),
-        account_name=_name(account.name),
+        account_id=normalize_account_id(_require_id(account.id)),
+        account_name=_clean_name(account.name),
     )
 
 
-def source_place(row: Credit, account: AdPath, level: AdLevel) -> AdPath:
+def build_source_path(row: Credit, account: AdPath, level: AdLevel) -> AdPath:
     if level is AdLevel.CAMPAIGN:
-        return _under(account, level, _own_id(row.id), row.name)
-    campaign = _under(account, AdLevel.CAMPAIGN, _id(row.campaign_id), row.parent_name)
-    return _under(campaign, level, _own_id(row.id), row.name)
+        return _extend_path(account, level, _require_id(row.id), row.name)
+    campaign = _extend_path(account, AdLevel.CAMPAIGN, _parse_id(row.campaign_id), row.parent_name)
+    return _extend_path(campaign, level, _require_id(row.id), row.name)
 
 
-def ad_place(
+def build_ad_path(
     row: Credit, account: AdPath, above: AdLevel, parents: Mapping[str, str], met: Mapping[str, AdPath]
 ) -> AdPath:
-    """`parents` gives the id of each ad's source, and `met` the place of each source that has had a row."""
-    ad_id = _own_id(row.id)
-    campaign_id = _id(row.campaign_id)
+    """Build an ad's path. `parents` gives each ad's source, and `met` the path of each source that had a row."""
+    ad_id = _require_id(row.id)
+    campaign_id = _parse_id(row.campaign_id)
     parent_id = (campaign_id if above is AdLevel.CAMPAIGN else "") or parents.get(ad_id, "")
-    parent = met.get(parent_id) or _under(account, above, parent_id, row.parent_name)
-    return _under(replace(parent, campaign_id=parent.campaign_id or campaign_id), AdLevel.AD, ad_id, row.name)
+    parent = met.get(parent_id) or _extend_path(account, above, parent_id, row.parent_name)
+    return _extend_path(replace(parent, campaign_id=parent.campaign_id or campaign_id), AdLevel.AD, ad_id, row.name)
 
 
-def parents_of(listing: Iterable[msgspec.Raw]) -> dict[str, str]:
-    """The id of each ad's source. An ad that is listed under two has none."""
+def index_parents(listing: Iterable[msgspec.Raw]) -> dict[str, str]:
+    """Map each ad's id to its source's. An ad that is listed under two sources has none."""
     parents: dict[str, str] = {}
     for raw in listing:
         # These rows hold no money, so one that cannot be read costs only an ad set's id.
         with suppress(Invalid):
-            ad = decoded(raw, ListedAd)
+            ad = decode_row(raw, ListedAd, str)
             if ad.source.ad_source:
-                ad_id = _id(ad.ad_source.ad_source_id)
-                parent_id = _id(ad.source.ad_source.ad_source_id)
+                ad_id = _parse_id(ad.ad_source.ad_source_id)
+                parent_id = _parse_id(ad.source.ad_source.ad_source_id)
                 parents[ad_id] = parent_id if parents.get(ad_id, parent_id) == parent_id else ""
     return parents
 
 
-def _under(above: AdPath, level: AdLevel, its_id: str, name: Text) -> AdPath:
-    return replace(above, **{f"{level}_id": its_id, f"{level}_name": _name(name)})
+def _extend_path(above: AdPath, level: AdLevel, its_id: str, name: Text) -> AdPath:
+    return replace(above, **{f"{level}_id": its_id, f"{level}_name": _clean_name(name)})
 
 
-def _own_id(value: Text) -> str:
-    found = _id(value)
+def _require_id(value: Text) -> str:
+    found = _parse_id(value)
     if not found:
         raise Invalid("A row has no usable id.")
     return found
 
 
-def _id(value: Text) -> str:
-    found = normalize_ad_id(str(value or ""))
-    return found if len(found) <= rows.MAX_ID else ""
+def _parse_id(value: Text) -> str:
+    return normalize_ad_id(parse_id(value))
 
 
-def _name(value: Text) -> str:
-    return rows.text(value) or ""
+def _clean_name(value: Text) -> str:
+    return rows.clean_text(value) or ""

@@ -1,4 +1,4 @@
-"""One sale as ledger rows: itself, and its refund if it is marked with one."""
+"""Turning one sale into ledger rows: itself, and its refund if it is marked with one."""
 
 from collections.abc import Callable
 from datetime import datetime, time, tzinfo
@@ -9,9 +9,10 @@ import msgspec
 from msgspec.structs import replace
 
 from app.connectors.base import rows
-from app.connectors.base.contract import Accepted, Merged, Rejected, Source
-from app.connectors.base.decoding import UNDECODABLE
-from app.connectors.hyros.normalize.times import clicked_at, moment, moment_if_any
+from app.connectors.base.contract import Accepted, IngestSource, Merged, Rejected
+from app.connectors.base.fields import MAX_ID, parse_id
+from app.connectors.base.replies import UNDECODABLE, describe_decode_error
+from app.connectors.hyros.normalize.times import parse_click_time, parse_utc_time, try_parse_time
 from app.connectors.hyros.schemas import Ad, AdSource, Click, Ids, Lead, Number, Price, Product, Sale
 from app.errors import Invalid
 from app.ledger.identity import identify
@@ -32,49 +33,53 @@ _NO_AD = Ad()
 _REMEDY = "Check the sale in HYROS."
 
 
-def read_sale(
-    source: Source, zone: tzinfo, raw: msgspec.Raw, decode: Callable[[msgspec.Raw], Sale] = _SALE.decode
+def normalize_sale(
+    source: IngestSource, zone: tzinfo, raw: msgspec.Raw, decode: Callable[[msgspec.Raw], Sale] = _SALE.decode
 ) -> tuple[Accepted | Rejected, Merged | None]:
-    """The sale, and the merge that its lead shows. `zone` is the account's."""
+    """Normalize a sale, and find any merge that its lead shows. `zone` is the account's."""
     try:
         sale = decode(raw)
-        return Accepted(_state(source, zone, sale)), _merge(source, sale.lead or _NO_LEAD)
+        return Accepted(_build_version(source, zone, sale)), _find_merge(source, sale.lead or _NO_LEAD)
     except Invalid as error:
         cause = str(error)
     except UNDECODABLE as error:
-        cause = f"This is not a sale ({error if isinstance(error, msgspec.DecodeError) else 'bad JSON'}). {_REMEDY}"
+        cause = f"This is not a sale ({describe_decode_error(error)}). {_REMEDY}"
     try:
-        return Rejected(cause, 0, *_ids(_IDS.decode(raw))), None
+        return Rejected(cause, 0, *_parse_ids(_IDS.decode(raw))), None
     except UNDECODABLE:
         return Rejected(cause), None
 
 
-def sale_id(outcome: Accepted | Rejected) -> str:
+def get_sale_id(outcome: Accepted | Rejected) -> str:
     return (outcome.row if isinstance(outcome, Accepted) else outcome).record_id
 
 
-def _state(source: Source, zone: tzinfo, sale: Sale) -> RecordVersion:
-    row = _row(source, zone, sale)
-    refunded = _number((sale.price or _NO_PRICE).refunded, "refunded")
+def _build_version(source: IngestSource, zone: tzinfo, sale: Sale) -> RecordVersion:
+    row = _build_row(source, zone, sale)
+    refunded = _parse_number((sale.price or _NO_PRICE).refunded, "refunded")
     if not refunded:
         return (replace(row, gap="refund_without_amount") if sale.refund_date and row.net_value else row,)
-    when = rows.timed(moment(sale.refund_date, "refundDate", zone), "refundDate") if sale.refund_date else {}
-    return row, *rows.marked_reversals(row, row.net_value, rows.NO_MARK, (refunded, when))
+    when = (
+        rows.build_time_fields(parse_utc_time(sale.refund_date, "refundDate", zone), "refundDate")
+        if sale.refund_date
+        else {}
+    )
+    return row, *rows.derive_reversals(row, row.net_value, rows.NO_REVERSAL, (refunded, when))
 
 
-def _row(source: Source, zone: tzinfo, sale: Sale) -> LedgerRow:
-    order_id, record_id = _ids(sale)
+def _build_row(source: IngestSource, zone: tzinfo, sale: Sale) -> LedgerRow:
+    order_id, record_id = _parse_ids(sale)
     if not (order_id and record_id):
-        raise Invalid(f"id is missing, or it or orderId is over {rows.MAX_ID} characters. {_REMEDY}")
+        raise Invalid(f"id is missing, or it or orderId is over {MAX_ID} characters. {_REMEDY}")
     lead = sale.lead or _NO_LEAD
     price = sale.price or _NO_PRICE
     product = sale.product or _NO_PRODUCT
     # This is the whole line after its discount. `usdPrice` is never read, since it need not be in dollars.
-    amount = _number(price.price, "price")
+    amount = _parse_number(price.price, "price")
     if amount is None or amount < ZERO or not price.currency:
         raise Invalid(f"price is missing or negative, or has no currency. {_REMEDY}")
-    listed_at = moment(sale.creation_date, "creationDate", zone) if sale.creation_date else None
-    at, field, trust = _when(source, zone, sale, listed_at) if listed_at else (None, None, None)
+    listed_at = parse_utc_time(sale.creation_date, "creationDate", zone) if sale.creation_date else None
+    at, field, trust = _choose_time(source, zone, sale, listed_at) if listed_at else (None, None, None)
     identity = identify(source.identity_key, str(lead.id or ""), lead.email)
     return LedgerRow(
         client=source.client.name,
@@ -98,36 +103,36 @@ def _row(source: Source, zone: tzinfo, sale: Sale) -> LedgerRow:
         net_value=amount,
         currency=parse_currency(price.currency),
         # The tag is the only id that a webhook and the API spell alike.
-        product_id=rows.label(product.tag),
-        product_name=rows.label(product.name),
-        quantity=_number(sale.quantity, "quantity"),
+        product_id=rows.clean_label(product.tag),
+        product_name=rows.clean_label(product.name),
+        quantity=_parse_number(sale.quantity, "quantity"),
         attribution_eligible=False,
-        source_payload=rows.payload(
-            first_source=_evidence(sale.first_source, zone),
-            last_source=_evidence(sale.last_source, zone),
-            discount=_audited(price.discount),
-            hard_cost=_audited(price.hard_cost),
-            refunded=_audited(price.refunded),
+        source_payload=rows.encode_payload(
+            first_source=_describe_click(sale.first_source, zone),
+            last_source=_describe_click(sale.last_source, zone),
+            discount=_keep_as_text(price.discount),
+            hard_cost=_keep_as_text(price.hard_cost),
+            refunded=_keep_as_text(price.refunded),
             qualified=sale.qualified,
-            sku=rows.label(product.sku),
-            tags=lead.tags and list(map(rows.label, lead.tags)),
+            sku=rows.clean_label(product.sku),
+            tags=lead.tags and list(map(rows.clean_label, lead.tags)),
         ),
     )
 
 
-def _ids(ids: Ids) -> tuple[str, str]:
-    """A sale that names no order is one by itself."""
-    record_id = str(ids.id or "").strip()
-    order_id = str(ids.order_id or "").strip() or record_id
-    return order_id if len(order_id) <= rows.MAX_ID else "", record_id if len(record_id) <= rows.MAX_ID else ""
+def _parse_ids(ids: Ids) -> tuple[str, str]:
+    """Parse the order's id and the sale's. A sale that names no order is an order by itself."""
+    return parse_id(str(ids.order_id or "").strip() or ids.id), parse_id(ids.id)
 
 
-def _when(source: Source, zone: tzinfo, sale: Sale, created: datetime) -> tuple[datetime, str, TimestampTrust]:
+def _choose_time(
+    source: IngestSource, zone: tzinfo, sale: Sale, created: datetime
+) -> tuple[datetime, str, TimestampTrust]:
     if created.time() != _PLACEHOLDER:
         return created, "creationDate", TimestampTrust.EXACT
     stand_ins = {
-        "lastSource.clickDate": clicked_at(sale.last_source, zone),
-        "lead.creationDate": moment_if_any((sale.lead or _NO_LEAD).creation_date, zone),
+        "lastSource.clickDate": parse_click_time(sale.last_source, zone),
+        "lead.creationDate": try_parse_time((sale.lead or _NO_LEAD).creation_date, zone),
     }
     for field, at in stand_ins.items():
         if at and at.astimezone(zone).date() == created.date():
@@ -136,33 +141,33 @@ def _when(source: Source, zone: tzinfo, sale: Sale, created: datetime) -> tuple[
     return noon, "creationDate", trust
 
 
-def _merge(source: Source, lead: Lead) -> Merged | None:
+def _find_merge(source: IngestSource, lead: Lead) -> Merged | None:
     if lead.origin_lead is None:
         return None
-    old, new = (identify(source.identity_key, str(one.id or "")).sha for one in (lead, lead.origin_lead))
+    old, new = (identify(source.identity_key, str(its_lead.id or "")).sha for its_lead in (lead, lead.origin_lead))
     return Merged(old, new) if old and new and old != new else None
 
 
-def _evidence(click: Click | None, zone: tzinfo) -> dict[str, Any] | None:
+def _describe_click(click: Click | None, zone: tzinfo) -> dict[str, Any] | None:
     if click is None:
         return None
     group = click.ad_source or _NO_AD_SOURCE
     ad = click.source_link_ad or _NO_AD
     return {
-        "platform": rows.label(group.platform),
-        "account_id": rows.label(group.ad_account_id),
-        "source_id": rows.label(group.ad_source_id),
-        "ad_id": rows.label(ad.ad_source_id),
-        "name": rows.label(click.name),
-        "ad_name": rows.label(ad.name),
-        "clicked_at": clicked_at(click, zone),
+        "platform": rows.clean_label(group.platform),
+        "account_id": rows.clean_label(group.ad_account_id),
+        "source_id": rows.clean_label(group.ad_source_id),
+        "ad_id": rows.clean_label(ad.ad_source_id),
+        "name": rows.clean_label(click.name),
+        "ad_name": rows.clean_label(ad.name),
+        "clicked_at": parse_click_time(click, zone),
         "organic": click.organic,
     }
 
 
-def _audited(value: Number) -> str | None:
-    return rows.label(str(value)) if isinstance(value, str | int) else None
+def _keep_as_text(value: Number) -> str | None:
+    return rows.clean_label(str(value)) if isinstance(value, str | int) else None
 
 
-def _number(value: Number, field: str) -> Decimal | None:
+def _parse_number(value: Number, field: str) -> Decimal | None:
     return None if value is None else parse_amount(str(value), field)

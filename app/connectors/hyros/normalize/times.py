@@ -20,25 +20,27 @@ _ISO = re.compile(r"\d{4}-\d\d-\d\d[T ]\d", re.ASCII)
 _UTC = ZoneInfo("UTC")
 
 
-def zone_named(name: str) -> tzinfo | None:
-    """An offset or an IANA name."""
+def parse_zone(name: str) -> tzinfo | None:
+    """Parse an offset or an IANA name."""
     with suppress(ValueError, LookupError, OSError):
-        return _offset(name) or ZoneInfo(name)
+        return _parse_offset(name) or ZoneInfo(name)
     return None
 
 
-def moment(text: str, field: str, zone: tzinfo) -> datetime:
-    """A time in Java's form or ISO's, in UTC. `zone` is the account's."""
-    return to_utc(as_written(text, field, zone), _UTC, field)
+def parse_utc_time(text: str, field: str, zone: tzinfo) -> datetime:
+    """Parse a time in Java's form or in ISO 8601, and convert it to UTC. `zone` is the account's."""
+    return to_utc(parse_local_time(text, field, zone), _UTC, field)
 
 
-def as_written(text: str, field: str, zone: tzinfo) -> datetime:
-    """The time with its own offset, or in `zone` if it has none."""
+def parse_local_time(text: str, field: str, zone: tzinfo) -> datetime:
+    """Parse a time and keep its own offset, or put it in `zone` if it has none."""
     try:
         java = _JAVA.fullmatch(text)
         if java:
             month, day, clock, abbreviation, year = java.groups()
-            return _placed(datetime.fromisoformat(f"{year}-{_MONTHS[month]}-{day}T{clock}"), abbreviation, field, zone)
+            return _apply_abbreviation(
+                datetime.fromisoformat(f"{year}-{_MONTHS[month]}-{day}T{clock}"), abbreviation, field, zone
+            )
         if _ISO.match(text):
             written = datetime.fromisoformat(text)
             return written if written.tzinfo else datetime.combine(written, written.time(), zone)
@@ -49,23 +51,23 @@ def as_written(text: str, field: str, zone: tzinfo) -> datetime:
 
 # The lines of an order share their clicks, and the first click is often the last.
 @lru_cache(maxsize=64)
-def moment_if_any(text: Text, zone: tzinfo) -> datetime | None:
-    """For a time that is only evidence, and so is no reason to reject a sale."""
+def try_parse_time(text: Text, zone: tzinfo) -> datetime | None:
+    """Parse a time that is only evidence, so that a bad one is no reason to reject a sale."""
     try:
-        return moment(text, "A time", zone) if isinstance(text, str) else None
+        return parse_utc_time(text, "A time", zone) if isinstance(text, str) else None
     except Invalid:
         return None
 
 
-def clicked_at(click: Click | None, zone: tzinfo) -> datetime | None:
+def parse_click_time(click: Click | None, zone: tzinfo) -> datetime | None:
     if click is None:
         return None
     # `clickDate` is the account's local time, with a Z that is false.
-    return moment_if_any(click.utc_click_date, UTC) or moment_if_any(str(click.click_date).removesuffix("Z"), zone)
+    return try_parse_time(click.utc_click_date, UTC) or try_parse_time(str(click.click_date).removesuffix("Z"), zone)
 
 
-def _placed(wall: datetime, abbreviation: str, field: str, zone: tzinfo) -> datetime:
-    known = _ABBREVIATIONS.get(abbreviation) or _offset(abbreviation)
+def _apply_abbreviation(wall: datetime, abbreviation: str, field: str, zone: tzinfo) -> datetime:
+    known = _ABBREVIATIONS.get(abbreviation) or _parse_offset(abbreviation)
     if known:
         return datetime.combine(wall, wall.time(), known)
     # CST, IST and others each name several zones, so only the account's own is believed.
@@ -76,6 +78,6 @@ def _placed(wall: datetime, abbreviation: str, field: str, zone: tzinfo) -> date
     raise Invalid(f"{field} is in a zone that is not the account's. Set the connector's timezone, and pull again.")
 
 
-def _offset(name: str) -> tzinfo | None:
+def _parse_offset(name: str) -> tzinfo | None:
     found = _OFFSET.fullmatch(name)
     return datetime.strptime(found[1], "%z").tzinfo if found else None

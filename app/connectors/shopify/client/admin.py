@@ -1,4 +1,4 @@
-"""Asking the GraphQL Admin API: its token, its cost limits, and the errors that it sends with HTTP 200."""
+"""The client of the GraphQL Admin API: its token, its cost limits, and the errors that it sends with HTTP 200."""
 
 import time
 from collections.abc import Mapping
@@ -9,8 +9,8 @@ from typing import Any, TypeVar
 import httpx
 import msgspec
 
-from app.connectors.base.decoding import UNDECODABLE
-from app.connectors.base.http import MAX_PAUSE, Busy, Http, Incomplete, Refused
+from app.connectors.base.http import MAX_PAUSE, FatalVendorError, HttpClient, IncompleteListing, RetryableVendorError
+from app.connectors.base.replies import check_status, decode_reply
 from app.connectors.shopify.client import queries
 from app.connectors.shopify.client.queries import Shape
 from app.connectors.shopify.options import TOKEN
@@ -75,12 +75,12 @@ class _Grant(msgspec.Struct):
     access_token: str
 
 
-class _TooCostly(Refused):
+class _TooCostly(FatalVendorError):
     pass
 
 
-class Admin:
-    def __init__(self, credentials: Mapping[str, str], http: Http) -> None:
+class AdminClient:
+    def __init__(self, credentials: Mapping[str, str], http: HttpClient) -> None:
         self._credentials = credentials
         self._http = http
         self._costs: dict[str, float] = {}
@@ -90,19 +90,19 @@ class Admin:
 
     @lazy
     def scopes(self) -> frozenset[str]:
-        granted = self.ask(queries.SCOPES, queries.Installed).current_app_installation.access_scopes
+        granted = self.query(queries.SCOPES, queries.Installed).current_app_installation.access_scopes
         return frozenset(scope.handle.replace("write_", "read_", 1) for scope in granted)
 
-    def ask(self, query: str, shape: type[T], **variables: Any) -> T:
-        """A page of `first` nodes is made smaller until Shopify accepts its cost."""
+    def query(self, query: str, shape: type[T], **variables: Any) -> T:
+        """Run a query. A page of `first` nodes is made smaller until Shopify accepts its cost."""
         headers = {"X-Shopify-Access-Token": self._token}
         while True:
             if query in self._largest_page:
                 variables["first"] = min(variables["first"], self._largest_page[query])
-            self._http.wait(min(self._time_until_affordable(query), MAX_PAUSE))
+            self._http.wait(min(self._compute_wait(query), MAX_PAUSE))
             request = {"query": query, "variables": variables}
             try:
-                return self._http.post(PATH, partial(self._understand, query, shape), json=request, headers=headers)
+                return self._http.post(PATH, partial(self._parse_reply, query, shape), json=request, headers=headers)
             except _TooCostly:
                 if variables.get("first", 1) == 1:
                     raise
@@ -111,26 +111,27 @@ class Admin:
 
     @lazy
     def _token(self) -> str:
-        """A granted token lasts a day, which is longer than this object does."""
+        """Get the access token. One that is granted lasts a day, which is longer than this object does."""
         token = self._credentials.get("access_token")
         if token:
             return token
         app = {name: self._credentials[name] for name in ("client_id", "client_secret")}
-        return self._http.post("/admin/oauth/access_token", _granted, data={"grant_type": "client_credentials"} | app)
+        return self._http.post(
+            "/admin/oauth/access_token", _parse_grant, data={"grant_type": "client_credentials"} | app
+        )
 
-    def _time_until_affordable(self, query: str) -> float:
+    def _compute_wait(self, query: str) -> float:
         if self._bucket is None or self._bucket.restore_rate <= 0:
             return 0
         lacking = self._costs.get(query, 0) - self._bucket.currently_available
         return max(lacking / self._bucket.restore_rate - (time.monotonic() - self._measured_at), 0)
 
-    def _understand(self, query: str, shape: type[T], response: httpx.Response) -> T:
+    def _parse_reply(self, query: str, shape: type[T], response: httpx.Response) -> T:
         if not response.is_success and b"non-expiring access token" in response.content.lower():
-            raise Refused(*_NON_EXPIRING_TOKEN)
-        if response.status_code in _REFUSALS:
-            raise Refused(*_REFUSALS[response.status_code])
+            raise FatalVendorError(*_NON_EXPIRING_TOKEN)
+        check_status(response, _REFUSALS)
         if not response.is_success:
-            raise Busy(f"Shopify answered HTTP {response.status_code}.")
+            raise RetryableVendorError(f"Shopify answered HTTP {response.status_code}.")
         reply = _decode(response.content, _Reply)
         cost = reply.extensions.cost
         if isinstance(cost, _Cost):
@@ -138,45 +139,45 @@ class Admin:
             self._bucket = cost.throttle_status
             self._measured_at = time.monotonic()
         if reply.errors:
-            raise self._failure(query, reply.errors)
+            raise self._translate_errors(query, reply.errors)
         if any(search.warnings for search in reply.extensions.search):
-            raise Incomplete("Shopify did not understand the search for a range of time.")
+            raise IncompleteListing("Shopify did not understand the search for a range of time.")
         return _decode(reply.data, shape)
 
-    def _failure(self, query: str, errors: list[_Error]) -> Exception:
+    def _translate_errors(self, query: str, errors: list[_Error]) -> Exception:
         codes = {error.extensions.code for error in errors if error.extensions}
         if "THROTTLED" in codes:
-            return Busy("Shopify's rate limit was reached.", self._time_until_affordable(query) or None)
+            return RetryableVendorError("Shopify's rate limit was reached.", self._compute_wait(query) or None)
         if "MAX_COST_EXCEEDED" in codes:
             return _TooCostly("Shopify finds even the smallest query too costly.", "Update salesledger.")
         # Going on without emails would take the customer off every stored row.
         if any(_PLAN_LIMIT in error.message for error in errors):
-            return Refused(*_BASIC_PLAN)
+            return FatalVendorError(*_BASIC_PLAN)
         if any("not approved to" in error.message for error in errors):
-            return Refused("The app may not read buyers' details.", f"Give it {_PROTECTED_DATA}")
+            return FatalVendorError("The app may not read buyers' details.", f"Give it {_PROTECTED_DATA}")
         if "ACCESS_DENIED" in codes:
-            return Refused("Shopify denied the app access.", f"Give it the read_orders scope and {_PROTECTED_DATA}")
-        return Busy("Shopify answered with an error.")
+            return FatalVendorError(
+                "Shopify denied the app access.", f"Give it the read_orders scope and {_PROTECTED_DATA}"
+            )
+        return RetryableVendorError("Shopify answered with an error.")
 
 
-def _granted(response: httpx.Response) -> str:
+def _parse_grant(response: httpx.Response) -> str:
     if b"shop_not_permitted" in response.content:
-        raise Refused(
+        raise FatalVendorError(
             "The app and the store belong to different Shopify organizations.",
             "Ask the merchant to create the app in their own, and use its client_id and client_secret.",
         )
     if response.status_code in (httpx.codes.BAD_REQUEST, httpx.codes.UNAUTHORIZED):
-        raise Refused("Shopify refused the client_id or client_secret.", "Check both, and that the app is installed.")
-    if response.status_code in _REFUSALS:
-        raise Refused(*_REFUSALS[response.status_code])
+        raise FatalVendorError(
+            "Shopify refused the client_id or client_secret.", "Check both, and that the app is installed."
+        )
+    check_status(response, _REFUSALS)
     token = _decode(response.content, _Grant).access_token
     if not TOKEN.fullmatch(token):
-        raise Busy("Shopify granted a token that cannot be used.")
+        raise RetryableVendorError("Shopify granted a token that cannot be used.")
     return token
 
 
 def _decode(content: bytes | msgspec.Raw, shape: type[T]) -> T:
-    try:
-        return msgspec.json.Decoder(shape, float_hook=Decimal).decode(content)
-    except UNDECODABLE:
-        raise Busy("Shopify's reply could not be read.") from None
+    return decode_reply("Shopify", content, shape, float_hook=Decimal)

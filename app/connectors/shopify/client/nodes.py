@@ -1,4 +1,4 @@
-"""GraphQL nodes, with their connections read whole, as the structs that webhooks are read into."""
+"""Converting GraphQL nodes, with their connections read whole, to the structs that webhooks are decoded into."""
 
 import re
 from collections.abc import Iterator
@@ -16,7 +16,7 @@ _GID = re.compile(r"gid://shopify/\w+/(\d{1,19})", re.ASCII)
 
 
 @contextmanager
-def reading(what: str) -> Iterator[None]:
+def reject_malformed(what: str) -> Iterator[None]:
     """Turn a node of the wrong shape into `Invalid`."""
     try:
         yield
@@ -26,18 +26,18 @@ def reading(what: str) -> Iterator[None]:
         raise Invalid(f"Shopify sent {what} that cannot be read ({detail}). Check it in Shopify's admin.") from None
 
 
-def number(node: Node) -> int:
-    """The id that webhooks use."""
+def parse_gid(node: Node) -> int:
+    """Parse the numeric id, which webhooks use, from a node's global id."""
     match = _GID.fullmatch(node["id"])
     if not match:
         raise LookupError
     return int(match[1])
 
 
-def order(node: Node) -> Order:
+def convert_order(node: Node) -> Order:
     total = node["totalPriceSet"]
     body = {
-        "id": number(node),
+        "id": parse_gid(node),
         "name": node["name"],
         "created_at": node["createdAt"],
         "updated_at": node["updatedAt"],
@@ -47,51 +47,52 @@ def order(node: Node) -> Order:
         "source_name": node["sourceName"],
         "tags": ",".join(node["tags"]),
         "email": node["email"],
-        "landing_site": _landing_site(node["customerJourneySummary"]),
+        "landing_site": _build_landing_site(node["customerJourneySummary"]),
         "currency": node["currencyCode"],
         "taxes_included": node["taxesIncluded"],
-        "total_price": _shop(total),
+        "total_price": _get_shop_amount(total),
         "total_price_set": {
-            "shop_money": _money(total["shopMoney"]),
-            "presentment_money": _money(total["presentmentMoney"]),
+            "shop_money": _convert_money(total["shopMoney"]),
+            "presentment_money": _convert_money(total["presentmentMoney"]),
         },
-        "current_total_price": _shop(node["currentTotalPriceSet"]),
-        "total_outstanding": _shop(node["totalOutstandingSet"]),
-        "line_items": [_line(line) for line in node["lineItems"]],
+        "current_total_price": _get_shop_amount(node["currentTotalPriceSet"]),
+        "total_outstanding": _get_shop_amount(node["totalOutstandingSet"]),
+        "line_items": [_convert_line(line) for line in node["lineItems"]],
         "shipping_lines": [
-            _priced(line, "originalPriceSet") | {"is_removed": line["isRemoved"]} for line in node["shippingLines"]
+            _convert_price(line, "originalPriceSet") | {"is_removed": line["isRemoved"]}
+            for line in node["shippingLines"]
         ],
-        "refunds": [_refund(refund, node["currencyCode"]) for refund in node["refunds"]],
+        "refunds": [_convert_refund(refund, node["currencyCode"]) for refund in node["refunds"]],
     }
     return convert(body, Order)
 
 
-def payments(node: Node) -> list[Payment]:
+def convert_payments(node: Node) -> list[Payment]:
     bodies = [
-        _transaction(one)
+        _convert_transaction(item)
         | {
-            "id": number(one),
-            "parent_id": one["parentTransaction"] and number(one["parentTransaction"]),
-            "buyer_amount": one["amountSet"]["presentmentMoney"]["amount"],
+            "id": parse_gid(item),
+            "parent_id": item["parentTransaction"] and parse_gid(item["parentTransaction"]),
+            "buyer_amount": item["amountSet"]["presentmentMoney"]["amount"],
         }
-        for one in node["transactions"]
+        for item in node["transactions"]
     ]
     return sorted(convert(bodies, list[Payment]), key=lambda payment: payment.id)
 
 
-def agreement(node: Node) -> Agreement:
+def convert_agreement(node: Node) -> Agreement:
     body = {
-        "id": number(node),
+        "id": parse_gid(node),
         "reason": node["reason"].lower(),
         "happened_at": node["happenedAt"],
         "app": node["app"]["title"] if node["app"] else "",
         "sales": [
             {
-                "id": number(sale),
+                "id": parse_gid(sale),
                 "action": sale["actionType"].lower(),
-                "amount": _shop(sale["totalAmount"]),
+                "amount": _get_shop_amount(sale["totalAmount"]),
                 "quantity": sale["quantity"] or 0,
-                "line_id": number(sale["lineItem"]) if "lineItem" in sale else None,
+                "line_id": parse_gid(sale["lineItem"]) if "lineItem" in sale else None,
             }
             for sale in node["sales"]
         ],
@@ -99,9 +100,9 @@ def agreement(node: Node) -> Agreement:
     return convert(body, Agreement)
 
 
-def dispute(node: Node, order_id: int) -> Dispute:
+def convert_dispute(node: Node, order_id: int) -> Dispute:
     body = {
-        "id": number(node),
+        "id": parse_gid(node),
         "order_id": order_id,
         "type": node["type"].lower(),
         "status": node["status"].lower(),
@@ -114,67 +115,74 @@ def dispute(node: Node, order_id: int) -> Dispute:
     return convert(body, Dispute)
 
 
-def _landing_site(journey: Node | None) -> Any:
+def _build_landing_site(journey: Node | None) -> Any:
     visit = (journey or {}).get("lastVisit") or {}
     given = {f"utm_{name}": value for name, value in (visit.get("utmParameters") or {}).items() if value}
     return f"?{urlencode(given)}" if given else visit.get("landingPage")
 
 
-def _line(node: Node) -> Node:
-    return _priced(node, "originalUnitPriceSet") | {
-        "id": number(node),
+def _convert_line(node: Node) -> Node:
+    return _convert_price(node, "originalUnitPriceSet") | {
+        "id": parse_gid(node),
         "sku": node["sku"],
         "title": node["title"],
         "quantity": node["quantity"],
         "current_quantity": node["currentQuantity"],
-        "properties": [{"name": one["key"], "value": one["value"]} for one in node["customAttributes"]],
+        "properties": [{"name": item["key"], "value": item["value"]} for item in node["customAttributes"]],
     }
 
 
-def _priced(node: Node, price: str) -> Node:
+def _convert_price(node: Node, price: str) -> Node:
     return {
-        "price": _shop(node[price]),
-        "discount_allocations": [{"amount": _shop(one["allocatedAmountSet"])} for one in node["discountAllocations"]],
-        "tax_lines": [{"price": _shop(one["priceSet"])} for one in node["taxLines"]],
+        "price": _get_shop_amount(node[price]),
+        "discount_allocations": [
+            {"amount": _get_shop_amount(item["allocatedAmountSet"])} for item in node["discountAllocations"]
+        ],
+        "tax_lines": [{"price": _get_shop_amount(item["priceSet"])} for item in node["taxLines"]],
     }
 
 
-def _refund(node: Node, currency: str) -> Node:
-    """In the shop's currency, whichever it was paid in."""
+def _convert_refund(node: Node, currency: str) -> Node:
+    """Convert a refund, in the shop's currency whichever it was paid in."""
     return {
-        "id": number(node),
+        "id": parse_gid(node),
         "created_at": node["createdAt"],
         "processed_at": node["processedAt"],
         "transactions": [
-            _transaction(one) | {"currency": currency, "test": one["test"]} for one in node["transactions"]
+            _convert_transaction(item) | {"currency": currency, "test": item["test"]} for item in node["transactions"]
         ],
         "refund_line_items": [
             {
-                "line_item_id": number(line["lineItem"]),
+                "line_item_id": parse_gid(line["lineItem"]),
                 "quantity": line["quantity"],
-                "subtotal": _shop(line["subtotalSet"]),
-                "total_tax": _shop(line["totalTaxSet"]),
+                "subtotal": _get_shop_amount(line["subtotalSet"]),
+                "total_tax": _get_shop_amount(line["totalTaxSet"]),
             }
             for line in node["refundLineItems"]
         ],
         "refund_shipping_lines": [
-            {"subtotal_amount_set": {"shop_money": {"amount": _shop(line["subtotalAmountSet"])}}}
+            {"subtotal_amount_set": {"shop_money": {"amount": _get_shop_amount(line["subtotalAmountSet"])}}}
             for line in node["refundShippingLines"]
         ],
         # The API lists shipping apart, so every adjustment is a discrepancy.
         "order_adjustments": [
-            {"kind": "refund_discrepancy", "amount": _shop(one["amountSet"])} for one in node["orderAdjustments"]
+            {"kind": "refund_discrepancy", "amount": _get_shop_amount(item["amountSet"])}
+            for item in node["orderAdjustments"]
         ],
     }
 
 
-def _transaction(node: Node) -> Node:
-    return {"kind": node["kind"].lower(), "status": node["status"].lower(), "amount": _shop(node["amountSet"])}
+def _convert_transaction(node: Node) -> Node:
+    return {
+        "kind": node["kind"].lower(),
+        "status": node["status"].lower(),
+        "amount": _get_shop_amount(node["amountSet"]),
+    }
 
 
-def _shop(bag: Node) -> Any:
+def _get_shop_amount(bag: Node) -> Any:
     return bag["shopMoney"]["amount"]
 
 
-def _money(money: Node) -> Node:
+def _convert_money(money: Node) -> Node:
     return {"amount": money["amount"], "currency_code": money["currencyCode"]}

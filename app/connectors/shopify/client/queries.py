@@ -69,7 +69,7 @@ class Subscribed(Shape):
     result: Mutated
 
 
-def _nodes(fields: str) -> str:
+def _select_nodes(fields: str) -> str:
     return f"{{ pageInfo {{ hasNextPage endCursor }} nodes {{ {fields} }} }}"
 
 
@@ -96,16 +96,18 @@ _OF_REFUND: _Connections = {
 }
 
 
-def _first_pages(connections: _Connections) -> str:
-    return " ".join(f"{name}(first: {n} {more}) {_nodes(fields)}" for name, (more, n, fields) in connections.items())
+def _select_first_pages(connections: _Connections) -> str:
+    return " ".join(
+        f"{name}(first: {n} {more}) {_select_nodes(fields)}" for name, (more, n, fields) in connections.items()
+    )
 
 
-def _later_pages(kind: str, connections: _Connections) -> dict[str, str]:
+def _build_page_queries(kind: str, connections: _Connections) -> dict[str, str]:
     found = {}
     for name, (more, _, fields) in connections.items():
         found[name] = f"""query More($id: ID!, $first: Int!, $after: String) {{
           parent: node(id: $id) {{
-            ... on {kind} {{ page: {name}(first: $first, after: $after {more}) {_nodes(fields)} }}
+            ... on {kind} {{ page: {name}(first: $first, after: $after {more}) {_select_nodes(fields)} }}
           }}
         }}"""
     return found
@@ -116,29 +118,29 @@ _ORDER = f"""
   id name createdAt updatedAt cancelledAt test email tags sourceName taxesIncluded currencyCode displayFinancialStatus
   totalPriceSet {_BOTH} currentTotalPriceSet {_SHOP} totalOutstandingSet {_SHOP}
   customerJourneySummary {{ lastVisit {{ landingPage utmParameters {{ source medium campaign content term }} }} }}
-  {_first_pages(_OF_ORDER)}
+  {_select_first_pages(_OF_ORDER)}
   transactions {{ id kind status parentTransaction {{ id }} amountSet {_BOTH} }}
-  refunds {{ id createdAt processedAt {_first_pages(_OF_REFUND)} }}
+  refunds {{ id createdAt processedAt {_select_first_pages(_OF_REFUND)} }}
   disputes {{ id initiatedAs status }}
 """
 _DISPUTE = "id type status initiatedAt finalizedOn amount { amount currencyCode } reasonDetails { reason } order { id }"
-_SALES = _nodes(f"id actionType quantity totalAmount {_SHOP} ... on ProductSale {{ lineItem {{ id }} }}")
+_SALES = _select_nodes(f"id actionType quantity totalAmount {_SHOP} ... on ProductSale {{ lineItem {{ id }} }}")
 
 SCOPES = "query Scopes { currentAppInstallation { accessScopes { handle } } }"
 COUNT = "query Count($search: String!, $limit: Int!) { ordersCount(query: $search, limit: $limit) { count precision } }"
 ORDERS = f"""query Orders($search: String!, $sort: OrderSortKeys!, $first: Int!, $after: String) {{
-  page: orders(query: $search, sortKey: $sort, first: $first, after: $after) {_nodes(_ORDER)}
+  page: orders(query: $search, sortKey: $sort, first: $first, after: $after) {_select_nodes(_ORDER)}
 }}"""
 ORDER = f"query Order($id: ID!) {{ node: order(id: $id) {{ {_ORDER} }} }}"
-MORE_OF_ORDER = _later_pages("Order", _OF_ORDER)
-MORE_OF_REFUND = _later_pages("Refund", _OF_REFUND)
+MORE_OF_ORDER = _build_page_queries("Order", _OF_ORDER)
+MORE_OF_REFUND = _build_page_queries("Refund", _OF_REFUND)
 AGREEMENTS = f"""query Agreements($id: ID!, $first: Int!, $after: String, $salesAfter: String) {{
   parent: order(id: $id) {{ page: agreements(first: $first, after: $after)
-    {_nodes(f"id reason happenedAt app {{ title }} sales(first: 50, after: $salesAfter) {_SALES}")}
+    {_select_nodes(f"id reason happenedAt app {{ title }} sales(first: 50, after: $salesAfter) {_SALES}")}
   }}
 }}"""
 DISPUTES = f"""query Disputes($search: String!, $first: Int!, $after: String) {{
-  page: disputes(query: $search, first: $first, after: $after) {_nodes(_DISPUTE)}
+  page: disputes(query: $search, first: $first, after: $after) {_select_nodes(_DISPUTE)}
 }}"""
 DISPUTE = f"query Dispute($id: ID!) {{ node: dispute(id: $id) {{ {_DISPUTE} }} }}"
 SUBSCRIBE = """mutation Subscribe($topic: WebhookSubscriptionTopic!, $uri: String!) {

@@ -1,4 +1,4 @@
-"""How much of an order's `total_price` was paid. A webhook lists no payments, only balances."""
+"""Working out how much of an order's `total_price` was paid. A webhook lists no payments, only balances."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -13,13 +13,13 @@ _CASH_SIGNS = {"sale": 1, "capture": 1, "change": -1}
 
 class Unpaid(NamedTuple):
     balance: Decimal
-    """Not paid, on lines that are not known. Negative if more was paid than `total_price`."""
+    """What is unpaid on lines that cannot be identified. It is negative if more than `total_price` was paid."""
     dropped: list[Decimal]
     """For each line, what an edit took off the order before it was paid. `total_price` keeps it."""
 
 
-def cash_received(order: Order, payments: Sequence[Payment]) -> Decimal | None:
-    """Before refunds. None without any transaction: an imported order can be marked paid with none."""
+def sum_payments(order: Order, payments: Sequence[Payment]) -> Decimal | None:
+    """Add up the cash received, before refunds. Return None without transactions, as for an imported order."""
     if not payments:
         return None
     moved = [(_CASH_SIGNS.get(payment.kind, 0), payment) for payment in payments if payment.status == "success"]
@@ -29,32 +29,38 @@ def cash_received(order: Order, payments: Sequence[Payment]) -> Decimal | None:
     return round_amount(max(sum((sign * payment.amount for sign, payment in moved), ZERO), ZERO), "A payment")
 
 
-def after_checkout(payments: Sequence[Payment]) -> list[Payment]:
-    """The charges that can be an edit's. The checkout's own may be for the very same amount."""
-    good = [p for p in payments if p.status == "success" and p.kind in ("authorization", "sale", "capture")]
-    return [p for p in good[1:] if p.kind != "authorization" and p.parent_id != good[0].id]
+def list_later_charges(payments: Sequence[Payment]) -> list[Payment]:
+    """List the charges that could belong to an edit. The checkout's own may be for the very same amount."""
+    good = [
+        payment
+        for payment in payments
+        if payment.status == "success" and payment.kind in ("authorization", "sale", "capture")
+    ]
+    return [payment for payment in good[1:] if payment.kind != "authorization" and payment.parent_id != good[0].id]
 
 
 def needs_payments(order: Order) -> bool:
-    """Whether the balances leave a doubt about what was paid."""
-    return order.financial_status == "partially_paid" or bool(order.total_outstanding) or any(_removed(order))
+    """Tell whether the balances leave any doubt about what was paid."""
+    return (
+        order.financial_status == "partially_paid" or bool(order.total_outstanding) or any(_value_removed_units(order))
+    )
 
 
-def unpaid_by_payments(order: Order, received: Decimal, currency: str) -> Unpaid:
+def compute_unpaid_from_payments(order: Order, received: Decimal, currency: str) -> Unpaid:
     short = order.total_price - received
-    removed = _removed(order)
-    off = min(short - max(order.total_outstanding or ZERO, ZERO), sum(removed) + _removed_shipping(order))
+    removed = _value_removed_units(order)
+    off = min(short - max(order.total_outstanding or ZERO, ZERO), sum(removed) + _sum_removed_shipping(order))
     if off <= 0 or not any(removed):
         return Unpaid(short, [ZERO] * len(removed))
     return Unpaid(short - off, allocate(off, removed, currency))
 
 
-def unpaid_by_balances(order: Order, currency: str) -> Unpaid:
-    """For an order on which something was charged."""
+def compute_unpaid_from_balances(order: Order, currency: str) -> Unpaid:
+    """Estimate what is unpaid from the balances alone, for an order on which something was charged."""
     total = order.total_price
     status = order.financial_status
     refunds = [refund for refund in order.refunds if _was_for_paid_goods(refund)]
-    removed = _removed(order)
+    removed = _value_removed_units(order)
     outstanding = order.total_outstanding or ZERO
     owed = ZERO if status == "paid" else max(outstanding, ZERO)
     nothing = [ZERO] * len(order.line_items)
@@ -62,9 +68,11 @@ def unpaid_by_balances(order: Order, currency: str) -> Unpaid:
     if not (owed or any(removed)) or (status in ("refunded", "partially_refunded") and not refunds):
         return Unpaid(ZERO, nothing)
 
-    goods, cash = (sum((part(refund, order) for refund in refunds), ZERO) for part in (_goods, _cash))
+    goods, cash = (
+        sum((part(refund, order) for refund in refunds), ZERO) for part in (_sum_refunded_goods, _sum_refunded_cash)
+    )
     current = total if order.current_total_price is None else order.current_total_price
-    taken_off = sum(removed, ZERO) + _removed_shipping(order)
+    taken_off = sum(removed, ZERO) + _sum_removed_shipping(order)
     # A refund of goods lowers the current total. Whether one of cash alone did shows in what is left to explain.
     lowered = goods + min(max(cash - goods, ZERO), max(total - current - goods - taken_off, ZERO))
     # Shopify does not always lower the current total of an order that it has refunded in full.
@@ -84,22 +92,26 @@ def _was_for_paid_goods(refund: Refund) -> bool:
     return kept_the_cash or any(attempt.kind == "refund" for attempt in refund.transactions)
 
 
-def _cash(refund: Refund, order: Order) -> Decimal:
-    moved = (t for t in refund.transactions if t.kind == "refund" and t.status in ("success", "pending"))
-    return sum((t.amount for t in moved if t.currency in (None, order.currency)), ZERO)
+def _sum_refunded_cash(refund: Refund, order: Order) -> Decimal:
+    moved = (
+        attempt
+        for attempt in refund.transactions
+        if attempt.kind == "refund" and attempt.status in ("success", "pending")
+    )
+    return sum((attempt.amount for attempt in moved if attempt.currency in (None, order.currency)), ZERO)
 
 
-def _goods(refund: Refund, order: Order) -> Decimal:
+def _sum_refunded_goods(refund: Refund, order: Order) -> Decimal:
     lines = refund.refund_line_items
     return refund.shipping + sum(line.subtotal + (0 if order.taxes_included else line.total_tax) for line in lines)
 
 
-def _removed_shipping(order: Order) -> Decimal:
-    return sum((s.with_tax(order.taxes_included) for s in order.shipping_lines if s.is_removed), ZERO)
+def _sum_removed_shipping(order: Order) -> Decimal:
+    return sum((line.add_tax(order.taxes_included) for line in order.shipping_lines if line.is_removed), ZERO)
 
 
-def _removed(order: Order) -> list[Decimal]:
-    """For each line, the worth of the units that were taken off without a refund."""
+def _value_removed_units(order: Order) -> list[Decimal]:
+    """Value, for each line, the units that were taken off without a refund."""
     refunded: Counter[int] = Counter()
     for refund in filter(_was_for_paid_goods, order.refunds):
         for named in refund.refund_line_items:
@@ -107,6 +119,6 @@ def _removed(order: Order) -> list[Decimal]:
     worth = []
     for line in order.line_items:
         units = 0 if line.current_quantity is None else line.quantity - line.current_quantity - refunded[line.id]
-        value = line.with_tax(order.taxes_included) * units / line.quantity if units > 0 else ZERO
+        value = line.add_tax(order.taxes_included) * units / line.quantity if units > 0 else ZERO
         worth.append(round_amount(value, "A line's price"))
     return worth

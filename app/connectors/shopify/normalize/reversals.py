@@ -1,11 +1,11 @@
-"""Shopify's refunds and disputes as ledger rows."""
+"""Turning refunds and disputes into ledger rows."""
 
 from decimal import Decimal
 
 from msgspec.structs import replace
 
 from app.connectors.base import rows
-from app.connectors.base.contract import Source
+from app.connectors.base.contract import IngestSource
 from app.connectors.shopify.schemas import Dispute, MoneyBag, Order, Refund, Transaction
 from app.errors import Invalid
 from app.ledger.models import Completeness, LedgerRow, Status
@@ -19,23 +19,23 @@ _FUNDS_TAKEN = ("needs_response", "under_review", "accepted", "lost")
 _FUNDS_NOT_TAKEN = ("won", "prevented", "charge_refunded")
 
 
-def refund_state(source: Source, record: LedgerRow, refund: Refund, order: Order | None) -> RecordVersion:
-    """A refund is worth its cash. Without any it has no rows, whatever lines it names."""
-    attempts = [t for t in refund.transactions if t.kind == "refund" and t.amount]
+def build_refund_version(source: IngestSource, record: LedgerRow, refund: Refund, order: Order | None) -> RecordVersion:
+    """Build a refund's rows, which add up to its cash. Without cash it has none, whatever lines it names."""
+    attempts = [attempt for attempt in refund.transactions if attempt.kind == "refund" and attempt.amount]
     if not attempts:
         return ()
     at = refund.created_at or refund.processed_at
-    shop_currency = order.currency if order else _shop_currency(refund) or source.client.currency
-    currency = _currency(refund, attempts, shop_currency)
+    shop_currency = order.currency if order else _find_shop_currency(refund) or source.client.currency
+    currency = _choose_currency(refund, attempts, shop_currency)
     common = replace(
         record,
         detail=record.detail if currency == shop_currency.upper() else Completeness.THIN,
-        **rows.timed(at and to_utc(at, source.zone, "created_at"), "created_at"),
+        **rows.build_time_fields(at and to_utc(at, source.zone, "created_at"), "created_at"),
         transaction_type="refund",
         is_refund=True,
         parent_order_id=record.order_id,
         currency=currency,
-        source_payload=rows.payload(transactions=attempts),
+        source_payload=rows.encode_payload(transactions=attempts),
     )
     by_status: dict[Status, Decimal] = {}
     for attempt in attempts:
@@ -50,10 +50,10 @@ def refund_state(source: Source, record: LedgerRow, refund: Refund, order: Order
         replace(common, txn_id=f"{common.txn_id}:{status}", status=status, net_value=-amount)
         for status, amount in by_status.items()
     ]
-    return (*state, *_cash_rows(common, cash, refund, order)) if cash else tuple(state)
+    return (*state, *_build_cash_rows(common, cash, refund, order)) if cash else tuple(state)
 
 
-def _cash_rows(common: LedgerRow, cash: Decimal, refund: Refund, order: Order | None) -> list[LedgerRow]:
+def _build_cash_rows(common: LedgerRow, cash: Decimal, refund: Refund, order: Order | None) -> list[LedgerRow]:
     if order:
         taxes_included = order.taxes_included
     else:
@@ -63,8 +63,10 @@ def _cash_rows(common: LedgerRow, cash: Decimal, refund: Refund, order: Order | 
     amounts: dict[int, Decimal] = {}
     units: dict[int, int] = {}
     for line in refund.refund_line_items:
-        tax = ZERO if taxes_included else _in(common.currency, line.total_tax_set, line.total_tax)
-        amount = round_amount(_in(common.currency, line.subtotal_set, line.subtotal) + tax, "A refunded line")
+        tax = ZERO if taxes_included else _get_amount_in(common.currency, line.total_tax_set, line.total_tax)
+        amount = round_amount(
+            _get_amount_in(common.currency, line.subtotal_set, line.subtotal) + tax, "A refunded line"
+        )
         if amount > 0:
             amounts[line.line_item_id] = amounts.get(line.line_item_id, ZERO) + amount
             units[line.line_item_id] = units.get(line.line_item_id, 0) + line.quantity
@@ -89,13 +91,13 @@ def _cash_rows(common: LedgerRow, cash: Decimal, refund: Refund, order: Order | 
     return found
 
 
-def _shop_currency(refund: Refund) -> str | None:
+def _find_shop_currency(refund: Refund) -> str | None:
     bags = (line.subtotal_set for line in refund.refund_line_items)
     return next((bag.shop_money.currency_code for bag in bags if bag), None)
 
 
-def _currency(refund: Refund, attempts: list[Transaction], shop_currency: str) -> str:
-    """Refunds are paid in the buyer's currency, which need not be the shop's."""
+def _choose_currency(refund: Refund, attempts: list[Transaction], shop_currency: str) -> str:
+    """Choose a refund's currency. It is paid in the buyer's, which need not be the shop's."""
     stated = {parse_currency(attempt.currency) for attempt in attempts if attempt.currency}
     if len(stated) > 1:
         raise Invalid("The refund was paid in two currencies, which Shopify never does. Check what sent it.")
@@ -104,7 +106,7 @@ def _currency(refund: Refund, attempts: list[Transaction], shop_currency: str) -
     return stated.pop() if stated else parse_currency(of_lines or shop_currency)
 
 
-def _in(currency: str, bag: MoneyBag | None, shop_amount: Decimal) -> Decimal:
+def _get_amount_in(currency: str, bag: MoneyBag | None, shop_amount: Decimal) -> Decimal:
     if bag and bag.presentment_money and bag.shop_money.currency_code not in (None, currency):
         return bag.presentment_money.amount
     return shop_amount
@@ -114,16 +116,16 @@ def takes_money(kind: str, status: str) -> bool:
     return kind != "inquiry" and status not in _FUNDS_NOT_TAKEN
 
 
-def dispute_state(source: Source, record: LedgerRow, dispute: Dispute) -> RecordVersion:
-    """An inquiry takes no money, so it has no rows until it becomes a chargeback."""
+def build_dispute_version(source: IngestSource, record: LedgerRow, dispute: Dispute) -> RecordVersion:
+    """Build a dispute's row. An inquiry takes no money, so it has none until it becomes a chargeback."""
     if dispute.type == "inquiry":
         return ()
     if dispute.status in _FUNDS_NOT_TAKEN:
-        return rows.removal(record)
+        return rows.build_removal(record)
     zones = source.zone, source.client.zone
     row = replace(
         record,
-        transaction_type=rows.text(dispute.type),
+        transaction_type=rows.clean_text(dispute.type),
         status=record.status
         if dispute.type == "chargeback" and dispute.status in _FUNDS_TAKEN
         else Status.UNRECOGNIZED,
@@ -131,9 +133,11 @@ def dispute_state(source: Source, record: LedgerRow, dispute: Dispute) -> Record
         parent_order_id=record.order_id,
         net_value=-abs(round_amount(dispute.amount, "amount")),
         currency=parse_currency(dispute.currency),
-        source_payload=rows.payload(status=dispute.status, reason=dispute.reason, finalized_on=dispute.finalized_on),
+        source_payload=rows.encode_payload(
+            status=dispute.status, reason=dispute.reason, finalized_on=dispute.finalized_on
+        ),
     )
     if dispute.initiated_at:
         at, trust = parse_time(dispute.initiated_at, "initiated_at", *zones)
-        row = replace(row, **rows.timed(at, "initiated_at", trust))
+        row = replace(row, **rows.build_time_fields(at, "initiated_at", trust))
     return (row,)

@@ -5,9 +5,9 @@ from datetime import datetime
 from decimal import Decimal
 from typing import NamedTuple
 
-from app.connectors.shopify.normalize.payments import after_checkout
-from app.connectors.shopify.options import any_match
-from app.connectors.shopify.schemas import Agreement, Line, Order, Payment, Sale
+from app.connectors.shopify.normalize.payments import list_later_charges
+from app.connectors.shopify.options import matches_any
+from app.connectors.shopify.schemas import Agreement, LineItem, Order, Payment, Sale
 from app.ledger.money import ZERO
 
 TAGS = ("OCU Zipify Post-Purchase Upsell Bought", "OCU Zipify TY Upsell Bought")
@@ -27,11 +27,11 @@ class Upsell(NamedTuple):
 
 
 def is_tagged(order: Order) -> bool:
-    return any_match(order.tag_list, TAGS)
+    return matches_any(order.tag_list, TAGS)
 
 
-def marks(line: Line) -> list[str]:
-    """The names of the line's OCU properties that have a value. Other properties may be personal."""
+def list_ocu_properties(line: LineItem) -> list[str]:
+    """List the names of the line's OCU properties that have a value. Other properties may be personal."""
     given = line.properties or []
     if isinstance(given, dict):
         given = [given] if "name" in given else [{"name": k, "value": v} for k, v in given.items()]
@@ -39,18 +39,21 @@ def marks(line: Line) -> list[str]:
     return [name for name in names if name.startswith("_ocu_")]
 
 
-def is_offer(line: Line) -> bool:
-    found = marks(line)
+def is_offer(line: LineItem) -> bool:
+    found = list_ocu_properties(line)
     return bool(found) and _FREE_GIFT not in found and line.discounted > 0
 
 
-def upsells(agreements: Sequence[Agreement], payments: Sequence[Payment], titles: Sequence[str]) -> list[Upsell]:
-    """Oldest first, at their latest price. Removals and refunds are left to the order, which shows what was paid."""
+def find_upsells(agreements: Sequence[Agreement], payments: Sequence[Payment], titles: Sequence[str]) -> list[Upsell]:
+    """Find the upsells, oldest first and at their latest price. Removals and refunds show in the order itself."""
     found: list[Upsell] = []
-    unclaimed = after_checkout(payments)
-    for edit in sorted((one for one in agreements if one.reason == "order_edit"), key=lambda one: one.happened_at):
-        if any_match([edit.app], titles):
-            found += _added(edit, unclaimed)
+    unclaimed = list_later_charges(payments)
+    for edit in sorted(
+        (agreement for agreement in agreements if agreement.reason == "order_edit"),
+        key=lambda agreement: agreement.happened_at,
+    ):
+        if matches_any([edit.app], titles):
+            found += _list_added(edit, unclaimed)
         for sale in edit.sales:
             of_line = [i for i, upsell in enumerate(found) if upsell.line_id == sale.line_id]
             if sale.action == "update" and of_line:
@@ -59,17 +62,25 @@ def upsells(agreements: Sequence[Agreement], payments: Sequence[Payment], titles
     return found
 
 
-def _added(edit: Agreement, unclaimed: list[Payment]) -> list[Upsell]:
+def _list_added(edit: Agreement, unclaimed: list[Payment]) -> list[Upsell]:
     bought = [(sale.line_id, sale) for sale in edit.sales if sale.action == "order" and sale.line_id is not None]
     # One charge can cover shipping and several products.
-    whole = _claim(unclaimed, edit.sales) if bought else None
+    whole = _claim_payment(unclaimed, edit.sales) if bought else None
     return [
-        Upsell(line, s.quantity, max(s.amount, ZERO), edit.happened_at, edit.id, s.id, whole or _claim(unclaimed, [s]))
-        for line, s in bought
+        Upsell(
+            line,
+            sale.quantity,
+            max(sale.amount, ZERO),
+            edit.happened_at,
+            edit.id,
+            sale.id,
+            whole or _claim_payment(unclaimed, [sale]),
+        )
+        for line, sale in bought
     ]
 
 
-def _claim(unclaimed: list[Payment], sales: Sequence[Sale]) -> int | None:
+def _claim_payment(unclaimed: list[Payment], sales: Sequence[Sale]) -> int | None:
     amount = sum(sale.amount for sale in sales)
     for payment in unclaimed:
         if payment.amount == amount:

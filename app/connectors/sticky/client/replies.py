@@ -1,13 +1,13 @@
-"""What Sticky.io's replies mean. Its errors come inside HTTP 200, and their text is never repeated."""
+"""Parsing Sticky.io's replies. Its errors come inside HTTP 200, and their text is never repeated."""
 
 from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
 import httpx
 
-from app.connectors.base.http import Busy, Refused
+from app.connectors.base.http import FatalVendorError, RetryableVendorError
+from app.connectors.base.replies import load_object
 from app.errors import Invalid
-from app.files import load_json
 from app.ledger.money import parse_currency
 
 Order = dict[str, Any]
@@ -40,8 +40,8 @@ class Found(NamedTuple):
     total: int
 
 
-def found(empty_codes: Collection[str], reply: httpx.Response) -> Found:
-    code, body = _answer(reply, empty_codes)
+def parse_search(empty_codes: Collection[str], reply: httpx.Response) -> Found:
+    code, body = _parse_reply(reply, empty_codes)
     if code != SUCCESS:
         return Found(set(), 0)
     total = body.get("total_orders")
@@ -49,13 +49,13 @@ def found(empty_codes: Collection[str], reply: httpx.Response) -> Found:
     if isinstance(ids, str):
         ids = [ids]
     if not (is_number(total) and isinstance(ids, list)):
-        raise Busy("Sticky.io's reply to a search lacks its count or its order ids.")
+        raise RetryableVendorError("Sticky.io's reply to a search lacks its count or its order ids.")
     return Found(set(map(str, ids)), int(body["total_orders"]))
 
 
-def viewed(ids: Sequence[str], reply: httpx.Response) -> dict[str, Order | None]:
-    """Each order that the reply accounts for, with None for one that Sticky.io says it does not have."""
-    _, body = _answer(reply, [NO_SUCH_ORDER])
+def parse_orders(ids: Sequence[str], reply: httpx.Response) -> dict[str, Order | None]:
+    """Parse each order that the reply accounts for, with None for one that Sticky.io says it does not have."""
+    _, body = _parse_reply(reply, [NO_SUCH_ORDER])
     # One order comes as the reply itself.
     given = {ids[0]: body} if len(ids) == 1 and "data" not in body else body.get("data")
     orders: dict[str, Order | None] = {}
@@ -70,15 +70,15 @@ def viewed(ids: Sequence[str], reply: httpx.Response) -> dict[str, Order | None]
         elif code == SUCCESS and order.get("order_id", order_id) == order_id:
             orders[order_id] = order
     if not orders and len(ids) == 1:
-        raise Busy("Sticky.io's reply does not hold the order that was asked for.")
+        raise RetryableVendorError("Sticky.io's reply does not hold the order that was asked for.")
     return orders
 
 
-def gateway_currency(reply: httpx.Response) -> str | None:
-    """None if Sticky.io will not say. The rest of a profile can hold the gateway's own credentials."""
+def parse_gateway_currency(reply: httpx.Response) -> str | None:
+    """Parse a gateway's currency, if Sticky.io gives it. The rest of the reply can hold the gateway's credentials."""
     if reply.is_client_error:
         return None
-    body = _object(reply)
+    body = _require_object(reply)
     code = str(body.get("response_code"))
     if body.get("status") == "SUCCESS":
         try:
@@ -87,54 +87,48 @@ def gateway_currency(reply: httpx.Response) -> str | None:
             return None
     if code == _NOT_PERMITTED or (body.get("status") == "FAILURE" and code != _RATE_LIMIT):
         return None
-    raise _error(code)
+    raise _translate_code(code)
 
 
 def is_number(value: object) -> bool:
-    """Whether an id or a count is digits that 64 bits can hold."""
+    """Tell whether an id or a count is digits that 64 bits can hold."""
     return isinstance(value, str) and value.isascii() and value.isdecimal() and len(value) <= 18
 
 
-def _answer(reply: httpx.Response, expected: Collection[str]) -> tuple[str, dict[str, Any]]:
+def _parse_reply(reply: httpx.Response, expected: Collection[str]) -> tuple[str, dict[str, Any]]:
     if not reply.is_success:
-        raise _http_error(reply)
-    body = _object(reply)
+        raise _translate_status(reply)
+    body = _require_object(reply)
     code = str(body.get("response_code"))
     if code != SUCCESS and code not in expected:
-        raise _error(code)
+        raise _translate_code(code)
     return code, body
 
 
-def _object(reply: httpx.Response) -> dict[str, Any]:
-    try:
-        body = load_json(reply.content)
-    except Invalid:
-        body = None
-    if not isinstance(body, dict):
-        raise Busy("Sticky.io's reply is not a JSON object.")
+def _require_object(reply: httpx.Response) -> dict[str, Any]:
+    body = load_object(reply.content)
+    if body is None:
+        raise RetryableVendorError("Sticky.io's reply is not a JSON object.")
     return body
 
 
-def _error(code: str) -> Busy | Refused:
+def _translate_code(code: str) -> RetryableVendorError | FatalVendorError:
     if code == _RATE_LIMIT:
-        return Busy("The API user has reached Sticky.io's limit for a minute.", seconds=60)
+        return RetryableVendorError("The API user has reached Sticky.io's limit for a minute.", seconds=60)
     if code in _REFUSALS:
         cause, remedy = _REFUSALS[code]
-        return Refused(f"{cause.removesuffix('.')} (code {code}).", remedy)
+        return FatalVendorError(f"{cause.removesuffix('.')} (code {code}).", remedy)
     shown = f" (code {code})" if is_number(code) and len(code) <= 4 else ""
-    return Busy(f"Sticky.io answered with an error that the connector does not know{shown}.")
+    return RetryableVendorError(f"Sticky.io answered with an error that the connector does not know{shown}.")
 
 
-def _http_error(reply: httpx.Response) -> Busy | Refused:
-    try:
-        code = str(_object(reply).get("response_code"))
-    except Busy:
-        code = ""
+def _translate_status(reply: httpx.Response) -> RetryableVendorError | FatalVendorError:
+    code = str((load_object(reply.content) or {}).get("response_code"))
     if code in _REFUSALS or code == _RATE_LIMIT:
-        return _error(code)
+        return _translate_code(code)
     cause = f"Sticky.io answered HTTP {reply.status_code}."
     if reply.status_code in (httpx.codes.UNAUTHORIZED, httpx.codes.FORBIDDEN):
-        return Refused(cause, "Check the connector's username and password, and the API user's allow-list.")
+        return FatalVendorError(cause, "Check the connector's username and password, and the API user's allow-list.")
     if reply.status_code == httpx.codes.NOT_FOUND or 300 <= reply.status_code < 400:
-        return Refused(cause, "Check the connector's app_key and base_url.")
-    return Busy(cause)
+        return FatalVendorError(cause, "Check the connector's app_key and base_url.")
+    return RetryableVendorError(cause)

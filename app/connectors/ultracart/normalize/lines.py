@@ -7,22 +7,23 @@ from typing import Any
 from msgspec.structs import replace
 
 from app.connectors.base import rows
+from app.connectors.base.fields import round_optional_amount
 from app.connectors.ultracart.schemas import Item, Money
 from app.errors import Invalid
 from app.ledger.models import LedgerRow, TransactionClass
 from app.ledger.money import ZERO, allocate, get_smallest_unit, round_amount
 
 
-def amount(money: Money | None, field: str) -> Decimal | None:
-    return _number(money.value if money else None, field)
+def parse_money(money: Money | None, field: str) -> Decimal | None:
+    return round_optional_amount(money.value if money else None, field)
 
 
-def line_rows(
+def build_line_rows(
     order: LedgerRow, items: Sequence[Item], refunded: Decimal, refunded_at: dict[str, Any]
 ) -> list[LedgerRow]:
-    """`order` is the whole order as one sale. Its lines do not add up to it, so their prices are only weights."""
+    """Split an order, given as one sale, into its lines. They do not add up to it, so their prices are only weights."""
     lines = [item for item in items if not item.kit_component] or [Item()]
-    prices = [_price(line) for line in lines] if len(lines) > 1 else [order.net_value]
+    prices = [_compute_price(line) for line in lines] if len(lines) > 1 else [order.net_value]
     shares = allocate(order.net_value, prices, order.currency)
     sales = [
         replace(
@@ -32,57 +33,53 @@ def line_rows(
             line_position=position,
             explicit_class=TransactionClass.UPSELL if line.upsell else None,
             net_value=share,
-            product_id=rows.text(line.merchant_item_id),
-            product_name=rows.text(line.description),
-            quantity=_number(line.quantity, "quantity"),
+            product_id=rows.clean_text(line.merchant_item_id),
+            product_name=rows.clean_text(line.description),
+            quantity=round_optional_amount(line.quantity, "quantity"),
         )
         for position, (line, share) in enumerate(zip(lines, shares, strict=True))
     ]
 
-    def refund_of(sale: LedgerRow, part: Decimal) -> list[LedgerRow]:
-        return rows.marked_reversals(sale, sale.net_value, rows.NO_MARK, (part, refunded_at))
+    def derive_refund(sale: LedgerRow, part: Decimal) -> list[LedgerRow]:
+        return rows.derive_reversals(sale, sale.net_value, rows.NO_REVERSAL, (part, refunded_at))
 
     refunded = min(refunded, order.net_value)
     refunds = [
-        replace(refund, quantity=_number(line.quantity_refunded, "quantity_refunded"))
-        for line, sale, part in zip(lines, sales, _refunded_parts(lines, sales, refunded), strict=True)
-        for refund in refund_of(sale, part)
+        replace(refund, quantity=round_optional_amount(line.quantity_refunded, "quantity_refunded"))
+        for line, sale, part in zip(lines, sales, _attribute_refund(lines, sales, refunded), strict=True)
+        for refund in derive_refund(sale, part)
     ]
-    rest = refund_of(order, refunded + sum(refund.net_value for refund in refunds))
+    rest = derive_refund(order, refunded + sum(refund.net_value for refund in refunds))
     return [*sales, *refunds, *(replace(refund, parent_txn_id=None) for refund in rest)]
 
 
-def _refunded_parts(lines: Sequence[Item], sales: Sequence[LedgerRow], refunded: Decimal) -> list[Decimal]:
-    """How much of the refund is known to be each line's."""
+def _attribute_refund(lines: Sequence[Item], sales: Sequence[LedgerRow], refunded: Decimal) -> list[Decimal]:
+    """Work out how much of the refund is known to be each line's."""
     if not refunded or len(sales) == 1 or refunded == sales[0].order_total:
         return [min(refunded, sale.net_value) for sale in sales]
     currency = sales[0].currency
-    named = [min(_named_refund(line, currency), sale.net_value) for line, sale in zip(lines, sales, strict=True)]
+    named = [min(_compute_line_refund(line, currency), sale.net_value) for line, sale in zip(lines, sales, strict=True)]
     return allocate(refunded, named, currency) if sum(named) > refunded else named
 
 
-def _named_refund(line: Item, currency: str) -> Decimal:
-    stated = amount(line.total_refunded, "total_refunded")
+def _compute_line_refund(line: Item, currency: str) -> Decimal:
+    stated = parse_money(line.total_refunded, "total_refunded")
     if stated is not None:
         return abs(stated)
-    sold = _number(line.quantity, "quantity")
-    returned = _number(line.quantity_refunded, "quantity_refunded")
+    sold = round_optional_amount(line.quantity, "quantity")
+    returned = round_optional_amount(line.quantity_refunded, "quantity_refunded")
     if not (sold and returned):
         return ZERO
-    return (_price(line) * min(abs(returned / sold), Decimal(1))).quantize(get_smallest_unit(currency))
+    return (_compute_price(line) * min(abs(returned / sold), Decimal(1))).quantize(get_smallest_unit(currency))
 
 
-def _price(line: Item) -> Decimal:
-    price = amount(line.total_cost_with_discount, "total_cost_with_discount")
+def _compute_price(line: Item) -> Decimal:
+    price = parse_money(line.total_cost_with_discount, "total_cost_with_discount")
     if price is None:
-        each = amount(line.unit_cost_with_discount or line.cost, "cost")
-        quantity = _number(line.quantity, "quantity")
+        each = parse_money(line.unit_cost_with_discount or line.cost, "cost")
+        quantity = round_optional_amount(line.quantity, "quantity")
         if each is None or quantity is None:
             raise Invalid("A line has no price, so the order's total cannot be shared. Ask UltraCart's support why.")
         price = round_amount(each * quantity, "cost times quantity")
     # A credit line takes no share. It has already lowered the total.
     return max(price, ZERO)
-
-
-def _number(given: Decimal | None, field: str) -> Decimal | None:
-    return None if given is None else round_amount(given, field)

@@ -23,7 +23,7 @@ _STAGES = {
 }
 
 
-def status_of(order: Order, total: Decimal, refunded: Decimal) -> Status:
+def get_status(order: Order, total: Decimal, refunded: Decimal) -> Status:
     payment = order.payment or Payment()
     stage = order.current_stage
     if payment.test_order:

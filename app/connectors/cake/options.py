@@ -1,0 +1,12 @@
+"""What a CAKE connector can be told about its instance."""
+
+from typing import Literal
+
+from app.connectors.base.contract import Options
+
+AmountField = Literal["order_total", "received"]
+
+
+class CakeOptions(Options):
+    amount: AmountField = "order_total"
+    """What a conversion is worth: the shopper's spend, or the instance's revenue from the advertiser."""

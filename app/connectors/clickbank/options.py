@@ -1,0 +1,9 @@
+"""What a ClickBank connector can be told about its account."""
+
+from typing import Literal
+
+from app.connectors.base.contract import Options
+
+
+class ClickBankOptions(Options):
+    amounts_in: Literal["usd", "buyer_currency"] = "usd"

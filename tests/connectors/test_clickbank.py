@@ -83,7 +83,7 @@ def ledger(*states):
     """The live rows and their verdicts, in time order, after each state has arrived in turn."""
     rows = []
     for state in states:
-        rows = CLICKBANK.restate(CONNECTOR, [row for row in merge_versions(rows, [state]) if not row.removed])
+        rows = CLICKBANK.postprocess(CONNECTOR, [row for row in merge_versions(rows, [state]) if not row.removed])
     return sorted(classify(rows), key=lambda entry: (entry[0].transaction_at, entry[0].line_position))
 
 
@@ -111,7 +111,7 @@ class TestEnvelopes:
     def test_the_public_sample_decrypts_and_is_excluded_as_a_test(self, new_brand):
         body = sample("clickbank/ins_v7_test_ping.envelope.json").read_bytes()
         plain = sample("clickbank/ins_v7_test_ping.plain.json").read_bytes()
-        assert CLICKBANK.unwrap(Secrets(webhook_secret="EXAMPLESECRET123"), body) == plain
+        assert CLICKBANK.decrypt(Secrets(webhook_secret="EXAMPLESECRET123"), body) == plain
         brand = new_brand(vendor="clickbank", webhook_secret="EXAMPLESECRET123")
         brand.deliver((body, {}))
         assert (brand.totals(), brand.coverage()) == ("0.00", {"test": (1, "1.00")})
@@ -120,7 +120,7 @@ class TestEnvelopes:
     def test_base64_may_be_broken_into_lines(self):
         body = envelope(PLAIN, ClickBank.secret, encode=base64.encodebytes)
         assert CLICKBANK.verify(SECRETS, {}, body)
-        assert CLICKBANK.unwrap(SECRETS, body) == PLAIN
+        assert CLICKBANK.decrypt(SECRETS, body) == PLAIN
 
     def test_every_failure_to_decrypt_or_parse_gets_the_same_401(self, new_brand):
         senseless = b"", b"{", b"\xff\xfe", b"[]", b"[" * 5_000, PLAIN.replace(b'"vendor"', b'"seller"')

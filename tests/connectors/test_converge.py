@@ -40,7 +40,7 @@ def ledger(*events, **options):
     """Each row's class, or why it has none, and its amount, after these events arrive one by one."""
     rows = []
     for outcome in pushed(events, **options):
-        rows = CONVERGE.restate(None, merge_versions(rows, [outcome.state]))
+        rows = CONVERGE.postprocess(None, merge_versions(rows, [outcome.state]))
     entries = sorted(classify(rows), key=lambda entry: (entry[0].order_id, entry[0].txn_id))
     return [f"{_label(verdict)} {row.net_value:.2f}" for row, verdict in entries]
 

@@ -293,7 +293,7 @@ def test_placeholders_that_cannot_be_ordered_are_gaps_and_a_pull_of_their_day_ke
 def test_the_zone_is_the_connectors_else_the_accounts_else_the_clients(api_for, hyros, stated, told, hour):
     hyros.zone_name = told
     hyros.sell(AT, "5.00")
-    [sale] = api_for(source(timezone=stated)).created(source(timezone=stated), ONE_DAY)
+    [sale] = api_for(source(timezone=stated)).list_created(source(timezone=stated), ONE_DAY)
     assert payload(sale.row)["last_source"]["clicked_at"] == f"2026-03-02T{hour:02}:21:00Z"
 
 
@@ -316,7 +316,7 @@ def test_a_zone_look_up_that_fails_for_now_is_not_replaced_by_a_guess(api, hyros
 def test_an_agency_names_its_clients_account(api, api_for, hyros):
     hyros.credentials = Hyros.credentials | {"account_id": "acc-9"}
     hyros.sell(AT, "5.00")
-    assert amounts(api_for(source(credentials=hyros.credentials)).created(SOURCE, ONE_DAY)) == [5]
+    assert amounts(api_for(source(credentials=hyros.credentials)).list_created(SOURCE, ONE_DAY)) == [5]
     with pytest.raises(FatalVendorError, match="account_id"):
         list(api.list_created(SOURCE, ONE_DAY))
 

@@ -169,8 +169,8 @@ def test_the_real_ads_give_their_ad_sets_and_one_under_two_has_none():
 
 
 def test_days_are_the_accounts_own_across_a_change_of_clocks(read, hyros):
-    hyros.choose_zone, hyros.zone_name = ZoneInfo("America/New_York"), "America/New_York"
-    start, end = DateRange(date(2026, 3, 8), date(2026, 3, 8)).get_bounds(hyros.choose_zone)
+    hyros.zone, hyros.zone_name = ZoneInfo("America/New_York"), "America/New_York"
+    start, end = DateRange(date(2026, 3, 8), date(2026, 3, 8)).get_bounds(hyros.zone)
     for amount, at in [(1, start - SECOND), (20, start), (300, end - SECOND), (4000, end)]:
         hyros.credit(hyros.add(at, amount), VIDEO)
     outcomes = read(DateRange(date(2026, 3, 7), date(2026, 3, 9)))

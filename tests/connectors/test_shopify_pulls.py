@@ -234,7 +234,7 @@ def test_every_nested_connection_is_read_to_its_end(direct, store):
 
 
 @pytest.mark.parametrize(
-    ("fault", "cause"), [("unfiltered", "outside"), ("truncated", "counts 2"), ("looping", "twice")]
+    ("fault", "cause"), [("unfiltered", "outside"), ("truncated", "counts 2"), ("looping", "repeated a page")]
 )
 def test_a_listing_must_be_whole_and_in_its_window(direct, store, fault, cause):
     for at in MADE, MADE, MADE + timedelta(days=1):
@@ -250,7 +250,7 @@ def test_an_empty_page_that_leads_to_itself_or_a_search_warning_fails(direct, st
     warned = Reply(count.body | {"extensions": {"search": [{"warnings": [{"field": "created_at"}]}]}})
     api = direct.api
     api.fetch_history_limit()
-    for store.script, cause in ([count, page, page], "same page"), ([warned], "search"):
+    for store.script, cause in ([count, page, page], "repeated a page"), ([warned], "search"):
         with pytest.raises(IncompleteListing, match=cause):
             list(api.list_created(direct.source(), DateRange(DAY, DAY)))
 

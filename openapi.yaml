@@ -191,7 +191,7 @@ paths:
       tags:
       - Clients
       summary: Save Client
-      description: Create or changes a client, keeping whatever is omitted.
+      description: Create or change a client, keeping whatever is omitted.
       operationId: save_client
       security:
       - HTTPBearer: []
@@ -308,7 +308,7 @@ paths:
       tags:
       - Connectors
       summary: Save Connector
-      description: Create or changes a connector, keeping whatever is omitted. No reply ever holds a secret.
+      description: Create or change a connector, keeping whatever is omitted. No reply ever holds a secret.
       operationId: save_connector
       security:
       - HTTPBearer: []
@@ -817,7 +817,7 @@ paths:
       tags:
       - Imports
       summary: Preview For Client
-      description: Say where a file would go and what it would change, and stores nothing. The client need not exist.
+      description: Say where a file would go and what it would change, and store nothing. The client need not exist.
       operationId: preview_for_client
       security:
       - HTTPBearer: []
@@ -1142,7 +1142,7 @@ paths:
       tags:
       - Imports
       summary: Preview Import
-      description: Read a file as an import would, and stores nothing. The client and the connector need not exist.
+      description: Read a file as an import would, and store nothing. The client and the connector need not exist.
       operationId: preview_import
       security:
       - HTTPBearer: []
@@ -2025,7 +2025,7 @@ paths:
       tags:
       - Reports
       summary: List Overlap
-      description: The orders behind coverage's `overlap`, each with the order that it seems to repeat.
+      description: List the orders behind coverage's `overlap`, each with the order that it seems to repeat.
       operationId: list_overlap
       security:
       - HTTPBearer: []
@@ -2937,8 +2937,7 @@ paths:
       tags:
       - Reports
       summary: List Orders
-      description: Orders with their items, refunds and running totals. Filters narrow the list, never a customer's
-        history.
+      description: List orders with their items, refunds and running totals. Filters never narrow a customer's history.
       operationId: list_orders
       security:
       - HTTPBearer: []

@@ -1,13 +1,21 @@
 """The errors that users can act on. Every message gives the cause and the remedy."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from decimal import Decimal
+from typing import Any
+
+from app.messages import Message, Part, compose, spell
 
 
 class Problem(Exception):
     """An error that a user can act on. Its message is safe to show, store and log."""
 
     status = 400
+
+    def __init__(self, *pieces: Message | Part) -> None:
+        self.message = compose(*pieces)
+        super().__init__(spell(self.message))
 
 
 class Unauthorized(Problem):
@@ -47,10 +55,16 @@ class UnknownWord:
 
 
 class UnknownWords(Invalid):
-    def __init__(self, message: str, words: list[UnknownWord]) -> None:
+    def __init__(self, message: Message, words: list[UnknownWord]) -> None:
         super().__init__(message)
         self.words = words
 
 
 class StorageUnavailable(Exception):
     """ClickHouse could not do what was asked. The same call may work later."""
+
+
+def describe_validation_error(error: Mapping[str, Any]) -> str:
+    """Give the cause of one of pydantic's errors. It never includes the input, which may be a secret."""
+    cause: str = error["msg"]
+    return cause.removeprefix("Value error, ").rstrip(".")

@@ -5,7 +5,7 @@ from contextlib import AsyncExitStack, asynccontextmanager
 
 from fastapi import FastAPI
 
-from app.dashboard.site import with_dashboard
+from app.dashboard.site import add_dashboard
 from app.errors import Problem
 from app.logs import configure_service_logs, log
 from app.routers.api import create_app
@@ -35,4 +35,4 @@ async def _run_service(app: FastAPI) -> AsyncIterator[None]:
         yield
 
 
-app = with_dashboard(create_app(_run_service))
+app = add_dashboard(create_app(_run_service))

@@ -41,9 +41,9 @@ def serve_in_thread(
 
     app = create_app(lambda app: attach_service(app, runtime, role))
     if pages:
-        from app.dashboard.site import with_dashboard
+        from app.dashboard.site import add_dashboard
 
-        app = with_dashboard(app)
+        app = add_dashboard(app)
     # No access log: a vendor's postback carries its secret in the URL.
     config = uvicorn.Config(
         app,

@@ -8,7 +8,7 @@ from platformdirs import user_data_path
 from pydantic import Field, SecretStr, ValidationError, ValidationInfo, field_validator, model_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
-from app.errors import Invalid
+from app.errors import Invalid, describe_validation_error
 
 SecretKey = Annotated[SecretStr, Field(min_length=16)]
 
@@ -93,4 +93,4 @@ def load_settings() -> Settings:
         # The error's own text would quote the value, which may be a key.
         first = error.errors()[0]
         name = f"SALESLEDGER_{first['loc'][0]}".upper() if first["loc"] else "A setting"
-        raise Invalid(f"{name} needs changing: {first['msg'].removeprefix('Value error, ')}") from None
+        raise Invalid(f"{name} needs changing: {describe_validation_error(first)}.") from None

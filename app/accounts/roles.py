@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from app.connectors import VENDORS
 from app.errors import Invalid
 from app.ledger.accounts import Connector, Role
+from app.messages import Option
 
 
 def require_no_other_cart(vendor: str, siblings: Sequence[Connector], with_sales: Collection[str]) -> None:
@@ -20,16 +21,19 @@ def require_no_other_cart(vendor: str, siblings: Sequence[Connector], with_sales
     if carts:
         raise Invalid(
             f"This client already has a connector ({', '.join(carts)}), and an order that reaches two would "
-            "be counted twice. State this one's role (--role): revenue if its orders are its own, or evidence "
-            "if another connector holds them too."
+            "be counted twice. State this one's role (",
+            Option("role"),
+            "): revenue if its orders are its own, or evidence if another connector holds them too.",
         )
     trackers = [name for name in _list_counted_trackers(siblings) if name in with_sales]
     if trackers:
         names = ", ".join(trackers)
         raise Invalid(
             f"This client's totals come from {names}, and an order that also reaches this connector would be "
-            f"counted twice. State this one's role (--role): evidence to go on counting {names}, or revenue if "
-            f"its orders are its own. To count this one instead, first give {names} the role evidence."
+            f"counted twice. State this one's role (",
+            Option("role"),
+            f"): evidence to go on counting {names}, or revenue if "
+            f"its orders are its own. To count this one instead, first give {names} the role evidence.",
         )
 
 

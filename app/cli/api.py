@@ -1,4 +1,4 @@
-"""How a command reaches the data: through the running service, or else through one of its own."""
+"""How a command reaches the data: through the running service, or else through one that it starts for itself."""
 
 import time
 from collections.abc import Iterator
@@ -25,14 +25,16 @@ _POLL_SECONDS = 0.4
 _LAST_POLL_SECONDS = 0.05
 
 
-class Api:
+class ApiClient:
+    """Calls the HTTP API, and raises its errors as problems."""
+
     def __init__(self, url: str, key: str) -> None:
         headers = {"Authorization": f"Bearer {key}"}
         self.http = httpx.Client(base_url=url, headers=headers, timeout=600, trust_env=False)
 
     def call(self, method: str, path: str, params: Json | None = None, **body: Any) -> Json:
         try:
-            reply = self.http.request(method, path, params=given(params or {}), **body)
+            reply = self.http.request(method, path, params=drop_none(params or {}), **body)
         except httpx.TransportError:
             raise Conflict("The service stopped answering. What it had accepted is kept: run this again.") from None
         if reply.is_error:
@@ -45,14 +47,14 @@ class Api:
         except NotFound:
             return None
 
-    def follow(self, job: Json, label: str) -> Json:
+    def wait_for_job(self, job: Json, label: str) -> Json:
         """Show the job's progress until it ends."""
-        with console.progress(label) as show:
+        with console.show_progress(label) as show:
             pause = 0.02
             while job["status"] in ("queued", "running"):
                 done = job["progress"]["done"]
                 total = job["progress"]["total"]
-                # Each look costs the job a little, and the last one's wait is lost.
+                # Polling slows the job a little, so pauses grow. Near the end, a long pause would be wasted.
                 is_ending = total and done > 0.9 * total
                 pause = min(pause * 1.5, _LAST_POLL_SECONDS if is_ending else _POLL_SECONDS)
                 time.sleep(pause)
@@ -63,11 +65,12 @@ class Api:
         return job
 
 
-def given(values: Json) -> Json:
+def drop_none(values: Json) -> Json:
     return {name: value for name, value in values.items() if value is not None}
 
 
-def path_of(client: str, connector: str | None = None) -> str:
+def build_path(client: str, connector: str | None = None) -> str:
+    """Build the API path of a client, or of one of its connectors."""
     for name in filter(lambda name: name is not None, (client, connector)):
         if not name or "/" in name or name.startswith("."):
             raise Problem(f"{name!r} cannot be a name. Use letters, digits, dots, dashes and underscores.")
@@ -76,19 +79,20 @@ def path_of(client: str, connector: str | None = None) -> str:
 
 
 @contextmanager
-def connect(settings: Settings) -> Iterator[Api]:
+def connect(settings: Settings) -> Iterator[ApiClient]:
+    """Connect to the running service, or start one that lasts as long as the block."""
     with ExitStack() as stack:
-        api = Api(_service_url(settings, stack), load_admin_key(settings))
+        api = ApiClient(_find_or_start_service(settings, stack), load_admin_key(settings))
         with api.http:
             yield api
 
 
-def _service_url(settings: Settings, stack: ExitStack) -> str:
+def _find_or_start_service(settings: Settings, stack: ExitStack) -> str:
     with ExitStack() as waiting:
         if not DataDir(settings.data_dir).read_service_url():
             # ClickHouse does not hold the GIL while it opens.
             waiting.enter_context(ThreadPoolExecutor(1)).submit(import_module, "app.routers.api")
-        told = False
+        is_waiting = False
         while True:
             try:
                 runtime = stack.enter_context(open_runtime(settings))
@@ -97,9 +101,9 @@ def _service_url(settings: Settings, stack: ExitStack) -> str:
                 url = DataDir(settings.data_dir).read_service_url()
                 if url:
                     return url
-                if not told:
-                    waiting.enter_context(console.progress("Waiting for another salesledger command to finish"))
-                    told = True
+                if not is_waiting:
+                    waiting.enter_context(console.show_progress("Waiting for another salesledger command to finish"))
+                    is_waiting = True
                 time.sleep(_POLL_SECONDS)
     if not settings.is_scaled:
         _catch_up(runtime)
@@ -107,8 +111,8 @@ def _service_url(settings: Settings, stack: ExitStack) -> str:
 
 
 def _catch_up(runtime: Runtime) -> None:
-    """No service runs, so what an upgrade or an interrupted command left undone falls to this one."""
+    """Finish what an upgrade or an interrupted command left undone, since no service is running to do it."""
     run_maintenance(runtime.store, datetime.now(UTC), routine=False)
     for address in find_unfinished(runtime.store):
-        with console.progress(f"Finishing earlier work for {address.client}"):
+        with console.show_progress(f"Finishing earlier work for {address.client}"):
             runtime.dispatcher.catch_up(address)

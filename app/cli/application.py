@@ -67,11 +67,11 @@ def run() -> None:
     try:
         commands()
     except Problem as problem:
-        console.complain(str(problem))
+        console.print_error(str(problem))
         sys.exit(1)
     except StorageUnavailable as error:
-        console.complain(f"ClickHouse failed: {error}\nCheck SALESLEDGER_CLICKHOUSE_URL, or the data folder's disk.")
+        console.print_error(f"ClickHouse failed: {error}\nCheck SALESLEDGER_CLICKHOUSE_URL, or the data folder's disk.")
         sys.exit(1)
     except PermissionError as error:
-        console.complain(f"{error.filename} cannot be used. Check its permissions.")
+        console.print_error(f"{error.filename} cannot be used. Check its permissions.")
         sys.exit(1)

@@ -8,7 +8,7 @@ from typing import Any
 import yaml
 from pydantic import ValidationError
 
-from app.errors import Invalid, TooLarge
+from app.errors import Invalid, TooLarge, describe_validation_error
 
 MAX_BYTES = 512 << 10
 MAX_DEPTH = 12
@@ -20,8 +20,12 @@ _MAY_BE_LITERAL = {"shop", "app_key", "client_id", "login_id", "username"}
 Place = tuple[str, ...]
 
 
-class ListingFile:
-    """YAML's mappings, lists and text, and `null`. The field decides a value's type, so `no` and `007` stay text."""
+class ConfigFile:
+    """The parsed file. Every scalar stays text until its field gives it a type, so `no` and `007` are not changed.
+
+    It is read from the parser's events, because composing nodes would expand aliases and deep nesting before they could
+    be refused.
+    """
 
     def __init__(self, path: Path, environment: Mapping[str, str]) -> None:
         self._path = path
@@ -34,14 +38,14 @@ class ListingFile:
         if self._problems:
             raise Invalid("\n".join(self._problems))
 
-    def located(self, problem: str) -> str:
-        """A problem that starts with its place, such as `clients.acme: `, with the nearest line in front."""
+    def add_line_number(self, problem: str) -> str:
+        """Put the nearest line number before a problem that starts with its place, such as `clients.acme: `."""
         place = problem.partition(": ")[0]
         while place and place not in self._lines:
             place = place.rpartition(".")[0]
-        return self._at(self._lines[place], problem) if place else f"{self._path}: {problem}"
+        return self._prefix(self._lines[place], problem) if place else f"{self._path}: {problem}"
 
-    def _at(self, line: int, problem: str) -> str:
+    def _prefix(self, line: int, problem: str) -> str:
         return f"{self._path}:{line}: {problem}"
 
     def _read(self) -> Any:
@@ -51,37 +55,43 @@ class ListingFile:
             raise TooLarge(f"{self._path} is larger than {MAX_BYTES:,} bytes. Split it by client.")
         try:
             events = yaml.parse(self._path.read_bytes(), yaml.BaseLoader)
-            documents = [self._value(next(events), events, ()) for e in events if type(e) is yaml.DocumentStartEvent]
+            documents = [
+                self._parse_value(next(events), events, ()) for e in events if type(e) is yaml.DocumentStartEvent
+            ]
         except yaml.MarkedYAMLError as error:
             remedy = "Check its indentation and quotes. Inside { } or [ ], a ${NAME} needs quotes."
             line = error.problem_mark.line + 1 if error.problem_mark else 1
-            raise Invalid(self._at(line, f"This is not YAML. {remedy}")) from None
+            raise Invalid(self._prefix(line, f"This is not YAML. {remedy}")) from None
         except (yaml.YAMLError, ValueError, OverflowError):
             raise Invalid(f"{self._path} is not text. Save it as UTF-8.") from None
         if len(documents) != 1 or not isinstance(documents[0], dict):
             raise Invalid(f"{self._path} must hold one YAML document, which starts with `clients:`.")
         return documents[0]
 
-    def _value(self, event: Any, events: Iterator[Any], place: Place) -> Any:
+    def _parse_value(self, event: Any, events: Iterator[Any], place: Place) -> Any:
         line = event.start_mark.line + 1
         if isinstance(event, yaml.AliasEvent) or event.tag:
-            raise Invalid(self._at(line, "Aliases (*) and tags (!) are not read. Write the value out, or quote it."))
+            raise Invalid(
+                self._prefix(line, "Aliases (*) and tags (!) are not read. Write the value out, or quote it.")
+            )
         if len(place) > MAX_DEPTH:
-            raise Invalid(self._at(line, f"This is nested more than {MAX_DEPTH} deep, which no setting is."))
+            raise Invalid(self._prefix(line, f"This is nested more than {MAX_DEPTH} deep, which no setting is."))
         if isinstance(event, yaml.ScalarEvent):
-            return self._scalar(event, place, line)
+            return self._parse_scalar(event, place, line)
         if isinstance(event, yaml.SequenceStartEvent):
-            return [self._value(item, events, (*place, str(n))) for n, item in enumerate(_members(events))]
+            return [
+                self._parse_value(item, events, (*place, str(n))) for n, item in enumerate(_iterate_members(events))
+            ]
         found: dict[str, Any] = {}
-        for key in _members(events):
+        for key in _iterate_members(events):
             line = key.start_mark.line + 1
             if not isinstance(key, yaml.ScalarEvent) or key.value in found:
-                raise Invalid(self._at(line, "This key is given twice, or is not text. Give each name once."))
+                raise Invalid(self._prefix(line, "This key is given twice, or is not text. Give each name once."))
             self._lines[".".join((*place, key.value))] = line
-            found[key.value] = self._value(next(events), events, (*place, key.value))
+            found[key.value] = self._parse_value(next(events), events, (*place, key.value))
         return found
 
-    def _scalar(self, event: yaml.ScalarEvent, place: Place, line: int) -> str | None:
+    def _parse_scalar(self, event: yaml.ScalarEvent, place: Place, line: int) -> str | None:
         text = event.value
         if not event.style and text in ("null", "~"):
             return None
@@ -100,7 +110,7 @@ class ListingFile:
         elif "${" in text:
             problem = "Only webhook_secret and credentials take ${NAME}. Write this value out."
         if problem:
-            self._problems.append(self._at(line, problem))
+            self._problems.append(self._prefix(line, problem))
         return text
 
     def _check(self) -> None:
@@ -111,9 +121,9 @@ class ListingFile:
             Listing.model_validate(self.document)
         except ValidationError as invalid:
             for error in invalid.errors():
-                cause = _CAUSES.get(error["type"]) or error["msg"].removeprefix("Value error, ").rstrip(".")
+                cause = _CAUSES.get(error["type"]) or describe_validation_error(error)
                 place = ".".join(str(part) for part in error["loc"] if part != "[key]")
-                self._problems.append(self.located(f"{place}: {cause}."))
+                self._problems.append(self.add_line_number(f"{place}: {cause}."))
 
 
 _CAUSES = {
@@ -124,7 +134,7 @@ _CAUSES = {
 }
 
 
-def _members(events: Iterator[Any]) -> Iterator[Any]:
-    """The first event of each member of the collection that has just begun."""
+def _iterate_members(events: Iterator[Any]) -> Iterator[Any]:
+    """Yield the first event of each member of the collection that has just begun."""
     while not isinstance(event := next(events), yaml.CollectionEndEvent):
         yield event

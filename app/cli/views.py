@@ -1,153 +1,115 @@
-"""The API's replies as tables."""
-
-from decimal import Decimal
+"""Printing the API's replies."""
 
 from app.cli.api import Json
-from app.cli.console import say, table
+from app.cli.console import print_line, print_table
+from app.cli.tables import format_amount, format_rate, format_timestamp, print_rows
+from app.reports import tables
+from app.reports.tables import Format, TableColumn
 
-_CLASSES = [
-    ("Initial sales", "initial_sales", "initial_revenue"),
-    ("Upsells", "upsells", "upsell_revenue"),
+_UPSELL_METHODS = [
     ("  marked by the vendor", "explicit_upsells", "explicit_upsell_revenue"),
     ("  within 24 hours", "inferred_upsells", "inferred_upsell_revenue"),
-    ("Rebills", "rebills", "rebill_revenue"),
-    ("Refunds", "refunds", "refund_amount"),
-    ("Chargebacks", "chargebacks", "chargeback_amount"),
-    ("Unknown", "unknown", "unknown_revenue"),
 ]
-_SUMMARY = {
-    "Initial": "initial_revenue",
-    "Upsell": "upsell_revenue",
-    "Rebill": "rebill_revenue",
-    "Refunds": "refund_amount",
-    "Chargebacks": "chargeback_amount",
-    "Unknown": "unknown_revenue",
-    "Net": "net_revenue",
-}
-_SUMMARY_HEADERS = ["Orders", *_SUMMARY, "Take rate"]
+_SUMMARY = (
+    TableColumn("Orders", "unique_orders", Format.COUNT),
+    *tables.REVENUE,
+    TableColumn("Take rate", "take_rate", Format.RATE),
+)
 
 
-def lifecycle(report: Json, group_by: str | None = None) -> None:
+def print_lifecycle(report: Json, group_by: str | None = None) -> None:
     totals = report["totals"]
-    counted = ", ".join(report["connectors"]) or "nothing"
-    say(f"{report['client']}: {period(report)} ({report['timezone']}), from {counted}", "bold")
-    rows = [(label, f"{totals[count]:,}", money(totals[amount])) for label, count, amount in _CLASSES]
-    table(["", "Rows", report["currency"]], [*rows, ("Net revenue", "", money(totals["net_revenue"]))])
+    connectors = ", ".join(report["connectors"]) or "nothing"
+    print_line(f"{report['client']}: {describe_period(report)} ({report['timezone']}), from {connectors}", "bold")
+    lines = []
+    for line in tables.REVENUE_CLASSES:
+        lines.append((line.title, line.count_measure, line.amount_measure))
+        if line is tables.UPSELLS:
+            lines += _UPSELL_METHODS
+    rows = [(title, f"{totals[count]:,}", format_amount(totals[amount])) for title, count, amount in lines]
+    print_table(["", "Rows", report["currency"]], [*rows, ("Net revenue", "", format_amount(totals["net_revenue"]))])
     if group_by:
-        groups = [[_label(row), *_summary(row)] for row in report["rows"]]
-        table([group_by.replace("_", " ").capitalize(), *_SUMMARY_HEADERS], groups)
-    say(f"Orders: {totals['unique_orders']:,}. Take rate: {rate(totals['take_rate'])}. {report['note']}")
-    warnings(report)
+        groups = [group | {"title": _name_group(group)} for group in report["rows"]]
+        print_rows([TableColumn(group_by.replace("_", " ").capitalize(), "title"), *_SUMMARY], groups)
+    print_line(f"Orders: {totals['unique_orders']:,}. Take rate: {format_rate(totals['take_rate'])}. {report['note']}")
+    print_warnings(report)
 
 
-def period(report: Json) -> str:
+def describe_period(report: Json) -> str:
     days = f"{report['from'] or 'the start'} to {report['to'] or 'the latest sale'}"
     return days if report["from"] or report["to"] else "all time"
 
 
-def warnings(report: Json) -> None:
+def print_warnings(report: Json) -> None:
     for warning in report["warnings"]:
-        say(f"Warning: {warning}", "yellow")
+        print_line(f"Warning: {warning}", "yellow")
 
 
-def stream(served: Json) -> str:
+def describe_stream(served: Json) -> str:
     names = ", ".join(served["connectors"]) + (f" ({served['label']})" if served["label"] else "")
     how = ", ".join(filter(None, (served["model"], served["mode"])))
-    read = f" Read from the vendor: {moment(served['as_of'])}." if served["kind"] == "direct" else ""
+    read = f" Read from the vendor: {format_timestamp(served['as_of'])}." if served["kind"] == "direct" else ""
     return f"Attribution: {served['kind']}, from {names or 'nothing'} ({how}).{read} {served['cause'] or ''}".strip()
 
 
-def coverage(report: Json) -> None:
-    rows = [
-        (
-            gap["reason"],
-            gap["meaning"],
-            f"{gap['rows']:,}",
-            gap["amount"] and f"{money(gap['amount'])} {gap['currency']}",
-        )
-        for gap in report["gaps"] + report["excluded"]
-    ]
-    if rows:
-        table(["Coverage", "", "Rows", "Amount"], rows, text_columns=2)
+def print_coverage(report: Json) -> None:
+    gaps = report["gaps"] + report["excluded"]
+    if gaps:
+        print_line("\nCoverage: what is unclassified, or left out of the totals", "bold")
+        print_rows(tables.COVERAGE, gaps, with_currency=True)
 
 
-def clients(reports: list[Json]) -> None:
+def print_unavailable(report: Json) -> None:
+    """Print, once each, the reasons for which a report has no rows or shows n/a."""
+    reasons = [reason for row in (report["totals"], *report["rows"]) for reason in row["unavailable"].values()]
+    for reason in dict.fromkeys(filter(None, (report["rows_unavailable"], *reasons))):
+        print_line(f"n/a: {reason}")
+
+
+def print_clients(reports: list[Json]) -> None:
     if not reports:
-        say("There are no clients yet. Start with: salesledger import FILE --client NAME")
+        print_line("There are no clients yet. Start with: salesledger import FILE --client NAME")
         return
-    table(
-        ["Client", "", *_SUMMARY_HEADERS],
-        [[r["client"], r["currency"], *_summary(r["totals"])] for r in reports],
-        2,
-    )
-    say(reports[0]["note"])
+    columns = [TableColumn("Client", "client", note="currency"), *_SUMMARY]
+    print_rows(columns, [report | report["totals"] for report in reports])
+    print_line(reports[0]["note"])
     for report in reports:
-        others = [f"{money(o['amount'])} {o['currency']} is not in its totals." for o in report["other_currencies"]]
-        for warning in [*report["warnings"], *others]:
-            say(f"Warning for {report['client']}: {warning}", "yellow")
+        left_out = [
+            f"{format_amount(other['amount'])} {other['currency']} is not in its totals."
+            for other in report["other_currencies"]
+        ]
+        for warning in [*report["warnings"], *left_out]:
+            print_line(f"Warning for {report['client']}: {warning}", "yellow")
 
 
-def health(everyone: list[Json]) -> None:
-    found = [(client["client"], connector) for client in everyone for connector in client["connectors"]]
-    if not found:
-        say("There are no connectors yet.")
+def print_health(clients: list[Json]) -> None:
+    connectors = [connector | {"client": client["client"]} for client in clients for connector in client["connectors"]]
+    if not connectors:
+        print_line("There are no connectors yet.")
         return
-    rows = [
-        (
-            client,
-            c["connector"],
-            c["vendor"],
-            c["role"] or c["label"],
-            c["stream"],
-            c["status"],
-            f"{c['pending']:,}",
-            f"{c['failed']:,}",
-            moment(c["last_webhook_at"]),
-            moment(c["last_pull_at"]),
-        )
-        for client, c in found
-    ]
-    table(
-        ["Client", "Connector", "Vendor", "Role", "Stream", "Status", "Pending", "Failed", "Last webhook", "Last pull"],
-        rows,
-        6,
-    )
-    for client in everyone:
-        say(f"{client['client']}: {stream(client['attribution'])} {client['attribution']['reason']}")
-    for client, connector in found:
+    name, *state = tables.HEALTH
+    about = [TableColumn("Client", "client"), name, TableColumn("Vendor", "vendor"), TableColumn("Stream", "stream")]
+    print_rows([*about, *state], connectors)
+    for client in clients:
+        print_line(f"{client['client']}: {describe_stream(client['attribution'])} {client['attribution']['reason']}")
+    for connector in connectors:
         if connector["cause"]:
-            say(f"{client}/{connector['connector']}: {connector['cause']} {connector['remedy']}", "yellow")
+            address = f"{connector['client']}/{connector['connector']}"
+            print_line(f"{address}: {connector['cause']} {connector['remedy']}", "yellow")
 
 
-def failures(page: Json) -> None:
+def print_failures(page: Json) -> None:
     for failure in page["items"]:
         place = [
-            f"{failure['feed']} of {moment(failure['received_at'])}",
+            f"{failure['feed']} of {format_timestamp(failure['received_at'])}",
             failure["line"] and f"line {failure['line']}",
             failure["order_id"] and f"order {failure['order_id']}",
         ]
-        say(f"  {', '.join(filter(None, place))}: {failure['cause']}")
+        print_line(f"  {', '.join(filter(None, place))}: {failure['cause']}")
     if page["next_cursor"]:
-        say("  and more: see `salesledger failures --limit`.")
+        print_line("  and more: see `salesledger failures --limit`.")
 
 
-def _summary(measures: Json) -> list[str]:
-    amounts = [money(measures[name]) for name in _SUMMARY.values()]
-    return [f"{measures['unique_orders']:,}", *amounts, rate(measures["take_rate"])]
-
-
-def _label(group: Json) -> str:
+def _name_group(group: Json) -> str:
     key = "(none)" if group["key"] is None else str(group["key"])
     return key if group["name"] in (None, key) else f"{group['name']} ({key})"
-
-
-def money(amount: str | None) -> str:
-    return "n/a" if amount is None else f"{Decimal(amount):,}"
-
-
-def rate(share: float | None) -> str:
-    return "n/a" if share is None else f"{share:.2%}"
-
-
-def moment(at: str | None) -> str:
-    return f"{at[:10]} {at[11:16]} UTC" if at else "never"

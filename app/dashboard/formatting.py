@@ -1,6 +1,5 @@
 """How pages write amounts, days and names."""
 
-import re
 from datetime import date, datetime
 from decimal import Decimal
 from zoneinfo import ZoneInfo
@@ -9,7 +8,8 @@ from babel.numbers import get_currency_symbol
 
 from app.ledger.models import ClassificationMethod, Status
 from app.ledger.money import quantize_for_display
-from app.reports.common.formatting import name_of
+from app.messages import CommandHint, Message, Option, Part, spell
+from app.reports.common.formatting import format_term
 
 MINUS = "\N{MINUS SIGN}"
 DASH = "\N{EN DASH}"
@@ -44,32 +44,30 @@ _LABELS = {
     "tiktok": "TikTok",
     "ultracart": "UltraCart",
 }
-# The longer of two that begin alike comes first.
-_OPTIONS = {
-    "--date-order dmy": "“Dates: Day first”",
-    "--date-order mdy": "“Dates: Month first”",
-    "--date-order ymd": "“Dates: Year first”",
-    "--date-order": "“Dates”",
-    "--decimal-mark": "“Decimal mark”",
-    "--absent remove": "“Missing lines: Remove them”",
-    "--absent keep": "“Missing lines: Keep them”",
-    "--currency": "“Currency”",
-    "--timezone": "“Time zone”",
-    "--legacy": "“Order totals from an earlier system”",
-    "--connector": "“Into”",
-    "--profile": "“Layout”",
-    "--rule": "“Words”",
-    "--map": "“Columns”",
-    "--vendor": "“Into”",
+# The upload form's label for each option, and for the values that it words differently.
+_OPTION_LABELS = {
+    "date_order": "Dates",
+    "decimal_mark": "Decimal mark",
+    "absent": "Missing lines",
+    "currency": "Currency",
+    "timezone": "Time zone",
+    "legacy": "Order totals from an earlier system",
+    "connector": "Into",
+    "vendor": "Into",
+    "role": "Role",
+    "profile": "Layout",
+    "rule": "Words",
+    "map": "Columns",
 }
-_TERMS = {
-    "meta_ads or google_ads": "Meta Ads or Google Ads",
-    "86,400 seconds": "24 hours",
-    "Use next_cursor as it was given.": "Start again from its first page.",
+_VALUE_LABELS = {
+    ("date_order", "dmy"): "Day first",
+    ("date_order", "mdy"): "Month first",
+    ("date_order", "ymd"): "Year first",
+    ("absent", "remove"): "Remove them",
+    ("absent", "keep"): "Keep them",
 }
-_ASIDE = re.compile(r" \((\?|--)[^)]*\)")
-_MAPPING = re.compile(r"--map (?:'(\w+=[^']*)'|(\w+=\S*?)(?=[.,]?(?:\s|$)))")
-_RULE = re.compile(r"--rule (?:'([^']*=[^']*)'|(\S+=\S*?)(?=[.,]?(?:\s|$)))")
+
+
 _FIELD_NAMES = {
     "order_id": "Order number",
     "txn_id": "Transaction id",
@@ -86,61 +84,55 @@ _FIELD_NAMES = {
     "charged_back": "Amount charged back",
     "legacy": "From an earlier system",
 }
-_FOR_A_TERMINAL = re.compile(r"`salesledger|GET /v1|with --[a-z]")
 
 
-def label(name: str) -> str:
-    """One of the ledger's own terms, for a reader who has not seen the API."""
-    return _LABELS.get(name) or name_of(name).capitalize()
+def get_label(name: str) -> str:
+    """Get the words for one of the ledger's terms, for a reader who has not seen the API."""
+    return _LABELS.get(name) or format_term(name).capitalize()
 
 
-def reason(name: str) -> str:
-    """One of coverage's."""
+def describe_reason(name: str) -> str:
+    """Describe one of the coverage report's reasons."""
     kind = "Unclassified" if name in list(ClassificationMethod) else "Excluded" if name in list(Status) else None
-    return f"{kind}: {label(name).lower()}" if kind else label(name)
+    return f"{kind}: {get_label(name).lower()}" if kind else get_label(name)
 
 
-def money(amount: Decimal, currency: str, *, signed: bool = False) -> str:
+def format_money(amount: Decimal, currency: str, *, signed: bool = False) -> str:
     symbol = get_currency_symbol(currency, "en_US")
     space = "\N{NO-BREAK SPACE}" if symbol[-1].isalpha() else ""
     sign = MINUS if amount < 0 else "+" if signed and amount else ""
     return f"{sign}{symbol}{space}{quantize_for_display(abs(amount), currency):,f}"
 
 
-def number(value: float) -> str:
+def format_number(value: float) -> str:
     return (f"{value:,}" if isinstance(value, int) else f"{value:,.2f}").replace("-", MINUS)
 
 
-def percent(share: float | Decimal) -> str:
+def format_percent(share: float | Decimal) -> str:
     return f"{share:.1%}"
 
 
-def day(value: date) -> str:
+def format_day(value: date) -> str:
     return f"{value:%b} {value.day}, {value.year}"
 
 
-def days(first: date, last: date) -> str:
+def format_days(first: date, last: date) -> str:
     if first == last:
-        return day(first)
-    return f"{f'{first:%b} {first.day}' if first.year == last.year else day(first)} {DASH} {day(last)}"
+        return format_day(first)
+    return f"{f'{first:%b} {first.day}' if first.year == last.year else format_day(first)} {DASH} {format_day(last)}"
 
 
-def moment(value: datetime | None, zone: ZoneInfo, otherwise: str = "Undated") -> str:
-    return f"{day(local := value.astimezone(zone))}, {local:%H:%M}" if value else otherwise
+def format_time(value: datetime | None, zone: ZoneInfo, otherwise: str = "Undated") -> str:
+    if value is None:
+        return otherwise
+    local = value.astimezone(zone)
+    return f"{format_day(local)}, {local:%H:%M}"
 
 
-def elapsed(seconds: float) -> str:
+def format_elapsed(seconds: float) -> str:
     hours, minutes = divmod(int(seconds) // 60, 60)
     parts = [f"{count} {unit}" for count, unit in ((hours, "h"), (minutes, "min")) if count]
     return f"+{' '.join(parts) or f'{seconds:g} s'}"
-
-
-def plain(message: str) -> str:
-    """A report's message, without the sentences that send its reader to a command. Pages link instead."""
-    for term, said in _TERMS.items():
-        message = message.replace(term, said)
-    kept = (one for one in re.split(r"(?<=\.) ", message) if not _FOR_A_TERMINAL.search(one))
-    return " ".join(kept) or message
 
 
 def name_field(field: str) -> str:
@@ -148,16 +140,29 @@ def name_field(field: str) -> str:
     return _FIELD_NAMES.get(field) or field.replace("_", " ").capitalize().replace("Utm", "UTM")
 
 
-def _name_mapping(found: re.Match[str]) -> str:
-    field, _, header = (found[1] or found[2]).partition("=")
+def word_message(message: Message) -> str:
+    """Write a message for a page, naming the upload form's fields in place of options."""
+    return spell(message, word_part).strip()
+
+
+def word_part(part: Part) -> str:
+    match part:
+        case CommandHint():
+            return ""
+        case Option(name, None):
+            return f"“{_OPTION_LABELS[name]}”"
+        case Option("map", str(pair)):
+            return _word_mapping(pair)
+        case Option("rule", str(rule)):
+            return f"“{rule.replace('=', ': ', 1)}”"
+        case Option(name, str(value)):
+            label = get_label(value) if name == "vendor" else _VALUE_LABELS.get((name, value), value)
+            return f"“{_OPTION_LABELS[name]}: {label}”"
+    return str(part)
+
+
+def _word_mapping(pair: str) -> str:
+    field, equals, header = pair.partition("=")
     column = {"": "Not in this file", "COLUMN": "its column"}.get(header, header)
-    return f"“{name_field(field)}: {column}” under “Columns”"
-
-
-def in_the_form(message: str) -> str:
-    """An import's message names the command's options. This names the upload form's."""
-    message = _MAPPING.sub(_name_mapping, _ASIDE.sub("", message))
-    message = _RULE.sub(lambda found: f"“{(found[1] or found[2]).replace('=', ': ', 1)}”", message)
-    for option, name in _OPTIONS.items():
-        message = message.replace(option, name)
-    return message.replace("Add “", "Use “").replace("add “", "use “")
+    choice = f"{name_field(field)}: {column}" if equals else name_field(field)
+    return f"“{choice}” under “Columns”"

@@ -1,4 +1,4 @@
-"""Addresses. A link keeps the filters of the page that it is on, unless it says otherwise."""
+"""URLs. A link keeps the filters of the page that it is on, unless it says otherwise."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -6,7 +6,7 @@ from typing import Any
 from urllib.parse import urlencode
 
 
-def address(path: str, query: Mapping[str, Any]) -> str:
+def build_url(path: str, query: Mapping[str, Any]) -> str:
     given = {name: "true" if value is True else value for name, value in query.items() if value is not None}
     return f"{path}?{urlencode(given, doseq=True)}" if given else path
 
@@ -16,17 +16,17 @@ class Links:
     client: str | None
     filters: Mapping[str, Any] = field(default_factory=dict)
     currency: str | None = None
-    """That of the page's figures, whether or not it was asked for."""
+    """The currency of the page's amounts, whether or not it was asked for."""
 
     def to(self, page: str = "", **changes: Any) -> str:
-        return address(f"/clients/{self.client}/{page}".removesuffix("/"), {**self.filters, **changes})
+        return build_url(f"/clients/{self.client}/{page}".removesuffix("/"), {**self.filters, **changes})
 
     def rows(self, **changes: Any) -> str:
-        """The rows that a measure counts."""
+        """Build the URL of the rows that a measure counts."""
         return self.to("rows", **{"currency": self.currency, "reportable": True} | changes)
 
     def order(self, order_id: str, connector: str | None) -> str:
         return self.to("order", order_id=order_id, connector=connector)
 
-    def during(self, period: Mapping[str, Any]) -> "Links":
-        return replace(self, filters={**self.filters, **period})
+    def with_filters(self, filters: Mapping[str, Any]) -> "Links":
+        return replace(self, filters={**self.filters, **filters})

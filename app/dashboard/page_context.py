@@ -1,28 +1,29 @@
 """From a page's address to what it shows: the period, the scope, and links that keep both."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, datetime
 from typing import Literal, TypeVar, get_origin
+from zoneinfo import ZoneInfo
 
 from fastapi import Request
 from pydantic import BaseModel, ValidationError
 
 from app.dashboard import formatting, periods
-from app.dashboard.links import Links, address
+from app.dashboard.links import Links, build_url
 from app.dashboard.periods import Period
-from app.dashboard.sessions import Visitor
-from app.errors import Invalid
+from app.dashboard.sessions import User
+from app.errors import Invalid, describe_validation_error
 from app.ledger.accounts import Client, Connector
-from app.reports.common.breakdowns import Day, Extent, daily, extent
-from app.reports.common.scope import Dates, DatesAndCurrency, Filters, Scope, scope_of
-from app.reports.health.report import ClientHealth, health_of
+from app.reports.common.breakdowns import DayTotal, SalesExtent, find_extent, sum_by_day
+from app.reports.common.scope import Dates, DatesAndCurrency, Filters, Scope, build_scope
+from app.reports.health.report import ClientHealth, read_health
 from app.store.store import Store
 
-Query = TypeVar("Query", bound=BaseModel)
+QueryT = TypeVar("QueryT", bound=BaseModel)
 
 _FIELDS = {"from": "The start date", "to": "The end date"}
-_OF_THE_BAR = {"from", "to", "period", "connector", "currency", "since", "cursor", "csv"}
+_FILTER_BAR_PARAMETERS = {"from", "to", "period", "connector", "currency", "since", "cursor", "csv"}
 
 
 class PageDates(Dates):
@@ -39,8 +40,11 @@ class PageFilters(Filters, PageDates):
     pass
 
 
-def asked(request: Request, shape: type[Query]) -> Query:
-    """A form sends its blank fields too. They ask for nothing, except that a blank product means none."""
+def parse_query(request: Request, shape: type[QueryT]) -> QueryT:
+    """Parse the URL's query.
+
+    A form sends its blank fields too: they are ignored, except that a blank product means none.
+    """
     given = request.query_params
     lists = {name for name, field in shape.model_fields.items() if get_origin(field.annotation) is list}
     named = [name for name in given if given[name] or (name == "product" and name in shape.model_fields)]
@@ -49,18 +53,18 @@ def asked(request: Request, shape: type[Query]) -> Query:
     except ValidationError as error:
         first = error.errors()[0]
         name = str(first["loc"][0])
-        why = first["msg"].removeprefix("Value error, ").rstrip(".")
+        why = describe_validation_error(first)
         if first["type"] == "extra_forbidden":
             raise Invalid(f"This page has no filter called “{name}”.") from None
         if name == "client":
             raise Invalid("A client's name has up to 64 letters, digits, dots and dashes, and no spaces.") from None
         if name in _FIELDS:
             raise Invalid(f"{_FIELDS[name]} is not a date. Write it like 2026-03-31.") from None
-        raise Invalid(f"“{formatting.label(name)}” cannot be used as it is. {why}.") from None
+        raise Invalid(f"“{formatting.get_label(name)}” cannot be used as it is. {why}.") from None
 
 
 @dataclass(frozen=True)
-class Bar:
+class FilterBar:
     """The filters above a page."""
 
     request: Request
@@ -68,13 +72,13 @@ class Bar:
     today: date
     links: Links
     is_moved_back: bool
-    """The period was not asked for, and ends at the last sale rather than today."""
+    """Whether the period is the default one, and ends at the last sale instead of today."""
 
     @property
     def presets(self) -> list[tuple[str, str, bool]]:
         return [
             (name, self.here(**period.query), period == self.period)
-            for name, period in periods.presets(self.today).items()
+            for name, period in periods.list_presets(self.today).items()
         ]
 
     @property
@@ -83,73 +87,85 @@ class Bar:
         return [
             (name, value)
             for name, value in self.request.query_params.multi_items()
-            if name not in _OF_THE_BAR and (value or name == "product")
+            if name not in _FILTER_BAR_PARAMETERS and (value or name == "product")
         ]
 
     def here(self, **changes: object) -> str:
+        """Build the URL of this page, with some parameters changed."""
         given = self.request.query_params
         kept = {name: given.getlist(name) for name in given if name != "cursor"}
-        return address(self.request.url.path, kept | self.period.query | changes)
+        return build_url(self.request.url.path, kept | self.period.query | changes)
 
     def check(self) -> None:
         start, end = self.period
         if start and end and start > end:
-            raise Invalid(
-                f"The start date, {formatting.day(start)}, is after the end date, {formatting.day(end)}. Swap them."
-            )
+            first, last = map(formatting.format_day, (start, end))
+            raise Invalid(f"The start date, {first}, is after the end date, {last}. Swap them.")
 
 
 @dataclass(frozen=True)
-class View(Bar):
+class PageContext(FilterBar):
+    """What every page about one client starts from."""
+
     store: Store
     scope: Scope
-    extent: Extent
-    """Of the period that was asked for, if that has any sales. Otherwise, of all time."""
-    days: list[Day]
-    """What `extent` is read from."""
+    extent: SalesExtent
+    """The extent of the period that was asked for, if that has any sales, or else of all time."""
+    days: list[DayTotal]
+    """The daily totals from which `extent` was found."""
     health: ClientHealth
     connectors: list[Connector]
-    """Those that the page can be narrowed to."""
+    """The connectors that the page can be narrowed to."""
 
     @property
     def currencies(self) -> list[str]:
         return sorted({self.scope.client.currency, self.scope.currency, *self.extent.currencies})
 
-    def file_name(self, table: str) -> str:
+    @property
+    def zone(self) -> ZoneInfo:
+        return self.scope.client.zone
+
+    def name_download(self, table: str) -> str:
         return "-".join(map(str, filter(None, [self.scope.client.name, table, *self.period])))
 
 
-def today_of(client: Client) -> date:
+def get_today(client: Client) -> date:
     return datetime.now(client.zone).date()
 
 
-def during(scope: Scope, period: Period) -> Scope:
-    return Scope(scope.client, scope.connectors, scope.currency, *period, scope.aliases, scope.is_patched)
+def limit_to_period(scope: Scope, period: Period) -> Scope:
+    return replace(scope, start=period.start, end=period.end)
 
 
-def view_of(request: Request, visitor: Visitor, client: Client, query: PageDates, measures: Sequence[str] = ()) -> View:
-    """`measures` are read by day in the pass that finds the extent, which spares a page another."""
-    store = visitor.service.store
-    today = today_of(client)
-    whole = scope_of(store, client, query.model_copy(update={"start": None, "end": None}))
-    days = daily(store.db, during(whole, query.chosen or Period()), measures)
+def build_context(
+    request: Request, user: User, client: Client, query: PageDates, measures: Sequence[str] = ()
+) -> PageContext:
+    """Build a page's context. `measures` are summed by day in the query that finds the extent, which saves a query."""
+    store = user.service.store
+    today = get_today(client)
+    whole = build_scope(store, client, query.model_copy(update={"start": None, "end": None}))
+    days = sum_by_day(store.db, limit_to_period(whole, query.chosen or Period()), measures)
     if query.chosen and not days:
-        days = daily(store.db, whole, measures)
-    held = extent(days)
-    period = query.chosen or periods.usual(today, held.last, has_sales=bool(held.currencies))
+        days = sum_by_day(store.db, whole, measures)
+    extent = find_extent(days)
+    period = query.chosen or periods.choose_default(today, extent.last, has_sales=bool(extent.currencies))
     filters = query.model_dump(include={"connector", "currency"} if isinstance(query, DatesAndCurrency) else set())
-    request.state.view = view = View(
+    request.state.view = view = PageContext(
         request=request,
         period=period,
         today=today,
         links=Links(client.name, period.query | filters, whole.currency),
         is_moved_back=query.chosen is None and period.end not in (None, today),
         store=store,
-        scope=during(whole, period),
-        extent=held,
+        scope=limit_to_period(whole, period),
+        extent=extent,
         days=days,
-        health=health_of(store, [client])[client.name],
-        connectors=[one for one in store.accounts.list_connectors(client.name) if one.role and "connector" in filters],
+        health=read_health(store, client),
+        connectors=[
+            connector
+            for connector in store.accounts.list_connectors(client.name)
+            if connector.role and "connector" in filters
+        ],
     )
     view.check()
     return view

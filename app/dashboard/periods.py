@@ -24,7 +24,7 @@ class Period(NamedTuple):
 
     @property
     def previous(self) -> "Period | None":
-        """As many whole months before whole months, and otherwise as many days."""
+        """The period before: as many whole months before whole months, and otherwise as many days."""
         start, end = self
         if not (start and end and start <= end):
             return None
@@ -35,51 +35,57 @@ class Period(NamedTuple):
         except (OverflowError, ValueError):
             return None
 
-    def holds(self, day: date | None) -> bool:
-        """What is undated is only in all time."""
+    def cell_type(self, day: date | None) -> bool:
+        """Tell whether a day is in the period. An undated row is only in "all time"."""
         return (self.start or day) <= day <= (self.end or day) if day else not any(self)
 
     def __str__(self) -> str:
         start, end = self
         if start and end:
-            return formatting.days(start, end)
-        return f"From {formatting.day(start)}" if start else f"Up to {formatting.day(end)}" if end else "All time"
+            return formatting.format_days(start, end)
+        return (
+            f"From {formatting.format_day(start)}"
+            if start
+            else f"Up to {formatting.format_day(end)}"
+            if end
+            else "All time"
+        )
 
 
-def trailing(days: int, end: date) -> Period:
+def get_last_days(days: int, end: date) -> Period:
     return Period(end - (days - 1) * _DAY, end)
 
 
-def usual(today: date, last_sale: date | None, *, has_sales: bool) -> Period:
-    """The last 30 days, or the last 30 that had sales. Sales without any date show only in all time."""
+def choose_default(today: date, last_sale: date | None, *, has_sales: bool) -> Period:
+    """Choose the last 30 days, or the last 30 that had sales. If no sale has a date, choose all time."""
     if last_sale is None:
-        return Period() if has_sales else trailing(30, today)
-    return trailing(30, last_sale if last_sale < today - _QUIET else today)
+        return Period() if has_sales else get_last_days(30, today)
+    return get_last_days(30, last_sale if last_sale < today - _QUIET else today)
 
 
-def presets(today: date) -> dict[str, Period]:
+def list_presets(today: date) -> dict[str, Period]:
     month = today.replace(day=1)
     return {
-        **{f"{days} days": trailing(days, today) for days in (7, 30, 90)},
+        **{f"{days} days": get_last_days(days, today) for days in (7, 30, 90)},
         "This month": Period(month, today),
         "Last month": Period(month - relativedelta(months=1), month - _DAY),
         "All time": Period(),
     }
 
 
-def step_for(first: date, last: date) -> Step:
+def choose_step(first: date, last: date) -> Step:
     days = (last - first).days
     return "day" if days < 100 else "week" if days < 370 else "month"
 
 
-def key_of(day: date, step: Step) -> date:
-    """The first day of its group, as in the lifecycle report."""
+def get_group_start(day: date, step: Step) -> date:
+    """Get the first day of the day's group, as the lifecycle report does."""
     return day if step == "day" else day - day.weekday() * _DAY if step == "week" else day.replace(day=1)
 
 
-def divided(first: date, last: date, step: Step) -> Iterator[tuple[date, date, date]]:
-    """Each group's key, and its first and last day within the range."""
-    key = key_of(first, step)
+def split_into_groups(first: date, last: date, step: Step) -> Iterator[tuple[date, date, date]]:
+    """Yield each group's key, and its first and last day within the range."""
+    key = get_group_start(first, step)
     stride = {"day": relativedelta(days=1), "week": relativedelta(weeks=1), "month": relativedelta(months=1)}[step]
     while key <= last:
         yield key, max(key, first), min(key + stride - _DAY, last)

@@ -10,7 +10,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from app.dashboard import formatting
 from app.dashboard.links import Links
-from app.reports.common.formatting import counted
+from app.reports.common.formatting import format_count
 
 STATIC = Path(__file__).parent / "static"
 # The address changes with the files, so that no browser keeps an old one after an upgrade.
@@ -25,27 +25,26 @@ _templates = Environment(
     auto_reload=False,
 )
 _templates.filters |= {
-    "counted": counted,
-    "money": formatting.money,
-    "percent": formatting.percent,
-    "number": formatting.number,
-    "day": formatting.day,
-    "moment": formatting.moment,
-    "elapsed": formatting.elapsed,
-    "label": formatting.label,
+    "counted": format_count,
+    "money": formatting.format_money,
+    "percent": formatting.format_percent,
+    "number": formatting.format_number,
+    "day": formatting.format_day,
+    "moment": formatting.format_time,
+    "elapsed": formatting.format_elapsed,
+    "label": formatting.get_label,
     "name_field": formatting.name_field,
-    "plain": formatting.plain,
-    "in_the_form": formatting.in_the_form,
+    "word_message": formatting.word_message,
 }
 _templates.globals["static"] = STATIC_URL
 
 
 def render(request: Request, template: str, status: int = 200, /, **values: Any) -> Response:
-    """The page's frame shows as much as is known so far, so an error keeps its navigation and its filters."""
-    visitor, client, view = (getattr(request.state, name, None) for name in ("visitor", "client", "view"))
+    """Render a page. Its frame shows as much as is known so far, so an error keeps its navigation and its filters."""
+    user, client, view = (getattr(request.state, name, None) for name in ("user", "client", "view"))
     frame = {
         "request": request,
-        "visitor": visitor,
+        "user": user,
         "client": client,
         "view": view,
         "links": view.links if view else Links(client.name if client else None),

@@ -7,14 +7,11 @@ from urllib.parse import urlencode
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import RedirectResponse
 from fastapi.routing import APIRoute
-from starlette.exceptions import HTTPException
-from starlette.requests import ClientDisconnect
 
 from app.dashboard.rendering import render
 from app.dashboard.sessions import refuse_other_sites
-from app.errors import Problem, StorageUnavailable, Unauthorized
-from app.logs import log, log_fault
-from app.store.clickhouse.errors import describe_permanent_error
+from app.errors import Unauthorized
+from app.routers.common.errors import translate_error
 
 _HEADERS = {
     "Content-Security-Policy": (
@@ -45,46 +42,28 @@ class _PageRoute(APIRoute):
                     refuse_other_sites(request)
                 response = await handle(request)
             except Exception as error:
-                response = _instead(request, error)
-                if isinstance(error, HTTPException):
-                    response.headers.update(error.headers or {})
+                response = _render_error(request, error)
+
             response.headers.update(_HEADERS)
             return response
 
         return handle_page
 
 
-def pages(prefix: str = "/clients/{client}") -> APIRouter:
+def create_page_router(prefix: str = "/clients/{client}") -> APIRouter:
     return APIRouter(prefix=prefix, route_class=_PageRoute)
 
 
-def go_to(address: str) -> Response:
+def redirect(address: str) -> Response:
     return RedirectResponse(address, 303)
 
 
-def _instead(request: Request, error: Exception) -> Response:
-    match error:
-        case Unauthorized():
-            asked = f"{request.url.path}?{request.url.query}".removesuffix("?") if request.method == "GET" else "/"
-            return go_to("/sign-in" if asked == "/" else f"/sign-in?{urlencode({'next': asked})}")
-        case Problem():
-            status = error.status
-            message = str(error)
-        case HTTPException():
-            status = error.status_code
-            message = error.detail
-        case ClientDisconnect():
-            status = 400
-            message = "The connection closed early. Send it again."
-        case StorageUnavailable() if explanation := describe_permanent_error(error):
-            log.error("storage refused", cause=str(error))
-            status = 500
-            message = explanation
-        case StorageUnavailable():
-            log.warning("storage unavailable", cause=str(error))
-            status = 503
-            message = "The ledger cannot be reached just now. Try again in a moment."
-        case _:
-            status = 500
-            message = log_fault(error)
-    return render(request, "error", status, title=_TITLES.get(status, "This page could not be shown"), message=message)
+def _render_error(request: Request, error: Exception) -> Response:
+    if isinstance(error, Unauthorized):
+        asked = f"{request.url.path}?{request.url.query}".removesuffix("?") if request.method == "GET" else "/"
+        return redirect("/sign-in" if asked == "/" else f"/sign-in?{urlencode({'next': asked})}")
+    status, message, headers = translate_error(request, error)
+    title = _TITLES.get(status, "This page could not be shown")
+    response = render(request, "error", status, title=title, message=message)
+    response.headers.update(headers)
+    return response

@@ -1,4 +1,4 @@
-"""Who is looking, and whether a post comes from one of our own pages."""
+"""Who is signed in, and whether a post comes from one of our own pages."""
 
 import base64
 import hmac
@@ -14,8 +14,8 @@ from fastapi import Depends, Header, Request, Response
 
 from app.errors import Forbidden, Unauthorized
 from app.ledger.accounts import Client
-from app.routers.common.body_limits import limited
-from app.routers.common.dependencies import Service, TheService, client_of_key
+from app.routers.common.body_limits import read_within_limit
+from app.routers.common.dependencies import Service, ServiceDep, authenticate_key
 
 COOKIE = "salesledger_session"
 LIFETIME = 12 * 3600
@@ -31,24 +31,26 @@ class Session(msgspec.Struct, frozen=True):
 
 
 @dataclass(frozen=True)
-class Visitor:
+class User:
+    """Whoever is signed in."""
+
     service: Service
-    only: str | None
+    only_client: str | None
     """The one client that a read key may see."""
     token: str
     """What this session's forms send back."""
 
     @property
     def is_admin(self) -> bool:
-        return self.only is None
+        return self.only_client is None
 
     @property
     def clients(self) -> list[Client]:
-        return self.service.store.accounts.list_clients(self.only)
+        return self.service.store.accounts.list_clients(self.only_client)
 
 
-def begin(service: Service, key: str, request: Request, response: Response) -> None:
-    client_of_key(service, key)
+def start_session(service: Service, key: str, request: Request, response: Response) -> None:
+    authenticate_key(service, key)
     session = Session(key, secrets.token_urlsafe(), time.time() + LIFETIME)
     sealed = base64.urlsafe_b64encode(service.store.keyring.encrypt(msgspec.json.encode(session))).decode()
     # Behind a proxy that ends TLS, the request itself is plain HTTP.
@@ -57,7 +59,7 @@ def begin(service: Service, key: str, request: Request, response: Response) -> N
     response.set_cookie(COOKIE, sealed.rstrip("="), LIFETIME, secure=is_secure, httponly=True, samesite="lax")
 
 
-def _visitor(request: Request, service: TheService) -> Visitor:
+def _load_user(request: Request, service: ServiceDep) -> User:
     try:
         sealed = base64.urlsafe_b64decode(request.cookies.get(COOKIE, "") + "==")
         session = msgspec.json.decode(service.store.keyring.decrypt(sealed), type=Session)
@@ -65,25 +67,28 @@ def _visitor(request: Request, service: TheService) -> Visitor:
         raise Unauthorized("Sign in first.") from None
     if session.expires < time.time():
         raise Unauthorized("The session has ended. Sign in again.")
-    request.state.visitor = visitor = Visitor(service, client_of_key(service, session.key), session.token)
-    return visitor
+    request.state.user = user = User(service, authenticate_key(service, session.key), session.token)
+    return user
 
 
-TheVisitor = Annotated[Visitor, Depends(_visitor)]
+UserDep = Annotated[User, Depends(_load_user)]
 
 
-def _client(request: Request, visitor: TheVisitor, client: str) -> Client:
-    if visitor.only not in (None, client):
+def _load_client(request: Request, user: UserDep, client: str) -> Client:
+    if user.only_client not in (None, client):
         raise Forbidden("Your key is for another client. Sign out, and sign in with a key for this one.")
-    request.state.client = found = visitor.service.store.accounts.get_client(client)
+    request.state.client = found = user.service.store.accounts.get_client(client)
     return found
 
 
-ShownClient = Annotated[Client, Depends(_client)]
+PageClientDep = Annotated[Client, Depends(_load_client)]
 
 
 def refuse_other_sites(request: Request) -> None:
-    """Browsers say where a post comes from, and a page cannot make them lie. This guards signing in too."""
+    """Refuse a post from another site, sign-in included.
+
+    Browsers say where a post comes from, and no page can change it.
+    """
     site = request.headers.get("sec-fetch-site")
     origin = request.headers.get("origin")
     is_ours = site == "same-origin" if site else origin is None or origin.partition("://")[2] == request.url.netloc
@@ -91,33 +96,35 @@ def refuse_other_sites(request: Request) -> None:
         raise Forbidden("This form was sent from another site, so nothing was done. Use the dashboard's own page.")
 
 
-async def _form(request: Request) -> dict[str, str]:
-    body = b"".join([block async for block in limited(request, _MAX_FORM_BYTES, "Send only the form's fields.")])
+async def _read_form(request: Request) -> dict[str, str]:
+    body = b"".join(
+        [block async for block in read_within_limit(request, _MAX_FORM_BYTES, "Send only the form's fields.")]
+    )
     return dict(parse_qsl(body.decode(errors="replace")))
 
 
-Form = Annotated[dict[str, str], Depends(_form)]
+Form = Annotated[dict[str, str], Depends(_read_form)]
 
 
-def _check(visitor: Visitor, token: str) -> None:
-    if not hmac.compare_digest(token.encode(), visitor.token.encode()):
+def _check_token(user: User, token: str) -> None:
+    if not hmac.compare_digest(token.encode(), user.token.encode()):
         raise Forbidden("This page is from an earlier session, so nothing was done. Reload it, and try again.")
 
 
-async def _own_form(visitor: TheVisitor, form: Form) -> None:
-    _check(visitor, form.get("token", ""))
+async def _check_form_token(user: UserDep, form: Form) -> None:
+    _check_token(user, form.get("token", ""))
 
 
-async def _own_upload(visitor: TheVisitor, x_form_token: Annotated[str, Header()] = "") -> None:
-    """Its body is the file, so its token comes as a header."""
-    _check(visitor, x_form_token)
+async def _check_upload_token(user: UserDep, x_form_token: Annotated[str, Header()] = "") -> None:
+    """Check an upload's token, which comes as a header because the body is the file."""
+    _check_token(user, x_form_token)
 
 
-async def _admin(visitor: TheVisitor) -> None:
-    if not visitor.is_admin:
+async def _require_admin(user: UserDep) -> None:
+    if not user.is_admin:
         raise Forbidden("Your key can only read. This needs the admin key.")
 
 
-OWN_FORM = Depends(_own_form)
-OWN_UPLOAD = Depends(_own_upload)
-ADMIN_ONLY = Depends(_admin)
+OWN_FORM = Depends(_check_form_token)
+OWN_UPLOAD = Depends(_check_upload_token)
+ADMIN_ONLY = Depends(_require_admin)

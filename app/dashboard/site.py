@@ -7,29 +7,29 @@ from fastapi.staticfiles import StaticFiles
 
 from app.dashboard.pages import changes, clients, health, order, overview, paid, reconciliation, rows, signin, upload
 from app.dashboard.rendering import STATIC, STATIC_URL
-from app.dashboard.sessions import TheVisitor
-from app.routers.common.concurrency import Work, admit
+from app.dashboard.sessions import UserDep
+from app.routers.common.concurrency import RequestKind, admit
 
 # `clients` is last, since it answers for any address that no other page has.
 PAGES = signin, overview, rows, order, paid, reconciliation, changes, health, upload, clients
 # Every other page is a report. Those who are signing in have no key yet, and count against no limit.
-_WORK = {signin: None, health: Work.OTHER, upload: Work.OTHER}
+_WORK = {signin: None, health: RequestKind.OTHER, upload: RequestKind.OTHER}
 
 
 class _PageLimit:
     """A dependency that holds a turn in the queues that the pages share with the API."""
 
-    def __init__(self, usual: Work) -> None:
+    def __init__(self, usual: RequestKind) -> None:
         self._usual = usual
 
-    async def __call__(self, request: Request, visitor: TheVisitor) -> AsyncIterator[None]:
-        async with admit(request, self._usual, visitor.only):
+    async def __call__(self, request: Request, user: UserDep) -> AsyncIterator[None]:
+        async with admit(request, self._usual, user.only_client):
             yield
 
 
-def with_dashboard(app: FastAPI) -> FastAPI:
+def add_dashboard(app: FastAPI) -> FastAPI:
     for page in PAGES:
-        work = _WORK.get(page, Work.REPORT)
+        work = _WORK.get(page, RequestKind.REPORT)
         limits = [Depends(_PageLimit(work))] if work else []
         app.include_router(page.router, include_in_schema=False, dependencies=limits)
     app.mount(STATIC_URL, StaticFiles(directory=STATIC))

@@ -1,7 +1,7 @@
 """The one reader of files: CSV, TSV, XLSX, JSON, JSON Lines and Parquet, as people really save them."""
 
-from app.files.columns import Column, Holds
+from app.files.columns import CellType, Column
 from app.files.formats.json import load_json
-from app.files.parsed_table import Line, Sheet
+from app.files.parsed_table import Line, ParsedTable
 
-__all__ = ["Column", "Holds", "Line", "Sheet", "load_json"]
+__all__ = ["CellType", "Column", "Line", "ParsedTable", "load_json"]

@@ -61,7 +61,7 @@ def open_zip(file: IO[bytes]) -> ZipFile:
     try:
         archive = ZipFile(cast(IO[bytes], _SmallReads(file)))
     except (*ZIP_ERRORS, OSError):
-        raise _damaged_zip() from None
+        raise _build_damaged_error() from None
     for member in archive.infolist():
         if member.flag_bits & _ENCRYPTED_FLAG:
             raise Invalid("The ZIP archive has a password. Unpack it, and import the export inside.")
@@ -113,13 +113,13 @@ def _extract_zip(file: IO[bytes], target: IO[bytes], allowance: Allowance) -> No
     # The library stops a member at the size that it declares.
     allowance.use(member.file_size)
     if member.header_offset < 0:
-        raise _damaged_zip()
+        raise _build_damaged_error()
     try:
         with archive.open(member) as source:
             while chunk := source.read(_COPY_BYTES):
                 target.write(chunk)
     except ZIP_ERRORS:
-        raise _damaged_zip() from None
+        raise _build_damaged_error() from None
 
 
 def _find_export(archive: ZipFile) -> ZipInfo:
@@ -143,5 +143,5 @@ def _may_be_export(name: str) -> bool:
     return not is_folder and not path.name.startswith((".", "~$")) and _SYSTEM_NAMES.isdisjoint(path.parts)
 
 
-def _damaged_zip() -> Invalid:
+def _build_damaged_error() -> Invalid:
     return Invalid("The ZIP archive or workbook is cut short or damaged. Export or download it again.")

@@ -7,23 +7,23 @@ from typing import IO
 
 from app.errors import Invalid
 from app.files.archives import ZIP_SIGNATURES, measure_file, read_signature, unpack
-from app.files.encoding import Text
+from app.files.encoding import TextFile
 from app.files.formats import csv, json, parquet
-from app.files.limits import MAX_BROKEN_LINES, MAX_COLUMNS, too_many_columns
-from app.files.raw_table import Block, Score, Table
+from app.files.limits import MAX_BROKEN_LINES, MAX_COLUMNS, build_too_many_columns_error
+from app.files.raw_table import Block, RawTable, Score
 
 _JSON = re.compile(r'(\[\s*[\[\]{]|\{\s*["}])')
 
 
 @contextmanager
-def open_table(file: IO[bytes], score: Score, limit: int) -> Iterator[Table]:
+def open_table(file: IO[bytes], score: Score, limit: int) -> Iterator[RawTable]:
     """Open a file of any format as a table. `limit` is the most bytes that it may expand to."""
     packed_size = measure_file(file)
     with ExitStack() as stack:
         unpacked = stack.enter_context(unpack(file, limit))
         signature = read_signature(unpacked)
         if signature == b"PAR1":
-            table = parquet.table(unpacked, packed_size, limit)
+            table = parquet.open_table(unpacked, packed_size, limit)
         elif signature in ZIP_SIGNATURES:
             # Its library takes a fifth of a second to load.
             from app.files.formats import xlsx
@@ -32,14 +32,14 @@ def open_table(file: IO[bytes], score: Score, limit: int) -> Iterator[Table]:
         elif signature == b"\xd0\xcf\x11\xe0":
             raise Invalid("This is an old or password-protected Excel file. Save it as XLSX or CSV, and import that.")
         else:
-            text = Text.of(unpacked)
-            table = json.table(text) if _JSON.match(text.start()) else csv.table(text, score)
+            text = TextFile.detect(unpacked)
+            table = json.open_table(text) if _JSON.match(text.read_start()) else csv.open_table(text, score)
 
         if not table.headers:
             raise Invalid("The file is empty. It needs a header and at least one line.")
         if len(table.headers) > MAX_COLUMNS:
-            raise too_many_columns()
-        yield table._replace(blocks=lambda picked: _limit_broken_lines(table.blocks(picked)))
+            raise build_too_many_columns_error()
+        yield table._replace(read_blocks=lambda picked: _limit_broken_lines(table.read_blocks(picked)))
 
 
 def _limit_broken_lines(blocks: Iterator[Block]) -> Iterator[Block]:

@@ -34,15 +34,15 @@ class _Rewound(io.RawIOBase):
         return len(block)
 
 
-class Text(NamedTuple):
+class TextFile(NamedTuple):
     file: IO[bytes]
     encoding: str
 
     @classmethod
-    def of(cls, file: IO[bytes]) -> Self:
-        return cls(file, codecs.lookup(_encoding(_telling_bytes(file))).name)
+    def detect(cls, file: IO[bytes]) -> Self:
+        return cls(file, codecs.lookup(_detect_encoding(_sample_bytes(file))).name)
 
-    def pieces(self) -> Iterator[str]:
+    def read_pieces(self) -> Iterator[str]:
         """Give the text in runs of whole lines."""
         with self._open() as text:
             while piece := text.read(_PIECE):
@@ -72,20 +72,20 @@ class Text(NamedTuple):
             except UnicodeError:
                 raise Invalid(_DAMAGED) from None
 
-    def start(self) -> str:
+    def read_start(self) -> str:
         self.file.seek(0)
         return self.file.read(_PIECE).decode(self.encoding, "ignore").removeprefix("\ufeff").lstrip()
 
-    def lines(self) -> Iterator[str]:
-        return chain.from_iterable(io.StringIO(piece, newline="") for piece in self.pieces())
+    def read_lines(self) -> Iterator[str]:
+        return chain.from_iterable(io.StringIO(piece, newline="") for piece in self.read_pieces())
 
     def ends_in_mid_line(self) -> bool:
         self.file.seek(max(0, self.file.seek(0, io.SEEK_END) - 4))
         return not self.file.read().rstrip(b"\0\x1a").endswith((b"\n", b"\r"))
 
 
-def _telling_bytes(file: IO[bytes]) -> bytes:
-    """The start of a file in UTF-16, else its first lines that are not ASCII, wherever they are."""
+def _sample_bytes(file: IO[bytes]) -> bytes:
+    """Take the bytes that show the encoding: the start of a UTF-16 file, or else its first lines that are not ASCII."""
     file.seek(0)
     start = file.read(_PIECE)
     if b"\0" in start:
@@ -98,7 +98,7 @@ def _telling_bytes(file: IO[bytes]) -> bytes:
     return found
 
 
-def _encoding(sample: bytes) -> str:
+def _detect_encoding(sample: bytes) -> str:
     as_utf8 = sample.decode(errors="replace")
     # UTF-8 with a bad byte is a damaged file, which must not pass for a sound one in another encoding.
     if b"\0" not in sample and 2 * as_utf8.count("\ufffd") <= len(as_utf8) - len(as_utf8.encode("ascii", "ignore")):
@@ -110,5 +110,5 @@ def _encoding(sample: bytes) -> str:
     if not best:
         raise Invalid(_DAMAGED)
     # A pound sign is a sound letter in other code pages too, so a tie goes to the commonest.
-    is_western = any("cp1252" in one.could_be_from_charset and one.chaos <= best.chaos + 0.1 for one in matches)
+    is_western = any("cp1252" in match.could_be_from_charset and match.chaos <= best.chaos + 0.1 for match in matches)
     return "cp1252" if is_western and b"\0" not in sample else best.encoding

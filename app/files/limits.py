@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import TypeVar
 
 from app.errors import Invalid, TooLarge
-from app.files.raw_table import BLOCK_LINES, too_large
+from app.files.raw_table import BLOCK_LINES, build_too_large_error
 
 T = TypeVar("T")
 
@@ -39,7 +39,7 @@ class Allowance:
     def use(self, size: int) -> None:
         self._used += size
         if self._used > self._limit:
-            raise too_large(self._limit)
+            raise build_too_large_error(self._limit)
         if self._used > self._plausible:
             raise TooLarge(f"The file expands to more than {self._ratio:,} times its size. {self._remedy}")
 
@@ -59,11 +59,11 @@ def split_into_blocks(records: Iterable[T], measure: Callable[[T], int]) -> Iter
         yield block
 
 
-def too_many_columns() -> Invalid:
+def build_too_many_columns_error() -> Invalid:
     return Invalid(f"The file has more than {MAX_COLUMNS:,} columns. Export only those that you need.")
 
 
-def record_too_long(which: str) -> Invalid:
+def build_too_long_error(which: str) -> Invalid:
     return Invalid(
         f"{which} is longer than {MAX_RECORD_CHARS:,} characters. "
         "Export one record for each sale, without the columns that hold long text."

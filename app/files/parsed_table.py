@@ -11,13 +11,13 @@ from zoneinfo import ZoneInfo
 import msgspec
 
 from app.errors import Invalid
-from app.files.columns import Holds, Picked, is_record, shown
+from app.files.columns import CellType, ColumnPositions, is_record, redact_headers
 from app.files.formats.json import load_json
-from app.files.raw_table import Block, Table, too_large
+from app.files.raw_table import Block, RawTable, build_too_large_error
 from app.files.spool import Spool
 from app.files.values import date_parts
-from app.files.values.dates import Moments
-from app.files.values.numbers import DecimalMark, Numbers, may_stand_for, sign_in_header, sign_of
+from app.files.values.dates import DateColumn
+from app.files.values.numbers import DecimalMark, NumberColumn, find_sign, find_sign_in_header, may_stand_for
 
 _NO_VALUE = frozenset({"", "-", "--", "\u2013", "\u2014", "n/a", "na", "null", "none", "nat", "\\n"})
 _REMEMBERED = 50_000
@@ -35,8 +35,8 @@ Faults = dict[int, dict[str, str]]
 """Why a cell could not be read, by line and field."""
 
 
-class Hints(NamedTuple):
-    """What a file may not say of itself."""
+class ReadingDefaults(NamedTuple):
+    """What to assume where the file does not say."""
 
     name: str
     currency: str
@@ -64,8 +64,8 @@ class Line:
         cell = self._cells[field].strip()
         return "" if cell == "--" else cell
 
-    def nested(self, field: str) -> Any:
-        """The cell as `load_json` gives it, with every number and NaN as text, or None if it is blank."""
+    def get_nested(self, field: str) -> Any:
+        """Get a cell as `load_json` parses it, with every number and NaN as text, or None if it is blank."""
         try:
             cell = self[field]
             return load_json(cell) if cell else None
@@ -73,16 +73,18 @@ class Line:
             raise Invalid(f"{field} is not JSON. Export the file again.") from None
 
 
-class Sheet:
-    def __init__(self, table: Table, fields: Sequence[str], picked: Picked, hints: Hints, spool: Spool) -> None:
+class ParsedTable:
+    def __init__(
+        self, table: RawTable, fields: Sequence[str], picked: ColumnPositions, hints: ReadingDefaults, spool: Spool
+    ) -> None:
         self.name = hints.name
         self.currency = hints.currency
         """Of lines that state none."""
-        self.titles = [text for row in table.titles if (text := ", ".join(filter(None, map(str.strip, row))))]
+        self.titles = list(filter(None, map(_join_cells, table.titles)))
         """The lines of text above the header."""
-        self.mapping = mapping_of(table, picked)
-        self.unused = unused_of(table, picked)
-        self.formats = {"file": table.form}
+        self.mapping = describe_mapping(table, picked)
+        self.unused = list_unused_columns(table, picked)
+        self.formats = {"file": table.format}
         self.count = 0
         """Of lines, the broken ones included."""
         self.skipped = 0
@@ -94,23 +96,29 @@ class Sheet:
         self._hints = hints
         self._spool = spool
         self._numbers = {
-            c.field: Numbers(c.field, self.mapping[c.field], table.is_typed) for c in picked if c.holds is Holds.NUMBER
+            c.field: NumberColumn(c.field, self.mapping[c.field], table.is_typed)
+            for c in picked
+            if c.cell_type is CellType.NUMBER
         }
         self._moments = {
-            c.field: Moments(c.field, self.mapping[c.field], hints.zone) for c in picked if c.holds is Holds.TIME
+            c.field: DateColumn(c.field, self.mapping[c.field], hints.zone)
+            for c in picked
+            if c.cell_type is CellType.TIME
         }
-        self._readers: dict[str, Numbers | Moments] = {**self._numbers, **self._moments}
+        self._readers: dict[str, NumberColumn | DateColumn] = {**self._numbers, **self._moments}
         self._seen: dict[str, set[str]] = {field: set() for field in self._readers}
         self._to_rewrite: set[str] = set()
 
-    def lines(self) -> Iterator[Line]:
-        """In the file's order. It can be called again, and holds little in memory."""
-        for numbers, columns, faults in self.blocks():
+    def read_lines(self) -> Iterator[Line]:
+        """Yield the lines in the file's order. It can be called again, and holds little in memory."""
+        for numbers, columns, faults in self.read_blocks():
             for number, cells in zip(numbers, zip(*columns.values(), strict=True), strict=True):
                 yield Line(number, self._blank | dict(zip(columns, cells, strict=True)), faults.get(number, {}))
 
-    def blocks(self, lines: int = 1, size: int = 0) -> Iterator[tuple[list[int], dict[str, list[str]], Faults]]:
-        """The same by column, which is quicker. A stray value is a question mark, after its minus if it had one.
+    def read_blocks(self, lines: int = 1, size: int = 0) -> Iterator[tuple[list[int], dict[str, list[str]], Faults]]:
+        """Yield the lines by column, which is quicker.
+
+        An unreadable value is a question mark, after its minus if it had one.
 
         Blocks are joined until they reach that many `lines`, or that `size` in bytes.
         """
@@ -119,7 +127,7 @@ class Sheet:
             columns = dict(written)
             faults = Faults()
             for field in filter(self._to_rewrite.__contains__, self._readers):
-                columns[field], causes = self._canonical(field, written)
+                columns[field], causes = self._normalize_column(field, written)
                 for i, cause in causes.items():
                     faults.setdefault(numbers[i], {})[field] = cause
                     columns[field][i] = "-?" if "-" in written[field][i] + columns[field][i] else "?"
@@ -149,9 +157,9 @@ class Sheet:
         self.broken += block.broken
         columns = dict(zip(self.mapping, block.columns, strict=True))
         for clock in (column for column in self._picked if column.clock_of in columns):
-            columns[clock.clock_of] = list(map(_with_clock, columns[clock.clock_of], columns[clock.field]))
+            columns[clock.clock_of] = list(map(_add_clock, columns[clock.clock_of], columns[clock.field]))
         for zone in (column for column in self._picked if column.zone_of in columns):
-            columns[zone.zone_of] = list(map(_with_zone, columns[zone.zone_of], columns[zone.field]))
+            columns[zone.zone_of] = list(map(_add_zone, columns[zone.zone_of], columns[zone.field]))
         for field, reader in self._readers.items():
             seen = self._seen[field]
             if len(seen) > _REMEMBERED:
@@ -159,18 +167,21 @@ class Sheet:
             new = set(columns[field]) - seen
             if new:
                 seen |= new
-                if not reader.see([text for value in new if (text := value.strip())]) or _has_padding(new):
+                if not reader.observe(list(filter(None, map(str.strip, new)))) or _has_padding(new):
                     self._to_rewrite.add(field)
         if block.numbers:
             self._spool.add(msgspec.msgpack.encode((block.numbers, list(columns.values()))))
 
-    def _decide(self) -> None:
-        self.formats |= _decided(self._moments, self._hints.date_order, self._hints.usual_date_order)
-        self.formats |= _decided(self._numbers, self._hints.decimal_mark, self._hints.usual_decimal_mark)
+    def _decide_formats(self) -> None:
+        self.formats |= _decide_each(self._moments, self._hints.date_order, self._hints.usual_date_order)
+        self.formats |= _decide_each(self._numbers, self._hints.decimal_mark, self._hints.usual_decimal_mark)
         self._to_rewrite |= {field for field, reader in self._numbers.items() if reader.mark != DecimalMark.POINT}
 
-    def _canonical(self, field: str, written: dict[str, list[str]]) -> tuple[list[str], dict[int, str]]:
-        """A column's cells, and by position the causes of those that fail. Each distinct value is read once."""
+    def _normalize_column(self, field: str, written: dict[str, list[str]]) -> tuple[list[str], dict[int, str]]:
+        """Normalize a column's cells, and give the cause for each position that fails.
+
+        Each distinct value is read once.
+        """
         reader = self._readers[field]
         cells = written[field]
         texts = {}
@@ -180,22 +191,22 @@ class Sheet:
         for value in set(cells):
             try:
                 text = value.strip()
-                texts[value] = "" if text.lower() in _NO_VALUE else reader.canonical(text)
+                texts[value] = "" if text.lower() in _NO_VALUE else reader.normalize(text)
             except Invalid as error:
                 texts[value] = ""
                 strays[value] = f"{error}{advice}"
         causes = {i: strays[cell] for i, cell in enumerate(cells) if cell in strays} if strays else {}
-        if isinstance(reader, Numbers) and reader.has_signs:
-            causes |= self._in_other_currencies(field, written)
+        if isinstance(reader, NumberColumn) and reader.has_signs:
+            causes |= self._find_other_currencies(field, written)
         return list(map(texts.__getitem__, cells)), causes
 
-    def _in_other_currencies(self, field: str, written: dict[str, list[str]]) -> dict[int, str]:
-        in_header = sign_in_header(self.mapping[field])
+    def _find_other_currencies(self, field: str, written: dict[str, list[str]]) -> dict[int, str]:
+        in_header = find_sign_in_header(self.mapping[field])
         usual = in_header if in_header.isalpha() else self.currency
         stated = written.get("currency") or [""] * len(written[field])
         causes = {}
         for i, (cell, code) in enumerate(zip(written[field], stated, strict=True)):
-            sign = sign_of(cell.strip())
+            sign = find_sign(cell.strip())
             if sign and not may_stand_for(sign, code.strip().upper() or usual):
                 causes[i] = (
                     f"{field} is in {sign}, which is not the currency of its line. Correct one of them."
@@ -206,35 +217,43 @@ class Sheet:
 
 
 @contextmanager
-def read_sheet(table: Table, fields: Sequence[str], picked: Picked, hints: Hints, limit: int) -> Iterator[Sheet]:
+def parse_table(
+    table: RawTable, fields: Sequence[str], picked: ColumnPositions, hints: ReadingDefaults, limit: int
+) -> Iterator[ParsedTable]:
     """Read the whole table once. Raises `Invalid` if it is damaged, or a column's format cannot be told."""
     with TemporaryFile() as file:
         spool = Spool(file)
-        sheet = Sheet(table, fields, picked, hints, spool)
-        for block in table.blocks(picked):
+        sheet = ParsedTable(table, fields, picked, hints, spool)
+        for block in table.read_blocks(picked):
             sheet._add(block)
             # Parquet and XLSX store a repeated value once, so their own size says little.
             if spool.size > 2 * limit:
-                raise too_large(limit)
-        sheet._decide()
+                raise build_too_large_error(limit)
+        sheet._decide_formats()
         yield sheet
 
 
-def mapping_of(table: Table, picked: Picked) -> dict[str, str]:
+def describe_mapping(table: RawTable, picked: ColumnPositions) -> dict[str, str]:
     return {column.field: table.headers[i] for column, i in picked.items()}
 
 
-def unused_of(table: Table, picked: Picked) -> list[str]:
+def list_unused_columns(table: RawTable, picked: ColumnPositions) -> list[str]:
     used = set(picked.values())
     names = [f"column {i + 1}" for i in range(len(table.headers))] if is_record(table.headers) else table.headers
-    return shown([name for i, name in enumerate(names) if i not in used])
+    return redact_headers([name for i, name in enumerate(names) if i not in used])
+
+
+def _join_cells(row: Sequence[str]) -> str:
+    return ", ".join(filter(None, map(str.strip, row)))
 
 
 def _has_padding(values: set[str]) -> bool:
     return values != set(map(str.strip, values))
 
 
-def _decided(readers: Mapping[str, Numbers | Moments], stated: str | None, usual: str | None) -> dict[str, str]:
+def _decide_each(
+    readers: Mapping[str, NumberColumn | DateColumn], stated: str | None, usual: str | None
+) -> dict[str, str]:
     evidence = [reader.evidence for reader in readers.values()]
     try:
         return {field: reader.decide(stated, evidence) for field, reader in readers.items()}
@@ -244,7 +263,7 @@ def _decided(readers: Mapping[str, Numbers | Moments], stated: str | None, usual
     return {field: reader.decide(usual, evidence) for field, reader in readers.items()}
 
 
-def _with_clock(day: str, clock: str) -> str:
+def _add_clock(day: str, clock: str) -> str:
     # A spreadsheet gives a day the time 00:00.
     bare = day.strip().removesuffix("T00:00:00").removesuffix(" 00:00:00")
     if ":" in bare or not bare or clock.strip().lower() in _NO_VALUE:
@@ -253,7 +272,7 @@ def _with_clock(day: str, clock: str) -> str:
     return clock if _HAS_DATE.match(clock) else f"{bare} {clock.strip()}"
 
 
-def _with_zone(time: str, zone: str) -> str:
-    parts = date_parts.split(time)
+def _add_zone(time: str, zone: str) -> str:
+    parts = date_parts.split_time(time)
     is_wanted = parts.clock and not parts.zone and zone.strip().lower() not in _NO_VALUE
     return f"{time.strip()} {_ZONE_NAMES.get(zone.strip().lower(), zone.strip())}" if is_wanted else time

@@ -7,7 +7,8 @@ from typing import Literal
 from msgspec import Struct
 
 from app.errors import Invalid
-from app.files.columns import folded
+from app.files.columns import fold_header
+from app.messages import Option
 
 SALE_TYPES = ("sale", "upsell", "rebill")
 REVERSAL_TYPES = ("refund", "chargeback")
@@ -68,8 +69,8 @@ class Profile(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """Whether a file may lack columns that the profile names."""
 
     def matches(self, headers: Sequence[str]) -> bool:
-        present = set(map(folded, headers))
-        return bool(self.recognize) and all(present.intersection(map(folded, names)) for names in self.recognize)
+        present = set(map(fold_header, headers))
+        return bool(self.recognize) and all(present.intersection(map(fold_header, names)) for names in self.recognize)
 
 
 def normalize_word(word: str) -> str:
@@ -110,7 +111,7 @@ def parse_columns(pairs: Sequence[str]) -> dict[str, tuple[Term, ...]]:
         earlier = columns.get(field)
         can_combine = earlier and terms and field in (*MONEY_FIELDS, "status", "type")
         if earlier not in (None, terms) and not can_combine:
-            raise Invalid(f"{field} is mapped twice. Keep one --map for it.")
+            raise Invalid(f"{field} is mapped twice. Keep one ", Option("map"), " for it.")
         columns[field] = terms if earlier in (None, terms) else (*(earlier or ()), *terms)
     return columns
 

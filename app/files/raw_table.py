@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from app.errors import Invalid, TooLarge
-from app.files.columns import Picked
+from app.files.columns import ColumnPositions
 
 # Few enough to stay in the processor's cache while each column is picked out.
 BLOCK_LINES = 250
@@ -23,13 +23,13 @@ class Block(NamedTuple):
     skipped: int = 0
 
 
-class Table(NamedTuple):
-    form: str
+class RawTable(NamedTuple):
+    format: str
     """The format, in words."""
     headers: list[str]
     sample: list[Sequence[str]]
     """The first few lines."""
-    blocks: Callable[[Picked], Iterator[Block]]
+    read_blocks: Callable[[ColumnPositions], Iterator[Block]]
     is_typed: bool = False
     """Programs write this format, so 1.234 is not a thousand."""
     titles: Sequence[Sequence[str]] = ()
@@ -41,18 +41,18 @@ class Table(NamedTuple):
         return [cell for cell in cells if cell]
 
 
-def block_of(
+def build_block(
     lines: Sequence[tuple[int, Sequence[str]]], width: int, broken: Sequence[tuple[int, str]], skipped: int
 ) -> Block:
     columns: list[Sequence[str]] = [[cells[i] for _, cells in lines] for i in range(width)]
     return Block([number for number, _ in lines], columns, broken, skipped)
 
 
-def too_large(limit: int) -> TooLarge:
+def build_too_large_error(limit: int) -> TooLarge:
     return TooLarge(f"The file holds more than {limit:,} bytes. Split it, and import each part.")
 
 
-def cut_short(line: int) -> Invalid:
+def build_cut_short_error(line: int) -> Invalid:
     return Invalid(
         f"The file seems to be cut short in line {line:,}. Export or download it again. "
         "If it is whole, end it with a line break."

@@ -50,13 +50,17 @@ def classify(rows: Iterable[LedgerRow]) -> list[ClassifiedRow]:
         elif row.is_refund or row.is_chargeback:
             reversals.append(row)
         else:
-            verdict = _classify_by_flags(row, row.status)
-            if row.customer_identity_sha and row.transaction_at and (verdict is None or _may_join_window(row, verdict)):
+            classification = _classify_by_flags(row, row.status)
+            if (
+                row.customer_identity_sha
+                and row.transaction_at
+                and (classification is None or _may_join_window(row, classification))
+            ):
                 timeline = timelines[row.customer_identity_sha]
-                same_kind = timeline.marked if verdict else timeline.unmarked
+                same_kind = timeline.marked if classification else timeline.unmarked
                 same_kind.append(add_sort_key(row.transaction_at, row))
-            elif verdict:
-                sales.append((row, verdict))
+            elif classification:
+                sales.append((row, classification))
 
     for timeline in timelines.values():
         sales.extend(_classify_by_window(sorted(timeline.unmarked), sorted(timeline.marked)))
@@ -106,10 +110,10 @@ def _apply_first_rule(
     return None
 
 
-def _may_join_window(row: LedgerRow, verdict: Classification) -> bool:
+def _may_join_window(row: LedgerRow, classification: Classification) -> bool:
     """Tell whether a row that the vendor has marked takes its place in a window that covers it."""
     return (
-        verdict.transaction_class in (TransactionClass.UPSELL, TransactionClass.INITIAL_COMPONENT)
+        classification.transaction_class in (TransactionClass.UPSELL, TransactionClass.INITIAL_COMPONENT)
         and row.transaction_timestamp_trust is TimestampTrust.EXACT
     )
 
@@ -128,7 +132,7 @@ def _classify_by_window(timeline: list[SortedSale], explicit: list[SortedSale]) 
         yield from _classify_window_rows(opener, others)
         if outside:
             outside.difference_update(others)
-    yield from ((row, verdict) for *_, row in outside if (verdict := _classify_by_flags(row, row.status)))
+    yield from ((row, classification) for *_, row in outside if (classification := _classify_by_flags(row, row.status)))
 
 
 def _classify_window_rows(first: SortedSale, others: list[SortedSale]) -> Iterator[ClassifiedRow]:
@@ -137,15 +141,15 @@ def _classify_window_rows(first: SortedSale, others: list[SortedSale]) -> Iterat
     alike: dict[tuple[TransactionClass | None, bool, TimestampTrust | None], Classification] = {}
     for at, _, _, _, _, row in others:
         kind = row.explicit_class, at > start, row.transaction_timestamp_trust
-        verdict = alike.get(kind)
-        if not verdict:
-            verdict = alike[kind] = _classify_in_window(
+        classification = alike.get(kind)
+        if not classification:
+            classification = alike[kind] = _classify_in_window(
                 row, TransactionClass.UPSELL if at > start else TransactionClass.INITIAL_COMPONENT, opener
             )
-        if verdict.transaction_class == "upsell":
+        if classification.transaction_class == "upsell":
             upsells += 1
-            verdict = replace(verdict, upsell_sequence=upsells)
-        yield row, verdict
+            classification = replace(classification, upsell_sequence=upsells)
+        yield row, classification
     yield (
         opener,
         replace(_classify_in_window(opener, TransactionClass.INITIAL_SALE, opener), window_has_upsell=upsells > 0),
@@ -179,11 +183,13 @@ def _classify_reversal(row: LedgerRow, link: ReversalLink | None) -> ClassifiedR
         status = link.sale.status
     if status is Status.PAID and row.is_void and not (link and link.line_class):
         status = Status.VOIDED
-    verdict = _classify_by_flags(row, status)
-    assert verdict, "a reversal never reaches the clock"
+    classification = _classify_by_flags(row, status)
+    assert classification, "a reversal never reaches the clock"
     if link:
-        verdict = replace(verdict, sale_order_id=link.sale.order_id, sale_at=link.sale.transaction_at)
+        classification = replace(classification, sale_order_id=link.sale.order_id, sale_at=link.sale.transaction_at)
     if link and link.line_class:
         product = link.sale.product_id or link.sale.product_name
-        verdict = replace(verdict, sale_txn_id=link.sale.txn_id, sale_class=link.line_class, sale_product=product)
-    return row, verdict
+        classification = replace(
+            classification, sale_txn_id=link.sale.txn_id, sale_class=link.line_class, sale_product=product
+        )
+    return row, classification

@@ -18,11 +18,11 @@ def link_reversals(
     """Pair each reversal with the sale that it reverses, or with None if that sale is not among `sales`."""
     orders: dict[str, dict[str, ReversalLink]] = {_get_sale_order_id(row): {} for row in reversals}
     namesakes: dict[str | None, list[ReversalLink]] = {row.parent_txn_id: [] for row in reversals if row.parent_txn_id}
-    for sale, verdict in sales if reversals else ():
+    for sale, classification in sales if reversals else ():
         if sale.order_id in orders:
-            orders[sale.order_id][sale.txn_id] = ReversalLink(sale, verdict.transaction_class)
+            orders[sale.order_id][sale.txn_id] = ReversalLink(sale, classification.transaction_class)
         if sale.txn_id in namesakes:
-            namesakes[sale.txn_id].append(ReversalLink(sale, verdict.transaction_class))
+            namesakes[sale.txn_id].append(ReversalLink(sale, classification.transaction_class))
     firsts = {
         order: ReversalLink(min((line.sale for line in lines.values()), key=_rank_line), None)
         for order, lines in orders.items()

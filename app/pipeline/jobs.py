@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from app.errors import Conflict, Problem, StorageUnavailable
 from app.ledger.models import Feed
 from app.logs import log, log_fault
+from app.messages import spell
 from app.pipeline.leases import Lease, LeaseLost
 from app.pipeline.writer.writer import WriteCounts
 from app.store.data_dir import translate_disk_full
@@ -54,10 +55,10 @@ def run_steps(store: Store, lease: Lease, job: Job, steps: JobSteps) -> Generato
         raise
     except Exception as error:
         context = {"job": job.id, "client": job.address.client, "connector": job.address.connector}
-        cause = str(error) if isinstance(error, Problem) else log_fault(error, **context)
+        cause = error.message if isinstance(error, Problem) else log_fault(error, **context)
         if isinstance(job.task, ImportTask) and job.done:
             # Half of a file is in the ledger, which Sync Health must go on showing.
-            half = Failure("", job.task.digest, Feed.IMPORT, job.id, job.created_at, None, 0, cause)
+            half = Failure("", job.task.digest, Feed.IMPORT, job.id, job.created_at, None, 0, spell(cause))
             store.failures(job.address).save([half])
         job = save(replace(job, status=JobStatus.FAILED, error=cause))
     else:

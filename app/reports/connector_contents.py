@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 
 from app.ledger.accounts import ConnectorAddress
 from app.ledger.money import quantize_for_display
-from app.reports.common.formatting import counted, money
+from app.reports.common.formatting import format_count, format_money
 from app.reports.common.scope import REPORTABLE
 from app.reports.common.types import Money
 from app.store.clickhouse.client import OF_CONNECTOR
@@ -34,7 +34,8 @@ class Holdings(BaseModel):
     )
 
 
-def holdings(store: Store, address: ConnectorAddress) -> Holdings:
+def describe_contents(store: Store, address: ConnectorAddress) -> Holdings:
+    """Count and sum what the connector holds."""
     sql = f"""
         SELECT currency, count(), sumIf(net_value, {REPORTABLE}) FROM v_sales WHERE {OF_CONNECTOR}
         GROUP BY currency ORDER BY currency
@@ -44,10 +45,10 @@ def holdings(store: Store, address: ConnectorAddress) -> Holdings:
     failures = count_failures(store.db).get(address, 0)
     sql = " UNION DISTINCT ".join(f"SELECT DISTINCT day FROM {table} WHERE {OF_CONNECTOR}" for table in _BY_DAY)
     days = len(store.db.select_column(date, sql, **asdict(address)))
-    figures = f", figures for {counted(days, 'day')}" if days else ""
+    figures = f", figures for {format_count(days, 'day')}" if days else ""
     has_pulled = store.pulls.get(address) != PullState()
-    worth = f" worth {' and '.join(money(amount, currency) for currency, _, amount in found)}" if found else ""
-    sales = counted(rows, "ledger row") + worth
+    worth = f" worth {' and '.join(format_money(amount, currency) for currency, _, amount in found)}" if found else ""
+    sales = format_count(rows, "ledger row") + worth
     pulls = ", and the record of what has been pulled" if has_pulled else ""
     return Holdings(
         client=address.client,
@@ -57,5 +58,5 @@ def holdings(store: Store, address: ConnectorAddress) -> Holdings:
         figure_days=days,
         failures=failures,
         has_pulled=has_pulled,
-        summary=f"{address} holds {sales}{figures}, {counted(failures, 'failure')}{pulls}.",
+        summary=f"{address} holds {sales}{figures}, {format_count(failures, 'failure')}{pulls}.",
     )

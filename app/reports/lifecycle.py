@@ -6,19 +6,19 @@ from typing import Any, Literal
 from pydantic import BaseModel, Field
 
 from app.ledger.money import quantize_for_display
-from app.reports.common.envelope import Scoped, scoped
-from app.reports.common.measures import SELECT_MEASURES, Measures, measures_of
+from app.reports.common.envelope import Scoped, build_scoped_fields
+from app.reports.common.measures import SELECT_MEASURES, Measures, parse_measures
 from app.reports.common.scope import REPORTABLE, ROWS, Scope
 from app.reports.common.types import Money
-from app.reports.health.report import ClientHealth, warnings_of
+from app.reports.health.report import ClientHealth, list_warnings
 from app.store.clickhouse.client import Database
 
 RefundBasis = Literal["event", "sale"]
 GroupBy = Literal["day", "week", "month", "connector", "product", "upsell_sequence"]
 
-MOMENTS = {"event": "transaction_at", "sale": "coalesce(sale_at, transaction_at)"}
+TIME_BY_BASIS = {"event": "transaction_at", "sale": "coalesce(sale_at, transaction_at)"}
 # A reversal is counted under the product of its sale, so that a product's revenue is net of refunds.
-GROUPS = {
+GROUP_KEYS = {
     "day": "toDate(toTimeZone({moment}, {{zone:String}}))",
     "week": "toMonday(toTimeZone({moment}, {{zone:String}}))",
     "month": "toStartOfMonth(toTimeZone({moment}, {{zone:String}}))",
@@ -48,45 +48,52 @@ class Lifecycle(Scoped):
     warnings: list[str]
 
 
-def lifecycle(
+def build_lifecycle(
     db: Database,
     scope: Scope,
     health: ClientHealth,
     basis: RefundBasis = "event",
     group_by: GroupBy | None = None,
 ) -> Lifecycle:
-    in_range = scope.found_by(scope.in_range()) if basis == "event" else scope.in_range(MOMENTS[basis])
+    """Build the lifecycle report, in the scope's currency."""
+    in_range = (
+        scope.narrow_by_orders(scope.build_range_sql())
+        if basis == "event"
+        else scope.build_range_sql(TIME_BY_BASIS[basis])
+    )
     counted = f"FROM {ROWS} AND {REPORTABLE} AND {in_range}"
     sql = f"SELECT currency, count(), {SELECT_MEASURES} {counted} GROUP BY currency ORDER BY currency"
-    found = {row[0]: (row[1], measures_of(row[2:], row[0])) for row in db.select(list[Any], sql, **scope.parameters)}
-    _, totals = found.pop(scope.currency, (0, _nothing(scope.currency)))
+    found = {row[0]: (row[1], parse_measures(row[2:], row[0])) for row in db.select(list[Any], sql, **scope.parameters)}
+    _, totals = found.pop(scope.currency, (0, _build_zero_measures(scope.currency)))
     return Lifecycle(
-        **scoped(scope),
+        **build_scoped_fields(scope),
         refund_basis=basis,
         totals=Measures(**totals),
-        rows=_groups(db, scope, counted, GROUPS[group_by].format(moment=MOMENTS[basis]), group_by == "product")
+        rows=_read_groups(
+            db, scope, counted, GROUP_KEYS[group_by].format(moment=TIME_BY_BASIS[basis]), group_by == "product"
+        )
         if group_by
         else [],
         other_currencies=[
             OtherCurrency(currency=currency, rows=rows, amount=measures["net_revenue"])
             for currency, (rows, measures) in found.items()
         ],
-        warnings=warnings_of(health, scope),
+        warnings=list_warnings(health, scope),
     )
 
 
-def _groups(db: Database, scope: Scope, counted: str, key: str, named: bool) -> list[Group]:
+def _read_groups(db: Database, scope: Scope, counted: str, key: str, named: bool) -> list[Group]:
     sql = f"""
         SELECT {key} AS group_key, {"max(product_name)" if named else "NULL"},
             {SELECT_MEASURES}
         {counted} AND currency = {{currency:String}} GROUP BY group_key ORDER BY group_key
     """
     return [
-        Group(key=row[0], name=row[1], **measures_of(row[2:], scope.currency))
+        Group(key=row[0], name=row[1], **parse_measures(row[2:], scope.currency))
         for row in db.select(list[Any], sql, **scope.parameters)
     ]
 
 
-def _nothing(currency: str) -> dict[str, Any]:
+def _build_zero_measures(currency: str) -> dict[str, Any]:
     zeros: dict[object, object] = {int: 0, Decimal: quantize_for_display(Decimal(0), currency)}
     return {name: zeros.get(field.annotation) for name, field in Measures.model_fields.items()}

@@ -1,4 +1,7 @@
-"""The offers report: Zipify's offer conversion rate beside the ledger's take rate. Neither stands in for the other."""
+"""The offers report: the vendor's offer conversion rate beside the ledger's take rate.
+
+They measure different things.
+"""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from datetime import date
@@ -6,13 +9,14 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
-from app.connectors.zipify.files import REPORT, OfferCounts
+from app.connectors import VENDORS
 from app.grouping import group_by_key
-from app.reports.common.envelope import Dated, dated
-from app.reports.common.measures import SELECT_MEASURES, measures_of
-from app.reports.common.scope import REPORTABLE, ROWS, Dates, Scope
-from app.reports.common.types import UNAVAILABLE, with_reasons
-from app.reports.health.report import ClientHealth, warnings_of
+from app.ledger.vendor_reports import OFFERS_REPORT, OfferCounts
+from app.reports.common.envelope import Dated, build_dated_fields
+from app.reports.common.measures import SELECT_MEASURES, parse_measures
+from app.reports.common.scope import REPORTABLE, ROWS, Dates, Scope, build_local_day_sql
+from app.reports.common.types import UNAVAILABLE_DESCRIPTION, Unavailable, list_reasons
+from app.reports.health.report import ClientHealth, list_warnings
 from app.store.clickhouse.client import Database
 from app.store.store import Store
 
@@ -20,7 +24,7 @@ OfferGroup = Literal["funnel", "offer", "device"]
 
 # Two funnels may each have an offer of one name.
 _KEYS = {"funnel": ("funnel",), "offer": ("funnel", "offer"), "device": ("device",)}
-_NO_FILE = "No Zipify statistics file covers these days. Import one with --vendor zipify."
+_NO_FILE = "No Zipify statistics file covers these days. Import one into a zipify connector."
 
 
 class OffersQuery(Dates):
@@ -31,7 +35,7 @@ class Conversion(BaseModel):
     offer_views: int | None
     accepted_offers: int | None
     offer_conversion_rate: float | None = Field(description="Accepted offers over offer views, by Zipify's counts.")
-    unavailable: dict[str, str] = Field(description=UNAVAILABLE)
+    unavailable: dict[str, str] = Field(description=UNAVAILABLE_DESCRIPTION)
 
 
 class OfferTotals(Conversion):
@@ -67,66 +71,73 @@ class Offers(Dated):
     warnings: list[str]
 
 
-def offers(store: Store, scope: Scope, health: ClientHealth, group_by: OfferGroup) -> Offers:
+def gives_offers(vendor: str) -> bool:
+    return VENDORS[vendor].day_report == OFFERS_REPORT
+
+
+def build_offers(store: Store, scope: Scope, health: ClientHealth, group_by: OfferGroup) -> Offers:
+    """Build the offers report."""
     held = {
-        one.name: store.vendor_reports(one.address).read_days(REPORT, list[OfferCounts], scope.start, scope.end)
-        for one in store.accounts.list_connectors(scope.client.name)
-        if one.vendor == "zipify"
+        connector.name: store.vendor_reports(connector.address).read_days(
+            OFFERS_REPORT, list[OfferCounts], scope.start, scope.end
+        )
+        for connector in store.accounts.list_connectors(scope.client.name)
+        if gives_offers(connector.vendor)
     }
     days = sorted({day for by_day in held.values() for day in by_day})
     covered = Covered(first=days[0], last=days[-1], days=len(days)) if days else None
-    counts = [one for by_day in held.values() for found in by_day.values() for one in found]
-    is_named = any(getattr(one, group_by) for one in counts)
-    unnamed = f"The files name no {group_by}. Import them again with --map {group_by}=COLUMN."
+    counts = [count for by_day in held.values() for found in by_day.values() for count in found]
+    is_named = any(getattr(count, group_by) for count in counts)
+    unnamed = f"The files name no {group_by}. Import them again, and map a column to the field {group_by}."
     return Offers(
-        **dated(scope),
+        **build_dated_fields(scope),
         group_by=group_by,
         connectors=list(held),
         take_rate_connectors=scope.connectors,
         covered=covered,
-        totals=OfferTotals(**with_reasons(_conversion(counts) | {"take_rate": _take_rate(store.db, scope, days)})),
-        rows=_rows(counts, _KEYS[group_by]) if is_named else [],
+        totals=OfferTotals(
+            **list_reasons(_measure_conversion(counts) | {"take_rate": _read_take_rate(store.db, scope, days)})
+        ),
+        rows=_build_rows(counts, _KEYS[group_by]) if is_named else [],
         rows_unavailable=None if is_named else unnamed if counts else _NO_FILE,
-        warnings=[*(_gaps(held, scope, covered) if covered else ()), *warnings_of(health, scope)],
+        warnings=[*(_warn_of_gaps(held, scope, covered) if covered else ()), *list_warnings(health, scope)],
     )
 
 
-def _rows(counts: Sequence[OfferCounts], key: Sequence[str]) -> list[OfferRow]:
-    groups = group_by_key((tuple(getattr(one, part) for part in key), one) for one in counts)
+def _build_rows(counts: Sequence[OfferCounts], key: Sequence[str]) -> list[OfferRow]:
+    groups = group_by_key((tuple(getattr(count, part) for part in key), count) for count in counts)
     rows = (
         OfferRow(
             **{part: name or None for part, name in zip(key, names, strict=True)},
-            **with_reasons(_conversion(groups[names])),
+            **list_reasons(_measure_conversion(groups[names])),
         )
         for names in sorted(groups)
     )
     return sorted(rows, key=lambda row: -(row.offer_views or 0))
 
 
-def _conversion(counts: Sequence[OfferCounts]) -> dict[str, float | str]:
-    """In place of a figure, text says why there is none."""
-    views = sum(one.views for one in counts)
-    accepted = sum(one.accepted for one in counts)
-    figures: dict[str, float | str] = {
-        "offer_views": views,
-        "accepted_offers": accepted,
-        "offer_conversion_rate": round(accepted / views, 6) if views else "No offer was viewed.",
-    }
-    return figures if counts else dict.fromkeys(figures, _NO_FILE)
+def _measure_conversion(counts: Sequence[OfferCounts]) -> dict[str, float | Unavailable]:
+
+    if not counts:
+        return dict.fromkeys(("offer_views", "accepted_offers", "offer_conversion_rate"), Unavailable(_NO_FILE))
+    views = sum(count.views for count in counts)
+    accepted = sum(count.accepted for count in counts)
+    rate = round(accepted / views, 6) if views else Unavailable("No offer was viewed.")
+    return {"offer_views": views, "accepted_offers": accepted, "offer_conversion_rate": rate}
 
 
-def _take_rate(db: Database, scope: Scope, days: Sequence[date]) -> float | str:
-    on_days = "toDate(toTimeZone(transaction_at, {zone:String})) IN {days:Array(Date)}" if days else "1"
+def _read_take_rate(db: Database, scope: Scope, days: Sequence[date]) -> float | Unavailable:
+    on_days = f"{build_local_day_sql()} IN {{days:Array(Date)}}" if days else "1"
     sql = f"""
         SELECT {SELECT_MEASURES} FROM {ROWS} AND {REPORTABLE} AND currency = {{currency:String}}
-            AND {scope.in_range()} AND {on_days}
+            AND {scope.build_range_sql()} AND {on_days}
     """
     (row,) = db.select(list[Any], sql, days=days, **scope.parameters)
-    rate: float | None = measures_of(row, scope.currency)["take_rate"]
-    return "The ledger has no checkout that opened a window on these days." if rate is None else rate
+    rate: float | None = parse_measures(row, scope.currency)["take_rate"]
+    return Unavailable("The ledger has no checkout that opened a window on these days.") if rate is None else rate
 
 
-def _gaps(held: Mapping[str, Collection[date]], scope: Scope, covered: Covered) -> Iterator[str]:
+def _warn_of_gaps(held: Mapping[str, Collection[date]], scope: Scope, covered: Covered) -> Iterator[str]:
     first = scope.start or covered.first
     last = scope.end or covered.last
     span = (last - first).days + 1

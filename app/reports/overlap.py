@@ -7,19 +7,19 @@ from typing import Literal, NamedTuple
 from pydantic import BaseModel, Field
 
 from app.ledger.money import quantize_for_display
-from app.reports.common.scope import REPORTABLE, ROWS, Scope
+from app.reports.common.scope import IS_REVERSAL, REPORTABLE, ROWS, Scope
 from app.reports.common.types import Money
 from app.store.clickhouse.client import Database
 
 _HOUR_IN_MICROSECONDS = 3_600_000_000
-_SALE = f"{REPORTABLE} AND NOT (is_refund OR is_chargeback)"
+_SALE = f"{REPORTABLE} AND NOT {IS_REVERSAL}"
 
 Rule = Literal["order_id", "email_and_total"]
 _RULES: dict[int, Rule] = {1: "order_id", 2: "email_and_total"}
 """The lower is named where both apply."""
 
 
-class _Found(NamedTuple):
+class _Copy(NamedTuple):
     connector: str
     order_id: str
     currency: str
@@ -45,34 +45,34 @@ def can_overlap(scope: Scope) -> bool:
     return len(scope.connectors) > 1
 
 
-def is_copy(scope: Scope) -> str:
-    """The condition on a row. A scope lists its connectors by name, and the later one holds the copy."""
+def build_is_copy_sql(scope: Scope) -> str:
+    """Build the condition that a row is a copy. Of two connectors, the one whose name sorts later holds the copy."""
     if not can_overlap(scope):
         return "0"
-    return f"({_SALE} AND (connector, order_id) IN (SELECT held_by, held_as FROM ({_matches(scope)})))"
+    return f"({_SALE} AND (connector, order_id) IN (SELECT held_by, held_as FROM ({_build_matches_sql(scope)})))"
 
 
-def overlaps(
+def list_overlaps(
     db: Database, scope: Scope, after: tuple[str, str, str] | None, limit: int, *, one_currency: bool
 ) -> list[Overlap]:
-    """The copies that coverage counts, each with its original, by connector, `order_id` and currency."""
+    """List the copies that coverage counts, each with its original, by connector, `order_id` and currency."""
     if not can_overlap(scope):
         return []
     sql = f"""
         SELECT connector, order_id, currency, ordered_at, lines, amount, best FROM (
             SELECT connector, order_id, currency, min(transaction_at) AS ordered_at, count() AS lines,
                 sum(net_value) AS amount
-            FROM {ROWS} AND {_SALE} AND ({scope.in_range()} OR transaction_at IS NULL)
+            FROM {ROWS} AND {_SALE} AND ({scope.build_range_sql()} OR transaction_at IS NULL)
                 AND {"currency = {currency:String}" if one_currency else "1"}
                 AND (connector, order_id, currency) > ({{c:String}}, {{o:String}}, {{m:String}})
             GROUP BY connector, order_id, currency
         ) AS sold
         JOIN (
-            SELECT held_by, held_as, min(original) AS best FROM ({_matches(scope)}) GROUP BY held_by, held_as
+            SELECT held_by, held_as, min(original) AS best FROM ({_build_matches_sql(scope)}) GROUP BY held_by, held_as
         ) AS copies ON connector = held_by AND order_id = held_as
         ORDER BY connector, order_id, currency LIMIT {limit:d}
     """
-    found = db.select(_Found, sql, **scope.parameters, **dict(zip("com", after or ("", "", ""), strict=True)))
+    found = db.select(_Copy, sql, **scope.parameters, **dict(zip("com", after or ("", "", ""), strict=True)))
     return [
         Overlap(
             connector=connector,
@@ -89,12 +89,12 @@ def overlaps(
     ]
 
 
-def _matches(scope: Scope) -> str:
-    """Each copy with each of its originals. Only the orders that can bear on the range are grouped and sorted."""
+def _build_matches_sql(scope: Scope) -> str:
+    """Build a query of each copy with each of its originals. It sorts only the orders that matter to the range."""
     sales = f"FROM {ROWS} AND {_SALE}"
     in_range = near = "1"
     if scope.is_bounded:
-        in_range = f"order_id IN (SELECT order_id {sales} AND ({scope.in_range()} OR transaction_at IS NULL))"
+        in_range = f"order_id IN (SELECT order_id {sales} AND ({scope.build_range_sql()} OR transaction_at IS NULL))"
         # An order's time is its first line's, which may be before the range, or after it if another is undated.
         near = f"""order_id IN (
             WITH (
@@ -111,15 +111,16 @@ def _matches(scope: Scope) -> str:
         )
         UNION ALL
         SELECT toString(connector), order_id, (2, toString(near.2), near.3)
-        FROM ({_neighbours(f"{sales} AND {near}")}) ARRAY JOIN [earlier, later] AS near
+        FROM ({_build_neighbours_sql(f"{sales} AND {near}")}) ARRAY JOIN [earlier, later] AS near
         WHERE place = line AND near.2 != '' AND abs(near.1 - at) <= {_HOUR_IN_MICROSECONDS}
     """
 
 
-def _neighbours(sales: str) -> str:
-    """Each order stands in its own connector's line, and in that of every later one, where it can be an original.
+def _build_neighbours_sql(sales: str) -> str:
+    """Build a query of each order with the nearest earlier and later order of the same email and total.
 
-    Running aggregates find the nearest on each side. A join, or a sliding frame, is quadratic in one buyer's orders.
+    Each connector has a "line" that holds its own orders and those of the connectors before it, which could be their
+    originals. Running aggregates find the neighbours, since a join is quadratic in one buyer's orders.
     """
     orders = f"""
         SELECT connector, order_id, currency, indexOf({{connectors:Array(String)}}, connector) AS place,

@@ -29,17 +29,17 @@ from app.routers import (
     webhooks,
 )
 from app.routers.common import errors
-from app.routers.common.concurrency import ApiLimit, Queues, Work
+from app.routers.common.concurrency import ApiLimit, Queues, RequestKind
 from app.routers.common.openapi import use_published_names
 from app.routers.common.stalls import EndStalledTransfers
 
 # In the order of the API reference, each with the limit that its requests count against. Those without one need no key.
 _RESOURCES = (
     (None, [webhooks]),
-    (Work.OTHER, [clients, connectors, apply, connector_data, keys, imports, jobs, pulls, failures]),
-    (Work.REPORT, [reports, paid, offers, transactions, orders, explanations, changes]),
-    (Work.OTHER, [health]),
-    (Work.DOWNLOAD, [backups]),
+    (RequestKind.OTHER, [clients, connectors, apply, connector_data, keys, imports, jobs, pulls, failures]),
+    (RequestKind.REPORT, [reports, paid, offers, transactions, orders, explanations, changes]),
+    (RequestKind.OTHER, [health]),
+    (RequestKind.DOWNLOAD, [backups]),
     (None, [metrics]),
 )
 
@@ -62,7 +62,7 @@ def create_app(lifespan: Lifespan[FastAPI] | None = None) -> FastAPI:
         for resource in resources:
             app.include_router(resource.router, responses=errors.RESPONSES, dependencies=limits)
     app.include_router(health.probes, responses=errors.RESPONSES)
-    errors.install(app)
+    errors.install_error_handlers(app)
     use_published_names(app)
     app.add_middleware(metrics.CountReplies)
     app.add_middleware(EndStalledTransfers)

@@ -10,7 +10,7 @@ from app.ledger.accounts import ConnectorAddress
 from app.pipeline.queue import make_job_call
 from app.routers.clients import ClientChanges
 from app.routers.common.body_limits import JsonRoute
-from app.routers.common.dependencies import ADMIN, TheService
+from app.routers.common.dependencies import ADMIN, ServiceDep
 from app.routers.common.schemas import NAME, NO_QUERY, Strict
 from app.routers.connectors import ConnectorChanges
 
@@ -32,11 +32,15 @@ class Application(Listing):
 
 
 @router.post("/apply")
-def apply_listing(service: TheService, body: Application) -> Applied:
+def apply_listing(service: ServiceDep, body: Application) -> Applied:
     """Make these clients and connectors match. An omitted setting returns to its default; an omitted secret stays."""
     clients = {
         name: client.model_dump(exclude={"connectors"})
-        | {"connectors": {one: given.model_dump(exclude_unset=True) for one, given in client.connectors.items()}}
+        | {
+            "connectors": {
+                connector: given.model_dump(exclude_unset=True) for connector, given in client.connectors.items()
+            }
+        }
         for name, client in body.clients.items()
     }
     applied = apply_settings(service.store, clients, dry_run=body.dry_run)

@@ -6,7 +6,7 @@ from fastapi import APIRouter
 from fastapi.responses import StreamingResponse
 from pydantic import BaseModel
 
-from app.routers.common.dependencies import ADMIN, TheService
+from app.routers.common.dependencies import ADMIN, ServiceDep
 from app.routers.common.schemas import NO_QUERY
 from app.store.backup.create import stream_backup
 from app.store.clickhouse.damage import accept_damage, find_corrupt_parts, find_damage, name_partitions
@@ -15,8 +15,8 @@ router = APIRouter(include_in_schema=False)
 
 
 @router.get("/v1/backup", dependencies=ADMIN + NO_QUERY)
-def read_backup(service: TheService) -> StreamingResponse:
-    """Without the keys, which the command adds: no reply may hold what would open the stored secrets."""
+def read_backup(service: ServiceDep) -> StreamingResponse:
+    """Stream a backup without the keys, which the command adds. No reply may hold what opens the stored secrets."""
     blocks = stream_backup(service.store.db)
     return StreamingResponse(chain([next(blocks)], blocks), media_type="application/zip")
 
@@ -33,7 +33,7 @@ class DamageReply(BaseModel):
 
 
 @router.get("/v1/damage", dependencies=ADMIN + NO_QUERY)
-def read_damage(service: TheService) -> DamageReply:
+def read_damage(service: ServiceDep) -> DamageReply:
     """List broken parts. It reads all the data, so it is slow."""
     db = service.store.db
     damage = find_damage(db)
@@ -47,5 +47,5 @@ def read_damage(service: TheService) -> DamageReply:
 
 
 @router.delete("/v1/damage", dependencies=ADMIN + NO_QUERY, status_code=204)
-def delete_damage(service: TheService) -> None:
+def delete_damage(service: ServiceDep) -> None:
     accept_damage(service.store.db)

@@ -5,12 +5,12 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 from pydantic import Field
 
-from app.reports.changes.report import Changes, Position, changes, moment_of
-from app.reports.common.scope import scope_of
-from app.reports.health.report import health_of
+from app.reports.changes.report import Changes, ChangesPosition, build_changes, parse_since
+from app.reports.common.scope import build_scope
+from app.reports.health.report import read_health
 from app.reports.transactions.report import RowFilters
-from app.routers.common.dependencies import TheClient, TheService
-from app.routers.common.schemas import Paging, from_cursor, to_cursor
+from app.routers.common.dependencies import ClientDep, ServiceDep
+from app.routers.common.paging import Paging, decode_cursor, encode_cursor
 from app.routers.reports import ClientsQuery
 
 router = APIRouter(prefix="/v1/clients/{client}", tags=["Reports"])
@@ -21,13 +21,13 @@ class ChangesQuery(RowFilters, ClientsQuery, Paging):
 
 
 @router.get("/changes")
-def list_changes(service: TheService, owner: TheClient, query: Annotated[ChangesQuery, Query()]) -> Changes:
+def list_changes(service: ServiceDep, owner: ClientDep, query: Annotated[ChangesQuery, Query()]) -> Changes:
     """The rows added, changed and removed, which add up to the difference between the lifecycle report then and now."""
     store = service.store
-    since = moment_of(query.since, owner)
-    scope = scope_of(store, owner, query)
-    health = health_of(store, [owner])[owner.name]
-    position = from_cursor(query.cursor, Position) if query.cursor else None
-    found = changes(store.db, scope, health, since, query, query.refund_basis, position, query.limit)
-    found.next_cursor = to_cursor(found.next_position) if found.next_position else None
+    since = parse_since(query.since, owner)
+    scope = build_scope(store, owner, query)
+    health = read_health(store, owner)
+    position = decode_cursor(query.cursor, ChangesPosition) if query.cursor else None
+    found = build_changes(store.db, scope, health, since, query, query.refund_basis, position, query.limit)
+    found.next_cursor = encode_cursor(found.next_position) if found.next_position else None
     return found

@@ -10,8 +10,9 @@ from pydantic import BaseModel, Field
 from app.accounts.changes import put_client
 from app.reports.common.types import Currency
 from app.routers.common.body_limits import JsonRoute
-from app.routers.common.dependencies import ADMIN, TheClient, TheService, VisibleClients
-from app.routers.common.schemas import NAME, NO_QUERY, Page, PartialUpdate, Zone
+from app.routers.common.dependencies import ADMIN, ClientDep, ClientsDep, ServiceDep
+from app.routers.common.paging import Page
+from app.routers.common.schemas import NAME, NO_QUERY, PartialUpdate, Zone
 
 router = APIRouter(prefix="/v1/clients", tags=["Clients"], dependencies=NO_QUERY, route_class=JsonRoute)
 
@@ -34,19 +35,19 @@ class ClientReply(BaseModel):
 
 
 @router.get("")
-def list_clients(clients: VisibleClients) -> Page[ClientReply]:
+def list_clients(clients: ClientsDep) -> Page[ClientReply]:
     return Page(items=[ClientReply(**asdict(client)) for client in clients])
 
 
 @router.get("/{client}")
-def read_client(owner: TheClient) -> ClientReply:
+def read_client(owner: ClientDep) -> ClientReply:
     return ClientReply(**asdict(owner))
 
 
 @router.put("/{client}", dependencies=ADMIN)
 def save_client(
-    service: TheService, client: Annotated[str, Path(pattern=NAME)], changes: ClientChanges | None = None
+    service: ServiceDep, client: Annotated[str, Path(pattern=NAME)], changes: ClientChanges | None = None
 ) -> ClientReply:
-    """Create or changes a client, keeping whatever is omitted."""
+    """Create or change a client, keeping whatever is omitted."""
     saved, warnings = put_client(service.store, client, changes.model_dump(exclude_unset=True) if changes else {})
     return ClientReply(**asdict(saved), warnings=warnings)

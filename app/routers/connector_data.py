@@ -6,10 +6,10 @@ from fastapi import APIRouter, Query
 from pydantic import Field
 
 from app.errors import Invalid
-from app.reports.connector_contents import Holdings, holdings
-from app.routers.common.dependencies import ADMIN, TheConnector, TheService
+from app.reports.connector_contents import Holdings, describe_contents
+from app.routers.common.dependencies import ADMIN, ConnectorDep, ServiceDep
 from app.routers.common.schemas import NO_QUERY, Strict
-from app.routers.jobs import JobReply, start
+from app.routers.jobs import JobReply, start_job
 from app.store.tables.jobs import ClearTask
 
 router = APIRouter(prefix="/v1/clients/{client}/connectors/{connector}/data", tags=["Connectors"])
@@ -20,15 +20,15 @@ class ClearQuery(Strict):
 
 
 @router.get("", dependencies=NO_QUERY)
-def describe_data(service: TheService, found: TheConnector) -> Holdings:
+def describe_data(service: ServiceDep, found: ConnectorDep) -> Holdings:
     """What clearing would remove."""
-    return holdings(service.store, found.address)
+    return describe_contents(service.store, found.address)
 
 
 @router.delete("", status_code=202, dependencies=ADMIN)
-def clear_data(service: TheService, found: TheConnector, query: Annotated[ClearQuery, Query()]) -> JobReply:
+def clear_data(service: ServiceDep, found: ConnectorDep, query: Annotated[ClearQuery, Query()]) -> JobReply:
     """Remove the connector's ledger rows, figures, failures, merge and pull state. It and its secrets stay."""
     if query.confirm != found.name:
-        held = holdings(service.store, found.address).summary
+        held = describe_contents(service.store, found.address).summary
         raise Invalid(f"Nothing was cleared. {held} To remove that for good, add ?confirm={found.name}.")
-    return start(service, found, ClearTask())
+    return start_job(service, found, ClearTask())

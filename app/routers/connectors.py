@@ -13,10 +13,11 @@ from app.accounts.changes import put_connector
 from app.connectors import VENDORS
 from app.ledger.accounts import Connector, ConnectorAddress, Role
 from app.pipeline.queue import make_job_call
-from app.reports.paid.stream_selection import LABEL, label_of
+from app.reports.paid.stream_selection import LABEL_DESCRIPTION, get_label
 from app.routers.common.body_limits import JsonRoute
-from app.routers.common.dependencies import ADMIN, TheClient, TheConnector, TheService
-from app.routers.common.schemas import NAME, NO_QUERY, Page, PartialUpdate, Zone
+from app.routers.common.dependencies import ADMIN, ClientDep, ConnectorDep, ServiceDep
+from app.routers.common.paging import Page
+from app.routers.common.schemas import NAME, NO_QUERY, PartialUpdate, Zone
 
 router = APIRouter(
     prefix="/v1/clients/{client}/connectors",
@@ -26,7 +27,7 @@ router = APIRouter(
 )
 
 
-def _safe_origin(url: str) -> str:
+def _validate_origin(url: str) -> str:
     parts = urlsplit(url)
     host = parts.hostname or ""
     try:
@@ -40,7 +41,7 @@ def _safe_origin(url: str) -> str:
     return f"{parts.scheme}://{parts.netloc}"
 
 
-def _storable(options: dict[str, Any]) -> dict[str, Any]:
+def _validate_options(options: dict[str, Any]) -> dict[str, Any]:
     try:
         msgspec.json.encode(options)
     except (UnicodeEncodeError, RecursionError):
@@ -57,11 +58,11 @@ class ConnectorChanges(PartialUpdate):
     timezone: Zone | None = Field(None, description="Of times without an offset. Default: the vendor's usual one.")
     webhook_secret: Secret | None = None
     credentials: dict[str, Secret | None] = Field({}, description="Merged with the stored ones; null removes one.")
-    base_url: Annotated[str, AfterValidator(_safe_origin)] | None = None
+    base_url: Annotated[str, AfterValidator(_validate_origin)] | None = None
     pull_every: int = Field(
         15, ge=0, le=10_080, description="Minutes; 0 for never. It starts at 15, or 360 for ad and attribution facts."
     )
-    options: Annotated[dict[str, Any], AfterValidator(_storable)] = Field(
+    options: Annotated[dict[str, Any], AfterValidator(_validate_options)] = Field(
         {}, description="Merged with the stored ones; null restores a default."
     )
 
@@ -71,7 +72,7 @@ class ConnectorReply(BaseModel):
     name: str
     vendor: str
     role: Role | None = Field(description="Null for a vendor without orders.")
-    label: str | None = Field(description=LABEL)
+    label: str | None = Field(description=LABEL_DESCRIPTION)
     timezone: str | None
     base_url: str | None
     pull_every: int
@@ -84,39 +85,41 @@ class ConnectorReply(BaseModel):
 
 
 @router.get("")
-def list_connectors(request: Request, service: TheService, owner: TheClient) -> Page[ConnectorReply]:
-    return Page(items=[_reply(request, found, []) for found in service.store.accounts.list_connectors(owner.name)])
+def list_connectors(request: Request, service: ServiceDep, owner: ClientDep) -> Page[ConnectorReply]:
+    return Page(
+        items=[_build_reply(request, found, []) for found in service.store.accounts.list_connectors(owner.name)]
+    )
 
 
 @router.get("/{connector}")
-def read_connector(request: Request, found: TheConnector) -> ConnectorReply:
-    return _reply(request, found, [])
+def read_connector(request: Request, found: ConnectorDep) -> ConnectorReply:
+    return _build_reply(request, found, [])
 
 
 @router.put("/{connector}", dependencies=ADMIN)
 def save_connector(
     request: Request,
-    service: TheService,
-    owner: TheClient,
+    service: ServiceDep,
+    owner: ClientDep,
     connector: Annotated[str, Path(pattern=NAME)],
     changes: ConnectorChanges,
 ) -> ConnectorReply:
-    """Create or changes a connector, keeping whatever is omitted. No reply ever holds a secret."""
+    """Create or change a connector, keeping whatever is omitted. No reply ever holds a secret."""
     address = ConnectorAddress(owner.name, connector)
     saved, warnings = put_connector(service.store, address, changes.model_dump(exclude_unset=True))
     service.intake.forget(address)
     for job in service.store.jobs.list_open(address):
         service.enqueue(make_job_call(job))
-    return _reply(request, saved, warnings)
+    return _build_reply(request, saved, warnings)
 
 
-def _reply(request: Request, connector: Connector, warnings: list[str]) -> ConnectorReply:
+def _build_reply(request: Request, connector: Connector, warnings: list[str]) -> ConnectorReply:
     return ConnectorReply(
         client=connector.client,
         name=connector.name,
         vendor=connector.vendor,
         role=connector.role,
-        label=label_of(connector),
+        label=get_label(connector),
         timezone=connector.timezone,
         base_url=connector.base_url,
         pull_every=connector.pull_every,

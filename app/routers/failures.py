@@ -3,14 +3,14 @@
 from datetime import datetime
 from typing import Annotated
 
-import msgspec
 from fastapi import APIRouter, Query
 from pydantic import BaseModel, Field
 
 from app.ledger.models import Feed
-from app.routers.common.dependencies import ADMIN, TheConnector, TheService
-from app.routers.common.schemas import NO_QUERY, Page, Paging, from_cursor, to_cursor
-from app.routers.jobs import JobReply, start
+from app.routers.common.dependencies import ADMIN, ConnectorDep, ServiceDep
+from app.routers.common.paging import Page, Paging, paginate_by_offset
+from app.routers.common.schemas import NO_QUERY
+from app.routers.jobs import JobReply, start_job
 from app.store.tables.jobs import RetryTask
 
 router = APIRouter(prefix="/v1/clients/{client}/connectors/{connector}/failures", tags=["Failures"])
@@ -31,11 +31,13 @@ class FailureReply(BaseModel):
 
 @router.get("")
 def list_failures(
-    service: TheService, found: TheConnector, query: Annotated[FailureQuery, Query()]
+    service: ServiceDep, found: ConnectorDep, query: Annotated[FailureQuery, Query()]
 ) -> Page[FailureReply]:
     """Newest delivery first."""
-    offset = from_cursor(query.cursor, Annotated[int, msgspec.Meta(ge=0, le=10**12)]) if query.cursor else 0
-    failures = service.store.failures(found.address).list_page(offset, query.limit + 1, query.delivery_id)
+    table = service.store.failures(found.address)
+    failures, cursor = paginate_by_offset(
+        query, lambda offset, limit: table.list_page(offset, limit, query.delivery_id)
+    )
     items = [
         FailureReply(
             feed=failure.feed,
@@ -45,18 +47,18 @@ def list_failures(
             order_id=failure.order_id or None,
             cause=failure.cause,
         )
-        for failure in failures[: query.limit]
+        for failure in failures
     ]
-    return Page(items=items, next_cursor=to_cursor(offset + query.limit) if len(failures) > query.limit else None)
+    return Page(items=items, next_cursor=cursor)
 
 
 @router.post("/retry", status_code=202, dependencies=ADMIN + NO_QUERY)
-def retry_failures(service: TheService, found: TheConnector) -> JobReply:
+def retry_failures(service: ServiceDep, found: ConnectorDep) -> JobReply:
     """Read each delivery and file with a failure again."""
-    return start(service, found, RetryTask())
+    return start_job(service, found, RetryTask())
 
 
 @router.delete("", status_code=204, dependencies=ADMIN + NO_QUERY)
-def dismiss_failures(service: TheService, found: TheConnector) -> None:
+def dismiss_failures(service: ServiceDep, found: ConnectorDep) -> None:
     """Give up on the present failures. Their bodies then expire like any other."""
     service.store.failures(found.address).dismiss()

@@ -7,10 +7,11 @@ from fastapi import APIRouter, HTTPException, Query
 from pydantic import BaseModel, Field
 
 from app.reports.common.scope import Dates
-from app.reports.health.report import ClientHealth, health_of
-from app.routers.common.dependencies import TheClient, TheService, VisibleClients
-from app.routers.common.probes import TheVitals
-from app.routers.common.schemas import NO_QUERY, Page
+from app.reports.health.report import ClientHealth, read_health, read_health_by_client
+from app.routers.common.dependencies import ClientDep, ClientsDep, ServiceDep
+from app.routers.common.paging import Page
+from app.routers.common.probes import ProbesDep
+from app.routers.common.schemas import NO_QUERY
 
 router = APIRouter(tags=["Health"])
 probes = APIRouter(tags=["Health"])
@@ -28,17 +29,17 @@ class Ready(Alive):
 
 
 @router.get("/v1/clients/{client}/sync-health", dependencies=NO_QUERY)
-def sync_health(service: TheService, owner: TheClient) -> ClientHealth:
+def sync_health(service: ServiceDep, owner: ClientDep) -> ClientHealth:
     """`pending` is 0 only when all that was acknowledged is in the reports or counted in `failed`."""
-    return health_of(service.store, [owner])[owner.name]
+    return read_health(service.store, owner)
 
 
 @router.get("/v1/sync-health")
 def sync_health_of_every_client(
-    service: TheService, clients: VisibleClients, dates: Annotated[Dates, Query()]
+    service: ServiceDep, clients: ClientsDep, dates: Annotated[Dates, Query()]
 ) -> Page[ClientHealth]:
     """Worst first. It takes the same dates as the report on every client, but health is always of now."""
-    return Page(items=list(health_of(service.store, clients).values()))
+    return Page(items=list(read_health_by_client(service.store, clients).values()))
 
 
 @probes.get("/healthz")
@@ -47,9 +48,9 @@ async def liveness() -> Alive:
 
 
 @probes.get("/readyz")
-async def readiness(service: TheService, vitals: TheVitals) -> Ready:
+async def readiness(service: ServiceDep, vitals: ProbesDep) -> Ready:
     """200 while a webhook could be stored, which takes a durable write to ClickHouse and no Redis. Otherwise 503."""
-    is_writable, redis_answers = await asyncio.gather(vitals.is_writable.answer(), vitals.redis_answers.answer())
+    is_writable, redis_answers = await asyncio.gather(vitals.is_writable.get(), vitals.redis_answers.get())
     if not is_writable:
         raise HTTPException(503, "Storage cannot take a write. The log says why.", {"Retry-After": "5"})
     return Ready(redis="ok" if redis_answers else "unavailable" if service.settings.redis_url else "unused")

@@ -3,6 +3,7 @@
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from datetime import UTC, datetime
+from functools import partial
 from tempfile import TemporaryFile
 from typing import IO, Annotated
 
@@ -20,16 +21,17 @@ from app.pipeline.imports.requests import accept_file, preview_file
 from app.pipeline.imports.undo import explain_no_undo, start_undo
 from app.pipeline.queue import make_job_call
 from app.reports.common.types import Currency
-from app.routers.common.body_limits import JsonRoute, limited, raw_body
-from app.routers.common.dependencies import ADMIN, Service, TheClient, TheConnector, TheService
+from app.routers.common.body_limits import JsonRoute, describe_raw_body, read_within_limit
+from app.routers.common.dependencies import ADMIN, ClientDep, ConnectorDep, Service, ServiceDep
+from app.routers.common.paging import Page, Paging, paginate_by_offset
 from app.routers.common.previews import PreviewReply, build_reply
-from app.routers.common.schemas import NAME, NO_QUERY, Page, Paging, Strict, Zone, from_cursor, to_cursor
-from app.routers.jobs import JobReply, reply_of
+from app.routers.common.schemas import NAME, NO_QUERY, Strict, Zone
+from app.routers.jobs import JobReply, build_job_reply
 from app.store.tables.import_history import PastImport
 from app.store.tables.jobs import AbsentAction, ImportOptions, ImportTask
 
 router = APIRouter(prefix="/v1/clients/{client}", tags=["Imports"], route_class=JsonRoute)
-_FILE = raw_body("application/octet-stream")
+_FILE = describe_raw_body("application/octet-stream")
 _Name = Annotated[str, Path(pattern=NAME)]
 
 
@@ -70,7 +72,7 @@ class ImportReply(JobReply):
 
 @router.post("/imports", status_code=202, dependencies=ADMIN, openapi_extra=_FILE)
 async def import_into_client(
-    request: Request, service: TheService, client: _Name, query: Annotated[ClientImportQuery, Query()]
+    request: Request, service: ServiceDep, client: _Name, query: Annotated[ClientImportQuery, Query()]
 ) -> JobReply:
     """Send a file to the client's connector for such files, and create the client and the connector if need be."""
     return await _start_import(request, service, query.build_target(client), query)
@@ -78,15 +80,15 @@ async def import_into_client(
 
 @router.post("/imports/preview", dependencies=ADMIN, openapi_extra=_FILE)
 async def preview_for_client(
-    request: Request, service: TheService, client: _Name, query: Annotated[ClientImportQuery, Query()]
+    request: Request, service: ServiceDep, client: _Name, query: Annotated[ClientImportQuery, Query()]
 ) -> PreviewReply:
-    """Say where a file would go and what it would change, and stores nothing. The client need not exist."""
+    """Say where a file would go and what it would change, and store nothing. The client need not exist."""
     return await _preview(request, service, query.build_target(client), query)
 
 
 @router.post("/connectors/{connector}/imports", status_code=202, dependencies=ADMIN, openapi_extra=_FILE)
 async def start_import(
-    request: Request, service: TheService, found: TheConnector, query: Annotated[ImportQuery, Query()]
+    request: Request, service: ServiceDep, found: ConnectorDep, query: Annotated[ImportQuery, Query()]
 ) -> JobReply:
     """Take generic records or the vendor's own export: CSV, TSV, XLSX, JSON, JSON Lines or Parquet, packed or not."""
     return await _start_import(request, service, RequestedDestination(found.client, found.name), query)
@@ -94,40 +96,40 @@ async def start_import(
 
 @router.post("/connectors/{connector}/imports/preview", dependencies=ADMIN, openapi_extra=_FILE)
 async def preview_import(
-    request: Request, service: TheService, client: _Name, connector: _Name, query: Annotated[PreviewQuery, Query()]
+    request: Request, service: ServiceDep, client: _Name, connector: _Name, query: Annotated[PreviewQuery, Query()]
 ) -> PreviewReply:
-    """Read a file as an import would, and stores nothing. The client and the connector need not exist."""
+    """Read a file as an import would, and store nothing. The client and the connector need not exist."""
     target = RequestedDestination(client, connector, query.vendor, None, query.currency, query.timezone)
     return await _preview(request, service, target, query)
 
 
 @router.get("/imports")
-def list_imports(service: TheService, owner: TheClient, query: Annotated[Paging, Query()]) -> Page[ImportReply]:
+def list_imports(service: ServiceDep, owner: ClientDep, query: Annotated[Paging, Query()]) -> Page[ImportReply]:
     """Past imports, newest first."""
-    offset = from_cursor(query.cursor, Annotated[int, msgspec.Meta(ge=0, le=10**12)]) if query.cursor else 0
-    found = service.store.imports.list_page(owner.name, offset, query.limit + 1)
-    next_cursor = to_cursor(offset + query.limit) if len(found) > query.limit else None
-    return Page(items=list(map(describe_import, found[: query.limit])), next_cursor=next_cursor)
+    imports, cursor = paginate_by_offset(query, partial(service.store.imports.list_page, owner.name))
+    return Page(items=list(map(describe_import, imports)), next_cursor=cursor)
 
 
 @router.delete("/imports/{id}", status_code=202, dependencies=ADMIN + NO_QUERY)
-def undo_import(service: TheService, owner: TheClient, id: str) -> JobReply:
+def undo_import(service: ServiceDep, owner: ClientDep, id: str) -> JobReply:
     """Return each record that the import wrote to its earlier state, unless something newer has replaced it."""
     job = start_undo(service.store, owner.name, id, datetime.now(UTC))
     service.enqueue(make_job_call(job))
-    return reply_of(job)
+    return build_job_reply(job)
 
 
 def describe_import(past: PastImport) -> ImportReply:
     assert isinstance(past.job.task, ImportTask)
     can_undo = explain_no_undo(past, datetime.now(UTC)) is None
-    return ImportReply(**dict(reply_of(past.job)), name=past.job.task.name, is_undone=past.is_undone, can_undo=can_undo)
+    return ImportReply(
+        **dict(build_job_reply(past.job)), name=past.job.task.name, is_undone=past.is_undone, can_undo=can_undo
+    )
 
 
 @asynccontextmanager
-async def received(request: Request, limit: int) -> AsyncIterator[IO[bytes]]:
+async def receive_file(request: Request, limit: int) -> AsyncIterator[IO[bytes]]:
     with TemporaryFile() as file:
-        async for block in limited(request, limit, "Split the file, and import each part."):
+        async for block in read_within_limit(request, limit, "Split the file, and import each part."):
             file.write(block)
         yield file
 
@@ -136,16 +138,16 @@ async def _start_import(
     request: Request, service: Service, target: RequestedDestination, query: ImportQuery
 ) -> JobReply:
     limit = service.settings.max_file_bytes
-    async with received(request, limit) as file:
+    async with receive_file(request, limit) as file:
         job = await run_in_threadpool(accept_file, service.store, target, query.build_upload(), file, limit)
     service.enqueue(make_job_call(job))
-    return reply_of(job)
+    return build_job_reply(job)
 
 
 async def _preview(
     request: Request, service: Service, target: RequestedDestination, query: ImportQuery
 ) -> PreviewReply:
     limit = service.settings.max_file_bytes
-    async with received(request, limit) as file:
+    async with receive_file(request, limit) as file:
         preview = await run_in_threadpool(preview_file, service.store, target, query.build_upload(), file, limit)
     return build_reply(preview)

@@ -6,13 +6,14 @@ from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
 from app.ledger.accounts import Connector
+from app.messages import spell
 from app.pipeline.imports.detect_layout import describe_kind
-from app.pipeline.imports.options import write_options
+from app.pipeline.imports.options import list_options
 from app.pipeline.queue import make_job_call
 from app.reports.common.types import Money
 from app.reports.health.report import Progress
 from app.routers.common.body_limits import JsonRoute
-from app.routers.common.dependencies import ADMIN, OnlyClient, Service, TheConnector, TheService
+from app.routers.common.dependencies import ADMIN, ConnectorDep, KeyScope, Service, ServiceDep
 from app.routers.common.schemas import NO_QUERY, Strict
 from app.store.tables.jobs import ImportTask, Job, JobStatus, ReplayTask, Task
 
@@ -50,23 +51,23 @@ class ReplayRequest(Strict):
 
 
 @router.post(f"{_CONNECTOR}/replays", status_code=202, dependencies=ADMIN + NO_QUERY)
-def start_replay(service: TheService, found: TheConnector, wanted: ReplayRequest | None = None) -> JobReply:
+def start_replay(service: ServiceDep, found: ConnectorDep, wanted: ReplayRequest | None = None) -> JobReply:
     """Classify stored rows afresh, and write those that change."""
-    return start(service, found, ReplayTask(**wanted.model_dump()) if wanted else ReplayTask())
+    return start_job(service, found, ReplayTask(**wanted.model_dump()) if wanted else ReplayTask())
 
 
 @router.get("/jobs/{id}", dependencies=NO_QUERY)
-def read_job(service: TheService, only: OnlyClient, id: str) -> JobReply:
-    return reply_of(service.store.jobs.get(id, only))
+def read_job(service: ServiceDep, only: KeyScope, id: str) -> JobReply:
+    return build_job_reply(service.store.jobs.get(id, only))
 
 
-def start(service: Service, connector: Connector, task: Task) -> JobReply:
+def start_job(service: Service, connector: Connector, task: Task) -> JobReply:
     job = service.store.jobs.save(Job(address=connector.address, task=task))
     service.enqueue(make_job_call(job))
-    return reply_of(job)
+    return build_job_reply(job)
 
 
-def reply_of(job: Job) -> JobReply:
+def build_job_reply(job: Job) -> JobReply:
     upload = job.task if isinstance(job.task, ImportTask) else None
     return JobReply(
         id=job.id,
@@ -80,11 +81,11 @@ def reply_of(job: Job) -> JobReply:
         rows_rejected=job.rows_rejected,
         rows_removed=job.rows_removed,
         amounts_removed=job.amounts_removed,
-        error=job.error,
-        warnings=job.warnings,
+        error=spell(job.error) if job.error else None,
+        warnings=list(map(spell, job.warnings)),
         mapping=upload and upload.mapping,
         unused_columns=upload and upload.unused_columns,
-        remembered=upload and write_options(upload.remembered),
+        remembered=upload and list(map(str, list_options(upload.remembered))),
         file_kind=upload and describe_kind(upload),
         formats=upload and upload.formats,
         currencies=upload and list(upload.currencies),

@@ -5,8 +5,9 @@ from datetime import datetime
 from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
-from app.routers.common.dependencies import ADMIN, TheClient, TheService
-from app.routers.common.schemas import NO_QUERY, Page
+from app.routers.common.dependencies import ADMIN, ClientDep, ServiceDep
+from app.routers.common.paging import Page
+from app.routers.common.schemas import NO_QUERY
 
 router = APIRouter(prefix="/v1/clients/{client}/keys", tags=["Keys"], dependencies=ADMIN + NO_QUERY)
 
@@ -21,19 +22,19 @@ class NewKey(Key):
 
 
 @router.post("")
-def create_key(service: TheService, owner: TheClient) -> NewKey:
+def create_key(service: ServiceDep, owner: ClientDep) -> NewKey:
     """Make a key that can read this client and nothing else."""
     record, key = service.store.read_keys.issue(owner.name)
     return NewKey(id=record.id, created_at=record.created_at, key=key)
 
 
 @router.get("")
-def list_keys(service: TheService, owner: TheClient) -> Page[Key]:
+def list_keys(service: ServiceDep, owner: ClientDep) -> Page[Key]:
     return Page(
         items=[Key(id=key.id, created_at=key.created_at) for key in service.store.read_keys.list_for_client(owner.name)]
     )
 
 
 @router.delete("/{id}", status_code=204)
-def revoke_key(service: TheService, owner: TheClient, id: str) -> None:
+def revoke_key(service: ServiceDep, owner: ClientDep, id: str) -> None:
     service.store.read_keys.revoke(owner.name, id)

@@ -11,9 +11,9 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, CollectorRegistry, Count
 from prometheus_client.core import GaugeMetricFamily, Metric
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from app.reports.health.metrics import GAUGES, Gauge, Reading
-from app.routers.common.dependencies import MayName, TheService
-from app.routers.common.probes import TheVitals
+from app.reports.health.metrics import GAUGES, Gauge, Sample
+from app.routers.common.dependencies import OptionalKeyScope, ServiceDep
+from app.routers.common.probes import ProbesDep
 
 router = APIRouter(include_in_schema=False)
 
@@ -26,9 +26,9 @@ for _labels in [("webhook", status) for status in (200, 401, 404, 413, 500, 503)
 
 
 @router.get("/metrics")
-async def metrics(service: TheService, vitals: TheVitals, may_name: MayName) -> Response:
+async def metrics(service: ServiceDep, vitals: ProbesDep, may_name: OptionalKeyScope) -> Response:
     """Without a key, all connectors as one. With a key, each that it may read."""
-    looks = vitals.is_writable.answer(), vitals.redis_answers.answer(), vitals.readings.answer()
+    looks = vitals.is_writable.get(), vitals.redis_answers.get(), vitals.readings.get()
     is_writable, redis_answers, readings = await asyncio.gather(*looks)
     flags = [
         ("storage_writable", "Whether ClickHouse takes a durable write.", is_writable),
@@ -43,16 +43,16 @@ async def metrics(service: TheService, vitals: TheVitals, may_name: MayName) -> 
 @dataclass(frozen=True)
 class _Scrape:
     flags: Sequence[tuple[str, str, bool | None]]
-    readings: Sequence[Reading]
+    readings: Sequence[Sample]
     may_name: Callable[[str], bool] | None
 
     def collect(self) -> Iterator[Metric]:
         yield from _PROCESS.collect()
         for name, meaning, is_so in self.flags:
             yield GaugeMetricFamily(f"salesledger_{name}", meaning, bool(is_so))
-        yield from map(self._family, GAUGES)
+        yield from map(self._build_family, GAUGES)
 
-    def _family(self, gauge: Gauge) -> Metric:
+    def _build_family(self, gauge: Gauge) -> Metric:
         series = defaultdict(list)
         for its_gauge, address, value, labels in self.readings:
             if its_gauge is gauge and self.may_name is None:
@@ -62,7 +62,7 @@ class _Scrape:
         names = (*gauge.labels, "client", "connector") if self.may_name else gauge.labels
         family = GaugeMetricFamily(f"salesledger_{gauge.name}", gauge.meaning, labels=names)
         for labels, values in series.items():
-            family.add_metric(labels, gauge.together(values))
+            family.add_metric(labels, gauge.combine(values))
         return family
 
 

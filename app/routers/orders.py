@@ -1,27 +1,28 @@
 """The transaction model."""
 
+from functools import partial
 from typing import Annotated
 
 from fastapi import APIRouter, Query
 
-from app.reports.common.scope import scope_of
+from app.reports.common.scope import build_scope
 from app.reports.orders import report
-from app.reports.orders.report import OrderFilters, Position
+from app.reports.orders.report import OrderListFilters, OrderPosition
 from app.reports.orders.schemas import Order
-from app.routers.common.dependencies import TheClient, TheService
-from app.routers.common.schemas import Page, Paging, from_cursor, to_cursor
+from app.routers.common.dependencies import ClientDep, ServiceDep
+from app.routers.common.paging import Page, Paging, paginate_by_key
 
 router = APIRouter(prefix="/v1/clients/{client}/orders", tags=["Reports"])
 
 
-class OrderQuery(OrderFilters, Paging):
+class OrderQuery(OrderListFilters, Paging):
     pass
 
 
 @router.get("")
-def list_orders(service: TheService, owner: TheClient, query: Annotated[OrderQuery, Query()]) -> Page[Order]:
-    """Orders with their items, refunds and running totals. Filters narrow the list, never a customer's history."""
-    after = from_cursor(query.cursor, Position) if query.cursor else None
-    found = report.page(service.store, scope_of(service.store, owner, query), query, after, query.limit + 1)
-    cursor = to_cursor(report.position(found[query.limit - 1])) if len(found) > query.limit else None
-    return Page(items=found[: query.limit], next_cursor=cursor)
+def list_orders(service: ServiceDep, owner: ClientDep, query: Annotated[OrderQuery, Query()]) -> Page[Order]:
+    """List orders with their items, refunds and running totals. Filters never narrow a customer's history."""
+    scope = build_scope(service.store, owner, query)
+    read_after = partial(report.list_orders_page, service.store, scope, query)
+    orders, cursor = paginate_by_key(query, OrderPosition, read_after, report.get_order_position)
+    return Page(items=orders, next_cursor=cursor)

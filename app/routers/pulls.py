@@ -2,6 +2,7 @@
 
 import time
 from datetime import UTC, date, datetime
+from functools import partial
 from typing import Annotated
 
 import msgspec
@@ -15,9 +16,10 @@ from app.pipeline.pulls.http_client import get_pull_spec, open_http
 from app.pipeline.pulls.plans import plan_confirmation, plan_pull
 from app.reports.common.types import Day, Money
 from app.routers.common.body_limits import JsonRoute
-from app.routers.common.dependencies import ADMIN, TheConnector, TheService
-from app.routers.common.schemas import NO_QUERY, Paging, Strict, from_cursor, to_cursor
-from app.routers.jobs import JobReply, start
+from app.routers.common.dependencies import ADMIN, ConnectorDep, ServiceDep
+from app.routers.common.paging import Paging, paginate_by_offset
+from app.routers.common.schemas import NO_QUERY, Strict
+from app.routers.jobs import JobReply, start_job
 
 router = APIRouter(
     prefix="/v1/clients/{client}/connectors/{connector}",
@@ -67,23 +69,23 @@ class Subscriptions(BaseModel):
 
 
 @router.post("/pulls", status_code=202, dependencies=ADMIN + NO_QUERY)
-def start_pull(service: TheService, found: TheConnector, wanted: PullRequest | None = None) -> JobReply:
+def start_pull(service: ServiceDep, found: ConnectorDep, wanted: PullRequest | None = None) -> JobReply:
     """With days, a backfill that replaces them. Without, the latest changes; the first time, the history."""
     first, last = (wanted.first, wanted.last) if wanted else (None, None)
-    return start(service, found, plan_pull(service.store, found, datetime.now(UTC), first, last))
+    return start_job(service, found, plan_pull(service.store, found, datetime.now(UTC), first, last))
 
 
 @router.get("/pulls/held")
-def list_held_rows(service: TheService, found: TheConnector, query: Annotated[Paging, Query()]) -> HoldReply:
+def list_held_rows(service: ServiceDep, found: ConnectorDep, query: Annotated[Paging, Query()]) -> HoldReply:
     """List the rows that confirming the held removal would remove, oldest first."""
     hold = service.store.pulls.get(found.address).hold
     if hold is None:
         raise NotFound("No removal is held for this connector.")
-    offset = from_cursor(query.cursor, Annotated[int, msgspec.Meta(ge=0, le=10**12)]) if query.cursor else 0
-    held = service.store.missing_records(found.address).list_held_rows(hold.id, offset, query.limit + 1)
+    missing = service.store.missing_records(found.address)
+    held, cursor = paginate_by_offset(query, partial(missing.list_held_rows, hold.id))
     items = [
         HeldRowReply(**msgspec.structs.asdict(row) | {"net_value": quantize_for_display(row.net_value, row.currency)})
-        for row in held[: query.limit]
+        for row in held
     ]
     return HoldReply(
         hold_id=hold.id,
@@ -93,18 +95,18 @@ def list_held_rows(service: TheService, found: TheConnector, query: Annotated[Pa
         rows=hold.rows,
         amounts=hold.amounts,
         items=items,
-        next_cursor=to_cursor(offset + query.limit) if len(held) > query.limit else None,
+        next_cursor=cursor,
     )
 
 
 @router.post("/pulls/confirm", status_code=202, dependencies=ADMIN + NO_QUERY)
-def confirm_removal(service: TheService, found: TheConnector, wanted: ConfirmRequest | None = None) -> JobReply:
+def confirm_removal(service: ServiceDep, found: ConnectorDep, wanted: ConfirmRequest | None = None) -> JobReply:
     """Read the held days again, and remove the held rows that are still missing."""
-    return start(service, found, plan_confirmation(service.store, found, wanted.hold_id if wanted else None))
+    return start_job(service, found, plan_confirmation(service.store, found, wanted.hold_id if wanted else None))
 
 
 @router.post("/subscriptions", dependencies=ADMIN + NO_QUERY)
-def subscribe(found: TheConnector, wanted: SubscriptionRequest | None = None) -> Subscriptions:
+def subscribe(found: ConnectorDep, wanted: SubscriptionRequest | None = None) -> Subscriptions:
     """Register this connector's webhooks with the vendor. Doing it twice is harmless."""
     register = get_pull_spec(found).subscribe
     if register is None:

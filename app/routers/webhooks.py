@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 
 from app.connectors.base.contract import QUERY
 from app.ledger.accounts import ConnectorAddress
-from app.routers.common.body_limits import limited, raw_body
+from app.routers.common.body_limits import describe_raw_body, read_within_limit
 from app.routers.common.dependencies import Service
 from app.store.tables.webhook_incidents import IncidentKind
 
@@ -36,14 +36,14 @@ _RECEIPTS = {stored: Receipt(stored=stored).model_dump_json() for stored in (Tru
 
 
 # This is the hot path, so it takes no dependencies and its replies are ready-made.
-@router.post(_PATH, response_model=Receipt, openapi_extra=raw_body("application/json"))
+@router.post(_PATH, response_model=Receipt, openapi_extra=describe_raw_body("application/json"))
 @router.get(_PATH, response_model=Receipt, name="receive_postback_by_get")
 @router.put(_PATH, response_model=Receipt, name="receive_postback_by_put")
 async def receive_webhook(request: Request, client: str, connector: str) -> Response:
     """Answer 200 only once the delivery is on disk."""
     service: Service = request.app.state.service
     found = await service.intake.load_connector(ConnectorAddress(client, connector))
-    blocks = limited(request, service.settings.max_webhook_bytes, "Send fewer records at a time.")
+    blocks = read_within_limit(request, service.settings.max_webhook_bytes, "Send fewer records at a time.")
     try:
         body = b"".join([block async for block in blocks])
     except HTTPException:

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from app.cli.commands import apply as applying
-from app.cli.config_file import MAX_BYTES, ListingFile
+from app.cli.config_file import MAX_BYTES, ConfigFile
 from app.errors import Problem
 from app.ledger.accounts import ConnectorAddress
 from tests.support.brand import ok
@@ -152,7 +152,7 @@ def test_every_problem_is_placed_and_one_stops_the_whole_file(apply, admin, name
 def test_a_bad_file_is_refused_with_its_line_and_without_its_secrets(tmp_path, old, new, problem):
     (tmp_path / "f.yaml").write_text(FILE.replace(old, new))
     with pytest.raises(Problem, match=problem) as refused:
-        ListingFile(tmp_path / "f.yaml", SECRETS)
+        ConfigFile(tmp_path / "f.yaml", SECRETS)
     assert "hunter2" not in str(refused.value).replace(str(tmp_path), "")
 
 

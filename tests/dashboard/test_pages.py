@@ -152,7 +152,7 @@ def test_bad_input_gets_a_plain_message(books, owner, address, status, message):
 
 
 def test_a_fault_is_a_page_without_its_message(books, owner, monkeypatch):
-    monkeypatch.setattr("app.dashboard.page_context.daily", lambda *_: int("buyer@example.com"))
+    monkeypatch.setattr("app.dashboard.page_context.sum_by_day", lambda *_: int("buyer@example.com"))
     reply = owner.get(HOME)
     assert (reply.status_code, "could not be shown" in reply.text, "example.com" in reply.text) == (500, True, False)
     assert "default-src 'none'" in reply.headers["content-security-policy"]

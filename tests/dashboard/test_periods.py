@@ -6,6 +6,7 @@ import pytest
 from app.dashboard import formatting, periods
 from app.dashboard.periods import Period
 from app.dashboard.widgets import kpis, tables
+from app.messages import CommandHint, Option
 
 
 def period(text):
@@ -30,14 +31,14 @@ def test_the_previous_period(days, before):
 
 def test_the_usual_period_ends_today_unless_sales_ended_long_ago():
     today = date(2026, 3, 31)
-    assert periods.usual(today, date(2026, 3, 28), has_sales=True) == period("2026-03-02 2026-03-31")
-    assert periods.usual(today, date(2030, 1, 1), has_sales=True) == period("2026-03-02 2026-03-31")
-    assert periods.usual(today, date(2011, 12, 9), has_sales=True) == period("2011-11-10 2011-12-09")
-    assert periods.usual(today, None, has_sales=True) == Period()
+    assert periods.choose_default(today, date(2026, 3, 28), has_sales=True) == period("2026-03-02 2026-03-31")
+    assert periods.choose_default(today, date(2030, 1, 1), has_sales=True) == period("2026-03-02 2026-03-31")
+    assert periods.choose_default(today, date(2011, 12, 9), has_sales=True) == period("2011-11-10 2011-12-09")
+    assert periods.choose_default(today, None, has_sales=True) == Period()
 
 
 def test_a_week_at_either_end_is_cut_to_the_range():
-    weeks = periods.divided(date(2026, 3, 4), date(2026, 3, 10), "week")
+    weeks = periods.split_into_groups(date(2026, 3, 4), date(2026, 3, 10), "week")
     assert [[day.day for day in week] for week in weeks] == [[2, 4, 8], [9, 9, 10]]
 
 
@@ -51,7 +52,7 @@ def test_a_week_at_either_end_is_cut_to_the_range():
     ],
 )
 def test_an_amount_is_written_exactly(value, currency, written):
-    assert formatting.money(Decimal(value), currency) == written
+    assert formatting.format_money(Decimal(value), currency) == written
 
 
 @pytest.mark.parametrize(
@@ -65,22 +66,24 @@ def test_an_amount_is_written_exactly(value, currency, written):
     ],
 )
 def test_a_change_is_a_share_only_where_that_means_something(now, before, text, tone):
-    moved = kpis.change(tables.money(Decimal(now), "USD"), tables.money(Decimal(before), "USD"))
+    moved = kpis.build_change_cell(tables.money_cell(Decimal(now), "USD"), tables.money_cell(Decimal(before), "USD"))
     assert (moved.text, moved.tone) == (text, tone)
 
 
 def test_a_rate_moves_by_points():
-    assert kpis.change(tables.rate(0.25), tables.rate(0.2)).text == "+5.0 pts"
+    assert kpis.build_change_cell(tables.rate_cell(0.25), tables.rate_cell(0.2)).text == "+5.0 pts"
 
 
 @pytest.mark.parametrize(
     ("message", "shown"),
     [
-        ("Add --map 'amount=Total paid'.", "Use “Amount paid: Total paid” under “Columns”."),
-        ("Name it with --map day=COLUMN.", "Name it with “Day: its column” under “Columns”."),
-        ("Choose with --vendor.", "Choose with “Into”."),
-        ("Use a cake connector (--vendor cake), or --map.", "Use a cake connector, or “Columns”."),
+        (("Add ", Option("map", "amount=Total paid"), "."), "Add “Amount paid: Total paid” under “Columns”."),
+        (("Name it with ", Option("map", "day=COLUMN"), "."), "Name it with “Day: its column” under “Columns”."),
+        (("Choose with ", Option("vendor"), "."), "Choose with “Into”."),
+        (("Use ", Option("vendor", "cake"), ", or ", Option("map"), "."), "Use “Into: CAKE”, or “Columns”."),
+        (("No such client.", CommandHint(" `salesledger report` lists them.")), "No such client."),
+        ("The column '--map a=b' is unknown.", "The column '--map a=b' is unknown."),
     ],
 )
 def test_an_imports_message_names_the_forms_fields_without_a_shells_quotes(message, shown):
-    assert formatting.in_the_form(message) == shown
+    assert formatting.word_message(message) == shown

@@ -8,20 +8,20 @@ from datetime import date, datetime, time
 import pytest
 
 from app.errors import Invalid, TooLarge
-from app.files import Column, Holds
+from app.files import CellType, Column
 from tests.support.brand import sample
 from tests.support.files import LIMIT, parquet, sheet, workbook
 
 COLUMNS = (
     Column("id", ("Id",), required=True),
-    Column("at", ("At",), Holds.TIME),
+    Column("at", ("At",), CellType.TIME),
     Column("clock", ("Clock",), clock_of="at"),
-    Column("cost", ("Cost",), Holds.NUMBER, pattern=r"amount spent \(\w+\)"),
-    Column("units", ("Units",), Holds.NUMBER),
+    Column("cost", ("Cost",), CellType.NUMBER, pattern=r"amount spent \(\w+\)"),
+    Column("units", ("Units",), CellType.NUMBER),
     Column("currency", ("Currency",)),
     Column("name", ("Name",)),
 )
-EVENTS = (Column("event", ("event_name",), only=frozenset({"purchase"})), Column("items", ("items",), Holds.NESTED))
+EVENTS = (Column("event", ("event_name",), only=frozenset({"purchase"})), Column("items", ("items",), CellType.NESTED))
 STRAY = "stray"
 
 
@@ -34,7 +34,7 @@ def cell(line, field):
 
 def cells(content, field, **hints):
     with sheet(content, COLUMNS, **hints) as read:
-        return [cell(line, field) for line in read.lines()]
+        return [cell(line, field) for line in read.read_lines()]
 
 
 def column(field, values, **hints):
@@ -151,7 +151,7 @@ def test_titles_blanks_totals_and_footers_are_skipped_and_counted():
         "\nMade by the shop"
     )
     with sheet(content, COLUMNS) as read:
-        assert [(line.number, line["name"]) for line in read.lines()] == [(4, "Total"), (8, "Two\nlines")]
+        assert [(line.number, line["name"]) for line in read.read_lines()] == [(4, "Total"), (8, "Two\nlines")]
         assert (read.count, read.skipped, [number for number, _ in read.broken]) == (3, 9, [10])
 
 
@@ -182,7 +182,7 @@ def test_only_the_wanted_events_are_given_with_nested_numbers_as_text(form):
         "CSV": f'event_name,items\npage_view,\npurchase,"{quoted}"\npurchase,\n',
     }[form]
     with sheet(content, EVENTS) as read:
-        found = [line.nested("items") for line in read.lines()]
+        found = [line.get_nested("items") for line in read.read_lines()]
         assert (found, read.skipped) == ([[{"price": "19.99", "tax": "NaN", "quantity": "2"}], None], 1)
 
 

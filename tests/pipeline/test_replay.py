@@ -217,7 +217,7 @@ def test_a_replay_joins_customers_that_were_merged(ledger):
 
 def test_a_replay_lets_a_vendor_restate_every_row(ledger, monkeypatch):
     ledger.put(classify([row()]))
-    restating = dataclasses.replace(VENDORS["generic"], restate=lambda _, rows: [replace(rows[0], is_rebill=True)])
+    restating = dataclasses.replace(VENDORS["generic"], postprocess=lambda _, rows: [replace(rows[0], is_rebill=True)])
     monkeypatch.setitem(VENDORS, "generic", restating)
     ledger.brand.replay(full=True)
     assert ledger.brand.rows("transaction_class") == ["rebill"]

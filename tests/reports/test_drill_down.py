@@ -7,7 +7,7 @@ import pytest
 from app import connectors
 from app.cli.commands import reconcile
 from app.ledger.models import Status
-from app.reports.coverage.reasons import MEANINGS
+from app.reports.coverage.reasons import REASON_MEANINGS
 from tests.support.brand import Brand, sale
 from tests.support.commands import run
 
@@ -87,7 +87,7 @@ def test_each_reason_lists_the_rows_that_coverage_counts(twice, filters):
     for gap in gaps:
         found = twice.rows("net_value", reason=gap["reason"], **filters)
         assert (len(found), sum(map(Decimal, found))) == (gap["rows"], Decimal(gap["amount"])), gap
-        assert gap["meaning"] == MEANINGS[gap["reason"]]
+        assert gap["meaning"] == REASON_MEANINGS[gap["reason"]]
 
 
 def test_an_over_reversed_order_is_listed_whole(twice):
@@ -129,4 +129,4 @@ def test_each_status_and_each_gap_that_a_connector_spells_out_has_a_meaning():
     code = "".join(path.read_text() for path in Path(connectors.__file__).parent.rglob("*.py"))
     gaps = set(re.findall(r'gap(?:=|": )"(\w+)"', code))
     assert gaps
-    assert (gaps | set(Status)) - MEANINGS.keys() == {Status.PAID}
+    assert (gaps | set(Status)) - REASON_MEANINGS.keys() == {Status.PAID}

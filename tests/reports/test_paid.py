@@ -4,7 +4,7 @@ from functools import partial
 import pytest
 
 from app.reports.paid.query import FILTERS
-from app.reports.paid.utm_matching import Directory
+from app.reports.paid.utm_matching import AdDirectory
 from tests.support import ad_metrics
 from tests.support.ad_metrics import DAY, fact, snapshot
 from tests.support.brand import ok, sale
@@ -119,7 +119,7 @@ class TestUtmStream:
 def test_a_set_is_tied_only_by_an_exact_id_or_a_unique_exact_name(campaign, content, term, tied):
     spring = {"campaign": "12:Spring", "adset": "22:Broad", "ad": "33:Video"}
     known = VIDEO, STILL, spring, {"campaign": "13:Twin"}, {"campaign": "14:Twin"}, {"campaign": ":Winter"}
-    place = Directory([fact(**levels).ad_path for levels in known]).tie(("facebook", "", campaign, content, term))
+    place = AdDirectory([fact(**levels).ad_path for levels in known]).match(("facebook", "", campaign, content, term))
     assert (place and (place.campaign_id, place.adset_id, place.ad_id)) == tied
 
 

@@ -6,7 +6,7 @@ from functools import partial
 import pytest
 
 from app.ledger.ad_uploads import merge_with_stored
-from app.reports.paid.ad_matching import keys_of
+from app.reports.paid.ad_matching import assign_keys
 from tests.support import ad_metrics
 from tests.support.ad_metrics import DAY, fact, snapshot
 from tests.support.ad_platforms import paid
@@ -105,7 +105,7 @@ class TestMatching:
 
     def test_an_ad_is_known_by_its_id_though_its_ad_set_was_renamed(self):
         places = [fact(**VIDEO).ad_path, fact(adset=":Narrow", ad="31:Video").ad_path]
-        assert len(set(keys_of(places, snapshot("ad").level).values())) == 1
+        assert len(set(assign_keys(places, snapshot("ad").level).values())) == 1
 
     def test_what_cannot_be_matched_is_null_and_not_zero(self, brand, meta, keep, credit):
         keep(meta, snapshot("campaign", fact(40, campaign=":Winter")), is_file=True)

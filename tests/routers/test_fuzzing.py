@@ -3,12 +3,12 @@
 import os
 from contextlib import closing
 from pathlib import Path
+from random import Random
 
 import httpx
 import pytest
 import schemathesis
 from hypothesis import Phase, given, settings
-from hypothesis import strategies as st
 
 from app.connectors import VENDORS
 from app.connectors.base import http
@@ -57,9 +57,11 @@ def test_no_request_meets_a_fault(service, operation, capfd):
     key = {"Authorization": service.headers["Authorization"]}
     cases = operation.as_strategy(modes.POSITIVE) | operation.as_strategy(modes.NEGATIVE)
 
+    random = Random(operation.label)
+
     @settings(max_examples=EXAMPLES, phases=[Phase.generate])
-    @given(cases, st.randoms(use_true_random=True))
-    def send(case, random):
+    @given(cases)
+    def send(case):
         for parameters in (case.path_parameters, case.query):
             for name in real.keys() & (parameters or {}):
                 if random.random() < 0.85:

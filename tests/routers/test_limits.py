@@ -17,8 +17,8 @@ from tests.support.brand import eventually, ok, sale
 @pytest.fixture
 def slow_reports(monkeypatch):
     """Each report waits until the event is set."""
-    release, build_scope = Event(), reports.scope_of
-    monkeypatch.setattr(reports, "scope_of", lambda *given: release.wait(60) and build_scope(*given))
+    release, build_scope = Event(), reports.build_scope
+    monkeypatch.setattr(reports, "build_scope", lambda *given: release.wait(60) and build_scope(*given))
     yield release
     release.set()
 
@@ -26,7 +26,7 @@ def slow_reports(monkeypatch):
 @pytest.mark.parametrize(("is_read_key", "share", "refusal"), [(False, 1, 503), (True, 2, 429)])
 def test_reports_past_the_limit_are_refused_and_intake_goes_on(brand, slow_reports, is_read_key, share, refusal):
     headers = {"Authorization": f"Bearer {ok(brand.http.post(f'{brand.path}/keys'))['key']}"} if is_read_key else {}
-    admitted = sum(concurrency.LIMITS[concurrency.Work.REPORT]) // share
+    admitted = sum(concurrency.LIMITS[concurrency.RequestKind.REPORT]) // share
     with ThreadPoolExecutor(admitted + 3) as pool:
         path = f"{brand.path}/reports/lifecycle"
         asked = [pool.submit(brand.http.get, path, headers=headers) for _ in range(admitted + 3)]

@@ -12,7 +12,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from pydantic import SecretStr
 
 from app.ledger.accounts import ConnectorAddress
-from app.reports.health.metrics import readings
+from app.reports.health.metrics import read_samples
 from app.routers.common import probes as vitals
 from tests.support.brand import Brand, ok, sale
 from tests.support.installation import new_database, service_on, without_jobs
@@ -89,7 +89,7 @@ def test_more_clients_take_no_more_queries(service, monkeypatch):
 
     def queries():
         asked.clear()
-        list(readings(store))
+        list(read_samples(store))
         return len(asked)
 
     before = queries()
@@ -158,11 +158,11 @@ def test_a_slow_reading_serves_the_scrape_after_it(monkeypatch):
     may_end = threading.Semaphore(0)
 
     async def scrapes():
-        look = vitals.Look(lambda: may_end.acquire(timeout=60) and "figures", 0, serves_for=300)
-        first = await look.answer()
+        look = vitals.CachedProbe(lambda: may_end.acquire(timeout=60) and "figures", 0, serves_for=300)
+        first = await look.get()
         may_end.release()
         await look._latest
-        second = await look.answer()
+        second = await look.get()
         may_end.release()
         return first, second
 

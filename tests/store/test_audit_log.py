@@ -5,9 +5,9 @@ import pytest
 from app.errors import Invalid, StorageUnavailable
 from app.ledger.accounts import Client, Connector, Role
 from app.pipeline.leases import LocalLeases
-from app.reports.changes.report import changes
-from app.reports.common.scope import scope_of
-from app.reports.health.report import health_of
+from app.reports.changes.report import build_changes
+from app.reports.common.scope import build_scope
+from app.reports.health.report import read_health_by_client
 from app.reports.transactions.report import RowFilters
 from app.store.clickhouse.client import Database
 from app.store.clickhouse.introspect import read_tables
@@ -40,8 +40,8 @@ def deliver(store, *sales):
 
 
 def changes_since(store, since):
-    scope = scope_of(store, CLIENT, RowFilters())
-    found = changes(store.db, scope, health_of(store, [CLIENT])["acme"], since, RowFilters())
+    scope = build_scope(store, CLIENT, RowFilters())
+    found = build_changes(store.db, scope, read_health_by_client(store, [CLIENT])["acme"], since, RowFilters())
     return found.totals.then.net_revenue, [(item.cause, item.difference) for item in found.items], found.warnings
 
 

@@ -4,13 +4,13 @@ from contextlib import nullcontext
 
 from typer.testing import CliRunner
 
-from app.cli.api import Api
+from app.cli.api import ApiClient
 from app.cli.application import commands
 
 
 def run(module, monkeypatch, admin, *arguments, typed=None, **environment):
     """`module` holds the command. A `Problem` is raised rather than printed."""
-    api = Api(str(admin.base_url), admin.headers["Authorization"].removeprefix("Bearer "))
+    api = ApiClient(str(admin.base_url), admin.headers["Authorization"].removeprefix("Bearer "))
     monkeypatch.setattr(module, "connect", lambda settings: nullcontext(api))
     with api.http:
         return CliRunner().invoke(

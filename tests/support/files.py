@@ -9,9 +9,9 @@ import openpyxl
 import pyarrow
 import pyarrow.parquet
 
-from app.files.columns import fitting, parse_map, pick
+from app.files.columns import locate_columns, match_columns, parse_map
 from app.files.detect import open_table
-from app.files.parsed_table import Hints, read_sheet
+from app.files.parsed_table import ReadingDefaults, parse_table
 from app.ledger.accounts import Client
 from app.pipeline.imports.contents import read_contents, refuse_unreadable
 from app.pipeline.imports.destinations import Destination, RequestedDestination, draft_connector
@@ -32,9 +32,11 @@ def _file(content):
 def sheet(content, columns, *pairs, name="", currency="USD", zone="UTC", **hints):
     """The file as a vendor's reader is given it."""
     chosen = parse_map(pairs)
-    with open_table(_file(content), lambda cells: min(len(fitting(cells, columns, chosen)), 2), LIMIT) as table:
-        picked, fields = pick(table.headers, columns, chosen), [column.field for column in columns]
-        with read_sheet(table, fields, picked, Hints(name, currency, ZoneInfo(zone), **hints), LIMIT) as read:
+    with open_table(_file(content), lambda cells: min(len(match_columns(cells, columns, chosen)), 2), LIMIT) as table:
+        picked, fields = locate_columns(table.headers, columns, chosen), [column.field for column in columns]
+        with parse_table(
+            table, fields, picked, ReadingDefaults(name, currency, ZoneInfo(zone), **hints), LIMIT
+        ) as read:
             yield read
 
 

@@ -9,8 +9,8 @@ import typer
 
 from app.cli import views
 from app.cli.api import Json, connect
-from app.cli.config_file import ListingFile
-from app.cli.console import say
+from app.cli.config_file import ConfigFile
+from app.cli.console import print_line
 from app.errors import Invalid, Problem
 from app.settings import load_settings
 
@@ -20,37 +20,37 @@ def apply(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show the difference, and change nothing.")] = False,
 ) -> None:
     """Make clients and connectors match a file whose secrets are ${ENV} references. Deletes nothing."""
-    listing = ListingFile(file, os.environ)
+    listing = ConfigFile(file, os.environ)
     with connect(load_settings()) as api:
         try:
             applied = api.call("POST", "/v1/apply", json=listing.document | {"dry_run": dry_run})
         except Problem as refusal:
             if not str(refusal).startswith("clients."):
                 raise
-            raise Invalid("\n".join(map(listing.located, str(refusal).splitlines()))) from None
-    _show(applied)
+            raise Invalid("\n".join(map(listing.add_line_number, str(refusal).splitlines()))) from None
+    _print_changes(applied)
 
 
-def _show(applied: Json) -> None:
+def _print_changes(applied: Json) -> None:
     for change in applied["changes"]:
         is_new = change["action"] == "create"
         name = "/".join(filter(None, (change["client"], change["connector"])))
-        say(f"{'+' if is_new else '~'} {name}", "green" if is_new else "yellow")
+        print_line(f"{'+' if is_new else '~'} {name}", "green" if is_new else "yellow")
         for setting in change["settings"]:
-            before = "" if is_new else f"{_spelt(setting['before'])} -> "
-            say(f"    {setting['field']}: {before}{_spelt(setting['after'])}")
+            before = "" if is_new else f"{_format_setting(setting['before'])} -> "
+            print_line(f"    {setting['field']}: {before}{_format_setting(setting['after'])}")
     if applied["unlisted"]:
-        say(f"Stored, not in the file, and kept: {', '.join(applied['unlisted'])}")
-    views.warnings(applied)
+        print_line(f"Stored, not in the file, and kept: {', '.join(applied['unlisted'])}")
+    views.print_warnings(applied)
     new = sum(change["action"] == "create" for change in applied["changes"])
     changed = len(applied["changes"]) - new
     if not applied["changes"]:
-        say("Nothing to change.")
+        print_line("Nothing to change.")
     elif applied["dry_run"]:
-        say(f"To create: {new:,}. To change: {changed:,}. This was a dry run, so nothing was changed.")
+        print_line(f"To create: {new:,}. To change: {changed:,}. This was a dry run, so nothing was changed.")
     else:
-        say(f"Created: {new:,}. Changed: {changed:,}.")
+        print_line(f"Created: {new:,}. Changed: {changed:,}.")
 
 
-def _spelt(value: object) -> str:
+def _format_setting(value: object) -> str:
     return "(none)" if value is None else value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

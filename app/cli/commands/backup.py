@@ -26,11 +26,15 @@ def backup(file: Annotated[Path, typer.Argument(dir_okay=False, help="Where to w
     """Write everything that is stored, generated keys included, to one file that only you can read."""
     settings = load_settings()
     earlier = _read_earlier_backup(file)
-    found = {name: DataDir(settings.data_dir).read_key(name) for name in _key_files(settings)}
+    found = {name: DataDir(settings.data_dir).read_key(name) for name in _list_key_files(settings)}
     keys = {name: key for name, key in found.items() if key is not None}
     secret_key = settings.secret_key.get_secret_value() if settings.secret_key else keys.get("secret_key")
     try:
-        with console.progress("Backing up"), write_atomically(file) as draft, closing(_blocks(settings)) as blocks:
+        with (
+            console.show_progress("Backing up"),
+            write_atomically(file) as draft,
+            closing(_stream_backup(settings)) as blocks,
+        ):
             draft.writelines(blocks)
             manifest = Archive(draft).manifest
             # Without its key, a backup cannot be restored.
@@ -43,40 +47,42 @@ def backup(file: Annotated[Path, typer.Argument(dir_okay=False, help="Where to w
             add_keys(draft, keys)
     except OSError as error:
         raise Problem(f"{file} was not written ({error.strerror}). Check its folder and its disk.") from None
-    console.say(f"Wrote {file}: {file.stat().st_size:,} bytes.")
+    console.print_line(f"Wrote {file}: {file.stat().st_size:,} bytes.")
     if "secret_key" in keys:
-        console.say("It holds the secret key, so whoever can read it can read the vendors' credentials.")
+        console.print_line("It holds the secret key, so whoever can read it can read the vendors' credentials.")
     else:
-        console.say("It does not hold SALESLEDGER_SECRET_KEY, and cannot be restored without it. Keep that key too.")
+        console.print_line(
+            "It does not hold SALESLEDGER_SECRET_KEY, and cannot be restored without it. Keep that key too."
+        )
 
 
 def restore(file: Annotated[Path, typer.Argument(exists=True, dir_okay=False, help="A backup.")]) -> None:
     """Fill an empty store, embedded or on a server, from a backup."""
     settings = load_settings()
-    with file.open("rb") as opened, console.progress("Restoring"):
+    with file.open("rb") as opened, console.show_progress("Restoring"):
         archive = Archive(opened)
-        _require_its_key(settings, archive, file)
+        _require_backup_key(settings, archive, file)
         with open_database(settings) as db:
             # Before any key is replaced: data that is here would be lost with its key.
             restoring.require_empty(db)
-            for name, path in _key_files(settings).items():
+            for name, path in _list_key_files(settings).items():
                 if name in archive.keys:
                     with write_atomically(path) as draft:
                         draft.write(archive.keys[name].encode())
             left_out = restoring.restore(db, archive)
-    console.say(f"Restored the backup of {archive.manifest.began_at:%Y-%m-%d %H:%M} UTC.")
-    console.say("Vendors will not send later webhooks again, so pull or import the days since then.")
-    console.say("Secrets and read keys are as they were then. Revoke or change again any that you have since.")
+    console.print_line(f"Restored the backup of {archive.manifest.began_at:%Y-%m-%d %H:%M} UTC.")
+    console.print_line("Vendors will not send later webhooks again, so pull or import the days since then.")
+    console.print_line("Secrets and read keys are as they were then. Revoke or change again any that you have since.")
     if left_out:
-        console.say(f"These tables are not salesledger's, and stay in the file: {', '.join(left_out)}.")
+        console.print_line(f"These tables are not salesledger's, and stay in the file: {', '.join(left_out)}.")
 
 
-def _key_files(settings: Settings) -> dict[str, Path]:
-    """Where the keys are kept that no setting gives."""
+def _list_key_files(settings: Settings) -> dict[str, Path]:
+    """List the files that hold the keys that no setting gives."""
     return {name: settings.data_dir / name for name in ("admin_key", "secret_key") if not getattr(settings, name)}
 
 
-def _require_its_key(settings: Settings, archive: Archive, file: Path) -> None:
+def _require_backup_key(settings: Settings, archive: Archive, file: Path) -> None:
     def fits(key: str) -> bool:
         return Keyring(key).fingerprint == archive.manifest.key_fingerprint
 
@@ -88,16 +94,16 @@ def _require_its_key(settings: Settings, archive: Archive, file: Path) -> None:
         )
 
 
-def _blocks(settings: Settings) -> Generator[bytes, None, None]:
+def _stream_backup(settings: Settings) -> Generator[bytes, None, None]:
     try:
         with open_database(settings) as db:
             db.create()
             yield from stream_backup(db)
     except DataDirBusy:
-        yield from _from_service(settings)
+        yield from _stream_from_service(settings)
 
 
-def _from_service(settings: Settings) -> Iterator[bytes]:
+def _stream_from_service(settings: Settings) -> Iterator[bytes]:
     try:
         with connect(settings) as api, api.http.stream("GET", "/v1/backup") as reply:
             if reply.is_error:

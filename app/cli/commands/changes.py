@@ -1,20 +1,20 @@
 """The changes command."""
 
-import json
-from decimal import Decimal
 from typing import Annotated
 
 import typer
 
-from app.cli.api import Json, connect, path_of
-from app.cli.commands.reports import AnyConnector, AsJson, Client, End, Start
-from app.cli.console import say, table
-from app.reports.common.formatting import name_of
+from app.cli import views
+from app.cli.api import Json, build_path, connect
+from app.cli.commands.reports import AnyConnector, AsJson, ClientOption, End, Start
+from app.cli.console import print_json, print_line
+from app.cli.tables import format_difference, print_rows
+from app.reports import tables
 from app.settings import load_settings
 
 
 def changes(
-    client: Client,
+    client: ClientOption,
     since: Annotated[str, typer.Option(help="A date or a time, in the client's zone unless it has an offset.")],
     start: Start = None,
     end: End = None,
@@ -27,33 +27,34 @@ def changes(
     """Why the report is not what it was: the rows added, changed and removed since a time."""
     filters = {"from": start, "to": end, "connector": connector, "currency": currency, "refund_basis": refund_basis}
     with connect(load_settings()) as api:
-        reply = api.call("GET", f"{path_of(client)}/changes", filters | {"since": since, "limit": limit})
+        reply = api.call("GET", f"{build_path(client)}/changes", filters | {"since": since, "limit": limit})
     if as_json:
-        print(json.dumps(reply, indent=2))
+        print_json(reply)
     else:
-        _show(reply)
+        _print_changes(reply)
 
 
-def _show(reply: Json) -> None:
+def _print_changes(reply: Json) -> None:
     days = f"{reply['from'] or 'the start'} to {reply['to'] or 'the latest sale'}"
-    say(f"{reply['client']}: {days}, from {', '.join(reply['connectors']) or 'nothing'}", "bold")
-    say(reply["summary"])
+    print_line(f"{reply['client']}: {days}, from {', '.join(reply['connectors']) or 'nothing'}", "bold")
+    print_line(reply["summary"])
     if reply["items"]:
-        classes = [(name_of(c["transaction_class"]), f"{c['rows']:+,}", _step(c)) for c in reply["by_class"]]
-        table(["Class", "Rows", reply["currency"]], classes)
-        causes = [(name_of(c["cause"]), f"{c['rows']:,}", _step(c)) for c in reply["by_cause"]]
-        table(["Cause", "Rows", reply["currency"]], causes)
-        width = max(len(_step(item)) for item in reply["items"])
-        for item in reply["items"]:
-            order = f"{item['connector']} {item['order_name'] or item['order_id']}"
-            say(f"{_step(item):>{width}}  {order}: {item['explanation']}")
-        if reply["next_cursor"]:
-            say(f"and {sum(c['rows'] for c in reply['by_cause']) - len(reply['items']):,} more: see --limit.")
-        say()
-    say(reply["note"])
-    for warning in reply["warnings"]:
-        say(f"Warning: {warning}", "yellow")
+        print_rows(tables.CHANGES_BY_CLASS, tables.list_class_changes(reply["totals"]))
+        print_rows(tables.CHANGES_BY_CAUSE, reply["by_cause"])
+        _print_changed_rows(reply)
+    print_line(reply["note"])
+    views.print_warnings(reply)
 
 
-def _step(part: Json) -> str:
-    return f"{Decimal(part['difference']):+,}"
+def _print_changed_rows(reply: Json) -> None:
+    """Print each change as a sentence, since the explanations are too long for a table."""
+    changes = reply["items"]
+    amounts = [format_difference(change["difference"]) for change in changes]
+    width = max(map(len, amounts))
+    for amount, change in zip(amounts, changes, strict=True):
+        order = f"{change['connector']} {change['order_name'] or change['order_id']}"
+        print_line(f"{amount:>{width}}  {order}: {change['explanation']}")
+    if reply["next_cursor"]:
+        total = sum(cause["rows"] for cause in reply["by_cause"])
+        print_line(f"and {total - len(changes):,} more: see --limit.")
+    print_line()

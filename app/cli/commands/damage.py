@@ -25,19 +25,19 @@ def damage(
 ) -> None:
     """Check all stored data, and list what is damaged and the ways to recover. Exits with 1 if any is."""
     with connect(load_settings()) as api:
-        with console.progress("Reading all stored data"):
+        with console.show_progress("Reading all stored data"):
             found = api.call("GET", "/v1/damage")
         if not found["is_checked"]:
             raise Conflict("Damage cannot be seen. Give the ClickHouse user SELECT on system.detached_parts.")
         if not found["parts"]:
-            console.say("No damage was found.")
+            console.print_line("No damage was found.")
             return
         rows = [(part["table"], part["connector"] or "any", part["name"]) for part in found["parts"]]
-        console.table(["Table", "Connector", "Broken part"], rows, 3)
+        console.print_table(["Table", "Connector", "Broken part"], rows, 3)
         if not accept:
-            console.say(_WAYS_TO_RECOVER)
+            console.print_line(_WAYS_TO_RECOVER)
             raise typer.Exit(1)
         if not yes:
             typer.confirm("Rows that were not loaded again will stay missing, with no warning. Accept?", abort=True)
         api.call("DELETE", "/v1/damage")
-    console.say("The warnings have ended. Back up under a new name, and keep the earlier backup.")
+    console.print_line("The warnings have ended. Back up under a new name, and keep the earlier backup.")

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -9,13 +10,13 @@ import typer
 from charset_normalizer import from_bytes
 
 from app.cli import console, views
-from app.cli.api import Api, Json, connect, path_of
+from app.cli.api import ApiClient, Json, build_path, connect
 from app.cli.commands.paid import show_outcome
 from app.cli.commands.replay import show_rejected
-from app.cli.commands.reports import Client
+from app.cli.commands.reports import ClientOption
 from app.connectors.generic.profiles.parser import MAX_PROFILE_CHARS
 from app.errors import Invalid, Problem
-from app.files.raw_table import too_large
+from app.files.raw_table import build_too_large_error
 from app.files.values.dates import DateOrder
 from app.files.values.numbers import DecimalMark
 from app.ledger.accounts import Role
@@ -30,7 +31,7 @@ def import_files(
     files: Annotated[
         list[Path], typer.Argument(help="CSV, TSV, XLSX, JSON, JSON Lines or Parquet, or a ZIP or gzip of one.")
     ],
-    client: Client,
+    client: ClientOption,
     connector: Annotated[str | None, typer.Option(help="Default: the client's connector for such files.")] = None,
     vendor: Annotated[str | None, typer.Option(help="Of a new connector. Default: by the file's columns.")] = None,
     role: Annotated[Role | None, typer.Option(help="Of a new connector, if the client has another.")] = None,
@@ -60,18 +61,18 @@ def import_files(
     query: Json = {"connector": connector, "vendor": vendor, "role": role, "absent": absent, "legacy": legacy}
     query |= {"profile": profile and _load_profile(profile), "map": pairs, "rule": rules}
     query |= {"currency": currency, "timezone": timezone, "date_order": date_order, "decimal_mark": decimal_mark}
-    path = f"{path_of(client)}/imports"
+    path = f"{build_path(client)}/imports"
     if connector:
-        path_of(client, connector)
+        build_path(client, connector)
     with connect(settings) as api:
         if dry_run:
             would_fail = [_show_preview(file, _preview(api, path, file, query)) for file in files]
-            console.say("This was a dry run. Nothing was written.")
+            console.print_line("This was a dry run. Nothing was written.")
             raise typer.Exit(any(would_fail))
         if len(files) > 1:
             _check_together(api, path, files, query)
         jobs = [_import(api, path, file, query) for file in files]
-        fed = api.call("GET", path_of(client, jobs[-1]["connector"]))
+        fed = api.call("GET", build_path(client, jobs[-1]["connector"]))
         only = jobs[-1]["connector"] if fed["role"] == Role.EVIDENCE else None
         # A report in the client's currency would show 0.00 for a file that is all in another.
         codes = {code for job in jobs for code in job["currencies"]}
@@ -80,37 +81,38 @@ def import_files(
 
 
 def list_imports(
-    client: Client, limit: Annotated[int, typer.Option(min=1, max=1_000, help="How many to show.")] = 20
+    client: ClientOption, limit: Annotated[int, typer.Option(min=1, max=1_000, help="How many to show.")] = 20
 ) -> None:
     """List past imports, newest first, with the id that undoes each."""
     with connect(load_settings()) as api:
-        imports = api.call("GET", f"{path_of(client)}/imports", {"limit": limit})["items"]
+        imports = api.call("GET", f"{build_path(client)}/imports", {"limit": limit})["items"]
     if not imports:
-        console.say(f"No file has been imported for {client}.")
+        console.print_line(f"No file has been imported for {client}.")
         return
     for past in imports:
         state = "undone" if past["is_undone"] else past["status"]
         when = past["created_at"][: len("2026-03-02T10:00")].replace("T", " ")
-        console.say(f"{past['id']}  {past['name'] or 'a file'}", "bold")
-        console.say(f"  {when} UTC, into {past['connector']}, {state}. {_describe_outcome(past)}")
+        console.print_line(f"{past['id']}  {past['name'] or 'a file'}", "bold")
+        console.print_line(f"  {when} UTC, into {past['connector']}, {state}. {_describe_outcome(past)}")
     if any(past["can_undo"] for past in imports):
-        console.say(f"To undo one: salesledger undo ID --client {client}")
+        console.print_line(f"To undo one: salesledger undo ID --client {client}")
 
 
 def undo_import(
-    import_id: Annotated[str, typer.Argument(metavar="ID", help="As `salesledger imports` lists it.")], client: Client
+    import_id: Annotated[str, typer.Argument(metavar="ID", help="As `salesledger imports` lists it.")],
+    client: ClientOption,
 ) -> None:
     """Undo an import. Each record that it wrote returns to its earlier state, unless a newer one has replaced it."""
     if not import_id.isalnum():
         raise Invalid(f"That is not the id of an import. List them with: salesledger imports --client {client}")
     with connect(load_settings()) as api:
-        job = api.follow(api.call("DELETE", f"{path_of(client)}/imports/{import_id}"), "Undoing the import")
-        console.say(f"The import is undone. Rows changed: {job['rows_written']:,}.")
-        show_outcome(api, client, [api.call("GET", path_of(client, job["connector"]))], {})
+        job = api.wait_for_job(api.call("DELETE", f"{build_path(client)}/imports/{import_id}"), "Undoing the import")
+        console.print_line(f"The import is undone. Rows changed: {job['rows_written']:,}.")
+        show_outcome(api, client, [api.call("GET", build_path(client, job["connector"]))], {})
 
 
 @contextmanager
-def _about(file: Path) -> Iterator[None]:
+def _name_file_in_errors(file: Path) -> Iterator[None]:
     try:
         yield
     except Problem as problem:
@@ -120,9 +122,9 @@ def _about(file: Path) -> Iterator[None]:
 def _require_file(file: Path, limit: int) -> None:
     if not file.is_file():
         raise Invalid(f"There is no file at {file}. Check the path.")
-    with _about(file):
+    with _name_file_in_errors(file):
         if file.stat().st_size > limit:
-            raise too_large(limit)
+            raise build_too_large_error(limit)
 
 
 def _load_profile(option: str) -> str:
@@ -136,7 +138,7 @@ def _load_profile(option: str) -> str:
     return f"{from_bytes(path.read_bytes(), cp_isolation=['utf_8', 'utf_16', 'cp1252']).best() or ''}\n"
 
 
-def _check_together(api: Api, path: str, files: Sequence[Path], query: Json) -> None:
+def _check_together(api: ApiClient, path: str, files: Sequence[Path], query: Json) -> None:
     """Read the small files through, so that a wrong one among them leaves nothing behind."""
     found: dict[str, Path] = {}
     for file in (file for file in files if file.stat().st_size <= _QUICK_BYTES):
@@ -146,14 +148,14 @@ def _check_together(api: Api, path: str, files: Sequence[Path], query: Json) -> 
         raise Invalid(f"{kinds}. Import each vendor's files with a command of their own.")
 
 
-def _preview(api: Api, path: str, file: Path, query: Json) -> Json:
-    with _about(file):
+def _preview(api: ApiClient, path: str, file: Path, query: Json) -> Json:
+    with _name_file_in_errors(file):
         return _upload(api, f"{path}/preview", file, query)
 
 
-def _import(api: Api, path: str, file: Path, query: Json) -> Json:
-    with _about(file):
-        job = api.follow(_upload(api, path, file, query), f"Importing {file.name}")
+def _import(api: ApiClient, path: str, file: Path, query: Json) -> Json:
+    with _name_file_in_errors(file):
+        job = api.wait_for_job(_upload(api, path, file, query), f"Importing {file.name}")
     _show_what_was_read(file, job, _describe_outcome(job))
     show_rejected(api, job)
     return job
@@ -163,55 +165,55 @@ def _describe_outcome(job: Json) -> str:
     return f"Rows written: {job['rows_written']:,}. Rejected: {job['rows_rejected']:,}."
 
 
-def _upload(api: Api, path: str, file: Path, query: Json) -> Json:
-    def blocks() -> Iterator[bytes]:
-        with file.open("rb") as stream, console.progress(f"Uploading {file.name}") as show:
-            while block := stream.read(1 << 20):
+def _upload(api: ApiClient, path: str, file: Path, query: Json) -> Json:
+    def read_blocks() -> Iterator[bytes]:
+        with file.open("rb") as stream, console.show_progress(f"Uploading {file.name}") as show:
+            for block in iter(partial(stream.read, 1 << 20), b""):
                 yield block
                 show(stream.tell(), file.stat().st_size)
 
-    return api.call("POST", path, query | {"name": file.name.encode(errors="replace").decode()}, content=blocks())
+    return api.call("POST", path, query | {"name": file.name.encode(errors="replace").decode()}, content=read_blocks())
 
 
 def _show_what_was_read(file: Path, read: Json, outcome: str) -> None:
     formats = dict(read["formats"])
-    console.say(f"{file.name} is {read['file_kind']} ({formats.pop('file')}).", "bold")
-    console.say(f"Columns read: {', '.join(f'{field}={column}' for field, column in read['mapping'].items())}")
+    console.print_line(f"{file.name} is {read['file_kind']} ({formats.pop('file')}).", "bold")
+    console.print_line(f"Columns read: {', '.join(f'{field}={column}' for field, column in read['mapping'].items())}")
     if formats:
-        console.say(f"Formats: {'; '.join(f'{field}: {words}' for field, words in formats.items())}")
+        console.print_line(f"Formats: {'; '.join(f'{field}: {words}' for field, words in formats.items())}")
     if read["remembered"]:
-        console.say(f"Remembered from the last such file: {' '.join(read['remembered'])}")
+        console.print_line(f"Remembered from the last such file: {' '.join(read['remembered'])}")
     if read["unused_columns"]:
-        console.say(f"Columns not read: {', '.join(read['unused_columns'])}")
+        console.print_line(f"Columns not read: {', '.join(read['unused_columns'])}")
     skipped = f" Skipped: {read['lines_skipped']:,}." if read["lines_skipped"] else ""
-    console.say(f"Lines: {read['lines']:,}.{skipped} {outcome}")
-    views.warnings(read)
+    console.print_line(f"Lines: {read['lines']:,}.{skipped} {outcome}")
+    views.print_warnings(read)
 
 
-def _show_preview(file: Path, seen: Json) -> bool:
+def _show_preview(file: Path, preview: Json) -> bool:
     """Show a preview, and return whether the import would stop or reject a line."""
-    _show_what_was_read(file, seen, f"Records: {seen['records']:,}. Rejected: {seen['rejected']:,}.")
-    for one in seen["first_rejected"]:
-        console.say(f"  line {one['line']}: {one['cause']}")
+    _show_what_was_read(file, preview, f"Records: {preview['records']:,}. Rejected: {preview['rejected']:,}.")
+    for rejection in preview["first_rejected"]:
+        console.print_line(f"  line {rejection['line']}: {rejection['cause']}")
     rows = [
         (
             *map(row.get, ("line", "order_id", "transaction_at", "transaction_type", "status", "product")),
             "known" if row["has_customer"] else "none",
             f"{row['net_value']} {row['currency']}",
         )
-        for row in seen["first_rows"]
+        for row in preview["first_rows"]
     ]
     if rows:
-        console.table(["Line", "Order", "Time", "Type", "Status", "Product", "Customer", "Amount"], rows, 7)
-    for title, key, name in (("In the file", "totals", "name"), (f"In {seen['connector']}", "changes", "change")):
+        console.print_table(["Line", "Order", "Time", "Type", "Status", "Product", "Customer", "Amount"], rows, 7)
+    for title, key, name in (("In the file", "totals", "name"), (f"In {preview['connector']}", "changes", "change")):
         sums = [
             (total[name].replace("_", " ").capitalize(), f"{total['rows']:,}", f"{total['amount']} {total['currency']}")
-            for total in seen[key]
+            for total in preview[key]
         ]
         if sums:
-            console.table([title, "Rows", "Amount"], sums, 1)
-    if seen["totals"] and not seen["changes"]:
-        console.say(f"Nothing in {seen['connector']} would change.")
-    if seen["conflict"]:
-        console.say(seen["conflict"])
-    return bool(seen["rejected"] or seen["conflict"])
+            console.print_table([title, "Rows", "Amount"], sums, 1)
+    if preview["totals"] and not preview["changes"]:
+        console.print_line(f"Nothing in {preview['connector']} would change.")
+    if preview["conflict"]:
+        console.print_line(preview["conflict"])
+    return bool(preview["rejected"] or preview["conflict"])

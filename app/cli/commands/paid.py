@@ -1,55 +1,48 @@
 """The commands about ads: attribution, paid-acquisition and ad-sales."""
 
-import json
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Annotated
 
 import typer
 
 from app.cli import views
-from app.cli.api import Api, Json, connect, path_of
+from app.cli.api import ApiClient, Json, build_path, connect
 from app.cli.commands.offers import show_offers
-from app.cli.commands.reports import AsJson, Client, End, Start, show_report
-from app.cli.console import say, table
-from app.cli.views import money
+from app.cli.commands.reports import AsJson, ClientOption, End, Start, show_report
+from app.cli.console import print_json, print_line
+from app.cli.tables import format_amount, print_rows
+from app.reports import tables
+from app.reports.offers import gives_offers
+from app.reports.tables import TableColumn
 from app.settings import load_settings
 
 Grain = Annotated[str | None, typer.Option(help="client, platform, account, campaign, adset, ad or creative.")]
-Narrowed = Annotated[str | None, typer.Option(metavar="ID|NAME", rich_help_panel="Paid filters", show_default=False)]
-
-_REVENUES = {
-    "Spend": "spend",
-    "Platform revenue": "total_revenue",
-    "Attributed revenue": "crm_revenue",
-    "Ledger initial": "commerce_initial_revenue",
-    "Ledger upsell": "commerce_upsell_revenue",
-}
-_RETURNS = {"Platform ROAS": "total_roas", "Attributed ROAS": "crm_roas", "Ledger ROAS": "commerce_roas"}
+PaidFilter = Annotated[str | None, typer.Option(metavar="ID|NAME", rich_help_panel="Paid filters", show_default=False)]
 
 
-def _command(route: str, show: Callable[[Json], None], description: str) -> Callable[..., None]:
+def _build_command(route: str, show: Callable[[Json], None], description: str) -> Callable[..., None]:
     def command(
-        client: Client,
+        client: ClientOption,
         start: Start = None,
         end: End = None,
         grain: Grain = None,
         currency: Annotated[str | None, typer.Option(help="Default: the client's.")] = None,
-        platform: Narrowed = None,
-        account: Narrowed = None,
-        funnel: Narrowed = None,
-        campaign: Narrowed = None,
-        product: Narrowed = None,
-        adset: Narrowed = None,
-        ad: Narrowed = None,
-        creative: Narrowed = None,
+        platform: PaidFilter = None,
+        account: PaidFilter = None,
+        funnel: PaidFilter = None,
+        campaign: PaidFilter = None,
+        product: PaidFilter = None,
+        adset: PaidFilter = None,
+        ad: PaidFilter = None,
+        creative: PaidFilter = None,
         as_json: AsJson = False,
     ) -> None:
         query = {"from": start, "to": end, "grain": grain, "currency": currency, "funnel": funnel, "product": product}
         query |= {"platform": platform, "account": account, "campaign": campaign, "adset": adset, "ad": ad}
         with connect(load_settings()) as api:
-            report = api.call("GET", f"{path_of(client)}/reports/{route}", query | {"creative": creative})
+            report = api.call("GET", f"{build_path(client)}/reports/{route}", query | {"creative": creative})
         if as_json:
-            print(json.dumps(report, indent=2))
+            print_json(report)
         else:
             show(report)
 
@@ -58,60 +51,59 @@ def _command(route: str, show: Callable[[Json], None], description: str) -> Call
     return command
 
 
-def show_outcome(api: Api, client: str, fed: list[Json], filters: Json) -> None:
-    """The report that shows what these connectors have just been given."""
-    if any(connector["role"] for connector in fed):
+def show_outcome(api: ApiClient, client: str, connectors: list[Json], filters: Json) -> None:
+    """Show the report that holds what these connectors have just been given."""
+    if any(connector["role"] for connector in connectors):
         show_report(api, client, filters, {})
-    elif all(connector["vendor"] == "zipify" for connector in fed):
-        show_offers(api.call("GET", f"{path_of(client)}/reports/offers"))
+    elif all(gives_offers(connector["vendor"]) for connector in connectors):
+        show_offers(api.call("GET", f"{build_path(client)}/reports/offers"))
     else:
-        show_acquisition(api.call("GET", f"{path_of(client)}/reports/paid-acquisition", filters | {"connector": None}))
+        show_acquisition(
+            api.call("GET", f"{build_path(client)}/reports/paid-acquisition", filters | {"connector": None})
+        )
 
 
 def show_acquisition(report: Json) -> None:
-    def figures(row: Json) -> list[str]:
-        returns = ("n/a" if row[name] is None else f"{row[name]:.2f}" for name in _RETURNS.values())
-        return [*(money(row[name]) for name in _REVENUES.values()), *returns]
-
-    _show(report, [*_REVENUES, *_RETURNS], figures)
+    _print_report(report, [*tables.ACQUISITION, *tables.LEDGER_REVENUE])
     for other in report["other_currencies"]:
-        say(f"Not in these totals: {money(other['spend'])} {other['currency']} of spend.")
-    say(report["note"])
+        print_line(f"Not in these totals: {format_amount(other['spend'])} {other['currency']} of spend.")
+    print_line(report["note"])
 
 
 def _show_attribution(report: Json) -> None:
-    def figures(row: Json) -> list[str]:
-        return ["n/a" if row["purchases"] is None else f"{round(row['purchases'], 2):,}", money(row["revenue"])]
-
-    _show(report, ["Purchases", "Revenue"], figures)
+    _print_report(report, tables.ATTRIBUTION)
     for other in report["other_currencies"]:
-        say(f"Not in these totals: {money(other['revenue'])} {other['currency']}.")
+        print_line(f"Not in these totals: {format_amount(other['revenue'])} {other['currency']}.")
 
 
-def _show(report: Json, headers: list[str], figures: Callable[[Json], list[str]]) -> None:
-    say(f"{report['client']}: {views.period(report)}, in {report['currency']}", "bold")
-    say(views.stream(report["attribution"]))
-    rows = [[row["platform"], _name(row), *figures(row)] for row in report["rows"]]
-    table(["", report["grain"].capitalize(), *headers], [*rows, ["", "Total", *figures(report["totals"])]], 2)
-    reasons = (reason for row in (report["totals"], *report["rows"]) for reason in row["unavailable"].values())
-    for reason in dict.fromkeys(filter(None, (report["rows_unavailable"], *reasons))):
-        say(f"n/a: {reason}")
-    views.warnings(report)
+def _print_report(report: Json, columns: Sequence[TableColumn]) -> None:
+    print_line(f"{report['client']}: {views.describe_period(report)}, in {report['currency']}", "bold")
+    print_line(views.describe_stream(report["attribution"]))
+    names = [TableColumn("", "platform"), TableColumn(report["grain"].capitalize(), "title")]
+    rows = [row | {"title": _name_row(row)} for row in report["rows"]]
+    print_rows([*names, *columns], [*rows, report["totals"] | {"title": "Total"}])
+    views.print_unavailable(report)
+    views.print_warnings(report)
 
 
-def _name(row: Json) -> str:
-    name = row["name"] or row["id"] or (f"(in {above})" if (above := row["campaign_name"]) else "(not named)")
+def _name_row(row: Json) -> str:
     if not (row["platform"] or row["name"]):
         return "(unattributed)"
+    unnamed = f"(in {row['campaign_name']})" if row["campaign_name"] else "(not named)"
+    name = row["name"] or row["id"] or unnamed
     return name if row.get("is_paid", True) else f"{name} (no known ad)"
 
 
-attribution = _command("attribution", _show_attribution, "Purchases and revenue, as the client's stream credits them.")
-paid_acquisition = _command("paid-acquisition", show_acquisition, "Spend beside the three revenues, with returns.")
+attribution = _build_command(
+    "attribution", _show_attribution, "Purchases and revenue, as the client's stream credits them."
+)
+paid_acquisition = _build_command(
+    "paid-acquisition", show_acquisition, "Spend beside the three revenues, with returns."
+)
 
 
 def ad_sales(
-    client: Client,
+    client: ClientOption,
     ad: Annotated[str, typer.Option(help="The ad's id.")],
     start: Start = None,
     end: End = None,
@@ -121,13 +113,6 @@ def ad_sales(
     """The HYROS sales that followed an ad."""
     with connect(load_settings()) as api:
         query = {"ad": ad, "from": start, "to": end, "touch": touch, "limit": limit}
-        page = api.call("GET", f"{path_of(client)}/ad-sales", query)
-    rows = [
-        (
-            *(row["order_id"], views.moment(row["transaction_at"]), row["product_name"], row["transaction_class"]),
-            f"{money(row['net_value'])} {row['currency']}",
-        )
-        for row in page["items"]
-    ]
-    table(["Order", "Time", "Product", "Class", "Amount"], rows, 4)
-    say("There are more: raise --limit." if page["next_cursor"] else "These need not add up to the ad's credit.")
+        page = api.call("GET", f"{build_path(client)}/ad-sales", query)
+    print_rows(tables.LEDGER_ROWS, page["items"], with_currency=True)
+    print_line("There are more: raise --limit." if page["next_cursor"] else "These need not add up to the ad's credit.")

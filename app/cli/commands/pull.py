@@ -5,11 +5,13 @@ from typing import Annotated
 import typer
 
 from app.cli import console, views
-from app.cli.api import Api, Json, connect, given, path_of
+from app.cli.api import ApiClient, Json, build_path, connect, drop_none
 from app.cli.commands.paid import show_outcome
 from app.cli.commands.replay import show_rejected
-from app.cli.commands.reports import AnyConnector, Client, End, Start
+from app.cli.commands.reports import AnyConnector, ClientOption, End, Start
+from app.cli.tables import format_amount, print_rows
 from app.errors import Invalid, Problem
+from app.reports import tables
 from app.settings import load_settings
 
 _ROWS_AFTER_A_PULL = 20
@@ -17,7 +19,7 @@ _ROWS_IN_A_PAGE = 10_000
 
 
 def pull(
-    client: Client,
+    client: ClientOption,
     connector: AnyConnector = None,
     start: Start = None,
     end: End = None,
@@ -31,55 +33,57 @@ def pull(
         if confirm or start or end or not connector:
             raise Invalid("--held lists what one connector holds. Give it --connector, and no dates or --confirm.")
         with connect(load_settings()) as api:
-            _show_whole_hold(api, path_of(client, connector))
+            _show_whole_hold(api, build_path(client, connector))
         return
-    days = given({"from": start, "to": end})
+    days = drop_none({"from": start, "to": end})
     with connect(load_settings()) as api:
-        found = api.call("GET", f"{path_of(client)}/connectors")["items"]
-        names = [connector] if connector else [one["name"] for one in found if one["has_credentials"]]
+        found = api.call("GET", f"{build_path(client)}/connectors")["items"]
+        names = [connector] if connector else [listed["name"] for listed in found if listed["has_credentials"]]
         if not names:
             raise Invalid(
-                f"No connector of {client} has credentials. Set them with PUT {path_of(client)}/connectors/NAME."
+                f"No connector of {client} has credentials. Set them with PUT {build_path(client)}/connectors/NAME."
             )
         went_well = [_pull(api, client, name, "pulls/confirm" if confirm else "pulls", days) for name in names]
         if any(went_well):
-            show_outcome(api, client, [one for one in found if one["name"] in names], days | {"connector": connector})
+            show_outcome(
+                api, client, [listed for listed in found if listed["name"] in names], days | {"connector": connector}
+            )
     raise typer.Exit(not all(went_well))
 
 
-def _pull(api: Api, client: str, name: str, route: str, days: dict[str, str]) -> bool:
+def _pull(api: ApiClient, client: str, name: str, route: str, days: dict[str, str]) -> bool:
     try:
-        job = api.follow(api.call("POST", f"{path_of(client, name)}/{route}", json=days), f"Pulling {name}")
+        job = api.wait_for_job(api.call("POST", f"{build_path(client, name)}/{route}", json=days), f"Pulling {name}")
     except Problem as problem:
-        console.complain(f"{name}: {problem}")
+        console.print_error(f"{name}: {problem}")
         return False
-    console.say(f"{name}: Rows written: {job['rows_written']:,}. Rejected: {job['rows_rejected']:,}.")
+    console.print_line(f"{name}: Rows written: {job['rows_written']:,}. Rejected: {job['rows_rejected']:,}.")
     if job["rows_removed"]:
-        amounts = " and ".join(f"{views.money(amount)} {code}" for code, amount in job["amounts_removed"].items())
-        console.say(f"{name}: Rows removed: {job['rows_removed']:,}. Net revenue removed: {amounts or 'none'}.")
-    views.warnings(job)
+        amounts = " and ".join(f"{format_amount(amount)} {code}" for code, amount in job["amounts_removed"].items())
+        console.print_line(f"{name}: Rows removed: {job['rows_removed']:,}. Net revenue removed: {amounts or 'none'}.")
+    views.print_warnings(job)
     if job["warnings"]:
         _show_start_of_hold(api, client, name)
     show_rejected(api, job)
     return not job["rows_rejected"]
 
 
-def _show_start_of_hold(api: Api, client: str, name: str) -> None:
+def _show_start_of_hold(api: ApiClient, client: str, name: str) -> None:
     """Show the first rows of the connector's held removal, if it has one, and the commands that come next."""
-    hold = api.find(f"{path_of(client, name)}/pulls/held")
+    hold = api.find(f"{build_path(client, name)}/pulls/held")
     if hold is None:
         return
     _show_held_rows(hold["items"][:_ROWS_AFTER_A_PULL])
     command = f"salesledger pull --client {client} --connector {name}"
     if hold["rows"] > _ROWS_AFTER_A_PULL:
-        console.say(f"To list all {hold['rows']:,} rows: {command} --held")
-    console.say(f"If they really were deleted at the vendor: {command} --confirm")
+        console.print_line(f"To list all {hold['rows']:,} rows: {command} --held")
+    console.print_line(f"If they really were deleted at the vendor: {command} --confirm")
 
 
-def _show_whole_hold(api: Api, connector_path: str) -> None:
+def _show_whole_hold(api: ApiClient, connector_path: str) -> None:
     path = f"{connector_path}/pulls/held"
     page = api.call("GET", path, {"limit": _ROWS_IN_A_PAGE})
-    console.say(page["cause"])
+    console.print_line(page["cause"])
     _show_held_rows(page["items"])
     while page["next_cursor"]:
         page = api.call("GET", path, {"limit": _ROWS_IN_A_PAGE, "cursor": page["next_cursor"]})
@@ -87,25 +91,15 @@ def _show_whole_hold(api: Api, connector_path: str) -> None:
 
 
 def _show_held_rows(rows: list[Json]) -> None:
-    lines = [
-        (
-            views.moment(row["transaction_at"]) if row["transaction_at"] else "undated",
-            row["order_name"] or row["order_id"],
-            row["txn_id"],
-            row["excluded_as"] or row["transaction_class"],
-            f"{views.money(row['net_value'])} {row['currency']}",
-        )
-        for row in rows
-    ]
-    console.table(["Time", "Order", "Transaction", "Class", "Amount"], lines, text_columns=4)
+    print_rows(tables.HELD_ROWS, rows, with_currency=True)
 
 
 def subscribe(
-    client: Client,
+    client: ClientOption,
     connector: Annotated[str, typer.Option(help="A Shopify connector with credentials.")],
     url: Annotated[str, typer.Option(help="This service's public address, such as https://ledger.example.com.")],
 ) -> None:
     """Register a connector's webhooks with its vendor."""
     with connect(load_settings()) as api:
-        made = api.call("POST", f"{path_of(client, connector)}/subscriptions", json={"url": url})
-    console.say(f"These go to {made['webhook_url']}: {', '.join(made['topics'])}")
+        made = api.call("POST", f"{build_path(client, connector)}/subscriptions", json={"url": url})
+    console.print_line(f"These go to {made['webhook_url']}: {', '.join(made['topics'])}")

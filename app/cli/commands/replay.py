@@ -5,17 +5,17 @@ from typing import Annotated
 import typer
 
 from app.cli import console, views
-from app.cli.api import Api, Json, connect, path_of
-from app.cli.commands.reports import AnyClient, AnyConnector, connectors_of
+from app.cli.api import ApiClient, Json, build_path, connect
+from app.cli.commands.reports import AnyClient, AnyConnector, list_connector_names
 from app.errors import Invalid
 from app.settings import load_settings
 
 
-def show_rejected(api: Api, job: Json) -> None:
+def show_rejected(api: ApiClient, job: Json) -> None:
     if job["rows_rejected"]:
-        path = f"{path_of(job['client'], job['connector'])}/failures"
-        views.failures(api.call("GET", path, {"delivery_id": job["id"], "limit": 10}))
-    console.say()
+        path = f"{build_path(job['client'], job['connector'])}/failures"
+        views.print_failures(api.call("GET", path, {"delivery_id": job["id"], "limit": 10}))
+    console.print_line()
 
 
 def replay(
@@ -29,8 +29,10 @@ def replay(
         raise Invalid("--connector is about one client. Add --client.")
     with connect(load_settings()) as api:
         for owner in [client] if client else [found["name"] for found in api.call("GET", "/v1/clients")["items"]]:
-            for name in connectors_of(api, owner, connector):
-                job = api.call("POST", f"{path_of(owner, name)}/replays", json={"full": full, "customer": customer})
-                job = api.follow(job, f"Replaying {owner}/{name}")
+            for name in list_connector_names(api, owner, connector):
+                job = api.call("POST", f"{build_path(owner, name)}/replays", json={"full": full, "customer": customer})
+                job = api.wait_for_job(job, f"Replaying {owner}/{name}")
                 orders = job["progress"]["total"] or 0
-                console.say(f"{owner}/{name}: Orders replayed: {orders:,}. Rows written: {job['rows_written']:,}.")
+                console.print_line(
+                    f"{owner}/{name}: Orders replayed: {orders:,}. Rows written: {job['rows_written']:,}."
+                )

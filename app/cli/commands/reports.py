@@ -1,16 +1,16 @@
 """The commands that read: report, health and failures."""
 
-import json
 from typing import Annotated
 
 import typer
 
 from app.cli import console, views
-from app.cli.api import Api, Json, connect, path_of
+from app.cli.api import ApiClient, Json, build_path, connect
+from app.cli.console import print_json
 from app.errors import Invalid
 from app.settings import load_settings
 
-Client = Annotated[str, typer.Option(help="The client's name.")]
+ClientOption = Annotated[str, typer.Option(help="The client's name.")]
 AnyClient = Annotated[str | None, typer.Option(help="One client. Default: all.")]
 AnyConnector = Annotated[str | None, typer.Option(help="One connector of the client.")]
 Start = Annotated[str | None, typer.Option("--from", metavar="YYYY-MM-DD", help="The first day.")]
@@ -37,33 +37,35 @@ def report(
     shape = {"group_by": group_by, "refund_basis": refund_basis}
     with connect(load_settings()) as api:
         if as_json:
-            path = "/v1" if client is None else path_of(client)
-            print(json.dumps(api.call("GET", f"{path}/reports/lifecycle", filters | shape), indent=2))
+            path = "/v1" if client is None else build_path(client)
+            print_json(api.call("GET", f"{path}/reports/lifecycle", filters | shape))
         elif client is None:
-            views.clients(api.call("GET", "/v1/reports/lifecycle", filters | shape)["items"])
+            views.print_clients(api.call("GET", "/v1/reports/lifecycle", filters | shape)["items"])
         else:
             show_report(api, client, filters, shape)
 
 
-def show_report(api: Api, client: str, filters: Json, shape: Json) -> None:
-    views.lifecycle(api.call("GET", f"{path_of(client)}/reports/lifecycle", filters | shape), shape.get("group_by"))
-    views.coverage(api.call("GET", f"{path_of(client)}/reports/coverage", filters))
+def show_report(api: ApiClient, client: str, filters: Json, shape: Json) -> None:
+    views.print_lifecycle(
+        api.call("GET", f"{build_path(client)}/reports/lifecycle", filters | shape), shape.get("group_by")
+    )
+    views.print_coverage(api.call("GET", f"{build_path(client)}/reports/coverage", filters))
 
 
 def health(client: AnyClient = None, as_json: AsJson = False) -> None:
     """Sync Health. Exits with 1 when a connector needs attention."""
     with connect(load_settings()) as api:
-        reply = api.call("GET", f"{'/v1' if client is None else path_of(client)}/sync-health")
+        reply = api.call("GET", f"{'/v1' if client is None else build_path(client)}/sync-health")
     everyone = reply.get("items", [reply])
     if as_json:
-        print(json.dumps(reply, indent=2))
+        print_json(reply)
     else:
-        views.health(everyone)
-    raise typer.Exit(any(one["status"] not in ("ok", "backfilling") for one in everyone))
+        views.print_health(everyone)
+    raise typer.Exit(any(client_health["status"] not in ("ok", "backfilling") for client_health in everyone))
 
 
 def failures(
-    client: Client,
+    client: ClientOption,
     connector: AnyConnector = None,
     retry: Annotated[bool, typer.Option("--retry", help="Read them again first.")] = False,
     dismiss: Annotated[bool, typer.Option("--dismiss", help="Give up on them.")] = False,
@@ -71,16 +73,16 @@ def failures(
 ) -> None:
     """Deliveries and file lines that could not be read, each with its cause."""
     with connect(load_settings()) as api:
-        for name in connectors_of(api, client, connector):
-            path = f"{path_of(client, name)}/failures"
+        for name in list_connector_names(api, client, connector):
+            path = f"{build_path(client, name)}/failures"
             if retry:
-                api.follow(api.call("POST", f"{path}/retry"), f"Retrying {name}")
+                api.wait_for_job(api.call("POST", f"{path}/retry"), f"Retrying {name}")
             if dismiss:
                 api.call("DELETE", path)
             page = api.call("GET", path, {"limit": limit})
-            console.say(f"{name}:" if page["items"] else f"{name}: no failures.")
-            views.failures(page)
+            console.print_line(f"{name}:" if page["items"] else f"{name}: no failures.")
+            views.print_failures(page)
 
 
-def connectors_of(api: Api, client: str, only: str | None) -> list[str]:
-    return [only] if only else [found["name"] for found in api.call("GET", f"{path_of(client)}/connectors")["items"]]
+def list_connector_names(api: ApiClient, client: str, only: str | None) -> list[str]:
+    return [only] if only else [found["name"] for found in api.call("GET", f"{build_path(client)}/connectors")["items"]]

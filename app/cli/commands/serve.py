@@ -32,14 +32,14 @@ def serve(host: Host = "127.0.0.1", port: Port = 8000) -> None:
     settings = load_settings()
     data_dir = DataDir(settings.data_dir)
     with ExitStack() as stack:
-        runtime = stack.enter_context(open_service_runtime(data_dir, settings, on_wait=console.say))
+        runtime = stack.enter_context(open_service_runtime(data_dir, settings, on_wait=console.print_line))
         url = stack.enter_context(serve_in_thread(runtime, act_as_service, host, port))
         if not settings.is_scaled:
             data_dir.announce(url)
             stack.callback(data_dir.end_service)
-        console.say(f"Serving on {url}, with the API reference at {url}/docs")
+        console.print_line(f"Serving on {url}, with the API reference at {url}/docs")
         if not settings.admin_key:
-            console.say(f"The admin key is in {settings.data_dir / 'admin_key'}")
+            console.print_line(f"The admin key is in {settings.data_dir / 'admin_key'}")
         asyncio.run(wait_for_interrupt())
 
 
@@ -47,7 +47,7 @@ def worker() -> None:
     """Run an arq worker."""
     configure_service_logs()
     with open_runtime(load_worker_settings()) as runtime:
-        console.say("Waiting for work.")
+        console.print_line("Waiting for work.")
         asyncio.run(_work(runtime))
 
 

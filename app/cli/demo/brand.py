@@ -37,10 +37,10 @@ class Brand(NamedTuple):
     files: list[File]
 
 
-def some_time(chance: Random, now: datetime) -> datetime:
-    """Business grows, so recent days are the likelier."""
-    return now - timedelta(hours=2, seconds=int((DAYS - 1) * 86_400 * chance.random() ** 1.15))
+def pick_sale_time(random: Random, now: datetime) -> datetime:
+    """Pick a time in the demo's period. The business grows, so recent days are likelier."""
+    return now - timedelta(hours=2, seconds=int((DAYS - 1) * 86_400 * random.random() ** 1.15))
 
 
-def soon_after(chance: Random, at: datetime, now: datetime) -> datetime:
-    return min(at + timedelta(days=chance.randrange(1, 9)), now)
+def pick_later_time(random: Random, at: datetime, now: datetime) -> datetime:
+    return min(at + timedelta(days=random.randrange(1, 9)), now)

@@ -12,7 +12,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from app.cli import console
-from app.cli.api import Api, path_of
+from app.cli.api import ApiClient, build_path
 from app.cli.commands.reports import show_report
 from app.cli.commands.serve import Port, wait_for_interrupt
 from app.cli.demo import fernleaf, ridgeway
@@ -28,7 +28,7 @@ _SENDERS = 16
 
 
 def demo(port: Port = 8000) -> None:
-    """Feeds two invented brands' sales to a service of its own, prints their reports, and keeps serving."""
+    """Load two invented brands into a temporary service, print their reports, and keep serving."""
     with ExitStack() as stack:
         folder = Path(stack.enter_context(TemporaryDirectory(prefix="salesledger-demo-")))
         # Built without the environment, so that the demo can never touch real data.
@@ -38,42 +38,44 @@ def demo(port: Port = 8000) -> None:
         except Conflict:
             url = stack.enter_context(serve_in_thread(runtime, act_as_service))
         DataDir(folder).announce(url)
-        api = Api(url, runtime.admin_key)
+        api = ApiClient(url, runtime.admin_key)
         stack.enter_context(api.http)
         now = datetime.now(UTC).replace(microsecond=0)
-        brands = [module.brand(now, secrets.token_hex()) for module in (fernleaf, ridgeway)]
+        brands = [module.build_brand(now, secrets.token_hex()) for module in (fernleaf, ridgeway)]
         for brand in brands:
-            _feed(api, brand)
+            _load_brand(api, brand)
             show_report(api, brand.name, {}, {})
-        _suggest(url, folder, runtime.admin_key, brands[0].name)
+        _print_next_steps(url, folder, runtime.admin_key, brands[0].name)
         asyncio.run(wait_for_interrupt())
 
 
-def _feed(api: Api, brand: Brand) -> None:
-    api.call("PUT", path_of(brand.name), json={"timezone": brand.timezone})
+def _load_brand(api: ApiClient, brand: Brand) -> None:
+    api.call("PUT", build_path(brand.name), json={"timezone": brand.timezone})
     for name, settings in brand.connectors.items():
-        api.call("PUT", path_of(brand.name, name), json=settings)
+        api.call("PUT", build_path(brand.name, name), json=settings)
 
     def send(webhook: Webhook) -> None:
         path = f"/v1/webhooks/{brand.name}/{webhook.connector}"
         api.call("POST", path, content=webhook.body, headers=webhook.headers)
 
-    with console.progress(f"Sending {brand.name}'s webhooks") as show, ThreadPoolExecutor(_SENDERS) as pool:
+    with console.show_progress(f"Sending {brand.name}'s webhooks") as show, ThreadPoolExecutor(_SENDERS) as pool:
         for sent, _ in enumerate(pool.map(send, brand.webhooks), 1):
             show(sent, len(brand.webhooks))
     for file in brand.files:
-        path = f"{path_of(brand.name, file.connector)}/imports"
-        api.follow(api.call("POST", path, {"map": file.pairs}, content=file.content), f"Importing {file.connector}")
-    while api.call("GET", f"{path_of(brand.name)}/sync-health")["pending"]:
+        path = f"{build_path(brand.name, file.connector)}/imports"
+        api.wait_for_job(
+            api.call("POST", path, {"map": file.pairs}, content=file.content), f"Importing {file.connector}"
+        )
+    while api.call("GET", f"{build_path(brand.name)}/sync-health")["pending"]:
         time.sleep(0.1)
     sent_in = f"{len(brand.webhooks):,} webhooks and {len(brand.files)} files"
-    console.say(f"An invented brand sent {sent_in}: {brand.story}.\n")
+    console.print_line(f"An invented brand sent {sent_in}: {brand.story}.\n")
 
 
-def _suggest(url: str, folder: Path, key: str, client: str) -> None:
+def _print_next_steps(url: str, folder: Path, key: str, client: str) -> None:
     command = shlex.quote(sys.argv[0])
-    console.say("Try next, in another terminal:", "bold")
-    console.say(f"""
+    console.print_line("Try next, in another terminal:", "bold")
+    console.print_line(f"""
   export SALESLEDGER_DATA_DIR={shlex.quote(str(folder))}
   {command} report --client {client} --group-by product
   {command} paid-acquisition --client {client} --grain campaign
@@ -82,6 +84,8 @@ def _suggest(url: str, folder: Path, key: str, client: str) -> None:
   curl -H "Authorization: Bearer {key}" \\
     "{url}/v1/clients/{client}/transactions?transaction_class=upsell&format=csv"
 """)
-    console.say(f"The dashboard is at {url}/", "bold")
-    console.say(f"Sign in with this key: {key}", "bold")
-    console.say(f"The API reference, at {url}/docs, takes the same key. Ctrl-C stops the demo and deletes its data.")
+    console.print_line(f"The dashboard is at {url}/", "bold")
+    console.print_line(f"Sign in with this key: {key}", "bold")
+    console.print_line(
+        f"The API reference, at {url}/docs, takes the same key. Ctrl-C stops the demo and deletes its data."
+    )

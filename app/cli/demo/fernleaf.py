@@ -11,8 +11,8 @@ from random import Random
 from typing import Any
 
 from app.cli.api import Json
-from app.cli.demo.ads import Ad, Media
-from app.cli.demo.brand import DAYS, Brand, File, Product, Webhook, some_time, soon_after
+from app.cli.demo.ads import Ad, AdAccount
+from app.cli.demo.brand import DAYS, Brand, File, Product, Webhook, pick_later_time, pick_sale_time
 
 _ZONE = "America/New_York"
 _BUYERS = 800
@@ -37,14 +37,14 @@ _ADS = [
 ]
 
 
-def brand(now: datetime, secret: str) -> Brand:
-    def signed(topic: str, document: Json) -> Webhook:
+def build_brand(now: datetime, secret: str) -> Brand:
+    def sign(topic: str, document: Json) -> Webhook:
         body = json.dumps(document).encode()
         signature = base64.b64encode(hmac.digest(secret.encode(), body, "sha256")).decode()
         return Webhook("store", body, {"X-Shopify-Topic": topic, "X-Shopify-Hmac-Sha256": signature})
 
-    media = Media(_ADS, now, _ZONE)
-    webhooks = [signed(*event) for event in _shopify_events(now, media)]
+    ad_account = AdAccount(_ADS, now, _ZONE)
+    webhooks = [sign(*event) for event in _generate_shopify_events(now, ad_account)]
     connectors: dict[str, Json] = {
         "store": {"vendor": "shopify", "webhook_secret": secret},
         "phone": {"vendor": "generic", "role": "revenue"},
@@ -54,20 +54,20 @@ def brand(now: datetime, secret: str) -> Brand:
     }
     statistics = "day=Date", "funnel=Funnel", "offer=Offer", "device=Device", "views=Views", "accepted=Accepted"
     files = [
-        File("phone", _phone_sales(now)),
-        File("meta", media.meta_report()),
-        File("google", media.google_report()),
-        File("zipify", _offer_statistics(now), statistics),
+        File("phone", _write_phone_sales(now)),
+        File("meta", ad_account.write_meta_report()),
+        File("google", ad_account.write_google_report()),
+        File("zipify", _write_offer_statistics(now), statistics),
     ]
     return Brand("fernleaf", "Shopify and a file of phone sales, credited by UTM", _ZONE, connectors, webhooks, files)
 
 
-def _shopify_events(now: datetime, media: Media) -> Iterator[tuple[str, Json]]:
-    """Each topic and body. The same on every run, but for the dates."""
-    chance = Random(7)
+def _generate_shopify_events(now: datetime, ad_account: AdAccount) -> Iterator[tuple[str, Json]]:
+    """Yield each webhook's topic and body. They are the same on every run, except for the dates."""
+    random = Random(7)
     ids = count(1001)
 
-    def order(email: str | None, at: datetime, products: list[Product], **changes: Any) -> Json:
+    def build_order(email: str | None, at: datetime, products: list[Product], **changes: Any) -> Json:
         number = next(ids)
         lines = [
             {
@@ -94,26 +94,26 @@ def _shopify_events(now: datetime, media: Media) -> Iterator[tuple[str, Json]]:
         } | changes
 
     for buyer in range(_BUYERS):
-        at = some_time(chance, now)
-        email = None if chance.random() < 0.02 else f"buyer{buyer}@example.com"
-        if chance.random() < 0.15:
-            yield "orders/create", order(email, at, [_REFILL], source_name="subscription_contract")
+        at = pick_sale_time(random, now)
+        email = None if random.random() < 0.02 else f"buyer{buyer}@example.com"
+        if random.random() < 0.15:
+            yield "orders/create", build_order(email, at, [_REFILL], source_name="subscription_contract")
             continue
-        basket = [chance.choice(_KITS), *([_BUMP] if chance.random() < 0.2 else [])]
-        site = chance.choice(["/", "/?utm_source=newsletter&utm_campaign=Tea+of+the+month"])
-        if chance.random() < 0.75:
-            site = media.bring(chance, at, sum(p.price for p in basket) + _SHIPPING).landing_site
-        orders = [order(email, at, basket, test=chance.random() < 0.01, landing_site=site)]
+        basket = [random.choice(_KITS), *([_BUMP] if random.random() < 0.2 else [])]
+        site = random.choice(["/", "/?utm_source=newsletter&utm_campaign=Tea+of+the+month"])
+        if random.random() < 0.75:
+            site = ad_account.attribute_checkout(random, at, sum(p.price for p in basket) + _SHIPPING).landing_site
+        orders = [build_order(email, at, basket, test=random.random() < 0.01, landing_site=site)]
         for offer in _OFFERS:
-            if chance.random() < 0.14:
-                orders.append(order(email, at + timedelta(minutes=len(orders)), [offer]))
+            if random.random() < 0.14:
+                orders.append(build_order(email, at + timedelta(minutes=len(orders)), [offer]))
         yield from (("orders/create", body) for body in orders)
 
-        fate = chance.random()
-        later = soon_after(chance, at, now).isoformat()
-        disputed = chance.choice(orders)
+        fate = random.random()
+        later = pick_later_time(random, at, now).isoformat()
+        disputed = random.choice(orders)
         if fate < 0.06:
-            yield "refunds/create", _refund(next(ids), orders[-1], later)
+            yield "refunds/create", _build_refund(next(ids), orders[-1], later)
         elif fate < 0.07:
             dispute = {
                 "id": next(ids),
@@ -127,7 +127,7 @@ def _shopify_events(now: datetime, media: Media) -> Iterator[tuple[str, Json]]:
             )
 
 
-def _refund(number: int, order: Json, at: str) -> Json:
+def _build_refund(number: int, order: Json, at: str) -> Json:
     line = order["line_items"][0]
     return {
         "id": number,
@@ -138,12 +138,12 @@ def _refund(number: int, order: Json, at: str) -> Json:
     }
 
 
-def _phone_sales(now: datetime) -> str:
-    chance = Random(11)
+def _write_phone_sales(now: datetime) -> str:
+    random = Random(11)
     lines = ["order_id,customer_id,transaction_at,product_id,product_name,amount"]
     for caller in range(120):
-        at = some_time(chance, now)
-        bought = [chance.choice(_KITS), *([chance.choice(_OFFERS)] if chance.random() < 0.4 else [])]
+        at = pick_sale_time(random, now)
+        bought = [random.choice(_KITS), *([random.choice(_OFFERS)] if random.random() < 0.4 else [])]
         lines += [
             f'P{caller},C{caller},{(at + timedelta(minutes=4 * i)).isoformat()},{p.sku},"{p.title}",{p.price}'
             for i, p in enumerate(bought)
@@ -151,12 +151,12 @@ def _phone_sales(now: datetime) -> str:
     return "\n".join(lines)
 
 
-def _offer_statistics(now: datetime) -> str:
-    """Zipify does not publish its columns, so these are invented too."""
-    chance = Random(13)
+def _write_offer_statistics(now: datetime) -> str:
+    """Write Zipify statistics. Zipify does not publish its columns, so these are invented too."""
+    random = Random(13)
     lines = ["Date,Funnel,Offer,Device,Views,Accepted"]
     for back, offer, device in product(range(DAYS), _OFFERS, ("Mobile", "Desktop")):
-        views = chance.randrange(2, 7)
-        accepted = sum(chance.random() < 0.16 for _ in range(views))
+        views = random.randrange(2, 7)
+        accepted = sum(random.random() < 0.16 for _ in range(views))
         lines.append(f'{(now - timedelta(back)).date()},Tea kits,"{offer.title}",{device},{views},{accepted}')
     return "\n".join(lines)

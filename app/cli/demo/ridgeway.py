@@ -15,8 +15,8 @@ from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 from cryptography.hazmat.primitives.padding import PKCS7
 
 from app.cli.api import Json
-from app.cli.demo.ads import Ad, Media
-from app.cli.demo.brand import Brand, File, Product, Webhook, some_time, soon_after
+from app.cli.demo.ads import Ad, AdAccount
+from app.cli.demo.brand import Brand, File, Product, Webhook, pick_later_time, pick_sale_time
 
 _ZONE = "America/Denver"
 _BUYERS = 260
@@ -32,18 +32,18 @@ _ADS = [
 ]
 
 
-def brand(now: datetime, secret: str) -> Brand:
-    chance = Random(5)
-    media = Media(_ADS, now, _ZONE)
+def build_brand(now: datetime, secret: str) -> Brand:
+    random = Random(5)
+    ad_account = AdAccount(_ADS, now, _ZONE)
     secret = secret[:16].upper()
     webhooks: list[Webhook] = []
     for buyer in range(_BUYERS):
-        at = some_time(chance, now)
+        at = pick_sale_time(random, now)
         email = f"hiker{buyer}@example.com"
-        sells = _guide if chance.random() < 0.6 else _gear
-        webhooks += sells(chance, secret, f"R{buyer:05}", email, at, now)
-        if chance.random() < 0.8:
-            media.bring(chance, at, (_GUIDE if sells is _guide else _PACK).price)
+        sells = _sell_guide if random.random() < 0.6 else _sell_gear
+        webhooks += sells(random, secret, f"R{buyer:05}", email, at, now)
+        if random.random() < 0.8:
+            ad_account.attribute_checkout(random, at, (_GUIDE if sells is _sell_guide else _PACK).price)
     connectors: dict[str, Json] = {
         "clickbank": {"vendor": "clickbank", "webhook_secret": secret},
         "ultracart": {"vendor": "ultracart", "webhook_secret": secret, "role": "revenue"},
@@ -51,12 +51,14 @@ def brand(now: datetime, secret: str) -> Brand:
         "meta": {"vendor": "meta_ads"},
         "northbeam": {"vendor": "northbeam"},
     }
-    files = [File("meta", media.meta_report()), File("northbeam", media.northbeam_export())]
+    files = [File("meta", ad_account.write_meta_report()), File("northbeam", ad_account.write_northbeam_export())]
     story = "ClickBank and UltraCart, with HYROS as evidence and Northbeam's attribution"
     return Brand("ridgeway", story, _ZONE, connectors, webhooks, files)
 
 
-def _guide(chance: Random, secret: str, receipt: str, email: str, at: datetime, now: datetime) -> Iterator[Webhook]:
+def _sell_guide(
+    random: Random, secret: str, receipt: str, email: str, at: datetime, now: datetime
+) -> Iterator[Webhook]:
     def notify(kind: str, its_receipt: str, when: datetime, product: Product, line: str = "ORIGINAL") -> Webhook:
         item = {"itemNo": product.sku, "productTitle": product.title, "productPrice": float(product.price)}
         notification = {
@@ -71,25 +73,27 @@ def _guide(chance: Random, secret: str, receipt: str, email: str, at: datetime, 
             "customer": {"billing": {"email": email}},
             "version": 8,
         }
-        return Webhook("clickbank", _encrypted(secret, notification), {})
+        return Webhook("clickbank", _encrypt(secret, notification), {})
 
     yield notify("SALE", receipt, at, _GUIDE)
-    yield _tracked(secret, receipt, email, at, _GUIDE)
-    if chance.random() < 0.3:
+    yield _build_hyros_webhook(secret, receipt, email, at, _GUIDE)
+    if random.random() < 0.3:
         yield notify("SALE", f"{receipt}U", at + timedelta(minutes=2), _MAPS, "UPSELL")
-        yield _tracked(secret, f"{receipt}U", email, at + timedelta(minutes=2), _MAPS)
-    if chance.random() < 0.25:
+        yield _build_hyros_webhook(secret, f"{receipt}U", email, at + timedelta(minutes=2), _MAPS)
+    if random.random() < 0.25:
         yield notify("SALE", f"{receipt}C", at + timedelta(minutes=3), _CLUB, "UPSELL")
         renewed = at + timedelta(days=30)
         if renewed < now:
             yield notify("BILL", f"{receipt}C-B002", renewed, _CLUB, "STANDARD")
-    if chance.random() < 0.08:
-        yield notify("RFND", receipt, soon_after(chance, at, now), _GUIDE)
+    if random.random() < 0.08:
+        yield notify("RFND", receipt, pick_later_time(random, at, now), _GUIDE)
 
 
-def _gear(chance: Random, secret: str, order_id: str, email: str, at: datetime, now: datetime) -> Iterator[Webhook]:
-    products = [_PACK, *([_POLES] if chance.random() < 0.25 else [])]
-    is_paid = chance.random() < 0.95
+def _sell_gear(
+    random: Random, secret: str, order_id: str, email: str, at: datetime, now: datetime
+) -> Iterator[Webhook]:
+    products = [_PACK, *([_POLES] if random.random() < 0.25 else [])]
+    is_paid = random.random() < 0.95
     order = {
         "order_id": f"RIDGE-{order_id}",
         "current_stage": "Completed Order" if is_paid else "Accounts Receivable",
@@ -112,10 +116,12 @@ def _gear(chance: Random, secret: str, order_id: str, email: str, at: datetime, 
         ],
     }
     yield Webhook("ultracart", json.dumps({"events": [{"order_create": order}]}).encode(), {"X-Webhook-Token": secret})
-    yield from (_tracked(secret, f"RIDGE-{order_id}", email, at, product) for product in products if is_paid)
+    yield from (
+        _build_hyros_webhook(secret, f"RIDGE-{order_id}", email, at, product) for product in products if is_paid
+    )
 
 
-def _encrypted(secret: str, notification: Json) -> bytes:
+def _encrypt(secret: str, notification: Json) -> bytes:
     iv = os.urandom(16)
     padder = PKCS7(algorithms.AES.block_size).padder()
     key = hashlib.sha1(secret.encode()).hexdigest()[:32].encode()
@@ -124,7 +130,7 @@ def _encrypted(secret: str, notification: Json) -> bytes:
     return json.dumps({"notification": base64.b64encode(sealed).decode(), "iv": base64.b64encode(iv).decode()}).encode()
 
 
-def _tracked(secret: str, order_id: str, email: str, at: datetime, product: Product) -> Webhook:
+def _build_hyros_webhook(secret: str, order_id: str, email: str, at: datetime, product: Product) -> Webhook:
     price = {"price": float(product.price), "currency": "USD"}
     sale = {
         "id": f"sle-{order_id}-{product.sku}",

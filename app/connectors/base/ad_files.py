@@ -9,8 +9,8 @@ from msgspec.structs import replace
 
 from app.connectors.base.daily_reports import build_line_error, build_snapshots, check_daily, read_every_line
 from app.errors import Invalid
-from app.files import Line, Sheet
-from app.files.values.numbers import may_stand_for, sign_in_header
+from app.files import Line, ParsedTable
+from app.files.values.numbers import find_sign_in_header, may_stand_for
 from app.ledger.ad_metrics import (
     LEVELS_BELOW_ACCOUNT,
     AdLevel,
@@ -22,6 +22,7 @@ from app.ledger.ad_metrics import (
     parse_metric,
 )
 from app.ledger.money import ZERO, get_smallest_unit, parse_currency
+from app.messages import Option
 
 
 class ReportLine(NamedTuple):
@@ -35,7 +36,7 @@ class ReportLine(NamedTuple):
     """It names a campaign, an ad set or an ad, if only by an id that a spreadsheet has rounded."""
 
 
-def read_report_lines(sheet: Sheet, platform: str, parse_day: Callable[[Line], date]) -> list[ReportLine]:
+def read_report_lines(sheet: ParsedTable, platform: str, parse_day: Callable[[Line], date]) -> list[ReportLine]:
     """Read a report whose fields are those of `AdPath` below the platform, with currency and the metrics."""
     in_header = _find_header_currency(sheet)
 
@@ -63,7 +64,7 @@ def read_report_lines(sheet: Sheet, platform: str, parse_day: Callable[[Line], d
     return list(read_every_line(sheet, read_line))
 
 
-def build_report_snapshots(sheet: Sheet, entries: Sequence[ReportLine], own_account: str) -> Iterator[Snapshot]:
+def build_report_snapshots(sheet: ParsedTable, entries: Sequence[ReportLine], own_account: str) -> Iterator[Snapshot]:
     """Build a report's snapshots at the deepest level that it names. `own_account` is the connector's, if any."""
     is_named = any(entry.is_named for entry in entries)
     kept = _drop_unnamed_totals(entries) if is_named else _drop_total(entries)
@@ -124,11 +125,13 @@ def _drop_total(entries: Sequence[ReportLine]) -> Sequence[ReportLine]:
     return entries
 
 
-def _find_header_currency(sheet: Sheet) -> str:
+def _find_header_currency(sheet: ParsedTable) -> str:
     header = sheet.mapping["spend"]
-    sign = sign_in_header(header.upper())
+    sign = find_sign_in_header(header.upper())
     if len(sign) == 1 and "currency" not in sheet.mapping and not may_stand_for(sign, sheet.currency):
-        raise Invalid(f"The column {header!r} would be read as {sheet.currency}. Name its currency with --currency.")
+        raise Invalid(
+            f"The column {header!r} would be read as {sheet.currency}. Name its currency with ", Option("currency"), "."
+        )
     return sign if sign.isalpha() else ""
 
 
@@ -140,6 +143,6 @@ def _find_deepest_level(paths: Iterable[AdPath]) -> AdLevel:
     return AdLevel.ACCOUNT
 
 
-def _parse_optional_metric(sheet: Sheet, line: Line, field: str) -> Decimal | None:
+def _parse_optional_metric(sheet: ParsedTable, line: Line, field: str) -> Decimal | None:
     """Parse a metric. A blank cell is zero, but a file without the column does not say."""
     return parse_metric(line[field] or "0", field) if field in sheet.mapping else None

@@ -11,7 +11,7 @@ from msgspec import Struct
 from pydantic import AfterValidator, BaseModel, ConfigDict
 
 from app.connectors.base.http import HttpClient, RateLimit
-from app.files import Column, Sheet
+from app.files import Column, ParsedTable
 from app.ledger.accounts import Client, Connector, Secrets
 from app.ledger.ad_metrics import Snapshot
 from app.ledger.date_ranges import DateRange
@@ -40,7 +40,7 @@ class IngestSource:
     @property
     def zone(self) -> ZoneInfo:
         """Get the zone of times that carry no offset."""
-        return ZoneInfo(self.connector.timezone or self.usual_zone or self.client.timezone)
+        return choose_zone(self.client, self.connector, self.usual_zone)
 
 
 class Accepted(Struct, frozen=True, gc=False):
@@ -182,7 +182,7 @@ class FileKind:
     title: str
     """Such as "a Shopify orders export". Stored jobs know the kind by it."""
     columns: tuple[Column, ...]
-    read: Callable[[IngestSource, Sheet], Iterable[Outcome]]
+    read: Callable[[IngestSource, ParsedTable], Iterable[Outcome]]
     """The same outcomes in the same order each time. If it raises `Invalid`, however late, nothing is written."""
     telltale_headers: tuple[str, ...] = ()
     """Where the required columns are common words, a file needs one of these headers to be recognised."""
@@ -229,6 +229,8 @@ class Vendor:
     """It only watches orders that a cart took."""
     has_orders: bool = True
     """If not, it has no role, and can never write a ledger row."""
+    day_report: str | None = None
+    """The daily report of its own that it gives: one of the names in `app.ledger.vendor_reports`."""
     platform: str | None = None
     """The ad platform whose own metrics it gives."""
     get_attribution_model: Callable[[Connector], tuple[str, str] | None] = lambda connector: None
@@ -239,3 +241,8 @@ class Vendor:
     credentials: frozenset[str] = frozenset()
     check_secrets: Callable[[Secrets], None] = lambda secrets: None
     """Raises `Invalid` for secrets that could never work."""
+
+
+def choose_zone(client: Client, connector: Connector, usual_zone: str | None) -> ZoneInfo:
+    """Choose the zone of a vendor's times that have no offset: the connector's, the vendor's, or the client's."""
+    return ZoneInfo(connector.timezone or usual_zone or client.timezone)

@@ -8,7 +8,7 @@ from typing import TypeVar
 from msgspec.structs import replace
 
 from app.errors import Invalid
-from app.files import Line, Sheet
+from app.files import Line, ParsedTable
 from app.ledger.ad_metrics import AdLevel, AdMetrics, AdPath, Snapshot
 
 T = TypeVar("T")
@@ -27,11 +27,11 @@ def build_snapshots(
         yield Snapshot(account=account, level=level, day=day, model=model, mode=mode, facts=tuple(found.values()))
 
 
-def read_every_line(sheet: Sheet, read: Callable[[Line], T]) -> Iterator[T]:
+def read_every_line(sheet: ParsedTable, read: Callable[[Line], T]) -> Iterator[T]:
     """Read each line with `read`. One line that cannot be read refuses the whole file."""
     if sheet.broken:
         raise build_line_error(*sheet.broken[0])
-    for line in sheet.lines():
+    for line in sheet.read_lines():
         try:
             yield read(line)
         except Invalid as error:

@@ -8,6 +8,7 @@ from app.connectors.checkout_champ.client import TransactionsApi
 from app.connectors.checkout_champ.metrics import SUMMARY
 from app.errors import Invalid
 from app.ledger.accounts import Secrets
+from app.ledger.vendor_reports import SUMMARY_REPORT
 
 _CREDENTIALS = frozenset({"login_id", "password"})
 
@@ -19,6 +20,7 @@ def _check_secrets(secrets: Secrets) -> None:
 
 def _build_vendor(origin: str) -> Vendor:
     return Vendor(
+        day_report=SUMMARY_REPORT,
         verify=postbacks.verify,
         select_headers=postbacks.select_headers,
         # A postback's `orderId` is another, numeric id, which the ledger does not use.

@@ -8,7 +8,7 @@ from decimal import Decimal
 from functools import partial
 
 import msgspec
-from msgspec import Raw, Struct
+from msgspec import Raw
 
 from app.connectors.base.contract import DayReport, IngestSource, MetricsSpec
 from app.connectors.base.http import HttpClient, IncompleteListing
@@ -17,6 +17,7 @@ from app.connectors.checkout_champ.client import add_dates, get_login, parse_mes
 from app.errors import Invalid
 from app.ledger.date_ranges import DateRange
 from app.ledger.money import parse_amount
+from app.ledger.vendor_reports import SUMMARY_REPORT, DaySummary
 
 _FIELDS = {
     "new_sales": "newSaleRev",
@@ -30,12 +31,6 @@ _FIELDS = {
 _DAY_FORMATS = "%Y-%m-%d", "%m/%d/%Y", "%m/%d/%y"
 _THOUSANDS = re.compile(r",(?=\d{3}(?:[,.]|$))")
 _LINE = msgspec.json.Decoder(dict[str, object], float_hook=str)
-
-
-class DaySummary(Struct, frozen=True):
-    amounts: dict[str, Decimal]
-    """Those that the vendor gave, with reversals negative. Empty for a day that its report has no line for."""
-    read_at: datetime
 
 
 def _pull_summary(source: IngestSource, http: HttpClient, days: DateRange) -> Iterator[DayReport]:
@@ -73,4 +68,4 @@ def _parse_day(text: str) -> date:
 
 
 # A chargeback is entered with its own date, which may be weeks back.
-SUMMARY = MetricsSpec("summary report", _pull_summary, restated_days=35, history_days=400, days_at_once=31)
+SUMMARY = MetricsSpec(SUMMARY_REPORT, _pull_summary, restated_days=35, history_days=400, days_at_once=31)

@@ -8,7 +8,7 @@ from app.connectors.converge.normalize.events import normalize_event, normalize_
 from app.connectors.converge.normalize.fields import CONVERSION, EVENT, KEPT, MERGE, ORDER, get_members
 from app.connectors.generic.webhook import MAX_RECORDS
 from app.errors import Invalid
-from app.files import Column, Holds, load_json
+from app.files import CellType, Column, load_json
 from app.files.values import date_parts
 
 
@@ -35,9 +35,9 @@ def _normalize_item(source: IngestSource, item: object, number: int) -> Iterator
     if not name:
         raise Invalid("The event has no event_name, so it cannot be told from a checkout. Send it with one.")
     if name in KEPT:
-        style = date_parts.count_style(event["timestamp"])
+        style = date_parts.find_number_style(event["timestamp"])
         if style == date_parts.UNIX:
-            event["timestamp"] = date_parts.counted(event["timestamp"], style).isoformat()
+            event["timestamp"] = date_parts.parse_number_as_time(event["timestamp"], style).isoformat()
         yield normalize_event(source, name, event, number, source.client.currency)
 
 
@@ -47,4 +47,4 @@ def _select_fields(item: dict[str, Any], columns: Sequence[Column]) -> dict[str,
         column.field: next((item[name] for name in column.headers if item.get(name) not in (None, "")), None)
         for column in columns
     }
-    return get_members(given, list(given), [column.field for column in columns if column.holds is Holds.NESTED])
+    return get_members(given, list(given), [column.field for column in columns if column.cell_type is CellType.NESTED])

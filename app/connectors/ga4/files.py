@@ -6,7 +6,7 @@ from app.connectors.base.contract import FileKind, IngestSource, Outcome, Reject
 from app.connectors.ga4.normalize.events import EVENT_NAMES, normalize_event
 from app.connectors.ga4.schemas import Event
 from app.errors import Invalid
-from app.files import Column, Holds, Sheet
+from app.files import CellType, Column, ParsedTable
 
 _REQUIRED = frozenset({"event_name", "event_timestamp", "event_params"})
 _NESTED = frozenset(
@@ -17,18 +17,18 @@ _REMEDY = "Export the events table with all of its columns, as Parquet or newlin
 
 
 def _build_column(name: str) -> Column:
-    holds = Holds.NESTED if name in _NESTED else Holds.TEXT
+    holds = CellType.NESTED if name in _NESTED else CellType.TEXT
     only = frozenset(EVENT_NAMES if name == "event_name" else ())
     return Column(name, (name,), holds, required=name in _REQUIRED, remedy=_REMEDY, only=only)
 
 
-def _read_export(source: IngestSource, sheet: Sheet) -> Iterator[Outcome]:
-    for line in sheet.lines():
+def _read_export(source: IngestSource, sheet: ParsedTable) -> Iterator[Outcome]:
+    for line in sheet.read_lines():
         # It cannot be a required column: JSON leaves out nulls, so a day without sales may lack it.
         if "ecommerce" not in sheet.mapping:
             raise Invalid(f"The file has purchases or refunds, and no ecommerce column for their amounts. {_REMEDY}")
         try:
-            fields = {name: line.nested(name) if name in _NESTED else line[name] or None for name in sheet.mapping}
+            fields = {name: line.get_nested(name) if name in _NESTED else line[name] or None for name in sheet.mapping}
         except Invalid as error:
             yield Rejected(str(error), line.number)
             continue

@@ -4,5 +4,5 @@ from app.connectors.base.contract import Vendor
 from app.connectors.generic import webhook
 
 GENERIC = Vendor(
-    verify=webhook.verify, select_headers=webhook.keep, read=webhook.read, check_secrets=webhook.check_secrets
+    verify=webhook.verify, select_headers=webhook.select_headers, read=webhook.read, check_secrets=webhook.check_secrets
 )

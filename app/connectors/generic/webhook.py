@@ -7,10 +7,10 @@ from standardwebhooks.webhooks import Webhook, WebhookVerificationError
 
 from app.connectors.base.contract import Headers, IngestSource, Outcome, Rejected
 from app.connectors.generic.normalize.fields import FIELDS
-from app.connectors.generic.normalize.record import Cells, Reader
+from app.connectors.generic.normalize.record import Cells, RecordReader
 from app.connectors.generic.normalize.vocabulary import translate_word
 from app.errors import Invalid
-from app.files.formats.json import json_cells, load_json
+from app.files.formats.json import extract_cells, load_json
 from app.files.profile import SKIP
 from app.ledger.accounts import Secrets
 
@@ -36,7 +36,7 @@ def verify(secrets: Secrets, headers: Headers, body: bytes) -> bool:
     return True
 
 
-def keep(headers: Headers) -> Headers:
+def select_headers(headers: Headers) -> Headers:
     # The timestamp is that of the attempt, so it would make a redelivery look like news.
     return {"webhook-id": headers["webhook-id"]}
 
@@ -48,11 +48,11 @@ def read(source: IngestSource, headers: Headers, body: bytes) -> Iterator[Outcom
         raise Invalid(f"The webhook holds more than {MAX_RECORDS:,} records. Send them in smaller arrays.")
     orders: dict[str, list[tuple[int, Cells]]] = {}
     for number, item in enumerate(items, 1):
-        cells = json_cells(item, FIELDS)
+        cells = extract_cells(item, FIELDS)
         if isinstance(cells, Invalid):
             yield Rejected(str(cells), number)
         elif translate_word("type", cells[FIELDS.index("type")]) != SKIP:
             orders.setdefault(cells[FIELDS.index("order_id")].strip(), []).append((number, cells))
-    reader = Reader(source, FIELDS)
+    reader = RecordReader(source, FIELDS)
     for lines in orders.values():
         yield from reader.read_order(lines)

@@ -13,13 +13,14 @@ from app.connectors.base.contract import FileKind, IngestSource, Outcome
 from app.connectors.base.daily_reports import build_line_error
 from app.connectors.google_ads.normalize import PLATFORM
 from app.errors import Invalid
-from app.files import Column, Holds, Sheet
-from app.files.values.date_parts import day_in_words
+from app.files import CellType, Column, ParsedTable
+from app.files.columns import build_map_option
+from app.files.values.date_parts import parse_day_in_words
 from app.ledger.ad_metrics import AdMetrics, parse_day
 from app.ledger.money import ZERO
 
 _COLUMNS = (
-    Column("day", ("Day",), Holds.TIME),
+    Column("day", ("Day",), CellType.TIME),
     Column("account_id", ("Customer ID",)),
     Column("account_name", ("Account name", "Account")),
     Column("campaign_id", ("Campaign ID",)),
@@ -29,9 +30,9 @@ _COLUMNS = (
     Column("ad_id", ("Ad ID",)),
     Column("ad_name", ("Ad name",)),
     Column("currency", ("Currency code", "Currency")),
-    Column("spend", ("Cost",), Holds.NUMBER, required=True, remedy="Add the column Cost, and download it again."),
-    Column("purchases", ("Conversions",), Holds.NUMBER),
-    Column("revenue", ("Conv. value",), Holds.NUMBER),
+    Column("spend", ("Cost",), CellType.NUMBER, required=True, remedy="Add the column Cost, and download it again."),
+    Column("purchases", ("Conversions",), CellType.NUMBER),
+    Column("revenue", ("Conv. value",), CellType.NUMBER),
 )
 _TELLTALE_HEADERS = ("Campaign", "Ad group", "Impr.", "Conv. value")
 _DATE = r"(?:[a-z]+\.? \d\d?,|\d\d?\.? [a-z]+\.?) \d{4}"
@@ -41,7 +42,7 @@ _TOTAL = re.compile(r"(?:totaa?le?|gesamt)(?P<of> ?: .+| - filtered)?", re.IGNOR
 _COLON = re.compile("[:\uff1a]")
 
 
-def _read_report(source: IngestSource, sheet: Sheet) -> Iterator[Outcome]:
+def _read_report(source: IngestSource, sheet: ParsedTable) -> Iterator[Outcome]:
     has_days = "day" in sheet.mapping
     only_day = None if has_days else _parse_title_day(sheet.titles)
     found = read_report_lines(sheet, PLATFORM, lambda line: only_day or parse_day(line["day"], "day"))
@@ -58,12 +59,14 @@ def _parse_title_day(titles: Sequence[str]) -> date:
     found = _RANGE.fullmatch(" ".join(titles[-1].split())) if titles else None
     if found:
         with suppress(ValueError, OverflowError):
-            days = {day_in_words(text) for text in found.groups() if text}
+            days = {parse_day_in_words(text) for text in found.groups() if text}
             if len(days) == 1:
                 return parse_day(days.pop().isoformat(), "The title's date")
     raise Invalid(
         "The report holds a period's totals, with no days. In Google Ads, choose Download, More options, and the "
-        "segment Day. If a column does hold the day, name it with --map day=COLUMN."
+        "segment Day. If a column does hold the day, name it with ",
+        build_map_option("day", "COLUMN"),
+        ".",
     )
 
 

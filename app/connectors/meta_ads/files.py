@@ -8,13 +8,14 @@ from app.connectors.base.ad_files import build_report_snapshots, read_report_lin
 from app.connectors.base.contract import FileKind, IngestSource, Outcome
 from app.connectors.meta_ads.normalize import PLATFORM
 from app.errors import Invalid
-from app.files import Column, Holds, Line, Sheet
+from app.files import CellType, Column, Line, ParsedTable
+from app.files.columns import build_map_option
 from app.ledger.ad_metrics import parse_day
 
 _COLUMNS = (
-    Column("day", ("Day",), Holds.TIME),
-    Column("first_day", ("Reporting starts",), Holds.TIME),
-    Column("last_day", ("Reporting ends",), Holds.TIME),
+    Column("day", ("Day",), CellType.TIME),
+    Column("first_day", ("Reporting starts",), CellType.TIME),
+    Column("last_day", ("Reporting ends",), CellType.TIME),
     Column("account_id", ("Account ID",)),
     Column("account_name", ("Account name",)),
     Column("campaign_id", ("Campaign ID",)),
@@ -27,17 +28,17 @@ _COLUMNS = (
     Column(
         "spend",
         ("Amount spent",),
-        Holds.NUMBER,
+        CellType.NUMBER,
         pattern=r"amount[ _-]?spent[ _-]?\(([a-z]{3}|[$€£¥])\)",
         required=True,
         remedy="Add Amount spent to the columns in Ads Manager, and export again.",
     ),
-    Column("purchases", ("Purchases",), Holds.NUMBER),
-    Column("revenue", ("Purchases conversion value",), Holds.NUMBER),
+    Column("purchases", ("Purchases",), CellType.NUMBER),
+    Column("revenue", ("Purchases conversion value",), CellType.NUMBER),
 )
 
 
-def _read_report(source: IngestSource, sheet: Sheet) -> Iterator[Outcome]:
+def _read_report(source: IngestSource, sheet: ParsedTable) -> Iterator[Outcome]:
     entries = read_report_lines(sheet, PLATFORM, partial(_parse_line_day, has_days="day" in sheet.mapping))
     return build_report_snapshots(sheet, entries, source.connector.secrets.credentials.get("account_id", ""))
 
@@ -49,7 +50,9 @@ def _parse_line_day(line: Line, *, has_days: bool) -> date:
         return parse_day(line["first_day"], "first_day")
     raise Invalid(
         "It holds a period's totals, not one day's. In Ads Manager choose Breakdown, Time, Day, and export again. "
-        "If a column does hold the day, name it with --map day=COLUMN."
+        "If a column does hold the day, name it with ",
+        build_map_option("day", "COLUMN"),
+        ".",
     )
 
 

@@ -5,11 +5,11 @@ from app.connectors.base.daily_reports import build_line_error, check_daily
 from app.connectors.northbeam.normalize import BY_DAY, COLUMNS, Export
 from app.connectors.northbeam.options import NorthbeamOptions
 from app.errors import Invalid
-from app.files import Sheet
+from app.files import ParsedTable
 from app.ledger.ad_metrics import LEVELS_BELOW_ACCOUNT, AdLevel, Snapshot
 
 
-def _read_export(source: IngestSource, sheet: Sheet) -> list[Snapshot]:
+def _read_export(source: IngestSource, sheet: ParsedTable) -> list[Snapshot]:
     """Read an export. A day replaces the stored one whole, so one unreadable line refuses the file."""
     options = NorthbeamOptions.model_validate(source.connector.options)
     levels = [level for level in LEVELS_BELOW_ACCOUNT if sheet.mapping.keys() & {f"{level}_id", f"{level}_name"}]

@@ -11,10 +11,10 @@ from app.connectors.northbeam.client import PLATFORM_BREAKDOWN, NorthbeamClient
 from app.connectors.northbeam.normalize import COLUMNS, REVENUE, Export
 from app.connectors.northbeam.options import MODELS, NorthbeamOptions, get_window_days
 from app.errors import Invalid, TooLarge
-from app.files import Sheet
-from app.files.columns import fitting, folded, pick
+from app.files import ParsedTable
+from app.files.columns import fold_header, locate_columns, match_columns
 from app.files.detect import open_table
-from app.files.parsed_table import Hints, read_sheet
+from app.files.parsed_table import ReadingDefaults, parse_table
 from app.ledger.ad_metrics import LEVELS_BELOW_ACCOUNT, AdLevel
 from app.ledger.date_ranges import DateRange
 
@@ -25,7 +25,7 @@ _METRICS = {"attributed_rev": "revAttributed", "rev": "rev", "transactions": "tx
 def _pull_attribution(source: IngestSource, http: HttpClient, days: DateRange) -> Iterator[Outcome]:
     options = NorthbeamOptions.model_validate(source.connector.options)
     account = NorthbeamClient(source.connector, http)
-    models = {folded(label): model for label, model in account.fetch_models().items()} | MODELS
+    models = {fold_header(label): model for label, model in account.fetch_models().items()} | MODELS
     # The platforms that an order names are also its filter, so a list that was kept would drop new ones.
     platforms = account.fetch_platforms()
     # The zone of a period's bounds is not published. With a day to spare, no zone cuts one of ours short.
@@ -78,12 +78,12 @@ def _build_request(
 
 
 @contextmanager
-def _open_export(content: bytes, source: IngestSource, options: NorthbeamOptions) -> Iterator[Sheet]:
-    hints = Hints("", source.client.currency, source.zone, decimal_mark=".")
-    with open_table(BytesIO(content), lambda cells: len(fitting(cells, COLUMNS, {})), MAX_REPLY_BYTES) as table:
-        picked = pick(table.headers, COLUMNS, {})
+def _open_export(content: bytes, source: IngestSource, options: NorthbeamOptions) -> Iterator[ParsedTable]:
+    hints = ReadingDefaults("", source.client.currency, source.zone, decimal_mark=".")
+    with open_table(BytesIO(content), lambda cells: len(match_columns(cells, COLUMNS, {})), MAX_REPLY_BYTES) as table:
+        picked = locate_columns(table.headers, COLUMNS, {})
         fields = [column.field for column in COLUMNS]
-        with read_sheet(table, fields, picked, hints, MAX_REPLY_BYTES) as sheet:
+        with parse_table(table, fields, picked, hints, MAX_REPLY_BYTES) as sheet:
             if REVENUE[options.mode] not in sheet.mapping:
                 raise Invalid("No column holds revenue.")
             yield sheet

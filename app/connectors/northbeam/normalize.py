@@ -10,8 +10,8 @@ from typing import NamedTuple
 from app.connectors.base.daily_reports import build_snapshots
 from app.connectors.northbeam.options import MODELS, CreditSeries, Mode, NorthbeamOptions, build_series
 from app.errors import Invalid
-from app.files import Column, Holds, Line, Sheet
-from app.files.columns import folded
+from app.files import CellType, Column, Line, ParsedTable
+from app.files.columns import fold_header
 from app.ledger.ad_metrics import (
     LEVELS_BELOW_ACCOUNT,
     AdLevel,
@@ -61,7 +61,9 @@ _MODES: dict[str, Mode] = {
 }
 
 COLUMNS = (
-    Column("day", ("date",), Holds.TIME, required=True, remedy=f"Totals of a period cannot be put on days. {BY_DAY}"),
+    Column(
+        "day", ("date",), CellType.TIME, required=True, remedy=f"Totals of a period cannot be put on days. {BY_DAY}"
+    ),
     Column(
         "platform",
         ("breakdown_platform_northbeam",),
@@ -70,10 +72,10 @@ COLUMNS = (
     ),
     *(Column(name, (name,), required=True) for name in ("accounting_mode", "attribution_model", "attribution_window")),
     *(Column(name, (name,)) for level in LEVELS_BELOW_ACCOUNT for name in (f"{level}_id", f"{level}_name")),
-    Column("attributed_rev", ("attributed_rev", "revAttributed"), Holds.NUMBER),
-    Column("rev", ("rev",), Holds.NUMBER),
-    Column("transactions", ("transactions", "txns"), Holds.NUMBER),
-    Column("spend", ("spend",), Holds.NUMBER),
+    Column("attributed_rev", ("attributed_rev", "revAttributed"), CellType.NUMBER),
+    Column("rev", ("rev",), CellType.NUMBER),
+    Column("transactions", ("transactions", "txns"), CellType.NUMBER),
+    Column("spend", ("spend",), CellType.NUMBER),
 )
 
 
@@ -109,10 +111,10 @@ class Export:
     def series(self) -> set[CreditSeries]:
         return set(self._credits)
 
-    def add(self, sheet: Sheet) -> None:
+    def add(self, sheet: ParsedTable) -> None:
         if sheet.broken:
             self.faults.setdefault(None, LineError(*sheet.broken[0]))
-        for line in sheet.lines():
+        for line in sheet.read_lines():
             day = None
             try:
                 day = parse_day(line["day"], "day")
@@ -144,14 +146,14 @@ class Export:
     def _parse_series(self, line: Line) -> CreditSeries:
         model = line["attribution_model"]
         window = line["attribution_window"].casefold()
-        mode = _MODES.get(folded(line["accounting_mode"]))
+        mode = _MODES.get(fold_header(line["accounting_mode"]))
         if not mode:
             raise Invalid("accounting_mode is neither Accrual performance nor Cash snapshot.")
         if not model:
             raise Invalid("attribution_model is blank.")
         if mode == "accrual" and not (window.isdecimal() or window == "lifetime"):
             raise Invalid("attribution_window is not a number of days.")
-        return build_series(self._models.get(folded(model), model), window, mode)
+        return build_series(self._models.get(fold_header(model), model), window, mode)
 
 
 def _build_facts(

@@ -5,7 +5,7 @@ from typing import Annotated, Literal, NamedTuple
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from app.connectors.base.contract import Currency, Options
-from app.files.columns import folded
+from app.files.columns import fold_header
 from app.ledger.accounts import Connector
 
 Mode = Literal["accrual", "cash"]
@@ -19,7 +19,7 @@ _LABELS = {
     "first_touch": (),
     "linear": (),
 }
-MODELS = {folded(name): model for model, labels in _LABELS.items() for name in (model, *labels)}
+MODELS = {fold_header(name): model for model, labels in _LABELS.items() for name in (model, *labels)}
 """Each model's id, by its folded id or label."""
 
 
@@ -38,7 +38,7 @@ def build_series(model: str, window: str, mode: Mode) -> CreditSeries:
 
 
 def _parse_model(name: str) -> str:
-    return MODELS.get(folded(name), name)
+    return MODELS.get(fold_header(name), name)
 
 
 class NorthbeamOptions(Options):

@@ -18,7 +18,7 @@ from app.connectors.base.contract import Accepted, FileKind, IngestSource, Outco
 from app.connectors.shopify.normalize.orders import build_order_version
 from app.connectors.shopify.schemas import Allocation, LineItem, Order, Refund, Transaction
 from app.errors import Invalid
-from app.files import Column, Holds, Sheet
+from app.files import CellType, Column, ParsedTable
 from app.ledger.exported_refunds import REFUNDED_SO_FAR
 from app.ledger.identity import identify_by_phone
 from app.ledger.models import WHOLE_ORDER, Completeness, LedgerRow, Status, TimestampTrust
@@ -32,19 +32,19 @@ COLUMNS = (
     Column("id", ("Id",)),
     Column("email", ("Email",)),
     Column("phone", ("Phone",)),
-    Column("created_at", ("Created at",), Holds.TIME),
-    Column("cancelled_at", ("Cancelled at", "Canceled at"), Holds.TIME),
+    Column("created_at", ("Created at",), CellType.TIME),
+    Column("cancelled_at", ("Cancelled at", "Canceled at"), CellType.TIME),
     Column("financial_status", ("Financial Status",), required=True),
     Column("currency", ("Currency",)),
-    Column("total", ("Total",), Holds.NUMBER, required=True),
-    Column("refunded_amount", ("Refunded Amount",), Holds.NUMBER),
-    Column("outstanding_balance", ("Outstanding Balance",), Holds.NUMBER),
+    Column("total", ("Total",), CellType.NUMBER, required=True),
+    Column("refunded_amount", ("Refunded Amount",), CellType.NUMBER),
+    Column("outstanding_balance", ("Outstanding Balance",), CellType.NUMBER),
     Column("payment_method", ("Payment Method",)),
     Column("source", ("Source",)),
     Column("tags", ("Tags",)),
-    Column("quantity", ("Lineitem quantity",), Holds.NUMBER, required=True),
-    Column("price", ("Lineitem price",), Holds.NUMBER, required=True),
-    Column("discount", ("Lineitem discount",), Holds.NUMBER),
+    Column("quantity", ("Lineitem quantity",), CellType.NUMBER, required=True),
+    Column("price", ("Lineitem price",), CellType.NUMBER, required=True),
+    Column("discount", ("Lineitem discount",), CellType.NUMBER),
     Column("sku", ("Lineitem sku",)),
     Column("product", ("Lineitem name",)),
 )
@@ -66,7 +66,7 @@ class ExportedOrder(NamedTuple):
     """Why a cell could not be read, if one could not."""
 
 
-def _group_by_order(sheet: Sheet) -> Iterator[ExportedOrder]:
+def _group_by_order(sheet: ParsedTable) -> Iterator[ExportedOrder]:
     """Group the lines by `Name`. They are sorted on disk, in a temporary database."""
     with closing(sqlite3.connect("")) as db:
         db.execute("CREATE TABLE lines (name TEXT, number INTEGER, id TEXT, cells BLOB, fault TEXT)")
@@ -80,8 +80,8 @@ def _group_by_order(sheet: Sheet) -> Iterator[ExportedOrder]:
             yield ExportedOrder(numbers[0], order_id, list(map(msgspec.msgpack.decode, packed)), max(faults))
 
 
-def _encode_lines(sheet: Sheet) -> Iterator[tuple[str, int, str | None, bytes, str]]:
-    for numbers, columns, faults in sheet.blocks():
+def _encode_lines(sheet: ParsedTable) -> Iterator[tuple[str, int, str | None, bytes, str]]:
+    for numbers, columns, faults in sheet.read_blocks():
         for number, texts in zip(numbers, zip(*columns.values(), strict=True), strict=True):
             cells = {field: cell for field, cell in zip(columns, map(str.strip, texts), strict=True) if cell}
             found = _ID.fullmatch(cells.get("id", ""))
@@ -103,7 +103,7 @@ _AGAIN = "Export the orders again, and import the file before a spreadsheet save
 _OF_THE_ORDER = ("financial_status", "currency", "total", "refunded_amount", "outstanding_balance")
 
 
-def _read_export(source: IngestSource, sheet: Sheet) -> Iterator[Outcome]:
+def _read_export(source: IngestSource, sheet: ParsedTable) -> Iterator[Outcome]:
     # Under its name alone, an order would count again when it came by webhook or pull.
     if "id" not in sheet.mapping:
         raise Invalid(f"This Shopify export has no Id column, which ties an order to the store's own. {_AGAIN}")

@@ -2,5 +2,6 @@
 
 from app.connectors.base.contract import Vendor
 from app.connectors.zipify.files import STATISTICS
+from app.ledger.vendor_reports import OFFERS_REPORT
 
-ZIPIFY = Vendor(files=(STATISTICS,), has_orders=False)
+ZIPIFY = Vendor(day_report=OFFERS_REPORT, files=(STATISTICS,), has_orders=False)

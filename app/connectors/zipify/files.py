@@ -4,46 +4,33 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from datetime import date
 
-from msgspec import Struct
-
 from app.connectors.base.contract import DayReport, FileKind, IngestSource
 from app.connectors.base.daily_reports import check_daily, read_every_line
 from app.errors import Invalid
-from app.files import Column, Holds, Line, Sheet
+from app.files import CellType, Column, Line, ParsedTable
 from app.ledger.ad_metrics import parse_day, parse_metric
-
-REPORT = "offers"
+from app.ledger.vendor_reports import OFFERS_REPORT, OfferCounts
 
 _BY_DAY = "Totals of a period cannot be put on days: export the statistics again, with a line for each day."
 _ALL_DEVICES = {"all", "all devices", "total", "totals"}
 
 COLUMNS = (
-    Column("day", holds=Holds.TIME, required=True, remedy=_BY_DAY),
+    Column("day", cell_type=CellType.TIME, required=True, remedy=_BY_DAY),
     Column("funnel"),
     Column("offer"),
     Column("device"),
-    Column("views", holds=Holds.NUMBER, required=True),
-    Column("accepted", holds=Holds.NUMBER, required=True, remedy="It is a count: a rate cannot be added up."),
+    Column("views", cell_type=CellType.NUMBER, required=True),
+    Column("accepted", cell_type=CellType.NUMBER, required=True, remedy="It is a count: a rate cannot be added up."),
 )
 
 
-class OfferCounts(Struct, frozen=True, gc=False):
-    """A day's report is a list of these. Whatever the file does not name is empty."""
-
-    funnel: str
-    offer: str
-    device: str
-    views: int
-    accepted: int
-
-
-def _read_statistics(source: IngestSource, sheet: Sheet) -> Iterator[DayReport]:
+def _read_statistics(source: IngestSource, sheet: ParsedTable) -> Iterator[DayReport]:
     """Read the statistics. A day replaces the stored one whole, so one unreadable line refuses the file."""
     views: dict[date, Counter[tuple[str, str, str]]] = defaultdict(Counter)
     accepted: dict[date, Counter[tuple[str, str, str]]] = defaultdict(Counter)
-    for day, one in read_every_line(sheet, _parse_counts):
-        views[day][one.funnel, one.offer, one.device] += one.views
-        accepted[day][one.funnel, one.offer, one.device] += one.accepted
+    for day, counts_of_line in read_every_line(sheet, _parse_counts):
+        views[day][counts_of_line.funnel, counts_of_line.offer, counts_of_line.device] += counts_of_line.views
+        accepted[day][counts_of_line.funnel, counts_of_line.offer, counts_of_line.device] += counts_of_line.accepted
     if not views:
         raise Invalid("The file has no lines under its header. Export days on which offers were shown.")
     check_daily(views, _BY_DAY)
@@ -51,7 +38,9 @@ def _read_statistics(source: IngestSource, sheet: Sheet) -> Iterator[DayReport]:
     if devices & _ALL_DEVICES and devices - _ALL_DEVICES:
         raise Invalid("The file has lines for all devices beside lines for each, which would double. Keep one kind.")
     for day, counts in sorted(views.items()):
-        yield DayReport(REPORT, day, [OfferCounts(*key, counts[key], accepted[day][key]) for key in sorted(counts)])
+        yield DayReport(
+            OFFERS_REPORT, day, [OfferCounts(*key, counts[key], accepted[day][key]) for key in sorted(counts)]
+        )
 
 
 STATISTICS = FileKind("a Zipify statistics file", COLUMNS, _read_statistics)

@@ -5,20 +5,19 @@ from datetime import timedelta
 
 from fastapi import Request, Response
 
-from app.dashboard import formatting
-from app.dashboard.page_context import PageFilters, View, asked, view_of
+from app.dashboard.page_context import PageContext, PageFilters, build_context, parse_query
 from app.dashboard.rendering import render
-from app.dashboard.routes import pages
-from app.dashboard.sessions import ShownClient, TheVisitor
+from app.dashboard.routes import create_page_router
+from app.dashboard.sessions import PageClientDep, UserDep
 from app.dashboard.widgets import tables
-from app.dashboard.widgets.kpis import KINDS, revenue
-from app.dashboard.widgets.tables import Table
+from app.dashboard.widgets.tables import Table, build_cells, build_table
 from app.errors import Invalid
-from app.reports.changes.report import Changes, Position, changes, moment_of
+from app.reports.changes.report import Changes, ChangesPosition, build_changes, parse_since
+from app.reports.tables import CHANGED_ROWS, CHANGES_BY_CAUSE, CHANGES_BY_CLASS, REVENUE_CLASSES, list_class_changes
 from app.reports.transactions.report import RowFilters
-from app.routers.common.schemas import Paging, from_cursor, to_cursor
+from app.routers.common.paging import Paging, decode_cursor, encode_cursor
 
-router = pages()
+router = create_page_router()
 
 _DOWNLOADED_AT_ONCE = 10_000
 
@@ -28,80 +27,63 @@ class ChangesQuery(PageFilters, Paging):
 
 
 @router.get("/changes")
-def list_changes(request: Request, visitor: TheVisitor, owner: ShownClient) -> Response:
-    query = asked(request, ChangesQuery)
-    view = view_of(request, visitor, owner, query)
-    since = moment_of(query.since or str(view.today - timedelta(days=1)), owner)
+def list_changes(request: Request, user: UserDep, owner: PageClientDep) -> Response:
+    query = parse_query(request, ChangesQuery)
+    view = build_context(request, user, owner, query)
+    since = parse_since(query.since or str(view.today - timedelta(days=1)), owner)
 
-    def read(position: Position | None, limit: int) -> Changes:
-        return changes(view.store.db, view.scope, view.health, since, RowFilters(), "event", position, limit)
+    def read(position: ChangesPosition | None, limit: int) -> Changes:
+        return build_changes(view.store.db, view.scope, view.health, since, RowFilters(), "event", position, limit)
 
     if query.csv == "changes":
-        return tables.download(_every_page(view, read), query.csv, view.file_name(query.csv))
+        return tables.download(_read_every_page(view, read), query.csv, view.name_download(query.csv))
     try:
-        report = read(from_cursor(query.cursor, Position) if query.cursor else None, query.limit)
+        report = read(decode_cursor(query.cursor, ChangesPosition) if query.cursor else None, query.limit)
     except Invalid as problem:
         # Shown under the field that mends it.
         return render(request, "changes", problem.status, since=since, report=None, message=str(problem))
-    listed = [_by_cause(report), _by_class(view, report), _rows(view, report)]
+    listed = [_build_causes_table(view, report), _build_classes_table(view, report), _build_rows_table(view, report)]
     if query.csv:
-        return tables.download(listed, query.csv, view.file_name(query.csv))
+        return tables.download(listed, query.csv, view.name_download(query.csv))
     return render(
         request,
         "changes",
         since=report.since.astimezone(owner.zone),
         report=report,
         tables={table.name: table for table in listed},
-        cursor=report.next_position and to_cursor(report.next_position),
+        cursor=report.next_position and encode_cursor(report.next_position),
     )
 
 
-def _every_page(view: View, read: Callable[[Position | None, int], Changes]) -> Iterator[Table]:
+def _read_every_page(view: PageContext, read: Callable[[ChangesPosition | None, int], Changes]) -> Iterator[Table]:
     report = read(None, _DOWNLOADED_AT_ONCE)
-    yield _rows(view, report)
+    yield _build_rows_table(view, report)
     while report.next_position:
         report = read(report.next_position, _DOWNLOADED_AT_ONCE)
-        yield _rows(view, report)
+        yield _build_rows_table(view, report)
 
 
-def _by_cause(report: Changes) -> Table:
-    rows = [
-        [
-            tables.text(formatting.label(one.cause), note=one.meaning),
-            tables.number(one.rows, "#changes"),
-            tables.money(one.difference, report.currency, "#changes", signed=True),
-        ]
-        for one in report.by_cause
-    ]
-    return Table("causes", ("Cause", "Rows", "Difference"), rows)
+def _build_causes_table(view: PageContext, report: Changes) -> Table:
+    rows = [dict(cause, currency=report.currency) for cause in report.by_cause]
+    cells = [build_cells(CHANGES_BY_CAUSE, row, view.zone, rows="#changes", difference="#changes") for row in rows]
+    return build_table("causes", CHANGES_BY_CAUSE, cells)
 
 
-def _by_class(view: View, report: Changes) -> Table:
-    totals = report.totals
-    currency = report.currency
-    *rows, total = (
-        [
-            tables.text(kind.title, tone=kind.classes[0]) if kind else tables.text("Net revenue"),
-            tables.money(getattr(totals.then, measure), currency),
-            revenue(totals.now, view.links, kind),
-            tables.money(getattr(totals.difference, measure), currency, "#changes", signed=True),
-        ]
-        for kind in (*KINDS, None)
-        for measure in [kind.amount if kind else "net_revenue"]
-    )
-    return Table("differences", ("Class", "Then", "Now", "Difference"), rows, total)
+def _build_classes_table(view: PageContext, report: Changes) -> Table:
+    rows = []
+    for line, change in zip((*REVENUE_CLASSES, None), list_class_changes(report.totals.model_dump()), strict=True):
+        now = view.links.rows(transaction_class=line and line.classes)
+        row = {**change, "currency": report.currency}
+        cells = build_cells(CHANGES_BY_CLASS, row, view.zone, now=now, difference="#changes")
+        cells["title"] = cells["title"].with_changes(tone=line and line.classes[0])
+        rows.append(cells)
+    return build_table("differences", CHANGES_BY_CLASS, rows[:-1], rows[-1])
 
 
-def _rows(view: View, report: Changes) -> Table:
-    rows = [
-        [
-            tables.text(one.order_name or one.order_id, link),
-            tables.text(one.connector),
-            tables.text(formatting.label(one.cause), note=one.explanation),
-            tables.moment(one.changed_at, view.scope.client.zone),
-            tables.money(one.difference, report.currency, link, signed=True),
-        ]
-        for one in report.items
-        for link in [view.links.order(one.order_id, one.connector)]
-    ]
-    return Table("changes", ("Order", "Connector", "What happened", "When", "Difference"), rows)
+def _build_rows_table(view: PageContext, report: Changes) -> Table:
+    rows = []
+    for change in report.items:
+        order = view.links.order(change.order_id, change.connector)
+        row = dict(change, currency=report.currency)
+        rows.append(build_cells(CHANGED_ROWS, row, view.zone, order_name=order, difference=order))
+    return build_table("changes", CHANGED_ROWS, rows)

@@ -7,15 +7,15 @@ from fastapi import Request, Response
 from pydantic import Field
 
 from app.dashboard.links import Links
-from app.dashboard.page_context import PageFilters, asked
+from app.dashboard.page_context import PageFilters, parse_query
 from app.dashboard.rendering import render
-from app.dashboard.routes import pages
-from app.dashboard.sessions import ShownClient, TheVisitor
+from app.dashboard.routes import create_page_router
+from app.dashboard.sessions import PageClientDep, UserDep
 from app.errors import Invalid
-from app.reports.explain.report import Timeline, Window, explanation
+from app.reports.explain.report import Timeline, Window, build_explanation
 from app.reports.explain.row_evidence import ExplainedRow
 
-router = pages()
+router = create_page_router()
 
 
 class OrderQuery(PageFilters):
@@ -24,39 +24,39 @@ class OrderQuery(PageFilters):
     order_id: str = Field("", max_length=255)
 
 
-class Stretch(NamedTuple):
+class TimelineSection(NamedTuple):
     """A window with its rows, or some rows that are in none."""
 
     window: Window | None
     rows: list[ExplainedRow]
 
-    def place_of(self, at: datetime) -> float:
-        """From 0 at the window's opening to 1 at its end."""
+    def get_position(self, at: datetime) -> float:
+        """Get a time's position in the window, from 0 at its opening to 1 at its end."""
         assert self.window
         return (at - self.window.started_at) / (self.window.ends_at - self.window.started_at)
 
 
 @router.get("/order")
-def order(request: Request, visitor: TheVisitor, owner: ShownClient) -> Response:
-    query = asked(request, OrderQuery)
+def show_order(request: Request, user: UserDep, owner: PageClientDep) -> Response:
+    query = parse_query(request, OrderQuery)
     wanted = query.order_id.strip()
     if not wanted:
         raise Invalid("Enter an order's id, or its name such as #1042.")
-    found = explanation(visitor.service.store, owner, wanted, query.connector)
+    found = build_explanation(user.service.store, owner, wanted, query.connector)
     links = Links(owner.name, query.chosen.query if query.chosen else {})
-    return render(request, "order", found=found, wanted=wanted, stretches=_stretches, links=links)
+    return render(request, "order", found=found, wanted=wanted, split_timeline=_split_timeline, links=links)
 
 
-def _stretches(timeline: Timeline) -> list[Stretch]:
-    """In order of their first rows. A refund during a window comes after it, since it is no part of it."""
-    windows = {window.started_at: Stretch(window, []) for window in timeline.windows}
-    stretches: list[Stretch] = []
+def _split_timeline(timeline: Timeline) -> list[TimelineSection]:
+    """Split a timeline into sections, in order of their first rows. A refund during a window comes after it."""
+    windows = {window.started_at: TimelineSection(window, []) for window in timeline.windows}
+    sections: list[TimelineSection] = []
     for row in timeline.rows:
         if row.window_started_at:
-            stretch = windows[row.window_started_at]
+            section = windows[row.window_started_at]
         else:
-            stretch = stretches[-1] if stretches and not stretches[-1].window else Stretch(None, [])
-        if not stretch.rows:
-            stretches.append(stretch)
-        stretch.rows.append(row)
-    return stretches
+            section = sections[-1] if sections and not sections[-1].window else TimelineSection(None, [])
+        if not section.rows:
+            sections.append(section)
+        section.rows.append(row)
+    return sections

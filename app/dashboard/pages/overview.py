@@ -9,18 +9,18 @@ from fastapi import Request, Response
 
 from app.dashboard import formatting
 from app.dashboard.links import Links
-from app.dashboard.page_context import PageFilters, View, asked, during, view_of
+from app.dashboard.page_context import PageContext, PageFilters, build_context, limit_to_period, parse_query
 from app.dashboard.rendering import render
-from app.dashboard.routes import pages
-from app.dashboard.sessions import ShownClient, TheVisitor
+from app.dashboard.routes import create_page_router
+from app.dashboard.sessions import PageClientDep, UserDep
 from app.dashboard.widgets import kpis, tables, trend, upsells
-from app.dashboard.widgets.kpis import INITIAL, KINDS, UNCLASSIFIED, UPSELLS, Kind
-from app.dashboard.widgets.tables import Cell, Table
+from app.dashboard.widgets.tables import Cell, Table, build_cells, build_table
 from app.reports.common.measures import Measures
-from app.reports.coverage.report import Gap, coverage
-from app.reports.lifecycle import lifecycle
+from app.reports.coverage.report import Gap, build_coverage
+from app.reports.lifecycle import build_lifecycle
+from app.reports.tables import COVERAGE, INITIAL, REVENUE_CLASSES, UNCLASSIFIED, UPSELLS, RevenueClass
 
-router = pages()
+router = create_page_router()
 
 
 class Headline(NamedTuple):
@@ -31,7 +31,7 @@ class Headline(NamedTuple):
     change: Cell
 
 
-class _Reading(NamedTuple):
+class _PeriodTotals(NamedTuple):
     """One period's totals, and links to that period's rows."""
 
     totals: Measures
@@ -39,85 +39,96 @@ class _Reading(NamedTuple):
 
 
 @router.get("")
-def overview(request: Request, visitor: TheVisitor, owner: ShownClient) -> Response:
-    query = asked(request, PageFilters)
-    view = view_of(request, visitor, owner, query, trend.MEASURES)
+def show_overview(request: Request, user: UserDep, owner: PageClientDep) -> Response:
+    query = parse_query(request, PageFilters)
+    view = build_context(request, user, owner, query, trend.MEASURES)
     db = view.store.db
     scope = view.scope
     health = view.health
     previous = view.period.previous
     with ThreadPoolExecutor(4) as pool:
-        covered = pool.submit(coverage, db, scope, health, one_currency=query.currency is not None)
-        report = pool.submit(lifecycle, db, scope, health)
-        earlier = previous and pool.submit(lifecycle, db, during(scope, previous), health)
-        sold = pool.submit(upsells.read, view)
-        offers = pool.submit(upsells.offer_conversion, view)
-        over_time = trend.read(view)
+        covered = pool.submit(build_coverage, db, scope, health, one_currency=query.currency is not None)
+        report = pool.submit(build_lifecycle, db, scope, health)
+        earlier = previous and pool.submit(build_lifecycle, db, limit_to_period(scope, previous), health)
+        sold = pool.submit(upsells.build_tables, view)
+        offers = pool.submit(upsells.read_offers, view)
+        over_time = trend.build_trend(view)
 
-    now = _Reading(report.result().totals, view.links)
-    before = _Reading(earlier.result().totals, view.links.during(previous.query)) if earlier and previous else None
+    now = _PeriodTotals(report.result().totals, view.links)
+    before = (
+        _PeriodTotals(earlier.result().totals, view.links.with_filters(previous.query))
+        if earlier and previous
+        else None
+    )
     gaps = [*covered.result().gaps, *covered.result().excluded]
     listed = [
         over_time.table,
-        _statement(now, before),
+        _build_classes_table(now, before),
         *sold.result(),
-        Table("coverage", ("Reason", "Rows", "Amount"), [_gap(view, gap) for gap in gaps]),
+        build_table("coverage", COVERAGE, [_build_gap_row(view, gap) for gap in gaps]),
     ]
     if query.csv:
-        return tables.download(listed, query.csv, view.file_name(query.csv))
+        return tables.download(listed, query.csv, view.name_download(query.csv))
     return render(
         request,
         "overview",
         report=report.result(),
         # A comparison with days that were never pulled would look like growth.
-        warnings=list(dict.fromkeys(line for one in (report, earlier) if one for line in one.result().warnings)),
-        headlines=_headlines(now, before),
-        take_rate=kpis.take_rate(*now),
+        warnings=list(
+            dict.fromkeys(warning for result in (report, earlier) if result for warning in result.result().warnings)
+        ),
+        headlines=_build_headlines(now, before),
+        take_rate=kpis.build_take_rate_cell(*now),
         trend=over_time,
         offers=offers.result(),
         tables={table.name: table for table in listed},
     )
 
 
-def _headlines(now: _Reading, before: _Reading | None) -> list[Headline]:
+def _build_headlines(now: _PeriodTotals, before: _PeriodTotals | None) -> list[Headline]:
     shown: list[tuple[str, str | None, Callable[[Measures, Links], Cell]]] = [
-        ("Net revenue", None, kpis.revenue),
-        *((kind.title, kind.classes[0], partial(kpis.revenue, kind=kind)) for kind in (INITIAL, UPSELLS)),
-        ("Take rate", None, kpis.take_rate),
-        ("Orders", None, kpis.orders),
+        ("Net revenue", None, kpis.build_revenue_cell),
+        *((line.title, line.classes[0], partial(kpis.build_revenue_cell, line=line)) for line in (INITIAL, UPSELLS)),
+        ("Take rate", None, kpis.build_take_rate_cell),
+        ("Orders", None, kpis.build_orders_cell),
     ]
     return [
-        Headline(title, tone, new, old, kpis.change(new, old))
+        Headline(title, tone, new, old, kpis.build_change_cell(new, old))
         for title, tone, figure in shown
         for new, old in [(figure(*now), before and figure(*before))]
     ]
 
 
-def _statement(now: _Reading, before: _Reading | None) -> Table:
-    def amounts(kind: Kind | None) -> list[Cell]:
-        new = kpis.revenue(*now, kind)
-        old = before and kpis.revenue(*before, kind)
-        moved = kpis.change(new, old)
+def _build_classes_table(now: _PeriodTotals, before: _PeriodTotals | None) -> Table:
+    def build_amounts(line: RevenueClass | None) -> list[Cell]:
+        new = kpis.build_revenue_cell(*now, line)
+        old = before and kpis.build_revenue_cell(*before, line)
+        moved = kpis.build_change_cell(new, old)
         # More money without a class is not an improvement.
-        return [new, old, moved.but(tone=None) if kind is UNCLASSIFIED else moved] if old else [new]
+        return [new, old, moved.with_changes(tone=None) if line is UNCLASSIFIED else moved] if old else [new]
 
     rows = [
         [
-            tables.text(kind.title, tone=kind.classes[0]),
-            tables.number(getattr(now.totals, kind.number), now.links.rows(transaction_class=kind.classes[0])),
-            *amounts(kind),
+            tables.text_cell(line.title, tone=line.classes[0]),
+            tables.number_cell(
+                getattr(now.totals, line.count_measure), now.links.rows(transaction_class=line.classes[0])
+            ),
+            *build_amounts(line),
         ]
-        for kind in KINDS
+        for line in REVENUE_CLASSES
     ]
     headers = ["Class", "Count", "Amount", *(["Previous", "Change"] if before else [])]
-    return Table("classes", headers, rows, [tables.text("Net revenue"), tables.text(None), *amounts(None)])
+    return Table(
+        "classes", headers, rows, [tables.text_cell("Net revenue"), tables.text_cell(None), *build_amounts(None)]
+    )
 
 
-def _gap(view: View, gap: Gap) -> list[Cell]:
-    title = tables.text(formatting.reason(gap.reason), note=formatting.plain(gap.meaning))
-    if gap.amount is None or gap.currency is None:
-        return [title, tables.number(gap.rows, view.links.to("health")), tables.missing()]
-    # Under its own currency, money in another would no longer be "other".
-    own = {} if gap.reason == "other_currency" else {"currency": gap.currency}
-    rows = view.links.to("rows", reason=gap.reason, **own)
-    return [title, tables.number(gap.rows, rows), tables.money(gap.amount, gap.currency, rows)]
+def _build_gap_row(view: PageContext, gap: Gap) -> dict[str, Cell]:
+    if gap.amount is None:
+        href = view.links.to("health")
+    else:
+        # Under its own currency, money in another would no longer be "other".
+        currency = {} if gap.reason == "other_currency" else {"currency": gap.currency}
+        href = view.links.to("rows", reason=gap.reason, **currency)
+    cells = build_cells(COVERAGE, gap.model_dump(), view.zone, rows=href, amount=href)
+    return cells | {"reason": tables.text_cell(formatting.describe_reason(gap.reason), note=gap.meaning)}

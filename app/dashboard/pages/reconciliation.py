@@ -1,117 +1,120 @@
-"""From the vendors' own totals to the ledger's."""
+"""The reconciliation page: from the vendors' own totals to the ledger's."""
+
+from collections.abc import Sequence
 
 from fastapi import Request, Response
 
 from app.dashboard import formatting
 from app.dashboard.links import Links
-from app.dashboard.page_context import PageFilters, asked, view_of
+from app.dashboard.page_context import PageContext, PageFilters, build_context, parse_query
 from app.dashboard.periods import Period
 from app.dashboard.rendering import render
-from app.dashboard.routes import pages
-from app.dashboard.sessions import ShownClient, TheVisitor
+from app.dashboard.routes import create_page_router
+from app.dashboard.sessions import PageClientDep, UserDep
 from app.dashboard.widgets import tables
-from app.dashboard.widgets.tables import Cell, Table
-from app.reports.reconciliation.report import Balance, DayBalance, LeftOut, Reconciliation, reconciliation
+from app.dashboard.widgets.tables import Cell, Table, build_cells, build_table
+from app.reports.reconciliation.report import Balance, LeftOut, Reconciliation, build_reconciliation
 from app.reports.reconciliation.vendor_summary import VendorSummary
+from app.reports.tables import (
+    BALANCE,
+    BALANCE_BY_DAY,
+    CONNECTOR,
+    COVERAGE,
+    UNBALANCED_ORDERS,
+    VENDOR_SUMMARY,
+    TableColumn,
+    list_summary_days,
+    list_unbalanced_orders,
+)
 
-router = pages()
-
-_FIGURES = "Vendor total", "Excluded", "Other days", "Ledger", "Unexplained"
+router = create_page_router()
 
 
 @router.get("/reconciliation")
-def reconcile(request: Request, visitor: TheVisitor, owner: ShownClient) -> Response:
-    query = asked(request, PageFilters)
-    view = view_of(request, visitor, owner, query)
-    report = reconciliation(view.store, view.scope, view.health)
-    links = view.links
-    by_connector = [
-        [tables.text(one.connector), *_figures(one, links.during({"connector": one.connector}))]
-        for one in report.by_connector
-    ]
-    days = sorted(report.rows, key=lambda one: str(one.day), reverse=True)
+def show_reconciliation(request: Request, user: UserDep, owner: PageClientDep) -> Response:
+    query = parse_query(request, PageFilters)
+    view = build_context(request, user, owner, query)
+    report = build_reconciliation(view.store, view.scope, view.health)
+    left_out = [_build_left_out_row(balance, view.links) for balance in report.left_out]
     listed = [
-        Table("connectors", ("Connector", *_FIGURES), by_connector),
-        _excluded(report, links),
-        _orders(report, links),
-        Table("days", ("Day", "Connector", *_FIGURES), [_day(one, links) for one in days]),
-        Table("left-out", ("Connector", "Reason", "Amount"), [_left_out(one, links) for one in report.left_out]),
-        *(_summary(one, report.currency) for one in report.vendor_summaries),
+        _build_connectors_table(view, report),
+        _build_excluded_table(view, report),
+        _build_orders_table(view, report),
+        _build_days_table(view, report),
+        Table("left-out", ("Connector", "Reason", "Amount"), left_out),
+        *(_build_summary_table(view, summary) for summary in report.vendor_summaries),
     ]
     if query.csv:
-        return tables.download(listed, query.csv, view.file_name(query.csv))
-    bridge = zip(_FIGURES, _figures(report.totals, links), strict=True)
-    return render(request, "reconciliation", report=report, bridge=bridge, tables={one.name: one for one in listed})
+        return tables.download(listed, query.csv, view.name_download(query.csv))
+    totals = _build_balance_cells(view, BALANCE, report.totals, view.links)
+    bridge = [(column.title, totals[column.field]) for column in BALANCE]
+    return render(
+        request, "reconciliation", report=report, bridge=bridge, tables={table.name: table for table in listed}
+    )
 
 
-def _figures(balance: Balance, links: Links) -> list[Cell]:
-    currency = balance.currency
-    remainder = tables.money(balance.remainder, currency)
+def _build_balance_cells(
+    view: PageContext, columns: Sequence[TableColumn], balance: Balance, links: Links
+) -> dict[str, Cell]:
     # With a remainder, or lines on other days, no list of rows adds up to the vendor's total.
-    is_of_rows = balance.vendor_total == balance.ledger + balance.excluded_total
-    return [
-        tables.money(balance.vendor_total, currency, links.rows(reportable=None) if is_of_rows else None),
-        tables.money(balance.excluded_total, currency, links.rows(reportable="false")),
-        tables.money(balance.other_days, currency),
-        tables.money(balance.ledger, currency, links.rows()),
-        remainder.but(href="#orders", tone="worse") if balance.unbalanced_orders else remainder,
-    ]
+    rows_add_up = balance.vendor_total == balance.ledger + balance.excluded_total
+    cells = build_cells(
+        columns,
+        dict(balance),
+        view.zone,
+        vendor_total=links.rows(reportable=None) if rows_add_up else None,
+        excluded_total=links.rows(reportable="false"),
+        ledger=links.rows(),
+    )
+    if balance.unbalanced_orders:
+        cells["remainder"] = cells["remainder"].with_changes(href="#orders", tone="worse")
+    return cells
 
 
-def _day(one: DayBalance, links: Links) -> list[Cell]:
-    when = Period(one.day, one.day).query if one.day else {"reason": "undated"}
-    figures = _figures(one, links.during({"connector": one.connector, **when}))
-    return [tables.day(one.day), tables.text(one.connector), *figures]
-
-
-def _excluded(report: Reconciliation, links: Links) -> Table:
+def _build_connectors_table(view: PageContext, report: Reconciliation) -> Table:
+    columns = (CONNECTOR, *BALANCE)
     rows = [
-        [
-            tables.text(formatting.label(gap.reason), note=gap.meaning),
-            tables.number(gap.rows, link),
-            tables.money(gap.amount, report.currency, link),
-        ]
-        for gap in report.totals.excluded
-        if gap.amount is not None
-        for link in [links.rows(reason=gap.reason, reportable=None)]
+        _build_balance_cells(view, columns, balance, view.links.with_filters({"connector": balance.connector}))
+        for balance in report.by_connector
     ]
-    return Table("excluded", ("Reason", "Rows", "Amount"), rows)
+    return build_table("connectors", columns, rows)
 
 
-def _orders(report: Reconciliation, links: Links) -> Table:
-    rows = [
-        [
-            tables.text(order.order_name or order.order_id, link),
-            tables.day(one.day),
-            tables.text(one.connector),
-            *(tables.money(a, one.currency, link) for a in (order.vendor_total, order.rows_total, order.remainder)),
-        ]
-        for one in report.rows
-        for order in one.orders
-        for link in [links.order(order.order_id, one.connector)]
-    ]
-    return Table("orders", ("Order", "Day", "Connector", "Vendor total", "Its rows", "Unexplained"), rows)
+def _build_days_table(view: PageContext, report: Reconciliation) -> Table:
+    rows = []
+    for balance in sorted(report.rows, key=lambda balance: str(balance.day), reverse=True):
+        day = Period(balance.day, balance.day).query if balance.day else {"reason": "undated"}
+        links = view.links.with_filters({"connector": balance.connector, **day})
+        rows.append(_build_balance_cells(view, BALANCE_BY_DAY, balance, links))
+    return build_table("days", BALANCE_BY_DAY, rows)
 
 
-def _left_out(one: LeftOut, links: Links) -> list[Cell]:
-    reason = one.reason if one.reason == "undated" else None
-    rows = links.rows(connector=one.connector, currency=one.currency, reason=reason)
-    title = tables.text(formatting.label(one.reason), note=one.meaning)
-    return [tables.text(one.connector), title, tables.money(one.ledger, one.currency, rows)]
+def _build_excluded_table(view: PageContext, report: Reconciliation) -> Table:
+    rows = []
+    for gap in report.totals.excluded:
+        href = view.links.rows(reason=gap.reason, reportable=None)
+        rows.append(build_cells(COVERAGE, gap.model_dump(), view.zone, rows=href, amount=href))
+    return build_table("excluded", COVERAGE, rows)
 
 
-def _summary(summary: VendorSummary, currency: str) -> Table:
-    """Its days are the vendor's, so no range of the client's days holds the same rows."""
-    rows = [
-        [
-            tables.day(one.day).but(note=None if one.agrees else one.explanation),
-            *(
-                tables.missing() if amount is None else tables.money(amount, currency)
-                for amount in (net.vendor, net.ledger, net.difference)
-            ),
-        ]
-        for one in reversed(summary.days)
-        for net in one.figures
-        if net.figure == "net"
-    ]
-    return Table(f"summary-{summary.connector}", ("Day", "Vendor's net", "Ledger", "Difference"), rows)
+def _build_orders_table(view: PageContext, report: Reconciliation) -> Table:
+    rows = []
+    for order in list_unbalanced_orders(day.model_dump() for day in report.rows if day.orders):
+        href = view.links.order(order["order_id"], order["connector"])
+        hrefs = dict.fromkeys(("order_name", "vendor_total", "rows_total", "remainder"), href)
+        rows.append(build_cells(UNBALANCED_ORDERS, {**order, "currency": report.currency}, view.zone, **hrefs))
+    return build_table("orders", UNBALANCED_ORDERS, rows)
+
+
+def _build_left_out_row(balance: LeftOut, links: Links) -> list[Cell]:
+    reason = balance.reason if balance.reason == "undated" else None
+    href = links.rows(connector=balance.connector, currency=balance.currency, reason=reason)
+    title = tables.text_cell(formatting.get_label(balance.reason), note=balance.meaning)
+    return [tables.text_cell(balance.connector), title, tables.money_cell(balance.ledger, balance.currency, href)]
+
+
+def _build_summary_table(view: PageContext, summary: VendorSummary) -> Table:
+    """Build the table of a vendor's own report. It has no links, since the vendor's days are not the client's."""
+    days = reversed(list_summary_days(summary.model_dump()))
+    rows = [build_cells(VENDOR_SUMMARY, {**day, "currency": view.scope.currency}, view.zone) for day in days]
+    return build_table(f"summary-{summary.connector}", VENDOR_SUMMARY, rows)

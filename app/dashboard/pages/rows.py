@@ -1,4 +1,4 @@
-"""The rows behind a figure, and the sales that followed an ad."""
+"""The rows behind a number, and the sales that followed an ad."""
 
 from collections.abc import Sequence
 from itertools import chain
@@ -7,29 +7,28 @@ from typing import Any
 from fastapi import Request, Response
 
 from app.dashboard import formatting
-from app.dashboard.page_context import PageDates, PageFilters, View, asked, during, view_of
+from app.dashboard.page_context import PageContext, PageDates, PageFilters, build_context, limit_to_period, parse_query
 from app.dashboard.rendering import render
-from app.dashboard.routes import pages
-from app.dashboard.sessions import ShownClient, TheVisitor
+from app.dashboard.routes import create_page_router
+from app.dashboard.sessions import PageClientDep, UserDep
 from app.dashboard.widgets import tables
-from app.dashboard.widgets.tables import Cell, Table
+from app.dashboard.widgets.tables import Cell, build_cells, build_table
 from app.ledger.models import TransactionClass
-from app.reports.common.breakdowns import tallies
+from app.reports.common.breakdowns import sum_rows
 from app.reports.common.scope import DatesAndCurrency, Scope
-from app.reports.coverage.reasons import meaning_of
-from app.reports.health.report import warnings_of
-from app.reports.paid.ad_sales import AdSalesQuery, tracked
+from app.reports.coverage.reasons import get_meaning
+from app.reports.health.report import list_warnings
+from app.reports.paid.ad_sales import AdSalesQuery, build_tracker_scope
+from app.reports.tables import LEDGER_ROWS
 from app.reports.transactions import export, report
-from app.reports.transactions.report import FigureFilters, Selection, filtered, following_ad
-from app.routers.common.schemas import Paging
-from app.routers.transactions import page_of
+from app.reports.transactions.report import Selection, TransactionFilters, build_selection, select_sales_of_ad
+from app.routers.common.paging import Paging
+from app.routers.transactions import read_rows_page
 
-router = pages()
-
-_HEADERS = "Order", "Time", "Class", "Product", "Connector", "Amount"
+router = create_page_router()
 
 
-class RowsQuery(FigureFilters, PageFilters, Paging):
+class RowsQuery(TransactionFilters, PageFilters, Paging):
     pass
 
 
@@ -38,78 +37,75 @@ class AdQuery(AdSalesQuery, DatesAndCurrency, PageDates, Paging):
 
 
 @router.get("/rows")
-def rows(request: Request, visitor: TheVisitor, owner: ShownClient) -> Response:
-    query = asked(request, RowsQuery)
-    view = view_of(request, visitor, owner, query)
-    wanted = filtered(view.scope, query)
+def show_rows(request: Request, user: UserDep, owner: PageClientDep) -> Response:
+    query = parse_query(request, RowsQuery)
+    view = build_context(request, user, owner, query)
+    selection = build_selection(view.scope, query)
     if query.csv:
-        return _download(view, view.scope, wanted)
+        return _download(view, view.scope, selection)
     return render(
         request,
         "rows",
-        **_page(view, view.scope, wanted, query),
-        tallies=tallies(view.store.db, view.scope, wanted),
-        chips=_chips(view, query),
-        meaning=query.reason and meaning_of(query.reason),
+        **_read_page(view, view.scope, selection, query),
+        tallies=sum_rows(view.store.db, view.scope, selection),
+        chips=_list_filter_chips(view, query),
+        meaning=query.reason and get_meaning(query.reason),
         classes=TransactionClass,
     )
 
 
 @router.get("/ad-sales")
-def ad_sales(request: Request, visitor: TheVisitor, owner: ShownClient) -> Response:
-    query = asked(request, AdQuery)
-    view = view_of(request, visitor, owner, query)
-    scope = during(tracked(view.store, owner, query), view.period)
-    wanted = following_ad(query.ad, query.touch)
+def show_ad_sales(request: Request, user: UserDep, owner: PageClientDep) -> Response:
+    query = parse_query(request, AdQuery)
+    view = build_context(request, user, owner, query)
+    scope = limit_to_period(build_tracker_scope(view.store, owner, query), view.period)
+    selection = select_sales_of_ad(query.ad, query.touch)
     if query.csv:
-        return _download(view, scope, wanted)
-    return render(request, "ad_sales", **_page(view, scope, wanted, query), query=query)
+        return _download(view, scope, selection)
+    return render(request, "ad_sales", **_read_page(view, scope, selection, query), query=query)
 
 
-def _download(view: View, scope: Scope, wanted: Selection) -> Response:
-    found = report.pages(view.store.db, scope, wanted)
-    return tables.csv_reply(export.as_csv(chain([next(found)], found)), view.file_name("rows"))
+def _download(view: PageContext, scope: Scope, selection: Selection) -> Response:
+    found = report.read_all_pages(view.store.db, scope, selection)
+    return tables.stream_csv(export.encode_csv(chain([next(found)], found)), view.name_download("rows"))
 
 
-def _page(view: View, scope: Scope, wanted: Selection, paging: Paging) -> dict[str, Any]:
-    page = page_of(view.store.db, scope, wanted, paging)
+def _read_page(view: PageContext, scope: Scope, selection: Selection, paging: Paging) -> dict[str, Any]:
+    page = read_rows_page(view.store.db, scope, selection, paging)
     return {
-        "table": Table("rows", _HEADERS, [_row(view, row) for row in page["items"]]),
+        "table": build_table("rows", LEDGER_ROWS, [_build_row(view, row) for row in page["items"]]),
         "cursor": page["next_cursor"],
-        "warnings": warnings_of(view.health, scope),
+        "warnings": list_warnings(view.health, scope),
     }
 
 
-def _row(view: View, row: dict[str, Any]) -> list[Cell]:
-    kind = row["transaction_class"]
+def _build_row(view: PageContext, row: dict[str, Any]) -> dict[str, Cell]:
+    order = view.links.order(row["order_id"], row["connector"])
+    cells = build_cells(LEDGER_ROWS, row, view.zone, order_name=order, net_value=order)
+    return cells | {"excluded_as": _build_class_cell(row)}
+
+
+def _build_class_cell(row: dict[str, Any]) -> Cell:
+    if row["excluded_as"]:
+        return tables.text_cell(formatting.describe_reason(row["excluded_as"]), tone="excluded")
     step = row["upsell_sequence"]
-    excluded = row["excluded_as"]
-    explanation = view.links.order(row["order_id"], row["connector"])
+    label = f"Upsell {step}" if step else formatting.get_label(row["transaction_class"])
     note = "Led to an upsell" if row["window_has_upsell"] else None
-    return [
-        tables.text(row["order_name"] or row["order_id"], explanation),
-        tables.moment(row["transaction_at"], view.scope.client.zone),
-        tables.text(formatting.reason(excluded), tone="excluded")
-        if excluded
-        else tables.text(f"Upsell {step}" if step else formatting.label(kind), tone=kind, note=note),
-        tables.text(row["product_name"] or row["product_id"]),
-        tables.text(row["connector"]),
-        tables.money(row["net_value"], row["currency"], explanation),
-    ]
+    return tables.text_cell(label, tone=row["transaction_class"], note=note)
 
 
-def _chips(view: View, query: RowsQuery) -> list[tuple[str, str]]:
-    """Each filter that the bar does not show, in words, with the address that is without it."""
+def _list_filter_chips(view: PageContext, query: RowsQuery) -> list[tuple[str, str]]:
+    """List each filter that the bar does not show, in words, with the URL that removes it."""
 
     def any_of(names: Sequence[str]) -> str:
-        return ", ".join(map(formatting.label, names))
+        return ", ".join(map(formatting.get_label, names))
 
     titles = {
         "transaction_class": any_of(query.transaction_class),
         "with_reversals": "With their reversals",
         "classification_method": any_of(query.classification_method),
         "sale_class": f"Reversals of: {any_of(query.sale_class)}",
-        "reason": formatting.reason(query.reason or ""),
+        "reason": formatting.describe_reason(query.reason or ""),
         "product": f"Product: {query.product or 'none named'}",
         "upsell_sequence": f"Step: {query.upsell_sequence or 'none'}",
         "order_id": f"Order: {query.order_id}",

@@ -13,30 +13,31 @@ from app.connectors import VENDORS
 from app.connectors.generic.profiles import load_profiles
 from app.dashboard import formatting
 from app.dashboard.links import Links
-from app.dashboard.page_context import asked
+from app.dashboard.page_context import parse_query
 from app.dashboard.rendering import render
-from app.dashboard.routes import go_to, pages
-from app.dashboard.sessions import ADMIN_ONLY, OWN_FORM, OWN_UPLOAD, ShownClient, TheVisitor
+from app.dashboard.routes import create_page_router, redirect
+from app.dashboard.sessions import ADMIN_ONLY, OWN_FORM, OWN_UPLOAD, PageClientDep, UserDep
 from app.dashboard.widgets import tables
 from app.dashboard.widgets.choices import Choice, list_column_choices, list_word_choices
 from app.dashboard.widgets.tables import Table
 from app.errors import Problem, UnknownWords
 from app.ledger.accounts import Connector, Role
 from app.ledger.identity import redact_emails
+from app.messages import Message, Option, join_parts, list_parts
 from app.pipeline.imports.destinations import RequestedDestination
 from app.pipeline.imports.detect_layout import GENERIC, describe_kind, open_upload
 from app.pipeline.imports.effects import NOT_COUNTED
-from app.pipeline.imports.options import Upload, write_options
+from app.pipeline.imports.options import Upload, list_options
 from app.pipeline.imports.previews import MAX_SHOWN, Preview
 from app.pipeline.imports.requests import accept_file, preview_file
 from app.pipeline.imports.undo import start_undo
 from app.pipeline.queue import make_job_call
 from app.reports.common.types import Currency
 from app.routers.common.schemas import NAME, Zone
-from app.routers.imports import ImportQuery, ImportReply, describe_import, received
+from app.routers.imports import ImportQuery, ImportReply, describe_import, receive_file
 from app.store.store import Store
 
-router = pages("")
+router = create_page_router("")
 
 _ZONES = sorted(available_timezones())
 _SENDING: dict[str, Any] = {"dependencies": [ADMIN_ONLY, OWN_UPLOAD]}
@@ -58,38 +59,38 @@ def show_new_client_form(request: Request) -> Response:
 
 
 @router.get("/clients/{client}/upload", dependencies=[ADMIN_ONLY])
-def show_upload_form(request: Request, visitor: TheVisitor, owner: ShownClient) -> Response:
-    store = visitor.service.store
+def show_upload_form(request: Request, user: UserDep, owner: PageClientDep) -> Response:
+    store = user.service.store
     imports = list(map(describe_import, store.imports.list_page(owner.name, 0, _IMPORTS_SHOWN)))
     return _render_form(request, store.accounts.list_connectors(owner.name), imports)
 
 
 @router.post("/upload/preview", **_SENDING)
-async def show_preview(request: Request, visitor: TheVisitor) -> Response:
-    store = visitor.service.store
-    limit = visitor.service.settings.max_file_bytes
-    async with received(request, limit) as file:
+async def show_preview(request: Request, user: UserDep) -> Response:
+    store = user.service.store
+    limit = user.service.settings.max_file_bytes
+    async with receive_file(request, limit) as file:
         return await run_in_threadpool(_render_preview, request, store, file, limit)
 
 
 @router.post("/upload/import", **_SENDING)
-async def import_file(request: Request, visitor: TheVisitor) -> Response:
-    service = visitor.service
-    query = asked(request, UploadQuery)
+async def import_file(request: Request, user: UserDep) -> Response:
+    service = user.service
+    query = parse_query(request, UploadQuery)
     store = service.store
     limit = service.settings.max_file_bytes
-    async with received(request, limit) as file:
+    async with receive_file(request, limit) as file:
         target = await run_in_threadpool(_build_target, store, query)
         job = await run_in_threadpool(accept_file, store, target, query.build_upload(), file, limit)
     service.enqueue(make_job_call(job))
-    return go_to(Links(job.address.client).to(f"jobs/{job.id}"))
+    return redirect(Links(job.address.client).to(f"jobs/{job.id}"))
 
 
 @router.post("/clients/{client}/imports/{import_id}/undo", dependencies=[ADMIN_ONLY, OWN_FORM])
-def undo_import(visitor: TheVisitor, owner: ShownClient, import_id: str) -> Response:
-    job = start_undo(visitor.service.store, owner.name, import_id, datetime.now(UTC))
-    visitor.service.enqueue(make_job_call(job))
-    return go_to(Links(owner.name).to(f"jobs/{job.id}"))
+def undo_import(user: UserDep, owner: PageClientDep, import_id: str) -> Response:
+    job = start_undo(user.service.store, owner.name, import_id, datetime.now(UTC))
+    user.service.enqueue(make_job_call(job))
+    return redirect(Links(owner.name).to(f"jobs/{job.id}"))
 
 
 def _render_form(request: Request, connectors: list[Connector], imports: list[ImportReply]) -> Response:
@@ -104,32 +105,48 @@ def _render_form(request: Request, connectors: list[Connector], imports: list[Im
 
 def _render_preview(request: Request, store: Store, file: IO[bytes], limit: int) -> Response:
     try:
-        query = asked(request, UploadQuery)
+        query = parse_query(request, UploadQuery)
     except Problem as problem:
-        return render(request, "preview", seen=None, message=str(problem), columns=[], meanings=[])
+        return render(request, "preview", seen=None, message=problem.message, fields=[], columns=[], meanings=[])
     upload = query.build_upload()
     target = _build_target(store, query)
     try:
-        seen = preview_file(store, target, upload, file, limit)
+        preview = preview_file(store, target, upload, file, limit)
     except Problem as problem:
         # That the file needs an answer is a preview's result, not its failure.
         unknown = problem.words if isinstance(problem, UnknownWords) else []
-        message = "Some of its words do not say whether money moved. Choose what each means." if unknown else problem
+        message = (
+            "Some of its words do not say whether money moved. Choose what each means." if unknown else problem.message
+        )
         columns = _list_columns(file, target.vendor, upload, None, limit)
         meanings = list_word_choices(query.rule, unknown)
-        return render(request, "preview", seen=None, message=str(message), columns=columns, meanings=meanings)
+        return render(
+            request,
+            "preview",
+            seen=None,
+            message=message,
+            fields=_list_fields_named(message),
+            columns=columns,
+            meanings=meanings,
+        )
     return render(
         request,
         "preview",
-        seen=seen,
-        kind=describe_kind(seen.task),
-        where=seen.destination,
+        seen=preview,
+        kind=describe_kind(preview.task),
+        where=preview.destination,
         role=query.role,
-        remembered=write_options(seen.task.remembered),
-        tables=_build_tables(seen),
-        columns=_list_columns(file, seen.destination.connector.vendor, upload, seen, limit),
+        remembered=join_parts(", ", list_options(preview.task.remembered)),
+        tables=_build_tables(preview),
+        columns=_list_columns(file, preview.destination.connector.vendor, upload, preview, limit),
         meanings=list_word_choices(query.rule, []),
     )
+
+
+def _list_fields_named(message: Message) -> list[str]:
+    """List the labels of the fields that a message asks the user to map."""
+    pairs = [part.value or "" for part in list_parts(message) if isinstance(part, Option) and part.name == "map"]
+    return [formatting.name_field(pair.partition("=")[0]) for pair in pairs]
 
 
 def _build_target(store: Store, query: UploadQuery) -> RequestedDestination:
@@ -141,45 +158,47 @@ def _build_target(store: Store, query: UploadQuery) -> RequestedDestination:
 
 
 def _list_columns(
-    file: IO[bytes], vendor: str | None, upload: Upload, seen: Preview | None, limit: int
+    file: IO[bytes], vendor: str | None, upload: Upload, preview: Preview | None, limit: int
 ) -> list[Choice]:
-    digests = {seen.task.headers_digest} if seen else set()
+    digests = {preview.task.headers_digest} if preview else set()
     # A file that cannot be opened has no columns, and the preview has said why.
     with suppress(Problem), open_upload(file, upload.options, digests, limit) as table:
-        return list_column_choices(table, vendor, upload, seen.task.mapping if seen else None)
+        return list_column_choices(table, vendor, upload, preview.task.mapping if preview else None)
     return []
 
 
-def _build_tables(seen: Preview) -> dict[str, Table]:
+def _build_tables(preview: Preview) -> dict[str, Table]:
     totals = [
         [
-            tables.text(formatting.label(name), tone=None if name == NOT_COUNTED else name),
-            tables.number(total.rows),
-            tables.money(total.amount, currency),
+            tables.text_cell(formatting.get_label(name), tone=None if name == NOT_COUNTED else name),
+            tables.number_cell(total.rows),
+            tables.money_cell(total.amount, currency),
         ]
-        for name, currency, total in seen.effects.list_totals()
+        for name, currency, total in preview.effects.list_totals()
     ]
     changes = [
         [
-            tables.text(formatting.label(change)),
-            tables.number(total.rows),
-            tables.money(total.amount, currency, signed=True),
+            tables.text_cell(formatting.get_label(change)),
+            tables.number_cell(total.rows),
+            tables.money_cell(total.amount, currency, signed=True),
         ]
-        for change, currency, total in seen.effects.list_changes()
+        for change, currency, total in preview.effects.list_changes()
     ]
     rows = [
         [
-            tables.text(redact_emails(row.order_id), note=f"Line {record.line}"),
-            tables.moment(row.transaction_at, seen.destination.client.zone),
-            tables.text(redact_emails(row.product_name or row.product_id or "")),
-            tables.text("Known" if row.customer_identity_sha else "None"),
-            tables.text(formatting.label(row.status)),
-            tables.money(row.net_value, row.currency),
+            tables.text_cell(redact_emails(row.order_id), note=f"Line {record.line}"),
+            tables.time_cell(row.transaction_at, preview.destination.client.zone),
+            tables.text_cell(redact_emails(row.product_name or row.product_id or "")),
+            tables.text_cell("Known" if row.customer_identity_sha else "None"),
+            tables.text_cell(formatting.get_label(row.status)),
+            tables.money_cell(row.net_value, row.currency),
         ]
-        for record in seen.first_records
+        for record in preview.first_records
         for row in record.state
     ]
-    rejected = [[tables.text(f"Line {failed.line}"), tables.text(failed.cause)] for failed in seen.first_rejected]
+    rejected = [
+        [tables.text_cell(f"Line {failed.line}"), tables.text_cell(failed.cause)] for failed in preview.first_rejected
+    ]
     return {
         "totals": Table("totals", ("In this file", "Rows", "Amount"), totals),
         "changes": Table("changes", ("In the ledger", "Rows", "Amount"), changes),

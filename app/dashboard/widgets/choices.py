@@ -9,11 +9,11 @@ from app.connectors.generic.normalize.fields import FILE_FIELDS
 from app.dashboard import formatting
 from app.errors import Problem, UnknownWord
 from app.files.profile import ORDER_AMOUNTS, describe_terms
-from app.files.raw_table import Table
+from app.files.raw_table import RawTable
 from app.ledger.identity import redact_emails
 from app.pipeline.imports.detect_layout import GENERIC, Layout, find_layout
 from app.pipeline.imports.options import Upload
-from app.reports.common.formatting import counted
+from app.reports.common.formatting import format_count
 
 _MAX_COLUMNS = 200
 _SAMPLES = 2
@@ -49,7 +49,7 @@ class Choice(NamedTuple):
 
 
 def list_column_choices(
-    table: Table, vendor: str | None, upload: Upload, mapping: Mapping[str, str] | None
+    table: RawTable, vendor: str | None, upload: Upload, mapping: Mapping[str, str] | None
 ) -> list[Choice]:
     """List a drop-down for each field. `mapping` is what the preview read, if the file could be read."""
     layout = _find_nearest_layout(table, vendor, upload)
@@ -81,10 +81,10 @@ def list_word_choices(rules: Sequence[str], unknown: Sequence[UnknownWord]) -> l
         choices.append(Choice(f"{column}: {word}", _list_meanings(column, word, list(_MEANINGS)), rule))
     for found in unknown:
         meanings = _TYPE_MEANINGS if found.field_name == "type" else _STATUS_MEANINGS
-        amounts = " and ".join(formatting.money(amount, currency) for currency, amount in found.amounts.items())
+        amounts = " and ".join(formatting.format_money(amount, currency) for currency, amount in found.amounts.items())
         options = _list_meanings(found.column, found.word, meanings)
         choices.append(
-            Choice(f"{found.column}: {found.word}", options, note=f"{counted(found.lines, 'line')}, {amounts}")
+            Choice(f"{found.column}: {found.word}", options, note=f"{format_count(found.lines, 'line')}, {amounts}")
         )
     return choices
 
@@ -93,7 +93,7 @@ def _list_meanings(column: str, word: str, results: Sequence[str]) -> list[tuple
     return [("", "Choose…"), *((f"{column}={word}:{result}", _MEANINGS[result]) for result in results)]
 
 
-def _find_nearest_layout(table: Table, vendor: str | None, upload: Upload) -> Layout:
+def _find_nearest_layout(table: RawTable, vendor: str | None, upload: Upload) -> Layout:
     try:
         return find_layout(table.headers, vendor, upload.options, legacy=upload.legacy)
     except Problem:
@@ -102,7 +102,7 @@ def _find_nearest_layout(table: Table, vendor: str | None, upload: Upload) -> La
         return Layout(vendor or GENERIC, kinds[0] if kinds else None)
 
 
-def _guess_mapping(table: Table, layout: Layout) -> dict[str, str]:
+def _guess_mapping(table: RawTable, layout: Layout) -> dict[str, str]:
     if layout.kind:
         return {}
     if layout.profile:
@@ -111,7 +111,7 @@ def _guess_mapping(table: Table, layout: Layout) -> dict[str, str]:
     return {field: table.headers[positions[0]] for field, positions in found.items() if len(positions) == 1}
 
 
-def _describe_column(table: Table, position: int) -> str:
+def _describe_column(table: RawTable, position: int) -> str:
     values = list(dict.fromkeys(table.get_sample(position)))[:_SAMPLES]
     samples = ", ".join(redact_emails(value)[:_SAMPLE_CHARS] for value in values)
     header = table.headers[position].strip()[:60]

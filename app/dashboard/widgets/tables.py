@@ -1,6 +1,6 @@
-"""A table is described once, and is then either shown or downloaded."""
+"""Tables of cells, which are either shown on a page or downloaded."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date, datetime
 from decimal import Decimal
@@ -14,7 +14,8 @@ from fastapi.responses import StreamingResponse
 from app.dashboard import formatting
 from app.errors import NotFound
 from app.ledger.money import quantize_for_display
-from app.reports.transactions.export import csv_of
+from app.reports.tables import Format, Row, TableColumn
+from app.reports.transactions.export import encode_csv_lines
 
 
 @dataclass(frozen=True)
@@ -23,7 +24,7 @@ class Cell:
     """What a download holds."""
     text: str
     href: str | None = None
-    is_figure: bool = False
+    is_number: bool = False
     currency: str | None = None
     note: str | None = None
     """A second, quieter line."""
@@ -34,38 +35,42 @@ class Cell:
     share: float | None = None
     """The length of a bar beside it, from 0 to 1."""
 
-    def but(self, **changes: Any) -> "Cell":
+    def with_changes(self, **changes: Any) -> "Cell":
         return replace(self, **changes)
 
 
-def text(value: str | None, href: str | None = None, **looks: Any) -> Cell:
+def text_cell(value: str | None, href: str | None = None, **looks: Any) -> Cell:
     return Cell(value, value or "", href, **looks)
 
 
-def money(amount: Decimal, currency: str, href: str | None = None, *, signed: bool = False) -> Cell:
+def money_cell(amount: Decimal, currency: str, href: str | None = None, *, signed: bool = False) -> Cell:
     return Cell(
-        quantize_for_display(amount, currency), formatting.money(amount, currency, signed=signed), href, True, currency
+        quantize_for_display(amount, currency),
+        formatting.format_money(amount, currency, signed=signed),
+        href,
+        True,
+        currency,
     )
 
 
-def number(value: float, href: str | None = None) -> Cell:
-    return Cell(value, formatting.number(value), href, True)
+def number_cell(value: float, href: str | None = None) -> Cell:
+    return Cell(value, formatting.format_number(value), href, True)
 
 
-def rate(share: float, href: str | None = None) -> Cell:
-    return Cell(share, formatting.percent(share), href, True)
+def rate_cell(share: float, href: str | None = None) -> Cell:
+    return Cell(share, formatting.format_percent(share), href, True)
 
 
-def missing(why: str | None = None) -> Cell:
-    return Cell(None, formatting.DASH, is_figure=True, why=why and formatting.plain(why))
+def missing_cell(why: str | None = None) -> Cell:
+    return Cell(None, formatting.DASH, is_number=True, why=why)
 
 
-def day(value: date | None, href: str | None = None) -> Cell:
-    return Cell(value, formatting.day(value) if value else "Undated", href)
+def day_cell(value: date | None, href: str | None = None) -> Cell:
+    return Cell(value, formatting.format_day(value) if value else "Undated", href)
 
 
-def moment(value: datetime | None, zone: ZoneInfo, otherwise: str = "Undated") -> Cell:
-    return Cell(value, formatting.moment(value, zone, otherwise))
+def time_cell(value: datetime | None, zone: ZoneInfo, otherwise: str = "Undated") -> Cell:
+    return Cell(value, formatting.format_time(value, zone, otherwise))
 
 
 @dataclass(frozen=True)
@@ -77,37 +82,83 @@ class Table:
 
     @property
     def reasons(self) -> list[str]:
-        """Each is written once, under the table."""
+        """Why some cells have no value. Each reason is written once, under the table."""
         return list(dict.fromkeys(cell.why for row in (*self.rows, self.total) for cell in row if cell.why))
 
 
+def build_cell(column: TableColumn, row: Row, zone: ZoneInfo, href: str | None = None) -> Cell:
+    """Build one cell of a report's table. A row with amounts must have a `currency`."""
+    value = column.get_value(row)
+    if value is None and column.format.is_number:
+        return missing_cell(row.get("unavailable", {}).get(column.field))
+    match column.format:
+        case Format.TEXT:
+            cell = text_cell(value)
+        case Format.TERM:
+            cell = text_cell(value and formatting.get_label(value))
+        case Format.DAY:
+            cell = day_cell(value)
+        case Format.TIME:
+            cell = time_cell(value, zone, column.blank)
+        case Format.COUNT:
+            cell = number_cell(value)
+        case Format.MONEY | Format.DIFFERENCE:
+            cell = money_cell(value, row["currency"], signed=column.format is Format.DIFFERENCE)
+        case Format.RATE:
+            cell = rate_cell(value)
+        case Format.ROAS:
+            cell = Cell(value, f"{formatting.format_number(value)}\N{MULTIPLICATION SIGN}", is_number=True)
+    return cell.with_changes(href=href, note=row[column.note] if column.note else None)
+
+
+def build_cells(columns: Sequence[TableColumn], row: Row, zone: ZoneInfo, **hrefs: str | None) -> dict[str, Cell]:
+    """Build a row's cells, by field. `hrefs` has the URL that each field links to, if any."""
+    return {column.field: build_cell(column, row, zone, hrefs.get(column.field)) for column in columns}
+
+
+def build_table(
+    name: str,
+    columns: Sequence[TableColumn],
+    rows: Iterable[Mapping[str, Cell]],
+    total: Mapping[str, Cell] | None = None,
+) -> Table:
+    """Build a table from rows of `build_cells`."""
+    cells = [list(row.values()) for row in rows]
+    return Table(name, [column.title for column in columns], cells, list(total.values()) if total else ())
+
+
 def download(tables: Iterable[Table], name: str, file_name: str) -> Response:
-    """The tables of that name, which are pages of one. The first is read now, while an error can still be shown."""
+    """Stream the tables of that name, which are pages of one table.
+
+    The first is read now, while an error can be shown.
+    """
     wanted = (table for table in tables if table.name == name)
     first = next(wanted, None)
     if first is None:
         raise NotFound("This page has no such table to download.")
-    header = csv_of([[*first.headers, "Currency", "Note"]])
-    return csv_reply(chain([header], (csv_of(_lines(table)) for table in chain([first], wanted))), file_name)
+    header = encode_csv_lines([[*first.headers, "Currency", "Note"]])
+    return stream_csv(
+        chain([header], (encode_csv_lines(_list_csv_lines(table)) for table in chain([first], wanted))), file_name
+    )
 
 
-def csv_reply(body: Iterable[bytes], file_name: str) -> Response:
+def stream_csv(body: Iterable[bytes], file_name: str) -> Response:
     attachment = {"Content-Disposition": f'attachment; filename="{file_name}.csv"'}
     return StreamingResponse(body, media_type="text/csv", headers=attachment)
 
 
-def _lines(table: Table) -> Iterator[list[object]]:
-    """Without the total, which a spreadsheet would add in again."""
+def _list_csv_lines(table: Table) -> Iterator[list[object]]:
+    """List the rows without the total, which a spreadsheet would add in again."""
     for row in table.rows:
         currency = next((cell.currency for cell in row if cell.currency), None)
         notes = dict.fromkeys(filter(None, (cell.why or cell.note for cell in row)))
         yield [*(cell.value for cell in row), currency, " ".join(notes)]
 
 
-def chart(
+def build_chart(
     rows: Sequence[Sequence[Cell]], ticks: Sequence[str], series: Iterable[tuple[int, str, str]], currency: str
 ) -> dict[str, Any]:
-    """What the script draws: for each series a column, a title and a tone. Amounts arrive already written."""
+    """Build the data that the page's script draws. Each series is a column's index, a title and a tone."""
     return {
         "currency": currency,
         "ticks": ticks,

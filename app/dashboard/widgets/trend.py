@@ -7,14 +7,14 @@ from typing import Any, NamedTuple
 
 from app.dashboard import formatting, periods
 from app.dashboard.links import Links
-from app.dashboard.page_context import View
+from app.dashboard.page_context import PageContext
 from app.dashboard.periods import Period, Step
 from app.dashboard.widgets import tables
-from app.dashboard.widgets.kpis import KINDS
 from app.dashboard.widgets.tables import Cell, Table
-from app.reports.common.breakdowns import added
+from app.reports.common.breakdowns import add_up
+from app.reports.tables import REVENUE, REVENUE_CLASSES
 
-MEASURES = [*(kind.amount for kind in KINDS), "net_revenue"]
+MEASURES = [column.field for column in REVENUE]
 
 
 class Trend(NamedTuple):
@@ -23,39 +23,46 @@ class Trend(NamedTuple):
     chart: dict[str, Any] | None
 
 
-def read(view: View) -> Trend:
-    """The view must have been read with `MEASURES`."""
-    days = _days(view)
-    step = periods.step_for(*days) if days else "day"
-    shown = (one for one in view.days if one.currency == view.scope.currency and view.period.holds(one.day))
-    parts = added((one.day and periods.key_of(one.day, step), one.measures) for one in shown)
-    groups = list(periods.divided(*days, step)) if days and parts else []
+def build_trend(view: PageContext) -> Trend:
+    """Build the trend from a context that was read with `MEASURES`."""
+    days = _choose_days(view)
+    step = periods.choose_step(*days) if days else "day"
+    shown = (total for total in view.days if total.currency == view.scope.currency and view.period.cell_type(total.day))
+    parts = add_up((total.day and periods.get_group_start(total.day, step), total.measures) for total in shown)
+    groups = list(periods.split_into_groups(*days, step)) if days and parts else []
     currency = view.scope.currency
     nothing = defaultdict[str, Decimal](Decimal)
 
-    def row(title: Cell, measures: dict[str, Any], links: Links) -> list[Cell]:
-        of_kinds = (tables.money(measures[k.amount], currency, links.rows(transaction_class=k.classes)) for k in KINDS)
-        return [title, *of_kinds, tables.money(measures["net_revenue"], currency, links.rows())]
+    def build_row(title: Cell, measures: dict[str, Any], links: Links) -> list[Cell]:
+        of_kinds = (
+            tables.money_cell(measures[line.amount_measure], currency, links.rows(transaction_class=line.classes))
+            for line in REVENUE_CLASSES
+        )
+        return [title, *of_kinds, tables.money_cell(measures["net_revenue"], currency, links.rows())]
 
     rows = [
-        row(Cell(first, formatting.days(first, last)), parts.get(key, nothing), links)
+        build_row(Cell(first, formatting.format_days(first, last)), parts.get(key, nothing), links)
         for key, first, last in groups
-        for links in [view.links.during(Period(first, last).query)]
+        for links in [view.links.with_filters(Period(first, last).query)]
     ]
     ticks = [f"{first:%b %Y}" if step == "month" else f"{first:%b} {first.day}" for _, first, _ in groups]
-    series = [(column, kind.title, kind.classes[0]) for column, kind in enumerate(KINDS, 1)]
-    chart = tables.chart(rows, ticks, series, currency) | {"totals": [row[-1].text for row in rows]} if rows else None
+    series = [(column, kind.title, kind.classes[0]) for column, kind in enumerate(REVENUE_CLASSES, 1)]
+    chart = (
+        tables.build_chart(rows, ticks, series, currency) | {"totals": [build_row[-1].text for build_row in rows]}
+        if rows
+        else None
+    )
     if None in parts:
-        rows.append(row(tables.text("Undated"), parts[None], view.links.during({"reason": "undated"})))
-    return Trend(step, Table("revenue", [step.capitalize(), *(kind.title for kind in KINDS), "Net"], rows), chart)
+        rows.append(build_row(tables.text_cell("Undated"), parts[None], view.links.with_filters({"reason": "undated"})))
+    return Trend(step, Table("revenue", [step.capitalize(), *(column.title for column in REVENUE)], rows), chart)
 
 
-def _days(view: View) -> tuple[date, date] | None:
-    """A short period is drawn whole, and a long or open one only as far as there are sales."""
+def _choose_days(view: PageContext) -> tuple[date, date] | None:
+    """Choose the days to draw: all of a short period, and of a long or open one only as far as there are sales."""
     (start, end) = view.period
     (first, last, _) = view.extent
     if first is None or last is None or (start or first) > last or (end or last) < first:
         return None
-    if start and end and periods.step_for(start, end) == "day":
+    if start and end and periods.choose_step(start, end) == "day":
         return start, end
     return max(start or first, first), min(end or last, last)

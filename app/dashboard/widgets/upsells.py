@@ -3,27 +3,27 @@
 from decimal import Decimal
 from math import inf
 
-from app.dashboard.page_context import View
+from app.dashboard.page_context import PageContext
 from app.dashboard.widgets import tables
 from app.dashboard.widgets.tables import Cell, Table
 from app.ledger.models import TransactionClass
-from app.reports.common.breakdowns import Part, added, upsell_parts
-from app.reports.offers import Offers, offers
+from app.reports.common.breakdowns import UpsellTotal, add_up, sum_upsells
+from app.reports.offers import Offers, build_offers, gives_offers
 
 
-def read(view: View) -> tuple[Table, Table]:
-    parts = upsell_parts(view.store.db, view.scope, ["upsells", "upsell_revenue", "upsell_reversals", "net_revenue"])
-    return _steps(view, parts), _products(view, parts)
+def build_tables(view: PageContext) -> tuple[Table, Table]:
+    parts = sum_upsells(view.store.db, view.scope, ["upsells", "upsell_revenue", "upsell_reversals", "net_revenue"])
+    return _build_steps_table(view, parts), _build_products_table(view, parts)
 
 
-def _steps(view: View, parts: list[Part]) -> Table:
-    steps = added((part.step, part.measures) for part in parts if part.measures["upsells"])
+def _build_steps_table(view: PageContext, parts: list[UpsellTotal]) -> Table:
+    steps = add_up((part.step, part.measures) for part in parts if part.measures["upsells"])
     most = max((measures["upsells"] for measures in steps.values()), default=0)
     rows = [
         [
             Cell(step, f"Upsell {step}" if step else "In no window", share=measures["upsells"] / most),
-            tables.number(measures["upsells"], link),
-            tables.money(measures["upsell_revenue"], view.scope.currency, link),
+            tables.number_cell(measures["upsells"], link),
+            tables.money_cell(measures["upsell_revenue"], view.scope.currency, link),
         ]
         for step, measures in sorted(steps.items(), key=lambda item: item[0] or inf)
         for link in [view.links.rows(transaction_class=TransactionClass.UPSELL, upsell_sequence=step or 0)]
@@ -31,28 +31,32 @@ def _steps(view: View, parts: list[Part]) -> Table:
     return Table("steps", ("Step", "Count", "Amount"), rows)
 
 
-def _products(view: View, parts: list[Part]) -> Table:
-    """Each is net of the reversals of its own upsell lines, not of the same product sold at checkout."""
+def _build_products_table(view: PageContext, parts: list[UpsellTotal]) -> Table:
+    """Build the table of products. Each is net of the reversals of its upsell lines, not of its sales at checkout."""
     names = {part.product: part.name for part in sorted(parts, key=lambda part: part.name or "")}
 
-    def row(key: str | None, name: str | None, sold: int, gross: Decimal, back: Decimal, net: Decimal) -> list[Cell]:
-        links = view.links.during({"product": key or ""})
+    def build_row(
+        key: str | None, name: str | None, sold: int, gross: Decimal, back: Decimal, net: Decimal
+    ) -> list[Cell]:
+        links = view.links.with_filters({"product": key or ""})
         currency = view.scope.currency
         return [
-            tables.text((name or key) if key else "No product named"),
-            tables.number(sold, links.rows(transaction_class=TransactionClass.UPSELL)),
-            tables.money(gross, currency, links.rows(transaction_class=TransactionClass.UPSELL)),
-            tables.money(back, currency, links.rows(sale_class=TransactionClass.UPSELL)),
-            tables.money(net, currency, links.rows(transaction_class=TransactionClass.UPSELL, with_reversals=True)),
+            tables.text_cell((name or key) if key else "No product named"),
+            tables.number_cell(sold, links.rows(transaction_class=TransactionClass.UPSELL)),
+            tables.money_cell(gross, currency, links.rows(transaction_class=TransactionClass.UPSELL)),
+            tables.money_cell(back, currency, links.rows(sale_class=TransactionClass.UPSELL)),
+            tables.money_cell(
+                net, currency, links.rows(transaction_class=TransactionClass.UPSELL, with_reversals=True)
+            ),
         ]
 
-    products = added((part.product, part.measures) for part in parts)
+    products = add_up((part.product, part.measures) for part in parts)
     ranked = sorted(products.items(), key=lambda item: -item[1]["net_revenue"])
-    rows = [row(key, names[key], *measures.values()) for key, measures in ranked]
+    rows = [build_row(key, names[key], *measures.values()) for key, measures in ranked]
     return Table("products", ("Product", "Sold", "Amount", "Reversed", "Net"), rows)
 
 
-def offer_conversion(view: View) -> Offers | None:
-    if not any(one.vendor == "zipify" for one in view.health.connectors):
+def read_offers(view: PageContext) -> Offers | None:
+    if not any(gives_offers(connector.vendor) for connector in view.health.connectors):
         return None
-    return offers(view.store, view.scope, view.health, "offer")
+    return build_offers(view.store, view.scope, view.health, "offer")

@@ -8,19 +8,19 @@ from contextlib import suppress
 from itertools import accumulate, chain, islice
 
 from app.errors import Invalid
-from app.files.columns import Holds, Picked
-from app.files.encoding import Text
+from app.files.columns import CellType, ColumnPositions
+from app.files.encoding import TextFile
 from app.files.formats.headers_and_totals import (
     HEAD_CHARS,
     TITLE_LINES,
-    Grid,
     Row,
+    RowSorter,
     find_header,
     is_note,
-    without_blank_end,
+    trim_blank_end,
 )
 from app.files.limits import BLOCK_CHARS, MAX_RECORD_CHARS
-from app.files.raw_table import BLOCK_LINES, SAMPLE_LINES, Block, Score, Table, cut_short
+from app.files.raw_table import BLOCK_LINES, SAMPLE_LINES, Block, RawTable, Score, build_cut_short_error
 
 _SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
 _LINE_END = re.compile(r"\r\n?|\n")
@@ -28,10 +28,13 @@ _LINE_END = re.compile(r"\r\n?|\n")
 _ALIKE = 5
 
 
-def table(text: Text, score: Score) -> Table:
-    """The separator is the one that gives a known header. Sniffing is misled by titles and decimal commas."""
+def open_table(text: TextFile, score: Score) -> RawTable:
+    """Open a CSV file.
+
+    The separator is the one that gives a known header, since titles and decimal commas mislead sniffing.
+    """
     head = _read_head(text)
-    rows = {separator: _first_rows(head, separator) for separator in _SEPARATORS}
+    rows = {separator: _parse_head(head, separator) for separator in _SEPARATORS}
     # For each line, the separator and the position of each row that ends on it.
     endings: list[list[tuple[str, int]]] = [[] for _ in head]
     for separator, found in rows.items():
@@ -40,36 +43,36 @@ def table(text: Text, score: Score) -> Table:
     if not any(endings):
         if head:
             raise Invalid(f"The first line has a cell of more than {csv.field_size_limit():,} characters. Shorten it.")
-        return Table("CSV", [], [], lambda picked: iter(()))
+        return RawTable("CSV", [], [], lambda picked: iter(()))
     readings = [[rows[separator][position][1] for separator, position in ending] for ending in endings]
     line, reading = find_header(readings, score)
     separator, titles = endings[line][reading]
     (top, header), *below = rows[separator][titles:]
-    headers = without_blank_end(header)
+    headers = trim_blank_end(header)
 
-    def blocks(picked: Picked) -> Iterator[Block]:
-        grid = Grid(headers, picked, separator)
+    def read_blocks(picked: ColumnPositions) -> Iterator[Block]:
+        grid = RowSorter(headers, picked, separator)
         yield Block([], [[] for _ in picked], skipped=titles)
         last: list[Row] = []
         number = top
-        for numbers, batch in _batches(text, top, separator):
-            yield grid.block(numbers, batch)
+        for numbers, batch in _read_batches(text, top, separator):
+            yield grid.build_block(numbers, batch)
             # Cells past the header's show only that a row is too wide, so one is enough.
             last += (row[: len(header) + 1] for row in batch[-SAMPLE_LINES:])
             del last[:-SAMPLE_LINES]
             number = numbers[-1]
         if last and text.ends_in_mid_line() and _is_cut(last, grid, picked, len(headers)):
-            raise cut_short(number)
+            raise build_cut_short_error(number)
 
     form = f"CSV in {text.encoding.upper()}, separated by {_SEPARATORS[separator]}"
     above = [row for _, row in rows[separator][:titles]]
-    return Table(form, headers, [row for _, row in below[:SAMPLE_LINES]], blocks, titles=above)
+    return RawTable(form, headers, [row for _, row in below[:SAMPLE_LINES]], read_blocks, titles=above)
 
 
-def _read_head(text: Text) -> list[str]:
+def _read_head(text: TextFile) -> list[str]:
     head = []
     chars = 0
-    for line in islice(text.lines(), TITLE_LINES + SAMPLE_LINES):
+    for line in islice(text.read_lines(), TITLE_LINES + SAMPLE_LINES):
         head.append(line)
         chars += len(line)
         if chars > HEAD_CHARS:
@@ -77,8 +80,8 @@ def _read_head(text: Text) -> list[str]:
     return head
 
 
-def _first_rows(head: list[str], separator: str) -> list[tuple[int, Row]]:
-    """Each row, after the number of the line on which it ends."""
+def _parse_head(head: list[str], separator: str) -> list[tuple[int, Row]]:
+    """Parse the first lines, and give each row with the number of the line on which it ends."""
     reader = csv.reader(head, delimiter=separator, skipinitialspace=True)
     rows: list[tuple[int, Row]] = []
     with suppress(csv.Error):
@@ -86,13 +89,13 @@ def _first_rows(head: list[str], separator: str) -> list[tuple[int, Row]]:
     return rows
 
 
-def _batches(text: Text, top: int, separator: str) -> Iterator[tuple[Sequence[int], list[Row]]]:
+def _read_batches(text: TextFile, top: int, separator: str) -> Iterator[tuple[Sequence[int], list[Row]]]:
     """Give the rows under line `top` with their line numbers, in batches that are bounded in rows and characters."""
     batch_chars = record_chars = 0
 
     def feed_pieces() -> Iterator[io.StringIO]:
         nonlocal batch_chars, record_chars
-        for piece in text.pieces():
+        for piece in text.read_pieces():
             # Quoted line breaks let one record run on over any number of lines.
             if record_chars > MAX_RECORD_CHARS:
                 raise csv.Error(f"a record is longer than {MAX_RECORD_CHARS:,} characters")
@@ -115,35 +118,35 @@ def _batches(text: Text, top: int, separator: str) -> Iterator[tuple[Sequence[in
                 if batch_chars > BLOCK_CHARS:
                     break
         except csv.Error as error:
-            line = _starts(first, rows)[-1]
+            line = _list_start_lines(first, rows)[-1]
             raise Invalid(f"The CSV breaks at line {line} ({error}). Mend it, or export it again.") from None
         if not rows:
             return
         has_one_line_each = first + len(rows) == top + reader.line_num + 1
-        yield list(range(first, first + len(rows))) if has_one_line_each else _starts(first, rows)[:-1], rows
+        yield list(range(first, first + len(rows))) if has_one_line_each else _list_start_lines(first, rows)[:-1], rows
 
 
-def _starts(first: int, rows: list[Row]) -> list[int]:
-    """The line on which each row starts, and the next would."""
+def _list_start_lines(first: int, rows: list[Row]) -> list[int]:
+    """List the line on which each row starts, and the line on which the next would."""
     return list(accumulate((1 + len(_LINE_END.findall(",".join(row))) for row in rows), initial=first))
 
 
-def _is_cut(rows: list[Row], grid: Grid, picked: Picked, width: int) -> bool:
-    """Whether the last row, which has no line end, stops early."""
+def _is_cut(rows: list[Row], grid: RowSorter, picked: ColumnPositions, width: int) -> bool:
+    """Tell whether the last row, which has no line end, stops early."""
     *before, last = rows
     if grid.is_no_record(last):
         # A footer stands apart. Words straight under a record are the start of another.
         return is_note(last) and len(last) < width and bool(before) and not grid.is_no_record(before[-1])
     if len(last) < width:
         return True
-    holds = next((column.holds for column, i in picked.items() if i == len(last) - 1), None)
-    if holds not in (Holds.NUMBER, Holds.TIME):
+    cell_type = next((column.cell_type for column, i in picked.items() if i == len(last) - 1), None)
+    if cell_type not in (CellType.NUMBER, CellType.TIME):
         return False
-    size = _places if holds is Holds.NUMBER else len
+    size = _count_decimals if cell_type is CellType.NUMBER else len
     *usual, final = [size(row[-1].strip()) for row in rows if len(row) == len(last)]
     return len(usual) >= _ALIKE and len(set(usual)) == 1 and final < usual[0]
 
 
-def _places(number: str) -> int:
+def _count_decimals(number: str) -> int:
     found = re.search(r"[.,](\d*)\D*$", number)
     return len(found[1]) if found else 0

@@ -4,9 +4,9 @@ import re
 from collections.abc import Sequence
 from itertools import compress, islice, takewhile
 
-from app.files.columns import Holds, Picked, is_record
+from app.files.columns import CellType, ColumnPositions, is_record
 from app.files.limits import MAX_COLUMNS
-from app.files.raw_table import Block, Score, block_of
+from app.files.raw_table import Block, Score, build_block
 
 TITLE_LINES = 50
 HEAD_CHARS = 1 << 20
@@ -49,26 +49,26 @@ def find_header(lines: Sequence[Sequence[Row]], score: Score, share: int = 1) ->
     return -line, -reading
 
 
-def without_blank_end(cells: Row) -> list[str]:
+def trim_blank_end(cells: Row) -> list[str]:
     blanks = sum(1 for _ in takewhile(lambda cell: not cell.strip(), reversed(cells)))
     return list(cells[: len(cells) - blanks])
 
 
-class Grid:
+class RowSorter:
     """Sorts the rows under a header into lines, broken lines, and those to skip."""
 
-    def __init__(self, headers: list[str], picked: Picked, separator: str = ",") -> None:
+    def __init__(self, headers: list[str], picked: ColumnPositions, separator: str = ",") -> None:
         self._headers = headers
         self._picked = picked
         self._separator = separator
-        self._times = [i for column, i in picked.items() if column.holds is Holds.TIME]
+        self._times = [i for column, i in picked.items() if column.cell_type is CellType.TIME]
         self._required = [i for column, i in picked.items() if column.required]
         self._filters = [(i, column.only) for column, i in picked.items() if column.only]
 
-    def block(self, numbers: Sequence[int], rows: Sequence[Row]) -> Block:
+    def build_block(self, numbers: Sequence[int], rows: Sequence[Row]) -> Block:
         if not any(rows):
-            return block_of([], len(self._picked), [], len(rows))
-        columns = self._plain_columns(rows)
+            return build_block([], len(self._picked), [], len(rows))
+        columns = self._split_plain_rows(rows)
         if columns:
             return Block(numbers, [columns[i] for i in self._picked.values()])
         lines = []
@@ -82,11 +82,11 @@ class Grid:
                 broken.append((number, f"{cause} Put quotes around values that hold {self._separator!r}."))
             elif all(row[i].strip() in wanted for i, wanted in self._filters):
                 lines.append((number, [row[i] for i in self._picked.values()]))
-        return block_of(lines, len(self._picked), broken, len(rows) - len(lines) - len(broken))
+        return build_block(lines, len(self._picked), broken, len(rows) - len(lines) - len(broken))
 
     def is_no_record(self, row: Row) -> bool:
-        filled = _filled(row)
-        if not filled or (row[0] == self._headers[0] and without_blank_end(row) == self._headers):
+        filled = _find_filled_cells(row)
+        if not filled or (row[0] == self._headers[0] and trim_blank_end(row) == self._headers):
             return True
         return self._is_total(row, filled) or is_note(row)
 
@@ -101,8 +101,8 @@ class Grid:
         is_labelled = _TOTAL.fullmatch(first) or (self._times and SUBTOTAL.fullmatch(first))
         return bool(is_labelled) and not (is_dated or (is_whole and at not in self._times))
 
-    def _plain_columns(self, rows: Sequence[Row]) -> list[Row] | None:
-        """The columns, if a look at the first two shows that every row is a line."""
+    def _split_plain_rows(self, rows: Sequence[Row]) -> list[Row] | None:
+        """Split the rows into columns, if a look at the first two columns shows that every row is a record."""
         if self._filters or len(self._headers) < 2 or set(map(len, rows)) != {len(self._headers)}:
             return None
         columns: list[Row] = list(zip(*rows, strict=True))
@@ -112,11 +112,11 @@ class Grid:
 
 
 def is_note(row: Row) -> bool:
-    """Words alone on their row, as in a footer. A record with the wrong separator or quotes is not a note."""
+    """Tell whether a row is only words, as in a footer. A record with the wrong separator or quotes is not."""
     texts = list(filter(None, map(str.strip, row)))
     return len(texts) == 1 and bool(_PROSE.match(texts[0])) and max(map(texts[0].count, ",;\t|")) < 2
 
 
-def _filled(row: Row) -> dict[int, str]:
+def _find_filled_cells(row: Row) -> dict[int, str]:
     texts = ((position, row[position].strip()) for position in compress(range(len(row)), row))
     return {position: text for position, text in texts if text.strip("-=")}

@@ -11,10 +11,16 @@ from typing import Any, NamedTuple
 import msgspec
 
 from app.errors import Invalid
-from app.files.columns import Holds, Picked
-from app.files.encoding import Text
-from app.files.limits import MAX_COLUMNS, MAX_RECORD_CHARS, record_too_long, split_into_blocks, too_many_columns
-from app.files.raw_table import SAMPLE_LINES, Block, Table, block_of, cut_short
+from app.files.columns import CellType, ColumnPositions
+from app.files.encoding import TextFile
+from app.files.limits import (
+    MAX_COLUMNS,
+    MAX_RECORD_CHARS,
+    build_too_long_error,
+    build_too_many_columns_error,
+    split_into_blocks,
+)
+from app.files.raw_table import SAMPLE_LINES, Block, RawTable, build_block, build_cut_short_error
 
 _SKIM = msgspec.json.Decoder(dict[str, msgspec.Raw])
 _DECODER = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str)
@@ -36,7 +42,7 @@ Items = Callable[[Wants], Iterator[_Item]]
 
 
 def load_json(text: str | bytes) -> Any:
-    """JSON with every number left as it was spelt, so that no amount is ever a float."""
+    """Parse JSON, leaving every number as text so that no amount is ever a float."""
     try:
         return json.loads(text, parse_float=str, parse_int=str, parse_constant=str)
     except json.JSONDecodeError as error:
@@ -45,8 +51,8 @@ def load_json(text: str | bytes) -> Any:
         raise Invalid("This is not JSON, or is nested too deeply. Send flat objects in UTF-8.") from None
 
 
-def json_cells(item: Any, names: Sequence[str], nested: Collection[str] = ()) -> Sequence[str] | Invalid:
-    """The named members as text, or why there are none."""
+def extract_cells(item: Any, names: Sequence[str], nested: Collection[str] = ()) -> Sequence[str] | Invalid:
+    """Extract the named members as text, or return the reason why they cannot be."""
     if isinstance(item, Invalid):
         return item
     if not isinstance(item, dict):
@@ -67,16 +73,16 @@ def json_cells(item: Any, names: Sequence[str], nested: Collection[str] = ()) ->
     return cells
 
 
-def table(text: Text) -> Table:
-    start = text.start()
+def open_table(text: TextFile) -> RawTable:
+    start = text.read_start()
     is_document = start.startswith("[") or start.splitlines()[0].rstrip() == "{"
     items: Items = (lambda wants: _read_document(text)) if is_document else partial(_read_lines, text)
     headers = _find_headers(items)
     nested = set(headers)
-    first = (json_cells(item.value, headers, nested) for item in islice(items(lambda _: True), SAMPLE_LINES))
+    first = (extract_cells(item.value, headers, nested) for item in islice(items(lambda _: True), SAMPLE_LINES))
     sample = [cells for cells in first if not isinstance(cells, Invalid)]
     form = "JSON" if is_document else "JSON Lines"
-    return Table(form, headers, sample, lambda picked: _read_blocks(items, headers, picked), is_typed=True)
+    return RawTable(form, headers, sample, lambda picked: _read_blocks(items, headers, picked), is_typed=True)
 
 
 def _find_headers(items: Items) -> list[str]:
@@ -87,9 +93,9 @@ def _find_headers(items: Items) -> list[str]:
         if not record.keys() <= keys.keys():
             keys.update(dict.fromkeys(record))
             if len(keys) > MAX_COLUMNS:
-                raise too_many_columns()
+                raise build_too_many_columns_error()
             if sum(map(len, keys)) > MAX_RECORD_CHARS:
-                raise record_too_long("The list of the file's keys")
+                raise build_too_long_error("The list of the file's keys")
         return False
 
     nameless = 0
@@ -105,9 +111,9 @@ def _find_headers(items: Items) -> list[str]:
     return [name for name in keys if name.isprintable()]
 
 
-def _read_blocks(items: Items, headers: list[str], picked: Picked) -> Iterator[Block]:
+def _read_blocks(items: Items, headers: list[str], picked: ColumnPositions) -> Iterator[Block]:
     names = [headers[position] for position in picked.values()]
-    nested = {headers[position] for column, position in picked.items() if column.holds is Holds.NESTED}
+    nested = {headers[position] for column, position in picked.items() if column.cell_type is CellType.NESTED}
     filters = {headers[position]: column.only for column, position in picked.items() if column.only}
 
     def passes_filters(record: Mapping[str, Any]) -> bool:
@@ -123,17 +129,17 @@ def _read_blocks(items: Items, headers: list[str], picked: Picked) -> Iterator[B
         for number, value, _ in batch:
             if value is _PASSED or (isinstance(value, dict) and not passes_filters(value)):
                 continue
-            cells = json_cells(value, names, nested)
+            cells = extract_cells(value, names, nested)
             if isinstance(cells, Invalid):
                 broken.append((number, str(cells)))
             else:
                 lines.append((number, cells))
-        yield block_of(lines, len(names), broken, len(batch) - len(lines) - len(broken))
+        yield build_block(lines, len(names), broken, len(batch) - len(lines) - len(broken))
 
 
-def _read_document(text: Text) -> Iterator[_Item]:
+def _read_document(text: TextFile) -> Iterator[_Item]:
     """Give the items of an array one at a time, or else the document's one value."""
-    window = _Window(text)
+    window = _DocumentBuffer(text)
     number = 1
     if not window.take("["):
         yield window.decode(number)
@@ -143,15 +149,15 @@ def _read_document(text: Text) -> Iterator[_Item]:
             number += 1
             yield window.decode(number)
         if not window.take("]"):
-            raise _not_json(number, "no comma or closing bracket follows it")
+            raise _build_syntax_error(number, "no comma or closing bracket follows it")
     if not window.is_at_end():
-        raise _not_json(number, "more text follows the end of the document")
+        raise _build_syntax_error(number, "more text follows the end of the document")
 
 
-class _Window:
+class _DocumentBuffer:
     """A moving view of a JSON document, which always holds the whole of the next record unless that is too long."""
 
-    def __init__(self, text: Text) -> None:
+    def __init__(self, text: TextFile) -> None:
         self._chunks = text.read_chunks(MAX_RECORD_CHARS)
         self._text = ""
         self._position = 0
@@ -175,11 +181,11 @@ class _Window:
         except json.JSONDecodeError as error:
             reached = len(self._text) if error.msg.startswith("Unterminated") else error.pos
             if reached - start > MAX_RECORD_CHARS:
-                raise record_too_long(f"Record {number:,}") from None
-            raise _not_json(number, error.msg.removesuffix(" at").removesuffix(" starting")) from None
+                raise build_too_long_error(f"Record {number:,}") from None
+            raise _build_syntax_error(number, error.msg.removesuffix(" at").removesuffix(" starting")) from None
         chars = self._position - start
         if chars > MAX_RECORD_CHARS:
-            raise record_too_long(f"Record {number:,}")
+            raise build_too_long_error(f"Record {number:,}")
         return _Item(number, value, chars)
 
     def is_at_end(self) -> bool:
@@ -198,16 +204,16 @@ class _Window:
             self._position = 0
 
 
-def _not_json(number: int, cause: str) -> Invalid:
+def _build_syntax_error(number: int, cause: str) -> Invalid:
     return Invalid(f"This is not JSON, at record {number:,}: {cause}. Export or download it again, whole.")
 
 
-def _read_lines(text: Text, wants: Wants) -> Iterator[_Item]:
-    for number, line in enumerate(text.lines(), 1):
+def _read_lines(text: TextFile, wants: Wants) -> Iterator[_Item]:
+    for number, line in enumerate(text.read_lines(), 1):
         if not line.isspace():
             value = _parse_line(line, wants)
             if isinstance(value, Invalid) and not line.endswith(("\n", "\r")):
-                raise cut_short(number)
+                raise build_cut_short_error(number)
             yield _Item(number, value, len(line))
 
 

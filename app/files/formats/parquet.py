@@ -12,9 +12,16 @@ from pyarrow import types
 
 from app.errors import Invalid, TooLarge
 from app.files.archives import measure_file
-from app.files.columns import Column, Holds, Picked
-from app.files.limits import BLOCK_CHARS, MAX_COLUMNS, MAX_RECORD_CHARS, Allowance, record_too_long, too_many_columns
-from app.files.raw_table import SAMPLE_LINES, Block, Table
+from app.files.columns import CellType, Column, ColumnPositions
+from app.files.limits import (
+    BLOCK_CHARS,
+    MAX_COLUMNS,
+    MAX_RECORD_CHARS,
+    Allowance,
+    build_too_long_error,
+    build_too_many_columns_error,
+)
+from app.files.raw_table import SAMPLE_LINES, Block, RawTable
 
 _BATCH_LINES = 4_096
 _BATCH_BYTES = 16 << 20
@@ -27,14 +34,14 @@ _SAMPLE_CHARS = 1_000
 _WRITE_AGAIN = "Export it with fewer columns and row groups of about 100,000 rows, or as CSV."
 
 
-def table(file: IO[bytes], packed_size: int, limit: int) -> Table:
+def open_table(file: IO[bytes], packed_size: int, limit: int) -> RawTable:
     with _translate_errors():
         reader = _Reader(file)
         Allowance.for_repeated_values(packed_size, limit).use(reader.measure_pages())
         sample = _read_sample(reader, Allowance.for_repeated_values(packed_size, limit))
     headers: list[str] = reader.schema.names
 
-    def read_blocks(picked: Picked) -> Iterator[Block]:
+    def read_blocks(picked: ColumnPositions) -> Iterator[Block]:
         names = {column: headers[position] for column, position in picked.items()}
         distinct_names = list(dict.fromkeys(names.values()))
         allowance = Allowance.for_repeated_values(packed_size, limit)
@@ -46,7 +53,7 @@ def table(file: IO[bytes], packed_size: int, limit: int) -> Table:
                     yield _build_block(part, first, names)
                     first += len(part)
 
-    return Table("Parquet", headers, sample, read_blocks, is_typed=True)
+    return RawTable("Parquet", headers, sample, read_blocks, is_typed=True)
 
 
 class _Reader:
@@ -57,7 +64,7 @@ class _Reader:
         plain = pyarrow.parquet.ParquetFile(file, thrift_container_size_limit=_MAX_LIST_LENGTH)
         self.schema = plain.schema_arrow
         if len(self.schema) > MAX_COLUMNS:
-            raise too_many_columns()
+            raise build_too_many_columns_error()
         self._metadata = plain.metadata
         self._groups = [plain.metadata.row_group(index) for index in range(plain.num_row_groups)]
         paths = plain.reader.column_paths
@@ -77,7 +84,7 @@ class _Reader:
         leaves = range(self._metadata.num_columns)
         sizes = [group.column(leaf).total_uncompressed_size for group in self._groups for leaf in leaves]
         if max(sizes, default=0) > _MAX_CHUNK_BYTES:
-            raise _chunk_too_large()
+            raise _build_chunk_error()
         return sum(sizes)
 
     def count_values(self, names: Sequence[str]) -> int:
@@ -97,7 +104,7 @@ class _Reader:
         chunk = group.column(leaf)
         slots = chunk.num_values * max(self._metadata.schema.column(leaf).length, _BYTES_PER_VALUE)
         if slots > _MAX_CHUNK_BYTES:
-            raise _chunk_too_large()
+            raise _build_chunk_error()
         average: int = (chunk.total_uncompressed_size + slots) // group.num_rows
         if chunk.physical_type == "BYTE_ARRAY" and _has_delta_encoding(chunk):
             # Each value may repeat the one before it, and the longest is known only to fit in the chunk.
@@ -130,7 +137,7 @@ def _check_footer(file: IO[bytes]) -> None:
     length = file.read(4)
     signature = file.read(4)
     if signature == b"PAR1" and int.from_bytes(length, "little") > _MAX_FOOTER_BYTES:
-        raise _footer_too_large()
+        raise _build_footer_error()
 
 
 def _has_delta_encoding(chunk: Any) -> bool:
@@ -169,7 +176,7 @@ def _split_batch(batch: Any, first: int, allowance: Allowance) -> Iterator[Any]:
         yield from _split_batch(batch.slice(half), first + half, allowance)
         return
     if size > MAX_RECORD_CHARS:
-        raise record_too_long(f"Row {first:,}")
+        raise build_too_long_error(f"Row {first:,}")
     allowance.use(size)
     yield batch
 
@@ -222,16 +229,16 @@ def _read_cells(array: Any, column: Column) -> Sequence[str]:
     if not types.is_nested(array.type):
         cells: list[str] = array.cast(pyarrow.string()).fill_null("").to_pylist()
         return cells
-    if column.holds is not Holds.NESTED:
+    if column.cell_type is not CellType.NESTED:
         raise Invalid(f"The column for {column.field} is nested. It must hold text or numbers, so map another.")
     return [json.dumps(value, default=str) for value in array.to_pylist()]
 
 
-def _footer_too_large() -> Invalid:
+def _build_footer_error() -> Invalid:
     return Invalid(f"The Parquet file has too many columns or row groups. {_WRITE_AGAIN}")
 
 
-def _chunk_too_large() -> TooLarge:
+def _build_chunk_error() -> TooLarge:
     return TooLarge(f"A column of one row group holds more than {_MAX_CHUNK_BYTES:,} bytes. {_WRITE_AGAIN}")
 
 
@@ -241,5 +248,5 @@ def _translate_errors() -> Iterator[None]:
         yield
     except (pyarrow.ArrowException, OSError, ValueError, OverflowError, RecursionError) as error:
         if "Exceeded size limit" in str(error):
-            raise _footer_too_large() from None
+            raise _build_footer_error() from None
         raise Invalid("The Parquet file is cut short or damaged. Export it again.") from None

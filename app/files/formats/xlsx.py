@@ -15,19 +15,19 @@ from openpyxl.utils.datetime import MAC_EPOCH, WINDOWS_EPOCH, from_excel, from_I
 
 from app.errors import Invalid
 from app.files.archives import ZIP_ERRORS, open_zip
-from app.files.columns import Holds, Picked
-from app.files.formats.headers_and_totals import HEAD_CHARS, TITLE_LINES, Grid, Row, find_header, without_blank_end
-from app.files.formats.xlsx_parts import Cell, SharedStrings, read_rows, read_workbook
+from app.files.columns import CellType, ColumnPositions
+from app.files.formats.headers_and_totals import HEAD_CHARS, TITLE_LINES, Row, RowSorter, find_header, trim_blank_end
+from app.files.formats.xlsx_parts import SharedStrings, XlsxCell, read_rows, read_workbook
 from app.files.limits import (
     MAX_COLUMNS,
     MAX_RECORD_CHARS,
     Allowance,
-    record_too_long,
+    build_too_long_error,
+    build_too_many_columns_error,
     split_into_blocks,
-    too_many_columns,
 )
-from app.files.raw_table import SAMPLE_LINES, Block, Score, Table
-from app.files.values.numbers import exact, sign_of
+from app.files.raw_table import SAMPLE_LINES, Block, RawTable, Score
+from app.files.values.numbers import find_sign, write_exact
 
 MAX_SHEETS = 100
 _MAX_COLUMNS_OF_ALL_SHEETS = 5_000
@@ -39,7 +39,7 @@ _SAVE_ALONE = "Save the one to import on its own."
 
 
 @contextmanager
-def open_table(file: IO[bytes], score: Score, packed_size: int, limit: int) -> Iterator[Table]:
+def open_table(file: IO[bytes], score: Score, packed_size: int, limit: int) -> Iterator[RawTable]:
     """Open the sheet whose header is best known."""
     archive = open_zip(file)
     # The reader of archives stops each member at the size that it declares.
@@ -81,7 +81,7 @@ class _Reader:
             width = max((cell.column + 1 for cell in cells), default=0)
             row, size = self._format_row(number, cells, width, ())
             head.extend([] for _ in range(number - 1 - len(head)))
-            head.append(without_blank_end(row))
+            head.append(trim_blank_end(row))
             chars += size
         return head or [[]]
 
@@ -95,7 +95,7 @@ class _Reader:
                     allowance.use(size)
                     yield number, row, size
 
-    def _format_row(self, number: int, cells: list[Cell], width: int, amounts: Collection[int]) -> tuple[Row, int]:
+    def _format_row(self, number: int, cells: list[XlsxCell], width: int, amounts: Collection[int]) -> tuple[Row, int]:
         row = [""] * width
         size = width
         for cell in cells:
@@ -104,10 +104,10 @@ class _Reader:
                 row[cell.column] = text
                 size += len(text)
                 if size > MAX_RECORD_CHARS:
-                    raise record_too_long(f"Row {number:,}")
+                    raise build_too_long_error(f"Row {number:,}")
         return row, size
 
-    def _format_cell(self, cell: Cell, *, is_amount: bool) -> str:
+    def _format_cell(self, cell: XlsxCell, *, is_amount: bool) -> str:
         if cell.kind == "s":
             return self._strings.get(int(cell.text))
         if cell.kind == "b":
@@ -125,7 +125,7 @@ class _Reader:
                 return "#VALUE!"
             return _format_time(moment, number_format)
         if is_amount:
-            return exact(f"{value:.{_DIGITS_KEPT}g}", _find_currency_sign(number_format))
+            return write_exact(f"{value:.{_DIGITS_KEPT}g}", _find_currency_sign(number_format))
         return _format_number(value, number_format)
 
 
@@ -143,37 +143,37 @@ def _read_heads(reader: _Reader) -> dict[str, list[Row]]:
     return heads
 
 
-def _build_table(reader: _Reader, title: str, head: list[Row], score: Score, sheet_count: int) -> Table:
+def _build_table(reader: _Reader, title: str, head: list[Row], score: Score, sheet_count: int) -> RawTable:
     titles = find_header([[row] for row in head[:TITLE_LINES]], score, sheet_count)[0]
     headers = list(head[titles])
 
-    def read_blocks(picked: Picked) -> Iterator[Block]:
-        grid = Grid(headers, picked)
-        amounts = {position for column, position in picked.items() if column.holds is Holds.NUMBER}
+    def read_blocks(picked: ColumnPositions) -> Iterator[Block]:
+        grid = RowSorter(headers, picked)
+        amounts = {position for column, position in picked.items() if column.cell_type is CellType.NUMBER}
         yield Block([], [[] for _ in picked], skipped=titles)
         last = titles + 1
         body = reader.read_body(title, last + 1, len(headers), amounts)
         for batch in split_into_blocks(body, lambda line: line[2]):
             numbers, rows, _ = zip(*batch, strict=True)
-            block = grid.block(list(numbers), rows)
+            block = grid.build_block(list(numbers), rows)
             # A sheet does not store its blank rows.
             unstored = numbers[-1] - last - len(numbers)
             last = numbers[-1]
             yield block._replace(skipped=block.skipped + unstored)
 
     sample = head[titles + 1 :][:SAMPLE_LINES]
-    return Table(f"XLSX, sheet {title!r}", headers, sample, read_blocks, titles=head[:titles])
+    return RawTable(f"XLSX, sheet {title!r}", headers, sample, read_blocks, titles=head[:titles])
 
 
-def _choose_table(tables: dict[str, Table], score: Score) -> Table:
+def _choose_table(tables: dict[str, RawTable], score: Score) -> RawTable:
     filled = {title: table for title, table in tables.items() if table.headers}
     if not filled:
-        return Table("XLSX", [], [], lambda picked: iter(()))
+        return RawTable("XLSX", [], [], lambda picked: iter(()))
     if len(filled) == 1:
         return next(iter(filled.values()))
     scores = {title: score(table.headers) for title, table in filled.items() if len(table.headers) <= MAX_COLUMNS}
     if not scores:
-        raise too_many_columns()
+        raise build_too_many_columns_error()
     best_score = max(scores.values())
     best = [title for title, points in scores.items() if points == best_score]
     if len(best) > 1 and best_score:
@@ -202,7 +202,7 @@ _shows_duration = lru_cache(256)(is_timedelta_format)
 
 @lru_cache(256)
 def _find_currency_sign(number_format: str) -> str:
-    signs = (sign_of(f"{''.join(groups)} 1") for groups in _SIGN.findall(number_format))
+    signs = (find_sign(f"{''.join(groups)} 1") for groups in _SIGN.findall(number_format))
     return next(filter(None, signs), "")
 
 

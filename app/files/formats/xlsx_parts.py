@@ -14,7 +14,7 @@ from zipfile import ZipFile
 from openpyxl.styles.numbers import BUILTIN_FORMATS
 
 from app.errors import Invalid
-from app.files.limits import MAX_COLUMNS, MAX_RECORD_CHARS, record_too_long
+from app.files.limits import MAX_COLUMNS, MAX_RECORD_CHARS, build_too_long_error
 
 MAX_ROWS = 1 << 20
 _MAX_CELLS_IN_ROW = 1 << 14
@@ -30,7 +30,7 @@ _STRING_PLACE = struct.Struct("<QI")
 Attributes = dict[str, str]
 
 
-class Cell(NamedTuple):
+class XlsxCell(NamedTuple):
     column: int
     """Counted from 0."""
     kind: str
@@ -66,7 +66,7 @@ def read_workbook(archive: ZipFile) -> Workbook:
     return Workbook(sheets, parts.get("sharedStrings"), number_formats, counts_from_1904)
 
 
-def read_rows(archive: ZipFile, part: str) -> Iterator[tuple[int, list[Cell]]]:
+def read_rows(archive: ZipFile, part: str) -> Iterator[tuple[int, list[XlsxCell]]]:
     """Give the number and the filled cells of each row."""
     parser = _SheetParser()
     for _ in parser.parse(archive, part):
@@ -157,7 +157,7 @@ class _Parser:
         if name == "v" or (name == "t" and self.path[-2] != "rPh"):
             self.text += text
             if len(self.text) > MAX_RECORD_CHARS:
-                raise record_too_long("A cell")
+                raise build_too_long_error("A cell")
 
     def _on_doctype(self, *declaration: object) -> None:
         raise ValueError("A document type can declare entities, which expand without bound.")
@@ -187,9 +187,9 @@ class _StringsParser(_Parser):
 class _SheetParser(_Parser):
     def __init__(self) -> None:
         super().__init__()
-        self.rows: list[tuple[int, list[Cell]]] = []
+        self.rows: list[tuple[int, list[XlsxCell]]] = []
         self._number = 0
-        self._cells: list[Cell] = []
+        self._cells: list[XlsxCell] = []
         self._column = -1
         self._cell_count = 0
         self._chars = 0
@@ -221,11 +221,11 @@ class _SheetParser(_Parser):
         if self._cell_count > _MAX_CELLS_IN_ROW:
             raise Invalid(f"Row {self._number:,} has more than {_MAX_CELLS_IN_ROW:,} columns. Export fewer.")
         if self._chars > MAX_RECORD_CHARS:
-            raise record_too_long(f"Row {self._number:,}")
+            raise build_too_long_error(f"Row {self._number:,}")
         # One column past the limit is enough to show that a header is too wide.
         if self.text and self._column <= MAX_COLUMNS:
             style = int(self._attributes.get("s") or 0)
-            self._cells.append(Cell(self._column, self._attributes.get("t", "n"), style, self.text))
+            self._cells.append(XlsxCell(self._column, self._attributes.get("t", "n"), style, self.text))
 
 
 @lru_cache(_MAX_CELLS_IN_ROW)

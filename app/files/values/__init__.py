@@ -1,0 +1,1 @@
+"""Reading dates and numbers as people write them."""

@@ -32,51 +32,51 @@ _SERIAL, _COMPACT, UNIX = _COUNTS
 _UNLIKE_DAYS = (datetime(2004, 1, 1), datetime(2008, 3, 3))  # noqa: DTZ001
 
 
-class Parts(NamedTuple):
+class DateParts(NamedTuple):
     day: str
     clock: str = ""
     zone: str = ""
 
 
-def split(value: str) -> Parts:
+def split_time(value: str) -> DateParts:
     text = " ".join(value.split())
     found = _CLOCK.search(text)
     if not found:
-        return Parts(text)
-    return Parts(f"{text[: found.start()]}{text[found.end() :]}".strip(" ,"), found["clock"], found["zone"] or "")
+        return DateParts(text)
+    return DateParts(f"{text[: found.start()]}{text[found.end() :]}".strip(" ,"), found["clock"], found["zone"] or "")
 
 
 @lru_cache(4096)
-def day_in_words(text: str) -> date:
-    """A date that names its month. Raises `ValueError` if any part of it would be a guess."""
+def parse_day_in_words(text: str) -> date:
+    """Parse a date that names its month. Raise `ValueError` if any part of it would be a guess."""
     numbers = re.findall(r"\d+", text)
     if len(numbers) != 2 or sorted(map(len, numbers))[1] not in (2, 4):
         raise ValueError
     # Only Excel's 02-Mar-26 and the like have a short year, and it stands last.
-    whole = text if 4 in map(len, numbers) else re.sub(r"\d\d$", lambda year: str(full_year(year[0])), text)
-    one, other = (parser.parse(whole, default=default, ignoretz=True) for default in _UNLIKE_DAYS)
-    if one != other or one.time() != time():
+    whole = text if 4 in map(len, numbers) else re.sub(r"\d\d$", lambda year: str(parse_year(year[0])), text)
+    first, second = (parser.parse(whole, default=default, ignoretz=True) for default in _UNLIKE_DAYS)
+    if first != second or first.time() != time():
         raise ValueError
-    return one.date()
+    return first.date()
 
 
-def full_year(digits: str) -> int:
+def parse_year(digits: str) -> int:
     return datetime.strptime(digits, "%y" if len(digits) == 2 else "%Y").year  # noqa: DTZ007
 
 
-def moment(day: date, parts: Parts, zone: ZoneInfo) -> date:
+def combine_parts(day: date, parts: DateParts, zone: ZoneInfo) -> date:
     if not parts.clock:
         return day
-    local = datetime.combine(day, _clock(parts.clock))
-    return local.replace(tzinfo=timezone(_offset(parts.zone, local, zone))) if parts.zone else local
+    local = datetime.combine(day, _parse_clock(parts.clock))
+    return local.replace(tzinfo=timezone(_parse_offset(parts.zone, local, zone))) if parts.zone else local
 
 
-def count_style(value: str) -> str | None:
-    """How a bare number would be a time."""
+def find_number_style(value: str) -> str | None:
+    """Find the way in which a bare number could be a time, such as Unix time."""
     return next((style for style, shape in _COUNTS.items() if shape.fullmatch(value)), None)
 
 
-def counted(value: str, style: str) -> date:
+def parse_number_as_time(value: str, style: str) -> date:
     if style == _COMPACT:
         return date.fromisoformat(value) if len(value) == 8 else parser.parse(value, yearfirst=True, dayfirst=False)
     if style == _SERIAL:
@@ -88,13 +88,13 @@ def counted(value: str, style: str) -> date:
 
 
 @lru_cache(1 << 15)
-def _clock(text: str) -> time:
+def _parse_clock(text: str) -> time:
     with suppress(ValueError):
         return time.fromisoformat(text)
     return parser.parse(text.lower().replace(".m.", "m").replace(".m", "m"), default=_UNLIKE_DAYS[0]).time()
 
 
-def _offset(name: str, local: datetime, zone: ZoneInfo) -> timedelta:
+def _parse_offset(name: str, local: datetime, zone: ZoneInfo) -> timedelta:
     # Not left to the library, which reads GMT+2 as two hours behind.
     found = _OFFSET.fullmatch(name)
     if found:

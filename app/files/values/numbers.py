@@ -12,7 +12,7 @@ from babel import Locale, UnknownLocaleError
 from babel.numbers import get_currency_symbol, is_currency, parse_decimal
 
 from app.errors import Invalid
-from app.files.values.inference import Evidence, Question
+from app.files.values.inference import FormatEvidence, Question
 
 
 class DecimalMark(StrEnum):
@@ -20,7 +20,7 @@ class DecimalMark(StrEnum):
     COMMA = ","
 
 
-_QUESTION = Question("the decimal mark", "--decimal-mark")
+_QUESTION = Question("the decimal mark", "decimal_mark")
 _LOCALES = {DecimalMark.POINT: "en", DecimalMark.COMMA: "de"}
 _PLAIN = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)", re.ASCII)
 _SIGN = r"[A-Z]{0,3}[$¢-¥฿₠-₿]|[A-Z]{3}|kr\.?|zł|Kč|Ft|lei|Fr\.|Rs\.?|R|円|元"
@@ -49,22 +49,22 @@ class _Number(NamedTuple):
     readings: dict[str, str]
 
 
-class Numbers:
-    """One column's numbers. It sees them all, then decides, and then gives each as canonical text."""
+class NumberColumn:
+    """One column's numbers. It observes them all, decides the decimal mark, and then normalizes each."""
 
     def __init__(self, field: str, header: str, is_typed: bool) -> None:
-        self.evidence = Evidence(_QUESTION, list(DecimalMark))
+        self.evidence = FormatEvidence(_QUESTION, list(DecimalMark))
         self.has_signs = False
         self._field = field
         self._header = header
         self._is_typed = is_typed
         self.mark: str = DecimalMark.POINT
 
-    def see(self, values: Iterable[str]) -> bool:
-        """Return whether, with a decimal point, they are all canonical as they stand."""
+    def observe(self, values: Iterable[str]) -> bool:
+        """Take note of some values, and return whether they are all normalized already, given a decimal point."""
         are_canonical = True
         for value in values:
-            sign, readings = _parsed(value)
+            sign, readings = _parse_if_short(value)
             if self._is_typed and "." in value and _PLAIN.fullmatch(value):
                 readings = {DecimalMark.POINT: value}
             self.evidence.add(value, readings)
@@ -72,34 +72,34 @@ class Numbers:
             are_canonical &= readings.get(DecimalMark.POINT) == value
         return are_canonical
 
-    def decide(self, stated: str | None, others: Iterable[Evidence]) -> str:
+    def decide(self, stated: str | None, others: Iterable[FormatEvidence]) -> str:
         self.mark = self.evidence.decide(self._header, stated, others)
         return f"decimal {DecimalMark(self.mark).name.lower()}"
 
-    def canonical(self, value: str) -> str:
-        text = _parsed(value).readings.get(self.mark)
+    def normalize(self, value: str) -> str:
+        text = _parse_if_short(value).readings.get(self.mark)
         if text is None:
             raise Invalid(f"{self._field} is not a number. Write it like the rest of its column: 1234{self.mark}50.")
         return text
 
 
-def exact(digits: str, sign: str) -> str:
-    """A number that its file stores as one. With an exponent, it is read alike whatever the decimal mark."""
+def write_exact(digits: str, sign: str) -> str:
+    """Write a number that its file stores as a number. The exponent makes it read alike under either decimal mark."""
     return f"{sign}{digits}" if "e" in digits else f"{sign}{digits}e0"
 
 
-def sign_of(value: str) -> str:
-    return _parsed(value).sign
+def find_sign(value: str) -> str:
+    return _parse_if_short(value).sign
 
 
-def sign_in_header(header: str) -> str:
+def find_sign_in_header(header: str) -> str:
     found = _ENDS_HEADER.fullmatch(header.upper())
     return (found[2] or (found[1] if is_currency(found[1]) else "")) if found else ""
 
 
 @lru_cache(1024)
 def may_stand_for(sign: str, currency: str) -> bool:
-    """Whether the sign is used for that currency, in English or at home."""
+    """Tell whether the sign is used for that currency, in English or in its own country."""
     if sign == currency or not is_currency(currency):
         return sign == currency
     symbols = [get_currency_symbol(currency, "en")]
@@ -111,7 +111,7 @@ def may_stand_for(sign: str, currency: str) -> bool:
     return any(bare == symbol or (not bare.isalpha() and symbol.endswith(bare)) for symbol in symbols)
 
 
-def _parsed(value: str) -> _Number:
+def _parse_if_short(value: str) -> _Number:
     return _parse(value) if len(value) <= _LONGEST else _Number("", {})
 
 

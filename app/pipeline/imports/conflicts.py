@@ -22,6 +22,7 @@ from app.ledger.models import LedgerRow, get_rows
 from app.ledger.money import quantize_for_display
 from app.ledger.overlap import Span, compare_with_stored
 from app.ledger.record_versions import mark_removed
+from app.messages import Message, Option, compose
 from app.store.clickhouse.client import split_for_binding
 from app.store.store import Store
 from app.store.tables.jobs import AbsentAction, ImportTask
@@ -147,17 +148,24 @@ class Disagreements:
         return Conflict(
             "Nothing was written. The ledger holds lines that this file lacks, and may be meant to replace:"
             f"{listed}{more}\n"
-            "If this file corrects them, import it with --absent remove (?absent=remove). "
-            "If they belong to another file, use --absent keep."
+            "If this file corrects them, import it with ",
+            Option("absent", "remove"),
+            ". If they belong to another file, use ",
+            Option("absent", "keep"),
+            ".",
         )
 
-    def list_warnings(self) -> list[str]:
+    def list_warnings(self) -> list[Message]:
         if not self.older:
             return []
         return [
-            f"This file seems older than one already imported. For {self.older:,} of its records the ledger has a "
-            "later state, such as paid instead of pending, which was kept. If this file is the right one, "
-            "import it again with --absent remove."
+            compose(
+                f"This file seems older than one already imported. For {self.older:,} of its records the ledger has a "
+                "later state, such as paid instead of pending, which was kept. If this file is the right one, "
+                "import it again with ",
+                Option("absent", "remove"),
+                ".",
+            )
         ]
 
 

@@ -16,11 +16,11 @@ from app.batching import split_by_weight
 from app.connectors.base.contract import Accepted, FileKind, IngestSource, Outcome, Rejected
 from app.connectors.generic.files.mapping import pick_columns
 from app.errors import Invalid
-from app.files import Sheet
-from app.files.columns import pick
-from app.files.parsed_table import Hints, read_sheet
+from app.files import ParsedTable
+from app.files.columns import locate_columns
+from app.files.parsed_table import ReadingDefaults, parse_table
 from app.files.profile import Profile, Term
-from app.files.raw_table import Table
+from app.files.raw_table import RawTable
 from app.files.spool import Spool
 from app.ledger.accounts import Client
 from app.ledger.overlap import Span
@@ -71,19 +71,19 @@ class LoadedChunk:
 
 
 @contextmanager
-def read_contents(table: Table, source: IngestSource, task: ImportTask, limit: int) -> Iterator[FileContents]:
+def read_contents(table: RawTable, source: IngestSource, task: ImportTask, limit: int) -> Iterator[FileContents]:
     """Read a table as the task says. Raises `Invalid` if it is damaged, or its total would be a guess."""
     kind = get_kind(source.connector.vendor, task)
-    hints = Hints(task.name, task.currency, ZoneInfo(task.timezone), task.date_order, task.decimal_mark)
+    hints = ReadingDefaults(task.name, task.currency, ZoneInfo(task.timezone), task.date_order, task.decimal_mark)
     hints = hints._replace(usual_date_order=task.remembered.date_order, usual_decimal_mark=task.remembered.decimal_mark)
     if kind:
         fields = [column.field for column in kind.columns]
-        picked = pick(table.headers, kind.columns, dict.fromkeys(fields, "") | task.mapping)
+        picked = locate_columns(table.headers, kind.columns, dict.fromkeys(fields, "") | task.mapping)
     else:
         picked = pick_columns(table, get_task_profile(task))
         fields = [column.field for column in picked]
     with ExitStack() as stack:
-        with read_sheet(table, fields, picked, hints, limit) as sheet:
+        with parse_table(table, fields, picked, hints, limit) as sheet:
             task = replace(task, formats=sheet.formats, lines=sheet.count, skipped=sheet.skipped)
             reading = _read_export(source, kind, sheet, task) if kind else _read_generic(source, sheet, task)
             contents = stack.enter_context(reading)
@@ -127,7 +127,7 @@ def _find_first_if_all_fail(chunks: Iterable[Chunk]) -> Rejected | None:
 
 
 @contextmanager
-def _read_generic(source: IngestSource, sheet: Sheet, task: ImportTask) -> Iterator[FileContents]:
+def _read_generic(source: IngestSource, sheet: ParsedTable, task: ImportTask) -> Iterator[FileContents]:
     # Loaded here because Polars adds to the start of every command.
     from app.connectors.generic.files.reader import read_records
 
@@ -148,7 +148,7 @@ def _read_generic(source: IngestSource, sheet: Sheet, task: ImportTask) -> Itera
 
 
 @contextmanager
-def _read_export(source: IngestSource, kind: FileKind, sheet: Sheet, task: ImportTask) -> Iterator[FileContents]:
+def _read_export(source: IngestSource, kind: FileKind, sheet: ParsedTable, task: ImportTask) -> Iterator[FileContents]:
     broken = [Rejected(cause, number) for number, cause in sheet.broken]
     with TemporaryFile() as file:
         spool = Spool(file)

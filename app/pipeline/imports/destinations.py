@@ -8,6 +8,7 @@ from app.accounts.changes import put_client, put_connector
 from app.accounts.roles import require_no_other_cart
 from app.errors import Conflict, Invalid
 from app.ledger.accounts import Client, Connector, Role
+from app.messages import Option
 from app.pipeline.imports.detect_layout import GENERIC
 from app.store.store import Store
 
@@ -63,7 +64,7 @@ def choose_connector(target: RequestedDestination, vendor: str, connectors: Sequ
     able = [connector for connector in able if target.role in (None, connector.role)]
     if len(able) > 1:
         names = " and ".join(connector.name for connector in able)
-        raise Invalid(f"{names} could each take this file. Choose one with --connector.")
+        raise Invalid(f"{names} could each take this file. Choose one with ", Option("connector"), ".")
     return next(iter(able), None)
 
 
@@ -76,7 +77,7 @@ def draft_client(target: RequestedDestination, file_currency: str | None) -> Cli
 def draft_connector(target: RequestedDestination, vendor: str, connectors: Sequence[Connector]) -> Connector:
     name = target.connector or vendor
     if any(connector.name == name for connector in connectors):
-        raise Conflict(f"The connector {name} is another vendor's. Name a new one with --connector.")
+        raise Conflict(f"The connector {name} is another vendor's. Name a new one with ", Option("connector"), ".")
     role = target.role or Role.REVENUE
     return Connector(client=target.client, name=name, created_at=datetime.now(UTC), vendor=vendor, role=role)
 
@@ -85,7 +86,13 @@ def require_role(destination: Destination) -> None:
     """Raise if the stated role is not the stored connector's."""
     connector = destination.connector
     if not destination.is_new_connector and destination.role and connector.role not in (None, destination.role):
-        raise Invalid(f"The role of {connector.name} is {connector.role}. Leave out --role, or name a new --connector.")
+        raise Invalid(
+            f"The role of {connector.name} is {connector.role}. Leave out ",
+            Option("role"),
+            ", or name a new ",
+            Option("connector"),
+            ".",
+        )
 
 
 def create_destination(store: Store, destination: Destination) -> list[str]:

@@ -11,10 +11,11 @@ from app.connectors.generic.files.headers import find_usual_fields, is_own_layou
 from app.connectors.generic.profiles import get_profile, recognize_profile
 from app.errors import Invalid
 from app.files import Column
-from app.files.columns import Picked, fitting, folded, parse_map, pick
+from app.files.columns import ColumnPositions, fold_header, locate_columns, match_columns, parse_map
 from app.files.detect import open_table
 from app.files.profile import Profile, get_first_headers, parse_columns
-from app.files.raw_table import Table
+from app.files.raw_table import RawTable
+from app.messages import Option
 from app.pipeline.imports.options import NO_PROFILE, digest_headers
 from app.store.tables.jobs import ImportOptions, ImportTask
 
@@ -42,7 +43,7 @@ class _Fit(NamedTuple):
 
 def open_upload(
     file: IO[bytes], options: ImportOptions, known_digests: Collection[str], limit: int
-) -> AbstractContextManager[Table]:
+) -> AbstractContextManager[RawTable]:
     """Open a file as a table. The options, and the headers of earlier files, help to find its header."""
     profile = _get_chosen_profile(options)
     columns = {**(profile.columns if profile else {}), **parse_columns(options.map)}
@@ -62,7 +63,9 @@ def find_layout(headers: Sequence[str], vendor: str | None, options: ImportOptio
     if profile:
         raise Invalid(
             f"This is read as {profile.name}, and a {vendor} connector takes no such file. "
-            "Import it into a generic connector (--vendor generic)."
+            "Import it into a generic connector (",
+            Option("vendor", GENERIC),
+            ").",
         )
     chosen = get_first_headers(parse_columns(options.map))
     own = _rank_kinds(headers, chosen, [vendor]) if vendor else []
@@ -72,29 +75,34 @@ def find_layout(headers: Sequence[str], vendor: str | None, options: ImportOptio
         if vendor not in (None, known.vendor):
             raise Invalid(
                 f"This is {known.kind.title}, which a {vendor} connector would misread. Import it into a "
-                f"{known.vendor} connector (--vendor {known.vendor}), or name its columns with --map."
+                f"{known.vendor} connector (",
+                Option("vendor", known.vendor),
+                "), or name its columns with ",
+                Option("map"),
+                ".",
             )
         own = [known]
     if own:
         return Layout(own[0].vendor, own[0].kind)
     if vendor and VENDORS[vendor].files:
         # No kind of this vendor has all the mapped fields, and this says so.
-        pick(headers, VENDORS[vendor].files[0].columns, chosen)
+        locate_columns(headers, VENDORS[vendor].files[0].columns, chosen)
     if vendor not in (None, GENERIC):
         raise Invalid(
-            f"A {vendor} connector takes a file only of order totals from an earlier system, "
-            "with --legacy. Import other files into a generic connector."
+            f"A {vendor} connector takes a file only of order totals from an earlier system, with ",
+            Option("legacy"),
+            ". Import other files into a generic connector.",
         )
     return Layout(GENERIC)
 
 
-def pick_vendor_columns(headers: Sequence[str], kind: FileKind, options: ImportOptions) -> Picked:
+def pick_vendor_columns(headers: Sequence[str], kind: FileKind, options: ImportOptions) -> ColumnPositions:
     if options.rule:
-        raise Invalid(f"This is {kind.title}, whose words are known. Leave out --rule.")
+        raise Invalid(f"This is {kind.title}, whose words are known. Leave out ", Option("rule"), ".")
     try:
-        return pick(headers, kind.columns, parse_map(options.map))
+        return locate_columns(headers, kind.columns, parse_map(options.map))
     except Invalid as error:
-        raise Invalid(f"This cannot be read as {kind.title}. {error}") from None
+        raise Invalid(f"This cannot be read as {kind.title}. ", error.message) from None
 
 
 def get_kind(vendor: str, task: ImportTask) -> FileKind | None:
@@ -136,12 +144,16 @@ def _recognize_export(headers: Sequence[str], chosen: ColumnMap, vendor: str | N
         return best if best.lacking == 1 and best.found > 2 and not (has_orders or vendor) else None
     tied = {fit.vendor for fit in fits if (fit.lacking, fit.found) == (best.lacking, best.found)}
     if len(tied) > 1 and not vendor:
-        raise Invalid(f"These columns fit the exports of {' and '.join(sorted(tied))}. Choose with --vendor.")
+        raise Invalid(
+            f"These columns fit the exports of {' and '.join(sorted(tied))}. Choose with ", Option("vendor"), "."
+        )
     return best
 
 
 def _is_marked(headers: Sequence[str], kind: FileKind) -> bool:
-    return not kind.telltale_headers or not set(map(folded, kind.telltale_headers)).isdisjoint(map(folded, headers))
+    return not kind.telltale_headers or not set(map(fold_header, kind.telltale_headers)).isdisjoint(
+        map(fold_header, headers)
+    )
 
 
 def _rank_kinds(headers: Sequence[str], chosen: ColumnMap, vendors: Sequence[str]) -> list[_Fit]:
@@ -157,7 +169,7 @@ def _rank_kinds(headers: Sequence[str], chosen: ColumnMap, vendors: Sequence[str
 
 def _count_columns(headers: Sequence[str], columns: Sequence[Column], chosen: ColumnMap) -> tuple[int, int]:
     """Count the required columns that are missing, and the columns that are found."""
-    found = fitting(headers, columns, chosen)
+    found = match_columns(headers, columns, chosen)
     return sum(column.required and column not in found for column in columns), len(found)
 
 

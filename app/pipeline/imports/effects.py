@@ -40,14 +40,14 @@ class Effects:
     """By kind of change and currency. The amount is what net revenue, or ad spend, would move by."""
 
     def add_rows(self, plan: WritePlan, own: Iterable[RowKey]) -> None:
-        after = {(row.order_id, row.txn_id): (row, verdict) for row, verdict in plan.after}
-        for row, verdict in filter(None, map(after.get, own)):
+        after = {(row.order_id, row.txn_id): (row, classification) for row, classification in plan.after}
+        for row, classification in filter(None, map(after.get, own)):
             if not row.removed:
-                name = NOT_COUNTED if verdict.excluded_as else verdict.transaction_class
+                name = NOT_COUNTED if classification.excluded_as else classification.transaction_class
                 self._get_total(name, row.currency).add(row.net_value)
-        for row, verdict in plan.changed:
+        for row, classification in plan.changed:
             old = plan.before.get((row.order_id, row.txn_id))
-            self._add_change(None if not old or old[0].removed else old, None if row.removed else (row, verdict))
+            self._add_change(None if not old or old[0].removed else old, None if row.removed else (row, classification))
 
     def add_ads(
         self, own: Sequence[Snapshot], merged: Sequence[Snapshot], stored: Mapping[object, list[AdMetrics]]
@@ -93,5 +93,5 @@ class Effects:
 
 
 def _get_revenue(entry: ClassifiedRow) -> Decimal:
-    row, verdict = entry
-    return ZERO if verdict.excluded_as else row.net_value
+    row, classification = entry
+    return ZERO if classification.excluded_as else row.net_value

@@ -1,15 +1,15 @@
 """What the user says about a file, and what its connector remembers from the last file with the same headers."""
 
-import shlex
 import zlib
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from msgspec.structs import asdict, replace
 
-from app.files.columns import folded
+from app.files.columns import fold_header
 from app.files.profile import ORDER_AMOUNTS, REFUNDED_AMOUNTS
 from app.ledger.identity import redact_emails
+from app.messages import Option
 from app.store.tables.jobs import AbsentAction, ImportOptions
 
 _ALIKE = 0.75
@@ -29,7 +29,7 @@ class Upload(NamedTuple):
 
 def digest_headers(headers: Sequence[str]) -> str:
     """Sum up a set of headers, whatever their order, case and punctuation, as a short hash of each."""
-    names = set(map(folded, headers)) - {""}
+    names = set(map(fold_header, headers)) - {""}
     return " ".join(sorted(f"{zlib.crc32(name.encode(errors='replace')) >> 8:06x}" for name in names))
 
 
@@ -64,14 +64,14 @@ def combine_options(given: ImportOptions, remembered: ImportOptions) -> ImportOp
     return replace(remembered, map=given.map + remembered.map, rule=given.rule + remembered.rule, **single)
 
 
-def write_options(options: ImportOptions) -> list[str]:
-    """Write options as a command line would give them."""
-    written = []
+def list_options(options: ImportOptions) -> list[Option]:
+    """List the options that are set, fit to be shown."""
+    listed = []
     for name, value in asdict(options).items():
         for text in value if isinstance(value, tuple) else filter(None, [value]):
-            shown = "(your own)" if name == "profile" and ":" in text else shlex.quote(redact_emails(text))
-            written.append(f"--{name.replace('_', '-')} {shown}")
-    return written
+            is_own_profile = name == "profile" and ":" in text
+            listed.append(Option(name, "custom" if is_own_profile else redact_emails(text)))
+    return listed
 
 
 def _get_question(pair: str) -> str:

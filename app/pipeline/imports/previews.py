@@ -18,6 +18,7 @@ from app.files.spool import Spool
 from app.grouping import group_by_key
 from app.ledger.ad_metrics import Snapshot
 from app.ledger.models import Feed
+from app.messages import Message
 from app.pipeline.imports.conflicts import ChunkComparer, Disagreements
 from app.pipeline.imports.contents import CHUNK_ROWS, FileContents, read_contents, refuse_unreadable, warn_of_currencies
 from app.pipeline.imports.destinations import Destination
@@ -41,9 +42,9 @@ class Preview:
     first_records: list[Accepted] = field(default_factory=list)
     first_rejected: list[Rejected] = field(default_factory=list)
     effects: Effects = field(default_factory=Effects)
-    conflict: str | None = None
+    conflict: Message | None = None
     """Why the import would stop and ask. The effects are then those of removing what the file lacks."""
-    warnings: list[str] = field(default_factory=list)
+    warnings: list[Message] = field(default_factory=list)
 
     def count(self, outcomes: Iterable[Outcome]) -> None:
         for outcome in outcomes:
@@ -74,13 +75,13 @@ def preview_upload(store: Store, inspection: Inspection, digest: str, limit: int
         for compared in comparer.compare_rest(source):
             found.add(compared)
             _add_effects(store, preview, [], compared.outcomes)
-    preview.warnings = warn_of_currencies(preview.task, source.client) + found.list_warnings()
+    preview.warnings = [*warn_of_currencies(preview.task, source.client), *found.list_warnings()]
     try:
         refuse_second_layout(store, connector, task)
         if found.absent and task.absent is None:
             raise found.build_conflict()
     except Conflict as conflict:
-        preview.conflict = str(conflict)
+        preview.conflict = conflict.message
     return preview
 
 

@@ -10,17 +10,19 @@ from babel.numbers import is_currency
 
 from app.accounts.changes import find_trackers_with_sales
 from app.connectors import VENDORS
+from app.connectors.base.contract import choose_zone
 from app.connectors.generic.files.headers import match_headers
 from app.connectors.generic.files.mapping import Choices, pick_columns, resolve_profile
 from app.connectors.generic.files.survey import count_values
 from app.errors import Conflict
-from app.files.columns import find_header, fitting
-from app.files.parsed_table import Hints, mapping_of, unused_of
+from app.files.columns import find_header, match_columns
+from app.files.parsed_table import ReadingDefaults, describe_mapping, list_unused_columns
 from app.files.profile import describe_terms, get_first_headers, parse_columns, parse_rules
-from app.files.raw_table import Table
-from app.files.values.numbers import sign_in_header
+from app.files.raw_table import RawTable
+from app.files.values.numbers import find_sign_in_header
 from app.ledger.accounts import Client, Connector
 from app.ledger.identity import redact_emails
+from app.messages import Option
 from app.pipeline.imports.destinations import (
     Destination,
     RequestedDestination,
@@ -41,7 +43,7 @@ _NOTHING = ImportOptions()
 class Inspection(NamedTuple):
     """An open file, with where it would go and the layout that it is in."""
 
-    table: Table
+    table: RawTable
     destination: Destination
     layout: Layout
     upload: Upload
@@ -87,9 +89,9 @@ def build_task(inspection: Inspection, limit: int) -> ImportTask:
     if layout.kind:
         profile = None
         picked = pick_vendor_columns(table.headers, layout.kind, options)
-        mapping = mapping_of(table, picked)
+        mapping = describe_mapping(table, picked)
     else:
-        hints = Hints(upload.name, currency, ZoneInfo(zone), options.date_order, options.decimal_mark)
+        hints = ReadingDefaults(upload.name, currency, ZoneInfo(zone), options.date_order, options.decimal_mark)
         choices = Choices(parse_columns(options.map), parse_rules(options.rule))
         profile = resolve_profile(table, layout.profile, choices, hints, limit)
         picked = pick_columns(table, profile)
@@ -100,7 +102,7 @@ def build_task(inspection: Inspection, limit: int) -> ImportTask:
         file_kind=layout.kind.title if layout.kind else None,
         mapping=mapping,
         profile=profile,
-        unused_columns=unused_of(table, picked),
+        unused_columns=list_unused_columns(table, picked),
         headers_digest=digest_headers(table.headers),
         options=options,
         remembered=remembered,
@@ -125,7 +127,9 @@ def refuse_second_layout(store: Store, connector: Connector, task: ImportTask) -
         raise Conflict(
             f"Nothing was written. This connector holds {others[0]}, and {profile.name} lists the same sales, "
             "which would count twice. Keep to one kind of export, or undo the earlier imports. "
-            "If the two cover different days, use --absent keep."
+            "If the two cover different days, use ",
+            Option("absent", "keep"),
+            ".",
         )
 
 
@@ -136,7 +140,7 @@ def digest_file(store: Store, file: IO[bytes]) -> str:
 
 
 def _find_connector(
-    table: Table,
+    table: RawTable,
     target: RequestedDestination,
     upload: Upload,
     connectors: Sequence[Connector],
@@ -159,15 +163,15 @@ def _find_connector(
 def _choose_defaults(client: Client, connector: Connector, layout: Layout, options: ImportOptions) -> tuple[str, str]:
     """Choose the currency and the time zone of lines that state none."""
     currency = options.currency or (layout.profile and layout.profile.currency) or client.currency
-    zone = options.timezone or connector.timezone or VENDORS[connector.vendor].usual_zone or client.timezone
+    zone = options.timezone or choose_zone(client, connector, VENDORS[connector.vendor].usual_zone).key
     return currency, zone
 
 
-def _find_currency(table: Table, layout: Layout, options: ImportOptions) -> str | None:
+def _find_currency(table: RawTable, layout: Layout, options: ImportOptions) -> str | None:
     """Find the file's currency, if it names exactly one: in a column, in the headers of its money, or by its layout."""
     columns = {**(layout.profile.columns if layout.profile else {}), **parse_columns(options.map)}
     if layout.kind:
-        found = fitting(table.headers, layout.kind.columns, get_first_headers(columns))
+        found = match_columns(table.headers, layout.kind.columns, get_first_headers(columns))
         positions = {column.field: fits for column, fits in found.items()}
     elif layout.profile:
         positions = {
@@ -179,7 +183,7 @@ def _find_currency(table: Table, layout: Layout, options: ImportOptions) -> str 
     counts = count_values(table, positions.get("currency", []))
     codes = {code.upper() for values in counts.values() for code in values}
     if not codes:
-        codes = {sign_in_header(table.headers[position]) for fits in positions.values() for position in fits}
+        codes = {find_sign_in_header(table.headers[position]) for fits in positions.values() for position in fits}
     currencies = [code for code in codes if is_currency(code)]
     if len(currencies) == 1:
         return currencies[0]

@@ -154,15 +154,19 @@ def write_outcomes(writer: Writer, source: IngestSource, outcomes: Sequence[Outc
     tally = writer.apply([Batch(source, Feed.PULL, outcomes)])
     after = writer.sales.read_orders(shrinking) if shrinking else []
     gone = {(row.order_id, row.txn_id) for row, _ in after if row.removed}
-    removed = [(row, verdict) for row, verdict in before if not row.removed and (row.order_id, row.txn_id) in gone]
+    removed = [
+        (row, classification)
+        for row, classification in before
+        if not row.removed and (row.order_id, row.txn_id) in gone
+    ]
     return WriteResult(tally, removed)
 
 
 def add_write_result(job: Job, done: int, result: WriteResult) -> Job:
     """Add a write to a job's counts. An excluded row that was removed counts as a row, and as no money."""
     amounts = dict(job.amounts_removed)
-    for row, verdict in result.removed:
-        if verdict.excluded_as is None:
+    for row, classification in result.removed:
+        if classification.excluded_as is None:
             amounts[row.currency] = quantize_for_display(amounts.get(row.currency, ZERO) + row.net_value, row.currency)
     job = add_progress(job, done, result.tally)
     return replace(job, rows_removed=job.rows_removed + len(result.removed), amounts_removed=amounts)

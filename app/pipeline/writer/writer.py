@@ -110,7 +110,9 @@ class Writer:
         # A row whose facts stay is written too, since it must name the delivery that it is from again.
         is_pending = {(row.order_id, row.txn_id) for row, _ in plan.changed}
         is_pending |= {(row.order_id, row.txn_id) for row in set(rows).difference(get_rows(stored))}
-        changed = [(row, verdict) for row, verdict in plan.after if (row.order_id, row.txn_id) in is_pending]
+        changed = [
+            (row, classification) for row, classification in plan.after if (row.order_id, row.txn_id) in is_pending
+        ]
         return self._write(plan._replace(changed=changed), stamp)
 
     def _keep_journal(self, batch: Batch, plan: WritePlan) -> None:
@@ -176,14 +178,14 @@ def _plan_rows(
     rows = postprocess(connector, store.merges(connector.address), merged)
     touched = [*get_rows(stored), *arriving, *(() if rows is merged else rows)]
     others = list(load_related_orders(store.sales(connector.address), orders, touched))
-    before = {(row.order_id, row.txn_id): (row, verdict) for row, verdict in stored + others}
+    before = {(row.order_id, row.txn_id): (row, classification) for row, classification in stored + others}
     after = classify(rows + get_rows(others))
     payload_counts = VENDORS[connector.vendor].postprocess is not None
     changed = []
-    for row, verdict in after:
+    for row, classification in after:
         old = before.get((row.order_id, row.txn_id))
-        if old is None or verdict != old[1] or is_change(row, old[0], payload_counts=payload_counts):
-            changed.append((row, verdict))
+        if old is None or classification != old[1] or is_change(row, old[0], payload_counts=payload_counts):
+            changed.append((row, classification))
     return WritePlan(stored, before, after, changed, refused=set())
 
 

@@ -1,0 +1,1 @@
+"""The changes report: why a total is not what it was."""

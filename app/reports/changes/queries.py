@@ -8,26 +8,31 @@ from typing import Any, Literal, TypeVar
 from msgspec import Struct
 
 from app.ledger.models import TransactionClass
-from app.reports.changes.causes import CAUSE, Cause
-from app.reports.changes.past_ledger import IN_SCOPE, cleared_at, ledger_at, versions_at, written_after
-from app.reports.common.measures import SELECT_MEASURES, Measures, measures_of
-from app.reports.common.scope import REPORTABLE, Scope
-from app.reports.lifecycle import MOMENTS, RefundBasis
+from app.reports.changes.causes import CAUSE_SQL, Cause
+from app.reports.changes.past_ledger import (
+    build_cleared_at_sql,
+    build_ledger_at_sql,
+    build_versions_at_sql,
+    build_written_after_sql,
+)
+from app.reports.common.measures import SELECT_MEASURES, Measures, parse_measures
+from app.reports.common.scope import IN_SCOPE, REPORTABLE, Scope
+from app.reports.lifecycle import TIME_BY_BASIS, RefundBasis
 from app.reports.transactions.report import RowFilters
 from app.store.clickhouse.client import Database
 from app.store.tables.audit_log import LoggedRow
 
 T = TypeVar("T")
 
-_NAMED = " UNION ALL ".join(
+_ORDERS_WITH_NAME = " UNION ALL ".join(
     f"SELECT connector, order_id FROM {table} WHERE {IN_SCOPE} AND order_name = {{order:String}}"
     for table in ("v_sales", "sales_log")
 )
 _AMOUNT = "if(new.counts, new.net_value, 0) - if(old.counts, old.net_value, 0)"
 
 
-class Side(Struct, frozen=True, array_like=True):
-    """One row at one moment. Unless it `is_logged` there was none, and `version` means nothing."""
+class RowVersion(Struct, frozen=True, array_like=True):
+    """One row at one moment. If it is not `is_logged`, the row did not exist, and `version` is meaningless."""
 
     is_logged: bool
     counts: bool
@@ -38,18 +43,18 @@ class Side(Struct, frozen=True, array_like=True):
         return self.version if self.is_logged and not self.version.removed else None
 
 
-class Pair(Struct, frozen=True, array_like=True):
-    """One row at both moments."""
+class RowDiff(Struct, frozen=True, array_like=True):
+    """One row as it was and as it is."""
 
     cause: Cause
     difference: Decimal
     changed_at: datetime
-    old: Side
-    new: Side
+    old: RowVersion
+    new: RowVersion
 
 
-class Sum(Struct, frozen=True, array_like=True):
-    """The rows that went from one class to another for one cause. A side that is out of the filter has no class."""
+class DiffTotal(Struct, frozen=True, array_like=True):
+    """The total of the rows that went from one class to another for one cause. The class is None outside the filter."""
 
     cause: Cause
     old_class: TransactionClass | None
@@ -60,7 +65,9 @@ class Sum(Struct, frozen=True, array_like=True):
 
 
 @dataclass(frozen=True)
-class Comparison:
+class LedgerDiff:
+    """The difference between the ledger at two moments, under a report's filters."""
+
     db: Database
     scope: Scope
     filters: RowFilters
@@ -68,50 +75,52 @@ class Comparison:
     since: datetime
     until: datetime
 
-    def totals(self, moment: Literal["since", "until"]) -> Measures:
-        [values] = self._select(list[Any], f"SELECT {SELECT_MEASURES} FROM {ledger_at(moment)} WHERE {self._counts}")
-        return Measures(**measures_of(values, self.scope.currency))
+    def read_totals(self, moment: Literal["since", "until"]) -> Measures:
+        [values] = self._select(
+            list[Any], f"SELECT {SELECT_MEASURES} FROM {build_ledger_at_sql(moment)} WHERE {self._counts}"
+        )
+        return Measures(**parse_measures(values, self.scope.currency))
 
-    def sums(self) -> list[Sum]:
+    def sum_diffs(self) -> list[DiffTotal]:
         sql = f"""
-            SELECT {CAUSE} AS cause, if(old.counts, old.transaction_class, NULL) AS old_class,
+            SELECT {CAUSE_SQL} AS cause, if(old.counts, old.transaction_class, NULL) AS old_class,
                 if(new.counts, new.transaction_class, NULL) AS new_class,
                 count(), sumIf(old.net_value, old.counts), sumIf(new.net_value, new.counts)
-            {self._differing} GROUP BY cause, old_class, new_class
+            {self._from_changed_rows} GROUP BY cause, old_class, new_class
         """
-        return self._select(Sum, sql)
+        return self._select(DiffTotal, sql)
 
-    def pairs(self, offset: int, limit: int) -> list[Pair]:
-        """Those that move the total most come first."""
+    def list_diffs(self, offset: int, limit: int) -> list[RowDiff]:
+        """List the changed rows, with those that move the total most first."""
         sql = f"""
-            SELECT {CAUSE} AS cause, {_AMOUNT} AS amount, if(new.is_logged, new.logged_at, old.cleared_at),
-                {_side("old")}, {_side("new")}
-            {self._differing}
+            SELECT {CAUSE_SQL} AS cause, {_AMOUNT} AS amount, if(new.is_logged, new.logged_at, old.cleared_at),
+                {_build_version_sql("old")}, {_build_version_sql("new")}
+            {self._from_changed_rows}
             ORDER BY abs(amount) DESC, if(new.is_logged, new.identity, old.identity) LIMIT {limit:d} OFFSET {offset:d}
         """
-        return self._select(Pair, sql)
+        return self._select(RowDiff, sql)
 
     @property
     def _in_range(self) -> str:
-        return f"ifNull({self.scope.in_range(MOMENTS[self.basis])}, false)"
+        return f"ifNull({self.scope.build_range_sql(TIME_BY_BASIS[self.basis])}, false)"
 
     @property
     def _counts(self) -> str:
         conditions = [REPORTABLE, self._in_range, "currency = {currency:String}"]
         if self.filters.order_id:
-            conditions.append(f"(order_id = {{order:String}} OR (connector, order_id) IN ({_NAMED}))")
+            conditions.append(f"(order_id = {{order:String}} OR (connector, order_id) IN ({_ORDERS_WITH_NAME}))")
         if self.filters.transaction_class:
             conditions.append("transaction_class = {class:String}")
         return " AND ".join(conditions)
 
     @property
-    def _differing(self) -> str:
+    def _from_changed_rows(self) -> str:
         old, new = (
             f"""(
                 SELECT *, (connector, order_id, txn_id) AS identity, true AS is_logged, NOT removed AS is_live,
                     {self._in_range} AS in_range, toBool(is_live AND {self._counts}) AS counts,
-                    {cleared_at("until")} AS cleared_at
-                FROM {versions_at(moment, written_after("since"))}
+                    {build_cleared_at_sql("until")} AS cleared_at
+                FROM {build_versions_at_sql(moment, build_written_after_sql("since"))}
             )"""
             for moment in ("since", "until")
         )
@@ -126,6 +135,6 @@ class Comparison:
         return self.db.select(shape, sql, since=self.since, until=self.until, **wanted, **self.scope.parameters)
 
 
-def _side(name: str) -> str:
+def _build_version_sql(name: str) -> str:
     version = ", ".join(f"{name}.{column}" for column in LoggedRow.__struct_fields__)
     return f"tuple({name}.is_logged, {name}.counts, tuple({version}))"

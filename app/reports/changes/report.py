@@ -8,26 +8,27 @@ import msgspec
 from pydantic import BaseModel, Field
 
 from app.errors import Invalid
+from app.grouping import group_by_key
 from app.ledger.accounts import Client
 from app.ledger.models import TransactionClass
 from app.ledger.money import ZERO, quantize_for_display
 from app.ledger.times import FIRST_YEAR
-from app.reports.changes.causes import MEANINGS, Cause
-from app.reports.changes.past_ledger import log_began
-from app.reports.changes.queries import Comparison, Sum
-from app.reports.changes.rows import Change, change_of
-from app.reports.common.envelope import Scoped, scoped
-from app.reports.common.formatting import counted, money, time_of
+from app.reports.changes.causes import CAUSE_MEANINGS, Cause
+from app.reports.changes.past_ledger import find_log_start
+from app.reports.changes.queries import DiffTotal, LedgerDiff
+from app.reports.changes.rows import Change, build_change
+from app.reports.common.envelope import Scoped, build_scoped_fields
+from app.reports.common.formatting import format_count, format_money, format_time
 from app.reports.common.measures import Measures
 from app.reports.common.scope import Scope
 from app.reports.common.types import Money
-from app.reports.health.report import ClientHealth, warnings_of
+from app.reports.health.report import ClientHealth, list_warnings
 from app.reports.lifecycle import RefundBasis
 from app.reports.transactions.report import RowFilters
 from app.store.clickhouse.client import Database
 
-Position = tuple[Annotated[datetime, msgspec.Meta(tz=True)], Annotated[int, msgspec.Meta(ge=0, le=10**12)]]
-"""The moment of the first page, so that every page tells of the same changes; and how many have been listed."""
+ChangesPosition = tuple[Annotated[datetime, msgspec.Meta(tz=True)], Annotated[int, msgspec.Meta(ge=0, le=10**12)]]
+"""The moment of the first page, so that every page lists the same changes, and how many have been listed."""
 
 _EARLIEST = datetime(FIRST_YEAR, 1, 1, tzinfo=UTC)
 _READS = 3
@@ -71,11 +72,11 @@ class Changes(Scoped):
     warnings: list[str]
     items: list[Change] = Field(description="The largest difference first.")
     next_cursor: str | None = None
-    next_position: Position | None = Field(exclude=True)
+    next_position: ChangesPosition | None = Field(exclude=True)
 
 
-def moment_of(text: str, client: Client) -> datetime:
-    """A time, in the client's zone unless it has an offset. A date is the start of that day."""
+def parse_since(text: str, client: Client) -> datetime:
+    """Parse a time, which is in the client's zone unless it has an offset. A date means the start of that day."""
     try:
         moment = datetime.fromisoformat(text.upper())
     except ValueError:
@@ -86,98 +87,113 @@ def moment_of(text: str, client: Client) -> datetime:
     return moment if moment.tzinfo else moment.replace(tzinfo=client.zone)
 
 
-def changes(
+def build_changes(
     db: Database,
     scope: Scope,
     health: ClientHealth,
     since: datetime,
     filters: RowFilters,
     basis: RefundBasis = "event",
-    position: Position | None = None,
+    position: ChangesPosition | None = None,
     limit: int = 100,
 ) -> Changes:
+    """Build the report on what has changed since a time."""
     present = db.read_clock()
-    warnings = warnings_of(health, scope)
+    warnings = list_warnings(health, scope)
     if since > present:
         warnings.append("since is in the future, so nothing has changed since then.")
     until, offset = position or (present, 0)
     since = min(max(since, _EARLIEST), present).astimezone(UTC)
     until = min(max(until, since), present).astimezone(UTC)
-    began = log_began(db, scope)
+    began = find_log_start(db, scope)
     if began and since < began:
         raise Invalid(
             "These sales were stored before changes were recorded, so what they were then is not known. "
             f"The earliest time to ask about is {began:%Y-%m-%dT%H:%M:%S.%fZ}."
         )
 
-    comparison = Comparison(db, scope, filters, basis, since, until)
-    totals, sums, adds_up = _read(comparison)
-    rows = sum(one.rows for one in sums)
-    pairs = comparison.pairs(offset, limit) if offset < rows else []
+    comparison = LedgerDiff(db, scope, filters, basis, since, until)
+    totals, sums, adds_up = _read_totals(comparison)
+    rows = sum(total.rows for total in sums)
+    diffs = comparison.list_diffs(offset, limit) if offset < rows else []
     return Changes(
-        **scoped(scope),
+        **build_scoped_fields(scope),
         since=since,
         until=until,
         refund_basis=basis,
-        summary=_summary(scope, since, totals, rows),
+        summary=_summarize(scope, since, totals, rows),
         totals=totals,
-        by_class=_by_class(sums, scope.currency),
-        by_cause=_by_cause(sums, scope.currency),
+        by_class=_sum_by_class(sums, scope.currency),
+        by_cause=_sum_by_cause(sums, scope.currency),
         warnings=warnings if adds_up else [*warnings, _UNSETTLED],
-        items=[change_of(pair, scope) for pair in pairs],
+        items=[build_change(diff, scope) for diff in diffs],
         next_position=(until, offset + limit) if offset + limit < rows else None,
     )
 
 
-def _read(comparison: Comparison) -> tuple[Totals, list[Sum], bool]:
-    """The totals, the changes, and whether they agree. A write that began before `until` can land between two reads."""
+def _read_totals(comparison: LedgerDiff) -> tuple[Totals, list[DiffTotal], bool]:
+    """Read the totals and the changes, and tell whether they agree.
+
+    A write that began before `until` can land between two queries, so they are read again if they do not.
+    """
     for _ in range(_READS):
-        then = comparison.totals("since")
-        now = comparison.totals("until")
-        sums = comparison.sums()
-        adds_up = now.net_revenue - then.net_revenue == sum(one.new_amount - one.old_amount for one in sums)
+        then = comparison.read_totals("since")
+        now = comparison.read_totals("until")
+        sums = comparison.sum_diffs()
+        adds_up = now.net_revenue - then.net_revenue == sum(total.new_amount - total.old_amount for total in sums)
         if adds_up:
             break
-    return Totals(then=then, now=now, difference=_difference(then, now, comparison.scope.currency)), sums, adds_up
+    return (
+        Totals(then=then, now=now, difference=_subtract_measures(then, now, comparison.scope.currency)),
+        sums,
+        adds_up,
+    )
 
 
-def _difference(then: Measures, now: Measures, currency: str) -> Measures:
-    steps = {name: None if None in (value, was := getattr(then, name)) else value - was for name, value in now}
+def _subtract_measures(then: Measures, now: Measures, currency: str) -> Measures:
+    before = dict(then)
+    steps = {name: None if None in (value, before[name]) else value - before[name] for name, value in now}
     amounts = {name: quantize_for_display(step, currency) for name, step in steps.items() if isinstance(step, Decimal)}
     rates = {name: round(step, 6) for name, step in steps.items() if isinstance(step, float)}
     return Measures.model_validate(steps | amounts | rates)
 
 
-def _by_class(sums: list[Sum], currency: str) -> list[ByClass]:
-    moves = [(one.new_class, one.rows, one.new_amount) for one in sums]
-    moves += [(one.old_class, -one.rows, -one.old_amount) for one in sums]
+def _sum_by_class(sums: list[DiffTotal], currency: str) -> list[ByClass]:
+    moves = [(total.new_class, total.rows, total.new_amount) for total in sums]
+    moves += [(total.old_class, -total.rows, -total.old_amount) for total in sums]
+    by_class = group_by_key((name, (rows, amount)) for name, rows, amount in moves)
     return [
         ByClass(
             transaction_class=name,
-            rows=sum(rows for _, rows, _ in found),
-            difference=quantize_for_display(sum((amount for *_, amount in found), ZERO), currency),
+            rows=sum(rows for rows, _ in by_class[name]),
+            difference=quantize_for_display(sum((amount for _, amount in by_class[name]), ZERO), currency),
         )
         for name in TransactionClass
-        if (found := [move for move in moves if move[0] is name])
+        if name in by_class
     ]
 
 
-def _by_cause(sums: list[Sum], currency: str) -> list[ByCause]:
+def _sum_by_cause(sums: list[DiffTotal], currency: str) -> list[ByCause]:
+    by_cause = group_by_key((total.cause, total) for total in sums)
     return [
         ByCause(
             cause=cause,
             meaning=meaning,
-            rows=sum(one.rows for one in found),
-            difference=quantize_for_display(sum((one.new_amount - one.old_amount for one in found), ZERO), currency),
+            rows=sum(total.rows for total in by_cause[cause]),
+            difference=quantize_for_display(
+                sum((total.new_amount - total.old_amount for total in by_cause[cause]), ZERO), currency
+            ),
         )
-        for cause, meaning in MEANINGS.items()
-        if (found := [one for one in sums if one.cause is cause])
+        for cause, meaning in CAUSE_MEANINGS.items()
+        if cause in by_cause
     ]
 
 
-def _summary(scope: Scope, since: datetime, totals: Totals, rows: int) -> str:
-    then, now, step = (money(measures.net_revenue, scope.currency) for _, measures in totals)
-    when = time_of(since, scope.client.zone)
+def _summarize(scope: Scope, since: datetime, totals: Totals, rows: int) -> str:
+    then, now, step = (format_money(measures.net_revenue, scope.currency) for _, measures in totals)
+    when = format_time(since, scope.client.zone)
     if not rows:
         return f"No row has changed since {when}. Net revenue is {now}."
-    return f"Net revenue was {then} at {when}, and is {now} now: a difference of {step}, from {counted(rows, 'row')}."
+    return (
+        f"Net revenue was {then} at {when}, and is {now} now: a difference of {step}, from {format_count(rows, 'row')}."
+    )

@@ -8,8 +8,8 @@ from pydantic import BaseModel, Field
 
 from app.ledger.models import ClassificationMethod, Feed, TransactionClass
 from app.ledger.money import quantize_for_display
-from app.reports.changes.causes import Cause, told
-from app.reports.changes.queries import Pair, Side
+from app.reports.changes.causes import Cause, describe_change
+from app.reports.changes.queries import RowDiff, RowVersion
 from app.reports.common.scope import Scope
 from app.reports.common.types import Money
 
@@ -47,9 +47,9 @@ class Change(BaseModel):
     delivery_id: str | None
 
 
-def change_of(pair: Pair, scope: Scope) -> Change:
-    old = pair.old
-    new = pair.new
+def build_change(diff: RowDiff, scope: Scope) -> Change:
+    old = diff.old
+    new = diff.new
     row = new.live or old.version
     is_delivered = new.is_logged and new.version.delivery_id != old.version.delivery_id
     return Change(
@@ -58,21 +58,21 @@ def change_of(pair: Pair, scope: Scope) -> Change:
         order_name=row.order_name,
         txn_id=row.txn_id,
         kind="added" if not old.counts else "changed" if new.counts else "removed",
-        cause=pair.cause,
-        explanation=told(pair.cause, old.live, new.live, scope.client.zone),
-        difference=quantize_for_display(pair.difference, scope.currency),
-        before=_counted_row(old, scope),
-        after=_counted_row(new, scope),
-        changed_at=pair.changed_at,
+        cause=diff.cause,
+        explanation=describe_change(diff.cause, old.live, new.live, scope.client.zone),
+        difference=quantize_for_display(diff.difference, scope.currency),
+        before=_build_counted_row(old, scope),
+        after=_build_counted_row(new, scope),
+        changed_at=diff.changed_at,
         feed=new.version.feed if is_delivered else None,
         delivery_id=new.version.delivery_id if is_delivered else None,
     )
 
 
-def _counted_row(side: Side, scope: Scope) -> CountedRow | None:
-    if not side.counts:
+def _build_counted_row(version: RowVersion, scope: Scope) -> CountedRow | None:
+    if not version.counts:
         return None
-    row = side.version
+    row = version.version
     customer = scope.aliases.hide(row.customer_identity_sha)
     shown = {"net_value": quantize_for_display(row.net_value, row.currency), "customer_identity_sha": customer}
     return CountedRow(**msgspec.structs.asdict(row) | shown)

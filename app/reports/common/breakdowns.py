@@ -1,4 +1,4 @@
-"""A few measures of some rows, without the cost of a whole report."""
+"""Quick totals of a few measures, for pages that do not need a whole report."""
 
 from collections.abc import Iterable, Sequence
 from datetime import date
@@ -7,16 +7,16 @@ from typing import Any, NamedTuple, TypeVar
 
 from app.ledger.models import TransactionClass
 from app.ledger.money import quantize_for_display
-from app.reports.common.measures import measures_of, select
-from app.reports.common.scope import REPORTABLE, ROWS, Scope
-from app.reports.lifecycle import GROUPS
-from app.reports.transactions.report import FigureFilters, Selection, filtered
+from app.reports.common.measures import build_select, parse_measures
+from app.reports.common.scope import REPORTABLE, ROWS, Scope, build_local_day_sql
+from app.reports.lifecycle import GROUP_KEYS
+from app.reports.transactions.report import Selection, TransactionFilters, build_selection
 from app.store.clickhouse.client import Database
 
-Key = TypeVar("Key")
+KeyT = TypeVar("KeyT")
 
 
-class Part(NamedTuple):
+class UpsellTotal(NamedTuple):
     """The upsells of one product at one step, or their reversals."""
 
     product: str | None
@@ -25,13 +25,13 @@ class Part(NamedTuple):
     measures: dict[str, Any]
 
 
-class Day(NamedTuple):
+class DayTotal(NamedTuple):
     currency: str
     day: date | None
     measures: dict[str, Any]
 
 
-class Tally(NamedTuple):
+class RowTotal(NamedTuple):
     currency: str
     is_reportable: bool
     rows: int
@@ -39,55 +39,62 @@ class Tally(NamedTuple):
     orders: int
 
 
-class Extent(NamedTuple):
+class SalesExtent(NamedTuple):
+    """The first and last day with sales, and their currencies."""
+
     first: date | None
     last: date | None
     currencies: list[str]
 
 
-def daily(db: Database, scope: Scope, measures: Sequence[str] = ()) -> list[Day]:
-    """Each day and currency that has reportable rows in the scope's range."""
-    columns = ", ".join(
-        filter(None, ["currency", f"{GROUPS['day'].format(moment='transaction_at')} AS day", select(measures)])
-    )
-    in_range = scope.found_by(scope.in_range())
+def sum_by_day(db: Database, scope: Scope, measures: Sequence[str] = ()) -> list[DayTotal]:
+    """Sum the measures for each day and currency that has reportable rows in the scope's range."""
+    columns = ", ".join(filter(None, ["currency", f"{build_local_day_sql()} AS day", build_select(measures)]))
+    in_range = scope.narrow_by_orders(scope.build_range_sql())
     sql = f"SELECT {columns} FROM {ROWS} AND {REPORTABLE} AND {in_range} GROUP BY currency, day"
     return [
-        Day(currency, day and date.fromisoformat(day), measures_of(values, currency, measures))
+        DayTotal(currency, day and date.fromisoformat(day), parse_measures(values, currency, measures))
         for currency, day, *values in db.select(list[Any], sql, **scope.parameters)
     ]
 
 
-def upsell_parts(db: Database, scope: Scope, measures: Sequence[str]) -> list[Part]:
-    wanted = filtered(scope, FigureFilters(transaction_class=[TransactionClass.UPSELL], with_reversals=True))
+def sum_upsells(db: Database, scope: Scope, measures: Sequence[str]) -> list[UpsellTotal]:
+    """Sum the measures of upsells and their reversals, by product and step."""
+    wanted = build_selection(
+        scope, TransactionFilters(transaction_class=[TransactionClass.UPSELL], with_reversals=True)
+    )
     sql = f"""
-        SELECT {GROUPS["product"]} AS product_key, max(product_name), upsell_sequence, {select(measures)}
+        SELECT {GROUP_KEYS["product"]} AS product_key, max(product_name), upsell_sequence, {build_select(measures)}
         FROM {ROWS} AND {REPORTABLE} AND currency = {{currency:String}} AND {wanted.sql}
         GROUP BY product_key, upsell_sequence ORDER BY product_key
     """
     found = db.select(list[Any], sql, **scope.parameters, **wanted.bound)
-    return [Part(key, name, step, measures_of(values, scope.currency, measures)) for key, name, step, *values in found]
+    return [
+        UpsellTotal(key, name, step, parse_measures(values, scope.currency, measures))
+        for key, name, step, *values in found
+    ]
 
 
-def added(parts: Iterable[tuple[Key, dict[str, Any]]]) -> dict[Key, dict[str, Any]]:
-    """The measures of each key, summed. Only for those that add up, as amounts and counts of rows do."""
-    sums: dict[Key, dict[str, Any]] = {}
+def add_up(parts: Iterable[tuple[KeyT, dict[str, Any]]]) -> dict[KeyT, dict[str, Any]]:
+    """Add up each key's measures. Use it only for amounts and counts of rows, since rates do not add up."""
+    sums: dict[KeyT, dict[str, Any]] = {}
     for key, measures in parts:
         so_far = sums.get(key, {})
         sums[key] = {name: so_far.get(name, 0) + value for name, value in measures.items()}
     return sums
 
 
-def tallies(db: Database, scope: Scope, wanted: Selection) -> list[Tally]:
-    """What a list of rows adds up to. Currencies stay apart, and so do excluded rows."""
+def sum_rows(db: Database, scope: Scope, wanted: Selection) -> list[RowTotal]:
+    """Sum the selected rows, keeping currencies apart, and excluded rows too."""
     sql = f"""
-        SELECT currency, toBool({REPORTABLE}) AS is_reportable, count(), {select(["net_revenue", "unique_orders"])}
+        SELECT currency, toBool({REPORTABLE}) AS is_reportable, count(),
+            {build_select(["net_revenue", "unique_orders"])}
         FROM {ROWS} AND {wanted.sql} GROUP BY currency, is_reportable ORDER BY is_reportable DESC, currency
     """
-    found = db.select(Tally, sql, **scope.parameters, **wanted.bound)
-    return [one._replace(amount=quantize_for_display(one.amount, one.currency)) for one in found]
+    found = db.select(RowTotal, sql, **scope.parameters, **wanted.bound)
+    return [total._replace(amount=quantize_for_display(total.amount, total.currency)) for total in found]
 
 
-def extent(days: Sequence[Day]) -> Extent:
-    dated = [one.day for one in days if one.day]
-    return Extent(min(dated, default=None), max(dated, default=None), sorted({one.currency for one in days}))
+def find_extent(days: Sequence[DayTotal]) -> SalesExtent:
+    dated = [total.day for total in days if total.day]
+    return SalesExtent(min(dated, default=None), max(dated, default=None), sorted({total.currency for total in days}))

@@ -9,6 +9,8 @@ from app.reports.common.scope import Scope
 
 
 class Dated(BaseModel):
+    """A report on one client, over a range of days."""
+
     client: str
     start: date | None = Field(serialization_alias="from")
     end: date | None = Field(serialization_alias="to")
@@ -22,12 +24,12 @@ class Scoped(Dated):
     connectors: list[str]
 
 
-def dated(scope: Scope) -> dict[str, Any]:
+def build_dated_fields(scope: Scope) -> dict[str, Any]:
     return {"client": scope.client.name, "start": scope.start, "end": scope.end}
 
 
-def scoped(scope: Scope) -> dict[str, Any]:
-    return dated(scope) | {
+def build_scoped_fields(scope: Scope) -> dict[str, Any]:
+    return build_dated_fields(scope) | {
         "timezone": scope.client.timezone,
         "currency": scope.currency,
         "connectors": scope.connectors,

@@ -8,6 +8,7 @@ from typing import Annotated, Any
 from pydantic import BaseModel, Field
 
 from app.ledger.money import quantize_for_display
+from app.reports.common.scope import IS_REVERSAL
 from app.reports.common.types import Money
 
 
@@ -16,11 +17,11 @@ class Sql:
     text: str
 
 
-def _count(condition: str) -> Sql:
+def _count_if(condition: str) -> Sql:
     return Sql(f"countIf(ifNull({condition}, false))")
 
 
-def _sum(condition: str) -> Sql:
+def _sum_if(condition: str) -> Sql:
     return Sql(f"sumIf(net_value, ifNull({condition}, false))")
 
 
@@ -33,51 +34,54 @@ _OPENS_WINDOW = "transaction_class = 'initial_sale' AND window_started_at IS NOT
 
 
 class Measures(BaseModel):
-    unique_orders: Annotated[int, Sql("uniqExactIf(connector, order_id, NOT (is_refund OR is_chargeback))")] = Field(
+    unique_orders: Annotated[int, Sql(f"uniqExactIf(connector, order_id, NOT {IS_REVERSAL})")] = Field(
         description="Distinct orders of each connector, leaving out refunds and chargebacks."
     )
-    initial_sales: Annotated[int, _count("transaction_class = 'initial_sale'")]
-    initial_revenue: Annotated[Money, _sum(f"transaction_class IN {_INITIAL}")] = Field(
+    initial_sales: Annotated[int, _count_if("transaction_class = 'initial_sale'")]
+    initial_revenue: Annotated[Money, _sum_if(f"transaction_class IN {_INITIAL}")] = Field(
         description="Initial sales and their components."
     )
-    upsells: Annotated[int, _count(_UPSELL)]
-    upsell_revenue: Annotated[Money, _sum(_UPSELL)]
-    explicit_upsells: Annotated[int, _count(_EXPLICIT)] = Field(description="Upsells that the vendor marked.")
-    explicit_upsell_revenue: Annotated[Money, _sum(_EXPLICIT)]
-    inferred_upsells: Annotated[int, _count(_INFERRED)] = Field(description="Upsells found by the window.")
-    inferred_upsell_revenue: Annotated[Money, _sum(_INFERRED)]
-    rebills: Annotated[int, _count("transaction_class = 'rebill'")]
-    rebill_revenue: Annotated[Money, _sum("transaction_class = 'rebill'")]
-    refunds: Annotated[int, _count("transaction_class = 'refund'")]
-    refund_amount: Annotated[Money, _sum("transaction_class = 'refund'")]
-    chargebacks: Annotated[int, _count("transaction_class = 'chargeback'")]
-    chargeback_amount: Annotated[Money, _sum("transaction_class = 'chargeback'")]
-    unknown: Annotated[int, _count("transaction_class = 'unknown'")]
-    unknown_revenue: Annotated[Money, _sum("transaction_class = 'unknown'")] = Field(
+    upsells: Annotated[int, _count_if(_UPSELL)]
+    upsell_revenue: Annotated[Money, _sum_if(_UPSELL)]
+    explicit_upsells: Annotated[int, _count_if(_EXPLICIT)] = Field(description="Upsells that the vendor marked.")
+    explicit_upsell_revenue: Annotated[Money, _sum_if(_EXPLICIT)]
+    inferred_upsells: Annotated[int, _count_if(_INFERRED)] = Field(description="Upsells found by the window.")
+    inferred_upsell_revenue: Annotated[Money, _sum_if(_INFERRED)]
+    rebills: Annotated[int, _count_if("transaction_class = 'rebill'")]
+    rebill_revenue: Annotated[Money, _sum_if("transaction_class = 'rebill'")]
+    refunds: Annotated[int, _count_if("transaction_class = 'refund'")]
+    refund_amount: Annotated[Money, _sum_if("transaction_class = 'refund'")]
+    chargebacks: Annotated[int, _count_if("transaction_class = 'chargeback'")]
+    chargeback_amount: Annotated[Money, _sum_if("transaction_class = 'chargeback'")]
+    unknown: Annotated[int, _count_if("transaction_class = 'unknown'")]
+    unknown_revenue: Annotated[Money, _sum_if("transaction_class = 'unknown'")] = Field(
         description="Money that moved, without the evidence to classify it. Coverage gives the reasons."
     )
     net_revenue: Annotated[Money, Sql("sum(net_value)")]
     take_rate: Annotated[
         float | None, Sql(f"round(countIf(window_has_upsell) / nullIf(countIf({_OPENS_WINDOW}), 0), 6)")
     ] = Field(description="Of the windows opened in the range, the share with an upsell. Null without windows.")
-    initial_reversals: Annotated[Money, _sum(f"{_REVERSAL} AND sale_class IN {_INITIAL}")]
-    upsell_reversals: Annotated[Money, _sum(f"{_REVERSAL} AND sale_class = 'upsell'")]
-    rebill_reversals: Annotated[Money, _sum(f"{_REVERSAL} AND sale_class = 'rebill'")]
-    other_reversals: Annotated[Money, _sum(f"{_REVERSAL} AND (sale_class IS NULL OR sale_class = 'unknown')")] = Field(
-        description="Reversals that name no line, or a line of unknown class."
+    initial_reversals: Annotated[Money, _sum_if(f"{_REVERSAL} AND sale_class IN {_INITIAL}")]
+    upsell_reversals: Annotated[Money, _sum_if(f"{_REVERSAL} AND sale_class = 'upsell'")]
+    rebill_reversals: Annotated[Money, _sum_if(f"{_REVERSAL} AND sale_class = 'rebill'")]
+    other_reversals: Annotated[Money, _sum_if(f"{_REVERSAL} AND (sale_class IS NULL OR sale_class = 'unknown')")] = (
+        Field(description="Reversals that name no line, or a line of unknown class.")
     )
 
 
-def select(names: Iterable[str]) -> str:
+def build_select(names: Iterable[str]) -> str:
+    """Build the SELECT list for the measures with these names."""
     fields = Measures.model_fields
     return ", ".join(item.text for name in names for item in fields[name].metadata if isinstance(item, Sql))
 
 
-SELECT_MEASURES = select(Measures.model_fields)
+SELECT_MEASURES = build_select(Measures.model_fields)
 
 
-def measures_of(values: Sequence[Any], currency: str, names: Iterable[str] = Measures.model_fields) -> dict[str, Any]:
-    """A result row of `select` by name. Only amounts come back as text."""
+def parse_measures(
+    values: Sequence[Any], currency: str, names: Iterable[str] = Measures.model_fields
+) -> dict[str, Any]:
+    """Name the values of a result row of `build_select`. Only amounts come back as text."""
     return {
         name: quantize_for_display(Decimal(value), currency) if isinstance(value, str) else value
         for name, value in zip(names, values, strict=True)

@@ -15,11 +15,17 @@ from app.store.clickhouse.client import TIME
 from app.store.store import Store
 from app.store.tables.sales import has_small_parts
 
-_IN_SCOPE = "client = {client:String} AND connector IN {connectors:Array(String)}"
-ROWS = f"v_sales WHERE {_IN_SCOPE}"
-VERSIONS = f"marketing_sales WHERE {_IN_SCOPE}"
-"""With rows that have since been replaced or removed. It is cheap to read, and fit only for narrowing a search."""
+IN_SCOPE = "client = {client:String} AND connector IN {connectors:Array(String)}"
+ROWS = f"v_sales WHERE {IN_SCOPE}"
+VERSIONS = f"marketing_sales WHERE {IN_SCOPE}"
+"""Like `ROWS`, with replaced and removed versions too. It is cheap to read, and fit only for narrowing a search."""
 REPORTABLE = "excluded_as IS NULL"
+IS_REVERSAL = "(is_refund OR is_chargeback)"
+
+
+def build_local_day_sql(moment: str = "transaction_at", zone: str = "zone") -> str:
+    """Build the SQL for the day on which a time falls. `zone` names the query parameter that holds the zone."""
+    return f"toDate(toTimeZone({moment}, {{{zone}:String}}))"
 
 
 class Dates(BaseModel):
@@ -45,27 +51,27 @@ class Scope:
     start: date | None
     end: date | None
     aliases: CustomerAliases
-    is_patched: bool = False
-    """Small writes lie over a large ledger."""
+    has_small_parts: bool = False
+    """The table has one large part and recent small ones, which makes `FINAL` slow."""
 
     @property
     def is_bounded(self) -> bool:
         return bool(self.start or self.end)
 
-    def over(self, connectors: list[str]) -> "Scope":
+    def with_connectors(self, connectors: list[str]) -> "Scope":
         return replace(self, connectors=connectors)
 
-    def in_range(self, moment: str = "transaction_at") -> str:
-        """The condition on a time. An undated row is only in an unbounded range."""
+    def build_range_sql(self, moment: str = "transaction_at") -> str:
+        """Build the condition that a time is in the range. An undated row is only in a range without dates."""
         return f"({moment} >= {{start:{TIME}}} AND {moment} < {{end:{TIME}}})" if self.is_bounded else "1"
 
-    def found_by(self, condition: str) -> str:
-        """The same condition on `transaction_at`, for the top of a WHERE.
+    def narrow_by_orders(self, condition: str) -> str:
+        """Make a condition on `transaction_at` faster, for use at the top of a WHERE.
 
         FINAL reads every key that a matching granule spans, and the one granule of a small write can span them all.
-        Naming the orders first costs half as much again as reading them, and saves reading the whole ledger.
+        Selecting the orders first costs half as much again as reading them, and saves reading the whole ledger.
         """
-        if not (self.is_patched and self.is_bounded):
+        if not (self.has_small_parts and self.is_bounded):
             return condition
         return f"{condition} AND order_id IN (SELECT order_id FROM {VERSIONS} AND {condition})"
 
@@ -76,22 +82,23 @@ class Scope:
             "connectors": self.connectors,
             "currency": self.currency,
             "zone": self.client.timezone,
-            "start": self._midnight(self.start or date.min, 0),
-            "end": self._midnight(self.end or date.max, 1),
-            "first": _comparable(self.start or date.min),
-            "last": _comparable(self.end or date.max),
+            "start": self._find_midnight(self.start or date.min, 0),
+            "end": self._find_midnight(self.end or date.max, 1),
+            "first": _clamp_day(self.start or date.min),
+            "last": _clamp_day(self.end or date.max),
         }
 
-    def _midnight(self, day: date, days_on: int) -> datetime:
-        return datetime.combine(_comparable(day) + timedelta(days_on), time(), self.client.zone).astimezone(UTC)
+    def _find_midnight(self, day: date, days_on: int) -> datetime:
+        return datetime.combine(_clamp_day(day) + timedelta(days_on), time(), self.client.zone).astimezone(UTC)
 
 
-def _comparable(day: date) -> date:
-    """Any day may be asked for, but ClickHouse can compare only those near the ledger's own years."""
+def _clamp_day(day: date) -> date:
+    """Move a day into the years that ClickHouse can compare. Any day may be asked for."""
     return min(max(day, date(FIRST_YEAR - 1, 1, 1)), date(LAST_YEAR + 2, 1, 1))
 
 
-def scope_of(store: Store, client: Client, filters: Dates) -> Scope:
+def build_scope(store: Store, client: Client, filters: Dates) -> Scope:
+    """Build the scope that the filters ask for. By default it covers the client's `revenue` connectors."""
     if filters.start and filters.end and filters.start > filters.end:
         raise Invalid(f"from ({filters.start}) is after to ({filters.end}). Swap them.")
     name = filters.connector if isinstance(filters, Filters) else None

@@ -1,0 +1,1 @@
+"""The coverage report: what could not be classified, and what the totals leave out."""

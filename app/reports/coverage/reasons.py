@@ -1,9 +1,9 @@
 """Each reason in coverage: what it means, and which rows it covers. The report and the list of rows share these."""
 
-from app.reports.common.scope import REPORTABLE, ROWS, VERSIONS, Scope
-from app.reports.overlap import is_copy
+from app.reports.common.scope import IS_REVERSAL, REPORTABLE, ROWS, VERSIONS, Scope
+from app.reports.overlap import build_is_copy_sql
 
-MEANINGS = {
+REASON_MEANINGS = {
     "missing_identity": "No customer id or email, so the class is unknown.",
     "missing_timestamp": "No time, so the class is unknown.",
     "untrusted_timestamp": "A date without a time of day, so the class is unknown.",
@@ -14,7 +14,7 @@ MEANINGS = {
     "other_currency": "In another currency. Nothing is converted, so not in the totals.",
     "over_reversed": "Sales reversed by this much more than they took.",
     "overlap": "Another revenue connector seems to hold these orders too, so they may count twice.",
-    "unreadable": "Could not be read, so in no total. `salesledger failures` says why.",
+    "unreadable": "Could not be read, so in no total. The list of failures says why.",
     # Those that a connector sets as a row's `gap`.
     "unmatched_edit": "Tagged as upsold, with no such edit on the order.",
     "refund_without_amount": "Marked as refunded with no amount, so nothing is taken off.",
@@ -34,17 +34,17 @@ MEANINGS = {
 }
 
 
-def meaning_of(reason: str) -> str:
-    return MEANINGS.get(reason, "Marked by its connector, whose page explains it.")
+def get_meaning(reason: str) -> str:
+    return REASON_MEANINGS.get(reason, "Marked by its connector, whose page explains it.")
 
 
-def in_any_range(scope: Scope) -> str:
-    """An undated row could belong to any range."""
-    return f"({scope.in_range()} OR transaction_at IS NULL)"
+def build_in_range_or_undated_sql(scope: Scope) -> str:
+    """Build the condition that a row is in the range, or is undated and so could be."""
+    return f"({scope.build_range_sql()} OR transaction_at IS NULL)"
 
 
-def reasons_of_row(currency: str) -> str:
-    """An array of the reasons that a row has by itself, with a null for each that it has not."""
+def build_reasons_sql(currency: str) -> str:
+    """Build an array of the reasons that apply to a row by itself, with a null for each that does not."""
     counted = f"{REPORTABLE} AND {currency}"
     reasons = [
         f"if({counted} AND transaction_class = 'unknown', toString(classification_method), NULL)",
@@ -56,23 +56,24 @@ def reasons_of_row(currency: str) -> str:
     return f"[{', '.join(reasons)}]"
 
 
-def over_reversed(scope: Scope, currency: str) -> str:
-    """Orders reversed by more than they took, with the excess, where the sale or a reversal is in range.
+def build_over_reversed_sql(scope: Scope, currency: str) -> str:
+    """Build a query of the orders that were reversed by more than they took, with the excess.
 
-    A line whose amount is only its share of an order's total is judged with the whole order.
+    The sale or one of its reversals must be in range. A line whose amount is only its share of an order's total is
+    judged with the whole order.
     """
     return f"""
         SELECT connector, currency, sold_in, countIf(is_line AND balance < 0) AS lines_over,
             least(sumIf(balance, is_line AND balance < 0), sum(balance)) AS excess
         FROM (
             SELECT connector, currency, coalesce(sale_order_id, order_id) AS sold_in,
-                if(is_refund OR is_chargeback, sale_txn_id, txn_id) AS line,
+                if({IS_REVERSAL}, sale_txn_id, txn_id) AS line,
                 sum(net_value) AS balance,
-                countIf(NOT (is_refund OR is_chargeback)) AS sales,
-                countIf(NOT (is_refund OR is_chargeback) AND order_total IS NULL) > 0 AS is_line,
-                countIf({in_any_range(scope)}) AS in_range, count(sale_order_id) AS linked
+                countIf(NOT {IS_REVERSAL}) AS sales,
+                countIf(NOT {IS_REVERSAL} AND order_total IS NULL) > 0 AS is_line,
+                countIf({build_in_range_or_undated_sql(scope)}) AS in_range, count(sale_order_id) AS linked
             FROM {ROWS} AND {REPORTABLE} AND {currency}
-                AND (length(order_id), order_id) IN ({_maybe_reversed(scope)})
+                AND (length(order_id), order_id) IN ({_build_reversed_orders_sql(scope)})
             GROUP BY connector, currency, sold_in, line
         )
         GROUP BY connector, currency, sold_in
@@ -80,21 +81,21 @@ def over_reversed(scope: Scope, currency: str) -> str:
     """
 
 
-def _maybe_reversed(scope: Scope) -> str:
-    """By the ledger's key, the orders that hold those sales and reversals. Old versions only add a few more."""
-    in_range = f"SELECT coalesce(sale_order_id, order_id) FROM {VERSIONS} AND {in_any_range(scope)}"
+def _build_reversed_orders_sql(scope: Scope) -> str:
+    """Build a query of the keys of the orders that hold those sales and reversals. Old versions add a few more."""
+    in_range = f"SELECT coalesce(sale_order_id, order_id) FROM {VERSIONS} AND {build_in_range_or_undated_sql(scope)}"
     return f"""
         SELECT length(arrayJoin([order_id, assumeNotNull(sale_order_id)]) AS id), id
         FROM {VERSIONS} AND {f"sale_order_id IN ({in_range})" if scope.is_bounded else "sale_order_id IS NOT NULL"}
     """
 
 
-def rows_behind(reason: str, scope: Scope, currency: str) -> str:
-    """The condition on rows, their dates included, with `reason` to be bound."""
+def build_reason_filter_sql(reason: str, scope: Scope, currency: str) -> str:
+    """Build the condition that selects one reason's rows, dates included. The caller binds `reason`."""
     if reason == "over_reversed":
         # The excess shows only with the sale and all of its reversals, whatever their dates.
-        orders = f"SELECT connector, currency, sold_in FROM ({over_reversed(scope, currency)})"
+        orders = f"SELECT connector, currency, sold_in FROM ({build_over_reversed_sql(scope, currency)})"
         return f"{REPORTABLE} AND (connector, currency, coalesce(sale_order_id, order_id)) IN ({orders})"
     if reason == "overlap":
-        return f"{in_any_range(scope)} AND {currency} AND {is_copy(scope)}"
-    return f"{in_any_range(scope)} AND has({reasons_of_row(currency)}, {{reason:String}})"
+        return f"{build_in_range_or_undated_sql(scope)} AND {currency} AND {build_is_copy_sql(scope)}"
+    return f"{build_in_range_or_undated_sql(scope)} AND has({build_reasons_sql(currency)}, {{reason:String}})"

@@ -9,8 +9,14 @@ from app.ledger.models import Status
 from app.ledger.money import quantize_for_display
 from app.reports.common.scope import ROWS, Scope
 from app.reports.common.types import Money
-from app.reports.coverage.reasons import in_any_range, meaning_of, over_reversed, reasons_of_row, rows_behind
-from app.reports.health.report import ClientHealth, warnings_of
+from app.reports.coverage.reasons import (
+    build_in_range_or_undated_sql,
+    build_over_reversed_sql,
+    build_reason_filter_sql,
+    build_reasons_sql,
+    get_meaning,
+)
+from app.reports.health.report import ClientHealth, list_warnings
 from app.reports.overlap import can_overlap
 from app.store.clickhouse.client import Database
 from app.store.tables.failures import count_failures
@@ -25,7 +31,7 @@ class Gap(BaseModel):
     @computed_field(description="The reason in plain words.")  # type: ignore[prop-decorator]
     @property
     def meaning(self) -> str:
-        return meaning_of(self.reason)
+        return get_meaning(self.reason)
 
 
 class Coverage(BaseModel):
@@ -37,21 +43,21 @@ class Coverage(BaseModel):
     warnings: list[str]
 
 
-def coverage(db: Database, scope: Scope, health: ClientHealth, *, one_currency: bool) -> Coverage:
-    """Undated rows and unreadable deliveries could belong to any range, so they are in every report."""
+def build_coverage(db: Database, scope: Scope, health: ClientHealth, *, one_currency: bool) -> Coverage:
+    """Build the coverage report. Undated rows and unreadable deliveries are in it whatever the range."""
     currency = "currency = {currency:String}" if one_currency else "1"
     by_reason = f"""
-        SELECT arrayJoin({reasons_of_row(currency)}) AS reason, currency, count(), sum(net_value)
-        FROM {ROWS} AND {scope.found_by(in_any_range(scope))} AND reason IS NOT NULL
+        SELECT arrayJoin({build_reasons_sql(currency)}) AS reason, currency, count(), sum(net_value)
+        FROM {ROWS} AND {scope.narrow_by_orders(build_in_range_or_undated_sql(scope))} AND reason IS NOT NULL
         GROUP BY reason, currency ORDER BY reason, currency
     """
     excess = f"""
         SELECT 'over_reversed', currency, sum(greatest(lines_over, 1)), sum(excess)
-        FROM ({over_reversed(scope, currency)}) GROUP BY currency ORDER BY currency
+        FROM ({build_over_reversed_sql(scope, currency)}) GROUP BY currency ORDER BY currency
     """
     copies = f"""
         SELECT 'overlap', currency, count(), sum(net_value)
-        FROM {ROWS} AND {rows_behind("overlap", scope, currency)} GROUP BY currency ORDER BY currency
+        FROM {ROWS} AND {build_reason_filter_sql("overlap", scope, currency)} GROUP BY currency ORDER BY currency
     """
     listed = [
         Gap(reason=reason, rows=rows, amount=quantize_for_display(amount, code), currency=code)
@@ -68,5 +74,5 @@ def coverage(db: Database, scope: Scope, health: ClientHealth, *, one_currency: 
         connectors=scope.connectors,
         gaps=found,
         excluded=[gap for gap in listed if gap.reason in list(Status)],
-        warnings=warnings_of(health, scope),
+        warnings=list_warnings(health, scope),
     )

@@ -11,8 +11,8 @@ from app.ledger.accounts import Client, ConnectorAddress, Role
 from app.ledger.aliases import CustomerAliases
 from app.ledger.models import Classification, ClassifiedRow, LedgerRow
 from app.ledger.windows import WINDOW, add_sort_key
-from app.reports.common.formatting import counted, money
-from app.reports.explain.row_evidence import ExplainedRow, explained
+from app.reports.common.formatting import format_count, format_money
+from app.reports.explain.row_evidence import ExplainedRow, explain_row
 from app.store.clickhouse.client import OF_CONNECTOR, TIME, Database
 from app.store.store import Store
 from app.store.tables.sales import CLASSIFIED_ROW
@@ -24,7 +24,7 @@ MAX_OTHER_ROWS = 200
 _UNDATED = datetime.max.replace(tzinfo=UTC)
 _OF_ORDER = f"{OF_CONNECTOR} AND length(order_id) = length({{order:String}}) AND order_id = {{order:String}}"
 # What shows why a row has its class: its customer's rows, its reversals, and the sale that it reverses.
-_TIED = f"""
+_FROM_RELATED_ROWS = f"""
     FROM v_sales WHERE {OF_CONNECTOR} AND order_id != {{order:String}} AND (
         customer_identity_sha IN (SELECT customer_identity_sha FROM v_sales WHERE {_OF_ORDER})
         OR sale_order_id = {{order:String}} OR order_id IN (SELECT sale_order_id FROM v_sales WHERE {_OF_ORDER})
@@ -69,10 +69,13 @@ class Explanation(BaseModel):
     notes: list[str]
 
 
-def explanation(store: Store, client: Client, order: str, connector: str | None = None) -> Explanation:
-    """`order` is an id or a name such as #1042. Without a connector, those of either role are searched."""
+def build_explanation(store: Store, client: Client, order: str, connector: str | None = None) -> Explanation:
+    """Explain each order that has this id, or a name such as #1042. By default every connector is searched."""
     if connector is None:
-        roles = {one.name: one.role for one in store.accounts.list_connectors(client.name)}
+        roles = {
+            found_connector.name: found_connector.role
+            for found_connector in store.accounts.list_connectors(client.name)
+        }
     else:
         roles = {connector: store.accounts.get_connector(ConnectorAddress(client.name, connector)).role}
     sql = f"""
@@ -85,26 +88,29 @@ def explanation(store: Store, client: Client, order: str, connector: str | None 
     if not found:
         raise NotFound(
             f"There is no order {order!r} in {connector or client.name}. Give its id, or its whole name such as "
-            "'#1042'. If it is recent, `salesledger health` shows whether it is pending or could not be read."
+            "'#1042'. If it is recent, Sync Health shows whether it is pending or could not be read."
         )
     too_many = f"More than {MAX_ORDERS} orders match, and only those are shown. Give an id and a connector."
     return Explanation(
         client=client.name,
         timezone=client.timezone,
-        orders=[_order(store, client, name, roles[name], order_id) for name, order_id in found[:MAX_ORDERS]],
+        orders=[_explain_order(store, client, name, roles[name], order_id) for name, order_id in found[:MAX_ORDERS]],
         notes=[too_many] if len(found) > MAX_ORDERS else [],
     )
 
 
-def _order(store: Store, client: Client, connector: str, role: Role | None, order_id: str) -> ExplainedOrder:
+def _explain_order(store: Store, client: Client, connector: str, role: Role | None, order_id: str) -> ExplainedOrder:
     db = store.db
     aliases = CustomerAliases(store.keyring.identity_key, client.name)
     bound: dict[str, Any] = {"client": client.name, "connector": connector, "order": order_id}
     of_order = f"FROM marketing_sales FINAL WHERE {_OF_ORDER}"
-    sql = f"SELECT {CLASSIFIED_ROW} {of_order} ORDER BY removed, transaction_at, line_position, txn_id LIMIT {MAX_OWN_ROWS}"
+    sql = f"""
+        SELECT {CLASSIFIED_ROW} {of_order}
+        ORDER BY removed, transaction_at, line_position, txn_id LIMIT {MAX_OWN_ROWS}
+    """
     own = db.select(tuple[LedgerRow, Classification], sql, **bound)
     sql = f"""
-        SELECT {CLASSIFIED_ROW} {_TIED}
+        SELECT {CLASSIFIED_ROW} {_FROM_RELATED_ROWS}
         ORDER BY {_LINKED} DESC, abs(dateDiff('second', transaction_at, {{at:{TIME}}})), order_id, line_position, txn_id
         LIMIT {MAX_OTHER_ROWS}
     """
@@ -112,72 +118,82 @@ def _order(store: Store, client: Client, connector: str, role: Role | None, orde
         tuple[LedgerRow, Classification], sql, at=(own and own[0][0].transaction_at) or db.read_clock(), **bound
     )
 
-    def left_out(rows: str, shown: list[ClassifiedRow], limit: int) -> int:
+    def count_left_out(rows: str, shown: list[ClassifiedRow], limit: int) -> int:
         return db.select_column(int, f"SELECT count() {rows}", **bound)[0] - limit if len(shown) == limit else 0
 
-    own_left = left_out(of_order, own, MAX_OWN_ROWS)
-    others_left = left_out(_TIED, others, MAX_OTHER_ROWS)
+    own_left = count_left_out(of_order, own, MAX_OWN_ROWS)
+    others_left = count_left_out(_FROM_RELATED_ROWS, others, MAX_OTHER_ROWS)
     notes = {
         f"{connector} is an evidence connector, so these rows are not in the client's totals.": role is Role.EVIDENCE,
         f"Only the order's first {len(own):,} rows are shown, of {len(own) + own_left:,}.": own_left,
         f"Of the customer's {len(others) + others_left:,} other rows, only the nearest {len(others):,} are shown. "
         "All of them were classified together.": others_left,
     }
-    # The mark that remembers a removal was never money. It is shown only if the removal is all that ever came.
-    own = [(row, verdict) for row, verdict in own if not (row.removed and row.txn_id.startswith("removed:"))] or own
+    # The placeholder row that records a removal holds no money. It is shown only if the order has no other row.
+    own = [
+        (row, classification) for row, classification in own if not (row.removed and row.txn_id.startswith("removed:"))
+    ] or own
     name = next((row.order_name for row, _ in own if row.order_name), None)
     return ExplainedOrder(
         connector=connector,
         order_id=order_id,
         order_name=name,
-        summary=f"Order {name or order_id} of {connector} {_worth(db, bound)}.",
-        timelines=_timelines([(aliases.hide_in_row(row), verdict) for row, verdict in own + others], order_id, client),
+        summary=f"Order {name or order_id} of {connector} {_describe_worth(db, bound)}.",
+        timelines=_build_timelines(
+            [(aliases.hide_in_row(row), classification) for row, classification in own + others], order_id, client
+        ),
         rows_left_out=own_left + others_left,
         notes=[note for note, applies in notes.items() if applies],
     )
 
 
-def _worth(db: Database, bound: dict[str, Any]) -> str:
+def _describe_worth(db: Database, bound: dict[str, Any]) -> str:
     sql = f"""
         SELECT excluded_as, currency, count(), sum(net_value) FROM v_sales WHERE {_OF_ORDER}
         GROUP BY excluded_as, currency ORDER BY excluded_as NULLS FIRST, currency
     """
     parts = [
-        f"{counted(rows, 'row')} worth {money(amount, currency)}{f' excluded as {status}' if status else ''}"
+        f"{format_count(rows, 'row')} worth {format_money(amount, currency)}"
+        + (f" excluded as {status}" if status else "")
         for status, currency, rows, amount in db.select(tuple[str | None, str, int, Decimal], sql, **bound)
     ]
     return f"has {', and '.join(parts)}" if parts else "was removed, and is in no total"
 
 
-def _timelines(entries: list[ClassifiedRow], order_id: str, client: Client) -> list[Timeline]:
+def _build_timelines(entries: list[ClassifiedRow], order_id: str, client: Client) -> list[Timeline]:
     customers: dict[str | None, list[ClassifiedRow]] = {row.customer_identity_sha: [] for row, _ in entries}
-    for row, verdict in sorted(entries, key=_place):
-        customers[row.customer_identity_sha].append((row, verdict))
+    for row, classification in sorted(entries, key=_get_sort_key):
+        customers[row.customer_identity_sha].append((row, classification))
     return [
         Timeline(
             customer_identity_sha=customer,
-            windows=_windows(found),
-            rows=[explained(row, verdict, order_id, client.zone) for row, verdict in found],
+            windows=_list_windows(found),
+            rows=[explain_row(row, classification, order_id, client.zone) for row, classification in found],
         )
         for customer, found in customers.items()
     ]
 
 
-def _place(entry: ClassifiedRow) -> tuple[object, ...]:
-    """The classifier's order, except that nothing at the same instant stands before the row that opens a window."""
-    row, verdict = entry
+def _get_sort_key(entry: ClassifiedRow) -> tuple[object, ...]:
+    """Sort as the classifier does, but put the row that opens a window before others at the same instant."""
+    row, classification = entry
     at, *rest, _ = add_sort_key(row.transaction_at or _UNDATED, row)
-    return at, (row.order_id, row.txn_id) != (verdict.initial_order_id, verdict.initial_transaction_id), *rest
+    return (
+        at,
+        (row.order_id, row.txn_id) != (classification.initial_order_id, classification.initial_transaction_id),
+        *rest,
+    )
 
 
-def _windows(entries: list[ClassifiedRow]) -> list[Window]:
-    verdicts = {start: verdict for _, verdict in entries if (start := verdict.window_started_at)}
-    return [
-        Window(
-            started_at=start,
-            ends_at=start + WINDOW,
-            initial_order_id=verdict.initial_order_id,
-            initial_transaction_id=verdict.initial_transaction_id,
-        )
-        for start, verdict in verdicts.items()
-    ]
+def _list_windows(entries: list[ClassifiedRow]) -> list[Window]:
+    windows = {}
+    for _, classification in entries:
+        start = classification.window_started_at
+        if start:
+            windows[start] = Window(
+                started_at=start,
+                ends_at=start + WINDOW,
+                initial_order_id=classification.initial_order_id,
+                initial_transaction_id=classification.initial_transaction_id,
+            )
+    return list(windows.values())

@@ -15,7 +15,7 @@ from app.ledger.models import (
     TransactionClass,
 )
 from app.ledger.money import quantize_for_display
-from app.reports.common.formatting import counted, name_of, time_of
+from app.reports.common.formatting import format_count, format_term, format_time
 from app.reports.common.types import Money
 
 RULES = {
@@ -25,16 +25,16 @@ RULES = {
     ClassificationMethod.VENDOR_EXPLICIT: "is marked by the vendor as an upsell, an initial sale or a bonus line",
     ClassificationMethod.MISSING_IDENTITY: "has no customer",
     ClassificationMethod.MISSING_TIMESTAMP: "has no time",
-    ClassificationMethod.UNTRUSTED_TIMESTAMP: "has a time that orders nothing, such as a bare date",
-    ClassificationMethod.AWAITING_ENRICHMENT: "has a time that orders nothing",
-    ClassificationMethod.AMBIGUOUS_CHRONOLOGY: "has an inferred time within 24 hours of another of the customer's orders",
+    ClassificationMethod.UNTRUSTED_TIMESTAMP: "has a date but no time of day, so its place in line is unknown",
+    ClassificationMethod.AWAITING_ENRICHMENT: "may have been added after checkout, at a time not yet known",
+    ClassificationMethod.AMBIGUOUS_CHRONOLOGY: "has an inferred time within 24 hours of the customer's other order",
 }
-"""In the words of `docs/classification.md`. Any other row goes by the window."""
+"""In the words of `docs/concepts/classification.md`. Any other row goes by the window."""
 
 _BY_THE_WINDOW = {
     TransactionClass.INITIAL_SALE: "opens a window, since none of the customer's covers its time",
     TransactionClass.INITIAL_COMPONENT: "is at the same instant as the row that opens its window",
-    TransactionClass.UPSELL: "is later than its window's opening, by up to and including 86,400 seconds",
+    TransactionClass.UPSELL: "is later than its window's opening, by up to and including 24 hours",
 }
 _FLAGS = ("is_chargeback", "is_refund", "is_void", "is_rebill", "is_legacy", "awaiting_enrichment")
 _FEEDS = {Feed.WEBHOOK: "the webhook delivery", Feed.IMPORT: "the import", Feed.PULL: "the pull"}
@@ -85,8 +85,8 @@ class ExplainedRow(BaseModel):
     origin: Origin
 
 
-def explained(row: LedgerRow, verdict: Classification, order_id: str, zone: ZoneInfo) -> ExplainedRow:
-    came = f"{_FEEDS[row.feed]} {row.delivery_id}, received {time_of(row.received_at, zone)}"
+def explain_row(row: LedgerRow, classification: Classification, order_id: str, zone: ZoneInfo) -> ExplainedRow:
+    came = f"{_FEEDS[row.feed]} {row.delivery_id}, received {format_time(row.received_at, zone)}"
     return ExplainedRow(
         order_id=row.order_id,
         order_name=row.order_name,
@@ -97,15 +97,15 @@ def explained(row: LedgerRow, verdict: Classification, order_id: str, zone: Zone
         product=row.product_name or row.product_id,
         net_value=quantize_for_display(row.net_value, row.currency),
         currency=row.currency,
-        transaction_class=None if row.removed else verdict.transaction_class,
-        classification_method=verdict.classification_method,
-        classification_confidence=verdict.classification_confidence,
-        excluded_as=verdict.excluded_as,
-        window_started_at=verdict.window_started_at,
-        upsell_sequence=verdict.upsell_sequence,
-        label=_label(row, verdict),
-        rule=_rule(verdict),
-        evidence=_evidence(row, verdict),
+        transaction_class=None if row.removed else classification.transaction_class,
+        classification_method=classification.classification_method,
+        classification_confidence=classification.classification_confidence,
+        excluded_as=classification.excluded_as,
+        window_started_at=classification.window_started_at,
+        upsell_sequence=classification.upsell_sequence,
+        label=_describe_class(row, classification),
+        rule=_describe_rule(classification),
+        evidence=_build_evidence(row, classification),
         origin=Origin(
             feed=row.feed,
             delivery_id=row.delivery_id,
@@ -116,26 +116,37 @@ def explained(row: LedgerRow, verdict: Classification, order_id: str, zone: Zone
     )
 
 
-def _label(row: LedgerRow, verdict: Classification) -> str:
+def _describe_class(row: LedgerRow, classification: Classification) -> str:
     if row.removed:
         return "removed"
-    if verdict.excluded_as:
-        return f"excluded as {verdict.excluded_as}"
-    return f"upsell {verdict.upsell_sequence}" if verdict.upsell_sequence else name_of(verdict.transaction_class)
+    if classification.excluded_as:
+        return f"excluded as {classification.excluded_as}"
+    return (
+        f"upsell {classification.upsell_sequence}"
+        if classification.upsell_sequence
+        else format_term(classification.transaction_class)
+    )
 
 
-def _rule(verdict: Classification) -> str:
-    if verdict.classification_method is None:
+def _describe_rule(classification: Classification) -> str:
+    if classification.classification_method is None:
         return "The row was deleted, withdrawn or replaced at the source, so it is in no window and no total."
-    return f"The row {RULES.get(verdict.classification_method) or _BY_THE_WINDOW[verdict.transaction_class]}."
+    rule = RULES.get(classification.classification_method) or _BY_THE_WINDOW[classification.transaction_class]
+    return f"The row {rule}."
 
 
-def _evidence(row: LedgerRow, verdict: Classification) -> Evidence:
+def _build_evidence(row: LedgerRow, classification: Classification) -> Evidence:
     flags = [flag.removeprefix("is_") for flag in _FLAGS if getattr(row, flag)]
     flags += [row.explicit_class] if row.explicit_class else []
-    start = verdict.window_started_at
+    start = classification.window_started_at
     elapsed = row.transaction_at - start if row.transaction_at and start else None
-    sentences = [_customer(row), _time(row), _vendor(row, flags), _window(row, verdict, elapsed), _sale(row, verdict)]
+    sentences = [
+        _describe_customer(row),
+        _describe_time(row),
+        _describe_flags(row, flags),
+        _describe_window(row, classification, elapsed),
+        _describe_sale(row, classification),
+    ]
     return Evidence(
         customer_identity_source=row.customer_identity_source,
         transaction_timestamp_source=row.transaction_timestamp_source,
@@ -143,53 +154,53 @@ def _evidence(row: LedgerRow, verdict: Classification) -> Evidence:
         transaction_type=row.transaction_type,
         status=row.status,
         vendor_flags=flags,
-        initial_order_id=verdict.initial_order_id,
-        initial_transaction_id=verdict.initial_transaction_id,
+        initial_order_id=classification.initial_order_id,
+        initial_transaction_id=classification.initial_transaction_id,
         seconds_since_opener=None if elapsed is None else elapsed.total_seconds(),
-        sale_order_id=verdict.sale_order_id,
-        sale_txn_id=verdict.sale_txn_id,
-        sale_class=verdict.sale_class,
+        sale_order_id=classification.sale_order_id,
+        sale_txn_id=classification.sale_txn_id,
+        sale_class=classification.sale_class,
         sentences=[] if row.removed else [sentence for sentence in sentences if sentence],
     )
 
 
-def _customer(row: LedgerRow) -> str:
+def _describe_customer(row: LedgerRow) -> str:
     if row.customer_identity_source == "sale":
         return "It takes its sale's customer."
     return f"Its customer is known by {row.customer_identity_source}." if row.customer_identity_sha else "No customer."
 
 
-def _time(row: LedgerRow) -> str:
+def _describe_time(row: LedgerRow) -> str:
     if not row.transaction_at:
         return "No time."
     return f"Its time comes from {row.transaction_timestamp_source}, and is {row.transaction_timestamp_trust}."
 
 
-def _vendor(row: LedgerRow, flags: list[str]) -> str:
+def _describe_flags(row: LedgerRow, flags: list[str]) -> str:
     kind = f", its type is {row.transaction_type}" if row.transaction_type else ""
-    marks = f"is flagged: {', '.join(map(name_of, flags))}" if flags else "has no vendor flag"
+    marks = f"is flagged: {', '.join(map(format_term, flags))}" if flags else "has no vendor flag"
     return f"Its status is {row.status}{kind}, and it {marks}."
 
 
-def _window(row: LedgerRow, verdict: Classification, elapsed: timedelta | None) -> str | None:
+def _describe_window(row: LedgerRow, classification: Classification, elapsed: timedelta | None) -> str | None:
     if elapsed is None:
-        return "It is in no window." if row.explicit_class and not verdict.excluded_as else None
-    if (row.order_id, row.txn_id) == (verdict.initial_order_id, verdict.initial_transaction_id):
-        return f"Its window has {'an' if verdict.window_has_upsell else 'no'} upsell."
-    return f"Order {verdict.initial_order_id} opened its window {_ago(elapsed)}."
+        return "It is in no window." if row.explicit_class and not classification.excluded_as else None
+    if (row.order_id, row.txn_id) == (classification.initial_order_id, classification.initial_transaction_id):
+        return f"Its window has {'an' if classification.window_has_upsell else 'no'} upsell."
+    return f"Order {classification.initial_order_id} opened its window {_describe_elapsed(elapsed)}."
 
 
-def _ago(elapsed: timedelta) -> str:
+def _describe_elapsed(elapsed: timedelta) -> str:
     minutes, seconds = divmod(int(elapsed.total_seconds()), 60)
     parts = zip((*divmod(minutes, 60), seconds), ("hour", "minute", "second"), strict=True)
-    span = " ".join(counted(number, unit) for number, unit in parts if number) or "under a second"
+    span = " ".join(format_count(number, unit) for number, unit in parts if number) or "under a second"
     return f"{span} earlier" if elapsed else "at the same instant"
 
 
-def _sale(row: LedgerRow, verdict: Classification) -> str | None:
-    if verdict.sale_class:
-        sale = f"transaction {verdict.sale_txn_id} of order {verdict.sale_order_id}"
-        return f"It reverses {sale}, whose class is {name_of(verdict.sale_class)}."
-    if verdict.sale_order_id:
-        return f"It reverses order {verdict.sale_order_id} as a whole."
+def _describe_sale(row: LedgerRow, classification: Classification) -> str | None:
+    if classification.sale_class:
+        sale = f"transaction {classification.sale_txn_id} of order {classification.sale_order_id}"
+        return f"It reverses {sale}, whose class is {format_term(classification.sale_class)}."
+    if classification.sale_order_id:
+        return f"It reverses order {classification.sale_order_id} as a whole."
     return "The ledger holds no sale that it can be linked to." if row.is_reversal else None

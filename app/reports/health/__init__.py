@@ -1,0 +1,1 @@
+"""Sync Health, and the metrics that are made from it."""

@@ -1,4 +1,4 @@
-"""Damaged storage, as Sync Health and the reports tell it."""
+"""How Sync Health and the reports describe damaged storage."""
 
 from app.reports.health.status import Diagnosis, Health
 from app.store.clickhouse.client import Database

@@ -67,8 +67,10 @@ def find_silences(
         return Silence(last, usual, is_of_sales) if usual and is_silent else None
 
     # The moments may be an hour old, so a feed that seems silent is looked at afresh.
-    doubted = {at: moments[-1] for at, moments in sales.items() if find_silence(moments, moments[-1], is_of_sales=True)}
-    last_sales = store.activity.find_last_sales(doubted)
+    suspects = {
+        at: moments[-1] for at, moments in sales.items() if find_silence(moments, moments[-1], is_of_sales=True)
+    }
+    last_sales = store.activity.find_last_sales(suspects)
     found = {at: find_silence(sales[at], last, is_of_sales=True) for at, last in last_sales.items()}
     found |= {at: find_silence(webhooks.get(at, []), last_webhooks[at], is_of_sales=False) for at in pushed}
     return {address: silence for address, silence in found.items() if silence}

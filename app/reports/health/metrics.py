@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from app.ledger.accounts import ConnectorAddress
 from app.reports.common.scope import REPORTABLE
-from app.reports.health.report import health_of
+from app.reports.health.report import read_health_by_client
 from app.reports.health.status import Health
 from app.store.store import Store
 
@@ -14,12 +14,12 @@ from app.store.store import Store
 class Gauge(NamedTuple):
     name: str
     meaning: str
-    together: Callable[[Iterable[float]], float]
-    """Makes one value of many connectors'."""
+    combine: Callable[[Iterable[float]], float]
+    """Combines many connectors' values into one."""
     labels: tuple[str, ...] = ()
 
 
-class Reading(NamedTuple):
+class Sample(NamedTuple):
     gauge: Gauge
     address: ConnectorAddress
     value: float
@@ -32,11 +32,11 @@ FAILED = Gauge("failed", "Deliveries and records that could not be read, and re-
 STATUS = Gauge("connectors", "Connectors by their status in Sync Health.", sum, ("status",))
 WEBHOOK_AGE = Gauge("last_webhook_age_seconds", "The time since the last webhook.", max)
 PULL_AGE = Gauge("last_pull_age_seconds", "The time since the last pull that succeeded.", max)
-ROWS = Gauge("recent_rows", "Ledger rows written in the last 24 hours.", sum, ("coverage", "reason"))
-GAUGES = LAG, PENDING, FAILED, STATUS, WEBHOOK_AGE, PULL_AGE, ROWS
+RECENT_ROWS = Gauge("recent_rows", "Ledger rows written in the last 24 hours.", sum, ("coverage", "reason"))
+GAUGES = LAG, PENDING, FAILED, STATUS, WEBHOOK_AGE, PULL_AGE, RECENT_ROWS
 
 # By synced_at, which has an index and which an undated row has too.
-_RECENT_ROWS = f"""
+_RECENT_ROWS_SQL = f"""
     SELECT client, connector,
         multiIf(NOT ({REPORTABLE}), 'excluded', transaction_class = 'unknown', 'unknown', 'classified') AS coverage,
         if(coverage = 'classified', '', coalesce(toString(excluded_as), toString(classification_method), '')) AS reason,
@@ -45,20 +45,24 @@ _RECENT_ROWS = f"""
 """
 
 
-def readings(store: Store) -> Iterator[Reading]:
-    """The number of queries is the same for any number of clients."""
+def read_samples(store: Store) -> Iterator[Sample]:
+    """Read every gauge of every connector. The number of queries is the same for any number of clients."""
     backlog = store.inbox.read_backlog()
-    everyone = health_of(store, store.accounts.list_clients())
+    everyone = read_health_by_client(store, store.accounts.list_clients())
     now = datetime.now(UTC)
     for client, health in everyone.items():
-        for one in health.connectors:
-            address = ConnectorAddress(client, one.connector)
+        for connector in health.connectors:
+            address = ConnectorAddress(client, connector.connector)
             oldest = backlog[address].oldest if address in backlog else now
-            for gauge, since in [(LAG, oldest), (WEBHOOK_AGE, one.last_webhook_at), (PULL_AGE, one.last_pull_at)]:
+            for gauge, since in [
+                (LAG, oldest),
+                (WEBHOOK_AGE, connector.last_webhook_at),
+                (PULL_AGE, connector.last_pull_at),
+            ]:
                 if since:
-                    yield Reading(gauge, address, max((now - since).total_seconds(), 0))
-            yield Reading(PENDING, address, one.pending)
-            yield Reading(FAILED, address, one.failed)
-            yield from (Reading(STATUS, address, one.status is status, (status.value,)) for status in Health)
-    for client, name, coverage, reason, rows in store.db.select(tuple[str, str, str, str, int], _RECENT_ROWS):
-        yield Reading(ROWS, ConnectorAddress(client, name), rows, (coverage, reason))
+                    yield Sample(gauge, address, max((now - since).total_seconds(), 0))
+            yield Sample(PENDING, address, connector.pending)
+            yield Sample(FAILED, address, connector.failed)
+            yield from (Sample(STATUS, address, connector.status is status, (status.value,)) for status in Health)
+    for client, name, coverage, reason, rows in store.db.select(tuple[str, str, str, str, int], _RECENT_ROWS_SQL):
+        yield Sample(RECENT_ROWS, ConnectorAddress(client, name), rows, (coverage, reason))

@@ -10,8 +10,15 @@ from app.ledger.date_ranges import DateRange, find_gaps
 from app.reports.common.scope import Scope
 from app.reports.health.damage import diagnose_damage
 from app.reports.health.feeds import find_silences, sum_refusals
-from app.reports.health.status import Diagnosis, Health, Signs, diagnose
-from app.reports.paid.stream_selection import LABEL, Stream, StreamKind, label_of, own_stream, stream_of
+from app.reports.health.status import ConnectorSignals, Diagnosis, Health, diagnose
+from app.reports.paid.stream_selection import (
+    LABEL_DESCRIPTION,
+    Stream,
+    StreamKind,
+    choose_stream,
+    get_label,
+    get_own_stream,
+)
 from app.store.store import Store
 from app.store.tables.failures import count_failures
 from app.store.tables.pull_states import PullState
@@ -28,12 +35,13 @@ class ConnectorHealth(BaseModel):
     connector: str
     vendor: str
     role: Role | None = Field(description="Null for a vendor without orders.")
-    label: str | None = Field(description=LABEL)
+    label: str | None = Field(description=LABEL_DESCRIPTION)
     stream: StreamKind
     stream_reason: str
     status: Health
     cause: str | None
     remedy: str | None
+    action: str | None = Field(None, exclude=True)
     progress: Progress | None = Field(description="Of a backfill or an import.")
     pending: int = Field(description="Deliveries, re-reads and jobs that are not finished.")
     failed: int = Field(description="Deliveries and records that could not be read, and re-reads that have failed.")
@@ -63,8 +71,8 @@ class ClientHealth(BaseModel):
     damage: str | None = Field(description="If stored data is damaged, the warning and the way to recover.")
 
 
-def health_of(store: Store, clients: Sequence[Client]) -> dict[str, ClientHealth]:
-    """Each client's health by name, worst first."""
+def read_health_by_client(store: Store, clients: Sequence[Client]) -> dict[str, ClientHealth]:
+    """Read each client's health, by name and worst first."""
     # Work is read before its outcome: what finishes in between is then counted twice, never missed.
     backlog = store.inbox.read_backlog()
     jobs = store.jobs.list_open()
@@ -73,7 +81,7 @@ def health_of(store: Store, clients: Sequence[Client]) -> dict[str, ClientHealth
     last = store.inbox.read_last_received()
     pulls = store.pulls.read_all()
     series = read_series(store.db)
-    found: dict[str, list[Signs]] = {client.name: [] for client in clients}
+    found: dict[str, list[ConnectorSignals]] = {client.name: [] for client in clients}
     connectors = store.accounts.list_connectors(clients[0].name if len(clients) == 1 else None)
     now = datetime.now(UTC)
     incidents = store.incidents.list_recent()
@@ -81,7 +89,7 @@ def health_of(store: Store, clients: Sequence[Client]) -> dict[str, ClientHealth
     for connector in connectors:
         if connector.client in found:
             at = connector.address
-            signs = Signs(
+            signals = ConnectorSignals(
                 connector=connector,
                 backlog=backlog.get(at),
                 jobs=[job for job in jobs if job.address == at],
@@ -93,43 +101,60 @@ def health_of(store: Store, clients: Sequence[Client]) -> dict[str, ClientHealth
                 refusals=sum_refusals(store, connector, incidents.get(at, []), last.get(at), now),
                 silence=silences.get(at),
             )
-            found[connector.client].append(signs)
+            found[connector.client].append(signals)
     damage = diagnose_damage(store.db)
-    everyone = [_client(client, found[client.name], damage) for client in clients]
-    return {health.client: health for health in sorted(everyone, key=lambda health: _rank(health.status))}
+    everyone = [_build_client_health(client, found[client.name], damage) for client in clients]
+    return {health.client: health for health in sorted(everyone, key=lambda health: _rank_status(health.status))}
 
 
-def warnings_of(health: ClientHealth, scope: Scope) -> list[str]:
-    """Why a report on this scope may be incomplete."""
+def read_health(store: Store, client: Client) -> ClientHealth:
+    return read_health_by_client(store, [client])[client.name]
+
+
+def list_warnings(health: ClientHealth, scope: Scope) -> list[str]:
+    """List the reasons why a report on this scope may be incomplete."""
     if health.damage:
         return [health.damage]
     if not scope.connectors:
         return ["No connector of this client has the role revenue, so nothing is counted."]
-    counted = [c for c in health.connectors if c.connector in scope.connectors]
-    warnings = [f"{c.connector} is {c.status}. {c.cause}" for c in counted if c.status is not Health.OK]
-    for c in counted:
+    counted = [connector for connector in health.connectors if connector.connector in scope.connectors]
+    warnings = [
+        f"{connector.connector} is {connector.status}. {connector.cause}"
+        for connector in counted
+        if connector.status is not Health.OK
+    ]
+    for connector in counted:
         first = scope.start or date.min
         last = scope.end or date.max
-        if c.history_from and first < c.history_from:
+        if connector.history_from and first < connector.history_from:
             warnings.append(
-                f"{c.connector} has been pulled only from {c.history_from}. Earlier days may be incomplete."
+                f"{connector.connector} has been pulled only from {connector.history_from}. "
+                "Earlier days may be incomplete."
             )
-        if c.history_to and last > c.history_to:
-            warnings.append(f"{c.connector} has been pulled only to {c.history_to}. Later days may be incomplete.")
-        for start, end in c.history_gaps:
+        if connector.history_to and last > connector.history_to:
+            warnings.append(
+                f"{connector.connector} has been pulled only to {connector.history_to}. Later days may be incomplete."
+            )
+        for start, end in connector.history_gaps:
             if first <= end and start <= last:
-                warnings.append(f"{c.connector} has not been pulled from {start} to {end}, which may be incomplete.")
+                warnings.append(
+                    f"{connector.connector} has not been pulled from {start} to {end}, which may be incomplete."
+                )
     return warnings
 
 
-def _client(client: Client, signs: list[Signs], damage: Diagnosis | None) -> ClientHealth:
-    connectors = [_connector(one, damage) for one in signs]
-    stream = stream_of(client, signs, datetime.now(UTC))
+def _build_client_health(client: Client, signals: list[ConnectorSignals], damage: Diagnosis | None) -> ClientHealth:
+    connectors = [_build_connector_health(connector_signals, damage) for connector_signals in signals]
+    stream = choose_stream(client, signals, datetime.now(UTC))
     return ClientHealth(
         client=client.name,
-        status=min((c.status for c in connectors), key=_rank, default=Health.FAILING if damage else Health.OK),
-        pending=sum(c.pending for c in connectors),
-        failed=sum(c.failed for c in connectors),
+        status=min(
+            (connector.status for connector in connectors),
+            key=_rank_status,
+            default=Health.FAILING if damage else Health.OK,
+        ),
+        pending=sum(connector.pending for connector in connectors),
+        failed=sum(connector.failed for connector in connectors),
         attribution_stream=stream.kind,
         attribution=stream,
         connectors=connectors,
@@ -137,43 +162,44 @@ def _client(client: Client, signs: list[Signs], damage: Diagnosis | None) -> Cli
     )
 
 
-def _connector(signs: Signs, damage: Diagnosis | None) -> ConnectorHealth:
-    status, cause, remedy = damage or diagnose(signs, datetime.now(UTC))
-    connector = signs.connector
-    filling = signs.filling
-    stream, stream_reason = own_stream(connector)
+def _build_connector_health(signals: ConnectorSignals, damage: Diagnosis | None) -> ConnectorHealth:
+    status, cause, remedy, action = damage or diagnose(signals, datetime.now(UTC))
+    connector = signals.connector
+    filling = signals.filling_job
+    stream, stream_reason = get_own_stream(connector)
     return ConnectorHealth(
         connector=connector.name,
         vendor=connector.vendor,
         role=connector.role,
-        label=label_of(connector),
+        label=get_label(connector),
         stream=stream,
         stream_reason=stream_reason,
         status=status,
         cause=cause,
         remedy=remedy,
+        action=action,
         progress=filling and Progress(done=filling.done, total=filling.total),
-        pending=(signs.backlog.entries if signs.backlog else 0) + len(signs.jobs) + signs.rereads.untried,
-        failed=signs.failures + signs.rereads.failed,
-        refused=signs.refusals.wrong_secret + signs.refusals.too_large,
-        old_secret=signs.refusals.old_secret,
-        last_webhook_at=signs.last_webhook,
-        last_pull_at=signs.pulls.succeeded_at,
-        history_from=signs.pulls.history_from,
-        history_to=None if signs.pulls.cursor else signs.pulls.history_to,
-        history_gaps=_find_history_gaps(signs),
-        figures_from=signs.pulls.metrics_from,
-        figures_at=max((one.taken_at for one in signs.series), default=None),
+        pending=(signals.backlog.entries if signals.backlog else 0) + len(signals.jobs) + signals.rereads.untried,
+        failed=signals.failures + signals.rereads.failed,
+        refused=signals.refusals.wrong_secret + signals.refusals.too_large,
+        old_secret=signals.refusals.old_secret,
+        last_webhook_at=signals.last_webhook,
+        last_pull_at=signals.pulls.succeeded_at,
+        history_from=signals.pulls.history_from,
+        history_to=None if signals.pulls.cursor else signals.pulls.history_to,
+        history_gaps=_find_history_gaps(signals),
+        figures_from=signals.pulls.metrics_from,
+        figures_at=max((series.taken_at for series in signals.series), default=None),
     )
 
 
-def _find_history_gaps(signs: Signs) -> list[tuple[date, date]]:
-    days = signs.pulls.list_sales_days()
+def _find_history_gaps(signals: ConnectorSignals) -> list[tuple[date, date]]:
+    days = signals.pulls.list_sales_days()
     found = find_gaps(DateRange(days[0].first, days[-1].last), days) if days else []
     gaps = [(gap.first, gap.last) for gap in found]
     # Once changes are pulled, they cover the days since the connector was made.
-    return [gap for gap in gaps if not signs.pulls.cursor or gap[1] < signs.connector.created_at.date()]
+    return [gap for gap in gaps if not signals.pulls.cursor or gap[1] < signals.connector.created_at.date()]
 
 
-def _rank(status: Health) -> int:
+def _rank_status(status: Health) -> int:
     return list(Health).index(status)

@@ -1,0 +1,1 @@
+"""The list of orders, with their items, refunds and running totals."""

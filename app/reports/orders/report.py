@@ -1,6 +1,6 @@
-"""The transaction model, a page at a time.
+"""The list of orders, a page at a time.
 
-The view has to read a customer's whole history, so it is asked only for the orders that may be on the page.
+The view `v_orders` has to read a customer's whole history, so it is asked only for the orders that may be on the page.
 """
 
 from collections.abc import Iterator
@@ -11,12 +11,12 @@ from pydantic import Field
 
 from app.ledger.accounts import ConnectorAddress
 from app.reports.common.scope import Scope
-from app.reports.orders.schemas import Order, order_of
+from app.reports.orders.schemas import Order, parse_order
 from app.reports.transactions.report import RowFilters
 from app.store.clickhouse.client import OF_CONNECTOR, Database, split_for_binding
 from app.store.store import Store
 
-Position = tuple[str, str, int, str]
+OrderPosition = tuple[str, str, int, str]
 """An entry's connector, `order_id`, `duplicate_count` and currency."""
 
 _MOST_ORDERS = 10_000
@@ -30,39 +30,50 @@ _SOLD_IN = "coalesce(sale_order_id, order_id)"
 _STRAY = "length(nullIf(sale_order_id, order_id)) > 0"
 
 
-class OrderFilters(RowFilters):
+class OrderListFilters(RowFilters):
     dedupe: bool | None = Field(
         None, description="Leave out repeated purchases. Default: each connector's option of that name, else false."
     )
 
 
-def page(store: Store, scope: Scope, filters: OrderFilters, after: Position | None, limit: int) -> list[Order]:
-    """Entries by connector and order, as `GET ~/transactions` lists their rows."""
+def list_orders_page(
+    store: Store, scope: Scope, filters: OrderListFilters, after: OrderPosition | None, limit: int
+) -> list[Order]:
+    """List a page of entries, by connector and order."""
     entries = chain.from_iterable(
-        _entries(store, scope, filters, name, after[1] if after and after[0] == name else "", limit)
+        _read_entries(store, scope, filters, name, after[1] if after and after[0] == name else "", limit)
         for name in sorted(scope.connectors)
         if not after or name >= after[0]
     )
-    return list(islice((one for one in entries if not after or _rank(position(one)) > _rank(after)), limit))
+    return list(
+        islice(
+            (
+                order
+                for order in entries
+                if not after or _rank_position(get_order_position(order)) > _rank_position(after)
+            ),
+            limit,
+        )
+    )
 
 
-def position(order: Order) -> Position:
+def get_order_position(order: Order) -> OrderPosition:
     return order.connector, order.order_id, order.duplicate_count, order.currency
 
 
-def _rank(place: Position) -> tuple[object, ...]:
-    connector, order_id, *rest = place
-    return connector, _key(order_id), *rest
+def _rank_position(position: OrderPosition) -> tuple[object, ...]:
+    connector, order_id, *rest = position
+    return connector, _rank_order_id(order_id), *rest
 
 
-def _key(order_id: str) -> tuple[int, str]:
+def _rank_order_id(order_id: str) -> tuple[int, str]:
     return len(order_id.encode()), order_id
 
 
-def _entries(
-    store: Store, scope: Scope, filters: OrderFilters, connector: str, first: str, limit: int
+def _read_entries(
+    store: Store, scope: Scope, filters: OrderListFilters, connector: str, first: str, limit: int
 ) -> Iterator[Order]:
-    """One connector's entries from the order `first` on, read as they are needed."""
+    """Read one connector's entries lazily, from the order `first` on."""
     options = store.accounts.get_connector(ConnectorAddress(scope.client.name, connector)).options
     bound = scope.parameters | {
         "connector": connector,
@@ -70,21 +81,21 @@ def _entries(
         "order": filters.order_id,
         "class": str(filters.transaction_class),
     }
-    of_entry, of_row = _conditions(scope, filters)
+    of_entry, of_row = _build_conditions(scope, filters)
     sql = f"SELECT tuple({', '.join(Order.model_fields)}) FROM {_MODEL} WHERE {of_entry} {_AS_OBJECTS}"
     # The order that the page before ended on may have no entry left.
-    for candidates in _candidates(store.db, of_row, bound, first, limit + 1):
+    for candidates in _find_candidates(store.db, of_row, bound, first, limit + 1):
         found = [
-            order_of(fields | {"customer_identity_sha": scope.aliases.hide(fields["customer_identity_sha"])})
+            parse_order(fields | {"customer_identity_sha": scope.aliases.hide(fields["customer_identity_sha"])})
             for ids in split_for_binding(candidates)
             for fields in store.db.select_column(dict[str, Any], sql, orders=ids, **bound)
         ]
-        yield from sorted(found, key=lambda one: _rank(position(one)))
+        yield from sorted(found, key=lambda order: _rank_position(get_order_position(order)))
 
 
-def _conditions(scope: Scope, filters: OrderFilters) -> tuple[str, str]:
-    """What an entry must meet, and what at least one row of such an entry meets."""
-    of_entry = of_row = f"{scope.in_range()} AND {'currency = {currency:String}' if filters.currency else '1'}"
+def _build_conditions(scope: Scope, filters: OrderListFilters) -> tuple[str, str]:
+    """Build the condition on an entry, and one that at least one row of every such entry meets."""
+    of_entry = of_row = f"{scope.build_range_sql()} AND {'currency = {currency:String}' if filters.currency else '1'}"
     if filters.transaction_class:
         # An entry may have its time from one row and its class from another.
         dated = f"{_SOLD_IN} IN (SELECT {_SOLD_IN} FROM marketing_sales WHERE {OF_CONNECTOR} AND {of_row})"
@@ -93,15 +104,17 @@ def _conditions(scope: Scope, filters: OrderFilters) -> tuple[str, str]:
     return of_entry, "(order_id = {order:String} OR order_name = {order:String})" if filters.order_id else of_row
 
 
-def _candidates(db: Database, condition: str, bound: dict[str, Any], first: str, size: int) -> Iterator[list[str]]:
-    """The orders with a row that meets the condition, in the ledger's order, in lists that double in length."""
+def _find_candidates(db: Database, condition: str, bound: dict[str, Any], first: str, size: int) -> Iterator[list[str]]:
+    """Find the orders with a row that meets the condition, in the ledger's order, in lists that double in length."""
     onward = ">="
     while True:
         # ClickHouse stops early for a number of rows, but not for a number of distinct orders.
         rows = size * _ROWS_PER_ORDER
-        own = _first_rows("order_id", condition, onward, rows)
-        strays = _first_rows("sale_order_id", f"{condition} AND {_STRAY}", onward, rows)
-        ids = sorted(db.select_column(str, f"({own}) UNION ALL ({strays})", id=first, **bound), key=_key)[:rows]
+        own = _build_first_rows_sql("order_id", condition, onward, rows)
+        strays = _build_first_rows_sql("sale_order_id", f"{condition} AND {_STRAY}", onward, rows)
+        ids = sorted(db.select_column(str, f"({own}) UNION ALL ({strays})", id=first, **bound), key=_rank_order_id)[
+            :rows
+        ]
         orders = list(dict.fromkeys(ids))[:size]
         yield orders
         if len(ids) < rows and len(orders) < size:
@@ -111,7 +124,7 @@ def _candidates(db: Database, condition: str, bound: dict[str, Any], first: str,
         size = min(size * 2, _MOST_ORDERS)
 
 
-def _first_rows(column: str, condition: str, onward: str, limit: int) -> str:
+def _build_first_rows_sql(column: str, condition: str, onward: str, limit: int) -> str:
     # Spelt out, since ClickHouse does not use its index for a comparison of tuples.
     return f"""
         SELECT {column} FROM v_sales WHERE {OF_CONNECTOR} AND {condition} AND (

@@ -11,11 +11,11 @@ from app.ledger.money import quantize_for_display
 from app.reports.common.types import Money
 
 
-def _in_its_currency(amount: Decimal, info: ValidationInfo) -> Decimal:
+def _round_to_currency(amount: Decimal, info: ValidationInfo) -> Decimal:
     return quantize_for_display(amount, info.context["currency"]) if info.context else amount
 
 
-Amount = Annotated[Money, AfterValidator(_in_its_currency)]
+Amount = Annotated[Money, AfterValidator(_round_to_currency)]
 
 
 class Item(BaseModel):
@@ -52,7 +52,7 @@ class RunningTotals(BaseModel):
     seconds_to_next_purchase: int | None
 
 
-def _unless_empty(totals: Any) -> Any:
+def _drop_empty_totals(totals: Any) -> Any:
     # A tuple cannot be null in ClickHouse, only its fields.
     return None if isinstance(totals, dict) and totals["transactions"] is None else totals
 
@@ -78,10 +78,10 @@ class Order(BaseModel):
     item_totals: ItemTotals
     refund_item_totals: ItemTotals = Field(description="A refund that lists no items counts by its own amount.")
     net_item_totals: ItemTotals
-    running_totals: Annotated[RunningTotals | None, BeforeValidator(_unless_empty)] = Field(
+    running_totals: Annotated[RunningTotals | None, BeforeValidator(_drop_empty_totals)] = Field(
         description="Null without a customer, a time or a purchase."
     )
 
 
-def order_of(fields: dict[str, Any]) -> Order:
+def parse_order(fields: dict[str, Any]) -> Order:
     return Order.model_validate(fields, context={"currency": fields["currency"]})

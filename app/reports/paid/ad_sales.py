@@ -7,7 +7,7 @@ from pydantic import Field
 from app.connectors import get_attribution_model
 from app.errors import Invalid
 from app.ledger.accounts import Client
-from app.reports.common.scope import Dates, Scope, scope_of
+from app.reports.common.scope import Dates, Scope, build_scope
 from app.store.store import Store
 
 
@@ -16,9 +16,13 @@ class AdSalesQuery(Dates):
     touch: Literal["last", "first"] = Field("last", description="Which of the buyer's clicks was on this ad.")
 
 
-def tracked(store: Store, client: Client, dates: Dates) -> Scope:
-    """The connectors, of any role, that know each sale's first and last ad."""
-    names = [one.name for one in store.accounts.list_connectors(client.name) if one.role and get_attribution_model(one)]
+def build_tracker_scope(store: Store, client: Client, dates: Dates) -> Scope:
+    """Build a scope over the connectors, of any role, that know each sale's first and last ad."""
+    names = [
+        connector.name
+        for connector in store.accounts.list_connectors(client.name)
+        if connector.role and get_attribution_model(connector)
+    ]
     if not names:
         raise Invalid("Only HYROS says which sales followed an ad. Add a hyros connector, and pull it.")
-    return scope_of(store, client, dates).over(names)
+    return build_scope(store, client, dates).with_connectors(names)

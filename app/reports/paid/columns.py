@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 from pydantic import BaseModel, Field
 
 from app.ledger.ad_metrics import AdMetrics
-from app.reports.common.types import UNAVAILABLE, Money, with_reasons
-from app.reports.paid.roas_guard import Doubts
-from app.reports.paid.schemas import NOT_REPORTED, money, purchases_of, revenue_of
+from app.reports.common.types import UNAVAILABLE_DESCRIPTION, Money, Unavailable, list_reasons
+from app.reports.paid.roas_guard import RoasBlockers
+from app.reports.paid.schemas import sum_claims, sum_money
 
 
 class Revenues(BaseModel):
@@ -23,50 +23,45 @@ class Revenues(BaseModel):
     commerce_initial_revenue: Money | None = Field(description="What the ledger took, from every channel.")
     commerce_upsell_revenue: Money | None
     commerce_roas: float | None = Field(description="Initial and upsell revenue together, over spend.")
-    unavailable: dict[str, str] = Field(description=UNAVAILABLE)
+    unavailable: dict[str, str] = Field(description=UNAVAILABLE_DESCRIPTION)
 
 
-class Commerce(NamedTuple):
+class LedgerRevenue(NamedTuple):
     initial: Decimal
     upsell: Decimal
 
 
-def revenues(
-    ads: Sequence[AdMetrics] | str,
-    credit: Sequence[AdMetrics] | str,
-    commerce: Commerce | str,
+def build_revenues(
+    ads: Sequence[AdMetrics] | Unavailable,
+    credit: Sequence[AdMetrics] | Unavailable,
+    commerce: LedgerRevenue | Unavailable,
     currency: str,
-    doubts: Doubts,
+    blockers: RoasBlockers,
 ) -> dict[str, Any]:
-    """In place of a source, text says why it has nothing."""
+    """Build the fields of `Revenues` from the three sources."""
+    spend = ads if isinstance(ads, Unavailable) else sum_money((fact.spend for fact in ads), currency)
+    initial, upsell = (commerce, commerce) if isinstance(commerce, Unavailable) else commerce
+    ledger_revenue = commerce if isinstance(commerce, Unavailable) else commerce.initial + commerce.upsell
     columns: dict[str, Any] = {
-        "spend": ads if isinstance(ads, str) else money((fact.spend for fact in ads), currency),
-        **_claimed("total", ads, currency),
-        **_claimed("crm", credit, currency),
-        "commerce_initial_revenue": commerce if isinstance(commerce, str) else commerce.initial,
-        "commerce_upsell_revenue": commerce if isinstance(commerce, str) else commerce.upsell,
+        "spend": spend,
+        **sum_claims(ads, currency, revenue="total_revenue", purchases="total_purchases"),
+        **sum_claims(credit, currency, revenue="crm_revenue", purchases="crm_purchases"),
+        "commerce_initial_revenue": initial,
+        "commerce_upsell_revenue": upsell,
     }
-    spend = columns["spend"]
-    crm_spend, commerce_spend = (doubt if doubt and not isinstance(spend, str) else spend for doubt in doubts)
-    columns |= {
-        "total_roas": _return_on(spend, columns["total_revenue"]),
-        "crm_roas": _return_on(crm_spend, columns["crm_revenue"]),
-        "commerce_roas": _return_on(
-            commerce_spend, commerce if isinstance(commerce, str) else sum(commerce, Decimal(0))
-        ),
-    }
-    return with_reasons(columns)
+    columns["total_roas"] = _compute_roas(spend, columns["total_revenue"], None)
+    columns["crm_roas"] = _compute_roas(spend, columns["crm_revenue"], blockers.crm)
+    columns["commerce_roas"] = _compute_roas(spend, ledger_revenue, blockers.commerce)
+    return list_reasons(columns)
 
 
-def _claimed(prefix: str, facts: Sequence[AdMetrics] | str, currency: str) -> dict[str, Any]:
-    values = (facts, facts) if isinstance(facts, str) else (revenue_of(facts, currency), purchases_of(facts))
-    names = f"{prefix}_revenue", f"{prefix}_purchases"
-    return {name: NOT_REPORTED if value is None else value for name, value in zip(names, values, strict=True)}
-
-
-def _return_on(spend: Decimal | str, revenue: Decimal | str) -> float | str:
-    if isinstance(revenue, str):
+def _compute_roas(
+    spend: Decimal | Unavailable, revenue: Decimal | Unavailable, blocker: str | None
+) -> float | Unavailable:
+    if isinstance(revenue, Unavailable):
         return revenue
-    if isinstance(spend, str):
+    if isinstance(spend, Unavailable):
         return spend
-    return float(round(revenue / spend, 4)) if spend else "Nothing was spent."
+    if blocker:
+        return Unavailable(blocker)
+    return float(round(revenue / spend, 4)) if spend else Unavailable("Nothing was spent.")

@@ -26,17 +26,17 @@ class PaidQuery(DatesAndCurrency):
 
     @property
     def filters(self) -> dict[str, str]:
-        return {name: value for name in FILTERS if (value := getattr(self, name))}
+        return {name: getattr(self, name) for name in FILTERS if getattr(self, name)}
 
     @property
     def level(self) -> AdLevel | None:
         return AdLevel(self.grain) if self.grain in list(AdLevel) else None
 
     @property
-    def needs_for_totals(self) -> frozenset[str]:
-        """What a source must be able to tell apart."""
+    def dimensions_for_totals(self) -> frozenset[str]:
+        """The dimensions that a source must have to give the totals."""
         return frozenset(self.filters)
 
     @property
-    def needs_for_rows(self) -> frozenset[str]:
-        return self.needs_for_totals | {self.grain} - {"client"}
+    def dimensions_for_rows(self) -> frozenset[str]:
+        return self.dimensions_for_totals | {self.grain} - {"client"}

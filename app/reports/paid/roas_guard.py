@@ -1,56 +1,61 @@
-"""When a return on spend would mislead, because the revenue and the spend are not of the same days or platforms."""
+"""When ROAS would mislead, because the revenue and the spend do not cover the same days or platforms."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from app.ledger.ad_metrics import AdMetrics
-from app.reports.common.formatting import counted
-from app.reports.paid.availability import Side, currencies_of
-from app.reports.paid.sources import Sources
+from app.reports.common.formatting import format_count
+from app.reports.paid.availability import FilteredSource, format_currencies
+from app.reports.paid.sources import PaidSources
 
 _UNKNOWN_SPEND = "There are sales on days whose spend is not known. Narrow the dates, or add those days' spend."
 
 
-class Doubts(NamedTuple):
-    """Why each revenue is not divided by spend."""
+class RoasBlockers(NamedTuple):
+    """For each revenue, why it may not be divided by spend, or None if it may."""
 
     crm: str | None
     commerce: str | None
 
 
-class Returns:
-    def __init__(self, sources: Sources) -> None:
+class RoasGuard:
+    """Finds the blockers of a report's rows and totals."""
+
+    def __init__(self, sources: PaidSources) -> None:
         self._sources = sources
-        days = sources.days_without_credit()
+        days = sources.find_days_without_credit()
         self.uncredited = (
-            f"{sources.stream.connectors[0]} has no figures for {counted(len(days), 'day')} with spend, "
+            f"{sources.stream.connectors[0]} has no figures for {format_count(len(days), 'day')} with spend, "
             f"from {min(days)} to {max(days)}. Pull or import them."
             if days
             else None
         )
-        self._of_days = self.uncredited or (_UNKNOWN_SPEND if sources.has_credit_beyond_spend() else None)
+        self._day_blocker = self.uncredited or (_UNKNOWN_SPEND if sources.has_credit_beyond_spend() else None)
 
-    def of_row(self, ads: Sequence[AdMetrics], currency: str) -> Doubts:
-        return Doubts(_in_other_currencies(ads, currency) or self._of_days, None)
+    def check_row(self, ads: Sequence[AdMetrics], currency: str) -> RoasBlockers:
+        return RoasBlockers(_check_other_currencies(ads, currency) or self._day_blocker, None)
 
-    def of_totals(self, ads: Side, credit: Side, currency: str, *, has_commerce: bool) -> Doubts:
-        unspent = _in_other_currencies(ads.facts, currency)
+    def check_totals(
+        self, ads: FilteredSource, credit: FilteredSource, currency: str, *, has_commerce: bool
+    ) -> RoasBlockers:
+        unspent = _check_other_currencies(ads.facts, currency)
         unknown = {fact.ad_path.platform for fact in credit.facts if fact.revenue} - (ads.platforms or set())
         if unknown:
             unspent = f"Sales are credited to {', '.join(sorted(unknown))}, whose spend is not known."
         is_beyond = has_commerce and self._sources.has_sales_beyond_spend
-        return Doubts(
-            unspent or _untracked(ads, credit) or self._of_days, unspent or (_UNKNOWN_SPEND if is_beyond else None)
+        return RoasBlockers(
+            unspent or _check_untracked_spend(ads, credit) or self._day_blocker,
+            unspent or (_UNKNOWN_SPEND if is_beyond else None),
         )
 
 
-def _untracked(ads: Side, credit: Side) -> str | None:
+def _check_untracked_spend(ads: FilteredSource, credit: FilteredSource) -> str | None:
     spending = {fact.ad_path.platform for fact in ads.facts if fact.spend}
     if credit.platforms is None or spending <= credit.platforms:
         return None
     return f"Some spend is on {', '.join(sorted(spending - credit.platforms))}, for which {credit.name} has no figures."
 
 
-def _in_other_currencies(ads: Sequence[AdMetrics], currency: str) -> str | None:
+def _check_other_currencies(ads: Sequence[AdMetrics], currency: str) -> str | None:
     others = [fact for fact in ads if fact.currency != currency and fact.spend]
-    return f"Some spend is in {currencies_of(others)}, and nothing is converted." if others else None
+    return f"Some spend is in {format_currencies(others)}, and nothing is converted." if others else None

@@ -1,4 +1,4 @@
-"""What the two paid reports share: a row's place, sums, and the head of a reply."""
+"""What the two paid reports share: the fields that name a row, the sums, and the fields at the top of a reply."""
 
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
@@ -9,12 +9,13 @@ from pydantic import BaseModel, Field
 
 from app.ledger.ad_metrics import AdLevel, AdMetrics, AdPath
 from app.ledger.money import ZERO, quantize_for_display, round_amount
-from app.reports.common.envelope import Dated, dated
+from app.reports.common.envelope import Dated, build_dated_fields
 from app.reports.common.scope import Scope
+from app.reports.common.types import Unavailable
 from app.reports.paid.query import Grain, PaidQuery
 from app.reports.paid.stream_selection import Stream, StreamKind
 
-NOT_REPORTED = "The source does not report it for all of these days."
+NOT_REPORTED = Unavailable("The source does not report it for all of these days.")
 
 
 class Located(BaseModel):
@@ -41,9 +42,9 @@ class PaidReport(Dated):
     warnings: list[str]
 
 
-def heading(scope: Scope, query: PaidQuery, stream: Stream) -> dict[str, Any]:
+def build_report_fields(scope: Scope, query: PaidQuery, stream: Stream) -> dict[str, Any]:
     return {
-        **dated(scope),
+        **build_dated_fields(scope),
         "currency": scope.currency,
         "grain": query.grain,
         "filters": query.filters,
@@ -52,23 +53,35 @@ def heading(scope: Scope, query: PaidQuery, stream: Stream) -> dict[str, Any]:
     }
 
 
-def located(place: AdPath, level: AdLevel) -> dict[str, Any]:
-    its_id, name = place.get_id_and_name(level)
-    return {field: value or None for field, value in (asdict(place) | {"id": its_id, "name": name}).items()}
+def build_path_fields(path: AdPath, level: AdLevel) -> dict[str, Any]:
+    its_id, name = path.get_id_and_name(level)
+    return {field: value or None for field, value in (asdict(path) | {"id": its_id, "name": name}).items()}
 
 
-def money(amounts: Iterable[Decimal], currency: str) -> Decimal:
+def sum_money(amounts: Iterable[Decimal], currency: str) -> Decimal:
     return quantize_for_display(round_amount(sum(amounts, ZERO), "A total"), currency)
 
 
-def revenue_of(facts: Sequence[AdMetrics], currency: str) -> Decimal | None:
-    """None if any of them lacks it, since a part must not pass for the whole."""
+def sum_revenue(facts: Sequence[AdMetrics], currency: str) -> Decimal | None:
+    """Sum the facts' revenue, or return None if any lacks it, since a part must not pass for the whole."""
     known = [fact.revenue for fact in facts if fact.revenue is not None]
-    return money(known, currency) if len(known) == len(facts) else None
+    return sum_money(known, currency) if len(known) == len(facts) else None
 
 
-def purchases_of(facts: Sequence[AdMetrics]) -> int | float | None:
-    """Some vendors share a purchase among ads."""
+def sum_purchases(facts: Sequence[AdMetrics]) -> int | float | None:
+    """Sum the facts' purchases, or return None if any lacks them. Some vendors credit fractions of a purchase."""
     known = [fact.purchases for fact in facts if fact.purchases is not None]
+    if len(known) < len(facts):
+        return None
     total = round(sum(known, ZERO), 6)
-    return None if len(known) < len(facts) else int(total) if total == int(total) else float(total)
+    return int(total) if total == int(total) else float(total)
+
+
+def sum_claims(
+    facts: Sequence[AdMetrics] | Unavailable, currency: str, *, revenue: str, purchases: str
+) -> dict[str, Any]:
+    """Sum the revenue and the purchases that one source claims, under the given field names."""
+    if isinstance(facts, Unavailable):
+        return {revenue: facts, purchases: facts}
+    sums = {revenue: sum_revenue(facts, currency), purchases: sum_purchases(facts)}
+    return {name: NOT_REPORTED if value is None else value for name, value in sums.items()}

@@ -1,8 +1,9 @@
-"""Which snapshot speaks for each account's day. Only one does, so nothing doubles."""
+"""Choosing one snapshot for each account and day, so that nothing is counted twice."""
 
 from collections.abc import Collection, Mapping
 from datetime import date, datetime
 from decimal import Decimal
+from typing import Self
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -10,14 +11,13 @@ from msgspec.structs import replace
 from app.grouping import group_by_key
 from app.ledger.ad_metrics import AdLevel
 
-Days = dict[str, set[date]]
-"""By connector."""
+DaysByConnector = dict[str, set[date]]
 
 _RANK = {level: -depth for depth, level in enumerate(AdLevel)}
 _ROUNDING = Decimal("0.005")
 
 
-class Head(Struct, frozen=True, array_like=True, gc=False):
+class SnapshotSummary(Struct, frozen=True, array_like=True, gc=False):
     """A snapshot without its facts."""
 
     connector: str
@@ -33,8 +33,11 @@ class Head(Struct, frozen=True, array_like=True, gc=False):
     spenders: dict[AdLevel, int]
     """How many campaigns, ad sets and ads spent."""
 
-    def is_outdone_by(self, other: "Head") -> bool:
-        """A platform's levels are the same money, so a part that exceeds the whole shows a stale or filtered whole."""
+    def is_worse_than(self, other: Self) -> bool:
+        """Tell whether another level's snapshot should be used instead.
+
+        A platform's levels all describe the same money. If a lower level spent more, this one is stale or filtered.
+        """
         excess = other.spend - self.spend
         slack = _ROUNDING * max(1, *self.spenders.values(), *other.spenders.values())
         if excess > slack:
@@ -44,37 +47,43 @@ class Head(Struct, frozen=True, array_like=True, gc=False):
         return excess >= -slack and other.has_revenue and not self.has_revenue
 
 
-def once_each(heads: list[Head], platforms: Mapping[str, str], owners: Mapping[str, str]) -> tuple[list[Head], Days]:
-    """Ad snapshots by platform and account, and the days that may be a named account's over again.
+def deduplicate_snapshots(
+    summaries: list[SnapshotSummary], platforms: Mapping[str, str], owners: Mapping[str, str]
+) -> tuple[list[SnapshotSummary], DaysByConnector]:
+    """Drop repeated ad snapshots, and list the days set aside because they may repeat a named account's.
 
-    A file that names no account is taken for its connector's own, or for that of the connector in `owners`.
+    A file that names no account is taken to be its connector's own, or that of the connector given in `owners`.
     """
-    named = {(platforms[head.connector], head.day) for head in heads if head.account}
-    kept: dict[str, Head] = {}
-    aside: Days = {}
-    for head in heads:
-        platform = platforms[head.connector]
-        if head.account or (platform, head.day) not in named:
-            account = f"{platform} {head.account}" if head.account else owners.get(head.connector, head.connector)
-            one = replace(head, account=account, levels=[*head.levels, AdLevel.ACCOUNT])
+    named = {(platforms[summary.connector], summary.day) for summary in summaries if summary.account}
+    kept: dict[str, SnapshotSummary] = {}
+    aside: DaysByConnector = {}
+    for summary in summaries:
+        platform = platforms[summary.connector]
+        if summary.account or (platform, summary.day) not in named:
+            account = (
+                f"{platform} {summary.account}" if summary.account else owners.get(summary.connector, summary.connector)
+            )
+            named_summary = replace(summary, account=account, levels=[*summary.levels, AdLevel.ACCOUNT])
             # The same file may have gone into two connectors.
-            kept.setdefault(f"{head.digest}{head.connector if head.account else ''}", one)
+            kept.setdefault(f"{summary.digest}{summary.connector if summary.account else ''}", named_summary)
         else:
-            aside.setdefault(head.connector, set()).add(head.day)
+            aside.setdefault(summary.connector, set()).add(summary.day)
     return list(kept.values()), aside
 
 
-def chosen_for(heads: list[Head], needs: Collection[str], *, of_ads: bool) -> tuple[list[Head], Days]:
-    """For each account and day, the highest level that tells those things apart; and the days without one."""
-    chosen: list[Head] = []
-    lacking: Days = {}
-    for (_, day), found in group_by_key(((head.account, head.day), head) for head in heads).items():
-        able = [head for head in found if all(need in head.levels for need in needs)]
+def choose_snapshots(
+    summaries: list[SnapshotSummary], dimensions: Collection[str], *, of_ads: bool
+) -> tuple[list[SnapshotSummary], DaysByConnector]:
+    """Choose, for each account and day, the highest level that has these dimensions. Also list the days with none."""
+    chosen: list[SnapshotSummary] = []
+    lacking: DaysByConnector = {}
+    for (_, day), found in group_by_key(((summary.account, summary.day), summary) for summary in summaries).items():
+        able = [summary for summary in found if all(need in summary.levels for need in dimensions)]
         if able:
-            best, *others = sorted(able, key=lambda head: (_RANK[head.level], head.taken_at), reverse=True)
+            best, *others = sorted(able, key=lambda summary: (_RANK[summary.level], summary.taken_at), reverse=True)
             for other in others:
-                best = other if of_ads and best.is_outdone_by(other) else best
+                best = other if of_ads and best.is_worse_than(other) else best
             chosen.append(best)
-        elif not all(head.is_idle for head in found):
+        elif not all(summary.is_idle for summary in found):
             lacking.setdefault(found[0].connector, set()).add(day)
     return chosen, lacking

@@ -1,16 +1,17 @@
 """Reading ad facts and direct attribution."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from msgspec.structs import replace
 
+from app.grouping import find_connected
 from app.ledger.ad_metrics import LEVELS_BELOW_ACCOUNT, AdMetrics, AdPath
 from app.reports.common.scope import Scope
-from app.reports.paid.snapshot_selection import Head, chosen_for, once_each
+from app.reports.paid.snapshot_selection import SnapshotSummary, choose_snapshots, deduplicate_snapshots
 from app.store.clickhouse.client import IDS, Database, encode_ids, split_for_binding
 
-PLACE = f"tuple({', '.join(AdPath.__struct_fields__)})"
+AD_PATH_SQL = f"tuple({', '.join(AdPath.__struct_fields__)})"
 AD_FACTS = "v_ad_facts_latest WHERE client = {client:String}"
 _CREDIT = """
     v_attribution_latest WHERE client = {client:String} AND connector = {connector:String}
@@ -20,7 +21,7 @@ _IN_RANGE = "day BETWEEN {first:Date} AND {last:Date}"
 _SPENDERS = ", ".join(f"'{level}', uniqExactIf({level}_id, {level}_name, spend != 0)" for level in LEVELS_BELOW_ACCOUNT)
 
 
-class Reading(NamedTuple):
+class SourceFacts(NamedTuple):
     """What one source has for some days, added up over them."""
 
     facts: list[AdMetrics]
@@ -29,8 +30,8 @@ class Reading(NamedTuple):
     warnings: tuple[str, ...] = ()
 
 
-class Daily:
-    """One source's snapshots in a report's range."""
+class SnapshotReader:
+    """Reads one source's snapshots in a report's range."""
 
     def __init__(self, db: Database, scope: Scope, name: str, view: str, **bound: str) -> None:
         self._db = db
@@ -46,43 +47,43 @@ class Daily:
                 map({_SPENDERS})
             {self._from} GROUP BY connector, account, level, day ORDER BY connector, day
         """
-        self.heads = db.select(Head, sql, **self._bound)
+        self.summaries = db.select(SnapshotSummary, sql, **self._bound)
 
     @classmethod
-    def of_credit(cls, db: Database, scope: Scope, connector: str, model: str, mode: str) -> "Daily":
+    def for_attribution(cls, db: Database, scope: Scope, connector: str, model: str, mode: str) -> Self:
         return cls(db, scope, connector, _CREDIT, connector=connector, model=model, mode=mode)
 
     @classmethod
-    def of_ads(cls, db: Database, scope: Scope, platforms: Mapping[str, str]) -> "Daily":
-        """`platforms` is that of each ad connector."""
-        daily = cls(db, scope, "the ad platforms", AD_FACTS)
-        daily.heads, aside = once_each(daily.heads, platforms, daily._owners())
-        daily._warnings = tuple(
+    def for_ads(cls, db: Database, scope: Scope, platforms: Mapping[str, str]) -> Self:
+        """Create a reader of all ad connectors. `platforms` gives each connector's platform."""
+        reader = cls(db, scope, "the ad platforms", AD_FACTS)
+        reader.summaries, aside = deduplicate_snapshots(reader.summaries, platforms, reader._find_owners())
+        reader._warnings = tuple(
             f"A file in {name} names no account, so {len(days):,} of its days, on which a named account has figures, "
             "are not counted. If it is another account's, export it with the account's id, and import it again."
             for name, days in aside.items()
         )
-        return daily
+        return reader
 
-    def read(self, needs: Collection[str]) -> Reading:
-        if not self.heads:
-            return Reading([], f"There are no figures from {self._name} for these days.")
-        chosen, lacking = chosen_for(self.heads, needs, of_ads=self._is_of_ads)
-        wanted = " and ".join(sorted(needs))
+    def read(self, dimensions: Collection[str]) -> SourceFacts:
+        if not self.summaries:
+            return SourceFacts([], f"There are no figures from {self._name} for these days.")
+        chosen, lacking = choose_snapshots(self.summaries, dimensions, of_ads=self._is_of_ads)
+        wanted = " and ".join(sorted(dimensions))
         if not chosen:
-            return Reading([], f"There are no figures by {wanted} from {self._name}.", self._warnings)
+            return SourceFacts([], f"There are no figures by {wanted} from {self._name}.", self._warnings)
         gaps = (
             f"{name} has no figures by {wanted} for {len(days):,} of these days, so they are left out."
             for name, days in lacking.items()
         )
-        digests = frozenset(f"{head.digest}{head.connector}" for head in chosen)
+        digests = frozenset(f"{summary.digest}{summary.connector}" for summary in chosen)
         if digests not in self._read:
-            self._read[digests] = list(self._facts(digests))
-        return Reading(self._read[digests], None, (*self._warnings, *gaps))
+            self._read[digests] = list(self._read_facts(digests))
+        return SourceFacts(self._read[digests], None, (*self._warnings, *gaps))
 
-    def _owners(self) -> dict[str, str]:
-        """Connectors whose files name no account, and share an id, hold one account. Gives the first of each set."""
-        if len({head.connector for head in self.heads if not head.account}) < 2:
+    def _find_owners(self) -> dict[str, str]:
+        """Group the connectors whose files name no account but share an id, and map each to the first of its group."""
+        if len({summary.connector for summary in self.summaries if not summary.account}) < 2:
             return {}
         sql = f"""
             SELECT DISTINCT arraySort(groupUniqArray(toString(connector))) AS holders FROM (
@@ -90,18 +91,14 @@ class Daily:
                 {self._from} AND account = '' AND id != ''
             ) GROUP BY platform, id HAVING length(holders) > 1
         """
-        sets: list[set[str]] = []
-        for holders in map(set, self._db.select_column(list[str], sql, **self._bound)):
-            apart = [one for one in sets if not one & holders]
-            joined = [one for one in sets if one & holders]
-            sets = [*apart, holders.union(*joined)]
-        return {name: min(names) for names in sets for name in names}
+        groups = self._db.select_column(list[str], sql, **self._bound)
+        return find_connected((holders[0], name) for holders in groups for name in holders)
 
-    def _facts(self, digests: Iterable[str]) -> Iterator[AdMetrics]:
+    def _read_facts(self, digests: Iterable[str]) -> Iterator[AdMetrics]:
         # Oldest first, so that the last name given to an id is its newest.
         sql = f"""
             SELECT if(model = '' AND account = '', connector, '') AS stand_in,
-                tuple({PLACE}, currency, is_paid, sum(spend), sum(revenue), sum(purchases))
+                tuple({AD_PATH_SQL}, currency, is_paid, sum(spend), sum(revenue), sum(purchases))
             {self._from} AND concat(digest, connector) IN {IDS}
             GROUP BY stand_in, {", ".join(AdPath.__struct_fields__)}, currency, is_paid,
                 revenue IS NULL, purchases IS NULL

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from app.ledger.models import UTM_FIELDS
 from app.ledger.money import ZERO
-from app.reports.common.scope import REPORTABLE, ROWS, Scope
+from app.reports.common.scope import IS_REVERSAL, REPORTABLE, ROWS, Scope
 from app.store.clickhouse.client import IDS, Database, encode_ids, split_for_binding
 
 Utm = tuple[str, str, str, str, str]
@@ -25,7 +25,7 @@ class _Sale(NamedTuple):
     parent: Parent
 
 
-class Credit(NamedTuple):
+class UtmCredit(NamedTuple):
     purchases: int = 0
     revenue: Decimal = ZERO
 
@@ -35,21 +35,24 @@ _IS_TAGGED = f"(coalesce({', '.join(UTM_FIELDS)}) IS NOT NULL)"
 _PARENT = f"""
     multiIf(
         {_IS_TAGGED}, ('', '', ''),
-        is_refund OR is_chargeback, (connector, ifNull(sale_order_id, ''), ifNull(sale_txn_id, '')),
+        {IS_REVERSAL}, (connector, ifNull(sale_order_id, ''), ifNull(sale_txn_id, '')),
         is_rebill, (connector, ifNull(parent_order_id, ''), ifNull(parent_txn_id, '')),
         transaction_class != 'initial_sale',
             (connector, ifNull(initial_order_id, ''), ifNull(initial_transaction_id, '')),
         ('', '', '')
     )
 """
-_SALES = f"FROM {ROWS} AND attribution_eligible AND NOT (is_refund OR is_chargeback)"
+_SALES = f"FROM {ROWS} AND attribution_eligible AND NOT {IS_REVERSAL}"
 _OF_PRODUCT = "{product:String} IN (ifNull(product_id, ''), ifNull(product_name, ''), ifNull(sale_product, ''))"
 # Some vendors name the cycle before as a rebill's parent, so a weekly one's chain gains 52 links a year.
 _LONGEST_CHAIN = 1_000
 
 
-def credits(db: Database, scope: Scope, product: str | None) -> dict[tuple[Utm, str], Credit]:
-    """By UTM set and currency. Every row keeps its revenue; only an initial sale or a legacy order is a purchase."""
+def sum_credit(db: Database, scope: Scope, product: str | None) -> dict[tuple[Utm, str], UtmCredit]:
+    """Sum credit by UTM set and currency.
+
+    Every row keeps its revenue, but only an initial sale or a legacy order counts as a purchase.
+    """
     # Most rows inherit from an initial sale in the same days. Adding them to it here saves looking it up.
     sql = f"""
         SELECT utm, if(purchases > 0, ('', '', ''), head) AS parent, currency, legacy_order,
@@ -57,36 +60,36 @@ def credits(db: Database, scope: Scope, product: str | None) -> dict[tuple[Utm, 
         FROM (
             WITH transaction_class = 'initial_sale' AS is_initial
             SELECT if(is_initial, (toString(connector), order_id, txn_id), {_PARENT}) AS head, currency,
-                if(is_legacy AND NOT (is_refund OR is_chargeback), concat(connector, ' ', order_id), '')
+                if(is_legacy AND NOT {IS_REVERSAL}, concat(connector, ' ', order_id), '')
                     AS legacy_order,
                 max({_UTM}) AS utm, countIf(is_initial) AS purchases, sum(net_value) AS revenue
-            FROM {ROWS} AND {REPORTABLE} AND attribution_eligible AND {scope.found_by(scope.in_range())}
+            FROM {ROWS} AND {REPORTABLE} AND attribution_eligible AND {scope.narrow_by_orders(scope.build_range_sql())}
                 AND {_OF_PRODUCT if product else 1}
             GROUP BY head, currency, legacy_order, if(is_initial OR NOT {_IS_TAGGED}, '', toString({_UTM}))
         )
         GROUP BY utm, parent, currency, legacy_order ORDER BY utm DESC
     """
     groups = db.select(tuple[Utm, Parent, str, str, int, Decimal], sql, product=product, **scope.parameters)
-    inherited = _inherited(db, scope, {parent for _, parent, *_ in groups})
-    found: dict[tuple[Utm, str], Credit] = {}
+    inherited = _inherit_utm(db, scope, {parent for _, parent, *_ in groups})
+    found: dict[tuple[Utm, str], UtmCredit] = {}
     counted = {""}
     for utm, parent, currency, legacy_order, purchases, revenue in groups:
         key = inherited.get(parent, utm), currency
-        before = found.get(key, Credit())
-        found[key] = Credit(before.purchases + purchases + (legacy_order not in counted), before.revenue + revenue)
+        before = found.get(key, UtmCredit())
+        found[key] = UtmCredit(before.purchases + purchases + (legacy_order not in counted), before.revenue + revenue)
         counted.add(legacy_order)
     return found
 
 
-def _inherited(db: Database, scope: Scope, parents: set[Parent]) -> dict[Parent, Utm]:
-    """The set that each parent has, or takes from its own parent in turn."""
+def _inherit_utm(db: Database, scope: Scope, parents: set[Parent]) -> dict[Parent, Utm]:
+    """Find the UTM set that each parent has, or takes from its own parent in turn."""
     links: dict[Parent, tuple[Utm, Parent]] = {}
     wanted = parents
     for _ in range(_LONGEST_CHAIN):
         wanted = {parent for parent in wanted if (parent[1] or parent[2]) and parent not in links}
         if not wanted:
             break
-        found = _look_up(db, scope, wanted)
+        found = _look_up_parents(db, scope, wanted)
         links |= {parent: found.get(parent, (UNATTRIBUTED, ("", "", ""))) for parent in wanted}
         wanted = {links[parent][1] for parent in wanted}
 
@@ -101,19 +104,27 @@ def _inherited(db: Database, scope: Scope, parents: set[Parent]) -> dict[Parent,
     return sets
 
 
-def _look_up(db: Database, scope: Scope, parents: set[Parent]) -> dict[Parent, tuple[Utm, Parent]]:
-    """An order alone means its first line. A transaction alone means the only sale with that id."""
+def _look_up_parents(db: Database, scope: Scope, parents: set[Parent]) -> dict[Parent, tuple[Utm, Parent]]:
+    """Look up each parent's sale.
+
+    An order alone means its first line; a transaction alone, the only sale with that id.
+    """
     found: dict[Parent, tuple[Utm, Parent]] = {}
-    for connector, order_id, txn_id, utm, parent in _sales(db, scope, "order_id", {one[1] for one in parents} - {""}):
+    for connector, order_id, txn_id, utm, parent in _read_sales(
+        db, scope, "order_id", {key[1] for key in parents} - {""}
+    ):
         found.setdefault((connector, order_id, ""), (utm, parent))
         found[connector, order_id, txn_id] = utm, parent
-    for connector, _, txn_id, utm, parent in _sales(db, scope, "txn_id", {one[2] for one in parents if not one[1]}):
+    for connector, _, txn_id, utm, parent in _read_sales(
+        db, scope, "txn_id", {key[2] for key in parents if not key[1]}
+    ):
         is_first = (connector, "", txn_id) not in found
         found[connector, "", txn_id] = (utm, parent) if is_first else (UNATTRIBUTED, ("", "", ""))
-    return {one: link for one in parents if (link := found.get(one) or found.get((one[0], one[1], "")))}
+    links = {key: found.get(key) or found.get((key[0], key[1], "")) for key in parents}
+    return {key: link for key, link in links.items() if link}
 
 
-def _sales(db: Database, scope: Scope, column: str, ids: Iterable[str]) -> list[_Sale]:
+def _read_sales(db: Database, scope: Scope, column: str, ids: Iterable[str]) -> list[_Sale]:
     sql = f"""
         SELECT connector, order_id, txn_id, {_UTM}, {_PARENT} {_SALES} AND {column} IN {IDS}
         ORDER BY is_rebill, status != 'paid', transaction_at, line_position, txn_id

@@ -1,0 +1,1 @@
+"""The reconciliation report: from each vendor's totals to the ledger's."""

@@ -8,16 +8,15 @@ from typing import Any, NamedTuple
 from pydantic import BaseModel, Field
 
 from app.ledger.money import quantize_for_display
-from app.reports.common.scope import ROWS, Scope
+from app.reports.common.scope import IS_REVERSAL, ROWS, Scope, build_local_day_sql
 from app.reports.common.types import Money
-from app.reports.coverage.reasons import in_any_range
-from app.reports.lifecycle import GROUPS
+from app.reports.coverage.reasons import build_in_range_or_undated_sql
 from app.store.clickhouse.client import Database
 
 ORDERS_A_DAY = 20
 
 # A reversal that is derived from a sale repeats the sale's total, and is no share of it.
-_IS_SHARE = "ifNull(order_total < 0 OR (order_total >= 0 AND NOT (is_refund OR is_chargeback)), false)"
+_IS_SHARE = f"ifNull(order_total < 0 OR (order_total >= 0 AND NOT {IS_REVERSAL}), false)"
 
 
 class UnbalancedOrder(BaseModel):
@@ -28,8 +27,8 @@ class UnbalancedOrder(BaseModel):
     remainder: Money
 
 
-class Part(NamedTuple):
-    """A day's rows of one status, or else the totals that its records state."""
+class BalancePart(NamedTuple):
+    """The sums of one day's rows of one status, or the totals that the day's records state."""
 
     connector: str
     currency: str
@@ -51,49 +50,54 @@ class _Order(NamedTuple):
     booked: Decimal
 
 
-def parts_of(db: Database, scope: Scope) -> list[Part]:
-    """One statement, so that both halves see the same rows while the ledger is being written."""
+def read_parts(db: Database, scope: Scope) -> list[BalancePart]:
+    """Read the parts in one statement, so that both halves see the same rows while the ledger is being written."""
     sql = f"""
         SELECT * FROM (
-            SELECT connector, currency, {GROUPS["day"].format(moment="transaction_at")} AS day,
+            SELECT connector, currency, {build_local_day_sql()} AS day,
                 toString(excluded_as) AS status, count() AS lines, sum(net_value) AS booked,
                 sumIf(net_value, NOT {_IS_SHARE}) AS stated, sumIf(net_value, {_IS_SHARE}) AS moved, 0 AS unbalanced
-            FROM {ROWS} AND {scope.found_by(in_any_range(scope))} GROUP BY connector, currency, day, status
+            FROM {ROWS} AND {scope.narrow_by_orders(build_in_range_or_undated_sql(scope))}
+            GROUP BY connector, currency, day, status
             UNION ALL
             SELECT connector, currency, day, NULL, 0, toDecimal128(0, 4), sum(total), -sum(shares),
                 uniqExactIf(order_id, total != shares)
-            FROM ({_records(scope)}) GROUP BY connector, currency, day
+            FROM ({_build_stated_records_sql(scope)}) GROUP BY connector, currency, day
         ) ORDER BY connector, currency, day
     """
-    return db.select(Part, sql, **scope.parameters)
+    return db.select(BalancePart, sql, **scope.parameters)
 
 
-def _records(scope: Scope) -> str:
-    """Each record that states a total, on the day of its first line. Its later lines may be outside the range."""
+def _build_stated_records_sql(scope: Scope) -> str:
+    """Build a query of each record that states a total, on its first line's day. Later lines may be out of range."""
     shares = f"FROM {ROWS} AND {_IS_SHARE}"
-    near = f"order_id IN (SELECT order_id {shares} AND {in_any_range(scope)})" if scope.is_bounded else "1"
+    near = (
+        f"order_id IN (SELECT order_id {shares} AND {build_in_range_or_undated_sql(scope)})"
+        if scope.is_bounded
+        else "1"
+    )
     return f"""
         SELECT connector, currency, order_id, max(order_name) AS name, min(transaction_at) AS began,
-            {GROUPS["day"].format(moment="began")} AS day,
+            {build_local_day_sql("began")} AS day,
             assumeNotNull(max(order_total)) AS total, sum(net_value) AS shares
         {shares} AND {near}
-        GROUP BY connector, currency, order_id, record_id HAVING {scope.in_range("began")} OR began IS NULL
+        GROUP BY connector, currency, order_id, record_id HAVING {scope.build_range_sql("began")} OR began IS NULL
     """
 
 
-def unbalanced_orders(db: Database, scope: Scope) -> dict[tuple[str, date | None], list[UnbalancedOrder]]:
+def list_unbalanced_orders(db: Database, scope: Scope) -> dict[tuple[str, date | None], list[UnbalancedOrder]]:
     sql = f"""
         SELECT connector, day, order_id, max(name), sum(total) AS stated, sum(shares) AS booked
-        FROM ({_records(scope)}) WHERE total != shares AND currency = {{currency:String}}
+        FROM ({_build_stated_records_sql(scope)}) WHERE total != shares AND currency = {{currency:String}}
         GROUP BY connector, day, order_id ORDER BY abs(stated - booked) DESC, order_id
         LIMIT {ORDERS_A_DAY:d} BY connector, day
     """
     found = defaultdict(list)
     for connector, day, order_id, name, stated, booked in db.select(_Order, sql, **scope.parameters):
-        amounts = written_all(scope.currency, vendor_total=stated, rows_total=booked, remainder=stated - booked)
+        amounts = round_amounts(scope.currency, vendor_total=stated, rows_total=booked, remainder=stated - booked)
         found[connector, day].append(UnbalancedOrder(order_id=order_id, order_name=name, **amounts))
     return found
 
 
-def written_all(currency: str, **amounts: Decimal) -> dict[str, Any]:
+def round_amounts(currency: str, **amounts: Decimal) -> dict[str, Any]:
     return {name: quantize_for_display(amount, currency) for name, amount in amounts.items()}

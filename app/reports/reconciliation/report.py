@@ -9,22 +9,22 @@ from typing import Any
 from pydantic import BaseModel, Field
 
 from app.ledger.money import ZERO, quantize_for_display
-from app.reports.common.envelope import Scoped, scoped
-from app.reports.common.formatting import counted
+from app.reports.common.envelope import Scoped, build_scoped_fields
+from app.reports.common.formatting import format_count
 from app.reports.common.scope import Scope
 from app.reports.common.types import Money
-from app.reports.coverage.reasons import meaning_of
+from app.reports.coverage.reasons import get_meaning
 from app.reports.coverage.report import Gap
-from app.reports.health.report import ClientHealth, warnings_of
+from app.reports.health.report import ClientHealth, list_warnings
 from app.reports.reconciliation.queries import (
     ORDERS_A_DAY,
-    Part,
+    BalancePart,
     UnbalancedOrder,
-    parts_of,
-    unbalanced_orders,
-    written_all,
+    list_unbalanced_orders,
+    read_parts,
+    round_amounts,
 )
-from app.reports.reconciliation.vendor_summary import VendorSummary, vendor_summaries
+from app.reports.reconciliation.vendor_summary import VendorSummary, list_vendor_summaries
 from app.store.store import Store
 
 
@@ -66,10 +66,11 @@ class Reconciliation(Scoped):
     warnings: list[str]
 
 
-def reconciliation(store: Store, scope: Scope, health: ClientHealth) -> Reconciliation:
-    days: dict[tuple[str, date | None], list[Part]] = defaultdict(list)
-    left_out: dict[tuple[str, str, str], list[Part]] = defaultdict(list)
-    for part in parts_of(store.db, scope):
+def build_reconciliation(store: Store, scope: Scope, health: ClientHealth) -> Reconciliation:
+    """Build the reconciliation report."""
+    days: dict[tuple[str, date | None], list[BalancePart]] = defaultdict(list)
+    left_out: dict[tuple[str, str, str], list[BalancePart]] = defaultdict(list)
+    for part in read_parts(store.db, scope):
         if part.currency != scope.currency:
             left_out[part.connector, "other_currency", part.currency].append(part)
         elif part.day is None and scope.is_bounded:
@@ -77,28 +78,30 @@ def reconciliation(store: Store, scope: Scope, health: ClientHealth) -> Reconcil
         else:
             days[part.connector, part.day].append(part)
     inside = [part for parts in days.values() for part in parts]
-    orders = unbalanced_orders(store.db, scope) if any(part.unbalanced for part in inside) else {}
+    orders = list_unbalanced_orders(store.db, scope) if any(part.unbalanced for part in inside) else {}
     return Reconciliation(
-        **scoped(scope),
-        totals=Balance(**_balance(inside, scope.currency)),
+        **build_scoped_fields(scope),
+        totals=Balance(**_sum_balance(inside, scope.currency)),
         by_connector=[
-            ConnectorBalance(connector=name, **_balance([p for p in inside if p.connector == name], scope.currency))
+            ConnectorBalance(connector=name, **_sum_balance([p for p in inside if p.connector == name], scope.currency))
             for name in scope.connectors
         ],
         rows=[
-            DayBalance(connector=name, day=day, orders=orders.get((name, day), []), **_balance(parts, scope.currency))
+            DayBalance(
+                connector=name, day=day, orders=orders.get((name, day), []), **_sum_balance(parts, scope.currency)
+            )
             for (name, day), parts in days.items()
         ],
         left_out=[
-            LeftOut(connector=name, reason=reason, meaning=meaning_of(reason), **_balance(parts, currency))
+            LeftOut(connector=name, reason=reason, meaning=get_meaning(reason), **_sum_balance(parts, currency))
             for (name, reason, currency), parts in left_out.items()
         ],
-        vendor_summaries=vendor_summaries(store, scope),
-        warnings=warnings_of(health, scope),
+        vendor_summaries=list_vendor_summaries(store, scope),
+        warnings=list_warnings(health, scope),
     )
 
 
-def _balance(parts: Sequence[Part], currency: str) -> dict[str, Any]:
+def _sum_balance(parts: Sequence[BalancePart], currency: str) -> dict[str, Any]:
     by_status: dict[str | None, tuple[int, Decimal]] = {}
     for part in parts:
         rows, amount = by_status.get(part.excluded_as, (0, ZERO))
@@ -111,7 +114,7 @@ def _balance(parts: Sequence[Part], currency: str) -> dict[str, Any]:
     stated = sum((part.stated for part in parts), ZERO)
     moved = sum((part.moved for part in parts), ZERO)
     left = sum((amount for _, amount in by_status.values()), ZERO)
-    amounts = written_all(
+    amounts = round_amounts(
         currency,
         vendor_total=stated,
         excluded_total=left,
@@ -120,21 +123,28 @@ def _balance(parts: Sequence[Part], currency: str) -> dict[str, Any]:
         remainder=stated - left + moved - ledger,
     )
     unbalanced = sum(part.unbalanced for part in parts)
-    said = _explanation(amounts, excluded, unbalanced, currency)
-    return amounts | {"currency": currency, "excluded": excluded, "unbalanced_orders": unbalanced, "explanation": said}
+    explanation = _describe_balance(amounts, excluded, unbalanced, currency)
+    return amounts | {
+        "currency": currency,
+        "excluded": excluded,
+        "unbalanced_orders": unbalanced,
+        "explanation": explanation,
+    }
 
 
-def _explanation(amounts: dict[str, Decimal], excluded: list[Gap], unbalanced: int, currency: str) -> str:
-    said = [f"The totals delivered come to {amounts['vendor_total']:,} {currency}."]
+def _describe_balance(amounts: dict[str, Decimal], excluded: list[Gap], unbalanced: int, currency: str) -> str:
+    sentences = [f"The totals delivered come to {amounts['vendor_total']:,} {currency}."]
     if excluded:
-        said.append(f"Excluded: {', '.join(f'{gap.amount:,} {gap.reason}' for gap in excluded)}.")
+        sentences.append(f"Excluded: {', '.join(f'{gap.amount:,} {gap.reason}' for gap in excluded)}.")
     moved = amounts["other_days"]
     if moved > 0:
-        said.append(f"Lines added to orders of earlier days bring {moved:,} more.")
+        sentences.append(f"Lines added to orders of earlier days bring {moved:,} more.")
     elif moved:
-        said.append(f"Lines worth {-moved:,} were added on a later day, and count there.")
-    said.append(f"The ledger has {amounts['ledger']:,}.")
+        sentences.append(f"Lines worth {-moved:,} were added on a later day, and count there.")
+    sentences.append(f"The ledger has {amounts['ledger']:,}.")
     if unbalanced:
-        whose = counted(unbalanced, "order")
-        said.append(f"The rows of {whose} miss the vendor's total, which leaves {amounts['remainder']:,} unexplained.")
-    return " ".join(said)
+        whose = format_count(unbalanced, "order")
+        sentences.append(
+            f"The rows of {whose} miss the vendor's total, which leaves {amounts['remainder']:,} unexplained."
+        )
+    return " ".join(sentences)

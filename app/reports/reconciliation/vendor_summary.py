@@ -8,16 +8,17 @@ from zoneinfo import ZoneInfo
 from pydantic import BaseModel, Field
 
 from app.connectors import VENDORS
-from app.connectors.checkout_champ.metrics import SUMMARY, DaySummary
+from app.connectors.base.contract import choose_zone
 from app.ledger.accounts import Connector
 from app.ledger.money import ZERO, quantize_for_display
-from app.reports.common.formatting import name_of
-from app.reports.common.scope import REPORTABLE, ROWS, Scope
+from app.ledger.vendor_reports import SUMMARY_REPORT, DaySummary
+from app.reports.common.formatting import format_term
+from app.reports.common.scope import IS_REVERSAL, REPORTABLE, ROWS, Scope, build_local_day_sql
 from app.reports.common.types import Money
 from app.store.store import Store
 from app.store.tables.jobs import PullKind
 
-_SALE = "NOT (is_refund OR is_chargeback)"
+_SALE = f"NOT {IS_REVERSAL}"
 _FIGURES = {
     "new_sales": f"{_SALE} AND NOT is_rebill",
     "rebills": f"{_SALE} AND is_rebill",
@@ -51,59 +52,57 @@ class VendorSummary(BaseModel):
     explanation: str
 
 
-class _Booked(NamedTuple):
+class _LedgerDay(NamedTuple):
     amounts: list[Decimal]
     has_other_currency: bool
 
 
-_NOTHING = _Booked([ZERO] * len(_FIGURES), False)
+_NOTHING = _LedgerDay([ZERO] * len(_FIGURES), False)
 
 
-def vendor_summaries(store: Store, scope: Scope) -> list[VendorSummary]:
+def list_vendor_summaries(store: Store, scope: Scope) -> list[VendorSummary]:
     return [
-        _summary(store, scope, connector)
+        _compare_summary(store, scope, connector)
         for connector in store.accounts.list_connectors(scope.client.name)
-        if connector.name in scope.connectors
-        and (pulling := VENDORS[connector.vendor].pulling)
-        and pulling.metrics is SUMMARY
+        if connector.name in scope.connectors and VENDORS[connector.vendor].day_report == SUMMARY_REPORT
     ]
 
 
-def _summary(store: Store, scope: Scope, connector: Connector) -> VendorSummary:
-    zone = ZoneInfo(connector.timezone or VENDORS[connector.vendor].usual_zone or scope.client.timezone)
-    stated = store.vendor_reports(connector.address).read_days(SUMMARY.name, DaySummary, scope.start, scope.end)
-    booked = _booked(store, scope.over([connector.name]), zone) if stated else {}
+def _compare_summary(store: Store, scope: Scope, connector: Connector) -> VendorSummary:
+    zone = choose_zone(scope.client, connector, VENDORS[connector.vendor].usual_zone)
+    stated = store.vendor_reports(connector.address).read_days(SUMMARY_REPORT, DaySummary, scope.start, scope.end)
+    booked = _read_ledger_days(store, scope.with_connectors([connector.name]), zone) if stated else {}
     days = [
-        _day(day, stated.get(day), booked.get(day, _NOTHING), scope.currency, zone)
+        _compare_day(day, stated.get(day), booked.get(day, _NOTHING), scope.currency, zone)
         for day in sorted(booked.keys() | {day for day, summary in stated.items() if summary.amounts})
     ]
-    said = (
+    explanation = (
         f"The vendor's summary report agrees with the ledger on {sum(d.agrees for d in days):,} of {len(days):,} days."
     )
     if not days:
-        said = "No summary report has been read for these days."
-    trouble = store.pulls.get(connector.address).errors.get(PullKind.METRICS)
-    if trouble:
-        said += f" The last try to read it failed. {trouble.cause} {trouble.remedy}"
-    return VendorSummary(connector=connector.name, timezone=zone.key, days=days, explanation=said)
+        explanation = "No summary report has been read for these days."
+    error = store.pulls.get(connector.address).errors.get(PullKind.METRICS)
+    if error:
+        explanation += f" The last try to read it failed. {error.cause} {error.remedy}"
+    return VendorSummary(connector=connector.name, timezone=zone.key, days=days, explanation=explanation)
 
 
-def _booked(store: Store, scope: Scope, zone: ZoneInfo) -> dict[date, _Booked]:
+def _read_ledger_days(store: Store, scope: Scope, zone: ZoneInfo) -> dict[date, _LedgerDay]:
     sums = (f"sumIf(net_value, currency = {{currency:String}} AND {condition})" for condition in _FIGURES.values())
     # A date without a time, such as a chargeback's, is stored as noon in the client's zone.
     sql = f"""
         SELECT if(
             transaction_timestamp_trust = 'untrusted',
-            toDate(toTimeZone(transaction_at, {{zone:String}})),
-            toDate(toTimeZone(transaction_at, {{theirs:String}}))
+            {build_local_day_sql()},
+            {build_local_day_sql(zone="vendor_zone")}
         ) AS day, ([{", ".join(sums)}], toBool(countIf(currency != {{currency:String}}) > 0))
         FROM {ROWS} AND {REPORTABLE} AND toString(day) BETWEEN {{first:String}} AND {{last:String}}
         GROUP BY day
     """
-    return dict(store.db.select(tuple[date, _Booked], sql, **scope.parameters, theirs=zone.key))
+    return dict(store.db.select(tuple[date, _LedgerDay], sql, **scope.parameters, vendor_zone=zone.key))
 
 
-def _day(day: date, stated: DaySummary | None, booked: _Booked, currency: str, zone: ZoneInfo) -> SummaryDay:
+def _compare_day(day: date, stated: DaySummary | None, booked: _LedgerDay, currency: str, zone: ZoneInfo) -> SummaryDay:
     theirs = {name: quantize_for_display(amount, currency) for name, amount in stated.amounts.items()} if stated else {}
     figures = [
         Comparison(
@@ -116,24 +115,30 @@ def _day(day: date, stated: DaySummary | None, booked: _Booked, currency: str, z
         )
         for name, ours in zip(_FIGURES, booked.amounts, strict=True)
     ]
-    compared = [one for one in figures if one.difference is not None]
-    differing = [f"{name_of(one.figure)} by {one.difference:,}" for one in compared if one.difference]
+    compared = [comparison for comparison in figures if comparison.difference is not None]
+    differing = [
+        f"{format_term(comparison.figure)} by {comparison.difference:,}"
+        for comparison in compared
+        if comparison.difference
+    ]
     if stated is None:
-        said = "The vendor's report has not been read for this day."
+        explanation = "The vendor's report has not been read for this day."
     elif booked.has_other_currency:
-        said = "The vendor's report names no currency, and this day has sales in another, so they are not compared."
+        explanation = (
+            "The vendor's report names no currency, and this day has sales in another, so they are not compared."
+        )
     elif not compared:
-        said = "The vendor's report has no figures for this day."
+        explanation = "The vendor's report has no figures for this day."
     else:
-        said = f"The vendor's report differs in {', '.join(differing)}." if differing else "They agree."
+        explanation = f"The vendor's report differs in {', '.join(differing)}." if differing else "They agree."
     agrees = bool(compared) and not differing
     if stated and not agrees and stated.read_at.astimezone(zone).date() <= day:
-        said += " It was read before the day had ended."
+        explanation += " It was read before the day had ended."
     return SummaryDay(
         day=day,
         figures=figures,
         sales_tax=theirs.get("sales_tax"),
         read_at=stated.read_at if stated else None,
         agrees=agrees,
-        explanation=said,
+        explanation=explanation,
     )

@@ -1,0 +1,1 @@
+"""The list of ledger rows, and its exports."""

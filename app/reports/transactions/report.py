@@ -10,14 +10,14 @@ from pydantic import BaseModel, Field, create_model
 from app.errors import Invalid
 from app.ledger.models import Classification, ClassificationMethod, ClassifiedRow, LedgerRow, TransactionClass
 from app.ledger.money import quantize_for_display
-from app.reports.common.scope import REPORTABLE, ROWS, Filters, Scope
+from app.reports.common.scope import IS_REVERSAL, REPORTABLE, ROWS, Filters, Scope
 from app.reports.common.types import Money
-from app.reports.coverage.reasons import MEANINGS, rows_behind
-from app.reports.lifecycle import GROUPS, MOMENTS, RefundBasis
+from app.reports.coverage.reasons import REASON_MEANINGS, build_reason_filter_sql
+from app.reports.lifecycle import GROUP_KEYS, TIME_BY_BASIS, RefundBasis
 from app.store.clickhouse.client import Database
 from app.store.tables.sales import CLASSIFIED_ROW, COLUMNS
 
-Position = tuple[str, str, str]
+RowPosition = tuple[str, str, str]
 """A row's connector, `order_id` and `txn_id`."""
 
 _EXPORT_PAGE = 20_000
@@ -42,8 +42,8 @@ class RowFilters(OrderFilters):
     transaction_class: TransactionClass | None = None
 
 
-class FigureFilters(OrderFilters):
-    """Enough to name the rows behind any figure of a report."""
+class TransactionFilters(OrderFilters):
+    """The filters that select the rows behind any number in a report."""
 
     transaction_class: list[TransactionClass] = Field([], description="Repeat it for any of several.")
     with_reversals: bool = Field(False, description="`transaction_class` also takes the reversals of those classes.")
@@ -64,19 +64,19 @@ class Selection(NamedTuple):
     sql: str
     bound: dict[str, Any]
     has_dates: bool = False
-    """It says by itself which rows are in the scope's range."""
+    """Whether the condition already limits the rows to the scope's range."""
 
 
-def filtered(scope: Scope, filters: FigureFilters) -> Selection:
+def build_selection(scope: Scope, filters: TransactionFilters) -> Selection:
     of_class = "toString({}) IN {{classes:Array(String)}}".format
     conditions = {
         "order": f"(order_id = {{order:String}} OR (connector, order_id) IN ({_NAMED}))",
         "classes": f"({of_class('transaction_class')} OR {of_class('sale_class') if filters.with_reversals else 0})",
         "methods": "toString(classification_method) IN {methods:Array(String)}",
-        "sold": "(is_refund OR is_chargeback) AND ifNull(toString(sale_class), 'unknown') IN {sold:Array(String)}",
+        "sold": f"{IS_REVERSAL} AND ifNull(toString(sale_class), 'unknown') IN {{sold:Array(String)}}",
         "reportable": f"({REPORTABLE}) = {{reportable:Bool}}",
-        "product": f"ifNull({GROUPS['product']}, '') = {{product:String}}",
-        "step": f"ifNull({GROUPS['upsell_sequence']}, 0) = {{step:UInt32}}",
+        "product": f"ifNull({GROUP_KEYS['product']}, '') = {{product:String}}",
+        "step": f"ifNull({GROUP_KEYS['upsell_sequence']}, 0) = {{step:UInt32}}",
     }
     values = {
         "order": filters.order_id or None,
@@ -88,32 +88,36 @@ def filtered(scope: Scope, filters: FigureFilters) -> Selection:
         "step": filters.upsell_sequence,
     }
     bound = {name: value for name, value in values.items() if value is not None}
-    sql = " AND ".join([_reported(scope, filters), *(conditions[name] for name in bound)])
+    sql = " AND ".join([_build_period_sql(scope, filters), *(conditions[name] for name in bound)])
     return Selection(sql, bound | {"reason": filters.reason}, has_dates=True)
 
 
-def _reported(scope: Scope, filters: FigureFilters) -> str:
-    """The days and the currency: as coverage takes them for a reason, else as the lifecycle report does."""
+def _build_period_sql(scope: Scope, filters: TransactionFilters) -> str:
+    """Build the condition on days and currency, as coverage applies it for a reason, or else as lifecycle does."""
     currency = "currency = {currency:String}" if filters.currency else "1"
     if not filters.reason:
-        return f"{scope.in_range(MOMENTS[filters.refund_basis])} AND {currency}"
+        return f"{scope.build_range_sql(TIME_BY_BASIS[filters.refund_basis])} AND {currency}"
     if filters.reason == "unreadable":
         raise Invalid("What could not be read has no rows. See the connector's failures instead.")
-    if filters.reason not in MEANINGS:
-        raise Invalid(f"The reason is unknown. Use one of: {', '.join(sorted(MEANINGS.keys() - {'unreadable'}))}.")
-    return rows_behind(filters.reason, scope, currency)
+    if filters.reason not in REASON_MEANINGS:
+        raise Invalid(
+            f"The reason is unknown. Use one of: {', '.join(sorted(REASON_MEANINGS.keys() - {'unreadable'}))}."
+        )
+    return build_reason_filter_sql(filters.reason, scope, currency)
 
 
-def following_ad(ad_id: str, touch: str) -> Selection:
+def select_sales_of_ad(ad_id: str, touch: str) -> Selection:
     sql = "JSONExtractString(source_payload, {source:String}, 'ad_id') = {ad:String}"
     return Selection(sql, {"source": f"{touch}_source", "ad": ad_id})
 
 
-def page(db: Database, scope: Scope, wanted: Selection, after: Position | None, limit: int) -> list[ClassifiedRow]:
-    """Rows in the order of the ledger's key, so that each page costs the same."""
+def list_rows_page(
+    db: Database, scope: Scope, selection: Selection, after: RowPosition | None, limit: int
+) -> list[ClassifiedRow]:
+    """List a page of rows in the order of the ledger's key, so that each page costs the same."""
     conditions = [
-        "1" if wanted.has_dates else scope.in_range(),
-        wanted.sql,
+        "1" if selection.has_dates else scope.build_range_sql(),
+        selection.sql,
         # Spelt out, since ClickHouse does not use its index for a comparison of tuples.
         """(connector > {c:String} OR connector = {c:String} AND (length(order_id) > length({o:String})
             OR length(order_id) = length({o:String}) AND (order_id > {o:String}
@@ -126,27 +130,27 @@ def page(db: Database, scope: Scope, wanted: Selection, after: Position | None, 
         ORDER BY client, connector, length(order_id), order_id, txn_id LIMIT {limit:d}
     """
     start = dict(zip("cot", after or (), strict=False))
-    entries = db.select(tuple[LedgerRow, Classification], sql, **scope.parameters, **wanted.bound, **start)
-    return [(scope.aliases.hide_in_row(row), verdict) for row, verdict in entries]
+    entries = db.select(tuple[LedgerRow, Classification], sql, **scope.parameters, **selection.bound, **start)
+    return [(scope.aliases.hide_in_row(row), classification) for row, classification in entries]
 
 
-def pages(db: Database, scope: Scope, wanted: Selection) -> Iterator[list[ClassifiedRow]]:
-    rows = page(db, scope, wanted, None, _EXPORT_PAGE)
+def read_all_pages(db: Database, scope: Scope, selection: Selection) -> Iterator[list[ClassifiedRow]]:
+    rows = list_rows_page(db, scope, selection, None, _EXPORT_PAGE)
     yield rows
     while len(rows) == _EXPORT_PAGE:
-        rows = page(db, scope, wanted, position(rows[-1]), _EXPORT_PAGE)
+        rows = list_rows_page(db, scope, selection, get_row_position(rows[-1]), _EXPORT_PAGE)
         yield rows
 
 
-def position(entry: ClassifiedRow) -> Position:
+def get_row_position(entry: ClassifiedRow) -> RowPosition:
     row, _ = entry
     return row.connector, row.order_id, row.txn_id
 
 
-def shown(entry: ClassifiedRow) -> dict[str, Any]:
-    """The row's fields as replies spell them."""
-    row, verdict = entry
-    fields = msgspec.structs.asdict(row) | msgspec.structs.asdict(verdict)
+def serialize_row(entry: ClassifiedRow) -> dict[str, Any]:
+    """Give the row's fields as replies spell them."""
+    row, classification = entry
+    fields = msgspec.structs.asdict(row) | msgspec.structs.asdict(classification)
     del fields["removed"]
     return fields | {
         "net_value": quantize_for_display(row.net_value, row.currency),

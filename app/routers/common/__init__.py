@@ -1,0 +1,1 @@
+"""What the routes share: authentication, limits, errors and paging."""

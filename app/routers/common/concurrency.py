@@ -13,12 +13,12 @@ from typing import NamedTuple
 from fastapi import HTTPException, Request
 from starlette.requests import ClientDisconnect
 
-from app.routers.common.dependencies import OnlyClient
+from app.routers.common.dependencies import KeyScope
 
 _RETRY_AFTER = {"Retry-After": "5"}
 
 
-class Work(StrEnum):
+class RequestKind(StrEnum):
     """What a request asks for, as a refusal names it."""
 
     REPORT = "reports"
@@ -33,13 +33,13 @@ class Limit(NamedTuple):
     waiting: int
 
 
-# Together these stay under the 40 threads on which routes run. `docs/api.md` states them.
+# Together these stay under the 40 threads on which routes run. `docs/reference/api.md` states them.
 LIMITS = {
-    Work.REPORT: Limit(running=4, waiting=60),
-    Work.DOWNLOAD: Limit(running=4, waiting=20),
-    Work.PREVIEW: Limit(running=2, waiting=30),
-    Work.UPLOAD: Limit(running=4, waiting=60),
-    Work.OTHER: Limit(running=8, waiting=400),
+    RequestKind.REPORT: Limit(running=4, waiting=60),
+    RequestKind.DOWNLOAD: Limit(running=4, waiting=20),
+    RequestKind.PREVIEW: Limit(running=2, waiting=30),
+    RequestKind.UPLOAD: Limit(running=4, waiting=60),
+    RequestKind.OTHER: Limit(running=8, waiting=400),
 }
 
 
@@ -66,10 +66,10 @@ class Queue:
             self.length -= 1
 
 
-class Queues(dict[tuple[Work, str | None], Queue]):
+class Queues(dict[tuple[RequestKind, str | None], Queue]):
     """One process's queues: by kind of work for everybody (None), and by kind and client for read keys."""
 
-    def __missing__(self, name: tuple[Work, str | None]) -> Queue:
+    def __missing__(self, name: tuple[RequestKind, str | None]) -> Queue:
         work, client = name
         limit = LIMITS[work]
         if client is None:
@@ -84,7 +84,7 @@ class Queues(dict[tuple[Work, str | None], Queue]):
 
 
 @asynccontextmanager
-async def admit(request: Request, usual: Work, only_client: str | None) -> AsyncIterator[None]:
+async def admit(request: Request, usual: RequestKind, only_client: str | None) -> AsyncIterator[None]:
     """Hold a turn for a request whose key has been checked. `only_client` is the client of a read key."""
     queues: Queues = request.app.state.queues
     work = _classify(request, usual)
@@ -101,22 +101,22 @@ async def admit(request: Request, usual: Work, only_client: str | None) -> Async
 class ApiLimit:
     """A dependency that holds a turn until the last byte of the reply is sent."""
 
-    def __init__(self, usual: Work) -> None:
+    def __init__(self, usual: RequestKind) -> None:
         self._usual = usual
 
-    async def __call__(self, request: Request, only: OnlyClient) -> AsyncIterator[None]:
+    async def __call__(self, request: Request, only: KeyScope) -> AsyncIterator[None]:
         async with admit(request, self._usual, only):
             yield
 
 
-def _classify(request: Request, usual: Work) -> Work:
+def _classify(request: Request, usual: RequestKind) -> RequestKind:
     """Tell the requests that carry a file from their router's usual work. They last as long as the network takes."""
     last_step = request.url.path.rpartition("/")[2]
     if request.method == "POST" and last_step == "preview":
-        return Work.PREVIEW
+        return RequestKind.PREVIEW
     if request.method == "POST" and last_step in ("imports", "import"):
-        return Work.UPLOAD
+        return RequestKind.UPLOAD
     query = request.query_params
     if query.get("csv") or query.get("format") in ("csv", "ndjson"):
-        return Work.DOWNLOAD
+        return RequestKind.DOWNLOAD
     return usual

@@ -26,69 +26,70 @@ class Service:
     redis_answers: Callable[[], bool]
 
 
-async def _service(request: Request) -> Service:
+async def _get_service(request: Request) -> Service:
     service: Service = request.app.state.service
     return service
 
 
-TheService = Annotated[Service, Depends(_service)]
+ServiceDep = Annotated[Service, Depends(_get_service)]
 _bearer = HTTPBearer(auto_error=False, description="The admin key, or a read key for one client.")
 
 
-def _only_client(
-    service: TheService, given: Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)]
+def _authenticate(
+    service: ServiceDep, given: Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)]
 ) -> str | None:
-    return client_of_key(service, given.credentials if given else "")
+    return authenticate_key(service, given.credentials if given else "")
 
 
-def client_of_key(service: Service, key: str) -> str | None:
-    """The one client that a read key may read, or None for the admin key."""
+def authenticate_key(service: Service, key: str) -> str | None:
+    """Check a key. Return the one client that a read key may read, or None for the admin key."""
     if key and hmac.compare_digest(key.encode(), service.admin_key.encode()):
         return None
-    if key and (client := service.store.read_keys.find_client(key)):
+    client = service.store.read_keys.find_client(key) if key else None
+    if client:
         return client
     raise Unauthorized("The key is missing, wrong or revoked. Send the header `Authorization: Bearer KEY`.")
 
 
-OnlyClient = Annotated[str | None, Depends(_only_client)]
+KeyScope = Annotated[str | None, Depends(_authenticate)]
 """The one client that the caller's key may read, or None for the admin key."""
 
 
-def _may_name(
-    service: TheService, given: Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)]
+def _authenticate_optional(
+    service: ServiceDep, given: Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)]
 ) -> Callable[[str], bool] | None:
-    only = given and _only_client(service, given)
+    only = given and _authenticate(service, given)
     return (lambda client: only in (None, client)) if given else None
 
 
-MayName = Annotated[Callable[[str], bool] | None, Depends(_may_name)]
-"""Where a key is optional: whether the caller's may read a client, or None if it sent no key."""
+OptionalKeyScope = Annotated[Callable[[str], bool] | None, Depends(_authenticate_optional)]
+"""Where a key is optional: a test of whether the caller may read a client, or None if it sent no key."""
 
 
-async def _admin(only: OnlyClient) -> None:
+async def _require_admin(only: KeyScope) -> None:
     if only is not None:
         raise Forbidden("A read key cannot do this. Use the admin key.")
 
 
-ADMIN = [Depends(_admin)]
+ADMIN = [Depends(_require_admin)]
 
 
-def _client(service: TheService, only: OnlyClient, client: Annotated[str, Path()]) -> Client:
+def _load_client(service: ServiceDep, only: KeyScope, client: Annotated[str, Path()]) -> Client:
     if only not in (None, client):
         raise Forbidden("This key reads another client. Use a key for this one.")
     return service.store.accounts.get_client(client)
 
 
-def _clients(service: TheService, only: OnlyClient) -> list[Client]:
+def _load_clients(service: ServiceDep, only: KeyScope) -> list[Client]:
     return service.store.accounts.list_clients(only)
 
 
-TheClient = Annotated[Client, Depends(_client)]
-VisibleClients = Annotated[list[Client], Depends(_clients)]
+ClientDep = Annotated[Client, Depends(_load_client)]
+ClientsDep = Annotated[list[Client], Depends(_load_clients)]
 
 
-def _connector(service: TheService, owner: TheClient, connector: Annotated[str, Path()]) -> Connector:
+def _load_connector(service: ServiceDep, owner: ClientDep, connector: Annotated[str, Path()]) -> Connector:
     return service.store.accounts.get_connector(ConnectorAddress(owner.name, connector))
 
 
-TheConnector = Annotated[Connector, Depends(_connector)]
+ConnectorDep = Annotated[Connector, Depends(_load_connector)]

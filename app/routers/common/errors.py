@@ -1,7 +1,8 @@
 """Every error as RFC 9457 problem details."""
 
+from collections.abc import Mapping
 from http import HTTPStatus
-from typing import Any
+from typing import Any, NamedTuple
 
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
@@ -11,8 +12,9 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from app.errors import Problem, StorageUnavailable
+from app.errors import Problem, StorageUnavailable, describe_validation_error
 from app.logs import log, log_fault
+from app.messages import Message, spell
 from app.store.clickhouse.errors import describe_permanent_error
 from app.store.data_dir import is_disk_full
 
@@ -35,10 +37,10 @@ RESPONSES: dict[int | str, dict[str, Any]] = {
 }
 
 
-def install(app: FastAPI) -> None:
+def install_error_handlers(app: FastAPI) -> None:
     for kind in (Problem, StorageUnavailable, HTTPException, RequestValidationError, ClientDisconnect):
         app.add_exception_handler(kind, _handle)
-    app.add_middleware(_Faults)
+    app.add_middleware(_CatchFaults)
     describe = app.openapi
 
     def describe_with_problems() -> dict[str, Any]:
@@ -49,30 +51,45 @@ def install(app: FastAPI) -> None:
     app.openapi = describe_with_problems  # type: ignore[method-assign]
 
 
-async def _handle(request: Request, error: Exception) -> JSONResponse:
+class ErrorReply(NamedTuple):
+    status: int
+    message: Message
+    headers: Mapping[str, str] = {}
+
+
+def translate_error(request: Request, error: Exception) -> ErrorReply:
+    """Choose the status and the message for any error, on the API or on a page. Log those that are not the caller's."""
     match error:
         case Problem():
-            return _reply(error.status, str(error), {"WWW-Authenticate": "Bearer"} if error.status == 401 else {})
+            return ErrorReply(
+                error.status, error.message, {"WWW-Authenticate": "Bearer"} if error.status == 401 else {}
+            )
         case HTTPException():
-            return _reply(error.status_code, error.detail, dict(error.headers or {}))
+            return ErrorReply(error.status_code, error.detail, error.headers or {})
         case RequestValidationError():
-            return _reply(422, " ".join(map(_sentence, error.errors()[:10])), {})
+            return ErrorReply(422, " ".join(map(_describe_invalid, error.errors()[:10])))
         case ClientDisconnect():
-            return _reply(400, "The connection closed before the body ended. Send it again.", {})
+            return ErrorReply(400, "The connection closed before the body ended. Send it again.")
+    # An upload passes through a temporary file, so a full disk is a failure of storage too.
+    if not (isinstance(error, StorageUnavailable) or is_disk_full(error)):
+        return ErrorReply(500, log_fault(error))
     explanation = describe_permanent_error(error)
-    # A vendor must send its webhook again whatever the cause, and is no one to tell about our set-up.
-    if explanation is None or request.url.path.startswith("/v1/webhooks/"):
-        return _unavailable(error)
-    log.error("storage refused", cause=str(error))
-    return _reply(500, explanation, {})
-
-
-def _unavailable(error: Exception) -> JSONResponse:
+    # A vendor must send its webhook again whatever the cause, and should learn nothing about our set-up.
+    if explanation and not request.url.path.startswith("/v1/webhooks/"):
+        log.error("storage refused", cause=str(error))
+        return ErrorReply(500, explanation)
     log.warning("storage unavailable", cause=str(error))
-    return _reply(503, "Storage is unavailable. Try again shortly.", {"Retry-After": "5"})
+    return ErrorReply(503, "Storage is unavailable. Try again shortly.", {"Retry-After": "5"})
 
 
-def _sentence(error: dict[str, Any]) -> str:
+async def _handle(request: Request, error: Exception) -> JSONResponse:
+    status, message, headers = translate_error(request, error)
+    detail = spell(message).encode(errors="replace").decode()
+    problem = ProblemDetails(title=HTTPStatus(status).phrase, status=status, detail=detail)
+    return JSONResponse(problem.model_dump(), status, headers, _MEDIA_TYPE)
+
+
+def _describe_invalid(error: dict[str, Any]) -> str:
     # Never the input, which may be a secret.
     where = ".".join(map(str, error["loc"][1:] or error["loc"]))
     if error["type"] == "extra_forbidden":
@@ -81,16 +98,10 @@ def _sentence(error: dict[str, Any]) -> str:
         return "The body must be a JSON object, sent with the header `Content-Type: application/json`."
     if error["type"] == "string_pattern_mismatch" and error["loc"][0] == "path":
         return f"A {where}'s name is 1 to 64 letters, digits, dots, dashes and underscores, such as acme-us."
-    return f"{where}: {error['msg'].removeprefix('Value error, ').rstrip('.')}."
+    return f"{where}: {describe_validation_error(error)}."
 
 
-def _reply(status: int, detail: str, headers: dict[str, str]) -> JSONResponse:
-    safe = detail.encode(errors="replace").decode()
-    problem = ProblemDetails(title=HTTPStatus(status).phrase, status=status, detail=safe)
-    return JSONResponse(problem.model_dump(), status, headers, _MEDIA_TYPE)
-
-
-class _Faults:
+class _CatchFaults:
     """Keeps an unexpected exception from the server, which would log its message."""
 
     def __init__(self, app: ASGIApp) -> None:
@@ -102,8 +113,7 @@ class _Faults:
         except Exception as fault:
             if scope["type"] != "http":
                 raise
-            # An upload passes through a temporary file.
-            reply = _unavailable(fault) if is_disk_full(fault) else _reply(500, log_fault(fault), {})
+            reply = await _handle(Request(scope), fault)
             # Once a reply has begun this fails, which cuts the connection: a broken export cannot look whole.
             try:
                 await reply(scope, receive, send)

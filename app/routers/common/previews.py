@@ -8,9 +8,10 @@ from pydantic import BaseModel, Field
 from app.ledger.identity import redact_emails
 from app.ledger.models import LedgerRow, Status
 from app.ledger.money import quantize_for_display
+from app.messages import spell
 from app.pipeline.imports.detect_layout import describe_kind
 from app.pipeline.imports.effects import Effect
-from app.pipeline.imports.options import write_options
+from app.pipeline.imports.options import list_options
 from app.pipeline.imports.previews import MAX_SHOWN, Preview
 from app.reports.common.types import Money
 
@@ -77,7 +78,7 @@ def build_reply(preview: Preview) -> PreviewReply:
         mapping=task.mapping,
         formats=task.formats,
         unused_columns=task.unused_columns,
-        remembered=write_options(task.remembered),
+        remembered=list(map(str, list_options(task.remembered))),
         lines=task.lines,
         lines_skipped=task.skipped,
         records=preview.records,
@@ -94,8 +95,8 @@ def build_reply(preview: Preview) -> PreviewReply:
             )
             for change, currency, total in preview.effects.list_changes()
         ],
-        conflict=preview.conflict,
-        warnings=preview.warnings,
+        conflict=spell(preview.conflict) if preview.conflict else None,
+        warnings=list(map(spell, preview.warnings)),
         first_rows=list(islice(rows, MAX_SHOWN)),
         first_rejected=[PreviewRejection(line=failed.line, cause=failed.cause) for failed in preview.first_rejected],
     )

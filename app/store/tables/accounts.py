@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from app.errors import NotFound
 from app.ledger.accounts import Client, Connector, ConnectorAddress, Secrets
+from app.messages import CommandHint
 from app.store.clickhouse.client import Database
 from app.store.clickhouse.locks import hold_claim
 from app.store.encryption import Keyring
@@ -41,7 +42,9 @@ class Accounts:
         found = self.list_clients(name)
         if found:
             return found[0]
-        raise NotFound(f"There is no client named {name!r}. `salesledger report` and GET /v1/clients list them.")
+        raise NotFound(
+            f"There is no client named {name!r}.", CommandHint(" `salesledger report` and GET /v1/clients list them.")
+        )
 
     def list_connectors(self, client: str | None = None) -> list[Connector]:
         only = "" if client is None else "WHERE client = {client:String}"
@@ -60,8 +63,8 @@ class Accounts:
                 return connector
         self.get_client(address.client)
         raise NotFound(
-            f"The client {address.client!r} has no connector named {address.connector!r}. "
-            f"`salesledger health` and GET /v1/clients/{address.client}/connectors list them."
+            f"The client {address.client!r} has no connector named {address.connector!r}. ",
+            CommandHint(f"`salesledger health` and GET /v1/clients/{address.client}/connectors list them."),
         )
 
     def save_client(self, client: Client) -> None:

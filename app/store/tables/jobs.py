@@ -12,6 +12,7 @@ from msgspec.structs import asdict, replace
 from app.errors import NotFound
 from app.files.profile import Profile
 from app.ledger.accounts import ConnectorAddress
+from app.messages import Message
 from app.store.clickhouse.client import OF_CONNECTOR, Database
 
 
@@ -138,8 +139,8 @@ class Job(Struct, frozen=True, kw_only=True):
     rows_removed: int = 0
     amounts_removed: dict[str, Decimal] = {}
     """The net revenue of the removed rows, by currency."""
-    error: str | None = None
-    warnings: list[str] = []
+    error: Message | None = None
+    warnings: list[Message] = []
     attempts: int = 0
     """How often it has been started since it last made progress."""
     version: int = 0

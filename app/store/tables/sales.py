@@ -144,11 +144,11 @@ def encode_rows(entries: Iterable[ClassifiedRow], stamp: datetime) -> bytes:
     end = encoder.encode([stamp])[1:]
     last = None
     rest = b""
-    for row, verdict in entries:
-        # The components of an order stand together, and share their verdict.
-        if verdict is not last:
-            last = verdict
-            rest = b",%b,%b\n" % (encoder.encode(verdict)[1:-1], end)
+    for row, classification in entries:
+        # The components of an order stand together, and share their classification.
+        if classification is not last:
+            last = classification
+            rest = b",%b,%b\n" % (encoder.encode(classification)[1:-1], end)
         encoder.encode_into(row, block, -1)
         block[-1:] = rest
     return bytes(block)

@@ -7,7 +7,7 @@ from app.connectors import VENDORS
 from app.connectors.base import rows
 from app.connectors.base.contract import Accepted, FileKind, Merged, Rejected, Vendor
 from app.errors import Invalid, StorageUnavailable
-from app.files import Column, Holds
+from app.files import CellType, Column
 from app.pipeline.imports import contents
 from app.pipeline.writer.writer import Writer
 from tests.support.files import previewed
@@ -17,7 +17,7 @@ TICKETS = 'Till report\nTicket;Till;Takings\nA;1;"1.000,50"\nA;1;2,00\nB;1;x\nC;
 
 def read_tickets(source, sheet):
     tickets = {}
-    for line in sheet.lines():
+    for line in sheet.read_lines():
         tickets.setdefault(line["ticket"], []).append(line)
     for ticket, lines in tickets.items():
         if ticket == "void":
@@ -33,7 +33,7 @@ def read_tickets(source, sheet):
 
 
 def read_merges(source, sheet):
-    return (Merged(line["old"] * 64, line["new"] * 64) for line in sheet.lines())
+    return (Merged(line["old"] * 64, line["new"] * 64) for line in sheet.read_lines())
 
 
 @pytest.fixture(autouse=True)
@@ -42,7 +42,7 @@ def _till(monkeypatch):
         Column("ticket", ("Ticket",), required=True),
         Column("till", ("Till",)),
         Column("clerk", ("Clerk",)),
-        Column("takings", ("Takings",), Holds.NUMBER, required=True, remedy="Tick Takings before you export."),
+        Column("takings", ("Takings",), CellType.NUMBER, required=True, remedy="Tick Takings before you export."),
     )
     merges = (Column("old", ("Old card",), required=True), Column("new", ("New card",), required=True))
     kinds = FileKind("a till report", tickets, read_tickets), FileKind("a list of cards", merges, read_merges)

@@ -5,8 +5,8 @@ from decimal import Decimal
 
 from app.connectors.base.fields import parse_optional_amount
 from app.errors import Invalid
-from app.files import Column, Holds, Line, load_json
-from app.files.formats.json import json_cells
+from app.files import CellType, Column, Line, load_json
+from app.files.formats.json import extract_cells
 
 ORDER = "Placed Order"
 OLD_RENEWAL = "Placed Recurring Subscription Order"
@@ -19,12 +19,12 @@ CONVERSION = "conversion_id"
 EVENT = (
     Column("event_id", ("event_id", CONVERSION, "id"), required=True),
     Column("event_name", ("event_name",), only=KEPT),
-    Column("timestamp", ("timestamp", "conversion_timestamp"), Holds.TIME),
+    Column("timestamp", ("timestamp", "conversion_timestamp"), CellType.TIME),
     Column("profile_id", ("profile_id",)),
-    Column("properties", ("event_properties", "properties", "source_properties"), Holds.NESTED, required=True),
-    Column("profile_properties", ("profile_properties",), Holds.NESTED),
-    Column("session_properties", ("session_properties",), Holds.NESTED),
-    Column("aliases", ("aliases",), Holds.NESTED),
+    Column("properties", ("event_properties", "properties", "source_properties"), CellType.NESTED, required=True),
+    Column("profile_properties", ("profile_properties",), CellType.NESTED),
+    Column("session_properties", ("session_properties",), CellType.NESTED),
+    Column("aliases", ("aliases",), CellType.NESTED),
     Column("source_id", ("source_id",)),
 )
 MERGE = tuple(Column(field, (field,), required=True) for field in ("old_profile_id", "new_profile_id"))
@@ -35,7 +35,7 @@ Fields = Line | Mapping[str, str]
 
 def get_members(item: object, names: Sequence[str], nested: Collection[str] = ()) -> dict[str, str]:
     """Get the named members of a JSON object, as text."""
-    cells = json_cells(item, names, nested)
+    cells = extract_cells(item, names, nested)
     if isinstance(cells, Invalid):
         raise cells
     return dict(zip(names, map(str.strip, cells), strict=True))

@@ -1,0 +1,1 @@
+"""Reading a file of generic records, by its profile."""

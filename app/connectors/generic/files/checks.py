@@ -1,7 +1,6 @@
 """The checks that stop a file whose lines can be read, but whose total would be a guess."""
 
 import re
-import shlex
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -19,10 +18,11 @@ from app.connectors.generic.files.frames import (
     list_fields,
 )
 from app.errors import Invalid, UnknownWord, UnknownWords
-from app.files.columns import folded, map_option
+from app.files.columns import build_map_option, fold_header
 from app.files.profile import Profile, describe_terms, normalize_word
 from app.ledger.identity import redact_emails
 from app.ledger.money import ZERO, quantize_for_display
+from app.messages import Option, compose, join_parts
 
 _MAX_WORDS = 30
 _MAX_WORD_CHARS = 100
@@ -63,12 +63,16 @@ class WordTally:
             word.amounts = {code: quantize_for_display(amount, code) for code, amount in word.amounts.items()}
         listed = "".join(f"\n  {_describe(word)}" for word in words)
         more = "\n  and others. If the column holds neither statuses nor types, rename it." if self._has_more else ""
-        example = shlex.quote(f"{words[0].column}={words[0].word}:RESULT")
+        example = Option("rule", f"{words[0].column}={words[0].word}:RESULT")
         raise UnknownWords(
-            f"Nothing was written. The file has words that do not say whether money moved:{listed}{more}\n"
-            f"Say what each means with a rule such as --rule {example}. A status is paid, pending, declined, voided, "
-            "test, refunded or charged_back. A type is sale, upsell, rebill, refund or chargeback. "
-            "Use skip for lines that are not sales.",
+            compose(
+                f"Nothing was written. The file has words that do not say whether money moved:{listed}{more}\n"
+                "Say what each means with a rule such as ",
+                example,
+                ". A status is paid, pending, declined, voided, "
+                "test, refunded or charged_back. A type is sale, upsell, rebill, refund or chargeback. "
+                "Use skip for lines that are not sales.",
+            ),
             words,
         )
 
@@ -116,7 +120,7 @@ class RepeatTally:
         )
         is_own = (price != 0) & ((price - amount).abs() < _CENT)
         is_sum = (price.sum() != 0) & ((price.sum() - amount.first()).abs() < _CENT)
-        verdict = (
+        classification = (
             pl.when((pl.col("amount").n_unique() > 1) | is_own.all())
             .then(pl.lit("varied"))
             .when(is_sum)
@@ -125,9 +129,11 @@ class RepeatTally:
             .then(pl.lit("repeated"))
         )
         groups = lines.group_by(*keys, "_is_negative", maintain_order=True)
-        purchases = groups.agg(pl.len(), pl.col("amount").first(), verdict.alias("verdict")).filter(pl.col("len") > 1)
-        self._purchases.update(purchases["verdict"].to_list())
-        examples = purchases.filter(pl.col("verdict") != "varied")["amount"].unique(maintain_order=True)
+        purchases = groups.agg(pl.len(), pl.col("amount").first(), classification.alias("classification")).filter(
+            pl.col("len") > 1
+        )
+        self._purchases.update(purchases["classification"].to_list())
+        examples = purchases.filter(pl.col("classification") != "varied")["amount"].unique(maintain_order=True)
         self._examples |= dict.fromkeys(examples.head(2))
 
     def _add_refunds(self, orders: pl.DataFrame) -> None:
@@ -140,7 +146,7 @@ class RepeatTally:
 
     def _needs_proof(self) -> bool:
         """Tell whether the header is a line's, under which two products may well cost the same."""
-        return bool(_OF_A_LINE.search(folded(self.profile.columns["amount"][0].column)))
+        return bool(_OF_A_LINE.search(fold_header(self.profile.columns["amount"][0].column)))
 
     def _may_be_alike(self, fields: Sequence[str]) -> pl.Expr:
         products = [name for name in ("product_id", "product_name") if name in fields]
@@ -153,13 +159,21 @@ class RepeatTally:
 
     def _ask(self, name: str, of_order: str, of_line: str, example: str) -> Invalid:
         terms = self.profile.columns[name]
-        once, each = (" ".join(map_option(target, term.column) for term in terms) for target in (of_order, of_line))
+        once, each = (
+            join_parts(" ", (build_map_option(target, term.column) for term in terms)) for target in (of_order, of_line)
+        )
         has_prices = name == "amount" and {"unit_price", "quantity"} <= self.profile.columns.keys()
         return Invalid(
             f"The column {describe_terms(name, terms)!r} has the same amount on each line of an order, "
-            f"such as {example}, so it seems to be the order's total. Add {once} to count it once, "
-            f"{'--map amount= to use unit prices, ' if has_prices else ''}"
-            f"or {each} if it is each line's own. Use that in place of any --map {name}."
+            f"such as {example}, so it seems to be the order's total. Add ",
+            once,
+            " to count it once, ",
+            compose(build_map_option("amount"), " to use unit prices, ") if has_prices else "",
+            "or ",
+            each,
+            " if it is each line's own. Use that in place of any ",
+            Option("map", name),
+            ".",
         )
 
 

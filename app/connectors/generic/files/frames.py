@@ -11,7 +11,7 @@ import polars as pl
 from app.connectors.generic.files.mapping import list_condition_columns, name_term, name_word
 from app.connectors.generic.normalize.fields import DETAIL_FIELDS
 from app.connectors.generic.normalize.vocabulary import KNOWN_WORDS, PARTLY_REFUNDED, USUAL_RESULTS
-from app.files import Sheet
+from app.files import ParsedTable
 from app.files.profile import (
     MONEY_FIELDS,
     ORDER_AMOUNTS,
@@ -49,7 +49,7 @@ def list_fields(profile: Profile) -> list[str]:
     return list(dict.fromkeys(fields + ruled))
 
 
-def read_frames(sheet: Sheet, profile: Profile) -> Iterator[pl.DataFrame]:
+def read_frames(sheet: ParsedTable, profile: Profile) -> Iterator[pl.DataFrame]:
     """Read the sheet's lines, in order, as frames of generic records."""
     fields = list_fields(profile)
     values = {
@@ -78,9 +78,9 @@ def is_negative(fields: Sequence[str]) -> pl.Expr:
     return pl.col(VALUE).lt(0).fill_null(False)
 
 
-def _read_cells(sheet: Sheet) -> Iterator[pl.DataFrame]:
+def _read_cells(sheet: ParsedTable) -> Iterator[pl.DataFrame]:
     """Gather the sheet's small blocks into frames that are worth a call to Polars."""
-    for numbers, columns, faults in sheet.blocks(_FRAME_LINES, _FRAME_CHARS):
+    for numbers, columns, faults in sheet.read_blocks(_FRAME_LINES, _FRAME_CHARS):
         causes = {
             number: cause
             for number, by_name in faults.items()

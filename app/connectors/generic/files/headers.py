@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 from app.connectors.generic.normalize.fields import DETAIL_FIELDS, FILE_FIELDS
-from app.files.columns import Column, fitting
+from app.files.columns import Column, match_columns
 from app.files.profile import ORDER_AMOUNTS
 
 Chosen = Mapping[str, str]
@@ -60,7 +60,7 @@ def match_headers(headers: Sequence[str], chosen: Chosen) -> dict[str, list[int]
     found = _find(headers, _choose_names(headers, chosen), chosen)
     if not has_money(found) and "amount" not in chosen:
         found |= _find(headers, [_LAST_RESORT], chosen)
-    elif "amount" in found and "amount" not in (*chosen, *headers) and any(map(_FEE.answers_to, headers)):
+    elif "amount" in found and "amount" not in (*chosen, *headers) and any(map(_FEE.matches, headers)):
         # Beside a gross amount and a fee, the total is what is left after the fee.
         found |= _find(headers, [_GROSS], chosen)
     # A column called Shipping or Country may hold anything, so only the field's exact name counts.
@@ -79,7 +79,7 @@ def find_usual_fields(headers: Sequence[str], chosen: Chosen) -> Collection[str]
 
 
 def may_be_amount(header: str) -> bool:
-    return _BY_ANY_NAME["amount"].answers_to(header)
+    return _BY_ANY_NAME["amount"].matches(header)
 
 
 def has_money(fields: Collection[str]) -> bool:
@@ -111,4 +111,4 @@ def _choose_names(headers: Sequence[str], chosen: Chosen) -> list[Column]:
 
 
 def _find(headers: Sequence[str], columns: Collection[Column], chosen: Chosen) -> dict[str, list[int]]:
-    return {column.field: positions for column, positions in fitting(headers, list(columns), chosen).items()}
+    return {column.field: positions for column, positions in match_columns(headers, list(columns), chosen).items()}

@@ -9,10 +9,10 @@ from msgspec.structs import replace
 from app.connectors.generic.files import suggestions
 from app.connectors.generic.files.headers import has_money, match_headers, may_be_amount
 from app.connectors.generic.files.survey import refuse_unmapped_currency, survey_columns
-from app.connectors.generic.normalize.fields import FILE_FIELDS, get_holds
+from app.connectors.generic.normalize.fields import FILE_FIELDS, get_cell_type
 from app.errors import Invalid
-from app.files.columns import Column, Holds, Picked, find_header, shown, split_words
-from app.files.parsed_table import Hints
+from app.files.columns import CellType, Column, ColumnPositions, find_header, redact_headers, split_words
+from app.files.parsed_table import ReadingDefaults
 from app.files.profile import (
     MAX_TERMS,
     ORDER_AMOUNTS,
@@ -25,8 +25,9 @@ from app.files.profile import (
     get_first_headers,
     normalize_word,
 )
-from app.files.raw_table import Table
-from app.files.values.numbers import may_stand_for, sign_in_header
+from app.files.raw_table import RawTable
+from app.files.values.numbers import find_sign_in_header, may_stand_for
+from app.messages import Option
 
 Columns = Mapping[str, tuple[Term, ...]]
 _IN_UTC = re.compile(r".*[\W_](utc|gmt)\W*", re.IGNORECASE)
@@ -39,7 +40,9 @@ class Choices(NamedTuple):
     rules: tuple[Rule, ...] = ()
 
 
-def resolve_profile(table: Table, base: Profile | None, choices: Choices, hints: Hints, limit: int) -> Profile:
+def resolve_profile(
+    table: RawTable, base: Profile | None, choices: Choices, hints: ReadingDefaults, limit: int
+) -> Profile:
     """Build the profile for this very file, in which every column exists and is spelt as the file spells it.
 
     Without a `base`, the columns are guessed. Raises where one is lacking, is in doubt, or matters and is not read.
@@ -67,14 +70,14 @@ def resolve_profile(table: Table, base: Profile | None, choices: Choices, hints:
     return profile
 
 
-def pick_columns(table: Table, profile: Profile) -> Picked:
+def pick_columns(table: RawTable, profile: Profile) -> ColumnPositions:
     """Pick the columns that a resolved profile reads, each under the name that `name_term` or `name_word` gives it."""
     picked = {}
     for field, terms in profile.columns.items():
         for index, term in enumerate(terms):
             column = Column(
                 name_term(field, index, term),
-                holds=Holds.TEXT if term.pattern else get_holds(field),
+                cell_type=CellType.TEXT if term.pattern else get_cell_type(field),
                 required=field == "order_id" and len(terms) == 1,
                 clock_of="transaction_at" if field == "time_of_day" else "",
                 zone_of="transaction_at" if field == "time_zone" else "",
@@ -115,7 +118,7 @@ def _order_rules(own: Sequence[Rule], built_in: Sequence[Rule]) -> tuple[Rule, .
     return (*first, *built_in, *(rule for rule in own if rule.then in SALE_TYPES))
 
 
-def _refuse_rival_amounts(table: Table, profile: Profile, hints: Hints, limit: int) -> None:
+def _refuse_rival_amounts(table: RawTable, profile: Profile, hints: ReadingDefaults, limit: int) -> None:
     """Raise if a column that is not read is as likely to be what the buyer paid, and gives another total."""
     fields = ["amount"] if "amount" in profile.columns else ["unit_price", "quantity"]
     headers = [profile.columns[field][0].column for field in fields]
@@ -127,7 +130,7 @@ def _refuse_rival_amounts(table: Table, profile: Profile, hints: Hints, limit: i
         suggestions.refuse_other_totals(table, fields[0], list(map(table.headers.index, headers)), rivals, hints, limit)
 
 
-def _guess_profile(table: Table, chosen: Columns, hints: Hints, limit: int) -> Profile:
+def _guess_profile(table: RawTable, chosen: Columns, hints: ReadingDefaults, limit: int) -> Profile:
     claimed = {position for terms in chosen.values() for term in terms for position in _find(table, term.column)}
     columns = {}
     for field, fitting in match_headers(table.headers, get_first_headers(chosen)).items():
@@ -139,17 +142,20 @@ def _guess_profile(table: Table, chosen: Columns, hints: Hints, limit: int) -> P
     return Profile(columns=dict(columns))
 
 
-def _fit_profile(table: Table, profile: Profile) -> Profile:
+def _fit_profile(table: RawTable, profile: Profile) -> Profile:
     """Spell a profile's columns as the file does. Where columns may vary, one that is lacking counts as blank."""
 
     def spell(name: str, purpose: str) -> str | None:
         positions = _find(table, name)
         if len(positions) > 1:
-            raise Invalid(f"Two columns are called {shown([name])[0]!r}, which {purpose} needs. Rename one.")
+            raise Invalid(f"Two columns are called {redact_headers([name])[0]!r}, which {purpose} needs. Rename one.")
         if not positions and not profile.columns_vary:
             raise Invalid(
-                f"There is no column {name[:60]!r} for {purpose}. {suggestions.list_columns(table)} "
-                "Correct the --map, --rule or profile that names it."
+                f"There is no column {name[:60]!r} for {purpose}. {suggestions.list_columns(table)} Correct the ",
+                Option("map"),
+                ", ",
+                Option("rule"),
+                " or profile that names it.",
             )
         return table.headers[positions[0]] if positions else None
 
@@ -185,11 +191,11 @@ def _fit_profile(table: Table, profile: Profile) -> Profile:
     return replace(profile, columns={field: terms for field, terms in columns.items() if terms}, rules=rules)
 
 
-def _require_order_and_money(table: Table, profile: Profile, hints: Hints, limit: int) -> None:
+def _require_order_and_money(table: RawTable, profile: Profile, hints: ReadingDefaults, limit: int) -> None:
     for rivals in (ORDER_AMOUNTS, REFUNDED_AMOUNTS):
         both = [field for field in rivals if field in profile.columns]
         if len(both) > 1:
-            raise Invalid(f"{' and '.join(both)} are both mapped. Keep the --map for one of them.")
+            raise Invalid(f"{' and '.join(both)} are both mapped. Keep the ", Option("map"), " for one of them.")
     unmapped = _find_unmapped(table, profile)
     if "order_id" not in profile.columns:
         raise suggestions.ask_for_order_id(table, unmapped)
@@ -198,7 +204,7 @@ def _require_order_and_money(table: Table, profile: Profile, hints: Hints, limit
         raise suggestions.ask_for_amount(table, unmapped, mapped, hints, limit)
 
 
-def _add_findings(table: Table, profile: Profile, chosen: Collection[str], currency: str) -> Profile:
+def _add_findings(table: RawTable, profile: Profile, chosen: Collection[str], currency: str) -> Profile:
     """Add the columns that their values give away, and raise for others that matter and are not read."""
     findings = survey_columns(table, profile, _find_unmapped(table, profile), chosen)
     _refuse_too_many_columns(Profile(columns=findings.columns))
@@ -210,7 +216,7 @@ def _add_findings(table: Table, profile: Profile, chosen: Collection[str], curre
         suggestions.refuse_unmapped_time(table, unmapped)
     if settled.isdisjoint({"customer_id", "email"}):
         suggestions.refuse_unmapped_customer(table, unmapped)
-    if "currency" not in settled and not any(map(sign_in_header, _list_price_headers(profile))):
+    if "currency" not in settled and not any(map(find_sign_in_header, _list_price_headers(profile))):
         refuse_unmapped_currency(table, unmapped, currency)
     return profile
 
@@ -218,16 +224,19 @@ def _add_findings(table: Table, profile: Profile, chosen: Collection[str], curre
 def _refuse_too_many_columns(profile: Profile) -> None:
     for field, terms in profile.columns.items():
         if len(terms) > MAX_TERMS:
-            raise Invalid(f"More than {MAX_TERMS} columns hold {field}. Name the ones that matter with --map.")
+            raise Invalid(
+                f"More than {MAX_TERMS} columns hold {field}. Name the ones that matter with ", Option("map"), "."
+            )
 
 
 def _refuse_other_currency(profile: Profile, currency: str) -> None:
     for header in () if "currency" in profile.columns else _list_price_headers(profile):
-        sign = sign_in_header(header)
+        sign = find_sign_in_header(header)
         if sign and not may_stand_for(sign, currency):
             raise Invalid(
-                f"The column {header!r} is in {sign}, but would be read as {currency}. "
-                "Name its currency with --currency."
+                f"The column {header!r} is in {sign}, but would be read as {currency}. Name its currency with ",
+                Option("currency"),
+                ".",
             )
 
 
@@ -241,11 +250,11 @@ def list_condition_columns(profile: Profile) -> list[str]:
     return list(dict.fromkeys(of_rules + of_terms))
 
 
-def _find_unmapped(table: Table, profile: Profile) -> list[int]:
+def _find_unmapped(table: RawTable, profile: Profile) -> list[int]:
     """Find the columns that no field reads. One that only a rule names is among them, as it may hold other words."""
     mapped = {term.column for terms in profile.columns.values() for term in terms}
     return [position for position, header in enumerate(table.headers) if header.strip() and header not in mapped]
 
 
-def _find(table: Table, name: str) -> Sequence[int]:
+def _find(table: RawTable, name: str) -> Sequence[int]:
     return find_header(table.headers, name)

@@ -24,27 +24,29 @@ from app.connectors.generic.files.frames import (
     to_decimal,
 )
 from app.connectors.generic.normalize.fields import PRODUCT_FIELDS
-from app.connectors.generic.normalize.record import Reader
+from app.connectors.generic.normalize.record import RecordReader
 from app.errors import Invalid
-from app.files import Sheet
+from app.files import ParsedTable
 from app.files.partitions import Partitions
 from app.files.profile import REVERSAL_TYPES, SKIP, Profile
 from app.ledger.identity import PLACEHOLDERS
+from app.messages import Option, compose
 
 _CUSTOMER = "_customer"
 _FIRST_LINE = "_first_line"
 _A_TOTAL = "This line has no time or customer, and holds the sum of the others. If it is their total, delete it."
-_BOTH_SIGNS = (
+_BOTH_SIGNS = compose(
     "Nothing was written. The chargebacks have both signs, so some seem to give back the money of a dispute that was "
-    "won. Leave out both lines of each such dispute with a rule on its id, such as --rule Source=du_123:skip, "
-    "before any other rule."
+    "won. Leave out both lines of each such dispute with a rule on its id, such as ",
+    Option("rule", "Source=du_123:skip"),
+    ", before any other rule.",
 )
 
 
 class Chunk:
     """The lines of some whole customers, with each order's lines together and in the file's order."""
 
-    def __init__(self, frame: pl.DataFrame, fields: Sequence[str], reader: Reader) -> None:
+    def __init__(self, frame: pl.DataFrame, fields: Sequence[str], reader: RecordReader) -> None:
         self._frame = frame
         self._fields = fields
         self._reader = reader
@@ -84,7 +86,7 @@ class Chunk:
 class Records:
     """All the records of a file. It holds one chunk in memory at a time."""
 
-    def __init__(self, sheet: Sheet, fields: Sequence[str], reader: Reader, customers: Partitions) -> None:
+    def __init__(self, sheet: ParsedTable, fields: Sequence[str], reader: RecordReader, customers: Partitions) -> None:
         self.broken = [Rejected(cause, number) for number, cause in sheet.broken]
         """Lines that belong to no order."""
         self.times: list[str] = []
@@ -111,14 +113,16 @@ class Records:
 
 @contextmanager
 def read_records(
-    source: IngestSource, sheet: Sheet, profile: Profile, chunk_lines: int, *, legacy: bool
+    source: IngestSource, sheet: ParsedTable, profile: Profile, chunk_lines: int, *, legacy: bool
 ) -> Iterator[Records]:
     """Read a whole sheet by its profile. Raises `Invalid` if its total would be a guess."""
     fields = list_fields(profile)
     count = sheet.count // chunk_lines + 1
     with TemporaryFile() as customer_file:
         customers = Partitions(customer_file, count)
-        records = Records(sheet, fields, Reader(source, fields, currency=sheet.currency, legacy=legacy), customers)
+        records = Records(
+            sheet, fields, RecordReader(source, fields, currency=sheet.currency, legacy=legacy), customers
+        )
         with TemporaryFile() as order_file:
             orders = Partitions(order_file, count)
             total_line, is_labelled = _split_by_order(sheet, profile, orders) or (0, False)
@@ -136,7 +140,7 @@ def read_records(
         yield records
 
 
-def _split_by_order(sheet: Sheet, profile: Profile, orders: Partitions) -> tuple[int, bool] | None:
+def _split_by_order(sheet: ParsedTable, profile: Profile, orders: Partitions) -> tuple[int, bool] | None:
     """Put the lines that are not skipped into `orders`, and return what `FileTotal` finds."""
     fields = list_fields(profile)
     words = WordTally(profile, sheet.currency)

@@ -5,12 +5,13 @@ from collections.abc import Callable, Sequence
 from decimal import Decimal, InvalidOperation
 
 from app.errors import Invalid
-from app.files.columns import Column, Holds, folded, is_record, map_option, shown, split_words
-from app.files.parsed_table import Hints, read_sheet
-from app.files.raw_table import Table
+from app.files.columns import CellType, Column, build_map_option, fold_header, is_record, redact_headers, split_words
+from app.files.parsed_table import ReadingDefaults, parse_table
+from app.files.raw_table import RawTable
 from app.files.values.dates import looks_like_time
 from app.ledger.identity import redact_emails
 from app.ledger.money import quantize_for_display
+from app.messages import Message, Option, compose, join_parts
 
 _MAX_CANDIDATES = 6
 _NOT_THE_AMOUNT = re.compile(
@@ -37,147 +38,162 @@ _CUSTOMER_WORDS = re.compile(
 _NUMBER = re.compile(r"\D{0,5}\d[\d\s.,'\u2019]*\D{0,5}")
 
 
-def ask_for_order_id(table: Table, unmapped: Sequence[int]) -> Invalid:
+def ask_for_order_id(table: RawTable, unmapped: Sequence[int]) -> Invalid:
     def fits(position: int) -> bool:
         words = split_words(table.headers[position])
         is_id = not any(looks_like_time(cell) or _is_email(cell) for cell in table.get_sample(position))
         return is_id and bool(_ID_WORDS.search(words)) and not _NOT_THE_ORDER.search(words)
 
     candidates = _get_headers(table, [position for position in unmapped if fits(position)])
-    options = " or ".join(map_option("order_id", header) for header in candidates[:_MAX_CANDIDATES] or ["COLUMN"])
+    headers = candidates[:_MAX_CANDIDATES] or ["COLUMN"]
+    options = join_parts(" or ", (build_map_option("order_id", header) for header in headers))
     return _ask(
-        table, "No column holds order_id.", f"Name the one that identifies an order, as in {options}", "order_id"
+        table,
+        "No column holds order_id.",
+        compose("Name the one that identifies an order, as in ", options),
+        "order_id",
     )
 
 
-def ask_for_amount(table: Table, unmapped: Sequence[int], mapped: dict[str, int], hints: Hints, limit: int) -> Invalid:
+def ask_for_amount(
+    table: RawTable, unmapped: Sequence[int], mapped: dict[str, int], hints: ReadingDefaults, limit: int
+) -> Invalid:
     """Ask which column holds the money, and give the total that each likely answer would lead to."""
     numeric = [position for position in unmapped if _holds_numbers(table, position)]
     words = {position: split_words(table.headers[position]) for position in numeric}
-    choices: dict[str, list[int]] = {}
+    choices: dict[Option, list[int]] = {}
     if "unit_price" in mapped:
         for position in (position for position in numeric if _COUNT_WORDS.search(words[position])):
-            choices[_write_option("quantity", table, position)] = [mapped["unit_price"], position]
+            choices[_build_option("quantity", table, position)] = [mapped["unit_price"], position]
     possible = [position for position in numeric if not _NOT_THE_AMOUNT.search(words[position])]
     likely = [position for position in possible if _MONEY_WORDS.search(words[position])]
     for position in (likely or possible)[:_MAX_CANDIDATES]:
         is_price = _PRICE_WORDS.search(words[position]) and not _TOTAL_WORDS.search(words[position])
         if is_price and "quantity" in mapped:
-            choices[_write_option("unit_price", table, position)] = [position, mapped["quantity"]]
-        choices[_write_option("amount", table, position)] = [position]
-    remedy = "Name the one with what the buyer paid, before fees"
-    remedy += (
-        f":{_list_totals(table, choices, hints, limit)}" if choices else f", as in {map_option('amount', 'COLUMN')}"
-    )
+            choices[_build_option("unit_price", table, position)] = [position, mapped["quantity"]]
+        choices[_build_option("amount", table, position)] = [position]
+    if choices:
+        examples = compose(":", _list_totals(table, choices, hints, limit))
+    else:
+        examples = compose(", as in ", build_map_option("amount", "COLUMN"))
+    remedy = compose("Name the one with what the buyer paid, before fees", examples)
     return _ask(table, "No column holds amount, and none hold unit_price and quantity.", remedy, "amount")
 
 
-def ask_which_column(table: Table, field: str, positions: Sequence[int], hints: Hints, limit: int) -> Invalid:
+def ask_which_column(
+    table: RawTable, field: str, positions: Sequence[int], hints: ReadingDefaults, limit: int
+) -> Invalid:
     headers = _get_headers(table, positions)
     cause = f"The columns {' and '.join(map(repr, headers))} fit {field}."
     if len(set(headers)) == 1:
         return Invalid(f"{cause} Rename one.")
     if field == "amount":
-        choices = {_write_option(field, table, position): [position] for position in positions[:_MAX_CANDIDATES]}
-        return Invalid(f"{cause} Choose the one with what the buyer paid:{_list_totals(table, choices, hints, limit)}")
-    return Invalid(f"{cause} Choose with {' or '.join(map_option(field, header) for header in headers)}.")
-
-
-def refuse_other_totals(
-    table: Table, field: str, read: list[int], rivals: Sequence[int], hints: Hints, limit: int
-) -> None:
-    """Raise unless each rival column adds up to the same total as the columns that are `read` for the money."""
-    numeric = [position for position in rivals if table.get_sample(position) and _holds_numbers(table, position)]
-    choices = {_write_option(field, table, read[0]): read}
-    choices |= {_write_option("amount", table, position): [position] for position in numeric[:_MAX_CANDIDATES]}
-    if numeric and len({round(_sum_products(table, found, hints, limit), 2) for found in choices.values()}) > 1:
-        raise Invalid(
-            "Several columns could be the amount, and they disagree. Choose the one with what the buyer paid, "
-            f"with tax and before fees:{_list_totals(table, choices, hints, limit)}"
-        )
-
-
-def refuse_unmapped_time(table: Table, unmapped: Sequence[int]) -> None:
-    """Raise if a column seems to hold the time, since without it no sale can be classified."""
-    candidates = _get_headers(table, _find_seeming(table, unmapped, _TIME_WORDS, looks_like_time))
-    if candidates:
-        header = min(candidates, key=lambda header: bool(_OTHER_TIMES.search(split_words(header))))
-        raise _not_mapped(header, "the time of the sale", "transaction_at", "transaction_at")
-
-
-def refuse_unmapped_customer(table: Table, unmapped: Sequence[int]) -> None:
-    """Raise if a column seems to name the customer, since without it no upsell can be found."""
-    for position in _find_seeming(table, unmapped, _CUSTOMER_WORDS, _is_email):
-        [header] = _get_headers(table, [position])
-        is_email = "mail" in folded(header) or any(map(_is_email, table.get_sample(position)))
-        raise _not_mapped(header, "the customer", "email" if is_email else "customer_id", "customer_id")
-
-
-def list_columns(table: Table) -> str:
-    if is_record(table.headers):
-        return "The file seems to have no header. Add a first line that names the columns."
-    return f"The columns found are {', '.join(map(repr, shown(table.headers[:100])))}."
-
-
-def _ask(table: Table, cause: str, remedy: str, field: str) -> Invalid:
-    if is_record(table.headers):
-        # Its first line is somebody's order, and must not be quoted.
-        remedy = f"Or name one like this: {map_option(field, 'COLUMN')}"
-    return Invalid(f"{cause} {list_columns(table)} {remedy}")
-
-
-def _not_mapped(header: str, what: str, field: str, waived: str) -> Invalid:
+        choices = {_build_option(field, table, position): [position] for position in positions[:_MAX_CANDIDATES]}
+        return Invalid(f"{cause} Choose the one with what the buyer paid:", _list_totals(table, choices, hints, limit))
     return Invalid(
-        f"The column {header!r} seems to hold {what}, and nothing maps it. "
-        f"If it does, add {map_option(field, header)}. Otherwise add --map {waived}= to import without it."
+        f"{cause} Choose with ", join_parts(" or ", (build_map_option(field, header) for header in headers)), "."
     )
 
 
-def _list_totals(table: Table, choices: dict[str, list[int]], hints: Hints, limit: int) -> str:
+def refuse_other_totals(
+    table: RawTable, field: str, read: list[int], rivals: Sequence[int], hints: ReadingDefaults, limit: int
+) -> None:
+    """Raise unless each rival column adds up to the same total as the columns that are `read` for the money."""
+    numeric = [position for position in rivals if table.get_sample(position) and _holds_numbers(table, position)]
+    choices = {_build_option(field, table, read[0]): read}
+    choices |= {_build_option("amount", table, position): [position] for position in numeric[:_MAX_CANDIDATES]}
+    if numeric and len({round(_sum_products(table, found, hints, limit), 2) for found in choices.values()}) > 1:
+        raise Invalid(
+            "Several columns could be the amount, and they disagree. Choose the one with what the buyer paid, "
+            "with tax and before fees:",
+            _list_totals(table, choices, hints, limit),
+        )
+
+
+def refuse_unmapped_time(table: RawTable, unmapped: Sequence[int]) -> None:
+    """Raise if a column seems to hold the time, since without it no sale can be classified."""
+    candidates = _get_headers(table, _find_likely_columns(table, unmapped, _TIME_WORDS, looks_like_time))
+    if candidates:
+        header = min(candidates, key=lambda header: bool(_OTHER_TIMES.search(split_words(header))))
+        raise _build_unmapped_error(header, "the time of the sale", "transaction_at", "transaction_at")
+
+
+def refuse_unmapped_customer(table: RawTable, unmapped: Sequence[int]) -> None:
+    """Raise if a column seems to name the customer, since without it no upsell can be found."""
+    for position in _find_likely_columns(table, unmapped, _CUSTOMER_WORDS, _is_email):
+        [header] = _get_headers(table, [position])
+        is_email = "mail" in fold_header(header) or any(map(_is_email, table.get_sample(position)))
+        raise _build_unmapped_error(header, "the customer", "email" if is_email else "customer_id", "customer_id")
+
+
+def list_columns(table: RawTable) -> str:
+    if is_record(table.headers):
+        return "The file seems to have no header. Add a first line that names the columns."
+    return f"The columns found are {', '.join(map(repr, redact_headers(table.headers[:100])))}."
+
+
+def _ask(table: RawTable, cause: str, remedy: Message, field: str) -> Invalid:
+    if is_record(table.headers):
+        # Its first line is somebody's order, and must not be quoted.
+        remedy = compose("Or name one like this: ", build_map_option(field, "COLUMN"))
+    return Invalid(f"{cause} {list_columns(table)} ", remedy)
+
+
+def _build_unmapped_error(header: str, what: str, field: str, waived: str) -> Invalid:
+    return Invalid(
+        f"The column {header!r} seems to hold {what}, and nothing maps it. If it does, add ",
+        build_map_option(field, header),
+        ". Otherwise add ",
+        build_map_option(waived),
+        " to import without it.",
+    )
+
+
+def _list_totals(table: RawTable, choices: dict[Option, list[int]], hints: ReadingDefaults, limit: int) -> Message:
     """Write a line for each option, with the sum over the file of the product of its columns."""
-    lines = ""
+    lines = []
     for option, positions in choices.items():
         try:
             total = quantize_for_display(_sum_products(table, positions, hints, limit), hints.currency)
-            meaning = " if it is the price of one unit" if "unit_price=" in option else ""
-            lines += f"\n  {option} (all lines add up to {total:,}){meaning}"
+            meaning = " if it is the price of one unit" if str(option.value).startswith("unit_price=") else ""
+            lines.append(compose("\n  ", option, f" (all lines add up to {total:,}){meaning}"))
         except (Invalid, InvalidOperation):
-            lines += f"\n  {option}"
-    return lines
+            lines.append(compose("\n  ", option))
+    return compose(*lines)
 
 
-def _sum_products(table: Table, positions: Sequence[int], hints: Hints, limit: int) -> Decimal:
-    picked = {Column(str(index), holds=Holds.NUMBER): position for index, position in enumerate(positions)}
+def _sum_products(table: RawTable, positions: Sequence[int], hints: ReadingDefaults, limit: int) -> Decimal:
+    picked = {Column(str(index), cell_type=CellType.NUMBER): position for index, position in enumerate(positions)}
     total = Decimal(0)
-    with read_sheet(table, [column.field for column in picked], picked, hints, limit) as sheet:
-        for _, columns, _ in sheet.blocks():
+    with parse_table(table, [column.field for column in picked], picked, hints, limit) as sheet:
+        for _, columns, _ in sheet.read_blocks():
             for cells in zip(*columns.values(), strict=True):
                 if all(cell and "?" not in cell for cell in cells):
                     total += Decimal(cells[0]) * Decimal(cells[1] if len(cells) > 1 else 1)
     return total
 
 
-def _find_seeming(
-    table: Table, unmapped: Sequence[int], words: re.Pattern[str], looks_so: Callable[[str], bool]
+def _find_likely_columns(
+    table: RawTable, unmapped: Sequence[int], words: re.Pattern[str], looks_so: Callable[[str], bool]
 ) -> list[int]:
-    """Find the columns whose values seem so, and after them those whose headers do."""
+    """Find the columns whose values look right, and after them those whose headers do."""
     samples = {position: table.get_sample(position) for position in unmapped}
     by_value = [position for position, cells in samples.items() if 2 * sum(map(looks_so, cells)) > len(cells)]
     return by_value + [position for position in unmapped if words.search(split_words(table.headers[position]))]
 
 
-def _holds_numbers(table: Table, position: int) -> bool:
+def _holds_numbers(table: RawTable, position: int) -> bool:
     cells = table.get_sample(position)
     numbers = [cell for cell in cells if _NUMBER.fullmatch(cell) and not looks_like_time(cell)]
     return 2 * len(numbers) > len(cells)
 
 
-def _write_option(field: str, table: Table, position: int) -> str:
-    return map_option(field, _get_headers(table, [position])[0])
+def _build_option(field: str, table: RawTable, position: int) -> Option:
+    return build_map_option(field, _get_headers(table, [position])[0])
 
 
-def _get_headers(table: Table, positions: Sequence[int]) -> list[str]:
-    return shown([table.headers[position] for position in positions])
+def _get_headers(table: RawTable, positions: Sequence[int]) -> list[str]:
+    return redact_headers([table.headers[position] for position in positions])
 
 
 def _is_email(value: str) -> bool:

@@ -9,9 +9,9 @@ from babel.numbers import is_currency
 
 from app.connectors.generic.normalize.vocabulary import USUAL_RESULTS, translate_word
 from app.errors import Invalid
-from app.files.columns import Column, Holds, map_option, shown, split_words
+from app.files.columns import CellType, Column, build_map_option, redact_headers, split_words
 from app.files.profile import SKIP, Profile, Rule, Term, normalize_word
-from app.files.raw_table import Table
+from app.files.raw_table import RawTable
 from app.files.values.dates import looks_like_time
 
 _MAX_DISTINCT = 30
@@ -76,7 +76,7 @@ class Findings(NamedTuple):
     rules: tuple[Rule, ...]
 
 
-def survey_columns(table: Table, profile: Profile, unmapped: Sequence[int], settled: Collection[str]) -> Findings:
+def survey_columns(table: RawTable, profile: Profile, unmapped: Sequence[int], settled: Collection[str]) -> Findings:
     """Find columns of statuses, types, refunds and flags. A field in `settled` is left as the user chose it."""
     suspects = [position for position in unmapped if _is_suspect(table, position)]
     columns: dict[str, tuple[Term, ...]] = {}
@@ -93,40 +93,46 @@ def survey_columns(table: Table, profile: Profile, unmapped: Sequence[int], sett
             term = _build_word_term(header, field, profile)
             columns[field] = (*columns.get(field, profile.columns.get(field, ())), term)
         elif field in columns:
-            raise _two_columns(field, [columns[field][0].column, header])
+            raise _ask_which_of_two(field, [columns[field][0].column, header])
         elif field == "refunded" and _UNCLEAR_AMOUNTS.fullmatch(_get_words(header)):
             raise _ask_about(header, "money that went back to buyers", "refunded", "counts of items")
         elif field:
             columns[field] = (Term(header),)
     read = {*columns, *profile.columns, *settled}
     if "refunded_at" in columns and read.isdisjoint({"refunded", "status", "type"}) and not (rules or profile.rules):
-        [header] = shown([columns["refunded_at"][0].column])
+        [header] = redact_headers([columns["refunded_at"][0].column])
         raise Invalid(
-            f"The column {header!r} dates refunds, and no column says how much was refunded. Name one with "
-            "--map refunded=COLUMN. If each refund has a line of its own, add --map refunded_at=."
+            f"The column {header!r} dates refunds, and no column says how much was refunded. Name one with ",
+            build_map_option("refunded", "COLUMN"),
+            ". If each refund has a line of its own, add ",
+            build_map_option("refunded_at"),
+            ".",
         )
     return Findings(columns, tuple(sorted(rules, key=lambda rule: rule.then != "test")))
 
 
-def refuse_unmapped_currency(table: Table, unmapped: Sequence[int], currency: str) -> None:
+def refuse_unmapped_currency(table: RawTable, unmapped: Sequence[int], currency: str) -> None:
     """Raise if a column that is not read holds currency codes, and one of them is not `currency`."""
     samples = {position: table.get_sample(position) for position in unmapped}
     suspects = [position for position, sample in samples.items() if sample and all(map(_is_code, sample))]
     for position, values in count_values(table, suspects).items():
         others = [code.upper() for code in values if code.upper() != currency and is_currency(code.upper())]
         if others:
-            [header] = shown([table.headers[position]])
+            [header] = redact_headers([table.headers[position]])
             raise Invalid(
-                f"The column {header!r} seems to hold the currency, such as {others[0]}, and nothing maps it. "
-                f"Add {map_option('currency', header)}, or --map currency= if it holds something else."
+                f"The column {header!r} seems to hold the currency, such as {others[0]}, and nothing maps it. Add ",
+                build_map_option("currency", header),
+                ", or ",
+                build_map_option("currency"),
+                " if it holds something else.",
             )
 
 
-def count_values(table: Table, positions: Sequence[int]) -> dict[int, Values]:
+def count_values(table: RawTable, positions: Sequence[int]) -> dict[int, Values]:
     """Read whole columns, and count their non-blank values."""
     counts = {position: Values() for position in positions}
-    picked = {Column(f"column {position + 1}", holds=Holds.NESTED): position for position in positions}
-    for block in table.blocks(picked) if picked else ():
+    picked = {Column(f"column {position + 1}", cell_type=CellType.NESTED): position for position in positions}
+    for block in table.read_blocks(picked) if picked else ():
         for values, cells in zip(counts.values(), block.columns, strict=True):
             for cell, count in Counter(cells).items():
                 word = normalize_word(cell[:100])
@@ -135,7 +141,7 @@ def count_values(table: Table, positions: Sequence[int]) -> dict[int, Values]:
     return counts
 
 
-def _is_suspect(table: Table, position: int) -> bool:
+def _is_suspect(table: RawTable, position: int) -> bool:
     """Tell from the header and the first lines whether a column is worth reading to its end."""
     words = _get_words(table.headers[position])
     if _ABOUT_SOMETHING_ELSE.search(words):
@@ -197,10 +203,13 @@ def _build_word_term(header: str, field: str, profile: Profile) -> Term:
 
 
 def _ask_about(header: str, what: str, field: str, otherwise: str) -> Invalid:
-    [header] = shown([header])
+    [header] = redact_headers([header])
     return Invalid(
-        f"The column {header!r} may hold {what}. If it does, add {map_option(field, header)}. "
-        f"If it holds {otherwise}, name the right column in its place, or add --map {field}= if there is none."
+        f"The column {header!r} may hold {what}. If it does, add ",
+        build_map_option(field, header),
+        f". If it holds {otherwise}, name the right column in its place, or add ",
+        build_map_option(field),
+        " if there is none.",
     )
 
 
@@ -242,9 +251,12 @@ def _is_code(cell: str) -> bool:
     return is_currency(cell.upper())
 
 
-def _two_columns(field: str, headers: Sequence[str]) -> Invalid:
-    first, second = shown(headers)
+def _ask_which_of_two(field: str, headers: Sequence[str]) -> Invalid:
+    first, second = redact_headers(headers)
     return Invalid(
-        f"The columns {first!r} and {second!r} fit {field}. "
-        f"Choose with {map_option(field, first)} or {map_option(field, second)}."
+        f"The columns {first!r} and {second!r} fit {field}. Choose with ",
+        build_map_option(field, first),
+        " or ",
+        build_map_option(field, second),
+        ".",
     )

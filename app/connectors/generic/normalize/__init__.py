@@ -1,0 +1,1 @@
+"""Turning generic records into ledger rows."""

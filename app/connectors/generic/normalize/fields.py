@@ -1,6 +1,6 @@
 """The fields of the generic record."""
 
-from app.files.columns import Holds
+from app.files.columns import CellType
 from app.files.profile import MONEY_FIELDS
 from app.ledger.models import UTM_FIELDS
 
@@ -25,7 +25,7 @@ FILE_FIELDS = (*FIELDS, "line_amount", "order_total", "line_refunded", "order_re
 _TIME_FIELDS = ("transaction_at", "updated_at", "refunded_at", "charged_back_at")
 
 
-def get_holds(field: str) -> Holds:
+def get_cell_type(field: str) -> CellType:
     if field in (*MONEY_FIELDS, *PRICE_FIELDS):
-        return Holds.NUMBER
-    return Holds.TIME if field in _TIME_FIELDS else Holds.TEXT
+        return CellType.NUMBER
+    return CellType.TIME if field in _TIME_FIELDS else CellType.TEXT

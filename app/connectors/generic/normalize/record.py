@@ -70,11 +70,11 @@ class _Part(dict[Any, T]):
     def __missing__(self, picked: Any) -> T:
         if len(self) > _REMEMBERED:
             self.clear()
-        self[picked] = part = self._parse(values.fields_of(self._names, [picked] if len(self._names) == 1 else picked))
+        self[picked] = part = self._parse(values.name_cells(self._names, [picked] if len(self._names) == 1 else picked))
         return part
 
 
-class Reader:
+class RecordReader:
     """Reads the lines of one delivery, whose cells are in the order of `fields`.
 
     The lines of an order share their occasion, and orders share prices and products, so each is parsed once.
@@ -93,8 +93,8 @@ class Reader:
         self._blank = rows.build_base_row(source, "", "")
         self._id_at = fields.index("txn_id") if "txn_id" in fields else None
         occasion = [field for field in fields if field not in (*PRICE_FIELDS, *PRODUCT_FIELDS, "txn_id")]
-        self._price = _Part(fields, PRICE_FIELDS, _price)
-        self._product = _Part(fields, PRODUCT_FIELDS, _product)
+        self._price = _Part(fields, PRICE_FIELDS, _parse_price)
+        self._product = _Part(fields, PRODUCT_FIELDS, _parse_product)
         self._occasion = {sign: _Part(fields, occasion, partial(self._read_occasion, sign)) for sign in (True, False)}
 
     def read_order(self, lines: Iterable[tuple[int, Cells]]) -> list[Outcome]:
@@ -120,25 +120,25 @@ class Reader:
                     occasion_cells = picked
                 if self._id_at is not None and (own_id := self._hash_emails(cells[self._id_at].strip())):
                     with_ids.append(
-                        Accepted(_build_state(_with_own_id(occasion, price, product, own_id), occasion), line)
+                        Accepted(_build_state(_assign_own_id(occasion, price, product, own_id), occasion), line)
                     )
                     continue
                 if self._needs_ids:
                     raise Invalid("txn_id is missing. A webhook needs one, so that a repeat is not counted twice.")
             except Invalid as error:
-                outcomes.append(self._rejected(str(error), line, cells, counts))
+                outcomes.append(self._reject(str(error), line, cells, counts))
                 continue
-            record_id = _derived_id(occasion, product, counts)
-            row = _row(occasion, price, product, record_id, record_id, position)
+            record_id = _derive_id(occasion, product, counts)
+            row = _build_row(occasion, price, product, record_id, record_id, position)
             outcomes.append(Accepted(_build_state(row, occasion), line))
-        return outcomes + _without_contradictions(with_ids) if with_ids else outcomes
+        return outcomes + _reject_contradictions(with_ids) if with_ids else outcomes
 
-    def _rejected(self, cause: str, line: int, cells: Cells, counts: dict[str, int]) -> Rejected:
+    def _reject(self, cause: str, line: int, cells: Cells, counts: dict[str, int]) -> Rejected:
         """A line whose amount alone is bad keeps its id, or the lines after it would take one another's."""
         given = {field: cell.strip() for field, cell in zip(self._fields, cells, strict=True)}
         # A line that failed may have its cells in the wrong columns.
         order_id, own_id = (self._hash_emails(given.get(name, "")[:MAX_ID]) for name in ("order_id", "txn_id"))
-        record_id = own_id and _record_id(translate_word("type", given.get("type", "")), own_id)
+        record_id = own_id and _build_record_id(translate_word("type", given.get("type", "")), own_id)
         updated_at = None
         occasions = self._occasion[any("-" in given.get(field, "") for field in PRICE_FIELDS)]
         with suppress(Invalid):
@@ -146,7 +146,7 @@ class Reader:
             product = self._product[self._product.pick(cells)]
             updated_at = occasion.row.source_updated_at
             if not (own_id or self._needs_ids):
-                record_id = _derived_id(occasion, product, counts)
+                record_id = _derive_id(occasion, product, counts)
         return Rejected(cause, line, order_id, record_id, updated_at, self._describe_likeness(given, cells))
 
     def _describe_likeness(self, given: Fields, cells: Cells) -> str:
@@ -154,7 +154,9 @@ class Reader:
         try:
             price = self._price[self._price.pick(cells)]
             product = self._product[self._product.pick(cells)]
-            at = None if given["order_id"] else self._time(values.fields_of([*given], cells), "transaction_at")[0]
+            at = (
+                None if given["order_id"] else self._parse_time(values.name_cells([*given], cells), "transaction_at")[0]
+            )
         except Invalid:
             return ""
         return derived_ids.fingerprint_line(price.amount, product.id or product.name, at)
@@ -163,24 +165,24 @@ class Reader:
         fields |= {
             field: self._hash_emails(fields[field]) for field in ("order_id", "parent_txn_id") if field in fields
         }
-        order_id = values.order_id(fields)
+        order_id = values.parse_order_id(fields)
         identity = self._identify(fields.pop("customer_id", None), fields.pop("email", None))
         kind = values.parse_type(fields, is_negative)
         status = values.parse_status(fields)
         if status is None:
             # The word may be any text at all, so it is not kept.
             del fields["status"]
-        at, trust = self._time(fields, "transaction_at")
+        at, trust = self._parse_time(fields, "transaction_at")
         row = replace(
             self._blank,
             order_id=order_id,
-            source_updated_at=self._time(fields, "updated_at")[0],
+            source_updated_at=self._parse_time(fields, "updated_at")[0],
             transaction_type=kind,
             status=_STATUSES.get(status) or Status(str(status)),
             is_refund=kind == "refund",
             is_chargeback=kind == "chargeback",
             is_rebill=kind == "rebill",
-            is_legacy=(is_legacy := values.legacy(fields, self._legacy)),
+            is_legacy=(is_legacy := values.parse_legacy(fields, self._legacy)),
             listed_at=at if is_legacy else None,
             explicit_class=TransactionClass.UPSELL if kind == "upsell" else None,
             parent_txn_id=fields.get("parent_txn_id"),
@@ -193,7 +195,11 @@ class Reader:
         is_paid_sale = row.status is Status.PAID and not row.is_reversal
         reversed_ = self._read_reversed(fields, status) if is_paid_sale else NOT_REVERSED
         return _Occasion(
-            row, row.is_reversal, f"{derived_ids.DERIVED_PREFIX}{kind}:{when}:", _json(fields)[1:], reversed_
+            row,
+            row.is_reversal,
+            f"{derived_ids.DERIVED_PREFIX}{kind}:{when}:",
+            _write_json_members(fields)[1:],
+            reversed_,
         )
 
     def _read_reversed(self, fields: Fields, status: str | None) -> Reversed:
@@ -208,25 +214,25 @@ class Reader:
         return Reversed(str(status), refunded, charged_back, refunded_at, charged_back_at, is_of_order)
 
     def _read_timing(self, fields: Fields, field: str) -> dict[str, Any]:
-        at, trust = self._time(fields, field)
+        at, trust = self._parse_time(fields, field)
         return rows.build_time_fields(at, field, trust) if at else {}
 
-    def _time(self, fields: Fields, field: str) -> tuple[datetime | None, TimestampTrust]:
+    def _parse_time(self, fields: Fields, field: str) -> tuple[datetime | None, TimestampTrust]:
         if field not in fields:
             return None, TimestampTrust.UNTRUSTED
         return parse_time(fields[field], field, *self._zones)
 
 
-def _price(fields: Fields) -> _Price:
-    amount, quantity = values.money(fields)
-    return _Price(amount, quantity, amount < 0, _json(fields))
+def _parse_price(fields: Fields) -> _Price:
+    amount, quantity = values.parse_amount_and_quantity(fields)
+    return _Price(amount, quantity, amount < 0, _write_json_members(fields))
 
 
-def _product(fields: Fields) -> _Product:
-    return _Product(fields.get("product_id"), fields.get("product_name"), _json(fields))
+def _parse_product(fields: Fields) -> _Product:
+    return _Product(fields.get("product_id"), fields.get("product_name"), _write_json_members(fields))
 
 
-def _row(
+def _build_row(
     occasion: _Occasion, price: _Price, product: _Product, record_id: str, txn_id: str, position: int
 ) -> LedgerRow:
     return replace(
@@ -246,28 +252,28 @@ def _build_state(row: LedgerRow, occasion: _Occasion) -> RecordVersion:
     return (row,) if occasion.reversed is NOT_REVERSED else (row, *build_reversals(row, occasion.reversed))
 
 
-def _with_own_id(occasion: _Occasion, price: _Price, product: _Product, own_id: str) -> LedgerRow:
+def _assign_own_id(occasion: _Occasion, price: _Price, product: _Product, own_id: str) -> LedgerRow:
     values.check("txn_id", own_id)
     if own_id.startswith(_RESERVED) and not occasion.is_reversal:
         raise Invalid(f"A sale's txn_id may not start with {' or '.join(_RESERVED)}. Use the source's own id.")
-    row = _row(occasion, price, product, _record_id(occasion.row.transaction_type, own_id), own_id, 0)
+    row = _build_row(occasion, price, product, _build_record_id(occasion.row.transaction_type, own_id), own_id, 0)
     if occasion.is_reversal and row.parent_txn_id is None:
         # Some systems give a refund its sale's id. That links them within the order only.
         return replace(row, parent_order_id=row.order_id, parent_txn_id=own_id)
     return row
 
 
-def _record_id(kind: str | None, own_id: str) -> str:
+def _build_record_id(kind: str | None, own_id: str) -> str:
     return f"txn:{kind}:{own_id}" if kind in REVERSAL_TYPES else f"txn:{own_id}"
 
 
-def _derived_id(occasion: _Occasion, product: _Product, counts: dict[str, int]) -> str:
+def _derive_id(occasion: _Occasion, product: _Product, counts: dict[str, int]) -> str:
     stem = f"{occasion.id_start}{product.id or product.name or ''}:"
     counts[stem] = count = counts.get(stem, 0) + 1
     return f"{stem}{count}"
 
 
-def _without_contradictions(lines: list[Accepted]) -> list[Outcome]:
+def _reject_contradictions(lines: list[Accepted]) -> list[Outcome]:
     """Reject the states of a record that differ when `updated_at` cannot put them in order."""
     unordered = {line.row.record_id for line in lines if line.row.source_updated_at is None}
     ties: dict[tuple[str, datetime | None], list[Accepted]] = {}
@@ -281,10 +287,12 @@ def _without_contradictions(lines: list[Accepted]) -> list[Outcome]:
     )
     outcomes: list[Outcome] = []
     for tie in ties.values():
-        if len(tie) == 1 or len({_get_facts(one.state) for one in tie}) == 1:
+        if len(tie) == 1 or len({_get_facts(accepted.state) for accepted in tie}) == 1:
             outcomes += tie
         else:
-            outcomes += [Rejected(cause, one.line, one.row.order_id, one.row.record_id) for one in tie]
+            outcomes += [
+                Rejected(cause, accepted.line, accepted.row.order_id, accepted.row.record_id) for accepted in tie
+            ]
     return outcomes
 
 
@@ -292,6 +300,6 @@ def _get_facts(state: RecordVersion) -> RecordVersion:
     return tuple(replace(row, source_payload="", source_updated_at=None) for row in state)
 
 
-def _json(fields: Fields) -> str:
-    """The fields as members of a JSON object, each after a comma."""
+def _write_json_members(fields: Fields) -> str:
+    """Write the fields as members of a JSON object, each after a comma."""
     return f",{msgspec.json.encode(fields)[1:-1].decode()}" if fields else ""

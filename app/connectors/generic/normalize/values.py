@@ -24,7 +24,7 @@ _ROUNDED_ID = re.compile(r"\d(?:[.,]\d+)?[eE]\+\d+")
 _TOTAL_LABEL = re.compile(r"(grand |sub-?)?totals?:?|sum:?", re.IGNORECASE)
 
 
-def fields_of(names: Sequence[str], cells: Sequence[str]) -> Fields:
+def name_cells(names: Sequence[str], cells: Sequence[str]) -> Fields:
     given = ((name, cell.strip()) for name, cell in zip(names, cells, strict=True))
     # A detail that cannot be kept is no reason to lose the sale.
     usable = ((name, value) for name, value in given if name not in DETAIL_FIELDS or len(value) <= MAX_ID)
@@ -33,7 +33,8 @@ def fields_of(names: Sequence[str], cells: Sequence[str]) -> Fields:
 
 def check(field: str, value: str) -> str:
     is_id = field in _IDS
-    if len(value) > (limit := MAX_ID if is_id else MAX_TEXT):
+    limit = MAX_ID if is_id else MAX_TEXT
+    if len(value) > limit:
         raise Invalid(f"{field} is longer than {limit:,} characters. Shorten it.")
     if is_id and "+" in value and _ROUNDED_ID.fullmatch(value):
         raise Invalid(f"A spreadsheet has rounded {field}, as in 1.2E+17. Export the column as text.")
@@ -42,7 +43,7 @@ def check(field: str, value: str) -> str:
     return value if is_id else redact_emails(value)
 
 
-def order_id(fields: Fields) -> str:
+def parse_order_id(fields: Fields) -> str:
     if "order_id" not in fields:
         raise Invalid("order_id is missing. Every record needs one.")
     if _TOTAL_LABEL.fullmatch(fields["order_id"]) or SUBTOTAL.fullmatch(fields["order_id"]):
@@ -50,8 +51,8 @@ def order_id(fields: Fields) -> str:
     return fields["order_id"]
 
 
-def money(fields: Fields) -> tuple[Decimal, Decimal | None]:
-    """The amount and the quantity."""
+def parse_amount_and_quantity(fields: Fields) -> tuple[Decimal, Decimal | None]:
+
     amount, price, units = map(fields.get, ("amount", "unit_price", "quantity"))
     quantity = parse_number(units, "quantity") if units else None
     if amount:
@@ -84,7 +85,7 @@ def parse_status(fields: Fields) -> str | None:
     return translate_word("status", fields.get("status", "paid"), has_refunded="refunded" in fields)
 
 
-def legacy(fields: Fields, default: bool) -> bool:
+def parse_legacy(fields: Fields, default: bool) -> bool:
     stated = fields.get("legacy", str(default)).lower()
     if stated not in _BOOLEANS:
         raise Invalid("legacy is neither true nor false. Write one of those, or leave it blank.")

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from app.connectors.generic.profiles.parser import parse_profile
 from app.errors import Invalid
-from app.files.columns import folded
+from app.files.columns import fold_header
 from app.files.profile import Profile
 
 
@@ -22,7 +22,7 @@ def get_profile(option: str) -> Profile:
     if re.search(r":(\s|$)|[{\n]", option):
         return parse_profile(option)
     for key, profile in load_profiles().items():
-        if folded(option) in (folded(key), folded(profile.name)):
+        if fold_header(option) in (fold_header(key), fold_header(profile.name)):
             return profile
     raise Invalid(f"There is no profile {option[:60]!r}. Give a YAML file, or one of: {', '.join(load_profiles())}.")
 

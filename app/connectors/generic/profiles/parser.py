@@ -50,17 +50,19 @@ def _compose(text: str) -> Node:
             depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
             line = event.start_mark.line + 1 if event.start_mark else 1
             if depth > _MAX_DEPTH:
-                raise _fault(line, "It is nested too deeply.")
+                raise _build_error(line, "It is nested too deeply.")
             if isinstance(event, yaml.AliasEvent):
-                raise _fault(line, "Aliases are not read. Write the value out, or quote text that starts with *.")
+                raise _build_error(line, "Aliases are not read. Write the value out, or quote text that starts with *.")
         root: Node | None = yaml.compose(text, yaml.BaseLoader)
     except yaml.MarkedYAMLError as error:
         mark = error.context_mark or error.problem_mark
-        raise _fault(mark.line + 1 if mark else 1, f"This is not YAML: {error.problem}. {_QUOTE}") from None
+        raise _build_error(mark.line + 1 if mark else 1, f"This is not YAML: {error.problem}. {_QUOTE}") from None
     except yaml.reader.ReaderError as error:
-        raise _fault(text.count("\n", 0, error.position) + 1, "It holds a control character. Delete it.") from None
+        raise _build_error(
+            text.count("\n", 0, error.position) + 1, "It holds a control character. Delete it."
+        ) from None
     if root is None:
-        raise _fault(1, "It is empty.")
+        raise _build_error(1, "It is empty.")
     return root
 
 
@@ -185,8 +187,8 @@ def _parse_flag(node: Node | None) -> bool:
 
 
 def _fail(node: Node, cause: str) -> NoReturn:
-    raise _fault(node.start_mark.line + 1, cause)
+    raise _build_error(node.start_mark.line + 1, cause)
 
 
-def _fault(line: int, cause: str) -> Invalid:
+def _build_error(line: int, cause: str) -> Invalid:
     return Invalid(f"Line {line} of the profile: {cause}")

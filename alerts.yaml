@@ -1,4 +1,4 @@
-# Example Prometheus rules. docs/monitoring.md says what each metric means.
+# Example Prometheus rules. docs/operations/monitoring.md says what each metric means.
 # Every API process reports the same connectors, so those metrics are taken by `max`, never added.
 groups:
   - name: salesledger

@@ -1,4 +1,4 @@
-# The scaled size on one machine. It needs four secrets in .env: see docs/operations.md.
+# The scaled size on one machine. It needs four secrets in .env: see docs/operations/running.md.
 name: salesledger
 
 x-salesledger: &salesledger
@@ -10,10 +10,10 @@ x-salesledger: &salesledger
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
   environment:
-    SALESLEDGER_CLICKHOUSE_URL: http://salesledger:${CLICKHOUSE_PASSWORD:?see docs/operations.md}@clickhouse:8123/salesledger
-    SALESLEDGER_REDIS_URL: redis://:${REDIS_PASSWORD:?see docs/operations.md}@redis:6379/0
-    SALESLEDGER_ADMIN_KEY: ${SALESLEDGER_ADMIN_KEY:?see docs/operations.md}
-    SALESLEDGER_SECRET_KEY: ${SALESLEDGER_SECRET_KEY:?see docs/operations.md}
+    SALESLEDGER_CLICKHOUSE_URL: http://salesledger:${CLICKHOUSE_PASSWORD:?see docs/operations/running.md}@clickhouse:8123/salesledger
+    SALESLEDGER_REDIS_URL: redis://:${REDIS_PASSWORD:?see docs/operations/running.md}@redis:6379/0
+    SALESLEDGER_ADMIN_KEY: ${SALESLEDGER_ADMIN_KEY:?see docs/operations/running.md}
+    SALESLEDGER_SECRET_KEY: ${SALESLEDGER_SECRET_KEY:?see docs/operations/running.md}
   depends_on:
     clickhouse: {condition: service_healthy}
     redis: {condition: service_started}
@@ -38,7 +38,7 @@ services:
     logging: *logging
     environment:
       CLICKHOUSE_USER: salesledger
-      CLICKHOUSE_PASSWORD: ${CLICKHOUSE_PASSWORD:?see docs/operations.md}
+      CLICKHOUSE_PASSWORD: ${CLICKHOUSE_PASSWORD:?see docs/operations/running.md}
     volumes: ["clickhouse:/var/lib/clickhouse"]
     configs:
       - {source: clickhouse-logs, target: /etc/clickhouse-server/config.d/logs.xml}
@@ -54,7 +54,7 @@ services:
     restart: unless-stopped
     logging: *logging
     # It holds only wakes and leases, so it saves nothing.
-    command: [redis-server, --save, "", --requirepass, "${REDIS_PASSWORD:?see docs/operations.md}"]
+    command: [redis-server, --save, "", --requirepass, "${REDIS_PASSWORD:?see docs/operations/running.md}"]
 
 configs:
   # By default ClickHouse records every query, part and metric in tables that never expire, on the ledger's disk.

@@ -139,7 +139,7 @@ def main():
     arguments = parser.parse_args()
     file = arguments.file.resolve()
     if not file.exists():
-        print(f"Skipped: there is no {file}. docs/benchmarks.md says where to get it.")
+        print(f"Skipped: there is no {file}. docs/development/benchmarks.md says where to get it.")
         return
 
     lines, total = 0, Decimal(0)

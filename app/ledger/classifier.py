@@ -1,4 +1,4 @@
-"""The one classifier. `docs/classification.md` gives its rules as a table."""
+"""The one classifier. `docs/concepts/classification.md` gives its rules as a table."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator

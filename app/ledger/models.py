@@ -67,7 +67,7 @@ class Completeness(StrEnum):
 # An import makes millions of these. Rows hold no cycles, so the collector can ignore them, and as
 # arrays they cross to and from ClickHouse without their field names.
 class LedgerRow(Struct, frozen=True, kw_only=True, gc=False, array_like=True):
-    """The facts of one movement of money. `docs/ledger.md` describes each field."""
+    """The facts of one movement of money. `docs/reference/ledger.md` describes each field."""
 
     client: str
     connector: str

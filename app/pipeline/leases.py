@@ -1,4 +1,4 @@
-"""One writer for each connector. `docs/architecture.md` says why a stalled one does no harm."""
+"""One writer for each connector. `docs/development/architecture.md` says why a stalled one does no harm."""
 
 import threading
 from collections.abc import Callable, Iterator

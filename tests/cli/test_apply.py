@@ -157,7 +157,7 @@ def test_a_bad_file_is_refused_with_its_line_and_without_its_secrets(tmp_path, o
 
 
 def test_the_example_in_the_docs_works(apply):
-    page = (Path(__file__).parents[2] / "docs" / "apply.md").read_text()
+    page = (Path(__file__).parents[2] / "docs/guides/apply.md").read_text()
     example = re.search(r"```yaml\n(.*?)```", page, re.DOTALL)[1]
     secrets = dict.fromkeys(re.findall(r"\$\{(\w+)}", example), "hunter2")
     assert "To create: 3." in apply(example.replace("acme:", "NAME:"), "--dry-run", **secrets)

@@ -19,7 +19,7 @@ def only_row(brand, name):
 
 
 def test_each_rule_is_in_the_words_of_the_manual():
-    manual = (Path(__file__).parents[2] / "docs" / "classification.md").read_text()
+    manual = (Path(__file__).parents[2] / "docs/concepts/classification.md").read_text()
     assert set(RULES) == set(ClassificationMethod) - {ClassificationMethod.FIXED_24H}
     assert [rule for rule in RULES.values() if f"| {rule}" not in manual] == []
 

@@ -146,7 +146,7 @@ def test_the_alerts_and_the_docs_name_the_metrics_and_labels_that_exist(service)
     assert len(used) >= len(group["rules"]) - 1
     for name, matchers in used:
         assert set(re.findall(r"(\w+)[=!]", matchers)) <= labels[name], name
-    page = (ROOT / "docs/monitoring.md").read_text()
+    page = (ROOT / "docs/operations/monitoring.md").read_text()
     ours = [
         one.name.removeprefix("salesledger_") for one in families if re.match("salesledger_(?!.*_created)", one.name)
     ]

@@ -11,9 +11,9 @@ _TEMPORARY = re.compile(
     "|REPLICA|QUORUM|KEEPER|READ_ONLY|NETWORK|SOCKET|UNKNOWN_STATUS|UNFINISHED"  # its cluster
     "|CANCELLED|ABORTED|DEADLOCK"  # its other queries
 )
-_FIX_GRANTS = "Give its user the grants that docs/clickhouse.md lists."
+_FIX_GRANTS = "Give its user the grants that docs/operations/clickhouse.md lists."
 _FIX_PASSWORD = "Correct the user and the password in SALESLEDGER_CLICKHOUSE_URL."
-_FIX_PROFILE = "Let its user write, and change settings, as docs/clickhouse.md describes."
+_FIX_PROFILE = "Let its user write, and change settings, as docs/operations/clickhouse.md describes."
 _FIX_MISSING = "Check the database's name. If something was dropped, restore a backup into a new database."
 FIX_DAMAGE = "Run `salesledger damage`, which lists what was hit and the ways to recover."
 DAMAGE_ERRORS = (

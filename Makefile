@@ -2,7 +2,7 @@ PYTHON ?= $(shell command -v python3.11 || command -v python3)
 BIN := .venv/bin
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
 
-.PHONY: install demo test redis pytest check-install check-oldest faults soak lint bench openapi pin
+.PHONY: install demo test check quick-tests redis pytest check-install check-upgrade check-oldest faults soak lint bench openapi pin
 
 install: .venv/.installed
 
@@ -14,6 +14,12 @@ test:
 	@$(MAKE) --no-print-directory --jobs 2 .venv/.installed-dev redis
 	@$(MAKE) --no-print-directory --jobs 2 pytest lint check-install
 
+check: .venv/.installed-dev
+	@$(MAKE) --no-print-directory --jobs 2 lint quick-tests
+
+quick-tests: .venv/.installed-dev
+	$(BIN)/pytest --quiet --numprocesses 2 --dist loadfile -m "not service"
+
 redis:
 	@scripts/install-redis
 
@@ -23,6 +29,9 @@ pytest: .venv/.installed-dev redis
 
 check-install: .venv/.installed-dev
 	$(BIN)/python scripts/check-install
+
+check-upgrade: .venv/.installed-dev
+	$(BIN)/python scripts/check-upgrade
 
 # The oldest ClickHouse that app/store/clickhouse/requirements.py accepts.
 OLDEST_CHDB := 26.3.0

@@ -16,7 +16,6 @@ from app.runtime import act_as_command, open_runtime
 from app.server import serve_in_thread
 from app.settings import Settings
 
-LIMIT = 5
 CLIENT = ledger.ADDRESS.client
 LAST = ledger.END.date() - timedelta(1)
 PERIODS = {f"{days} days": {"from": str(LAST - timedelta(days - 1)), "to": str(LAST)} for days in (30, 365)}
@@ -54,7 +53,7 @@ def main():
             httpx.Client(base_url=url, headers=headers, timeout=120) as http,
         ):
             http.post("/sign-in", data={"key": runtime.admin_key})
-            print(f"{options.rows:,} ledger rows; median of {options.rounds}; the aim is at most {LIMIT} times")
+            print(f"{options.rows:,} ledger rows; median of {options.rounds}")
             for name, days in (PERIODS | {"all time": {}}).items():
                 report, page = compare(http, days, options.rounds)
                 print(f"{name:9} report {report * 1000:5.0f} ms  page {page * 1000:5.0f} ms  {page / report:.1f} times")

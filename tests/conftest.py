@@ -165,3 +165,11 @@ def stack():
 def pytest_make_parametrize_id(val, argname):
     """Packed files hold the time at which they were made, and each worker must collect the same names."""
     return argname if isinstance(val, bytes) else None
+
+
+def pytest_collection_modifyitems(items):
+    """Mark the tests that start a service: by a fixture, or by running the installed command."""
+    for item in items:
+        starts_processes = not {"Command", "SALESLEDGER"}.isdisjoint(vars(item.module))
+        if starts_processes or not {"runtime", "redis"}.isdisjoint(item.fixturenames):
+            item.add_marker("service")

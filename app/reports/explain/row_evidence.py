@@ -25,9 +25,11 @@ RULES = {
     ClassificationMethod.VENDOR_EXPLICIT: "is marked by the vendor as an upsell, an initial sale or a bonus line",
     ClassificationMethod.MISSING_IDENTITY: "has no customer",
     ClassificationMethod.MISSING_TIMESTAMP: "has no time",
-    ClassificationMethod.UNTRUSTED_TIMESTAMP: "has a date but no time of day, so its place in line is unknown",
+    ClassificationMethod.UNTRUSTED_TIMESTAMP: "has a date but no time of day, so we cannot tell which sale came first",
     ClassificationMethod.AWAITING_ENRICHMENT: "may have been added after checkout, at a time not yet known",
-    ClassificationMethod.AMBIGUOUS_CHRONOLOGY: "has an inferred time within 24 hours of the customer's other order",
+    ClassificationMethod.AMBIGUOUS_CHRONOLOGY: (
+        "has an estimated time within 24 hours of another of the customer's orders"
+    ),
 }
 """In the words of `docs/concepts/classification.md`. Any other row goes by the window."""
 

@@ -88,7 +88,7 @@ def build_offers(store: Store, scope: Scope, health: ClientHealth, group_by: Off
     covered = Covered(first=days[0], last=days[-1], days=len(days)) if days else None
     counts = [count for by_day in held.values() for found in by_day.values() for count in found]
     is_named = any(getattr(count, group_by) for count in counts)
-    unnamed = f"The files name no {group_by}. Import them again, and map a column to the field {group_by}."
+    unnamed = f"The files name no {group_by}. Import them again with --map {group_by}=COLUMN."
     return Offers(
         **build_dated_fields(scope),
         group_by=group_by,

@@ -158,8 +158,10 @@ VENDOR_SUMMARY = (
     TableColumn("Difference", "difference", Format.MONEY),
 )
 OVERLAP = (
-    TableColumn("Copy", "order_id", note="connector"),
-    TableColumn("Of", "original_order_id", note="original_connector"),
+    CONNECTOR,
+    TableColumn("Copy", "order_id"),
+    TableColumn("Original's connector", "original_connector"),
+    TableColumn("Original", "original_order_id"),
     TableColumn("Matched by", "matched_by", Format.TERM),
     TableColumn("Ordered", "ordered_at", Format.TIME, blank="Undated"),
     TableColumn("Amount", "amount", Format.MONEY),

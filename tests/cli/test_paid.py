@@ -16,6 +16,6 @@ def test_a_figure_that_is_missing_is_explained_below_the_table(runtime, admin, b
         return [" ".join(line.split()) for line in output.splitlines()]
 
     acquisition, attribution = lines("paid-acquisition", "--campaign", "11"), lines("attribution")
-    assert "meta [bold]Winter 40.00 90.00 50.00 n/a n/a 2.25 1.25 n/a" in acquisition
+    assert "meta [bold]Winter 40.00 90.00 2.25 50.00 1.25 1 n/a n/a n/a" in acquisition
     assert any(line.startswith("n/a: The ledger's revenue") for line in acquisition)
     assert {"meta [bold]Winter 1 50.00", "(unattributed) 1 7.00", "Total 2 57.00"} <= set(attribution)

@@ -65,7 +65,7 @@ def test_a_copy_is_counted_once_and_listed_with_its_original(twice, monkeypatch)
         ("third", "31.00", "shop", "other-total", "email_and_total"),
     ]
     printed = run(reconcile, monkeypatch, twice.http, "overlap", "--client=twice").output
-    assert re.search(r"till third +shop other-total +email and total .* 31.00 USD", printed)
+    assert re.search(r"till +third +shop +other-total +email_and_total .* 31.00 USD", printed)
 
 
 def test_a_line_added_later_to_a_copy_is_a_copy_too(brand):

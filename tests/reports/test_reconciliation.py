@@ -101,7 +101,7 @@ def test_rows_that_miss_their_total_are_named_even_if_they_cancel_out(brand, run
     result = run(reconcile, monkeypatch, brand.http, "reconcile", f"--client={brand.name}")
     assert result.exit_code == 1
     assert re.search(r"Total +148.00 +0.00 +0.00 +141.00 +7.00", result.output)
-    assert re.search(r"2026-03-03 +next day +8.00 +1.00 +7.00", result.output)
+    assert re.search(r"next day +2026-03-03 +generic +8.00 +1.00 +7.00", result.output)
 
 
 @pytest.fixture

@@ -52,4 +52,4 @@ def decode_cursor(cursor: str, shape: Any) -> Any:
         return msgspec.json.decode(base64.urlsafe_b64decode(cursor), type=shape)
     except (ValueError, msgspec.DecodeError):
         hint = CommandHint(" Use next_cursor as it was given.")
-        raise Invalid("The cursor is not one of this list's. Start again from the first page.", hint) from None
+        raise Invalid("The cursor is not one of this list's. Start again from its first page.", hint) from None

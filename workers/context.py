@@ -14,8 +14,9 @@ from app.store.tables.audit_log import AuditLog
 from app.store.tables.jobs import ClearTask, Job, PullTask
 
 _LEASE_POLL_SECONDS = 0.01
-# Looking for a clear costs a query, so a pull that waits for the writer does not look at every poll.
-_POLLS_PER_LOOK = 25
+# Checking for a job that clears the connector costs a query, so a pull that waits for the writer checks only once in
+# this many polls.
+_POLLS_PER_CLEAR_CHECK = 25
 
 
 class TaskContext:
@@ -28,7 +29,7 @@ class TaskContext:
         self.max_file_bytes = max_file_bytes
         self.stopping = threading.Event()
         self._on_release = on_release
-        self._has_checked_log: set[ConnectorAddress] = set()
+        self._audit_log_checked: set[ConnectorAddress] = set()
 
     @property
     def is_stopping(self) -> bool:
@@ -42,7 +43,8 @@ class TaskContext:
                 yield None
                 return
             yield self._make_writer(address, lease)
-            # A stalled writer's insert may still land on any work that it had begun.
+            # After a takeover, the stalled writer may still insert rows for any unfinished work. So the lease is clean
+            # only once no work is left.
             lease.is_clean = not (lease.after_lapse and self._has_any_work(address))
 
     @contextmanager
@@ -53,14 +55,14 @@ class TaskContext:
                 if writer:
                     yield writer
                     break
-            if polls % _POLLS_PER_LOOK == 0:
+            if polls % _POLLS_PER_CLEAR_CHECK == 0:
                 self.pause_pull(address, _LEASE_POLL_SECONDS)
             elif self.stopping.wait(_LEASE_POLL_SECONDS):
                 raise Postponed
         self._on_release(address)
 
     def pause_pull(self, address: ConnectorAddress, seconds: float) -> None:
-        """Sleep, and postpone the pull if the process is stopping or a clear is waiting for the pull's lease."""
+        """Sleep, and postpone the pull if the process is stopping or the connector is about to be cleared."""
         if self.stopping.wait(seconds):
             raise Postponed
         if any(isinstance(job.task, ClearTask) for job in self.store.jobs.list_open(address)):
@@ -83,7 +85,7 @@ class TaskContext:
 
     def _make_writer(self, address: ConnectorAddress, lease: Lease) -> Writer:
         # The last writer may have died between the ledger and its audit log. A lease in memory would not show that.
-        if lease.after_lapse or address not in self._has_checked_log:
+        if lease.after_lapse or address not in self._audit_log_checked:
             AuditLog(self.store.db, address).catch_up()
-            self._has_checked_log.add(address)
+            self._audit_log_checked.add(address)
         return Writer(self.store, address, lease)

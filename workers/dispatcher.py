@@ -56,7 +56,7 @@ class Dispatcher:
     def _run(self, call: TaskCall) -> bool:
         address = call.address
         try:
-            # Calls that came while this task had the connector were turned away.
+            # Other tasks returned at once while this one held the connector, so look for the work that they left.
             if TASKS[call.name](self.context, call):
                 self.submit_pending(address)
         except Postponed:
@@ -71,7 +71,8 @@ class Dispatcher:
 
     def _submit_write_work(self, address: ConnectorAddress) -> None:
         call = self._find_write_work(address)
-        # A job takes webhooks between its steps, but they must not wait for it to get a thread.
+        # A running job processes webhooks between its steps. If it has to wait for a thread, process them separately
+        # now.
         if call and call.job_id and self._jobs.is_full and self.context.has_deliveries(address):
             self.submit(TaskCall("normalize", address))
         if call:

@@ -38,8 +38,9 @@ class RedisLeases:
                 return bool(lock.owned())
             return False
 
-        # A clean handover must be proved, so an emptied Redis counts as a lapse. So does one that has restarted or
-        # failed over, since it may remember an older handover and not the holder that came after it.
+        # Assume that the last holder stalled, unless it recorded a clean release on this same run of Redis. An emptied
+        # Redis has no such record. One that restarted or failed over may have an old record, and have lost a later
+        # holder.
         run = str(cast(dict[str, object], self._redis.info("server")).get("run_id")).encode()
         previous = cast(bytes | None, self._redis.getset(f"{key}:last", token))
         lease = Lease(is_held, after_lapse=previous is None or previous + run != self._redis.get(f"{key}:clean"))

@@ -16,7 +16,8 @@ from workers.connection import build_options
 from workers.dispatcher import JOB_THREADS, PULL_THREADS, WEBHOOK_THREADS, Dispatcher
 from workers.tasks import TASKS
 
-# arq keeps a dead worker's job until it times out, so a job waits only this long for its task. The task goes on.
+# arq holds a dead worker's job until it times out, so the timeout must be short. An arq job therefore waits only this
+# long for our task, which carries on in its thread afterwards.
 _WAIT_SECONDS = 25
 _BATCH_SECONDS = 0.05
 _RETRY_SECONDS = 1

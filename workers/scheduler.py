@@ -61,7 +61,7 @@ def run_maintenance(store: Store, now: datetime, *, routine: bool = True) -> Non
         jobs = store.jobs.list_of_kind(address, "replay")
         replays = [job for job in jobs if job.task in (_ROUTINE_REPLAY, _FULL_REPLAY)]
         last_replay_at = max([connector.created_at, *(job.created_at for job in replays)])
-        if store.sales(address).has_rows_older_than(VERSION):
+        if store.sales(address).has_rows_classified_before_version(VERSION):
             if not any(job.is_open and job.task == _FULL_REPLAY for job in replays):
                 store.jobs.save(Job(address=address, task=_FULL_REPLAY, created_at=now))
         elif routine and now - last_replay_at >= _ROUTINE_REPLAY_EVERY:

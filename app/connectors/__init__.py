@@ -37,15 +37,15 @@ VENDORS: dict[str, Vendor] = {
 
 
 def can_pull(connector: Connector) -> bool:
-    pulling = VENDORS[connector.vendor].pulling
-    origin = pulling.origin(connector.secrets.credentials) if pulling else None
+    pull_spec = VENDORS[connector.vendor].pull_spec
+    origin = pull_spec.origin(connector.secrets.credentials) if pull_spec else None
     return origin is not None and bool(origin or connector.base_url)
 
 
 def get_reread_id(connector: Connector, order_id: str, record_id: str) -> str:
     """Get the id by which the vendor is asked for this record again."""
-    pulling = VENDORS[connector.vendor].pulling
-    return record_id if pulling and pulling.rereads_records else order_id
+    pull_spec = VENDORS[connector.vendor].pull_spec
+    return record_id if pull_spec and pull_spec.rereads_records else order_id
 
 
 def get_attribution_model(connector: Connector) -> tuple[str, str] | None:

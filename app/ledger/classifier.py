@@ -20,9 +20,9 @@ from app.ledger.reversal_links import ReversalLink, link_reversals
 from app.ledger.windows import SortedSale, add_sort_key, find_ambiguous, split_into_windows
 
 VERSION = 1
-"""Raise this with any change to the rules: every connector is then replayed in full."""
+"""Increase this with any change to the rules: every connector is then replayed in full."""
 
-_INHERITED = "sale"
+_IDENTITY_FROM_SALE = "sale"
 _make_classification = partial(Classification, classification_version=VERSION)
 
 
@@ -118,32 +118,37 @@ def _may_join_window(row: LedgerRow, classification: Classification) -> bool:
     )
 
 
-def _classify_by_window(timeline: list[SortedSale], explicit: list[SortedSale]) -> Iterator[ClassifiedRow]:
-    doubtful = set(find_ambiguous(timeline))
-    if doubtful:
+def _classify_by_window(unmarked: list[SortedSale], marked: list[SortedSale]) -> Iterator[ClassifiedRow]:
+    """Classify one customer's sorted sales. A marked sale outside every window keeps the vendor's class."""
+    ambiguous = set(find_ambiguous(unmarked))
+    if ambiguous:
         yield from (
             (row, _make_classification(TransactionClass.UNKNOWN, ClassificationMethod.AMBIGUOUS_CHRONOLOGY))
-            for *_, row in doubtful
+            for *_, row in ambiguous
         )
-        timeline = [sale for sale in timeline if sale not in doubtful]
+        unmarked = [sale for sale in unmarked if sale not in ambiguous]
 
-    outside = set(explicit)
-    for opener, others in split_into_windows(timeline, explicit):
+    marked_outside_windows = set(marked)
+    for opener, others in split_into_windows(unmarked, marked):
         yield from _classify_window_rows(opener, others)
-        if outside:
-            outside.difference_update(others)
-    yield from ((row, classification) for *_, row in outside if (classification := _classify_by_flags(row, row.status)))
+        if marked_outside_windows:
+            marked_outside_windows.difference_update(others)
+    yield from (
+        (row, classification)
+        for *_, row in marked_outside_windows
+        if (classification := _classify_by_flags(row, row.status))
+    )
 
 
 def _classify_window_rows(first: SortedSale, others: list[SortedSale]) -> Iterator[ClassifiedRow]:
     start, *_, opener = first
     upsells = 0
-    alike: dict[tuple[TransactionClass | None, bool, TimestampTrust | None], Classification] = {}
+    cached_by_kind: dict[tuple[TransactionClass | None, bool, TimestampTrust | None], Classification] = {}
     for at, _, _, _, _, row in others:
         kind = row.explicit_class, at > start, row.transaction_timestamp_trust
-        classification = alike.get(kind)
+        classification = cached_by_kind.get(kind)
         if not classification:
-            classification = alike[kind] = _classify_in_window(
+            classification = cached_by_kind[kind] = _classify_in_window(
                 row, TransactionClass.UPSELL if at > start else TransactionClass.INITIAL_COMPONENT, opener
             )
         if classification.transaction_class == "upsell":
@@ -156,12 +161,12 @@ def _classify_window_rows(first: SortedSale, others: list[SortedSale]) -> Iterat
     )
 
 
-def _classify_in_window(row: LedgerRow, by_clock: TransactionClass, opener: LedgerRow) -> Classification:
+def _classify_in_window(row: LedgerRow, class_by_time: TransactionClass, opener: LedgerRow) -> Classification:
     if row.explicit_class:
         decided = row.explicit_class, ClassificationMethod.VENDOR_EXPLICIT, 1.0
     else:
         decided = (
-            by_clock,
+            class_by_time,
             ClassificationMethod.FIXED_24H,
             0.5 if row.transaction_timestamp_trust is TimestampTrust.INFERRED else 0.9,
         )
@@ -174,9 +179,9 @@ def _classify_in_window(row: LedgerRow, by_clock: TransactionClass, opener: Ledg
 
 
 def _classify_reversal(row: LedgerRow, link: ReversalLink | None) -> ClassifiedRow:
-    if row.customer_identity_source in (None, _INHERITED):
+    if row.customer_identity_source in (None, _IDENTITY_FROM_SALE):
         customer = link.sale.customer_identity_sha if link else None
-        row = replace(row, customer_identity_sha=customer, customer_identity_source=customer and _INHERITED)
+        row = replace(row, customer_identity_sha=customer, customer_identity_source=customer and _IDENTITY_FROM_SALE)
 
     status = row.status
     if status is Status.PAID and link:
@@ -184,7 +189,7 @@ def _classify_reversal(row: LedgerRow, link: ReversalLink | None) -> ClassifiedR
     if status is Status.PAID and row.is_void and not (link and link.line_class):
         status = Status.VOIDED
     classification = _classify_by_flags(row, status)
-    assert classification, "a reversal never reaches the clock"
+    assert classification, "a reversal is always classified by its flags"
     if link:
         classification = replace(classification, sale_order_id=link.sale.order_id, sale_at=link.sale.transaction_at)
     if link and link.line_class:

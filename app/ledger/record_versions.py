@@ -87,7 +87,7 @@ def _keep_rebill_flag(won: RecordVersion, lost: RecordVersion) -> RecordVersion:
     return tuple(row if row.is_reversal else replace(row, is_rebill=True, parent_order_id=original) for row in won)
 
 
-def merge_versions(stored: Iterable[LedgerRow], states: Iterable[RecordVersion]) -> list[LedgerRow]:
+def merge_versions(stored: Iterable[LedgerRow], versions: Iterable[RecordVersion]) -> list[LedgerRow]:
     """Merge new versions into the stored rows of whole orders. The result includes removed rows."""
     records: dict[tuple[str, str], RecordVersion] = {}
     removed: dict[RowKey, LedgerRow] = {}
@@ -98,11 +98,11 @@ def merge_versions(stored: Iterable[LedgerRow], states: Iterable[RecordVersion])
             records[record] = (*live, *revive_covered(removals)) if live else (max(removals, key=get_observed_at),)
         removed |= {(row.order_id, row.txn_id): row for row in rows if row.removed}
 
-    for state in states:
-        record = state[0].order_id, state[0].record_id
-        standing = records.setdefault(record, state)
-        if standing is not state:
-            won, lost = (state, standing) if supersedes(state[0], standing[0]) else (standing, state)
+    for version in versions:
+        record = version[0].order_id, version[0].record_id
+        standing = records.setdefault(record, version)
+        if standing is not version:
+            won, lost = (version, standing) if supersedes(version[0], standing[0]) else (standing, version)
             records[record] = _keep_rebill_flag(_keep_utm_values(won, lost), lost)
             # Even rows that were never stored: a stalled writer that saw only their state may yet insert them.
             kept = {row.txn_id for row in won}

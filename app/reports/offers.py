@@ -1,6 +1,6 @@
 """The offers report: the vendor's offer conversion rate beside the ledger's take rate.
 
-They measure different things.
+The first is a share of offer views, and the second a share of checkouts, so they need not agree.
 """
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -15,7 +15,7 @@ from app.ledger.vendor_reports import OFFERS_REPORT, OfferCounts
 from app.reports.common.envelope import Dated, build_dated_fields
 from app.reports.common.measures import SELECT_MEASURES, parse_measures
 from app.reports.common.scope import REPORTABLE, ROWS, Dates, Scope, build_local_day_sql
-from app.reports.common.types import UNAVAILABLE_DESCRIPTION, Unavailable, list_reasons
+from app.reports.common.types import UNAVAILABLE_DESCRIPTION, Unavailable, build_fields_with_reasons
 from app.reports.health.report import ClientHealth, list_warnings
 from app.store.clickhouse.client import Database
 from app.store.store import Store
@@ -77,30 +77,35 @@ def gives_offers(vendor: str) -> bool:
 
 def build_offers(store: Store, scope: Scope, health: ClientHealth, group_by: OfferGroup) -> Offers:
     """Build the offers report."""
-    held = {
+    counts_by_connector = {
         connector.name: store.vendor_reports(connector.address).read_days(
             OFFERS_REPORT, list[OfferCounts], scope.start, scope.end
         )
         for connector in store.accounts.list_connectors(scope.client.name)
         if gives_offers(connector.vendor)
     }
-    days = sorted({day for by_day in held.values() for day in by_day})
+    days = sorted({day for by_day in counts_by_connector.values() for day in by_day})
     covered = Covered(first=days[0], last=days[-1], days=len(days)) if days else None
-    counts = [count for by_day in held.values() for found in by_day.values() for count in found]
+    counts = [count for by_day in counts_by_connector.values() for found in by_day.values() for count in found]
     is_named = any(getattr(count, group_by) for count in counts)
     unnamed = f"The files name no {group_by}. Import them again with --map {group_by}=COLUMN."
     return Offers(
         **build_dated_fields(scope),
         group_by=group_by,
-        connectors=list(held),
+        connectors=list(counts_by_connector),
         take_rate_connectors=scope.connectors,
         covered=covered,
         totals=OfferTotals(
-            **list_reasons(_measure_conversion(counts) | {"take_rate": _read_take_rate(store.db, scope, days)})
+            **build_fields_with_reasons(
+                _measure_conversion(counts) | {"take_rate": _read_take_rate(store.db, scope, days)}
+            )
         ),
         rows=_build_rows(counts, _KEYS[group_by]) if is_named else [],
         rows_unavailable=None if is_named else unnamed if counts else _NO_FILE,
-        warnings=[*(_warn_of_gaps(held, scope, covered) if covered else ()), *list_warnings(health, scope)],
+        warnings=[
+            *(_warn_of_gaps(counts_by_connector, scope, covered) if covered else ()),
+            *list_warnings(health, scope),
+        ],
     )
 
 
@@ -109,7 +114,7 @@ def _build_rows(counts: Sequence[OfferCounts], key: Sequence[str]) -> list[Offer
     rows = (
         OfferRow(
             **{part: name or None for part, name in zip(key, names, strict=True)},
-            **list_reasons(_measure_conversion(groups[names])),
+            **build_fields_with_reasons(_measure_conversion(groups[names])),
         )
         for names in sorted(groups)
     )
@@ -137,11 +142,11 @@ def _read_take_rate(db: Database, scope: Scope, days: Sequence[date]) -> float |
     return Unavailable("The ledger has no checkout that opened a window on these days.") if rate is None else rate
 
 
-def _warn_of_gaps(held: Mapping[str, Collection[date]], scope: Scope, covered: Covered) -> Iterator[str]:
+def _warn_of_gaps(counts_by_connector: Mapping[str, Collection[date]], scope: Scope, covered: Covered) -> Iterator[str]:
     first = scope.start or covered.first
     last = scope.end or covered.last
     span = (last - first).days + 1
-    for name, days in held.items():
+    for name, days in counts_by_connector.items():
         if len(days) < span:
             yield (
                 f"{name} has statistics for {len(days):,} of the {span:,} days from {first} to {last}. "

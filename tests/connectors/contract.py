@@ -83,7 +83,7 @@ class Contract(PushContract):
 
     def test_a_first_pull_takes_the_history_and_the_next_takes_the_changes(self, brand, vendor):
         now = datetime.now(UTC).replace(microsecond=0)
-        reach = now - timedelta(VENDORS[vendor.vendor].pulling.history_days)
+        reach = now - timedelta(VENDORS[vendor.vendor].pull_spec.history_days)
         vendor.sell(reach - timedelta(days=3), "1000.00")
         old = vendor.sell(reach + timedelta(days=2), "20.00")
         assert (brand.pull()["error"], brand.totals()) == (None, "20.00")

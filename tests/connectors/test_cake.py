@@ -44,7 +44,7 @@ def cake():
 @pytest.fixture
 def api(cake):
     with http_to(cake) as http:
-        yield CAKE.pulling.api(CONNECTOR, http)
+        yield CAKE.pull_spec.api(CONNECTOR, http)
 
 
 def outcome(amount="50.00", worth="order_total", source=SOURCE, **fields):
@@ -61,7 +61,7 @@ def asked(cake, name):
 
 
 def test_a_conversion_is_an_explicit_initial_sale_and_a_visitor_is_no_customer():
-    [(row, verdict)] = classify(outcome().state)
+    [(row, verdict)] = classify(outcome().version)
     assert (verdict.transaction_class, verdict.classification_method) == (
         TransactionClass.INITIAL_SALE,
         ClassificationMethod.VENDOR_EXPLICIT,
@@ -85,7 +85,7 @@ def test_one_amount_never_stands_in_for_the_other(worth, other, nothing):
 
 
 def test_a_zero_may_be_a_total_that_was_never_sent_so_it_is_a_gap():
-    assert [(row.net_value, row.gap) for row in outcome("0.0000").state] == [(0, "zero_amount")]
+    assert [(row.net_value, row.gap) for row in outcome("0.0000").version] == [(0, "zero_amount")]
 
 
 @pytest.mark.parametrize(
@@ -143,14 +143,14 @@ def test_each_form_of_date_gives_the_same_instant(date):
     ],
 )
 def test_a_return_keeps_the_sale_and_no_later_edit_moves_its_refund(fields, at, gap):
-    sale, refund = outcome(last_updated=epoch(NOW), **fields).state
+    sale, refund = outcome(last_updated=epoch(NOW), **fields).version
     assert (sale.net_value, sale.status, sale.transaction_at) == (50, Status.PAID, AT)
     assert (refund.net_value, refund.txn_id, refund.transaction_at, refund.gap) == (-50, "refund:9001", at, gap)
 
 
 @pytest.mark.parametrize("left", ["0", None, "-50"])
 def test_a_return_that_wipes_the_amount_nets_to_nothing_and_is_a_gap(left):
-    assert [(row.net_value, row.gap) for row in outcome(left, returned=True).state] == [(0, "refund_without_amount")]
+    assert [(row.net_value, row.gap) for row in outcome(left, returned=True).version] == [(0, "refund_without_amount")]
 
 
 def test_micro_events_are_no_sales_though_the_changes_hold_them_under_any_id(cake, api):
@@ -168,7 +168,7 @@ def test_micro_events_are_no_sales_though_the_changes_hold_them_under_any_id(cak
 def test_a_return_changes_the_old_row_and_only_its_second_is_read_again(cake, api):
     returned, _ = cake.sell(AT, "50.00"), cake.sell(AT + HOUR, "9.00")
     cake.refund(returned, "50.00", NOW)
-    assert [row.net_value for one in api.list_changed(SOURCE, NOW - MINUTE, NOW) for row in one.state] == [50, -50]
+    assert [row.net_value for one in api.list_changed(SOURCE, NOW - MINUTE, NOW) for row in one.version] == [50, -50]
     assert set(asked(cake, "end_date")) == {"03/02/2026 16:30:01"}
 
 

@@ -52,7 +52,7 @@ def crm():
 @pytest.fixture
 def api(crm):
     with http_to(crm) as http:
-        yield CHECKOUT_CHAMP.pulling.api(CONNECTOR, http)
+        yield CHECKOUT_CHAMP.pull_spec.api(CONNECTOR, http)
 
 
 def body(amount="50.00", **fields):
@@ -60,7 +60,7 @@ def body(amount="50.00", **fields):
 
 
 def state(amount="50.00", **fields):
-    return normalize_transaction(SOURCE, body(amount, **fields)).state
+    return normalize_transaction(SOURCE, body(amount, **fields)).version
 
 
 def values(rows):
@@ -72,7 +72,7 @@ def orders(outcomes):
 
 
 def classes(api):
-    entries = classify(row for outcome in api.list_created(SOURCE, DateRange(*MARCH)) for row in outcome.state)
+    entries = classify(row for outcome in api.list_created(SOURCE, DateRange(*MARCH)) for row in outcome.version)
     entries.sort(key=lambda entry: (entry[0].transaction_at, entry[0].line_position))
     return [verdict.excluded_as or verdict.transaction_class for _, verdict in entries]
 
@@ -396,9 +396,9 @@ class TestSummary:
 
 class TestSettings:
     def test_the_two_names_differ_in_their_address(self):
-        origins = [vendor.pulling.origin(CheckoutChamp.credentials) for vendor in (CHECKOUT_CHAMP, KONNEKTIVE)]
+        origins = [vendor.pull_spec.origin(CheckoutChamp.credentials) for vendor in (CHECKOUT_CHAMP, KONNEKTIVE)]
         assert origins == ["https://api.checkoutchamp.com", "https://api.konnektive.com"]
-        assert KONNEKTIVE.pulling.origin({"login_id": "only"}) is None
+        assert KONNEKTIVE.pull_spec.origin({"login_id": "only"}) is None
 
     def test_a_password_with_an_ampersand_is_refused(self):
         with pytest.raises(Invalid):

@@ -51,7 +51,7 @@ def bank():
 @pytest.fixture
 def api(bank):
     with http_to(bank) as http:
-        yield CLICKBANK.pulling.api(CONNECTOR, http)
+        yield CLICKBANK.pull_spec.api(CONNECTOR, http)
 
 
 @pytest.fixture(params=["notified", "pulled"])
@@ -61,12 +61,12 @@ def read(request):
 
 def notified(txn, version=7):
     (outcome,) = list(CLICKBANK.read(PUSH, {}, encoded(notification(txn, version)))) or [None]
-    return outcome.state if isinstance(outcome, Accepted) else outcome
+    return outcome.version if isinstance(outcome, Accepted) else outcome
 
 
 def pulled(txn, **fields):
     outcome = normalize_transaction(PULL, listed(txn) | fields)
-    return outcome.state if isinstance(outcome, Accepted) else outcome
+    return outcome.version if isinstance(outcome, Accepted) else outcome
 
 
 def test_a_rebill_whose_receipt_has_no_number_replaces_no_other_payment():

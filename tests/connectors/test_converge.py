@@ -40,7 +40,7 @@ def ledger(*events, **options):
     """Each row's class, or why it has none, and its amount, after these events arrive one by one."""
     rows = []
     for outcome in pushed(events, **options):
-        rows = CONVERGE.postprocess(None, merge_versions(rows, [outcome.state]))
+        rows = CONVERGE.postprocess(None, merge_versions(rows, [outcome.version]))
     entries = sorted(classify(rows), key=lambda entry: (entry[0].order_id, entry[0].txn_id))
     return [f"{_label(verdict)} {row.net_value:.2f}" for row, verdict in entries]
 
@@ -70,9 +70,9 @@ def test_every_spelling_and_format_gives_the_rows_of_a_push(names, saved):
     events = [renamed(one, **names) for one in (order, event(event_name="Started Checkout"))]
     assert previewed(saved(events)).task.file_kind == "a Converge export of events"
     with sheet(saved(events), CONVERGE.files[0].columns) as read:
-        assert [one.state for one in CONVERGE.files[0].read(source(), read)] == [pushed(order)[0].state]
+        assert [one.version for one in CONVERGE.files[0].read(source(), read)] == [pushed(order)[0].version]
     [outcome] = pushed(events)
-    assert [(row.order_id, row.net_value, row.transaction_at, row.utm_source) for row in outcome.state] == [
+    assert [(row.order_id, row.net_value, row.transaction_at, row.utm_source) for row in outcome.version] == [
         ("5501", Decimal("97.09"), SOLD, "mail"),
         ("5501", Decimal("0.11"), SOLD, "mail"),
     ]
@@ -120,7 +120,7 @@ def test_tags_are_whole_and_in_the_property_that_the_connector_names():
 def test_a_tagged_order_without_its_upsell_is_listed_and_keeps_its_total():
     order = event("1", 7, item("A", 0), item("B", 0), properties=TAGGED)
     assert ledger(order) == ["initial_sale 7.00", "initial_component 0.00"]
-    assert [row.gap for row in pushed(order)[0].state] == ["unmatched_edit", None]
+    assert [row.gap for row in pushed(order)[0].version] == ["unmatched_edit", None]
 
 
 @pytest.mark.parametrize("items", [None, [item("A", 5), item("B", None)]])

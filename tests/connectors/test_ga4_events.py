@@ -33,7 +33,7 @@ def ledger(*events, **options):
     """The rows by time, after each event has come in a file of its own."""
     rows = []
     for number, event in enumerate(events):
-        merged = merge_versions(rows, [normalize_event(source(number), event, 1).state])
+        merged = merge_versions(rows, [normalize_event(source(number), event, 1).version])
         rows = [row for row, _ in classify(postprocess(source(**options).connector, merged))]
     return sorted(rows, key=lambda row: (row.transaction_at, row.line_position, row.net_value))
 

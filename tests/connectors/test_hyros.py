@@ -69,7 +69,7 @@ def hyros():
 @pytest.fixture
 def api_for(hyros):
     with http_to(hyros) as http:
-        yield lambda source: HYROS.pulling.api(source.connector, http)
+        yield lambda source: HYROS.pull_spec.api(source.connector, http)
 
 
 @pytest.fixture
@@ -98,11 +98,11 @@ def pushed(event, **settings):
 
 
 def amounts(outcomes):
-    return sorted(row.net_value for one in outcomes for row in one.state)
+    return sorted(row.net_value for one in outcomes for row in one.version)
 
 
 def classes(*sales):
-    entries = sorted(classify(row for sale in sales for row in outcome(sale).state), key=lambda e: e[0].net_value)
+    entries = sorted(classify(row for sale in sales for row in outcome(sale).version), key=lambda e: e[0].net_value)
     return [(verdict.transaction_class, verdict.classification_method) for _, verdict in entries]
 
 
@@ -136,19 +136,19 @@ def test_no_real_click_follows_its_sale_once_the_false_z_is_undone():
 
 
 def test_a_refund_edits_the_sale_which_stays_and_keeps_its_listing_time():
-    sale, refund = outcome(listed(refunded=Decimal(1), refunded_at=AT + 40 * DAY)).state
+    sale, refund = outcome(listed(refunded=Decimal(1), refunded_at=AT + 40 * DAY)).version
     assert (sale.net_value, sale.transaction_at, sale.is_refund) == (50, AT, False)
     assert (refund.net_value, refund.transaction_at, refund.listed_at) == (-1, AT + 40 * DAY, AT)
     assert (refund.txn_id, refund.parent_txn_id) == (f"refund:{sale.txn_id}", sale.txn_id)
 
 
 def test_a_refund_never_exceeds_its_sale_and_without_a_date_takes_the_sales():
-    _, refund = outcome(priced(refunded=80)).state
+    _, refund = outcome(priced(refunded=80)).version
     assert (refund.net_value, refund.transaction_at) == (-50, AT)
 
 
 def test_a_refund_date_without_an_amount_is_a_gap_and_no_guess():
-    [sale] = outcome(listed(refunded_at=AT + DAY)).state
+    [sale] = outcome(listed(refunded_at=AT + DAY)).version
     assert (sale.net_value, sale.gap) == (50, "refund_without_amount")
 
 
@@ -446,7 +446,7 @@ def test_a_webhook_without_credentials_gives_a_pulls_rows_but_knows_the_buyer_by
     sale = hyros.add(AT, "50.00", recurring=True, refunded=Decimal("2.01"), refunded_at=AT + DAY)
     [thin], rich = pushed(hyros.event(sale), credentials={}), outcome(hyros.listed(sale))
     differing = "feed", "triggered_at", "detail", "customer_identity_sha", "customer_identity_source", "source_payload"
-    facts = [[replace(row, **dict.fromkeys(differing)) for row in one.state] for one in (thin, rich)]
+    facts = [[replace(row, **dict.fromkeys(differing)) for row in one.version] for one in (thin, rich)]
     assert (len(facts[0]), thin.row.customer_identity_sha) == (2, rich.row.email_sha)
     assert facts[0] == facts[1]
 
@@ -476,13 +476,13 @@ def test_a_late_repeat_of_a_sales_event_does_not_undo_its_refund(hyros):
     sale = hyros.add(AT, "50.00")
     first = hyros.event(sale)
     hyros.refund(sale.order_id, "5.00", AT + HOUR)
-    rows = merge_versions([], [pushed(event)[0].state for event in (first, hyros.event(sale), first)])
+    rows = merge_versions([], [pushed(event)[0].version for event in (first, hyros.event(sale), first)])
     assert sum(row.net_value for row in rows if not row.removed) == 45
 
 
 def test_an_event_from_a_clock_that_is_ahead_still_gives_way_to_its_reread(hyros):
     sale = hyros.add(SOURCE.received_at + MINUTE, "50.00")
-    [row] = merge_versions(pushed(hyros.event(sale))[0].state, [outcome(hyros.listed(sale)).state])
+    [row] = merge_versions(pushed(hyros.event(sale))[0].version, [outcome(hyros.listed(sale)).version])
     assert row.customer_identity_source == "customer_id"
 
 

@@ -37,7 +37,7 @@ def hyros():
 def reading(hyros):
     def outcomes(days=ONE_DAY, now=AT + 90 * DAY, **settings):
         source = source_of("hyros", now, credentials=hyros.credentials, **settings)
-        return HYROS.pulling.metrics.read(source, http, days)
+        return HYROS.pull_spec.metrics.read(source, http, days)
 
     with http_to(hyros) as http:
         yield outcomes

@@ -80,7 +80,7 @@ def waits():
 def pull(northbeam, waits):
     def outcomes(days=BOTH_DAYS, **settings):
         settings = {"credentials": northbeam.credentials, "base_url": northbeam.url} | settings
-        return list(NORTHBEAM.pulling.metrics.read(source(**settings), HttpClient(client, waits.append), days))
+        return list(NORTHBEAM.pull_spec.metrics.read(source(**settings), HttpClient(client, waits.append), days))
 
     with httpx.Client(base_url=northbeam.url) as client:
         yield outcomes
@@ -201,7 +201,7 @@ class TestPull:
         connector = Connector(
             client="c", name="n", created_at=made, vendor="northbeam", role=None, options={"window": 60}
         )
-        figures = NORTHBEAM.pulling.metrics
+        figures = NORTHBEAM.pull_spec.metrics
         assert figures.restated_days + figures.window_days(connector) == 67
 
     def test_the_days_at_a_periods_edges_may_be_cut_short_and_are_not_kept(self, northbeam, pull):

@@ -47,7 +47,7 @@ def pushed(topic, body, at=MADE, feed=Feed.WEBHOOK):
 
 
 def facts(outcomes):
-    return [[getattr(row, name) for name in FACTS] for one in outcomes for row in one.state]
+    return [[getattr(row, name) for name in FACTS] for one in outcomes for row in one.version]
 
 
 def refunded(number, amount, **fields):
@@ -67,7 +67,7 @@ def landed(*deliveries):
     """The live rows after each delivery in turn. As in the ledger, a row that is no change keeps its old self."""
     stored = {}
     for outcomes in deliveries:
-        for row in merge_versions(stored.values(), [one.state for one in outcomes]):
+        for row in merge_versions(stored.values(), [one.version for one in outcomes]):
             if (key := (row.order_id, row.txn_id)) not in stored or is_change(row, stored[key]):
                 stored[key] = row
     return [row for row in stored.values() if not row.removed]
@@ -108,7 +108,7 @@ def test_it_is_recognised_without_flags_and_keeps_no_personal_detail():
             0,
             "5500010001234",
         )
-        assert [row.awaiting_enrichment for row in seen.first_records[0].state] == [False, True]
+        assert [row.awaiting_enrichment for row in seen.first_records[0].version] == [False, True]
         assert [word for word in PERSONAL if word in repr(seen)] == []
 
 

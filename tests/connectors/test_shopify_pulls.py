@@ -48,7 +48,7 @@ class Direct:
 
     @property
     def api(self):
-        return SHOPIFY.pulling.api(self.source().connector, self.http)
+        return SHOPIFY.pull_spec.api(self.source().connector, self.http)
 
     def created(self, day=DAY):
         return list(self.api.list_created(self.source(), DateRange(day, day)))
@@ -68,7 +68,7 @@ class Direct:
         return list(SHOPIFY.read(self.source(Feed.WEBHOOK), kept, body))
 
     def subscribe(self, address="https://ledger.example/hook"):
-        return SHOPIFY.pulling.subscribe(self.source().connector, self.http, address)
+        return SHOPIFY.pull_spec.subscribe(self.source().connector, self.http, address)
 
 
 @pytest.fixture
@@ -90,7 +90,7 @@ def direct(store, client):
 
 
 def rows(outcomes):
-    return [row for one in outcomes if isinstance(one, Accepted) for row in one.state if not row.removed]
+    return [row for one in outcomes if isinstance(one, Accepted) for row in one.version if not row.removed]
 
 
 def money(outcomes):
@@ -115,12 +115,12 @@ def test_the_shop_must_be_a_myshopify_name(shop):
     credentials = {"shop": shop, "access_token": "t"}
     with pytest.raises(Invalid, match="shop must be"):
         SHOPIFY.check_secrets(Secrets(credentials=credentials))
-    assert SHOPIFY.pulling.origin(credentials) is None
+    assert SHOPIFY.pull_spec.origin(credentials) is None
 
 
 def test_a_pull_needs_a_shop_and_a_usable_token_or_an_app():
-    assert SHOPIFY.pulling.origin(APP) == "https://tea.myshopify.com"
-    assert SHOPIFY.pulling.origin({"shop": "tea.myshopify.com", "client_secret": "s"}) is None
+    assert SHOPIFY.pull_spec.origin(APP) == "https://tea.myshopify.com"
+    assert SHOPIFY.pull_spec.origin({"shop": "tea.myshopify.com", "client_secret": "s"}) is None
     with pytest.raises(Invalid, match="access_token"):
         SHOPIFY.check_secrets(Secrets(credentials={"access_token": "token\n"}))
 

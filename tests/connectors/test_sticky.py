@@ -60,7 +60,7 @@ def new_api(sticky, waits):
 
         def api_with(**options):
             connector = replace(CONNECTOR, secrets=Secrets(credentials=sticky.credentials), options=options)
-            return STICKY.pulling.api(connector, http)
+            return STICKY.pull_spec.api(connector, http)
 
         yield api_with
 
@@ -148,7 +148,7 @@ class TestSales:
     def test_a_public_legacy_order_is_read(self, sticky, api):
         sticky.orders["7"] = json.loads(sample("sticky/legacy_order_view.json").read_text())
         (outcome,) = api.reread(SOURCE, ["7"])
-        (row,) = outcome.state
+        (row,) = outcome.version
         assert (row.order_id, row.status, row.net_value, row.is_rebill) == ("7", Status.PENDING, Decimal("4.25"), False)
         assert row.transaction_at == utc("2014-11-26 21:34:33")
         assert "Smith" not in repr(row)

@@ -42,7 +42,7 @@ def outcomes(options=None, **fields):
 
 
 def state(**fields):
-    return outcomes(**fields)[0].state
+    return outcomes(**fields)[0].version
 
 
 def sale(**fields):
@@ -75,7 +75,7 @@ def after(*orders, stored=()):
     """The rows once these orders have come by webhook, one after another, to a connector without a key."""
     for second, one in enumerate(orders, 1):
         found = pushed(batch({"order_update": one}), second=second)
-        stored = merge_versions(stored, [outcome.state for outcome in found if isinstance(outcome, Accepted)])
+        stored = merge_versions(stored, [outcome.version for outcome in found if isinstance(outcome, Accepted)])
     return stored
 
 
@@ -93,7 +93,7 @@ def cart():
 @pytest.fixture
 def api(cart):
     with http_to(cart) as http:
-        yield ULTRACART.pulling.api(KEYED, http)
+        yield ULTRACART.pull_spec.api(KEYED, http)
 
 
 @pytest.fixture
@@ -286,7 +286,7 @@ class TestWebhooks:
     @pytest.mark.parametrize("connector", [CONNECTOR, KEYED])
     def test_a_deleted_order_goes_and_a_repeated_webhook_does_not_bring_it_back(self, connector):
         [deletion] = pushed(batch({"order_delete": expanded(order(), "")}), connector)
-        rows = merge_versions(state(**funnel(refunded="5")), [deletion.state])
+        rows = merge_versions(state(**funnel(refunded="5")), [deletion.version])
         assert lines(rows) == lines(after(order(), stored=rows)) == []
 
     @pytest.mark.parametrize("expansion", ["", "item,billing,payment", "item,summary,billing"])
@@ -438,7 +438,7 @@ class TestPulls:
             list(api.list_created(SOURCE, MARCH))
 
     def test_the_pace_keeps_to_the_hourly_limit(self):
-        pace = RateLimiter(ULTRACART.pulling.rate)
+        pace = RateLimiter(ULTRACART.pull_spec.rate)
         assert [pace.reserve_next() for _ in range(1001)][-1] > 3599
 
     @pytest.mark.parametrize("key", ["key\n", "a key", "clé"])
@@ -454,7 +454,7 @@ class TestService:
         cart.sell(NOON + timedelta(days=2), "30.00", auto_order={"original_order_id": order_id})
         brand = connect(cart)
         assert brand.pull()["error"] is None
-        assert len(cart.requests) < ULTRACART.pulling.rate.requests / 4
+        assert len(cart.requests) < ULTRACART.pull_spec.rate.requests / 4
         measures = "initial_revenue", "upsell_revenue", "rebill_revenue", "upsell_reversals", "net_revenue"
         assert brand.totals(*measures) == ["66.00", "22.00", "30.00", "-20.00", "98.00"]
 

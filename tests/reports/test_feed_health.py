@@ -36,7 +36,7 @@ def change_secret(brand, secret):
 @pytest.fixture(autouse=True)
 def fresh(monkeypatch):
     monkeypatch.setattr(activity, "REMEMBER_SECONDS", 0)
-    monkeypatch.setattr(intake, "_REMEMBER_SECONDS", 0)
+    monkeypatch.setattr(intake, "_CONNECTOR_CACHE_SECONDS", 0)
 
 
 def test_webhooks_refused_for_a_wrong_secret_fail_the_feed_until_one_gets_in(brand, runtime):

@@ -27,7 +27,7 @@ def pulling(server, days=ONE_DAY, **settings):
     asking = source(server.vendor, server.credentials, base_url=server.url, **settings)
     # Loopback is plain HTTP, and loading certificates would be most of a test's time.
     with httpx.Client(base_url=server.url, verify=False) as client:
-        yield from VENDORS[server.vendor].pulling.metrics.read(asking, HttpClient(client, lambda seconds: None), days)
+        yield from VENDORS[server.vendor].pull_spec.metrics.read(asking, HttpClient(client, lambda seconds: None), days)
 
 
 def pulled(server, days=ONE_DAY, **settings):

@@ -79,7 +79,7 @@ def rows_of(content, *pairs, **options):
     """The rows of a file of up to ten records, none of which may be rejected."""
     seen = previewed(content, *pairs, **options)
     assert (seen.rejected, seen.records) == (0, len(seen.first_records)), seen.first_rejected
-    return [row for record in seen.first_records for row in record.state]
+    return [row for record in seen.first_records for row in record.version]
 
 
 def net_revenue(content, *pairs, **options):

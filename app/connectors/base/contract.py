@@ -34,7 +34,7 @@ class IngestSource:
     feed: Feed
     delivery_id: str
     received_at: datetime
-    """For a pull, a moment before it asked."""
+    """When the data arrived. For a pull, it is the time just before the request was sent."""
     usual_zone: str | None = None
 
     @property
@@ -46,13 +46,13 @@ class IngestSource:
 class Accepted(Struct, frozen=True, gc=False):
     """A record that was read."""
 
-    state: RecordVersion
+    version: RecordVersion
     line: int = 0
 
     @property
     def row(self) -> LedgerRow:
         """Get the version's first row, which names the record and says how new it is."""
-        return self.state[0]
+        return self.version[0]
 
 
 class Rejected(Struct, frozen=True, gc=False):
@@ -63,7 +63,7 @@ class Rejected(Struct, frozen=True, gc=False):
     order_id: str = ""
     record_id: str = ""
     updated_at: datetime | None = None
-    likeness: str = ""
+    fingerprint: str = ""
     """A fingerprint of a record without an id, by which its correction is recognised."""
 
 
@@ -137,7 +137,7 @@ class MetricsSpec:
     restated_days: int
     """For how long the vendor goes on changing a day."""
     window_days: Callable[[Connector], int] = lambda connector: 0
-    """For how much longer, where a connector chooses its attribution window."""
+    """Gets the days to add to `restated_days`, for a connector whose options set an attribution window."""
     history_days: int = 90
     days_at_once: int = 7
 
@@ -155,7 +155,7 @@ class PullSpec:
     api: Callable[[Connector, HttpClient], VendorApi] | None
     """None for a vendor that has only metrics."""
 
-    needs: str
+    required_credentials: str
     """The credentials that a pull needs, in words."""
 
     metrics: MetricsSpec | None = None
@@ -170,7 +170,10 @@ class PullSpec:
     moves_records: bool = False
     """A record's time may move while the vendor goes on listing it under its old day."""
     campaign_key: str = ""
-    """The key in `source_payload` that names a part of the account which credentials can lose sight of."""
+    """The key in `source_payload` that holds a record's campaign.
+
+    If a whole campaign vanishes, its removal is held, since the credentials may have lost access to it.
+    """
     subscribe: Callable[[Connector, HttpClient, str], list[str]] | None = None
     """Registers the vendor's webhooks at an address, and returns their topics."""
 
@@ -212,7 +215,7 @@ class Vendor:
     """Selects the headers to store with a verified body, or returns None for a webhook that carries no money."""
 
     decrypt: Callable[[Secrets, bytes], bytes] = lambda secrets, body: body
-    """Decrypts a verified body before it is stored, so that a later change of secret cannot lock it."""
+    """Decrypts a verified body before it is stored, so that it can still be read after the secret changes."""
 
     read: Callable[[IngestSource, Headers, bytes], Iterable[Outcome]] = lambda source, headers, body: ()
     """Reads a stored webhook's records. It raises `Invalid` if the body as a whole makes no sense."""
@@ -224,7 +227,7 @@ class Vendor:
     """The options that `postprocess` applies. Changing one starts a replay, which applies it to the history."""
 
     files: tuple[FileKind, ...] = ()
-    pulling: PullSpec | None = None
+    pull_spec: PullSpec | None = None
     is_tracker: bool = False
     """It only watches orders that a cart took."""
     has_orders: bool = True
@@ -237,6 +240,7 @@ class Vendor:
     """Gets the one model and mode that a connector's direct attribution stream serves, if it has one."""
 
     usual_zone: str | None = None
+    """The zone of the vendor's times that have no offset, unless the connector sets its own."""
     options: type[Options] = Options
     credentials: frozenset[str] = frozenset()
     check_secrets: Callable[[Secrets], None] = lambda secrets: None

@@ -11,10 +11,10 @@ CAKE = Vendor(
     verify=postbacks.verify,
     select_headers=postbacks.select_headers,
     read=partial(postbacks.read, ["conversion_id"]),
-    pulling=PullSpec(
+    pull_spec=PullSpec(
         origin=lambda credentials: "" if credentials.get("api_key") else None,
         api=CakeApi,
-        needs="api_key, and the address of your CAKE instance as the connector's base_url",
+        required_credentials="api_key, and the address of your CAKE instance as the connector's base_url",
         campaign_key="campaign_id",
     ),
     is_tracker=True,

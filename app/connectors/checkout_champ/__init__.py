@@ -25,10 +25,10 @@ def _build_vendor(origin: str) -> Vendor:
         select_headers=postbacks.select_headers,
         # A postback's `orderId` is another, numeric id, which the ledger does not use.
         read=partial(postbacks.read, ["clientOrderId"]),
-        pulling=PullSpec(
+        pull_spec=PullSpec(
             origin=lambda credentials: origin if all(map(credentials.get, _CREDENTIALS)) else None,
             api=TransactionsApi,
-            needs="login_id and password",
+            required_credentials="login_id and password",
             metrics=SUMMARY,
             campaign_key="campaignId",
         ),

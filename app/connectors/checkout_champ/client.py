@@ -21,7 +21,8 @@ from app.ledger.date_ranges import DateRange
 
 T = TypeVar("T")
 
-# The wording for transactions is not published. It must name rows, since "No user found" is a refusal.
+# The wording for transactions is not published. The pattern requires a word such as "transaction", because "No user
+# found" means a bad login.
 _NO_ROWS = re.compile(
     r"matching those parameters could be found"
     r"|^no (?:matching )?(?:transaction|order|purchase|record|result|row|data)s?\b.*\b(?:found|match)"
@@ -98,7 +99,10 @@ class TransactionsApi(VendorApi):
             yield from self._list_whole(source, {"orderId": order_id})
 
     def _list_days(self, source: IngestSource, days: DateRange, filters: Query) -> Iterator[Outcome]:
-        """List some days. Pages shift under a long listing, so one of several pages is read in shorter ranges."""
+        """List the transactions of some days.
+
+        Rows move between pages during a long read, so a range that needs several pages is split into shorter ranges.
+        """
         query = add_dates(filters, days)
         first = self._fetch_page(query, 1)
         if len(days) == 1 or not 0 < len(first.data) < first.total_results:
@@ -107,7 +111,8 @@ class TransactionsApi(VendorApi):
         found = 0
         for run in days.split(first.total_results // len(first.data) + 1):
             found += yield from self._list_whole(source, add_dates(filters, run))
-        # A run that falsely came back empty shows only here. A second count allows for a deletion meanwhile.
+        # Only this total reveals a shorter range that wrongly came back empty. Count again before failing, in case a
+        # transaction was deleted meanwhile.
         if found < first.total_results and not 0 < self._fetch_page(query, 1).total_results <= found:
             raise IncompleteListing(f"The vendor counted {first.total_results:,} transactions, and listed {found:,}.")
 
@@ -134,7 +139,8 @@ class TransactionsApi(VendorApi):
                     break
             counted = max(counted, *totals)
             first = None
-            # When a row leaves a page already read, another is skipped, and yet the lower count agrees.
+            # If a row is deleted from a page already read, a later row is skipped, yet the reduced total still matches.
+            # So read again if the total ever fell.
             if len(seen) == totals[-1] and totals == sorted(totals) and (seen or not counted):
                 return len(seen)
         raise IncompleteListing(f"The vendor counted {counted:,} transactions, and its pages did not agree with that.")

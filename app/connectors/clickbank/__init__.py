@@ -13,10 +13,10 @@ CLICKBANK = Vendor(
     read=webhook.read,
     postprocess=postprocess,
     postprocess_options=frozenset(ClickBankOptions.model_fields),
-    pulling=PullSpec(
+    pull_spec=PullSpec(
         origin=lambda credentials: "https://api.clickbank.com" if credentials.get("api_key") else None,
         api=OrdersApi,
-        needs="api_key",
+        required_credentials="api_key",
         # ClickBank allows ten a second from one address, as they arrive.
         rate=RateLimit(8, 1),
         history_days=HISTORY_DAYS,

@@ -8,7 +8,7 @@ from app.connectors.google_ads.normalize import PLATFORM
 
 GOOGLE_ADS = Vendor(
     files=(REPORT,),
-    pulling=PullSpec(options.get_origin, None, needs=options.NEEDS, metrics=METRICS),
+    pull_spec=PullSpec(options.get_origin, None, required_credentials=options.NEEDS, metrics=METRICS),
     has_orders=False,
     platform=PLATFORM,
     options=options.GoogleOptions,

@@ -10,10 +10,10 @@ from app.connectors.hyros.options import HyrosOptions, get_model_and_mode
 HYROS = Vendor(
     verify=webhook.verify,
     read=webhook.read,
-    pulling=PullSpec(
+    pull_spec=PullSpec(
         client.get_origin,
         SalesApi,
-        needs="api_key",
+        required_credentials="api_key",
         metrics=ATTRIBUTION,
         # Its other limit, 30 a second, is seldom met by requests that go one at a time. A 429 is then waited out.
         rate=RateLimit(1_000, 60),

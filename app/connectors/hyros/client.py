@@ -164,7 +164,7 @@ class SalesApi(VendorApi):
         yield from self._list_between(source, start, until + _SECOND, {})
         # An edit takes minutes to show, so the re-read that a refund's webhook asks for may well miss it.
         for outcome in self._list_between(source, start - timedelta(HISTORY_DAYS), start, _REFUNDED):
-            refunded_at = outcome.state[-1].transaction_at if isinstance(outcome, Accepted) else None
+            refunded_at = outcome.version[-1].transaction_at if isinstance(outcome, Accepted) else None
             if refunded_at and refunded_at >= start:
                 yield outcome
 

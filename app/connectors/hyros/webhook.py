@@ -79,7 +79,7 @@ def read(source: IngestSource, headers: Headers, body: bytes) -> Iterator[Outcom
     at = try_parse_time(event.timestamp, source.zone)
     if isinstance(outcome, Accepted) and at:
         # If HYROS's clock is ahead of ours, the event must still be older than its own re-read.
-        outcome = Accepted(tuple(replace(row, triggered_at=min(at, source.received_at)) for row in outcome.state))
+        outcome = Accepted(tuple(replace(row, triggered_at=min(at, source.received_at)) for row in outcome.version))
     yield outcome
     if get_sale_id(outcome) and get_origin(source.connector.secrets.credentials):
         yield Reread(get_sale_id(outcome))

@@ -8,7 +8,7 @@ from app.connectors.meta_ads.normalize import PLATFORM
 
 META_ADS = Vendor(
     files=(REPORT,),
-    pulling=PullSpec(options.get_origin, None, needs=options.NEEDS, metrics=INSIGHTS),
+    pull_spec=PullSpec(options.get_origin, None, required_credentials=options.NEEDS, metrics=INSIGHTS),
     has_orders=False,
     platform=PLATFORM,
     options=options.MetaOptions,

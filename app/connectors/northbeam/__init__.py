@@ -9,8 +9,12 @@ from app.connectors.northbeam.options import NorthbeamOptions, get_series
 
 NORTHBEAM = Vendor(
     files=(EXPORT,),
-    pulling=PullSpec(
-        client.get_origin, api=None, needs="api_key and client_id", metrics=ATTRIBUTION, rate=RateLimit(100, 1)
+    pull_spec=PullSpec(
+        client.get_origin,
+        api=None,
+        required_credentials="api_key and client_id",
+        metrics=ATTRIBUTION,
+        rate=RateLimit(100, 1),
     ),
     has_orders=False,
     get_attribution_model=get_series,

@@ -13,7 +13,7 @@ SHOPIFY = Vendor(
     select_headers=webhook.select_headers,
     read=webhook.read,
     files=(ORDERS_EXPORT,),
-    pulling=PullSpec(options.get_origin, ShopifyApi, options.NEEDS, subscribe=subscribe),
+    pull_spec=PullSpec(options.get_origin, ShopifyApi, options.NEEDS, subscribe=subscribe),
     options=ShopifyOptions,
     credentials=options.CREDENTIALS,
     check_secrets=options.check_secrets,

@@ -32,10 +32,10 @@ STICKY = Vendor(
     verify=postbacks.verify,
     select_headers=postbacks.select_headers,
     read=partial(postbacks.read, ["order_id"]),
-    pulling=PullSpec(
+    pull_spec=PullSpec(
         _get_origin,
         StickyApi,
-        needs="app_key, username and password",
+        required_credentials="app_key, username and password",
         rate=RateLimit(120, 60),
         campaign_key="campaign_id",
         # Reprocessing may move an order's time_stamp, and leave it under its old day in a search.

@@ -10,10 +10,10 @@ from app.connectors.ultracart.options import UltraCartOptions
 ULTRACART = Vendor(
     verify=postbacks.verify,
     read=webhook.read,
-    pulling=PullSpec(
+    pull_spec=PullSpec(
         origin=lambda credentials: "https://secure.ultracart.com" if credentials.get("api_key") else None,
         api=OrdersApi,
-        needs="api_key",
+        required_credentials="api_key",
         # UltraCart allows 1,000 an hour. This is 960, in bursts that hold a small shop's whole history.
         rate=RateLimit(80, 300),
     ),

@@ -47,10 +47,10 @@ def show_overview(request: Request, user: UserDep, owner: PageClientDep) -> Resp
     health = view.health
     previous = view.period.previous
     with ThreadPoolExecutor(4) as pool:
-        covered = pool.submit(build_coverage, db, scope, health, one_currency=query.currency is not None)
+        coverage = pool.submit(build_coverage, db, scope, health, one_currency=query.currency is not None)
         report = pool.submit(build_lifecycle, db, scope, health)
         earlier = previous and pool.submit(build_lifecycle, db, limit_to_period(scope, previous), health)
-        sold = pool.submit(upsells.build_tables, view)
+        upsell_tables = pool.submit(upsells.build_tables, view)
         offers = pool.submit(upsells.read_offers, view)
         over_time = trend.build_trend(view)
 
@@ -60,15 +60,15 @@ def show_overview(request: Request, user: UserDep, owner: PageClientDep) -> Resp
         if earlier and previous
         else None
     )
-    gaps = [*covered.result().gaps, *covered.result().excluded]
-    listed = [
+    gaps = [*coverage.result().gaps, *coverage.result().excluded]
+    page_tables = [
         over_time.table,
         _build_classes_table(now, before),
-        *sold.result(),
+        *upsell_tables.result(),
         build_table("coverage", COVERAGE, [_build_gap_row(view, gap) for gap in gaps]),
     ]
     if query.csv:
-        return tables.download(listed, query.csv, view.name_download(query.csv))
+        return tables.download(page_tables, query.csv, view.name_download(query.csv))
     return render(
         request,
         "overview",
@@ -81,7 +81,7 @@ def show_overview(request: Request, user: UserDep, owner: PageClientDep) -> Resp
         take_rate=kpis.build_take_rate_cell(*now),
         trend=over_time,
         offers=offers.result(),
-        tables={table.name: table for table in listed},
+        tables={table.name: table for table in page_tables},
     )
 
 
@@ -94,8 +94,8 @@ def _build_headlines(now: _PeriodTotals, before: _PeriodTotals | None) -> list[H
     ]
     return [
         Headline(title, tone, new, old, kpis.build_change_cell(new, old))
-        for title, tone, figure in shown
-        for new, old in [(figure(*now), before and figure(*before))]
+        for title, tone, build_cell in shown
+        for new, old in [(build_cell(*now), before and build_cell(*before))]
     ]
 
 
@@ -103,9 +103,9 @@ def _build_classes_table(now: _PeriodTotals, before: _PeriodTotals | None) -> Ta
     def build_amounts(line: RevenueClass | None) -> list[Cell]:
         new = kpis.build_revenue_cell(*now, line)
         old = before and kpis.build_revenue_cell(*before, line)
-        moved = kpis.build_change_cell(new, old)
+        change = kpis.build_change_cell(new, old)
         # More money without a class is not an improvement.
-        return [new, old, moved.with_changes(tone=None) if line is UNCLASSIFIED else moved] if old else [new]
+        return [new, old, change.with_changes(tone=None) if line is UNCLASSIFIED else change] if old else [new]
 
     rows = [
         [

@@ -194,7 +194,7 @@ def _build_tables(preview: Preview) -> dict[str, Table]:
             tables.money_cell(row.net_value, row.currency),
         ]
         for record in preview.first_records
-        for row in record.state
+        for row in record.version
     ]
     rejected = [
         [tables.text_cell(f"Line {failed.line}"), tables.text_cell(failed.cause)] for failed in preview.first_rejected

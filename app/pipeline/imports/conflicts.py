@@ -88,14 +88,14 @@ class ChunkComparer:
                 "holds such orders from before, and they would count twice. Clear it, and import its files again."
             )
         stored = get_rows(self._sales.read_orders(orders))
-        overlap = compare_with_stored([outcome.state for outcome in accepted], stored, self._span, self._same_file)
+        overlap = compare_with_stored([outcome.version for outcome in accepted], stored, self._span, self._same_file)
         older: Collection[int] = () if self._absent is AbsentAction.REMOVE else overlap.older
         # A line that cannot be read is not absent. Without its id, it may be any line of its order.
         unread = {(outcome.order_id, outcome.record_id) for outcome in outcomes if type(outcome) is Rejected}
         absent = [
             row for row in overlap.absent if unread.isdisjoint([(row.order_id, row.record_id), (row.order_id, "")])
         ]
-        is_aligned = any(state is not outcome.state for state, outcome in zip(overlap.states, accepted, strict=True))
+        is_aligned = any(state is not outcome.version for state, outcome in zip(overlap.states, accepted, strict=True))
         kept = {*older, *(overlap.undisputed if self._absent is AbsentAction.KEEP else ())}
         if not (absent or older or overlap.undisputed or is_aligned):
             return ComparedChunk(outcomes, [], 0, is_adjusted=False)

@@ -177,4 +177,4 @@ def _parse_span(source: IngestSource, texts: Iterable[str]) -> Span:
 
 
 def _count_rows(outcome: Outcome) -> int:
-    return len(outcome.state) if isinstance(outcome, Accepted) else 1
+    return len(outcome.version) if isinstance(outcome, Accepted) else 1

@@ -30,19 +30,19 @@ def prepare_chunk(writer: Writer, pieces: Iterable[list[Outcome]]) -> PreparedCh
     stamp = writer.sales.read_next_stamp()
     found = PreparedChunk(set(), RelatedKeys(set(), set(), set(), 0), [], 0)
     for piece in pieces:
-        states = [outcome.state for outcome in piece if type(outcome) is Accepted]
+        states = [outcome.version for outcome in piece if type(outcome) is Accepted]
         rows = merge_versions([], states)
         ties = collect_related_keys(rows)
         if (
             len(states) < len(piece)
             or find_id_conflicts([], states)
-            or ties.sought
+            or ties.missing_parent_ids
             or ties.customers & found.ties.customers
         ):
             return None
         found.orders.update(map(attrgetter("order_id"), rows))
         found.ties.customers.update(ties.customers)
-        found.ties.sold.update(ties.sold)
+        found.ties.sale_txn_ids.update(ties.sale_txn_ids)
         found.blocks.append(encode_rows(classify(rows), stamp))
         found = found._replace(rows=found.rows + len(rows))
     return found

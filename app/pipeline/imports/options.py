@@ -37,11 +37,11 @@ def recall_options(memory: Mapping[tuple[str, str], ImportOptions], digest: str)
     """Find each connector's options for these headers, or for nearly these: an export gains a column now and then."""
     headers = set(digest.split())
 
-    def measure_likeness(known: str) -> float:
+    def measure_similarity(known: str) -> float:
         return len(headers.intersection(known.split())) / len(headers.union(known.split()))
 
-    ranked = sorted(memory, key=lambda key: measure_likeness(key[1]))
-    return {name: memory[name, known] for name, known in ranked if measure_likeness(known) >= _ALIKE}
+    ranked = sorted(memory, key=lambda key: measure_similarity(key[1]))
+    return {name: memory[name, known] for name, known in ranked if measure_similarity(known) >= _ALIKE}
 
 
 def keep_unanswered(remembered: ImportOptions, given: ImportOptions) -> ImportOptions:

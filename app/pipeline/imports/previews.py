@@ -92,7 +92,7 @@ def build_preview_source(destination: Destination, task: ImportTask, identity_ke
 
 def _add_effects(store: Store, preview: Preview, own: list[Outcome], landing: list[Outcome]) -> None:
     connector = preview.destination.connector
-    states = [outcome.state for outcome in landing if type(outcome) is Accepted]
+    states = [outcome.version for outcome in landing if type(outcome) is Accepted]
     if states:
         plan = plan_versions(store, connector, {state[0].order_id for state in states}, states)
         keys = {(row.order_id, row.txn_id) for state in states if state not in plan.refused for row in state}

@@ -1,4 +1,7 @@
-"""Orders whose vendor edits them by deleting their records and making new ones, and tells us only of the new."""
+"""Removing the records that an edit replaced.
+
+Some vendors edit an order by deleting its records and creating new ones, and report only the new ones.
+"""
 
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime, timedelta
@@ -50,7 +53,8 @@ def _find_deleted(
 ) -> Iterator[tuple[str, str]]:
     """Ask for the unlisted records by id, and yield those that the vendor no longer has.
 
-    Each is asked for beside a record of its order that was just listed. A reply without that one proves nothing.
+    Each request also asks for a record of the same order that is known to exist. If the reply lacks that one too, it is
+    not trusted, and nothing of that order is removed.
     """
     per_request = _IDS_IN_ONE_REQUEST // 2
     for start in range(0, len(unlisted), per_request):

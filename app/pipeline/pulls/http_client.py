@@ -18,12 +18,14 @@ _TIMEOUT = httpx.Timeout(120, connect=10)
 
 
 def get_pull_spec(connector: Connector) -> PullSpec:
-    pulling = VENDORS[connector.vendor].pulling
-    if pulling is None:
+    pull_spec = VENDORS[connector.vendor].pull_spec
+    if pull_spec is None:
         raise Invalid(f"A {connector.vendor} connector has no API to pull from. Send it webhooks or files.")
     if not can_pull(connector):
-        raise NoCredentials("The connector has no credentials to pull with.", f"Set its credentials: {pulling.needs}.")
-    return pulling
+        raise NoCredentials(
+            "The connector has no credentials to pull with.", f"Set its credentials: {pull_spec.required_credentials}."
+        )
+    return pull_spec
 
 
 class NoCredentials(FatalVendorError):
@@ -32,13 +34,13 @@ class NoCredentials(FatalVendorError):
 
 @contextmanager
 def open_http(connector: Connector, wait: Callable[[float], None]) -> Iterator[HttpClient]:
-    pulling = get_pull_spec(connector)
-    origin = connector.base_url or pulling.origin(connector.secrets.credentials) or ""
+    pull_spec = get_pull_spec(connector)
+    origin = connector.base_url or pull_spec.origin(connector.secrets.credentials) or ""
     # A proxy may stand before a vendor, but plain HTTP is only ever loopback.
     with httpx.Client(
         base_url=origin, timeout=_TIMEOUT, verify=_load_tls_context(), trust_env=origin.startswith("https:")
     ) as client:
-        yield HttpClient(client, wait, _get_rate_limiter(connector.address, pulling.rate) if pulling.rate else None)
+        yield HttpClient(client, wait, _get_rate_limiter(connector.address, pull_spec.rate) if pull_spec.rate else None)
 
 
 @cache

@@ -13,7 +13,7 @@ from app.pipeline.pulls.context import LISTING_LAG, PullContext, add_write_resul
 from app.pipeline.pulls.http_client import get_pull_spec
 from app.pipeline.pulls.metrics import pull_metrics
 from app.pipeline.pulls.plans import plan_unread_history
-from app.pipeline.pulls.replacement import replace_window
+from app.pipeline.pulls.replacement import remove_missing_records
 from app.pipeline.pulls.slices import read_slice
 from app.store.data_dir import translate_disk_full
 from app.store.tables.jobs import Job, PullKind, PullTask, ReplayTask
@@ -37,33 +37,36 @@ def run_pull(context: PullContext, job: Job) -> Generator[Job, None, None]:
                 job = progress
                 yield job
     except VendorError as error:
-        context.record_error(error, _get_current_read(job))
+        context.record_error(error, _get_current_kind(job))
         raise
     except INTERRUPTIONS:
         raise
     except Exception as fault:
         # The message of an unexpected exception may quote a reply, so only its type is shown.
         what = str(fault) if isinstance(fault, Problem) else f"salesledger has a fault ({type(fault).__name__})."
-        context.record_fault(f"A pull failed. {what}", _get_current_read(job))
+        context.record_fault(f"A pull failed. {what}", _get_current_kind(job))
         raise
 
 
 def record_given_up(context: PullContext, job: Job) -> None:
     """Show in Sync Health a pull that is about to be given up, because it keeps being interrupted."""
     cause = f"A pull was interrupted {job.attempts} times at the same point, and was given up."
-    context.record_fault(cause, _get_current_read(job))
+    context.record_fault(cause, _get_current_kind(job))
 
 
-def _get_current_read(job: Job) -> PullKind:
+def _get_current_kind(job: Job) -> PullKind:
     """Get the kind of read that a job has reached. Only a later success of that kind clears its failure."""
     task = _get_task(job)
     return PullKind.METRICS if task.phase == _DAYS_READ else task.purpose
 
 
 def _run_phases(context: PullContext, job: Job) -> Generator[Job, None, None]:
-    """Run the phases that are left. Each is recorded as done before the job yields, since a turn may end there."""
-    pulling = get_pull_spec(context.connector)
-    if pulling.api is None:
+    """Run the phases that are left.
+
+    Each is recorded as done before the job yields, since this run of the `pull` task may end there.
+    """
+    pull_spec = get_pull_spec(context.connector)
+    if pull_spec.api is None:
         job = _set_phase(job, max(_get_task(job).phase, _DAYS_READ))
     if _get_task(job).phase < _CHANGES_READ:
         job = yield from _pull_changes(context, job)
@@ -75,12 +78,12 @@ def _run_phases(context: PullContext, job: Job) -> Generator[Job, None, None]:
     if _get_task(job).phase < _DAYS_READ:
         job = yield from _pull_days(context, job)
         _record_success(context, job)
-        if _get_task(job).purpose is PullKind.HISTORY and pulling.replays_history:
+        if _get_task(job).purpose is PullKind.HISTORY and pull_spec.replays_history:
             context.store.jobs.save(Job(address=job.address, task=ReplayTask()))
-        job = _set_phase(job, _DAYS_READ if pulling.metrics else _FINISHED)
+        job = _set_phase(job, _DAYS_READ if pull_spec.metrics else _FINISHED)
         yield job
-    if _get_task(job).phase < _FINISHED and pulling.metrics:
-        job = yield from pull_metrics(context, job, _get_task(job), pulling.metrics)
+    if _get_task(job).phase < _FINISHED and pull_spec.metrics:
+        job = yield from pull_metrics(context, job, _get_task(job), pull_spec.metrics)
         yield _set_phase(job, _FINISHED)
 
 
@@ -145,7 +148,7 @@ def _pull_days(context: PullContext, job: Job) -> _Phase:
     if task.purpose is PullKind.HISTORY:
         # If the history turns out to be falsely empty, the next pull must read all of it again.
         context.update_state(history_resumes=None)
-    job = yield from replace_window(context, job, _get_task(job), days)
+    job = yield from remove_missing_records(context, job, _get_task(job), days)
     if task.purpose is PullKind.HISTORY:
         context.update_state(has_history=True, history_is_cut=bool(warnings), history_resumes=days.first - _DAY)
     return job

@@ -20,18 +20,18 @@ _DAY = timedelta(days=1)
 
 def pull_metrics(context: PullContext, job: Job, task: PullTask, spec: MetricsSpec) -> Generator[Job, None, Job]:
     """Pull the daily metrics. If the job has also pulled sales, a failure here is only a warning."""
-    is_alone = task.purpose is PullKind.METRICS
+    is_metrics_only = task.purpose is PullKind.METRICS
     tried_at = context.state.metrics_tried_at
-    if task.is_scheduled and not is_alone and tried_at and timedelta() < job.created_at - tried_at < _EVERY:
+    if task.is_scheduled and not is_metrics_only and tried_at and timedelta() < job.created_at - tried_at < _EVERY:
         return job
-    settings = context.store.keyring.digest(msgspec.json.encode(context.connector.options, order="sorted"))
-    if settings != context.state.metrics_options:
-        context.update_state(metrics_options=settings, metrics_read_at=None, metrics_from=None)
+    options_digest = context.store.keyring.digest(msgspec.json.encode(context.connector.options, order="sorted"))
+    if options_digest != context.state.metrics_options:
+        context.update_state(metrics_options=options_digest, metrics_read_at=None, metrics_from=None)
     context.update_state(metrics_tried_at=job.created_at)
     try:
         job = yield from _pull_slices(context, job, task, spec)
     except VendorError as error:
-        if is_alone:
+        if is_metrics_only:
             raise
         context.record_error(error, PullKind.METRICS, may_back_off=False)
         return replace(job, warnings=[*job.warnings, f"The sales were read, but not the {spec.name}. {error}"])
@@ -41,10 +41,10 @@ def pull_metrics(context: PullContext, job: Job, task: PullTask, spec: MetricsSp
 
 def _pull_slices(context: PullContext, job: Job, task: PullTask, spec: MetricsSpec) -> Generator[Job, None, Job]:
     """Pull the days a slice at a time, newest first."""
-    is_alone = task.purpose is PullKind.METRICS
+    is_metrics_only = task.purpose is PullKind.METRICS
     asked = task.days if task.purpose in (PullKind.BACKFILL, PullKind.METRICS) else None
     days = DateRange(*asked) if asked else _choose_days(context, job, spec)
-    if is_alone:
+    if is_metrics_only:
         context.update_state(started_at=datetime.now(UTC))
         job = replace(job, total=len(days))
     while task.metric_days_read < len(days):
@@ -56,12 +56,12 @@ def _pull_slices(context: PullContext, job: Job, task: PullTask, spec: MetricsSp
             metrics_days=context.state.list_metrics_days(part),
         )
         task = replace(task, metric_days_read=task.metric_days_read + len(part))
-        # Beside sales, the job counts ledger rows alone.
-        job = replace(add_progress(job, task.metric_days_read, tally) if is_alone else job, task=task)
+        # If the job also pulled sales, its counts are of ledger rows only, so metrics are not added to them.
+        job = replace(add_progress(job, task.metric_days_read, tally) if is_metrics_only else job, task=task)
         yield job
     if not asked:
         context.update_state(metrics_read_at=job.created_at)
-    if is_alone:
+    if is_metrics_only:
         context.update_state(succeeded_at=datetime.now(UTC))
     return job
 

@@ -54,7 +54,8 @@ def plan_unread_history(store: Store, connector: Connector, state: PullState, no
 def plan_confirmation(store: Store, connector: Connector, hold_id: str | None = None) -> PullTask:
     """Plan the pull that confirms the held removal, which must still be `hold_id` if that is given.
 
-    The held days are read again, since the vendor may have mended them. Only rows that were listed are confirmed.
+    The held days are read again, since the vendor may have mended them. Only the rows that are in the hold are
+    confirmed.
     """
     hold = store.pulls.get(connector.address).hold
     if hold is None:
@@ -85,7 +86,7 @@ def queue_due_pulls(store: Store, now: datetime) -> None:
             if state.has_history and abs(now - (state.daily_at or connector.created_at)) >= _DAY:
                 today = _get_vendor_date(store, connector, now)
                 task = replace(task, purpose=PullKind.DAILY, days=(today - DAILY_DAYS * _DAY, today))
-            # Every worker keeps this schedule. With one id, their jobs are one.
+            # Every worker runs this schedule. They all derive the same job id, so only one job is stored.
             job_id = store.keyring.digest(f"{connector.address} {connector.created_at + tick * every}".encode())
             if all(job.id != job_id for job in store.jobs.list_open(connector.address)):
                 store.jobs.save(Job(id=job_id, address=connector.address, task=task))

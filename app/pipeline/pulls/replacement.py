@@ -23,20 +23,22 @@ _ALLOWED_SHARE = 1 / 5
 _MOST_NAMED = 5
 
 
-def replace_window(context: PullContext, job: Job, task: PullTask, days: DateRange) -> Generator[Job, None, Job]:
+def remove_missing_records(
+    context: PullContext, job: Job, task: PullTask, days: DateRange
+) -> Generator[Job, None, Job]:
     """Remove what the slices of a range found missing.
 
-    One sign that the vendor's answer was incomplete holds all of it, since the rest rests on the same answer.
+    If anything suggests that the vendor's listing was incomplete, the whole removal is held until someone confirms it.
     """
     if task.began_at is None:
         return job
-    absences = context.store.missing_records(context.address)
+    missing_records = context.store.missing_records(context.address)
     missing = MissingSets(task.missing_sets, task.began_at)
     source = build_source(context.store, context.address, Feed.PULL, job.id, task.began_at)
 
-    is_confirmed = bool(task.confirmed_hold) and absences.is_within_hold(missing, task.confirmed_hold)
+    is_confirmed = bool(task.confirmed_hold) and missing_records.is_within_hold(missing, task.confirmed_hold)
     if not is_confirmed and not task.records:
-        return _keep_everything(context, job, missing, days)
+        return _handle_empty_listing(context, job, missing, days)
 
     reasons = [] if is_confirmed else _find_reasons_to_hold(context, source, task, missing, days)
     if reasons:
@@ -51,13 +53,13 @@ def replace_window(context: PullContext, job: Job, task: PullTask, days: DateRan
     return job
 
 
-def _keep_everything(context: PullContext, job: Job, missing: MissingSets, days: DateRange) -> Job:
+def _handle_empty_listing(context: PullContext, job: Job, missing: MissingSets, days: DateRange) -> Job:
     """End a read that listed nothing at all. It fails if the ledger has rows there that are not already held."""
-    absences = context.store.missing_records(context.address)
+    missing_records = context.store.missing_records(context.address)
     hold = context.state.hold
-    if hold and missing.sets and absences.is_within_hold(missing, hold.id):
+    if hold and missing.sets and missing_records.is_within_hold(missing, hold.id):
         return _warn_of_hold(job, hold)
-    if missing.sets and absences.count_real_rows(missing):
+    if missing.sets and missing_records.count_real_rows(missing):
         raise VendorError(
             f"The vendor lists nothing from {days.first} to {days.last}, where the ledger has sales.",
             "Nothing was removed. Check that the credentials see the whole account, or pull a wider range.",
@@ -88,16 +90,17 @@ def _make_hold(
     context: PullContext, source: IngestSource, missing: MissingSets, days: DateRange, reasons: Sequence[str]
 ) -> HeldRemoval | None:
     """Make the hold that follows a read: what is missing, and what was already held outside the days read."""
-    absences = context.store.missing_records(context.address)
+    missing_records = context.store.missing_records(context.address)
     earlier = context.state.hold
-    hold_id = absences.save_hold(
+    hold_id = missing_records.save_hold(
         source.delivery_id, missing, earlier.id if earlier else "", *days.get_bounds(source.zone)
     )
-    totals = absences.sum_hold(hold_id)
+    totals = missing_records.sum_hold(hold_id)
     times = [at for total in totals for at in (total.first_listed_at, total.last_listed_at) if at]
     held_days = [at.astimezone(source.zone).date() for at in times]
 
-    # A hold from before its records were kept knows only its days. They stay held until all are read again.
+    # A hold made by an earlier release has only a range of days, and no list of records. It stays until all of those
+    # days have been read again.
     if earlier and not earlier.id and not (days.first <= earlier.first and earlier.last <= days.last):
         if not held_days:
             return earlier

@@ -35,7 +35,9 @@ def reread_due_orders(context: PullContext) -> bool:
     unsettled = _find_unsettled(context, found)
     now = context.store.db.read_clock()
     tried = [_record_try(request, now, request.order_id in failed, request.order_id in found) for request in requests]
-    rereads.save([_follow_up(request, now) if request.order_id in unsettled else request for request in tried])
+    rereads.save(
+        [_schedule_second_read(request, now) if request.order_id in unsettled else request for request in tried]
+    )
     return True
 
 
@@ -48,8 +50,8 @@ def _find_unsettled(context: PullContext, found: dict[str, str]) -> set[str]:
     return {record_id for record_id, order_id in found.items() if sizes[order_id] > 1}
 
 
-def _follow_up(request: RereadRequest, now: datetime) -> RereadRequest:
-    """Read a record once more, when a deletion made at the same time must have shown in the API."""
+def _schedule_second_read(request: RereadRequest, now: datetime) -> RereadRequest:
+    """Schedule one more read of a record, late enough for the API to show any deletion made by the same edit."""
     settled_at = request.asked_at + LISTING_LAG
     if request.is_open or now >= settled_at:
         return request
@@ -58,13 +60,13 @@ def _follow_up(request: RereadRequest, now: datetime) -> RereadRequest:
 
 def _read(context: PullContext, orders: set[str]) -> tuple[set[str], dict[str, str]]:
     """Read some ids again. Return those that could not be read whole, and the order of each that was found."""
-    thin: set[str] = set()
+    incomplete_ids: set[str] = set()
     found: dict[str, str] = {}
 
     def fetch_outcomes(source: IngestSource) -> Iterator[Outcome]:
         for outcome in context.api.reread(source, sorted(orders)):
             if isinstance(outcome, Reread):
-                thin.add(outcome.id)
+                incomplete_ids.add(outcome.id)
                 continue
             named = outcome.row if isinstance(outcome, Accepted) else outcome
             if isinstance(named, LedgerRow | Rejected):
@@ -88,8 +90,8 @@ def _read(context: PullContext, orders: set[str]) -> tuple[set[str], dict[str, s
         )
         return orders, found
     context.record_success(PullKind.REREAD)
-    _close_failures(context, {name: order_id for name, order_id in found.items() if name not in thin}, source)
-    return thin, found
+    _close_failures(context, {name: order_id for name, order_id in found.items() if name not in incomplete_ids}, source)
+    return incomplete_ids, found
 
 
 def _close_failures(context: PullContext, read: dict[str, str], source: IngestSource) -> None:

@@ -26,7 +26,7 @@ def run_pulls(
     with PullContext(store, address, lease, borrow_writer, wait) as context:
         if context.state.wait_until and datetime.now(UTC) < context.state.wait_until:
             raise Postponed
-        # New credentials take effect at the next step, in a turn of their own.
+        # Stop if the connector has changed, so that the next run uses its new settings and credentials.
         while time.monotonic() < ends and store.accounts.get_connector(address) == context.connector:
             wait(0)
             had_rereads = reread_due_orders(context)

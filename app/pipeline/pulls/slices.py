@@ -48,7 +48,10 @@ class VendorListing:
             yield outcome
 
     def may_hold(self, record: StoredRecord) -> bool:
-        """Tell whether the vendor listed a stored record. One that could not even be named might be any of them."""
+        """Tell whether the vendor listed a stored record.
+
+        If a listed record had no readable order id, it could be any stored record, so assume that all were listed.
+        """
         if (record.order_id, record.record_id) in self._records:
             return True
         return record.order_id in self._unreadable_orders or "" in self._unreadable_orders
@@ -62,7 +65,10 @@ class Vanished(NamedTuple):
 
 
 def read_slice(context: PullContext, job: Job, task: PullTask, days: DateRange) -> Job:
-    """Land what the vendor lists for some days, and note in the job what it lacks. Nothing is removed yet."""
+    """Write what the vendor lists for some days, and note in the job which stored records it did not list.
+
+    Nothing is removed yet.
+    """
     source = context.build_source(job.id)
     start, end = days.get_bounds(source.zone)
     # The very newest records may not be listed yet, though their webhooks have come.
@@ -74,7 +80,7 @@ def read_slice(context: PullContext, job: Job, task: PullTask, days: DateRange) 
         # Some vendors answer "no records" under load. On a first pull, nothing in the ledger would show the loss.
         result = context.write(source, listing.track(context.api.list_created(source, days)))
     job = add_write_result(job, job.done + len(days), result)
-    stride = _choose_stride(days, listing.count, datetime.now(UTC) - source.received_at)
+    stride = _choose_slice_days(days, listing.count, datetime.now(UTC) - source.received_at)
     task = replace(task, began_at=task.began_at or source.received_at, stride=stride)
 
     unlisted = {(record.order_id, record.record_id) for record in stored if not listing.may_hold(record)}
@@ -108,11 +114,11 @@ def _check_unlisted(
     unlisted: set[tuple[str, str]],
 ) -> tuple[Job, PullTask]:
     """Ask the vendor again for what its listing lacked, and note in the task what is still missing."""
-    pulling = get_pull_spec(context.connector)
-    absences = context.store.missing_records(context.address)
+    pull_spec = get_pull_spec(context.connector)
+    missing_records = context.store.missing_records(context.address)
 
     def compare() -> tuple[list[StoredRecordDetails], list[StoredRecordDetails]]:
-        stored = absences.describe_listed(*days.get_bounds(source.zone), pulling.campaign_key)
+        stored = missing_records.describe_listed(*days.get_bounds(source.zone), pull_spec.campaign_key)
         present = [record for record in stored if listing.may_hold(record)]
         absent = [record for record in stored if not listing.may_hold(record)]
         return [record for record in absent if (record.order_id, record.record_id) in unlisted], present
@@ -126,7 +132,7 @@ def _check_unlisted(
         missing, present = compare()
 
     vanished = find_vanished(missing, present, source.zone)
-    if pulling.moves_records and not (vanished.days or vanished.campaigns):
+    if pull_spec.moves_records and not (vanished.days or vanished.campaigns):
         ids = {
             get_reread_id(context.connector, record.order_id, record.record_id)
             for record in missing
@@ -142,13 +148,13 @@ def _check_unlisted(
         return job, task
     return job, replace(
         task,
-        missing_sets=(*task.missing_sets, absences.save_set(job.id, missing)),
+        missing_sets=(*task.missing_sets, missing_records.save_set(job.id, missing)),
         empty_days=tuple(sorted({*task.empty_days, *vanished.days})),
         vanished_campaigns=tuple(sorted({*task.vanished_campaigns, *vanished.campaigns})),
     )
 
 
-def _choose_stride(days: DateRange, records: int, elapsed: timedelta) -> int:
+def _choose_slice_days(days: DateRange, records: int, elapsed: timedelta) -> int:
     """Choose how many days the next slice holds, so that it is neither too large nor too slow."""
     growth = min(_SLICE_RECORDS / (records + 1), _SLICE_TIME / elapsed, _FASTEST_GROWTH)
     return max(min(int(len(days) * growth), _MOST_DAYS), 1)

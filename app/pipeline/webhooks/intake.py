@@ -25,7 +25,8 @@ R = TypeVar("R")
 
 STORAGE_TIMEOUT_SECONDS = 10
 
-# Not the loop's own few threads: the sweep, upkeep and metrics can fill those with slow queries.
+# Intake has its own threads, because the sweep, maintenance and metrics can fill the event loop's default pool with
+# slow queries.
 _INTAKE_THREADS = ThreadPoolExecutor(8, "intake")
 
 
@@ -38,7 +39,7 @@ async def call_with_timeout(call: Callable[[A], R], argument: A) -> R:
         raise StorageUnavailable(f"ClickHouse did not answer in {STORAGE_TIMEOUT_SECONDS} seconds") from None
 
 
-_REMEMBER_SECONDS = 1
+_CONNECTOR_CACHE_SECONDS = 1
 _MAX_WAITING_BYTES = 256 << 20
 _LULL_SECONDS = 0.002
 _MAX_LULLS = 5
@@ -60,11 +61,11 @@ class Intake:
         expires, connector = self._known.get(address, (0.0, None))
         if connector is not None and time.monotonic() >= expires:
             # The requests behind this one go on with what is known, instead of all asking at once.
-            self._known[address] = time.monotonic() + _REMEMBER_SECONDS, connector
+            self._known[address] = time.monotonic() + _CONNECTOR_CACHE_SECONDS, connector
             connector = None
         if connector is None:
             connector = await call_with_timeout(self._store.accounts.get_connector, address)
-            self._known[address] = time.monotonic() + _REMEMBER_SECONDS, connector
+            self._known[address] = time.monotonic() + _CONNECTOR_CACHE_SECONDS, connector
         return connector
 
     def forget(self, address: ConnectorAddress) -> None:
@@ -120,7 +121,10 @@ class Intake:
             self._enqueue(TaskCall("normalize", address))
 
     async def _gather(self) -> None:
-        """Wait a moment while deliveries keep coming. Those who were just answered send their next at once."""
+        """Wait a moment while deliveries keep coming.
+
+        A sender that has just had its 200 often sends its next webhook at once.
+        """
         for _ in range(_MAX_LULLS):
             before = len(self._waiting)
             await asyncio.sleep(_LULL_SECONDS)

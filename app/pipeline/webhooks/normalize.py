@@ -22,7 +22,7 @@ MAX_ENTRIES = 2_000
 MAX_BYTES = 32 << 20
 _MAX_RESENT = 50
 _MIN_PREFIX_BYTES = 24
-_GIVE_WAY = timedelta(seconds=10)
+_MAX_PAUSE_FOR_INTAKE = timedelta(seconds=10)
 
 
 def normalize_pending(writer: Writer) -> bool:
@@ -32,7 +32,10 @@ def normalize_pending(writer: Writer) -> bool:
     pending = inbox.list_pending(address, MAX_ENTRIES)
     if len(pending) >= BURST and inbox.is_busy:
         # A vendor that is kept waiting gives up, and a stored delivery cannot be lost. So intake goes first.
-        ends = time.monotonic() + min(_GIVE_WAY - (datetime.now(UTC) - pending[0][0]), _GIVE_WAY).total_seconds()
+        ends = (
+            time.monotonic()
+            + min(_MAX_PAUSE_FOR_INTAKE - (datetime.now(UTC) - pending[0][0]), _MAX_PAUSE_FOR_INTAKE).total_seconds()
+        )
         while inbox.is_busy and time.monotonic() < ends:
             time.sleep(0.05)
         pending = inbox.list_pending(address, MAX_ENTRIES)
@@ -52,10 +55,10 @@ def apply_deliveries(writer: Writer, deliveries: Sequence[Delivery]) -> WriteCou
     for delivery in deliveries:
         source = replace(first, delivery_id=delivery.id, received_at=delivery.received_at)
         batches.append(Batch(source, delivery.id, _read(source, delivery)))
-    tally = apply_isolating_failures(writer, batches)
+    counts = apply_isolating_failures(writer, batches)
     is_read = [not any(type(outcome) is Rejected for outcome in batch.outcomes) for batch in batches]
     _close_resent(writer, list(compress(deliveries, is_read)))
-    return tally
+    return counts
 
 
 def _close_resent(writer: Writer, deliveries: Sequence[Delivery]) -> None:
@@ -100,7 +103,8 @@ def apply_isolating_failures(writer: Writer, batches: Sequence[Batch], *, is_las
         raise
     except Exception as fault:
         cause = log_fault(fault, client=writer.address.client, deliveries=len(batches))
-    # The ledger may have taken what its log refused, and the next try would then find nothing to write.
+    # The insert may have reached the ledger but not the audit log. A retry would then find nothing to write, so bring
+    # the log up to date now.
     AuditLog(writer.store.db, writer.address).catch_up()
     half = len(batches) // 2
     if half:

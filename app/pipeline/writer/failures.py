@@ -12,7 +12,10 @@ from app.ledger.record_versions import RecordVersion, get_observed_at
 from app.store.tables.failures import Failure
 
 _SLOT_SEPARATOR = "\t"
-"""Separates the several slots under which a failure's record may be known."""
+"""Separates a failure's slots.
+
+A slot is one way to recognise its record later: by id, by position in a file, or by fingerprint.
+"""
 
 
 class Batch(NamedTuple):
@@ -27,7 +30,7 @@ def build_failure(batch: Batch, rejected: Rejected) -> Failure:
     source = batch.source
     line = rejected.line
     place = (rejected.order_id and _describe_position(batch, line)) or batch.content_id
-    slot = rejected.record_id or _SLOT_SEPARATOR.join(filter(None, (place, rejected.likeness)))
+    slot = rejected.record_id or _SLOT_SEPARATOR.join(filter(None, (place, rejected.fingerprint)))
     return Failure(
         order_id=hash_emails(source.identity_key, source.client.name, rejected.order_id),
         slot=hash_emails(source.identity_key, source.client.name, slot),
@@ -41,7 +44,7 @@ def build_failure(batch: Batch, rejected: Rejected) -> Failure:
 
 
 def find_resolved(failures: Sequence[Failure], batches: Sequence[Batch], refused: set[RecordVersion]) -> list[Failure]:
-    """Find the failures whose record has since been read: under its id, in its place in a file, or by its likeness."""
+    """Find the failures whose record has since been read: by its id, its place in a file, or its fingerprint."""
     waiting = group_by_key(
         ((failure.order_id, slot), failure) for failure in failures for slot in failure.slot.split(_SLOT_SEPARATOR)
     )
@@ -49,14 +52,14 @@ def find_resolved(failures: Sequence[Failure], batches: Sequence[Batch], refused
         failure
         for batch in (batches if failures else ())
         for outcome in batch.outcomes
-        if type(outcome) is Accepted and outcome.state not in refused
-        for name in _list_names(batch, outcome)
+        if type(outcome) is Accepted and outcome.version not in refused
+        for name in _list_failure_keys(batch, outcome)
         for failure in waiting.get(name, ())
         if _is_newer(outcome.row, failure)
     ]
 
 
-def _list_names(batch: Batch, accepted: Accepted) -> list[tuple[str, str]]:
+def _list_failure_keys(batch: Batch, accepted: Accepted) -> list[tuple[str, str]]:
     """List the orders and slots under which this record may have failed before."""
     row = accepted.row
     product = row.product_id or row.product_name

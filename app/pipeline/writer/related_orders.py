@@ -14,11 +14,11 @@ class RelatedKeys(NamedTuple):
     """The keys by which some rows can be related to another order."""
 
     customers: set[str]
-    sold: set[str]
+    sale_txn_ids: set[str]
     """Ids of sales, which a reversal elsewhere may name."""
-    sought: set[str]
+    missing_parent_ids: set[str]
     """Ids that a reversal names, and that its own order lacks."""
-    holders: int
+    most_rows_per_parent_id: int
     """How many of these rows share one sought id."""
 
 
@@ -33,18 +33,19 @@ def collect_related_keys(rows: Collection[LedgerRow]) -> RelatedKeys:
     }
     return RelatedKeys(
         customers={row.customer_identity_sha for row in rows if row.customer_identity_sha and not row.removed},
-        sold={txn_id for _, txn_id in sold},
-        sought=sought,
-        holders=max(Counter(row.txn_id for row in named if row.txn_id in sought).values(), default=0),
+        sale_txn_ids={txn_id for _, txn_id in sold},
+        missing_parent_ids=sought,
+        most_rows_per_parent_id=max(Counter(row.txn_id for row in named if row.txn_id in sought).values(), default=0),
     )
 
 
 def find_related_orders(sales: Sales, keys: RelatedKeys) -> set[str]:
     return (
         sales.find_customer_orders(keys.customers)
-        | sales.find_reversing_orders(keys.sold)
-        # To know that an id is ambiguous takes two holders besides those that are being changed.
-        | sales.find_selling_orders(keys.sought, limit=keys.holders + 2)
+        | sales.find_reversing_orders(keys.sale_txn_ids)
+        # A reversal is linked by id only if exactly one sale has that id. Two orders beyond those being changed are
+        # enough to show that several do.
+        | sales.find_selling_orders(keys.missing_parent_ids, limit=keys.most_rows_per_parent_id + 2)
     )
 
 

@@ -37,10 +37,11 @@ class WritePlan(NamedTuple):
     stored: list[ClassifiedRow]
     """The rows of the orders that are written."""
     before: dict[RowKey, ClassifiedRow]
-    """Those, and the rows of the orders that they are tied to."""
+    """The rows in `stored`, and those of every order related to them by a customer or a reversal."""
     after: list[ClassifiedRow]
     changed: list[ClassifiedRow]
     refused: set[RecordVersion]
+    """The versions that were rejected because their ids conflict with stored lines."""
 
 
 def build_source(
@@ -66,7 +67,7 @@ class Writer:
         return self.store.accounts.get_connector(self.address)
 
     def apply(self, batches: Sequence[Batch]) -> WriteCounts:
-        """Land the accepted records in the order given, and keep each rejected one as a failure."""
+        """Write the accepted records in the order given, and keep each rejected one as a failure."""
         accepted = [outcome for batch in batches for outcome in batch.outcomes if type(outcome) is Accepted]
         orders = {outcome.row.order_id for outcome in accepted}
         stamp = self.sales.read_next_stamp()
@@ -78,10 +79,10 @@ class Writer:
         if merged:
             self.merges.add(merged)
             orders |= self.sales.find_customer_orders(self.merges.resolve(chain.from_iterable(merged)))
-        plan = plan_versions(self.store, connector, orders, [outcome.state for outcome in accepted])
+        plan = plan_versions(self.store, connector, orders, [outcome.version for outcome in accepted])
         for batch in batches:
             if batch.source.feed is Feed.IMPORT:
-                self._keep_journal(batch, plan)
+                self._save_undo_journal(batch, plan)
         written = self._write(plan, stamp)
         written += sum(map(self._save_metrics, batches))
 
@@ -107,15 +108,15 @@ class Writer:
         stored = self.sales.read_orders(orders)
         rows = change(get_rows(stored))
         plan = _plan_rows(self.store, self.connector, orders, stored, merge_versions(rows, []), rows)
-        # A row whose facts stay is written too, since it must name the delivery that it is from again.
-        is_pending = {(row.order_id, row.txn_id) for row, _ in plan.changed}
-        is_pending |= {(row.order_id, row.txn_id) for row in set(rows).difference(get_rows(stored))}
+        # Also write a row whose facts are unchanged, because its delivery_id must go back to the earlier delivery.
+        keys_to_write = {(row.order_id, row.txn_id) for row, _ in plan.changed}
+        keys_to_write |= {(row.order_id, row.txn_id) for row in set(rows).difference(get_rows(stored))}
         changed = [
-            (row, classification) for row, classification in plan.after if (row.order_id, row.txn_id) in is_pending
+            (row, classification) for row, classification in plan.after if (row.order_id, row.txn_id) in keys_to_write
         ]
         return self._write(plan._replace(changed=changed), stamp)
 
-    def _keep_journal(self, batch: Batch, plan: WritePlan) -> None:
+    def _save_undo_journal(self, batch: Batch, plan: WritePlan) -> None:
         """Keep what an import is about to write over, so that it can be undone."""
         source = batch.source
         journal = self.store.journal(self.address, source.delivery_id)
@@ -154,16 +155,16 @@ class Writer:
 
 
 def plan_versions(
-    store: Store, connector: Connector, orders: Collection[str], states: list[RecordVersion]
+    store: Store, connector: Connector, orders: Collection[str], versions: list[RecordVersion]
 ) -> WritePlan:
-    """Work out what these states would make of their orders and customers. Nothing is written."""
+    """Work out how these versions would change their orders and customers, without writing anything."""
     stored = store.sales(connector.address).read_orders(orders)
     known = get_rows(stored)
-    refused = set(find_id_conflicts(known, states))
-    landing = [state for state in states if state not in refused] if refused else states
-    # Every state counts, even one that loses: a correction also changes the customer or sale that it
-    # leaves, and a stalled writer may have seen only the loser.
-    plan = _plan_rows(store, connector, orders, stored, merge_versions(known, landing), chain.from_iterable(landing))
+    refused = set(find_id_conflicts(known, versions))
+    allowed = [version for version in versions if version not in refused] if refused else versions
+    # Reclassify the customers of every arriving version, even an outdated one. A correction may move a row away from a
+    # customer or a sale, and a stalled writer may have seen only the outdated version.
+    plan = _plan_rows(store, connector, orders, stored, merge_versions(known, allowed), chain.from_iterable(allowed))
     return plan._replace(refused=refused)
 
 
@@ -191,7 +192,7 @@ def _plan_rows(
 
 def list_rejections(outcomes: Sequence[Outcome], refused: set[RecordVersion]) -> list[Rejected]:
     conflicting = (
-        [outcome for outcome in outcomes if type(outcome) is Accepted and outcome.state in refused] if refused else []
+        [outcome for outcome in outcomes if type(outcome) is Accepted and outcome.version in refused] if refused else []
     )
     return [outcome for outcome in outcomes if type(outcome) is Rejected] + [
         Rejected(_ID_CONFLICT, outcome.line, outcome.row.order_id, outcome.row.record_id) for outcome in conflicting
@@ -201,8 +202,8 @@ def list_rejections(outcomes: Sequence[Outcome], refused: set[RecordVersion]) ->
 def _list_rereads(connector: Connector, batches: Sequence[Batch], stored: list[LedgerRow]) -> set[str]:
     """List the orders to read again from the vendor.
 
-    These are the ones that connectors ask for, and those whose webhook may be newer than the more complete version that
-    it cannot replace.
+    These are the orders that the connector asked for, and those with a webhook for a record that is stored as `rich`.
+    The webhook cannot replace that version, but may be newer.
     """
     rich = {(row.order_id, row.record_id) for row in stored if row.detail == Completeness.RICH and not row.removed}
     asked = {outcome.id for batch in batches for outcome in batch.outcomes if type(outcome) is Reread}

@@ -69,7 +69,8 @@ class Scope:
         """Make a condition on `transaction_at` faster, for use at the top of a WHERE.
 
         FINAL reads every key that a matching granule spans, and the one granule of a small write can span them all.
-        Selecting the orders first costs half as much again as reading them, and saves reading the whole ledger.
+        Selecting the order ids first adds about 50% to the cost of reading those orders, but avoids reading the whole
+        ledger.
         """
         if not (self.has_small_parts and self.is_bounded):
             return condition
@@ -107,8 +108,10 @@ def build_scope(store: Store, client: Client, filters: Dates) -> Scope:
         connectors = [c.name for c in store.accounts.list_connectors(client.name) if c.role is Role.REVENUE]
     else:
         if store.accounts.get_connector(ConnectorAddress(client.name, name)).role is None:
-            raise Invalid(f"{name} gives attribution or figures only, and has no sales. Name another connector.")
+            raise Invalid(f"{name} gives only attribution or metrics, and has no sales. Name another connector.")
         connectors = [name]
     aliases = CustomerAliases(store.keyring.identity_key, client.name)
-    patched = has_small_parts(store.db, client.name)
-    return Scope(client, connectors, currency or client.currency, filters.start, filters.end, aliases, patched)
+    found_small_parts = has_small_parts(store.db, client.name)
+    return Scope(
+        client, connectors, currency or client.currency, filters.start, filters.end, aliases, found_small_parts
+    )

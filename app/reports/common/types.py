@@ -39,7 +39,7 @@ class Unavailable:
     reason: str
 
 
-def list_reasons(values: Mapping[str, object]) -> dict[str, Any]:
+def build_fields_with_reasons(values: Mapping[str, object]) -> dict[str, Any]:
     """Replace each unavailable value with None, and list the reasons in the field `unavailable`."""
     reasons = {name: value.reason for name, value in values.items() if isinstance(value, Unavailable)}
     return {**values, **dict.fromkeys(reasons), "unavailable": reasons}

@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 from app.grouping import group_by_key
 from app.ledger.ad_metrics import AdLevel, AdMetrics
 from app.reports.common.scope import Scope
-from app.reports.common.types import UNAVAILABLE_DESCRIPTION, Money, Unavailable, list_reasons
+from app.reports.common.types import UNAVAILABLE_DESCRIPTION, Money, Unavailable, build_fields_with_reasons
 from app.reports.health.report import ClientHealth
 from app.reports.paid.ad_matching import assign_keys, filter_facts, group_by_path, merge_paths
 from app.reports.paid.query import Grain, PaidQuery
@@ -78,4 +78,4 @@ def _build_rows(facts: Sequence[AdMetrics], level: AdLevel, currency: str) -> It
 
 def _sum_credit(facts: Sequence[AdMetrics], currency: str, missing: str | None = None) -> dict[str, Any]:
     source = Unavailable(missing) if missing else facts
-    return list_reasons(sum_claims(source, currency, revenue="revenue", purchases="purchases"))
+    return build_fields_with_reasons(sum_claims(source, currency, revenue="revenue", purchases="purchases"))

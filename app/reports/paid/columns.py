@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from pydantic import BaseModel, Field
 
 from app.ledger.ad_metrics import AdMetrics
-from app.reports.common.types import UNAVAILABLE_DESCRIPTION, Money, Unavailable, list_reasons
+from app.reports.common.types import UNAVAILABLE_DESCRIPTION, Money, Unavailable, build_fields_with_reasons
 from app.reports.paid.roas_guard import RoasBlockers
 from app.reports.paid.schemas import sum_claims, sum_money
 
@@ -52,7 +52,7 @@ def build_revenues(
     columns["total_roas"] = _compute_roas(spend, columns["total_revenue"], None)
     columns["crm_roas"] = _compute_roas(spend, columns["crm_revenue"], blockers.crm)
     columns["commerce_roas"] = _compute_roas(spend, ledger_revenue, blockers.commerce)
-    return list_reasons(columns)
+    return build_fields_with_reasons(columns)
 
 
 def _compute_roas(

@@ -70,7 +70,7 @@ class PreviewReply(BaseModel):
 def build_reply(preview: Preview) -> PreviewReply:
     task = preview.task
     connector = preview.destination.connector
-    rows = (_build_row(record.line, row) for record in preview.first_records for row in record.state)
+    rows = (_build_row(record.line, row) for record in preview.first_records for row in record.version)
     return PreviewReply(
         connector=connector.name,
         vendor=connector.vendor,

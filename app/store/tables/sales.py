@@ -80,7 +80,11 @@ class Sales:
         return self._db.select_column(int, sql, since=since, **self._bound)[0]
 
     def list_orders_by_customer(self, since: datetime | None, *, only_unproved: bool) -> list[tuple[str, int]]:
-        """List each order that has an undated row or a row dated since then, with its number of rows."""
+        """List the orders with an undated row or a row dated from `since` on, and each one's number of rows.
+
+        A customer's orders come together. `only_unproved` leaves out the customers whose stored classes pass the check
+        in `screen.py`.
+        """
         sql = f"""
             SELECT order_id, count() {_select_since(since)} {f"AND {IS_UNPROVED}" if only_unproved else ""}
             GROUP BY order_id ORDER BY max(cityHash64(customer_identity_sha)), length(order_id), order_id
@@ -102,7 +106,7 @@ class Sales:
         sql = f"SELECT 1 FROM v_sales WHERE {OF_CONNECTOR} AND {condition} LIMIT 1"
         return bool(self._db.select_column(int, sql, **parameters, **self._bound))
 
-    def has_rows_older_than(self, version: int) -> bool:
+    def has_rows_classified_before_version(self, version: int) -> bool:
         return self.has_rows("classification_version < {version:UInt16}", version=version)
 
     def write(self, blocks: Iterable[bytes]) -> None:

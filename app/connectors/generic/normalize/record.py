@@ -147,9 +147,9 @@ class RecordReader:
             updated_at = occasion.row.source_updated_at
             if not (own_id or self._needs_ids):
                 record_id = _derive_id(occasion, product, counts)
-        return Rejected(cause, line, order_id, record_id, updated_at, self._describe_likeness(given, cells))
+        return Rejected(cause, line, order_id, record_id, updated_at, self._build_fingerprint(given, cells))
 
-    def _describe_likeness(self, given: Fields, cells: Cells) -> str:
+    def _build_fingerprint(self, given: Fields, cells: Cells) -> str:
         """Describe a rejected line by its money and product, and by its time too if it names no order."""
         try:
             price = self._price[self._price.pick(cells)]
@@ -287,7 +287,7 @@ def _reject_contradictions(lines: list[Accepted]) -> list[Outcome]:
     )
     outcomes: list[Outcome] = []
     for tie in ties.values():
-        if len(tie) == 1 or len({_get_facts(accepted.state) for accepted in tie}) == 1:
+        if len(tie) == 1 or len({_get_facts(accepted.version) for accepted in tie}) == 1:
             outcomes += tie
         else:
             outcomes += [

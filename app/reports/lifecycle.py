@@ -56,24 +56,30 @@ def build_lifecycle(
     group_by: GroupBy | None = None,
 ) -> Lifecycle:
     """Build the lifecycle report, in the scope's currency."""
-    in_range = (
-        scope.narrow_by_orders(scope.build_range_sql())
-        if basis == "event"
-        else scope.build_range_sql(TIME_BY_BASIS[basis])
-    )
+    in_range = scope.build_range_sql(TIME_BY_BASIS[basis])
+    if basis == "event":
+        in_range = scope.narrow_by_orders(in_range)
     counted = f"FROM {ROWS} AND {REPORTABLE} AND {in_range}"
     sql = f"SELECT currency, count(), {SELECT_MEASURES} {counted} GROUP BY currency ORDER BY currency"
-    found = {row[0]: (row[1], parse_measures(row[2:], row[0])) for row in db.select(list[Any], sql, **scope.parameters)}
+    by_currency = db.select(list[Any], sql, **scope.parameters)
+    groups = []
+    if group_by:
+        key = GROUP_KEYS[group_by].format(moment=TIME_BY_BASIS[basis])
+        groups = _read_groups(db, scope, counted, key, named=group_by == "product")
+    return assemble_lifecycle(scope, health, basis, by_currency, groups)
+
+
+def assemble_lifecycle(
+    scope: Scope, health: ClientHealth, basis: RefundBasis, by_currency: list[list[Any]], groups: list[Group]
+) -> Lifecycle:
+    """Assemble the report from result rows that each hold a currency, its count of rows, and its measures."""
+    found = {currency: (rows, parse_measures(values, currency)) for currency, rows, *values in by_currency}
     _, totals = found.pop(scope.currency, (0, _build_zero_measures(scope.currency)))
     return Lifecycle(
         **build_scoped_fields(scope),
         refund_basis=basis,
         totals=Measures(**totals),
-        rows=_read_groups(
-            db, scope, counted, GROUP_KEYS[group_by].format(moment=TIME_BY_BASIS[basis]), group_by == "product"
-        )
-        if group_by
-        else [],
+        rows=groups,
         other_currencies=[
             OtherCurrency(currency=currency, rows=rows, amount=measures["net_revenue"])
             for currency, (rows, measures) in found.items()

@@ -15,6 +15,7 @@ from pydantic import Field
 from app.files.values.dates import DateOrder
 from app.files.values.numbers import DecimalMark
 from app.ledger.accounts import Role
+from app.ledger.models import AbsentAction
 from app.pipeline.imports.destinations import RequestedDestination
 from app.pipeline.imports.options import Upload
 from app.pipeline.imports.requests import accept_file, preview_file
@@ -28,7 +29,7 @@ from app.routers.common.previews import PreviewReply, build_reply
 from app.routers.common.schemas import NAME, NO_QUERY, Strict, Zone
 from app.routers.jobs import JobReply, build_job_reply
 from app.store.tables.import_history import PastImport
-from app.store.tables.jobs import AbsentAction, ImportOptions, ImportTask
+from app.store.tables.jobs import ImportOptions, ImportTask
 
 router = APIRouter(prefix="/v1/clients/{client}", tags=["Imports"], route_class=JsonRoute)
 _FILE = describe_raw_body("application/octet-stream")

@@ -7,6 +7,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 from pydantic import Field
 
+from app.reports.all_clients import build_lifecycles, build_scopes
 from app.reports.common.scope import Dates, Filters, build_scope
 from app.reports.coverage.report import Coverage, build_coverage
 from app.reports.health.report import read_health, read_health_by_client
@@ -45,12 +46,8 @@ def lifecycle_of_every_client(
 ) -> Page[Lifecycle]:
     """One report for each client, in its own zone and currency."""
     store = service.store
-    health = read_health_by_client(store, clients)
-    return Page(
-        items=[
-            build_lifecycle(store.db, build_scope(store, c, query), health[c.name], query.refund_basis) for c in clients
-        ]
-    )
+    scopes = build_scopes(store, clients, query)
+    return Page(items=build_lifecycles(store.db, scopes, read_health_by_client(store, clients), query.refund_basis))
 
 
 @router.get("/clients/{client}/reports/coverage")

@@ -1,8 +1,6 @@
 """All clients."""
 
-from concurrent.futures import ThreadPoolExecutor
-from datetime import UTC, datetime
-from functools import partial
+from datetime import UTC, date, datetime
 
 from fastapi import Request, Response
 
@@ -16,12 +14,12 @@ from app.dashboard.sessions import UserDep
 from app.dashboard.widgets import kpis, tables
 from app.dashboard.widgets.tables import Cell, Table
 from app.errors import NotFound
-from app.reports.common.breakdowns import SalesExtent, find_extent, sum_by_day
-from app.reports.common.scope import Dates, Scope, build_scope
+from app.reports.all_clients import build_lifecycles, build_scopes, find_last_sales
+from app.reports.common.measures import Measures
+from app.reports.common.scope import Dates
 from app.reports.health.report import ClientHealth, read_health_by_client
-from app.reports.lifecycle import build_lifecycle
+from app.reports.lifecycle import Lifecycle
 from app.reports.tables import INITIAL, UPSELLS
-from app.store.clickhouse.client import Database
 
 router = create_page_router("")
 
@@ -35,22 +33,26 @@ def show_clients(request: Request, user: UserDep) -> Response:
         return redirect(build_url(f"/clients/{user.only_client}", query.chosen.query if query.chosen else {}))
     store = user.service.store
     clients = user.clients
-    scopes = [build_scope(store, client, Dates()) for client in clients]
+    scopes = build_scopes(store, clients, Dates())
     health = read_health_by_client(store, clients)
+    last_sales = find_last_sales(store.db, scopes)
+
     today = max(map(get_today, clients), default=datetime.now(UTC).date())
-    with ThreadPoolExecutor(4) as pool:
-        extents = list(map(find_extent, pool.map(partial(sum_by_day, store.db), scopes)))
-        last_sale = max((extent.last for extent in extents if extent.last), default=None)
-        period = query.chosen or periods.choose_default(
-            today, last_sale, has_sales=any(extent.currencies for extent in extents)
-        )
-        is_moved_back = query.chosen is None and period.end not in (None, today)
-        request.state.view = bar = FilterBar(request, period, today, Links(None), is_moved_back)
-        bar.check()
-        rows = pool.map(
-            partial(_build_row, store.db, period), scopes, extents, [health[client.name] for client in clients]
-        )
-        table = Table("clients", _HEADERS, list(rows))
+    last_sale = max(filter(None, last_sales.values()), default=None)
+    period = query.chosen or periods.choose_default(today, last_sale, has_sales=bool(last_sales))
+    is_moved_back = query.chosen is None and period.end not in (None, today)
+    request.state.view = bar = FilterBar(request, period, today, Links(None), is_moved_back)
+    bar.check()
+
+    def build_reports(days: Period) -> list[Lifecycle]:
+        return build_lifecycles(store.db, [limit_to_period(scope, days) for scope in scopes], health)
+
+    earlier = {report.client: report.totals for report in build_reports(period.previous)} if period.previous else {}
+    rows = [
+        _build_row(report, earlier.get(report.client), period, last_sales, health[report.client])
+        for report in build_reports(period)
+    ]
+    table = Table("clients", _HEADERS, rows)
     return tables.download([table], query.csv, "clients") if query.csv else render(request, "clients", table=table)
 
 
@@ -61,31 +63,40 @@ def refuse_unknown_page(request: Request, user: UserDep, rest: str) -> Response:
     raise NotFound("There is no page at this address.")
 
 
-def _build_row(db: Database, period: Period, scope: Scope, extent: SalesExtent, health: ClientHealth) -> list[Cell]:
-    name = scope.client.name
-    report = build_lifecycle(db, limit_to_period(scope, period), health)
-    links = Links(name, period.query, scope.currency)
+def _build_row(
+    report: Lifecycle,
+    earlier: Measures | None,
+    period: Period,
+    last_sales: dict[str, date | None],
+    health: ClientHealth,
+) -> list[Cell]:
+    links = Links(report.client, period.query, report.currency)
     totals = report.totals
-    previous = period.previous
     net = kpis.build_revenue_cell(totals, links)
-    before = previous and kpis.build_revenue_cell(
-        build_lifecycle(db, limit_to_period(scope, previous), health).totals, links
-    )
+    change = kpis.build_change_cell(net, kpis.build_revenue_cell(earlier, links) if earlier else None)
     others = ", ".join(formatting.format_money(other.amount, other.currency) for other in report.other_currencies)
-    title = tables.text_cell(name, links.to(), note=None if extent.currencies else "No sales yet")
-    if extent.last and period.start and extent.last < period.start:
-        # Its own page opens on the days that have sales.
-        title = tables.text_cell(name, Links(name).to(), note=f"Last sale on {formatting.format_day(extent.last)}")
-    state = tables.text_cell(formatting.get_label(health.status), links.to("health"), tone=health.status)
     return [
-        title,
+        _build_name_cell(report.client, links, period, last_sales),
         net.with_changes(note=f"Besides {others}" if others else None),
-        kpis.build_change_cell(net, before).with_changes(href=previous and links.with_filters(previous.query).rows()),
+        change.with_changes(href=period.previous and links.with_filters(period.previous.query).rows()),
         kpis.build_revenue_cell(totals, links, INITIAL),
         kpis.build_revenue_cell(totals, links, UPSELLS),
         kpis.build_take_rate_cell(totals, links),
         kpis.build_orders_cell(totals, links),
-        state.with_changes(note="Figures may be incomplete" if report.warnings else None)
-        if health.connectors
-        else tables.text_cell("No connectors", links.to("health")),
+        _build_health_cell(health, links, has_warnings=bool(report.warnings)),
     ]
+
+
+def _build_name_cell(name: str, links: Links, period: Period, last_sales: dict[str, date | None]) -> Cell:
+    last_sale = last_sales.get(name)
+    if last_sale and period.start and last_sale < period.start:
+        # Its own page opens on the days that have sales.
+        return tables.text_cell(name, Links(name).to(), note=f"Last sale on {formatting.format_day(last_sale)}")
+    return tables.text_cell(name, links.to(), note=None if name in last_sales else "No sales yet")
+
+
+def _build_health_cell(health: ClientHealth, links: Links, *, has_warnings: bool) -> Cell:
+    if not health.connectors:
+        return tables.text_cell("No connectors", links.to("health"))
+    note = "Figures may be incomplete" if has_warnings else None
+    return tables.text_cell(formatting.get_label(health.status), links.to("health"), tone=health.status, note=note)

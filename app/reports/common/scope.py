@@ -100,12 +100,15 @@ def _clamp_day(day: date) -> date:
 
 def build_scope(store: Store, client: Client, filters: Dates) -> Scope:
     """Build the scope that the filters ask for. By default it covers the client's `revenue` connectors."""
-    if filters.start and filters.end and filters.start > filters.end:
-        raise Invalid(f"from ({filters.start}) is after to ({filters.end}). Swap them.")
+    check_dates(filters)
     name = filters.connector if isinstance(filters, Filters) else None
     currency = filters.currency if isinstance(filters, DatesAndCurrency) else None
     if name is None:
-        connectors = [c.name for c in store.accounts.list_connectors(client.name) if c.role is Role.REVENUE]
+        connectors = [
+            connector.name
+            for connector in store.accounts.list_connectors(client.name)
+            if connector.role is Role.REVENUE
+        ]
     else:
         if store.accounts.get_connector(ConnectorAddress(client.name, name)).role is None:
             raise Invalid(f"{name} gives only attribution or metrics, and has no sales. Name another connector.")
@@ -115,3 +118,8 @@ def build_scope(store: Store, client: Client, filters: Dates) -> Scope:
     return Scope(
         client, connectors, currency or client.currency, filters.start, filters.end, aliases, found_small_parts
     )
+
+
+def check_dates(dates: Dates) -> None:
+    if dates.start and dates.end and dates.start > dates.end:
+        raise Invalid(f"from ({dates.start}) is after to ({dates.end}). Swap them.")

@@ -12,7 +12,7 @@ from app.ledger.accounts import ConnectorAddress
 from app.logs import log
 from app.pipeline.leases import Leases, LocalLeases
 from app.pipeline.queue import Enqueue, TaskCall
-from app.settings import Settings, load_settings
+from app.settings import Settings, load_admin_key, load_settings
 from app.store.clickhouse.client import Database
 from app.store.clickhouse.damage import log_damage
 from app.store.data_dir import MIN_KEY_LENGTH, DataDir
@@ -50,12 +50,6 @@ class BackgroundWork(NamedTuple):
 
 
 ProcessRole = Callable[[Runtime], BackgroundWork]
-
-
-def load_admin_key(settings: Settings) -> str:
-    if settings.admin_key:
-        return settings.admin_key.get_secret_value()
-    return DataDir(settings.data_dir).read_or_create_key("admin_key")
 
 
 def load_worker_settings() -> Settings:

@@ -9,6 +9,7 @@ from pydantic import Field, SecretStr, ValidationError, ValidationInfo, field_va
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from app.errors import Invalid, describe_validation_error
+from app.store.data_dir import DataDir
 
 SecretKey = Annotated[SecretStr, Field(min_length=16)]
 
@@ -94,3 +95,9 @@ def load_settings() -> Settings:
         first = error.errors()[0]
         name = f"SALESLEDGER_{first['loc'][0]}".upper() if first["loc"] else "A setting"
         raise Invalid(f"{name} needs changing: {describe_validation_error(first)}.") from None
+
+
+def load_admin_key(settings: Settings) -> str:
+    if settings.admin_key:
+        return settings.admin_key.get_secret_value()
+    return DataDir(settings.data_dir).read_or_create_key("admin_key")

@@ -1,4 +1,8 @@
-"""The command line."""
+"""The command line.
+
+Most commands only call the API, and should start at once. So no module that defines a command may import the service
+itself, which takes a second to load, except inside the function that needs it. A test checks this.
+"""
 
 import gc
 import sys

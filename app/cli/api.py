@@ -2,10 +2,7 @@
 
 import time
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
-from datetime import UTC, datetime
-from importlib import import_module
 from typing import Any
 from urllib.parse import quote
 
@@ -13,11 +10,8 @@ import httpx
 
 from app.cli import console
 from app.errors import Conflict, NotFound, Problem
-from app.runtime import DataDirBusy, Runtime, act_as_command, load_admin_key, open_runtime
-from app.server import serve_in_thread
-from app.settings import Settings
+from app.settings import Settings, load_admin_key
 from app.store.data_dir import DataDir
-from workers.scheduler import find_unfinished, run_maintenance
 
 Json = dict[str, Any]
 
@@ -82,37 +76,11 @@ def build_path(client: str, connector: str | None = None) -> str:
 def connect(settings: Settings) -> Iterator[ApiClient]:
     """Connect to the running service, or start one that lasts as long as the block."""
     with ExitStack() as stack:
-        api = ApiClient(_find_or_start_service(settings, stack), load_admin_key(settings))
+        url = None if settings.is_scaled else DataDir(settings.data_dir).find_running_service()
+        if url is None:
+            from app.cli.local_service import start_service
+
+            url = start_service(settings, stack)
+        api = ApiClient(url, load_admin_key(settings))
         with api.http:
             yield api
-
-
-def _find_or_start_service(settings: Settings, stack: ExitStack) -> str:
-    with ExitStack() as waiting:
-        if not DataDir(settings.data_dir).read_service_url():
-            # ClickHouse does not hold the GIL while it opens.
-            waiting.enter_context(ThreadPoolExecutor(1)).submit(import_module, "app.routers.api")
-        is_waiting = False
-        while True:
-            try:
-                runtime = stack.enter_context(open_runtime(settings))
-                break
-            except DataDirBusy:
-                url = DataDir(settings.data_dir).read_service_url()
-                if url:
-                    return url
-                if not is_waiting:
-                    waiting.enter_context(console.show_progress("Waiting for another salesledger command to finish"))
-                    is_waiting = True
-                time.sleep(_POLL_SECONDS)
-    if not settings.is_scaled:
-        _catch_up(runtime)
-    return stack.enter_context(serve_in_thread(runtime, act_as_command, pages=False))
-
-
-def _catch_up(runtime: Runtime) -> None:
-    """Finish what an upgrade or an interrupted command left undone, since no service is running to do it."""
-    run_maintenance(runtime.store, datetime.now(UTC), routine=False)
-    for address in find_unfinished(runtime.store):
-        with console.show_progress(f"Finishing earlier work for {address.client}"):
-            runtime.dispatcher.catch_up(address)

@@ -23,7 +23,6 @@ from app.cli.commands import (
     reports,
     serve,
 )
-from app.cli.demo.command import demo
 from app.errors import Problem, StorageUnavailable
 from app.logs import configure_logs
 
@@ -33,7 +32,7 @@ commands = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-commands.command()(demo)
+commands.command()(serve.demo)
 commands.command("import")(imports.import_files)
 commands.command("imports")(imports.list_imports)
 commands.command("undo")(imports.undo_import)

@@ -1,12 +1,10 @@
-"""The backup and restore commands."""
+"""Writing a backup to a file, and restoring one."""
 
 from collections.abc import Generator, Iterator
 from contextlib import closing
 from pathlib import Path
-from typing import Annotated
 
 import httpx
-import typer
 
 from app.cli import console
 from app.cli.api import connect
@@ -22,8 +20,8 @@ from app.store.encryption import Keyring, require_key
 _CUT_SHORT = "The service did not finish the backup, so no file was written. Check its log, and back up again."
 
 
-def backup(file: Annotated[Path, typer.Argument(dir_okay=False, help="Where to write it: ledger.zip")]) -> None:
-    """Write everything that is stored, generated keys included, to one file that only you can read."""
+def write_backup(file: Path) -> None:
+
     settings = load_settings()
     earlier = _read_earlier_backup(file)
     found = {name: DataDir(settings.data_dir).read_key(name) for name in _list_key_files(settings)}
@@ -56,8 +54,8 @@ def backup(file: Annotated[Path, typer.Argument(dir_okay=False, help="Where to w
         )
 
 
-def restore(file: Annotated[Path, typer.Argument(exists=True, dir_okay=False, help="A backup.")]) -> None:
-    """Fill an empty store, embedded or on a server, from a backup."""
+def restore_backup(file: Path) -> None:
+
     settings = load_settings()
     with file.open("rb") as opened, console.show_progress("Restoring"):
         archive = Archive(opened)

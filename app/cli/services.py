@@ -1,11 +1,8 @@
-"""The commands that keep running: serve and worker."""
+"""Running the service, or a worker, until it is interrupted."""
 
 import asyncio
 import signal
 from contextlib import ExitStack
-from typing import Annotated
-
-import typer
 
 from app.cli import console
 from app.logs import configure_service_logs
@@ -22,12 +19,9 @@ from app.server import serve_in_thread
 from app.settings import load_settings
 from app.store.data_dir import DataDir
 
-Host = Annotated[str, typer.Option(help="The address to listen on.")]
-Port = Annotated[int, typer.Option(min=0, max=65_535)]
 
+def run_service(host: str, port: int) -> None:
 
-def serve(host: Host = "127.0.0.1", port: Port = 8000) -> None:
-    """Run the API and the dashboard. With embedded data, it runs the jobs too."""
     configure_service_logs()
     settings = load_settings()
     data_dir = DataDir(settings.data_dir)
@@ -43,8 +37,8 @@ def serve(host: Host = "127.0.0.1", port: Port = 8000) -> None:
         asyncio.run(wait_for_interrupt())
 
 
-def worker() -> None:
-    """Run an arq worker."""
+def run_worker() -> None:
+
     configure_service_logs()
     with open_runtime(load_worker_settings()) as runtime:
         console.print_line("Waiting for work.")

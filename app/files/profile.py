@@ -24,6 +24,7 @@ REFUNDED_AMOUNTS = ("refunded", "line_refunded", "order_refunded")
 MONEY_FIELDS = (*ORDER_AMOUNTS, *REFUNDED_AMOUNTS, "charged_back", "tax", "shipping")
 """Several columns for one of these are added up."""
 
+MAX_PROFILE_CHARS = 32_000
 MAX_RULES = 500
 MAX_TERMS = 30
 """Of one field."""

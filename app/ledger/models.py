@@ -66,6 +66,13 @@ class Completeness(StrEnum):
 
 # An import makes millions of these. Rows hold no cycles, so the collector can ignore them, and as
 # arrays they cross to and from ClickHouse without their field names.
+class AbsentAction(StrEnum):
+    """What an import does with stored lines that its file lacks."""
+
+    REMOVE = "remove"
+    KEEP = "keep"
+
+
 class LedgerRow(Struct, frozen=True, kw_only=True, gc=False, array_like=True):
     """The facts of one movement of money. `docs/reference/ledger.md` describes each field."""
 

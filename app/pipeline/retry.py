@@ -5,12 +5,12 @@ from collections.abc import Generator
 from msgspec.structs import replace
 
 from app.connectors import get_reread_id
-from app.ledger.models import Feed
+from app.ledger.models import AbsentAction, Feed
 from app.pipeline.imports.job import run_import
 from app.pipeline.jobs import add_progress
 from app.pipeline.webhooks.normalize import MAX_BYTES, MAX_ENTRIES, apply_deliveries
 from app.pipeline.writer.writer import WriteCounts, Writer
-from app.store.tables.jobs import AbsentAction, ImportTask, Job
+from app.store.tables.jobs import ImportTask, Job
 
 
 def run_retry(writer: Writer, job: Job, limit: int) -> Generator[Job, None, None]:

@@ -66,6 +66,14 @@ class DataDir:
         """Become the folder's one service, unless it has another. A command may still have the folder open."""
         return self._try_lock(self._service_lock)
 
+    def find_running_service(self) -> str | None:
+        """Find the URL of the service that has the folder open. One that was killed leaves its URL, but no lock."""
+        if not self.read_service_url():
+            return None
+        if self.claim():
+            self.release()
+        return self.read_service_url()
+
     def end_service(self) -> None:
         """Let commands and the next service wait for the folder, while this one finishes its work."""
         self._address.unlink(missing_ok=True)

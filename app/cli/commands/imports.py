@@ -14,14 +14,14 @@ from app.cli.api import ApiClient, Json, build_path, connect
 from app.cli.commands.paid import show_outcome
 from app.cli.commands.replay import show_rejected
 from app.cli.commands.reports import ClientOption
-from app.connectors.generic.profiles.parser import MAX_PROFILE_CHARS
 from app.errors import Invalid, Problem
+from app.files.profile import MAX_PROFILE_CHARS
 from app.files.raw_table import build_too_large_error
 from app.files.values.dates import DateOrder
 from app.files.values.numbers import DecimalMark
 from app.ledger.accounts import Role
+from app.ledger.models import AbsentAction
 from app.settings import load_settings
-from app.store.tables.jobs import AbsentAction
 
 # Of several files, each one up to this size is read through before the first is imported.
 _QUICK_BYTES = 2 << 20

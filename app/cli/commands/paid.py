@@ -12,7 +12,6 @@ from app.cli.commands.reports import AsJson, ClientOption, End, Start, show_repo
 from app.cli.console import print_json, print_line
 from app.cli.tables import format_amount, print_rows
 from app.reports import tables
-from app.reports.offers import gives_offers
 from app.reports.tables import TableColumn
 from app.settings import load_settings
 
@@ -55,7 +54,10 @@ def show_outcome(api: ApiClient, client: str, connectors: list[Json], filters: J
     """Show the report that holds what these connectors have just been given."""
     if any(connector["role"] for connector in connectors):
         show_report(api, client, filters, {})
-    elif all(gives_offers(connector["vendor"]) for connector in connectors):
+        return
+    from app.reports.offers import gives_offers
+
+    if all(gives_offers(connector["vendor"]) for connector in connectors):
         show_offers(api.call("GET", f"{build_path(client)}/reports/offers"))
     else:
         show_acquisition(

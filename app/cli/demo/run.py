@@ -1,4 +1,4 @@
-"""The demo command."""
+"""Running the demo."""
 
 import asyncio
 import secrets
@@ -14,9 +14,9 @@ from tempfile import TemporaryDirectory
 from app.cli import console
 from app.cli.api import ApiClient, build_path
 from app.cli.commands.reports import show_report
-from app.cli.commands.serve import Port, wait_for_interrupt
 from app.cli.demo import fernleaf, ridgeway
 from app.cli.demo.brand import Brand, Webhook
+from app.cli.services import wait_for_interrupt
 from app.errors import Conflict
 from app.runtime import act_as_service, open_runtime
 from app.server import serve_in_thread
@@ -27,8 +27,8 @@ from app.store.data_dir import DataDir
 _SENDERS = 16
 
 
-def demo(port: Port = 8000) -> None:
-    """Load two invented brands into a temporary service, print their reports, and keep serving."""
+def run_demo(port: int) -> None:
+
     with ExitStack() as stack:
         folder = Path(stack.enter_context(TemporaryDirectory(prefix="salesledger-demo-")))
         # Built without the environment, so that the demo can never touch real data.

@@ -18,14 +18,14 @@ from app.ledger.ad_metrics import AdMetrics, Snapshot
 from app.ledger.ad_uploads import merge_with_stored
 from app.ledger.exported_refunds import is_stated_reversal
 from app.ledger.identity import HASHED_EMAIL
-from app.ledger.models import LedgerRow, get_rows
+from app.ledger.models import AbsentAction, LedgerRow, get_rows
 from app.ledger.money import quantize_for_display
 from app.ledger.overlap import Span, compare_with_stored
 from app.ledger.record_versions import mark_removed
 from app.messages import Message, Option, compose
 from app.store.clickhouse.client import split_for_binding
 from app.store.store import Store
-from app.store.tables.jobs import AbsentAction, ImportTask
+from app.store.tables.jobs import ImportTask
 
 _MAX_LISTED = 10
 

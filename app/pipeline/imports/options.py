@@ -9,8 +9,9 @@ from msgspec.structs import asdict, replace
 from app.files.columns import fold_header
 from app.files.profile import ORDER_AMOUNTS, REFUNDED_AMOUNTS
 from app.ledger.identity import redact_emails
+from app.ledger.models import AbsentAction
 from app.messages import Option
-from app.store.tables.jobs import AbsentAction, ImportOptions
+from app.store.tables.jobs import ImportOptions
 
 _ALIKE = 0.75
 

@@ -22,6 +22,7 @@ from app.files.raw_table import RawTable
 from app.files.values.numbers import find_sign_in_header
 from app.ledger.accounts import Client, Connector
 from app.ledger.identity import redact_emails
+from app.ledger.models import AbsentAction
 from app.messages import Option
 from app.pipeline.imports.destinations import (
     Destination,
@@ -35,7 +36,7 @@ from app.pipeline.imports.destinations import (
 from app.pipeline.imports.detect_layout import Layout, find_layout, open_upload, pick_vendor_columns
 from app.pipeline.imports.options import Upload, combine_options, digest_headers, keep_unanswered, recall_options
 from app.store.store import Store
-from app.store.tables.jobs import AbsentAction, ImportOptions, ImportTask
+from app.store.tables.jobs import ImportOptions, ImportTask
 
 _NOTHING = ImportOptions()
 

@@ -12,6 +12,7 @@ from msgspec.structs import asdict, replace
 from app.errors import NotFound
 from app.files.profile import Profile
 from app.ledger.accounts import ConnectorAddress
+from app.ledger.models import AbsentAction
 from app.messages import Message
 from app.store.clickhouse.client import OF_CONNECTOR, Database
 
@@ -21,13 +22,6 @@ class JobStatus(StrEnum):
     RUNNING = "running"
     SUCCEEDED = "succeeded"
     FAILED = "failed"
-
-
-class AbsentAction(StrEnum):
-    """What an import does with stored lines that its file lacks."""
-
-    REMOVE = "remove"
-    KEEP = "keep"
 
 
 class ImportOptions(Struct, frozen=True, kw_only=True, omit_defaults=True):

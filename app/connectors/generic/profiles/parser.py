@@ -10,10 +10,20 @@ from yaml import MappingNode, Node, ScalarNode, SequenceNode
 
 from app.connectors.generic.normalize.fields import FILE_FIELDS
 from app.errors import Invalid
-from app.files.profile import MAX_RULES, MAX_TERMS, MONEY_FIELDS, RESULTS, Condition, Profile, Rule, Term, parse_result
+from app.files.profile import (
+    MAX_PROFILE_CHARS,
+    MAX_RULES,
+    MAX_TERMS,
+    MONEY_FIELDS,
+    RESULTS,
+    Condition,
+    Profile,
+    Rule,
+    Term,
+    parse_result,
+)
 from app.ledger.money import parse_currency
 
-MAX_PROFILE_CHARS = 32_000
 _MAX_DEPTH = 8
 _QUOTE = "Put quotes around text that holds a colon, a question mark or a bracket."
 _KEYS = ("name", "recognize", "columns", "rules", "currency", "timezone", "source", "columns_vary")

@@ -61,6 +61,7 @@ bench: .venv/.installed-dev .venv-bench/.installed
 	$(BIN)/python benchmarks/many_clients.py
 	$(BIN)/python benchmarks/paid.py
 	$(BIN)/python benchmarks/dashboard.py
+	$(BIN)/python benchmarks/interfaces.py
 
 openapi: .venv/.installed-dev
 	$(BIN)/python scripts/openapi.py > openapi.yaml

@@ -29,7 +29,7 @@ COLUMNS = {
 # In a process of its own, since embedded ClickHouse keeps the folder until it exits.
 _SQL = """
 import sys
-from app.cli.runtime import open_runtime
+from app.runtime import open_runtime
 from app.settings import load_settings
 with open_runtime(load_settings()) as runtime:
     for statement in sys.argv[1:]:
@@ -115,7 +115,7 @@ def ten_times(file, lines, total):
         first, tenfold, last = ours(file), ours(large), ours(file)
     once = show("the file", [first, last], lines, total)
     ratio = show("ten times the file", [tenfold], 10 * lines, 10 * total) / once
-    print(f"That is {ratio:.1f} times as long. The targets are at most 12 times, and under 4,000 MB.")
+    print(f"That is {ratio:.1f} times as long.")
 
 
 def audit_log(file, lines, total):
@@ -126,7 +126,7 @@ def audit_log(file, lines, total):
     ]
     logged, bare = zip(*pairs, strict=True)
     ratio = show("with the log", logged, lines, total) / show("without it", bare, lines, total)
-    print(f"The log adds {ratio - 1:.1%}. The target is at most 10%.")
+    print(f"The log adds {ratio - 1:.1%}.")
 
 
 def main():

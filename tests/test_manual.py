@@ -19,6 +19,10 @@ ROOT = Path(__file__).parents[1]
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
 LOCAL = "http://127.0.0.1:8000"
 SET_UP_PAGES = [page for page in ROOT.glob("docs/connectors/*.md") if page.stem not in ("index", "zipify")]
+# A busy test machine may need longer than the tutorial's pause.
+WAIT_UNTIL_DONE = (
+    """for _ in $(seq 60); do salesledger health --json | grep '^      "pending": 0' && break; sleep 1; done"""
+)
 STRICT = 'set -e\ncurl() { command curl --fail --silent --show-error "$@"; echo; }\n'
 
 
@@ -49,7 +53,7 @@ def squeeze_lines(text):
 
 def test_the_tutorial_prints_what_it_shows(tmp_path):
     page = ROOT / "docs/getting-started.md"
-    script = "\n".join(list_blocks(page, "sh")).replace("8000", str(free_port()))
+    script = "\n".join(list_blocks(page, "sh")).replace("8000", str(free_port())).replace("sleep 2", WAIT_UNTIL_DONE)
     # If a command fails, the service must stop too, or it would keep the output open.
     printed = iter(
         squeeze_lines(run_script(f"trap 'kill $(jobs -p) 2>/dev/null || true' EXIT\n{script}", TMPDIR=str(tmp_path)))

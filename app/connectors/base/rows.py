@@ -58,23 +58,25 @@ def derive_reversals(
         taken = min(abs(amount), charged)
         if taken:
             charged -= taken
-            found.append(
-                msgspec.structs.replace(
-                    sale,
-                    txn_id=f"{kind}:{sale.txn_id}",
-                    is_chargeback=kind == "chargeback",
-                    is_refund=kind == "refund",
-                    is_rebill=False,
-                    explicit_class=None,
-                    parent_order_id=sale.order_id,
-                    parent_txn_id=sale.txn_id,
-                    net_value=-taken,
-                    # Which units a part of the money stands for is not known.
-                    quantity=sale.quantity if taken == sale.net_value else None,
-                    **when,
-                )
-            )
+            found.append(build_reversal(sale, kind, taken, txn_id=f"{kind}:{sale.txn_id}", **when))
     return found
+
+
+def build_reversal(sale: LedgerRow, kind: str, amount: Decimal, **fields: Any) -> LedgerRow:
+    """Build a refund or a chargeback of some of a sale's money. `fields` gives its `txn_id` and its time."""
+    return msgspec.structs.replace(
+        sale,
+        is_chargeback=kind == "chargeback",
+        is_refund=kind == "refund",
+        is_rebill=False,
+        explicit_class=None,
+        parent_order_id=sale.order_id,
+        parent_txn_id=sale.txn_id,
+        net_value=-amount,
+        # A partial amount does not say which of the units it is for.
+        quantity=sale.quantity if amount == sale.net_value else None,
+        **fields,
+    )
 
 
 def build_time_fields(at: datetime | None, field: str, trust: TimestampTrust = TimestampTrust.EXACT) -> dict[str, Any]:

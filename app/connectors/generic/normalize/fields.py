@@ -6,8 +6,7 @@ from app.ledger.models import UTM_FIELDS
 
 PRICE_FIELDS = ("amount", "unit_price", "quantity")
 PRODUCT_FIELDS = ("product_id", "product_name")
-REVERSED_FIELDS = ("refunded", "order_refunded", "refunded_at", "charged_back", "charged_back_at")
-"""What a sale's own line says about its refunds and chargebacks."""
+
 DETAIL_FIELDS = ("tax", "shipping", "funnel", "affiliate", "coupon", "country", "card_brand", "billing_cycle")
 
 FIELDS = (

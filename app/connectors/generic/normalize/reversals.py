@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
+from app.connectors.base.rows import build_reversal
 from app.ledger.exported_refunds import STATED_CHARGEBACK, STATED_REFUND
 from app.ledger.models import LedgerRow
 from app.ledger.money import ZERO
@@ -46,19 +47,5 @@ def build_reversals(sale: LedgerRow, stated: Reversed) -> list[LedgerRow]:
 
 
 def _reverse(sale: LedgerRow, amount: Decimal, prefix: str, kind: str, timing: dict[str, Any]) -> LedgerRow:
-    return replace(
-        sale,
-        txn_id=f"{prefix}{sale.txn_id}",
-        transaction_type=kind,
-        is_refund=kind == "refund",
-        is_chargeback=kind == "chargeback",
-        is_rebill=False,
-        explicit_class=None,
-        parent_order_id=sale.order_id,
-        parent_txn_id=sale.txn_id,
-        net_value=-amount,
-        order_total=amount,
-        # Which units a part of the money stands for is not known.
-        quantity=sale.quantity if amount == sale.net_value else None,
-        **timing,
-    )
+    txn_id = f"{prefix}{sale.txn_id}"
+    return build_reversal(sale, kind, amount, txn_id=txn_id, transaction_type=kind, order_total=amount, **timing)

@@ -41,9 +41,11 @@ class RedisLeases:
         # Assume that the last holder stalled, unless it recorded a clean release on this same run of Redis. An emptied
         # Redis has no such record. One that restarted or failed over may have an old record, and have lost a later
         # holder.
-        run = str(cast(dict[str, object], self._redis.info("server")).get("run_id")).encode()
+        redis_run_id = str(cast(dict[str, object], self._redis.info("server")).get("run_id")).encode()
         previous = cast(bytes | None, self._redis.getset(f"{key}:last", token))
-        lease = Lease(is_held, after_lapse=previous is None or previous + run != self._redis.get(f"{key}:clean"))
+        lease = Lease(
+            is_held, after_lapse=previous is None or previous + redis_run_id != self._redis.get(f"{key}:clean")
+        )
         finished = threading.Event()
 
         def renew() -> None:
@@ -58,5 +60,5 @@ class RedisLeases:
             finished.set()
             with suppress(RedisError):
                 if lease.is_clean:
-                    self._redis.set(f"{key}:clean", token + run)
+                    self._redis.set(f"{key}:clean", token + redis_run_id)
                 lock.release()

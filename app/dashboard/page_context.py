@@ -150,7 +150,7 @@ def build_context(
     extent = find_extent(days)
     period = query.chosen or periods.choose_default(today, extent.last, has_sales=bool(extent.currencies))
     filters = query.model_dump(include={"connector", "currency"} if isinstance(query, DatesAndCurrency) else set())
-    request.state.view = view = PageContext(
+    request.state.context = context = PageContext(
         request=request,
         period=period,
         today=today,
@@ -167,5 +167,5 @@ def build_context(
             if connector.role and "connector" in filters
         ],
     )
-    view.check()
-    return view
+    context.check()
+    return context

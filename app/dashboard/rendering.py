@@ -41,12 +41,12 @@ _templates.globals["static"] = STATIC_URL
 
 def render(request: Request, template: str, status: int = 200, /, **values: Any) -> Response:
     """Render a page. Its frame shows as much as is known so far, so an error keeps its navigation and its filters."""
-    user, client, view = (getattr(request.state, name, None) for name in ("user", "client", "view"))
+    user, client, context = (getattr(request.state, name, None) for name in ("user", "client", "context"))
     frame = {
         "request": request,
         "user": user,
         "client": client,
-        "view": view,
-        "links": view.links if view else Links(client.name if client else None),
+        "context": context,
+        "links": context.links if context else Links(client.name if client else None),
     }
     return HTMLResponse(_templates.get_template(f"{template}.html").render(frame | values), status)

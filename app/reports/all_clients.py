@@ -22,7 +22,7 @@ _ROWS = f"""
     v_sales WHERE client IN {{clients:Array(String)}}
     AND concat(client, '/', connector) IN {{addresses:Array(String)}} AND {REPORTABLE}
 """
-# Each client's days begin and end at other instants.
+# Clients are in different time zones, so each has its own start and end for the same days.
 _START = "transform(toString(client), {clients:Array(String)}, {starts:Array(Int64)}, toInt64(0))"
 _END = "transform(toString(client), {clients:Array(String)}, {ends:Array(Int64)}, toInt64(0))"
 

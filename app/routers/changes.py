@@ -21,12 +21,12 @@ class ChangesQuery(RowFilters, ClientsQuery, Paging):
 
 
 @router.get("/changes")
-def list_changes(service: ServiceDep, owner: ClientDep, query: Annotated[ChangesQuery, Query()]) -> Changes:
+def list_changes(service: ServiceDep, client_account: ClientDep, query: Annotated[ChangesQuery, Query()]) -> Changes:
     """The rows added, changed and removed, which add up to the difference between the lifecycle report then and now."""
     store = service.store
-    since = parse_since(query.since, owner)
-    scope = build_scope(store, owner, query)
-    health = read_health(store, owner)
+    since = parse_since(query.since, client_account)
+    scope = build_scope(store, client_account, query)
+    health = read_health(store, client_account)
     position = decode_cursor(query.cursor, ChangesPosition) if query.cursor else None
     found = build_changes(store.db, scope, health, since, query, query.refund_basis, position, query.limit)
     found.next_cursor = encode_cursor(found.next_position) if found.next_position else None

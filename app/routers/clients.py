@@ -40,8 +40,8 @@ def list_clients(clients: ClientsDep) -> Page[ClientReply]:
 
 
 @router.get("/{client}")
-def read_client(owner: ClientDep) -> ClientReply:
-    return ClientReply(**asdict(owner))
+def read_client(client_account: ClientDep) -> ClientReply:
+    return ClientReply(**asdict(client_account))
 
 
 @router.put("/{client}", dependencies=ADMIN)

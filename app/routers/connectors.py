@@ -85,9 +85,11 @@ class ConnectorReply(BaseModel):
 
 
 @router.get("")
-def list_connectors(request: Request, service: ServiceDep, owner: ClientDep) -> Page[ConnectorReply]:
+def list_connectors(request: Request, service: ServiceDep, client_account: ClientDep) -> Page[ConnectorReply]:
     return Page(
-        items=[_build_reply(request, found, []) for found in service.store.accounts.list_connectors(owner.name)]
+        items=[
+            _build_reply(request, found, []) for found in service.store.accounts.list_connectors(client_account.name)
+        ]
     )
 
 
@@ -100,12 +102,12 @@ def read_connector(request: Request, found: ConnectorDep) -> ConnectorReply:
 def save_connector(
     request: Request,
     service: ServiceDep,
-    owner: ClientDep,
+    client_account: ClientDep,
     connector: Annotated[str, Path(pattern=NAME)],
     changes: ConnectorChanges,
 ) -> ConnectorReply:
     """Create or change a connector, keeping whatever is omitted. No reply ever holds a secret."""
-    address = ConnectorAddress(owner.name, connector)
+    address = ConnectorAddress(client_account.name, connector)
     saved, warnings = put_connector(service.store, address, changes.model_dump(exclude_unset=True))
     service.intake.forget(address)
     for job in service.store.jobs.list_open(address):

@@ -20,9 +20,9 @@ class ExplanationQuery(Strict):
 @router.get("/orders/{order_id:path}/explanation")
 def explain_order(
     service: ServiceDep,
-    owner: ClientDep,
+    client_account: ClientDep,
     order_id: Annotated[str, Path(max_length=255, description="An order's id, or its name: #1042 is `%231042`.")],
     query: Annotated[ExplanationQuery, Query()],
 ) -> Explanation:
     """The order's rows on their customer's timeline, each with its rule, its evidence and its origin."""
-    return build_explanation(service.store, owner, order_id, query.connector)
+    return build_explanation(service.store, client_account, order_id, query.connector)

@@ -29,9 +29,9 @@ class Ready(Alive):
 
 
 @router.get("/v1/clients/{client}/sync-health", dependencies=NO_QUERY)
-def sync_health(service: ServiceDep, owner: ClientDep) -> ClientHealth:
+def sync_health(service: ServiceDep, client_account: ClientDep) -> ClientHealth:
     """`pending` is 0 only when all that was acknowledged is in the reports or counted in `failed`."""
-    return read_health(service.store, owner)
+    return read_health(service.store, client_account)
 
 
 @router.get("/v1/sync-health")

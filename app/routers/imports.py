@@ -105,16 +105,18 @@ async def preview_import(
 
 
 @router.get("/imports")
-def list_imports(service: ServiceDep, owner: ClientDep, query: Annotated[Paging, Query()]) -> Page[ImportReply]:
+def list_imports(
+    service: ServiceDep, client_account: ClientDep, query: Annotated[Paging, Query()]
+) -> Page[ImportReply]:
     """Past imports, newest first."""
-    imports, cursor = paginate_by_offset(query, partial(service.store.imports.list_page, owner.name))
+    imports, cursor = paginate_by_offset(query, partial(service.store.imports.list_page, client_account.name))
     return Page(items=list(map(describe_import, imports)), next_cursor=cursor)
 
 
 @router.delete("/imports/{id}", status_code=202, dependencies=ADMIN + NO_QUERY)
-def undo_import(service: ServiceDep, owner: ClientDep, id: str) -> JobReply:
+def undo_import(service: ServiceDep, client_account: ClientDep, id: str) -> JobReply:
     """Return each record that the import wrote to its earlier state, unless something newer has replaced it."""
-    job = start_undo(service.store, owner.name, id, datetime.now(UTC))
+    job = start_undo(service.store, client_account.name, id, datetime.now(UTC))
     service.enqueue(make_job_call(job))
     return build_job_reply(job)
 

@@ -22,19 +22,22 @@ class NewKey(Key):
 
 
 @router.post("")
-def create_key(service: ServiceDep, owner: ClientDep) -> NewKey:
+def create_key(service: ServiceDep, client_account: ClientDep) -> NewKey:
     """Make a key that can read this client and nothing else."""
-    record, key = service.store.read_keys.issue(owner.name)
+    record, key = service.store.read_keys.issue(client_account.name)
     return NewKey(id=record.id, created_at=record.created_at, key=key)
 
 
 @router.get("")
-def list_keys(service: ServiceDep, owner: ClientDep) -> Page[Key]:
+def list_keys(service: ServiceDep, client_account: ClientDep) -> Page[Key]:
     return Page(
-        items=[Key(id=key.id, created_at=key.created_at) for key in service.store.read_keys.list_for_client(owner.name)]
+        items=[
+            Key(id=key.id, created_at=key.created_at)
+            for key in service.store.read_keys.list_for_client(client_account.name)
+        ]
     )
 
 
 @router.delete("/{id}", status_code=204)
-def revoke_key(service: ServiceDep, owner: ClientDep, id: str) -> None:
-    service.store.read_keys.revoke(owner.name, id)
+def revoke_key(service: ServiceDep, client_account: ClientDep, id: str) -> None:
+    service.store.read_keys.revoke(client_account.name, id)

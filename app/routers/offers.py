@@ -13,7 +13,9 @@ router = APIRouter(prefix="/v1/clients/{client}", tags=["Reports"])
 
 
 @router.get("/reports/offers")
-def offers_report(service: ServiceDep, owner: ClientDep, query: Annotated[OffersQuery, Query()]) -> Offers:
+def offers_report(service: ServiceDep, client_account: ClientDep, query: Annotated[OffersQuery, Query()]) -> Offers:
     """Zipify's offer views and offer conversion rate, beside the ledger's take rate for the same days."""
     store = service.store
-    return build_offers(store, build_scope(store, owner, query), read_health(store, owner), query.group_by)
+    return build_offers(
+        store, build_scope(store, client_account, query), read_health(store, client_account), query.group_by
+    )

@@ -20,9 +20,9 @@ class OrderQuery(OrderListFilters, Paging):
 
 
 @router.get("")
-def list_orders(service: ServiceDep, owner: ClientDep, query: Annotated[OrderQuery, Query()]) -> Page[Order]:
+def list_orders(service: ServiceDep, client_account: ClientDep, query: Annotated[OrderQuery, Query()]) -> Page[Order]:
     """List orders with their items, refunds and running totals. Filters never narrow a customer's history."""
-    scope = build_scope(service.store, owner, query)
+    scope = build_scope(service.store, client_account, query)
     read_after = partial(report.list_orders_page, service.store, scope, query)
     orders, cursor = paginate_by_key(query, OrderPosition, read_after, report.get_order_position)
     return Page(items=orders, next_cursor=cursor)

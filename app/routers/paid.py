@@ -24,26 +24,32 @@ class PagedAdSales(AdSalesQuery, Paging):
 
 @router.get("/reports/attribution")
 def attribution_report(
-    service: ServiceDep, owner: ClientDep, query: Annotated[AttributionQuery, Query()]
+    service: ServiceDep, client_account: ClientDep, query: Annotated[AttributionQuery, Query()]
 ) -> Attribution:
     """Purchases and revenue as the client's one attribution stream credits them."""
     store = service.store
-    return build_attribution(store.db, build_scope(store, owner, query), read_health(store, owner), query)
+    return build_attribution(
+        store.db, build_scope(store, client_account, query), read_health(store, client_account), query
+    )
 
 
 @router.get("/reports/paid-acquisition")
-def paid_acquisition_report(service: ServiceDep, owner: ClientDep, query: Annotated[PaidQuery, Query()]) -> Acquisition:
+def paid_acquisition_report(
+    service: ServiceDep, client_account: ClientDep, query: Annotated[PaidQuery, Query()]
+) -> Acquisition:
     """Spend, and revenue three ways: as the ad platforms claim it, as the CRM credits it, and as the ledger took it."""
     store = service.store
-    return build_acquisition(store.db, build_scope(store, owner, query), read_health(store, owner), query)
+    return build_acquisition(
+        store.db, build_scope(store, client_account, query), read_health(store, client_account), query
+    )
 
 
 @router.get("/ad-sales", response_model=Page[Transaction])
-def list_sales_of_ad(service: ServiceDep, owner: ClientDep, query: Annotated[PagedAdSales, Query()]) -> Any:
+def list_sales_of_ad(service: ServiceDep, client_account: ClientDep, query: Annotated[PagedAdSales, Query()]) -> Any:
     """The HYROS sales whose last or first click was on an ad. They need not add up to its credit."""
     return read_rows_page(
         service.store.db,
-        build_tracker_scope(service.store, owner, query),
+        build_tracker_scope(service.store, client_account, query),
         select_sales_of_ad(query.ad, query.touch),
         query,
     )

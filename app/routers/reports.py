@@ -33,11 +33,15 @@ class OverlapQuery(Filters, Paging):
 
 
 @router.get("/clients/{client}/reports/lifecycle")
-def lifecycle_report(service: ServiceDep, owner: ClientDep, query: Annotated[LifecycleQuery, Query()]) -> Lifecycle:
+def lifecycle_report(
+    service: ServiceDep, client_account: ClientDep, query: Annotated[LifecycleQuery, Query()]
+) -> Lifecycle:
     """Revenue by class, in one currency."""
     store = service.store
-    health = read_health(store, owner)
-    return build_lifecycle(store.db, build_scope(store, owner, query), health, query.refund_basis, query.group_by)
+    health = read_health(store, client_account)
+    return build_lifecycle(
+        store.db, build_scope(store, client_account, query), health, query.refund_basis, query.group_by
+    )
 
 
 @router.get("/reports/lifecycle")
@@ -51,17 +55,21 @@ def lifecycle_of_every_client(
 
 
 @router.get("/clients/{client}/reports/coverage")
-def coverage_report(service: ServiceDep, owner: ClientDep, query: Annotated[Filters, Query()]) -> Coverage:
+def coverage_report(service: ServiceDep, client_account: ClientDep, query: Annotated[Filters, Query()]) -> Coverage:
     """What could not be classified, and what the totals leave out."""
     store = service.store
-    health = read_health(store, owner)
-    return build_coverage(store.db, build_scope(store, owner, query), health, one_currency=query.currency is not None)
+    health = read_health(store, client_account)
+    return build_coverage(
+        store.db, build_scope(store, client_account, query), health, one_currency=query.currency is not None
+    )
 
 
 @router.get("/clients/{client}/reports/overlap")
-def list_overlap(service: ServiceDep, owner: ClientDep, query: Annotated[OverlapQuery, Query()]) -> Page[Overlap]:
+def list_overlap(
+    service: ServiceDep, client_account: ClientDep, query: Annotated[OverlapQuery, Query()]
+) -> Page[Overlap]:
     """List the orders behind coverage's `overlap`, each with the order that it seems to repeat."""
-    scope = build_scope(service.store, owner, query)
+    scope = build_scope(service.store, client_account, query)
     read_after = partial(list_overlaps, service.store.db, scope, one_currency=query.currency is not None)
     get_key = attrgetter("connector", "order_id", "currency")
     overlaps, cursor = paginate_by_key(query, tuple[str, str, str], read_after, get_key)
@@ -69,7 +77,9 @@ def list_overlap(service: ServiceDep, owner: ClientDep, query: Annotated[Overlap
 
 
 @router.get("/clients/{client}/reports/reconciliation")
-def reconciliation_report(service: ServiceDep, owner: ClientDep, query: Annotated[Filters, Query()]) -> Reconciliation:
+def reconciliation_report(
+    service: ServiceDep, client_account: ClientDep, query: Annotated[Filters, Query()]
+) -> Reconciliation:
     """From each vendor's own totals to the ledger's, a day at a time."""
     store = service.store
-    return build_reconciliation(store, build_scope(store, owner, query), read_health(store, owner))
+    return build_reconciliation(store, build_scope(store, client_account, query), read_health(store, client_account))

@@ -29,16 +29,18 @@ class TransactionQuery(TransactionFilters, Paging):
     response_model=Page[Transaction],
     responses={200: {"content": {media_type: {"schema": {"type": "string"}} for _, media_type in _EXPORTS.values()}}},
 )
-def list_transactions(service: ServiceDep, owner: ClientDep, query: Annotated[TransactionQuery, Query()]) -> Any:
+def list_transactions(
+    service: ServiceDep, client_account: ClientDep, query: Annotated[TransactionQuery, Query()]
+) -> Any:
     """Rows by connector, order and transaction, excluded ones included."""
     db = service.store.db
-    scope = build_scope(service.store, owner, query)
+    scope = build_scope(service.store, client_account, query)
     if query.format in _EXPORTS:
         encode, media_type = _EXPORTS[query.format]
         pages = report.read_all_pages(db, scope, build_selection(scope, query))
         # The first page is read now, while an error can still be a status.
         body = encode(chain([next(pages)], pages))
-        name = f'attachment; filename="{owner.name}-transactions.{query.format}"'
+        name = f'attachment; filename="{client_account.name}-transactions.{query.format}"'
         return StreamingResponse(body, media_type=media_type, headers={"Content-Disposition": name})
     return read_rows_page(db, scope, build_selection(scope, query), query)
 

@@ -27,63 +27,69 @@ class ChangesQuery(PageFilters, Paging):
 
 
 @router.get("/changes")
-def list_changes(request: Request, user: UserDep, owner: PageClientDep) -> Response:
+def list_changes(request: Request, user: UserDep, client_account: PageClientDep) -> Response:
     query = parse_query(request, ChangesQuery)
-    view = build_context(request, user, owner, query)
-    since = parse_since(query.since or str(view.today - timedelta(days=1)), owner)
+    context = build_context(request, user, client_account, query)
+    since = parse_since(query.since or str(context.today - timedelta(days=1)), client_account)
 
     def read(position: ChangesPosition | None, limit: int) -> Changes:
-        return build_changes(view.store.db, view.scope, view.health, since, RowFilters(), "event", position, limit)
+        return build_changes(
+            context.store.db, context.scope, context.health, since, RowFilters(), "event", position, limit
+        )
 
     if query.csv == "changes":
-        return tables.download(_read_every_page(view, read), query.csv, view.name_download(query.csv))
+        return tables.download(_read_every_page(context, read), query.csv, context.name_download(query.csv))
     try:
         report = read(decode_cursor(query.cursor, ChangesPosition) if query.cursor else None, query.limit)
     except Invalid as problem:
         # Shown under the field that mends it.
         return render(request, "changes", problem.status, since=since, report=None, message=str(problem))
-    listed = [_build_causes_table(view, report), _build_classes_table(view, report), _build_rows_table(view, report)]
+    listed = [
+        _build_causes_table(context, report),
+        _build_classes_table(context, report),
+        _build_rows_table(context, report),
+    ]
     if query.csv:
-        return tables.download(listed, query.csv, view.name_download(query.csv))
+        return tables.download(listed, query.csv, context.name_download(query.csv))
     return render(
         request,
         "changes",
-        since=report.since.astimezone(owner.zone),
+        since=report.since.astimezone(client_account.zone),
         report=report,
         tables={table.name: table for table in listed},
         cursor=report.next_position and encode_cursor(report.next_position),
     )
 
 
-def _read_every_page(view: PageContext, read: Callable[[ChangesPosition | None, int], Changes]) -> Iterator[Table]:
+def _read_every_page(context: PageContext, read: Callable[[ChangesPosition | None, int], Changes]) -> Iterator[Table]:
     report = read(None, _DOWNLOADED_AT_ONCE)
-    yield _build_rows_table(view, report)
+    yield _build_rows_table(context, report)
     while report.next_position:
         report = read(report.next_position, _DOWNLOADED_AT_ONCE)
-        yield _build_rows_table(view, report)
+        yield _build_rows_table(context, report)
 
 
-def _build_causes_table(view: PageContext, report: Changes) -> Table:
+def _build_causes_table(context: PageContext, report: Changes) -> Table:
     rows = [dict(cause, currency=report.currency) for cause in report.by_cause]
-    cells = [build_cells(CHANGES_BY_CAUSE, row, view.zone, rows="#changes", difference="#changes") for row in rows]
+    cells = [build_cells(CHANGES_BY_CAUSE, row, context.zone, rows="#changes", difference="#changes") for row in rows]
     return build_table("causes", CHANGES_BY_CAUSE, cells)
 
 
-def _build_classes_table(view: PageContext, report: Changes) -> Table:
+def _build_classes_table(context: PageContext, report: Changes) -> Table:
     rows = []
     for line, change in zip((*REVENUE_CLASSES, None), list_class_changes(report.totals.model_dump()), strict=True):
-        now = view.links.rows(transaction_class=line and line.classes)
+        now = context.links.rows(transaction_class=line and line.classes)
         row = {**change, "currency": report.currency}
-        cells = build_cells(CHANGES_BY_CLASS, row, view.zone, now=now, difference="#changes")
+        cells = build_cells(CHANGES_BY_CLASS, row, context.zone, now=now, difference="#changes")
         cells["title"] = cells["title"].with_changes(tone=line and line.classes[0])
         rows.append(cells)
     return build_table("differences", CHANGES_BY_CLASS, rows[:-1], rows[-1])
 
 
-def _build_rows_table(view: PageContext, report: Changes) -> Table:
+def _build_rows_table(context: PageContext, report: Changes) -> Table:
     rows = []
     for change in report.items:
-        order = view.links.order(change.order_id, change.connector)
+        order = context.links.order(change.order_id, change.connector)
         row = dict(change, currency=report.currency)
-        rows.append(build_cells(CHANGED_ROWS, row, view.zone, order_name=order, difference=order))
+        rows.append(build_cells(CHANGED_ROWS, row, context.zone, order_name=order, difference=order))
     return build_table("changes", CHANGED_ROWS, rows)

@@ -41,7 +41,7 @@ def show_clients(request: Request, user: UserDep) -> Response:
     last_sale = max(filter(None, last_sales.values()), default=None)
     period = query.chosen or periods.choose_default(today, last_sale, has_sales=bool(last_sales))
     is_moved_back = query.chosen is None and period.end not in (None, today)
-    request.state.view = bar = FilterBar(request, period, today, Links(None), is_moved_back)
+    request.state.context = bar = FilterBar(request, period, today, Links(None), is_moved_back)
     bar.check()
 
     def build_reports(days: Period) -> list[Lifecycle]:

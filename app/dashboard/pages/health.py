@@ -46,53 +46,59 @@ class ConnectorProblem(NamedTuple):
 
 
 @router.get("/health")
-def show_health(request: Request, user: UserDep, owner: PageClientDep) -> Response:
+def show_health(request: Request, user: UserDep, client_account: PageClientDep) -> Response:
     query = parse_query(request, PageFilters)
     store = user.service.store
     if query.csv in ("failures", "held"):
-        connector = store.accounts.get_connector(ConnectorAddress(owner.name, query.connector or ""))
-        read_page = partial(_list_failures if query.csv == "failures" else _list_held_rows, store, owner, connector)
-        return tables.download(_read_every_page(read_page), query.csv, f"{owner.name}-{query.csv}")
-    health = read_health(store, owner)
-    table = build_table("connectors", HEALTH, [_build_row(owner, connector) for connector in health.connectors])
+        connector = store.accounts.get_connector(ConnectorAddress(client_account.name, query.connector or ""))
+        read_page = partial(
+            _list_failures if query.csv == "failures" else _list_held_rows, store, client_account, connector
+        )
+        return tables.download(_read_every_page(read_page), query.csv, f"{client_account.name}-{query.csv}")
+    health = read_health(store, client_account)
+    table = build_table(
+        "connectors", HEALTH, [_build_row(client_account, connector) for connector in health.connectors]
+    )
     if query.csv:
-        return tables.download([table], query.csv, f"{owner.name}-sync-health")
-    problems = [_describe_problem(store, owner, connector) for connector in health.connectors if connector.cause]
-    links = Links(owner.name, query.chosen.query if query.chosen else {})
+        return tables.download([table], query.csv, f"{client_account.name}-sync-health")
+    problems = [
+        _describe_problem(store, client_account, connector) for connector in health.connectors if connector.cause
+    ]
+    links = Links(client_account.name, query.chosen.query if query.chosen else {})
     return render(request, "health", health=health, table=table, problems=problems, links=links)
 
 
 @router.post("/connectors/{connector}/retry", **_ACTION)
-def retry(user: UserDep, owner: PageClientDep, connector: str) -> Response:
-    return _start_and_show_job(user, _get_connector(user, owner, connector), RetryTask())
+def retry(user: UserDep, client_account: PageClientDep, connector: str) -> Response:
+    return _start_and_show_job(user, _get_connector(user, client_account, connector), RetryTask())
 
 
 @router.post("/connectors/{connector}/dismiss", **_ACTION)
-def dismiss(user: UserDep, owner: PageClientDep, connector: str) -> Response:
-    user.service.store.failures(_get_connector(user, owner, connector).address).dismiss()
-    return redirect(Links(owner.name).to("health"))
+def dismiss(user: UserDep, client_account: PageClientDep, connector: str) -> Response:
+    user.service.store.failures(_get_connector(user, client_account, connector).address).dismiss()
+    return redirect(Links(client_account.name).to("health"))
 
 
 @router.post("/connectors/{connector}/pull", **_ACTION)
-def pull(user: UserDep, owner: PageClientDep, connector: str) -> Response:
-    found = _get_connector(user, owner, connector)
+def pull(user: UserDep, client_account: PageClientDep, connector: str) -> Response:
+    found = _get_connector(user, client_account, connector)
     return _start_and_show_job(user, found, plan_pull(user.service.store, found, datetime.now(UTC), None, None))
 
 
 @router.post("/connectors/{connector}/confirm", **_ACTION)
-def confirm(user: UserDep, owner: PageClientDep, connector: str, form: Form) -> Response:
-    found = _get_connector(user, owner, connector)
+def confirm(user: UserDep, client_account: PageClientDep, connector: str, form: Form) -> Response:
+    found = _get_connector(user, client_account, connector)
     return _start_and_show_job(user, found, plan_confirmation(user.service.store, found, form.get("seen", "")))
 
 
 @router.get("/jobs/{id}")
-def show_job(request: Request, user: UserDep, owner: PageClientDep, id: str) -> Response:
-    job = user.service.store.jobs.get(id, owner.name)
+def show_job(request: Request, user: UserDep, client_account: PageClientDep, id: str) -> Response:
+    job = user.service.store.jobs.get(id, client_account.name)
     return render(request, "job", job=build_job_reply(job), error=job.error, warnings=job.warnings)
 
 
-def _get_connector(user: User, owner: Client, name: str) -> Connector:
-    return user.service.store.accounts.get_connector(ConnectorAddress(owner.name, name))
+def _get_connector(user: User, client_account: Client, name: str) -> Connector:
+    return user.service.store.accounts.get_connector(ConnectorAddress(client_account.name, name))
 
 
 def _start_and_show_job(user: User, connector: Connector, task: Task) -> Response:

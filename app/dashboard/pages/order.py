@@ -37,13 +37,13 @@ class TimelineSection(NamedTuple):
 
 
 @router.get("/order")
-def show_order(request: Request, user: UserDep, owner: PageClientDep) -> Response:
+def show_order(request: Request, user: UserDep, client_account: PageClientDep) -> Response:
     query = parse_query(request, OrderQuery)
     wanted = query.order_id.strip()
     if not wanted:
         raise Invalid("Enter an order's id, or its name such as #1042.")
-    found = build_explanation(user.service.store, owner, wanted, query.connector)
-    links = Links(owner.name, query.chosen.query if query.chosen else {})
+    found = build_explanation(user.service.store, client_account, wanted, query.connector)
+    links = Links(client_account.name, query.chosen.query if query.chosen else {})
     return render(request, "order", found=found, wanted=wanted, split_timeline=_split_timeline, links=links)
 
 

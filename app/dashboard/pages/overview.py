@@ -39,24 +39,24 @@ class _PeriodTotals(NamedTuple):
 
 
 @router.get("")
-def show_overview(request: Request, user: UserDep, owner: PageClientDep) -> Response:
+def show_overview(request: Request, user: UserDep, client_account: PageClientDep) -> Response:
     query = parse_query(request, PageFilters)
-    view = build_context(request, user, owner, query, trend.MEASURES)
-    db = view.store.db
-    scope = view.scope
-    health = view.health
-    previous = view.period.previous
+    context = build_context(request, user, client_account, query, trend.MEASURES)
+    db = context.store.db
+    scope = context.scope
+    health = context.health
+    previous = context.period.previous
     with ThreadPoolExecutor(4) as pool:
         coverage = pool.submit(build_coverage, db, scope, health, one_currency=query.currency is not None)
         report = pool.submit(build_lifecycle, db, scope, health)
         earlier = previous and pool.submit(build_lifecycle, db, limit_to_period(scope, previous), health)
-        upsell_tables = pool.submit(upsells.build_tables, view)
-        offers = pool.submit(upsells.read_offers, view)
-        over_time = trend.build_trend(view)
+        upsell_tables = pool.submit(upsells.build_tables, context)
+        offers = pool.submit(upsells.read_offers, context)
+        over_time = trend.build_trend(context)
 
-    now = _PeriodTotals(report.result().totals, view.links)
+    now = _PeriodTotals(report.result().totals, context.links)
     before = (
-        _PeriodTotals(earlier.result().totals, view.links.with_filters(previous.query))
+        _PeriodTotals(earlier.result().totals, context.links.with_filters(previous.query))
         if earlier and previous
         else None
     )
@@ -65,10 +65,10 @@ def show_overview(request: Request, user: UserDep, owner: PageClientDep) -> Resp
         over_time.table,
         _build_classes_table(now, before),
         *upsell_tables.result(),
-        build_table("coverage", COVERAGE, [_build_gap_row(view, gap) for gap in gaps]),
+        build_table("coverage", COVERAGE, [_build_gap_row(context, gap) for gap in gaps]),
     ]
     if query.csv:
-        return tables.download(page_tables, query.csv, view.name_download(query.csv))
+        return tables.download(page_tables, query.csv, context.name_download(query.csv))
     return render(
         request,
         "overview",
@@ -123,12 +123,12 @@ def _build_classes_table(now: _PeriodTotals, before: _PeriodTotals | None) -> Ta
     )
 
 
-def _build_gap_row(view: PageContext, gap: Gap) -> dict[str, Cell]:
+def _build_gap_row(context: PageContext, gap: Gap) -> dict[str, Cell]:
     if gap.amount is None:
-        href = view.links.to("health")
+        href = context.links.to("health")
     else:
         # Under its own currency, money in another would no longer be "other".
         currency = {} if gap.reason == "other_currency" else {"currency": gap.currency}
-        href = view.links.to("rows", reason=gap.reason, **currency)
-    cells = build_cells(COVERAGE, gap.model_dump(), view.zone, rows=href, amount=href)
+        href = context.links.to("rows", reason=gap.reason, **currency)
+    cells = build_cells(COVERAGE, gap.model_dump(), context.zone, rows=href, amount=href)
     return cells | {"reason": tables.text_cell(formatting.describe_reason(gap.reason), note=gap.meaning)}

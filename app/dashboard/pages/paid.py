@@ -32,30 +32,32 @@ class PaidPageQuery(PaidQuery, PageDates):
 
 
 @router.get("/paid")
-def show_paid(request: Request, user: UserDep, owner: PageClientDep) -> Response:
+def show_paid(request: Request, user: UserDep, client_account: PageClientDep) -> Response:
     query = parse_query(request, PaidPageQuery)
-    view = build_context(request, user, owner, query)
+    context = build_context(request, user, client_account, query)
     if query.grain == "client":
         query = query.model_copy(update={"grain": "platform"})
-    report = build_acquisition(view.store.db, view.scope, view.health, query)
+    report = build_acquisition(context.store.db, context.scope, context.health, query)
     has_tracker = any(
         connector.role and get_attribution_model(connector)
-        for connector in view.store.accounts.list_connectors(owner.name)
+        for connector in context.store.accounts.list_connectors(client_account.name)
     )
-    rows = [_build_row(view, report, row, has_tracker=has_tracker) for row in report.rows]
-    total = [tables.text_cell("Total"), *_build_cells(view, ACQUISITION, report.totals).values()]
+    rows = [_build_row(context, report, row, has_tracker=has_tracker) for row in report.rows]
+    total = [tables.text_cell("Total"), *_build_cells(context, ACQUISITION, report.totals).values()]
     table = Table("paid", [formatting.get_label(report.grain), *(column.title for column in ACQUISITION)], rows, total)
     if query.csv:
-        return tables.download([table], query.csv, view.name_download(report.grain))
+        return tables.download([table], query.csv, context.name_download(report.grain))
     # The ledger's revenue is given only at the client's grain, and under no filter.
     whole = report
     if not query.filters:
-        whole = build_acquisition(view.store.db, view.scope, view.health, query.model_copy(update={"grain": "client"}))
-    totals = _build_cells(view, (*ACQUISITION, *LEDGER_REVENUE), whole.totals)
+        whole = build_acquisition(
+            context.store.db, context.scope, context.health, query.model_copy(update={"grain": "client"})
+        )
+    totals = _build_cells(context, (*ACQUISITION, *LEDGER_REVENUE), whole.totals)
     for name, kind in ("commerce_initial_revenue", INITIAL), ("commerce_upsell_revenue", UPSELLS):
         if not totals[name].why:
-            totals[name] = totals[name].with_changes(href=view.links.rows(transaction_class=kind.classes))
-    vendors = {connector.connector: formatting.get_label(connector.vendor) for connector in view.health.connectors}
+            totals[name] = totals[name].with_changes(href=context.links.rows(transaction_class=kind.classes))
+    vendors = {connector.connector: formatting.get_label(connector.vendor) for connector in context.health.connectors}
     return render(
         request,
         "paid",
@@ -65,40 +67,40 @@ def show_paid(request: Request, user: UserDep, owner: PageClientDep) -> Response
         table=table,
         chart=tables.build_chart(rows[:_DRAWN], [row[0].text for row in rows[:_DRAWN]], _SERIES, report.currency),
         source=vendors[report.attribution.connectors[0]] if report.stream == "direct" else "UTM tags",
-        trail=list(_list_breadcrumbs(view, report)),
+        trail=list(_list_breadcrumbs(context, report)),
         levels=[level for at, level in enumerate(_LEVELS) if report.filters.keys().isdisjoint(_LEVELS[at:])],
         has_tracker=has_tracker,
     )
 
 
 def _build_cells(
-    view: PageContext, columns: Sequence[TableColumn], revenues: Revenues, href: str | None = None
+    context: PageContext, columns: Sequence[TableColumn], revenues: Revenues, href: str | None = None
 ) -> dict[str, Cell]:
-    row = dict(revenues, currency=view.scope.currency)
-    return {column.field: tables.build_cell(column, row, view.zone, href) for column in columns}
+    row = dict(revenues, currency=context.scope.currency)
+    return {column.field: tables.build_cell(column, row, context.zone, href) for column in columns}
 
 
-def _build_row(view: PageContext, report: Acquisition, row: AcquisitionRow, *, has_tracker: bool) -> list[Cell]:
+def _build_row(context: PageContext, report: Acquisition, row: AcquisitionRow, *, has_tracker: bool) -> list[Cell]:
     grain = report.grain
     key = row.id or row.name
     href = None
     if key and grain in _BELOW:
         within = {"platform": row.platform, **report.filters, grain: key}
-        href = view.links.to("paid", **within, grain=_BELOW[grain])
+        href = context.links.to("paid", **within, grain=_BELOW[grain])
     elif row.id and grain == "ad" and has_tracker:
-        href = view.links.to("ad-sales", ad=row.id)
+        href = context.links.to("ad-sales", ad=row.id)
     platform = formatting.get_label(row.platform or "")
     name = platform if grain == "platform" else row.name or row.id
     above = {"adset": row.campaign_name, "ad": row.adset_name}.get(grain, None if grain == "platform" else platform)
     title = tables.text_cell(name or f"No {formatting.get_label(grain).lower()} named", href, note=above)
-    return [title, *_build_cells(view, ACQUISITION, row, href).values()]
+    return [title, *_build_cells(context, ACQUISITION, row, href).values()]
 
 
-def _list_breadcrumbs(view: PageContext, report: Acquisition) -> Iterator[tuple[str, str]]:
+def _list_breadcrumbs(context: PageContext, report: Acquisition) -> Iterator[tuple[str, str]]:
     """List each filter's name, with the URL of the page that has only the filters up to it."""
     kept: dict[str, str] = {}
     for level, value in report.filters.items():
         kept[level] = value
         names = (getattr(row, f"{level}_name", None) for row in report.rows)
         name = formatting.get_label(value) if level == "platform" else next(filter(None, names), value)
-        yield name, view.links.to("paid", **kept, grain=_BELOW.get(level, report.grain))
+        yield name, context.links.to("paid", **kept, grain=_BELOW.get(level, report.grain))

@@ -31,22 +31,22 @@ router = create_page_router()
 
 
 @router.get("/reconciliation")
-def show_reconciliation(request: Request, user: UserDep, owner: PageClientDep) -> Response:
+def show_reconciliation(request: Request, user: UserDep, client_account: PageClientDep) -> Response:
     query = parse_query(request, PageFilters)
-    view = build_context(request, user, owner, query)
-    report = build_reconciliation(view.store, view.scope, view.health)
-    left_out = [_build_left_out_row(balance, view.links) for balance in report.left_out]
+    context = build_context(request, user, client_account, query)
+    report = build_reconciliation(context.store, context.scope, context.health)
+    left_out = [_build_left_out_row(balance, context.links) for balance in report.left_out]
     listed = [
-        _build_connectors_table(view, report),
-        _build_excluded_table(view, report),
-        _build_orders_table(view, report),
-        _build_days_table(view, report),
+        _build_connectors_table(context, report),
+        _build_excluded_table(context, report),
+        _build_orders_table(context, report),
+        _build_days_table(context, report),
         Table("left-out", ("Connector", "Reason", "Amount"), left_out),
-        *(_build_summary_table(view, summary) for summary in report.vendor_summaries),
+        *(_build_summary_table(context, summary) for summary in report.vendor_summaries),
     ]
     if query.csv:
-        return tables.download(listed, query.csv, view.name_download(query.csv))
-    totals = _build_balance_cells(view, BALANCE, report.totals, view.links)
+        return tables.download(listed, query.csv, context.name_download(query.csv))
+    totals = _build_balance_cells(context, BALANCE, report.totals, context.links)
     bridge = [(column.title, totals[column.field]) for column in BALANCE]
     return render(
         request, "reconciliation", report=report, bridge=bridge, tables={table.name: table for table in listed}
@@ -54,14 +54,14 @@ def show_reconciliation(request: Request, user: UserDep, owner: PageClientDep) -
 
 
 def _build_balance_cells(
-    view: PageContext, columns: Sequence[TableColumn], balance: Balance, links: Links
+    context: PageContext, columns: Sequence[TableColumn], balance: Balance, links: Links
 ) -> dict[str, Cell]:
     # With a remainder, or lines on other days, no list of rows adds up to the vendor's total.
     rows_add_up = balance.vendor_total == balance.ledger + balance.excluded_total
     cells = build_cells(
         columns,
         dict(balance),
-        view.zone,
+        context.zone,
         vendor_total=links.rows(reportable=None) if rows_add_up else None,
         excluded_total=links.rows(reportable="false"),
         ledger=links.rows(),
@@ -71,38 +71,38 @@ def _build_balance_cells(
     return cells
 
 
-def _build_connectors_table(view: PageContext, report: Reconciliation) -> Table:
+def _build_connectors_table(context: PageContext, report: Reconciliation) -> Table:
     columns = (CONNECTOR, *BALANCE)
     rows = [
-        _build_balance_cells(view, columns, balance, view.links.with_filters({"connector": balance.connector}))
+        _build_balance_cells(context, columns, balance, context.links.with_filters({"connector": balance.connector}))
         for balance in report.by_connector
     ]
     return build_table("connectors", columns, rows)
 
 
-def _build_days_table(view: PageContext, report: Reconciliation) -> Table:
+def _build_days_table(context: PageContext, report: Reconciliation) -> Table:
     rows = []
     for balance in sorted(report.rows, key=lambda balance: str(balance.day), reverse=True):
         day = Period(balance.day, balance.day).query if balance.day else {"reason": "undated"}
-        links = view.links.with_filters({"connector": balance.connector, **day})
-        rows.append(_build_balance_cells(view, BALANCE_BY_DAY, balance, links))
+        links = context.links.with_filters({"connector": balance.connector, **day})
+        rows.append(_build_balance_cells(context, BALANCE_BY_DAY, balance, links))
     return build_table("days", BALANCE_BY_DAY, rows)
 
 
-def _build_excluded_table(view: PageContext, report: Reconciliation) -> Table:
+def _build_excluded_table(context: PageContext, report: Reconciliation) -> Table:
     rows = []
     for gap in report.totals.excluded:
-        href = view.links.rows(reason=gap.reason, reportable=None)
-        rows.append(build_cells(COVERAGE, gap.model_dump(), view.zone, rows=href, amount=href))
+        href = context.links.rows(reason=gap.reason, reportable=None)
+        rows.append(build_cells(COVERAGE, gap.model_dump(), context.zone, rows=href, amount=href))
     return build_table("excluded", COVERAGE, rows)
 
 
-def _build_orders_table(view: PageContext, report: Reconciliation) -> Table:
+def _build_orders_table(context: PageContext, report: Reconciliation) -> Table:
     rows = []
     for order in list_unbalanced_orders(day.model_dump() for day in report.rows if day.orders):
-        href = view.links.order(order["order_id"], order["connector"])
+        href = context.links.order(order["order_id"], order["connector"])
         hrefs = dict.fromkeys(("order_name", "vendor_total", "rows_total", "remainder"), href)
-        rows.append(build_cells(UNBALANCED_ORDERS, {**order, "currency": report.currency}, view.zone, **hrefs))
+        rows.append(build_cells(UNBALANCED_ORDERS, {**order, "currency": report.currency}, context.zone, **hrefs))
     return build_table("orders", UNBALANCED_ORDERS, rows)
 
 
@@ -113,8 +113,8 @@ def _build_left_out_row(balance: LeftOut, links: Links) -> list[Cell]:
     return [tables.text_cell(balance.connector), title, tables.money_cell(balance.ledger, balance.currency, href)]
 
 
-def _build_summary_table(view: PageContext, summary: VendorSummary) -> Table:
+def _build_summary_table(context: PageContext, summary: VendorSummary) -> Table:
     """Build the table of a vendor's own report. It has no links, since the vendor's days are not the client's."""
     days = reversed(list_summary_days(summary.model_dump()))
-    rows = [build_cells(VENDOR_SUMMARY, {**day, "currency": view.scope.currency}, view.zone) for day in days]
+    rows = [build_cells(VENDOR_SUMMARY, {**day, "currency": context.scope.currency}, context.zone) for day in days]
     return build_table(f"summary-{summary.connector}", VENDOR_SUMMARY, rows)

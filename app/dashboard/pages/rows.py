@@ -37,51 +37,51 @@ class AdQuery(AdSalesQuery, DatesAndCurrency, PageDates, Paging):
 
 
 @router.get("/rows")
-def show_rows(request: Request, user: UserDep, owner: PageClientDep) -> Response:
+def show_rows(request: Request, user: UserDep, client_account: PageClientDep) -> Response:
     query = parse_query(request, RowsQuery)
-    view = build_context(request, user, owner, query)
-    selection = build_selection(view.scope, query)
+    context = build_context(request, user, client_account, query)
+    selection = build_selection(context.scope, query)
     if query.csv:
-        return _download(view, view.scope, selection)
+        return _download(context, context.scope, selection)
     return render(
         request,
         "rows",
-        **_read_page(view, view.scope, selection, query),
-        tallies=sum_rows(view.store.db, view.scope, selection),
-        chips=_list_filter_chips(view, query),
+        **_read_page(context, context.scope, selection, query),
+        tallies=sum_rows(context.store.db, context.scope, selection),
+        chips=_list_filter_chips(context, query),
         meaning=query.reason and get_meaning(query.reason),
         classes=TransactionClass,
     )
 
 
 @router.get("/ad-sales")
-def show_ad_sales(request: Request, user: UserDep, owner: PageClientDep) -> Response:
+def show_ad_sales(request: Request, user: UserDep, client_account: PageClientDep) -> Response:
     query = parse_query(request, AdQuery)
-    view = build_context(request, user, owner, query)
-    scope = limit_to_period(build_tracker_scope(view.store, owner, query), view.period)
+    context = build_context(request, user, client_account, query)
+    scope = limit_to_period(build_tracker_scope(context.store, client_account, query), context.period)
     selection = select_sales_of_ad(query.ad, query.touch)
     if query.csv:
-        return _download(view, scope, selection)
-    return render(request, "ad_sales", **_read_page(view, scope, selection, query), query=query)
+        return _download(context, scope, selection)
+    return render(request, "ad_sales", **_read_page(context, scope, selection, query), query=query)
 
 
-def _download(view: PageContext, scope: Scope, selection: Selection) -> Response:
-    found = report.read_all_pages(view.store.db, scope, selection)
-    return tables.stream_csv(export.encode_csv(chain([next(found)], found)), view.name_download("rows"))
+def _download(context: PageContext, scope: Scope, selection: Selection) -> Response:
+    found = report.read_all_pages(context.store.db, scope, selection)
+    return tables.stream_csv(export.encode_csv(chain([next(found)], found)), context.name_download("rows"))
 
 
-def _read_page(view: PageContext, scope: Scope, selection: Selection, paging: Paging) -> dict[str, Any]:
-    page = read_rows_page(view.store.db, scope, selection, paging)
+def _read_page(context: PageContext, scope: Scope, selection: Selection, paging: Paging) -> dict[str, Any]:
+    page = read_rows_page(context.store.db, scope, selection, paging)
     return {
-        "table": build_table("rows", LEDGER_ROWS, [_build_row(view, row) for row in page["items"]]),
+        "table": build_table("rows", LEDGER_ROWS, [_build_row(context, row) for row in page["items"]]),
         "cursor": page["next_cursor"],
-        "warnings": list_warnings(view.health, scope),
+        "warnings": list_warnings(context.health, scope),
     }
 
 
-def _build_row(view: PageContext, row: dict[str, Any]) -> dict[str, Cell]:
-    order = view.links.order(row["order_id"], row["connector"])
-    cells = build_cells(LEDGER_ROWS, row, view.zone, order_name=order, net_value=order)
+def _build_row(context: PageContext, row: dict[str, Any]) -> dict[str, Cell]:
+    order = context.links.order(row["order_id"], row["connector"])
+    cells = build_cells(LEDGER_ROWS, row, context.zone, order_name=order, net_value=order)
     return cells | {"excluded_as": _build_class_cell(row)}
 
 
@@ -94,7 +94,7 @@ def _build_class_cell(row: dict[str, Any]) -> Cell:
     return tables.text_cell(label, tone=row["transaction_class"], note=note)
 
 
-def _list_filter_chips(view: PageContext, query: RowsQuery) -> list[tuple[str, str]]:
+def _list_filter_chips(context: PageContext, query: RowsQuery) -> list[tuple[str, str]]:
     """List each filter that the bar does not show, in words, with the URL that removes it."""
 
     def any_of(names: Sequence[str]) -> str:
@@ -113,4 +113,4 @@ def _list_filter_chips(view: PageContext, query: RowsQuery) -> list[tuple[str, s
         "refund_basis": "Reversals on their sale's day",
     }
     given = query.model_dump(exclude_defaults=True)
-    return [(title, view.here(**{name: None})) for name, title in titles.items() if name in given]
+    return [(title, context.here(**{name: None})) for name, title in titles.items() if name in given]

@@ -59,10 +59,10 @@ def show_new_client_form(request: Request) -> Response:
 
 
 @router.get("/clients/{client}/upload", dependencies=[ADMIN_ONLY])
-def show_upload_form(request: Request, user: UserDep, owner: PageClientDep) -> Response:
+def show_upload_form(request: Request, user: UserDep, client_account: PageClientDep) -> Response:
     store = user.service.store
-    imports = list(map(describe_import, store.imports.list_page(owner.name, 0, _IMPORTS_SHOWN)))
-    return _render_form(request, store.accounts.list_connectors(owner.name), imports)
+    imports = list(map(describe_import, store.imports.list_page(client_account.name, 0, _IMPORTS_SHOWN)))
+    return _render_form(request, store.accounts.list_connectors(client_account.name), imports)
 
 
 @router.post("/upload/preview", **_SENDING)
@@ -87,10 +87,10 @@ async def import_file(request: Request, user: UserDep) -> Response:
 
 
 @router.post("/clients/{client}/imports/{import_id}/undo", dependencies=[ADMIN_ONLY, OWN_FORM])
-def undo_import(user: UserDep, owner: PageClientDep, import_id: str) -> Response:
-    job = start_undo(user.service.store, owner.name, import_id, datetime.now(UTC))
+def undo_import(user: UserDep, client_account: PageClientDep, import_id: str) -> Response:
+    job = start_undo(user.service.store, client_account.name, import_id, datetime.now(UTC))
     user.service.enqueue(make_job_call(job))
-    return redirect(Links(owner.name).to(f"jobs/{job.id}"))
+    return redirect(Links(client_account.name).to(f"jobs/{job.id}"))
 
 
 def _render_form(request: Request, connectors: list[Connector], imports: list[ImportReply]) -> Response:

@@ -23,14 +23,18 @@ class Trend(NamedTuple):
     chart: dict[str, Any] | None
 
 
-def build_trend(view: PageContext) -> Trend:
+def build_trend(context: PageContext) -> Trend:
     """Build the trend from a context that was read with `MEASURES`."""
-    days = _choose_days(view)
+    days = _choose_days(context)
     step = periods.choose_step(*days) if days else "day"
-    shown = (total for total in view.days if total.currency == view.scope.currency and view.period.cell_type(total.day))
+    shown = (
+        total
+        for total in context.days
+        if total.currency == context.scope.currency and context.period.cell_type(total.day)
+    )
     parts = add_up((total.day and periods.get_group_start(total.day, step), total.measures) for total in shown)
     groups = list(periods.split_into_groups(*days, step)) if days and parts else []
-    currency = view.scope.currency
+    currency = context.scope.currency
     nothing = defaultdict[str, Decimal](Decimal)
 
     def build_row(title: Cell, measures: dict[str, Any], links: Links) -> list[Cell]:
@@ -43,7 +47,7 @@ def build_trend(view: PageContext) -> Trend:
     rows = [
         build_row(Cell(first, formatting.format_days(first, last)), parts.get(key, nothing), links)
         for key, first, last in groups
-        for links in [view.links.with_filters(Period(first, last).query)]
+        for links in [context.links.with_filters(Period(first, last).query)]
     ]
     ticks = [f"{first:%b %Y}" if step == "month" else f"{first:%b} {first.day}" for _, first, _ in groups]
     series = [(column, kind.title, kind.classes[0]) for column, kind in enumerate(REVENUE_CLASSES, 1)]
@@ -53,14 +57,16 @@ def build_trend(view: PageContext) -> Trend:
         else None
     )
     if None in parts:
-        rows.append(build_row(tables.text_cell("Undated"), parts[None], view.links.with_filters({"reason": "undated"})))
+        rows.append(
+            build_row(tables.text_cell("Undated"), parts[None], context.links.with_filters({"reason": "undated"}))
+        )
     return Trend(step, Table("revenue", [step.capitalize(), *(column.title for column in REVENUE)], rows), chart)
 
 
-def _choose_days(view: PageContext) -> tuple[date, date] | None:
+def _choose_days(context: PageContext) -> tuple[date, date] | None:
     """Choose the days to draw: all of a short period, and of a long or open one only as far as there are sales."""
-    (start, end) = view.period
-    (first, last, _) = view.extent
+    (start, end) = context.period
+    (first, last, _) = context.extent
     if first is None or last is None or (start or first) > last or (end or last) < first:
         return None
     if start and end and periods.choose_step(start, end) == "day":

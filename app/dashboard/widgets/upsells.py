@@ -11,35 +11,37 @@ from app.reports.common.breakdowns import UpsellTotal, add_up, sum_upsells
 from app.reports.offers import Offers, build_offers, gives_offers
 
 
-def build_tables(view: PageContext) -> tuple[Table, Table]:
-    parts = sum_upsells(view.store.db, view.scope, ["upsells", "upsell_revenue", "upsell_reversals", "net_revenue"])
-    return _build_steps_table(view, parts), _build_products_table(view, parts)
+def build_tables(context: PageContext) -> tuple[Table, Table]:
+    parts = sum_upsells(
+        context.store.db, context.scope, ["upsells", "upsell_revenue", "upsell_reversals", "net_revenue"]
+    )
+    return _build_steps_table(context, parts), _build_products_table(context, parts)
 
 
-def _build_steps_table(view: PageContext, parts: list[UpsellTotal]) -> Table:
+def _build_steps_table(context: PageContext, parts: list[UpsellTotal]) -> Table:
     steps = add_up((part.step, part.measures) for part in parts if part.measures["upsells"])
     most = max((measures["upsells"] for measures in steps.values()), default=0)
     rows = [
         [
             Cell(step, f"Upsell {step}" if step else "In no window", share=measures["upsells"] / most),
             tables.number_cell(measures["upsells"], link),
-            tables.money_cell(measures["upsell_revenue"], view.scope.currency, link),
+            tables.money_cell(measures["upsell_revenue"], context.scope.currency, link),
         ]
         for step, measures in sorted(steps.items(), key=lambda item: item[0] or inf)
-        for link in [view.links.rows(transaction_class=TransactionClass.UPSELL, upsell_sequence=step or 0)]
+        for link in [context.links.rows(transaction_class=TransactionClass.UPSELL, upsell_sequence=step or 0)]
     ]
     return Table("steps", ("Step", "Count", "Amount"), rows)
 
 
-def _build_products_table(view: PageContext, parts: list[UpsellTotal]) -> Table:
+def _build_products_table(context: PageContext, parts: list[UpsellTotal]) -> Table:
     """Build the table of products. Each is net of the reversals of its upsell lines, not of its sales at checkout."""
     names = {part.product: part.name for part in sorted(parts, key=lambda part: part.name or "")}
 
     def build_row(
         key: str | None, name: str | None, sold: int, gross: Decimal, back: Decimal, net: Decimal
     ) -> list[Cell]:
-        links = view.links.with_filters({"product": key or ""})
-        currency = view.scope.currency
+        links = context.links.with_filters({"product": key or ""})
+        currency = context.scope.currency
         return [
             tables.text_cell((name or key) if key else "No product named"),
             tables.number_cell(sold, links.rows(transaction_class=TransactionClass.UPSELL)),
@@ -56,7 +58,7 @@ def _build_products_table(view: PageContext, parts: list[UpsellTotal]) -> Table:
     return Table("products", ("Product", "Sold", "Amount", "Reversed", "Net"), rows)
 
 
-def read_offers(view: PageContext) -> Offers | None:
-    if not any(gives_offers(connector.vendor) for connector in view.health.connectors):
+def read_offers(context: PageContext) -> Offers | None:
+    if not any(gives_offers(connector.vendor) for connector in context.health.connectors):
         return None
-    return build_offers(view.store, view.scope, view.health, "offer")
+    return build_offers(context.store, context.scope, context.health, "offer")

@@ -58,13 +58,13 @@ def _schedule_second_read(request: RereadRequest, now: datetime) -> RereadReques
     return replace(request, is_open=True, due_at=settled_at)
 
 
-def _read(context: PullContext, orders: set[str]) -> tuple[set[str], dict[str, str]]:
+def _read(context: PullContext, ids: set[str]) -> tuple[set[str], dict[str, str]]:
     """Read some ids again. Return those that could not be read whole, and the order of each that was found."""
     incomplete_ids: set[str] = set()
     found: dict[str, str] = {}
 
     def fetch_outcomes(source: IngestSource) -> Iterator[Outcome]:
-        for outcome in context.api.reread(source, sorted(orders)):
+        for outcome in context.api.reread(source, sorted(ids)):
             if isinstance(outcome, Reread):
                 incomplete_ids.add(outcome.id)
                 continue
@@ -74,13 +74,13 @@ def _read(context: PullContext, orders: set[str]) -> tuple[set[str], dict[str, s
             yield outcome
 
     if is_backing_off(context.store, context.connector, context.state, datetime.now(UTC)):
-        return orders, found
+        return ids, found
     try:
         source = context.build_source(uuid.uuid4().hex)
         context.write(source, fetch_outcomes(source))
     except VendorError as error:
         context.record_error(error, PullKind.REREAD)
-        return orders, found
+        return ids, found
     except INTERRUPTIONS:
         raise
     except Exception as fault:
@@ -88,7 +88,7 @@ def _read(context: PullContext, orders: set[str]) -> tuple[set[str], dict[str, s
         context.record_fault(
             f"Reading an order failed. salesledger has a fault ({type(fault).__name__}).", PullKind.REREAD
         )
-        return orders, found
+        return ids, found
     context.record_success(PullKind.REREAD)
     _close_failures(context, {name: order_id for name, order_id in found.items() if name not in incomplete_ids}, source)
     return incomplete_ids, found

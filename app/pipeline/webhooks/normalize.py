@@ -50,10 +50,10 @@ def normalize_pending(writer: Writer) -> bool:
 
 
 def apply_deliveries(writer: Writer, deliveries: Sequence[Delivery]) -> WriteCounts:
-    first = build_source(writer.store, writer.address, Feed.WEBHOOK, deliveries[0].id, deliveries[0].received_at)
+    base_source = build_source(writer.store, writer.address, Feed.WEBHOOK, deliveries[0].id, deliveries[0].received_at)
     batches = []
     for delivery in deliveries:
-        source = replace(first, delivery_id=delivery.id, received_at=delivery.received_at)
+        source = replace(base_source, delivery_id=delivery.id, received_at=delivery.received_at)
         batches.append(Batch(source, delivery.id, _read(source, delivery)))
     counts = apply_isolating_failures(writer, batches)
     is_read = [not any(type(outcome) is Rejected for outcome in batch.outcomes) for batch in batches]

@@ -88,8 +88,8 @@ ClientDep = Annotated[Client, Depends(_load_client)]
 ClientsDep = Annotated[list[Client], Depends(_load_clients)]
 
 
-def _load_connector(service: ServiceDep, owner: ClientDep, connector: Annotated[str, Path()]) -> Connector:
-    return service.store.accounts.get_connector(ConnectorAddress(owner.name, connector))
+def _load_connector(service: ServiceDep, client_account: ClientDep, connector: Annotated[str, Path()]) -> Connector:
+    return service.store.accounts.get_connector(ConnectorAddress(client_account.name, connector))
 
 
 ConnectorDep = Annotated[Connector, Depends(_load_connector)]

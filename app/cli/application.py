@@ -1,5 +1,6 @@
 """The `salesledger` command."""
 
+import io
 import logging
 import signal
 import sys
@@ -61,6 +62,9 @@ commands.command()(serve.worker)
 
 def run() -> None:
     configure_logs(logging.WARNING)
+    # An ASCII terminal cannot show every product name, or the lines that tables are drawn with.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")
     # So that a terminated command closes its data like an interrupted one.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:

@@ -446,3 +446,9 @@ class TestLedger:
         crm.restate(second, customerId=1)
         brand.pull(*MARCH)
         assert brand.totals("initial_sales", "upsells") == [1, 1]
+
+
+@pytest.mark.parametrize("amount", ["50.00", "unreadable"])
+def test_an_email_in_an_order_id_is_hashed(amount):
+    outcome = normalize_transaction(SOURCE, body(orderId="ann@example.com", totalAmount=amount))
+    assert "example.com" not in repr(outcome)

@@ -503,3 +503,10 @@ def test_a_refunds_webhook_keeps_the_lead_and_a_refund_that_the_api_shows_late_c
     assert brand.rows("customer_identity_source") == ["customer_id"]
     hyros.refund(sale.order_id, "5.00", now)
     assert (brand.pull()["error"], brand.totals()) == (None, "45.00")
+
+
+@pytest.mark.parametrize("price", [5, None])
+def test_an_email_in_an_order_id_is_hashed(price):
+    sale = {"id": "sle-1", "orderId": "ann@example.com", "price": {"price": price, "currency": "USD"}}
+    outcome, _ = normalize_sale(SOURCE, UTC, Raw(json.dumps(sale).encode()))
+    assert "example.com" not in repr(outcome)

@@ -23,8 +23,8 @@ NO_REVERSAL: ReversalMarker = ZERO, {}
 
 def build_base_row(source: IngestSource, order_id: str, record_id: str) -> LedgerRow:
     """Build a row that holds only its record's ids and its delivery, for `replace` to fill in."""
-    order_id = hash_emails(source.identity_key, source.client.name, order_id)
-    record_id = hash_emails(source.identity_key, source.client.name, record_id)
+    order_id = clean_id(source, order_id)
+    record_id = clean_id(source, record_id)
     return LedgerRow(
         client=source.client.name,
         connector=source.connector.name,
@@ -37,6 +37,11 @@ def build_base_row(source: IngestSource, order_id: str, record_id: str) -> Ledge
         net_value=ZERO,
         currency=source.client.currency,
     )
+
+
+def clean_id(source: IngestSource, its_id: str) -> str:
+    """Replace any email in an id by its hash. Some merchants number their orders by the buyer's address."""
+    return hash_emails(source.identity_key, source.client.name, its_id)
 
 
 def build_removal(record: LedgerRow) -> RecordVersion:

@@ -43,7 +43,7 @@ def normalize_transaction(source: IngestSource, raw: bytes | msgspec.Raw) -> Acc
     except UNDECODABLE as error:
         cause = f"This is not a transaction ({describe_decode_error(error)}). {_REMEDY}"
     try:
-        return Rejected(cause, 0, *_parse_ids(_IDS.decode(raw)))
+        return Rejected(cause, 0, *_parse_ids(source, _IDS.decode(raw)))
     except UNDECODABLE:
         return Rejected(cause)
 
@@ -66,12 +66,12 @@ def _build_version(source: IngestSource, txn: Transaction) -> RecordVersion:
 
 
 def _build_row(source: IngestSource, txn: Transaction, item: Item) -> LedgerRow:
-    order_id, record_id = _parse_ids(txn)
+    order_id, record_id = _parse_ids(source, txn)
     if not (order_id and record_id):
         raise Invalid(f"orderId or transactionId is missing, or is over {MAX_ID} characters. {_REMEDY}")
     # A refund repeats its sale's order type and cycle, so its own type decides first.
     is_refund = txn.txn_type in ("REFUND", "VOID")
-    parent = parse_id(txn.parent_txn_id) if is_refund else ""
+    parent = rows.clean_id(source, parse_id(txn.parent_txn_id)) if is_refund else ""
     status = _get_status(txn)
     zone = source.zone
     at = listed_at = trust = None
@@ -117,8 +117,9 @@ def _build_row(source: IngestSource, txn: Transaction, item: Item) -> LedgerRow:
     )
 
 
-def _parse_ids(ids: Ids) -> tuple[str, str]:
-    return parse_id(ids.order_id or ids.client_order_id), parse_id(ids.transaction_id)
+def _parse_ids(source: IngestSource, ids: Ids) -> tuple[str, str]:
+    order_id = parse_id(ids.order_id or ids.client_order_id)
+    return rows.clean_id(source, order_id), rows.clean_id(source, parse_id(ids.transaction_id))
 
 
 def _get_status(txn: Transaction) -> Status:

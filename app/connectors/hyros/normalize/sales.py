@@ -45,7 +45,7 @@ def normalize_sale(
     except UNDECODABLE as error:
         cause = f"This is not a sale ({describe_decode_error(error)}). {_REMEDY}"
     try:
-        return Rejected(cause, 0, *_parse_ids(_IDS.decode(raw))), None
+        return Rejected(cause, 0, *_parse_ids(source, _IDS.decode(raw))), None
     except UNDECODABLE:
         return Rejected(cause), None
 
@@ -68,7 +68,7 @@ def _build_version(source: IngestSource, zone: tzinfo, sale: Sale) -> RecordVers
 
 
 def _build_row(source: IngestSource, zone: tzinfo, sale: Sale) -> LedgerRow:
-    order_id, record_id = _parse_ids(sale)
+    order_id, record_id = _parse_ids(source, sale)
     if not (order_id and record_id):
         raise Invalid(f"id is missing, or it or orderId is over {MAX_ID} characters. {_REMEDY}")
     lead = sale.lead or _NO_LEAD
@@ -120,9 +120,10 @@ def _build_row(source: IngestSource, zone: tzinfo, sale: Sale) -> LedgerRow:
     )
 
 
-def _parse_ids(ids: Ids) -> tuple[str, str]:
+def _parse_ids(source: IngestSource, ids: Ids) -> tuple[str, str]:
     """Parse the order's id and the sale's. A sale that names no order is an order by itself."""
-    return parse_id(str(ids.order_id or "").strip() or ids.id), parse_id(ids.id)
+    order_id = parse_id(str(ids.order_id or "").strip() or ids.id)
+    return rows.clean_id(source, order_id), rows.clean_id(source, parse_id(ids.id))
 
 
 def _choose_time(

@@ -24,6 +24,10 @@ def merge_with_stored(new: Snapshot, old: Sequence[AdMetrics], *, keep_doubtful:
     """
     matches = _match_stored(new, old)
     claims = Counter(stored for found in matches for stored in found)
+    if new.model:
+        # A model's credit moves between ads, so one that has gone may have been either filtered out or restated.
+        lost = [stored for stored in old if stored not in claims and (stored.revenue or stored.purchases)]
+        return MergedUpload(replace(new, facts=(*new.facts, *lost)) if keep_doubtful else new, lost)
     facts = [
         _fill_from_stored(fact, found[0]) if len(found) == 1 and claims[found[0]] == 1 else fact
         for fact, found in zip(new.facts, matches, strict=True)

@@ -191,6 +191,12 @@ class TestGoogle:
         with pytest.raises(Invalid, match="Line 4: It seems to be the total"):
             google(content)
 
+    def test_a_campaign_whose_name_starts_like_a_total_is_never_dropped(self):
+        lines = "2026-03-02,1,Tea,4\n2026-03-02,2,Total: Gym,7\n"
+        with pytest.raises(Invalid, match="Line 3: It could be a total or a campaign"):
+            google("Day,Unread,Campaign,Cost\n" + lines)
+        assert spends(google("Day,Campaign ID,Campaign,Cost\n" + lines)) == {("campaign", 2): "11.00"}
+
     def test_totals_alone_are_no_figures(self):
         with pytest.raises(Invalid, match="lists no campaign"):
             google("2 March 2026\nStatus,Campaign,Cost\nTotal: Account,,5\nTotal: Search,,5\n")

@@ -60,7 +60,7 @@ def read(request):
 
 
 def notified(txn, version=7):
-    (outcome,) = list(CLICKBANK.read(PUSH, {}, encoded(notification(txn, version)))) or [None]
+    outcome = next(iter(CLICKBANK.read(PUSH, {}, encoded(notification(txn, version)))), None)
     return outcome.version if isinstance(outcome, Accepted) else outcome
 
 
@@ -369,3 +369,12 @@ class TestThroughTheService:
         ok(brand.http.put(brand.connector_path, json={"webhook_secret": "ANOTHERSECRET"}))
         brand.retry()
         assert [failure["cause"].split(".")[0] for failure in brand.failures()] == ["totalOrderAmount is not a number"]
+
+
+def test_a_returned_echeck_is_a_failure_to_look_at(bank, connect):
+    brand = connect(bank)
+    for txn in (SALE, replace(SALE, kind="INSF", at=AT + DAY)):
+        brand.deliver((envelope(encoded(notification(txn)), bank.secret), {}))
+    [failure] = brand.failures()
+    assert "returned eCheck" in failure["cause"]
+    assert brand.health()["connectors"][0]["status"] != "ok"

@@ -314,7 +314,7 @@ def test_pulls_and_files_replace_one_another_and_never_reach_the_ledger(northbea
         (None, None, "3.00", False),
     ]
 
-    assert brand.load(export({"attributed_rev": "100"}, CASH))["status"] == "succeeded"
+    assert brand.load(export({"attributed_rev": "100"}, CASH), absent="remove")["status"] == "succeeded"
     northbeam.credits.append(Credit(MONDAY, "many"))
     assert brand.pull(MONDAY, TUESDAY)["status"] == "failed"
     totals = brand.get("reports/paid-acquisition")["totals"]
@@ -326,3 +326,14 @@ def test_a_file_in_another_model_is_served_without_any_option(new_brand):
     brand.load(export({"attribution_model": "Linear", "attribution_window": "7"}))
     report = brand.get("reports/attribution")
     assert (report["attribution"]["model"], report["totals"]["revenue"]) == ("linear, 7-day window", "10.50")
+
+
+@pytest.mark.parametrize(("absent", "revenue"), [("keep", "27.00"), ("remove", "20.00")])
+def test_a_filtered_export_asks_before_it_drops_a_platforms_credit(new_brand, absent, revenue):
+    brand = new_brand(vendor="northbeam")
+    brand.load(export({}, {"breakdown_platform_northbeam": "Google Ads", "attributed_rev": "7"}))
+    filtered = export({"attributed_rev": "20"})
+    assert "platform google: revenue of 7.00 USD" in brand.load(filtered)["error"]
+    assert brand.get("reports/attribution")["totals"]["revenue"] == "17.50"
+    brand.load(filtered, absent=absent)
+    assert brand.get("reports/attribution")["totals"]["revenue"] == revenue

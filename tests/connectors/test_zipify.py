@@ -112,3 +112,15 @@ def test_take_rate_stands_beside_it_for_the_same_days_and_never_in_its_place(new
     output = run(offers, monkeypatch, brand.http, "offers", "--client", brand.name).output
     assert "Total 120 15 12.50%" in " ".join(output.split())
     assert "Take rate in the ledger: 50.00%. Offer conversion rate is" in output
+
+
+@pytest.mark.parametrize("names", ["Tea,Total,", "Tea,All offers,Mobile", "Tea,,", "Tea Total,,", "Subtotal,,"])
+def test_a_dated_subtotal_refuses_the_file(names):
+    with pytest.raises(Invalid, match="a total beside its parts on 2026-03-02"):
+        read(f"2026-03-02,Tea,Mug,Mobile,10,1\n2026-03-02,Tea,Tin,Mobile,5,1\n2026-03-02,{names},15,2\n")
+
+
+@pytest.mark.parametrize("names", ["Tea,Paste Total,Mobile", "Tea,,Mobile", "Coffee,Total,"])
+def test_a_line_that_only_looks_like_a_subtotal_counts(names):
+    [counts] = read(f"2026-03-02,Tea,Mug,Mobile,10,1\n2026-03-02,{names},7,2\n").values()
+    assert sum(line.views for line in counts) == 17

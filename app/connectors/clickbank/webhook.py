@@ -7,15 +7,21 @@ from collections.abc import Iterator
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 from cryptography.hazmat.primitives.padding import PKCS7
 
-from app.connectors.base.contract import Headers, IngestSource, Outcome
+from app.connectors.base.contract import Accepted, Headers, IngestSource, Outcome, Rejected
 from app.connectors.base.fields import get_text
 from app.connectors.clickbank.normalize.transactions import normalize_transaction
 from app.errors import Invalid
 from app.files import load_json
 from app.ledger.accounts import Secrets
+from app.ledger.models import Status
 
 # Whoever alters the IV alters the first 16 bytes, which spell the first of these.
 _REQUIRED_FIELDS = "transactionTime", "transactionType", "vendor"
+# Sources disagree on whether INSF takes money back or reports a rebill that never counted.
+_RETURNED_CHECK = (
+    "ClickBank reported a returned eCheck, and does not say whether its payment had counted. If this receipt has a "
+    "paid row, record the loss with type chargeback in a generic connector whose role is revenue. Then dismiss this."
+)
 
 
 def verify(secrets: Secrets, headers: Headers, body: bytes) -> bool:
@@ -46,6 +52,13 @@ def read(source: IngestSource, headers: Headers, body: bytes) -> Iterator[Outcom
     outcome = normalize_transaction(source, load_json(body))
     if outcome:
         yield outcome
+    if isinstance(outcome, Accepted) and _is_returned_check(outcome):
+        yield Rejected(_RETURNED_CHECK, order_id=outcome.row.order_id, record_id=outcome.row.record_id)
+
+
+def _is_returned_check(accepted: Accepted) -> bool:
+    row = accepted.row
+    return row.transaction_type == "INSF" and row.status is not Status.TEST and bool(row.order_total)
 
 
 def _decode_base64(encoded: str) -> bytes:

@@ -39,6 +39,11 @@ _DATE = r"(?:[a-z]+\.? \d\d?,|\d\d?\.? [a-z]+\.?) \d{4}"
 # Older files have the range in brackets, after the title.
 _RANGE = re.compile(rf"(?:.*\()?({_DATE})(?: ?[-\u2013] ?({_DATE}))?\)?", re.IGNORECASE)
 _TOTAL = re.compile(r"(?:totaa?le?|gesamt)(?P<of> ?: .+| - filtered)?", re.IGNORECASE)
+_KNOWN_TOTAL = re.compile(
+    r".+(?:: | - )(?:account|konto|search|display|video|shopping|performance max|demand gen|smart|app|filtered.*"
+    r"|all .+|campaigns.*|ad groups.*|ads.*)",
+    re.IGNORECASE,
+)
 _COLON = re.compile("[:\uff1a]")
 
 
@@ -47,6 +52,7 @@ def _read_report(source: IngestSource, sheet: ParsedTable) -> Iterator[Outcome]:
     only_day = None if has_days else _parse_title_day(sheet.titles)
     found = read_report_lines(sheet, PLATFORM, lambda line: only_day or parse_day(line["day"], "day"))
     entries = [entry for entry in found if not _is_total(entry, has_days=has_days)]
+    _refuse_doubtful_totals(found, entries)
     _refuse_translated_totals(entries)
     # A campaign report that lists no campaign may still have its totals, which overlap.
     if "campaign_name" in sheet.mapping and not any(entry.is_named for entry in entries):
@@ -81,6 +87,19 @@ def _is_total(entry: ReportLine, *, has_days: bool) -> bool:
     # A campaign may be called Total, and then it has a day.
     found = _TOTAL.fullmatch(_get_label(entry))
     return bool(found and (found["of"] or not has_days or isinstance(entry.day, Invalid)))
+
+
+def _refuse_doubtful_totals(found: Sequence[ReportLine], entries: Sequence[ReportLine]) -> None:
+    """Refuse a line that was taken for a total, and could as well be a campaign whose name starts with Total."""
+    kept = {entry.line for entry in entries}
+    for total in found:
+        if total.line in kept or not total.is_named or isinstance(total.day, Invalid):
+            continue
+        parts = [entry.fact for entry in entries if entry.day == total.day]
+        if not (_KNOWN_TOTAL.fullmatch(_get_label(total)) or is_sum(total.fact, parts)):
+            raise build_line_error(
+                total.line, "It could be a total or a campaign. Delete it, or download the report with Campaign ID."
+            )
 
 
 def _refuse_translated_totals(entries: Iterable[ReportLine]) -> None:

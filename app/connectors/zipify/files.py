@@ -1,7 +1,8 @@
 """Zipify's statistics file. None of its column names is published, so each must be mapped."""
 
+import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from datetime import date
 
 from app.connectors.base.contract import DayReport, FileKind, IngestSource
@@ -12,7 +13,10 @@ from app.ledger.ad_metrics import parse_day, parse_metric
 from app.ledger.vendor_reports import OFFERS_REPORT, OfferCounts
 
 _BY_DAY = "Totals of a period cannot be put on days: export the statistics again, with a line for each day."
-_ALL_DEVICES = {"all", "all devices", "total", "totals"}
+_TOTAL = re.compile(r"(grand |sub-?)?totals?:?|all( (devices|offers|funnels))?", re.IGNORECASE)
+# A spreadsheet labels a group's subtotal "Tea Total", but a product may have such a name too.
+_GROUP_TOTAL = re.compile(r"(.+) (sub-?)?totals?", re.IGNORECASE)
+_Names = tuple[str, str, str]
 
 COLUMNS = (
     Column("day", cell_type=CellType.TIME, required=True, remedy=_BY_DAY),
@@ -26,24 +30,45 @@ COLUMNS = (
 
 def _read_statistics(source: IngestSource, sheet: ParsedTable) -> Iterator[DayReport]:
     """Read the statistics. A day replaces the stored one whole, so one unreadable line refuses the file."""
-    views: dict[date, Counter[tuple[str, str, str]]] = defaultdict(Counter)
-    accepted: dict[date, Counter[tuple[str, str, str]]] = defaultdict(Counter)
+    views: dict[date, Counter[_Names]] = defaultdict(Counter)
+    accepted: dict[date, Counter[_Names]] = defaultdict(Counter)
     for day, counts_of_line in read_every_line(sheet, _parse_counts):
         views[day][counts_of_line.funnel, counts_of_line.offer, counts_of_line.device] += counts_of_line.views
         accepted[day][counts_of_line.funnel, counts_of_line.offer, counts_of_line.device] += counts_of_line.accepted
     if not views:
         raise Invalid("The file has no lines under its header. Export days on which offers were shown.")
     check_daily(views, _BY_DAY)
-    devices = {device.casefold() for counts in views.values() for _, _, device in counts}
-    if devices & _ALL_DEVICES and devices - _ALL_DEVICES:
-        raise Invalid("The file has lines for all devices beside lines for each, which would double. Keep one kind.")
     for day, counts in sorted(views.items()):
+        if any(_is_subtotal(names, counts) for names in counts):
+            raise Invalid(f"The file has a total beside its parts on {day}, which would double. Delete the totals.")
         yield DayReport(
             OFFERS_REPORT, day, [OfferCounts(*key, counts[key], accepted[day][key]) for key in sorted(counts)]
         )
 
 
 STATISTICS = FileKind("a Zipify statistics file", COLUMNS, _read_statistics)
+
+
+def _is_subtotal(names: _Names, views: Mapping[_Names, int]) -> bool:
+    """Tell whether a line covers other lines of its day: by its label, or else by holding their sum."""
+    groups = [_get_group(name) for name in names]
+    if all(group == name for group, name in zip(groups, names, strict=True)):
+        return False
+    parts = [
+        count
+        for other, count in views.items()
+        if other != names and all(group in (None, name) for group, name in zip(groups, other, strict=True))
+    ]
+    is_labelled = any(map(_TOTAL.fullmatch, names))
+    return bool(parts) and (is_labelled or 0 < views[names] == sum(parts))
+
+
+def _get_group(name: str) -> str | None:
+    """Get the name of the lines that this name would cover in a total, or None if it would cover any."""
+    if not name or _TOTAL.fullmatch(name):
+        return None
+    found = _GROUP_TOTAL.fullmatch(name)
+    return found[1] if found else name
 
 
 def _parse_counts(line: Line) -> tuple[date, OfferCounts]:

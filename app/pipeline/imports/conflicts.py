@@ -19,7 +19,7 @@ from app.ledger.ad_uploads import merge_with_stored
 from app.ledger.exported_refunds import is_stated_reversal
 from app.ledger.identity import HASHED_EMAIL
 from app.ledger.models import AbsentAction, LedgerRow, get_rows
-from app.ledger.money import quantize_for_display
+from app.ledger.money import ZERO, quantize_for_display
 from app.ledger.overlap import Span, compare_with_stored
 from app.ledger.record_versions import mark_removed
 from app.messages import Message, Option, compose
@@ -117,8 +117,7 @@ class ChunkComparer:
         adjusted: list[Outcome] = []
         absent: list[str] = []
         for outcome in outcomes:
-            # A model's credit is shared out over the whole day, so such a snapshot is never part of one.
-            if type(outcome) is Snapshot and outcome.facts and not outcome.model and outcome.key in stored:
+            if type(outcome) is Snapshot and outcome.facts and outcome.key in stored:
                 merged = merge_with_stored(
                     outcome, stored[outcome.key], keep_doubtful=self._absent is AbsentAction.KEEP
                 )
@@ -182,5 +181,6 @@ def _describe_row(row: LedgerRow) -> str:
 
 def _describe_fact(snapshot: Snapshot, fact: AdMetrics) -> str:
     its_id, name = fact.ad_path.get_id_and_name(snapshot.level)
-    spend = quantize_for_display(fact.spend, fact.currency)
-    return f"{snapshot.level} {name or its_id or 'without a name'}: spend of {spend} {fact.currency}, {snapshot.day}"
+    measure, amount = ("revenue", fact.revenue or ZERO) if snapshot.model else ("spend", fact.spend)
+    money = f"{quantize_for_display(amount, fact.currency)} {fact.currency}"
+    return f"{snapshot.level} {name or its_id or 'without a name'}: {measure} of {money}, {snapshot.day}"

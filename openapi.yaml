@@ -6089,6 +6089,7 @@ components:
       - awaiting_enrichment
       - ambiguous_chronology
       - fixed_24h
+      - shared_identity
       title: Method
     NewKey:
       properties:
@@ -7642,6 +7643,9 @@ components:
           - type: string
           - type: 'null'
           title: Sale Product
+        has_shared_identity:
+          type: boolean
+          title: Has Shared Identity
       type: object
       required:
       - client
@@ -7704,6 +7708,7 @@ components:
       - sale_at
       - sale_class
       - sale_product
+      - has_shared_identity
       title: Transaction
       description: A ledger row.
     Trust:

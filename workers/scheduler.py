@@ -14,7 +14,7 @@ from app.logs import log, log_fault
 from app.pipeline.pulls.plans import queue_due_pulls
 from app.store.retention import delete_expired
 from app.store.store import Store
-from app.store.tables.jobs import Job, ReplayTask
+from app.store.tables.jobs import Job, JobStatus, ReplayTask
 from app.store.tables.reread_queue import count_rereads
 
 _MAINTENANCE_SECONDS = 3_600
@@ -22,6 +22,7 @@ _RETRY_SECONDS = 60
 _ROUTINE_REPLAY_EVERY = timedelta(days=1)
 _ROUTINE_REPLAY = ReplayTask()
 _FULL_REPLAY = ReplayTask(full=True)
+_NEW_RULES_REPLAY = ReplayTask(full=True, new_rules=VERSION)
 
 
 async def run_scheduler(store: Store, sweep_seconds: float) -> None:
@@ -59,11 +60,12 @@ def run_maintenance(store: Store, now: datetime, *, routine: bool = True) -> Non
     for connector in store.accounts.list_connectors():
         address = connector.address
         jobs = store.jobs.list_of_kind(address, "replay")
-        replays = [job for job in jobs if job.task in (_ROUTINE_REPLAY, _FULL_REPLAY)]
+        replays = [job for job in jobs if job.task in (_ROUTINE_REPLAY, _FULL_REPLAY, _NEW_RULES_REPLAY)]
         last_replay_at = max([connector.created_at, *(job.created_at for job in replays)])
-        if store.sales(address).has_rows_classified_before_version(VERSION):
-            if not any(job.is_open and job.task == _FULL_REPLAY for job in replays):
-                store.jobs.save(Job(address=address, task=_FULL_REPLAY, created_at=now))
+        # A row that new rules leave as it is keeps its old version, so only the job shows that they were applied.
+        has_new_rules = any(job.task == _NEW_RULES_REPLAY and job.status is not JobStatus.FAILED for job in replays)
+        if not has_new_rules and store.sales(address).has_rows_classified_before_version(VERSION):
+            store.jobs.save(Job(address=address, task=_NEW_RULES_REPLAY, created_at=now))
         elif routine and now - last_replay_at >= _ROUTINE_REPLAY_EVERY:
             store.jobs.save(Job(address=address, task=_ROUTINE_REPLAY, created_at=now))
     delete_expired(store.db, now)

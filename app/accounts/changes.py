@@ -10,6 +10,7 @@ from pydantic import ValidationError
 from app.accounts import roles
 from app.accounts.secret_rotation import retire_old_secret
 from app.connectors import VENDORS, get_attribution_model
+from app.connectors.base.contract import SalesOptions
 from app.errors import Conflict, Invalid
 from app.ledger.accounts import METRICS_PULL_MINUTES, Client, Connector, ConnectorAddress, Role
 from app.store.store import Store
@@ -63,13 +64,14 @@ def put_connector(store: Store, address: ConnectorAddress, changes: Mapping[str,
 def _follow_up_change(store: Store, old: Connector, new: Connector) -> list[str]:
     """Queue a replay for the options that it can apply, and warn of the changes that it cannot."""
     options = {name for name in old.options | new.options if old.options.get(name) != new.options.get(name)}
-    restated = VENDORS[new.vendor].postprocess_options
-    if options & restated:
-        store.jobs.save(Job(address=new.address, task=ReplayTask(full=True)))
+    classifying = SalesOptions.model_fields.keys()
+    restated = VENDORS[new.vendor].postprocess_options - classifying
+    if options & (restated | classifying):
+        store.jobs.save(Job(address=new.address, task=ReplayTask(full=True, restates=bool(options & restated))))
     changed = []
     if old.timezone != new.timezone:
         changed.append("timezone")
-    if options - restated:
+    if options - restated - classifying:
         changed.append("options")
     warnings = _warn_of_outdated_rows(store, new, changed)
     if new.secrets.retired and new.secrets.retired != old.secrets.retired:

@@ -20,6 +20,7 @@ _LABELS = {
     "fixed_24h": "By the 24-hour window",
     "vendor_explicit": "Marked by the vendor",
     "missing_identity": "No customer",
+    "shared_identity": "Shared customer",
     "missing_timestamp": "No time",
     "untrusted_timestamp": "Date only",
     "awaiting_enrichment": "Awaiting details",

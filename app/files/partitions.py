@@ -1,7 +1,6 @@
-"""Rows grouped on disk by a key, so that a file of any size can be worked on one part at a time."""
+"""Rows grouped on disk by a key, so that a table of any size can be worked on one part at a time."""
 
 import io
-import zlib
 from collections.abc import Iterator
 from typing import IO
 
@@ -19,13 +18,9 @@ class Partitions:
         self.rows = 0
 
     def add(self, frame: pl.DataFrame, key: str) -> None:
-        # Polars' own hash changes between its versions, and a job may resume after an upgrade.
-        keys = frame[key].unique()
-        indexes = [zlib.crc32(text.encode()) % len(self._places) for text in keys.to_list()]
-        index_of_row = frame[key].replace_strict(keys, indexes, return_dtype=pl.Int32).alias(_PARTITION)
-        parts = frame.with_columns(index_of_row).partition_by(_PARTITION, include_key=False, as_dict=True)
-        for (index,), part in parts.items():
-            packed = part.write_ipc_stream(None, compat_level=pl.CompatLevel.oldest()).getvalue()
+        indexed = frame.with_columns((pl.col(key).hash() % len(self._places)).alias(_PARTITION))
+        for (index,), part in indexed.partition_by(_PARTITION, include_key=False, as_dict=True).items():
+            packed = part.write_ipc_stream(None).getvalue()
             start = self._file.seek(0, io.SEEK_END)
             self._places[index].append((start, self._file.write(packed)))
         self.rows += len(frame)
@@ -37,3 +32,8 @@ class Partitions:
     def _read(self, start: int, length: int) -> pl.DataFrame:
         self._file.seek(start)
         return pl.read_ipc_stream(self._file.read(length))
+
+
+def describe_hashing() -> str:
+    """Describe how keys are assigned to partitions. It differs between versions of Polars, and between machines."""
+    return str(pl.Series(["key"]).hash().item())

@@ -8,12 +8,14 @@ import hmac
 import re
 import threading
 
+import polars as pl
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 from msgspec.structs import replace
 
 from app.ledger.models import LedgerRow
 
-_HASH = re.compile(r"\b[0-9a-f]{64}\b")
+_HASH_LENGTH = 64
+_HASH = re.compile(rf"\b[0-9a-f]{{{_HASH_LENGTH}}}\b")
 
 
 class CustomerAliases:
@@ -39,6 +41,18 @@ class CustomerAliases:
             customer_identity_sha=self.hide(row.customer_identity_sha),
             email_sha=self.hide(row.email_sha),
             source_payload=self.hide(row.source_payload) or "{}",
+        )
+
+    def hide_in_frame(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """Do to a frame what `hide_in_row` does to a row."""
+        hashes = pl.concat([rows["customer_identity_sha"], rows["email_sha"]]).drop_nulls().unique()
+        whole = hashes.filter(hashes.str.contains(f"^{_HASH.pattern}$"))
+        encrypted = self._encrypt("".join(whole))
+        aliases = [encrypted[start : start + _HASH_LENGTH] for start in range(0, len(encrypted), _HASH_LENGTH)]
+        payloads = rows["source_payload"].filter(rows["source_payload"].str.contains(_HASH.pattern)).unique()
+        return rows.with_columns(
+            pl.col("customer_identity_sha", "email_sha").replace(whole, pl.Series(aliases, dtype=pl.String)),
+            pl.col("source_payload").replace(payloads, pl.Series(list(map(self.hide, payloads)), dtype=pl.String)),
         )
 
     def _encrypt(self, stored: str) -> str:

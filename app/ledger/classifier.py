@@ -1,200 +1,165 @@
-"""The one classifier. `docs/concepts/classification.md` gives its rules as a table."""
+"""The one classifier, for a live sale, an import and a replay. `docs/concepts/classification.md` explains its rules."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from functools import cache, partial
+from collections.abc import Collection, Sequence
+from decimal import Decimal
 from typing import NamedTuple
 
-from msgspec.structs import replace
+import polars as pl
 
-from app.ledger.models import (
-    Classification,
-    ClassificationMethod,
-    ClassifiedRow,
-    LedgerRow,
-    Status,
-    TimestampTrust,
-    TransactionClass,
-)
-from app.ledger.reversal_links import ReversalLink, link_reversals
-from app.ledger.windows import SortedSale, add_sort_key, find_ambiguous, split_into_windows
+from app.ledger.frames import CLASSIFICATION, IS_REVERSAL, KEY, POSITION
+from app.ledger.models import ClassificationMethod as Method
+from app.ledger.models import Status, TimestampTrust
+from app.ledger.models import TransactionClass as Class
+from app.ledger.reversal_links import INHERITED, NAMED_LINE, SALE, inherit_from_sales, link_reversals
+from app.ledger.shared_identities import find_shared_identities
+from app.ledger.windows import OPENER, place_in_windows
 
-VERSION = 1
+VERSION = 2
 """Increase this with any change to the rules: every connector is then replayed in full."""
 
-_IDENTITY_FROM_SALE = "sale"
-_make_classification = partial(Classification, classification_version=VERSION)
+INPUTS = (
+    *KEY,
+    *("removed", "status", "is_legacy", "is_refund", "is_chargeback", "is_rebill", "is_void", "explicit_class"),
+    *("transaction_at", "transaction_timestamp_trust", "awaiting_enrichment", "line_position", "net_value"),
+    *("parent_order_id", "parent_txn_id", "product_id", "product_name"),
+    *INHERITED,
+)
+"""The facts that the classifier reads."""
+OUTPUTS = (*INHERITED, *CLASSIFICATION)
+"""The columns that it sets."""
 
 
-class _Timeline(NamedTuple):
-    """One customer's sales that may be in a window."""
+class Rule(NamedTuple):
+    applies: pl.Expr
+    transaction_class: Class
+    method: Method | None
+    confidence: str = "0"
 
-    unmarked: list[SortedSale]
-    marked: list[SortedSale]
-    """Those that the vendor has marked as an upsell or a bonus line."""
+
+_AT = pl.col("transaction_at")
+_MARK = pl.col("explicit_class")
+_TRUST = pl.col("transaction_timestamp_trust")
+_IS_UNTRUSTED = _TRUST == TimestampTrust.UNTRUSTED
+_IS_INFERRED = _TRUST == TimestampTrust.INFERRED
+_OPENS = pl.col(OPENER) == pl.col(POSITION)
+_IS_AT_START = pl.col("window_started_at") == _AT
+
+# The first rule that applies decides.
+_ROW_RULES = (
+    Rule(pl.col("removed"), Class.UNKNOWN, None),
+    Rule(pl.col("excluded_as").is_not_null(), Class.UNKNOWN, Method.NOT_REPORTABLE),
+    Rule(pl.col("is_legacy"), Class.UNKNOWN, Method.LEGACY),
+    Rule(pl.col("is_chargeback"), Class.CHARGEBACK, Method.VENDOR_LIFECYCLE, "1"),
+    Rule(pl.col("is_refund"), Class.REFUND, Method.VENDOR_LIFECYCLE, "1"),
+    Rule(pl.col("is_rebill"), Class.REBILL, Method.VENDOR_LIFECYCLE, "1"),
+    Rule(_MARK == Class.UPSELL, Class.UPSELL, Method.VENDOR_EXPLICIT, "1"),
+    Rule(_MARK == Class.INITIAL_SALE, Class.INITIAL_SALE, Method.VENDOR_EXPLICIT, "1"),
+    Rule(_MARK == Class.INITIAL_COMPONENT, Class.INITIAL_COMPONENT, Method.VENDOR_EXPLICIT, "1"),
+    Rule(pl.col("customer_identity_sha").is_null(), Class.UNKNOWN, Method.MISSING_IDENTITY),
+    Rule(pl.col("has_shared_identity"), Class.UNKNOWN, Method.SHARED_IDENTITY),
+    Rule(_AT.is_null(), Class.UNKNOWN, Method.MISSING_TIMESTAMP),
+    Rule(_IS_UNTRUSTED & pl.col("awaiting_enrichment"), Class.UNKNOWN, Method.AWAITING_ENRICHMENT),
+    Rule(_IS_UNTRUSTED, Class.UNKNOWN, Method.UNTRUSTED_TIMESTAMP),
+)
+# These are for the rest, once the windows are known.
+_WINDOW_RULES = (
+    Rule(pl.col("is_ambiguous"), Class.UNKNOWN, Method.AMBIGUOUS_CHRONOLOGY),
+    Rule(_IS_INFERRED & _OPENS, Class.INITIAL_SALE, Method.FIXED_24H, "0.5"),
+    Rule(_IS_INFERRED & _IS_AT_START, Class.INITIAL_COMPONENT, Method.FIXED_24H, "0.5"),
+    Rule(_IS_INFERRED, Class.UPSELL, Method.FIXED_24H, "0.5"),
+    Rule(_OPENS, Class.INITIAL_SALE, Method.FIXED_24H, "0.9"),
+    Rule(_IS_AT_START, Class.INITIAL_COMPONENT, Method.FIXED_24H, "0.9"),
+    Rule(pl.lit(True), Class.UPSELL, Method.FIXED_24H, "0.9"),
+)
+_RULES = (*_ROW_RULES, *_WINDOW_RULES)
+_DECISIONS = pl.DataFrame(
+    [(rule.transaction_class, rule.method, Decimal(rule.confidence)) for rule in _RULES],
+    {
+        name: CLASSIFICATION[name]
+        for name in ("transaction_class", "classification_method", "classification_confidence")
+    },
+    orient="row",
+)
+
+# An upsell or a bonus line that the vendor has marked takes its place in a window that covers it.
+_JOINS_A_WINDOW = (
+    (pl.col("classification_method") == Method.VENDOR_EXPLICIT)
+    & (_MARK != Class.INITIAL_SALE)
+    & (_TRUST == TimestampTrust.EXACT)
+    & pl.col("customer_identity_sha").is_not_null()
+    & ~pl.col("has_shared_identity")
+)
 
 
-def classify(rows: Iterable[LedgerRow]) -> list[ClassifiedRow]:
-    """Classify one connector's rows, and return them in no particular order.
+def classify(rows: pl.DataFrame, real_identities: Collection[str] = ()) -> pl.DataFrame:
+    """Classify one connector's rows. Return them in the same order, with the columns `OUTPUTS` set.
 
-    The rows must include the whole history of each customer among them, and the sale of each reversal. A removed row
-    gets an empty classification.
+    The rows must include the sale of each reversal, and each customer's whole history. For a shared identity, enough
+    of it to show that it is shared will do. `real_identities` are never taken to be shared.
     """
-    sales: list[ClassifiedRow] = []
-    removed: list[ClassifiedRow] = []
-    reversals: list[LedgerRow] = []
-    timelines: dict[str, _Timeline] = defaultdict(lambda: _Timeline([], []))
-    for row in rows:
-        if row.removed:
-            removed.append((row, Classification()))
-        elif row.is_refund or row.is_chargeback:
-            reversals.append(row)
-        else:
-            classification = _classify_by_flags(row, row.status)
-            if (
-                row.customer_identity_sha
-                and row.transaction_at
-                and (classification is None or _may_join_window(row, classification))
-            ):
-                timeline = timelines[row.customer_identity_sha]
-                same_kind = timeline.marked if classification else timeline.unmarked
-                same_kind.append(add_sort_key(row.transaction_at, row))
-            elif classification:
-                sales.append((row, classification))
+    work = inherit_from_sales(link_reversals(rows[INPUTS].with_row_index(POSITION)))
+    shared = find_shared_identities(work, real_identities)
+    work = work.with_columns(
+        excluded_as=_choose_exclusion(),
+        has_shared_identity=~pl.col("removed")
+        & pl.col("customer_identity_sha").is_in(shared.implode()).fill_null(False),
+    )
 
-    for timeline in timelines.values():
-        sales.extend(_classify_by_window(sorted(timeline.unmarked), sorted(timeline.marked)))
-    return sales + [_classify_reversal(row, link) for row, link in link_reversals(reversals, sales)] + removed
+    work = _decide(work.with_columns(rule=_find_first(_ROW_RULES)))
+    work = _add_windows(work)
+    work = _decide(work.with_columns(rule=pl.coalesce("rule", _find_first(_WINDOW_RULES))))
+
+    work = work.with_columns(
+        classification_version=pl.when("removed").then(0).otherwise(VERSION).cast(pl.UInt32),
+        sale_order_id=_get_value_at(SALE, pl.col("order_id")),
+        sale_at=_get_value_at(SALE, _AT),
+        sale_txn_id=_get_value_at(NAMED_LINE, pl.col("txn_id")),
+        sale_class=_get_value_at(NAMED_LINE, pl.col("transaction_class")),
+        sale_product=_get_value_at(NAMED_LINE, pl.coalesce("product_id", "product_name")),
+    )
+    return rows.with_columns(work[OUTPUTS].get_columns())
 
 
-def _classify_by_flags(row: LedgerRow, status: Status) -> Classification | None:
-    return _apply_first_rule(
-        status,
-        row.is_legacy,
-        "chargeback" if row.is_chargeback else "refund" if row.is_refund else "rebill" if row.is_rebill else None,
-        row.explicit_class,
-        not row.customer_identity_sha,
-        row.transaction_at and row.transaction_timestamp_trust,
-        row.awaiting_enrichment,
+def find_changes(before: pl.DataFrame, after: pl.DataFrame) -> pl.Series:
+    """Tell, for each row, whether the classifier has changed it. A new version of the rules is no change in itself."""
+    changed = pl.repeat(False, len(before), eager=True)
+    for name in OUTPUTS:
+        if name != "classification_version":
+            changed |= before[name].ne_missing(after[name])
+    return changed
+
+
+def _choose_exclusion() -> pl.Expr:
+    """Choose the status under which a row is excluded. It is null for one that moved money."""
+    status = pl.col("status")
+    unpaid = pl.when(status != Status.PAID).then(status)
+    # A void gives money back only if the transaction that it names took any.
+    is_empty_void = IS_REVERSAL & pl.col("is_void") & pl.col(NAMED_LINE).is_null()
+    voided = pl.when(is_empty_void).then(pl.lit(Status.VOIDED, CLASSIFICATION["excluded_as"]))
+    return pl.when(~pl.col("removed")).then(pl.coalesce(unpaid, _get_value_at(SALE, unpaid), voided))
+
+
+def _add_windows(rows: pl.DataFrame) -> pl.DataFrame:
+    places = place_in_windows(rows.filter(pl.col("rule").is_null() | _JOINS_A_WINDOW))
+    return rows.join(places, on=POSITION, how="left", maintain_order="left").with_columns(
+        pl.col("window_has_upsell").fill_null(False),
+        initial_order_id=_get_value_at(OPENER, pl.col("order_id")),
+        initial_transaction_id=_get_value_at(OPENER, pl.col("txn_id")),
+        window_started_at=_get_value_at(OPENER, _AT),
     )
 
 
-@cache
-def _apply_first_rule(
-    status: Status,
-    is_legacy: bool,
-    lifecycle: str | None,
-    explicit: TransactionClass | None,
-    is_anonymous: bool,
-    trust: TimestampTrust | None,
-    is_awaiting: bool,
-) -> Classification | None:
-    """Apply the first rule that needs no other row. Return None if only the window can decide."""
-    if status is not Status.PAID:
-        return _make_classification(TransactionClass.UNKNOWN, ClassificationMethod.NOT_REPORTABLE, excluded_as=status)
-    if is_legacy:
-        return _make_classification(TransactionClass.UNKNOWN, ClassificationMethod.LEGACY)
-    if lifecycle:
-        return _make_classification(TransactionClass(lifecycle), ClassificationMethod.VENDOR_LIFECYCLE, 1.0)
-    if explicit:
-        return _make_classification(explicit, ClassificationMethod.VENDOR_EXPLICIT, 1.0)
-    if is_anonymous:
-        return _make_classification(TransactionClass.UNKNOWN, ClassificationMethod.MISSING_IDENTITY)
-    if trust is None:
-        return _make_classification(TransactionClass.UNKNOWN, ClassificationMethod.MISSING_TIMESTAMP)
-    if trust is TimestampTrust.UNTRUSTED:
-        return _make_classification(
-            TransactionClass.UNKNOWN,
-            ClassificationMethod.AWAITING_ENRICHMENT if is_awaiting else ClassificationMethod.UNTRUSTED_TIMESTAMP,
-        )
-    return None
+def _find_first(rules: Sequence[Rule]) -> pl.Expr:
+    """Find the number of the first of these rules that applies. It is null if none does."""
+    first = next(number for number, rule in enumerate(_RULES) if rule is rules[0])
+    return pl.coalesce(pl.when(rule.applies).then(pl.lit(n, pl.UInt8)) for n, rule in enumerate(rules, first))
 
 
-def _may_join_window(row: LedgerRow, classification: Classification) -> bool:
-    """Tell whether a row that the vendor has marked takes its place in a window that covers it."""
-    return (
-        classification.transaction_class in (TransactionClass.UPSELL, TransactionClass.INITIAL_COMPONENT)
-        and row.transaction_timestamp_trust is TimestampTrust.EXACT
-    )
+def _decide(rows: pl.DataFrame) -> pl.DataFrame:
+    """Set the class, the method and the confidence that each row's rule gives."""
+    return rows.with_columns(column.gather(rows["rule"]) for column in _DECISIONS)
 
 
-def _classify_by_window(unmarked: list[SortedSale], marked: list[SortedSale]) -> Iterator[ClassifiedRow]:
-    """Classify one customer's sorted sales. A marked sale outside every window keeps the vendor's class."""
-    ambiguous = set(find_ambiguous(unmarked))
-    if ambiguous:
-        yield from (
-            (row, _make_classification(TransactionClass.UNKNOWN, ClassificationMethod.AMBIGUOUS_CHRONOLOGY))
-            for *_, row in ambiguous
-        )
-        unmarked = [sale for sale in unmarked if sale not in ambiguous]
-
-    marked_outside_windows = set(marked)
-    for opener, others in split_into_windows(unmarked, marked):
-        yield from _classify_window_rows(opener, others)
-        if marked_outside_windows:
-            marked_outside_windows.difference_update(others)
-    yield from (
-        (row, classification)
-        for *_, row in marked_outside_windows
-        if (classification := _classify_by_flags(row, row.status))
-    )
-
-
-def _classify_window_rows(first: SortedSale, others: list[SortedSale]) -> Iterator[ClassifiedRow]:
-    start, *_, opener = first
-    upsells = 0
-    cached_by_kind: dict[tuple[TransactionClass | None, bool, TimestampTrust | None], Classification] = {}
-    for at, _, _, _, _, row in others:
-        kind = row.explicit_class, at > start, row.transaction_timestamp_trust
-        classification = cached_by_kind.get(kind)
-        if not classification:
-            classification = cached_by_kind[kind] = _classify_in_window(
-                row, TransactionClass.UPSELL if at > start else TransactionClass.INITIAL_COMPONENT, opener
-            )
-        if classification.transaction_class == "upsell":
-            upsells += 1
-            classification = replace(classification, upsell_sequence=upsells)
-        yield row, classification
-    yield (
-        opener,
-        replace(_classify_in_window(opener, TransactionClass.INITIAL_SALE, opener), window_has_upsell=upsells > 0),
-    )
-
-
-def _classify_in_window(row: LedgerRow, class_by_time: TransactionClass, opener: LedgerRow) -> Classification:
-    if row.explicit_class:
-        decided = row.explicit_class, ClassificationMethod.VENDOR_EXPLICIT, 1.0
-    else:
-        decided = (
-            class_by_time,
-            ClassificationMethod.FIXED_24H,
-            0.5 if row.transaction_timestamp_trust is TimestampTrust.INFERRED else 0.9,
-        )
-    return _make_classification(
-        *decided,
-        initial_transaction_id=opener.txn_id,
-        initial_order_id=opener.order_id,
-        window_started_at=opener.transaction_at,
-    )
-
-
-def _classify_reversal(row: LedgerRow, link: ReversalLink | None) -> ClassifiedRow:
-    if row.customer_identity_source in (None, _IDENTITY_FROM_SALE):
-        customer = link.sale.customer_identity_sha if link else None
-        row = replace(row, customer_identity_sha=customer, customer_identity_source=customer and _IDENTITY_FROM_SALE)
-
-    status = row.status
-    if status is Status.PAID and link:
-        status = link.sale.status
-    if status is Status.PAID and row.is_void and not (link and link.line_class):
-        status = Status.VOIDED
-    classification = _classify_by_flags(row, status)
-    assert classification, "a reversal is always classified by its flags"
-    if link:
-        classification = replace(classification, sale_order_id=link.sale.order_id, sale_at=link.sale.transaction_at)
-    if link and link.line_class:
-        product = link.sale.product_id or link.sale.product_name
-        classification = replace(
-            classification, sale_txn_id=link.sale.txn_id, sale_class=link.line_class, sale_product=product
-        )
-    return row, classification
+def _get_value_at(position: str, value: pl.Expr) -> pl.Expr:
+    """Get a value from the row whose position another column holds."""
+    return value.gather(pl.col(position))

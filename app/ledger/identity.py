@@ -1,10 +1,12 @@
 """Hashing buyers' identities, and removing their contact details from text."""
 
-import hmac
 import re
 from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
+
+from cryptography.hazmat.primitives.hashes import SHA256
+from cryptography.hazmat.primitives.hmac import HMAC
 
 from app.grouping import find_connected
 
@@ -40,11 +42,19 @@ class Identity(NamedTuple):
 @lru_cache(64)
 def identify(key: bytes, customer_id: str | None = None, email: str | None = None) -> Identity:
     """Identify a buyer by customer id where there is one, and otherwise by email."""
-    email_sha = _hash_identifier(key, "email", (email or "").lower())
-    id_sha = _hash_identifier(key, "customer_id", _strip_decimal_zero(customer_id or ""))
+    email_sha = hash_email(key, email or "")
+    id_sha = hash_customer_id(key, customer_id or "")
     if id_sha:
         return Identity(id_sha, "customer_id", email_sha)
     return Identity(email_sha, "email", email_sha) if email_sha else Identity()
+
+
+def hash_email(key: bytes, email: str) -> str | None:
+    return _hash_identifier(key, "email", email.lower())
+
+
+def hash_customer_id(key: bytes, customer_id: str) -> str | None:
+    return _hash_identifier(key, "customer_id", _strip_decimal_zero(customer_id))
 
 
 def identify_by_phone(key: bytes, phone: str) -> Identity:
@@ -73,13 +83,13 @@ def _hash_identifier(key: bytes, kind: str, value: str) -> str | None:
         return None
     digest = _make_hmac(key).copy()
     digest.update(f"{kind}:{value.strip()}".encode())
-    return digest.hexdigest()
+    return digest.finalize().hex()
 
 
 @lru_cache(1)
-def _make_hmac(key: bytes) -> hmac.HMAC:
+def _make_hmac(key: bytes) -> HMAC:
     # Setting the key costs more than hashing an identifier.
-    return hmac.new(key, digestmod="sha256")
+    return HMAC(key, SHA256())
 
 
 def redact_emails(text: str) -> str:

@@ -46,6 +46,7 @@ class ClassificationMethod(StrEnum):
     AWAITING_ENRICHMENT = "awaiting_enrichment"
     AMBIGUOUS_CHRONOLOGY = "ambiguous_chronology"
     FIXED_24H = "fixed_24h"
+    SHARED_IDENTITY = "shared_identity"
 
 
 class Feed(StrEnum):
@@ -64,8 +65,6 @@ class Completeness(StrEnum):
     """It holds a fact that no webhook has."""
 
 
-# An import makes millions of these. Rows hold no cycles, so the collector can ignore them, and as
-# arrays they cross to and from ClickHouse without their field names.
 class AbsentAction(StrEnum):
     """What an import does with stored lines that its file lacks."""
 
@@ -73,6 +72,8 @@ class AbsentAction(StrEnum):
     KEEP = "keep"
 
 
+# A pull makes millions of these. Rows hold no cycles, so the collector can ignore them, and as
+# arrays they come from ClickHouse without their field names.
 class LedgerRow(Struct, frozen=True, kw_only=True, gc=False, array_like=True):
     """The facts of one movement of money. `docs/reference/ledger.md` describes each field."""
 
@@ -158,6 +159,7 @@ class Classification(Struct, frozen=True, gc=False, array_like=True):
     sale_at: datetime | None = None
     sale_class: TransactionClass | None = None
     sale_product: str | None = None
+    has_shared_identity: bool = False
 
 
 ClassifiedRow = tuple[LedgerRow, Classification]

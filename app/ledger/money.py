@@ -74,3 +74,8 @@ def quantize_for_display(amount: Decimal, currency: str) -> Decimal:
     """Give an amount its currency's usual decimal places, and more only where they are not zero."""
     usual = amount.quantize(get_smallest_unit(currency))
     return usual if usual == amount else amount.normalize()
+
+
+def trim_zeros(number: Decimal) -> Decimal:
+    """Drop the zeros that end a number's fraction. `normalize` alone would write 100 as 1E+2."""
+    return number.quantize(1) if number == number.to_integral() else number.normalize()

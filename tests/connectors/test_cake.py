@@ -13,10 +13,10 @@ from app.connectors.base.http import FatalVendorError, IncompleteListing, Retrya
 from app.connectors.cake import CAKE, client
 from app.connectors.cake.normalize import normalize_conversion
 from app.files import load_json
-from app.ledger.classifier import classify
 from app.ledger.date_ranges import DateRange
 from app.ledger.models import ClassificationMethod, Status, TransactionClass
 from tests.connectors.contract import NOON, RANGE, Contract
+from tests.support.rows import classify
 from tests.support.sources import http_to, source_of
 from tests.vendors.cake import EUR, USD, Cake, disposition, envelope, epoch, money
 from tests.vendors.simulator import Reply

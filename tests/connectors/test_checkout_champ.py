@@ -12,11 +12,11 @@ from app.connectors.checkout_champ.metrics import SUMMARY
 from app.connectors.checkout_champ.normalize import normalize_transaction
 from app.errors import Invalid
 from app.ledger.accounts import Secrets
-from app.ledger.classifier import classify
 from app.ledger.date_ranges import DateRange
 from app.ledger.models import Status, TimestampTrust, TransactionClass
 from app.ledger.record_versions import supersedes
 from tests.connectors.contract import Contract
+from tests.support.rows import classify
 from tests.support.sources import http_to, source_of
 from tests.vendors.checkout_champ import (
     BAD_LOGIN,

@@ -15,12 +15,12 @@ from app.connectors.clickbank import CLICKBANK
 from app.connectors.clickbank.normalize.transactions import normalize_transaction
 from app.errors import Invalid
 from app.ledger.accounts import Secrets
-from app.ledger.classifier import classify
 from app.ledger.date_ranges import DateRange
 from app.ledger.models import Feed, Status, TransactionClass
 from app.ledger.record_versions import merge_versions
 from tests.connectors.contract import PROVENANCE, Contract
 from tests.support.brand import eventually, ok, sample
+from tests.support.rows import classify
 from tests.support.sources import http_to, source_of
 from tests.vendors.clickbank import NIL, PACIFIC, ClickBank, Line, Txn, encoded, envelope, listed, notification
 from tests.vendors.simulator import Reply

@@ -9,11 +9,11 @@ from msgspec.structs import replace
 from app.connectors.base.contract import Accepted, Merged, Rejected
 from app.connectors.converge import CONVERGE
 from app.errors import Invalid
-from app.ledger.classifier import classify
 from app.ledger.models import Feed
 from app.ledger.record_versions import merge_versions
 from tests.connectors.contract import PushContract
 from tests.support.files import parquet, previewed, sheet
+from tests.support.rows import classify
 from tests.support.sources import source_of
 from tests.vendors.converge import Converge, as_text, csv_of, event, inbound, item, json_lines, push
 from tests.vendors.shopify import OCU_TAG

@@ -14,12 +14,12 @@ from app.connectors.hyros.client import BadRequest
 from app.connectors.hyros.normalize.sales import normalize_sale
 from app.errors import Invalid
 from app.ledger.accounts import ConnectorAddress, Secrets
-from app.ledger.classifier import classify
 from app.ledger.date_ranges import DateRange
 from app.ledger.models import Feed, TimestampTrust
 from app.ledger.record_versions import merge_versions
 from tests.connectors.contract import NOON, Contract
 from tests.support.brand import sample
+from tests.support.rows import classify
 from tests.support.sources import http_to, source_of
 from tests.vendors.hyros import Hyros, encode, error, signature
 from tests.vendors.simulator import PERSONAL, Reply

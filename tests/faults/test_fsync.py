@@ -17,9 +17,9 @@ def test_the_engine_counts_syncs_of_files_and_folders_within_each_insert(embedde
     def syncs():
         return dict(db.select(tuple[str, int], "SELECT event, value FROM system.events WHERE event LIKE '%Sync'"))
 
-    def watched(table, columns, lines):
+    def watched(table, columns, lines, *fmt):
         before = syncs()
-        write(table, columns, lines)
+        write(table, columns, lines, *fmt)
         if lines:
             synced.setdefault(table, []).append(
                 {event for event, count in syncs().items() if count > before.get(event, 0)}

@@ -66,7 +66,7 @@ def kill_redis(cluster, load, chance):
 
 def await_successor(cluster, caught):
     """Waits until newer deliveries of the caught insert's client have been written."""
-    client = next(name.encode() for name in CLIENTS if f'"{name}"'.encode() in caught.query.text)
+    client = next(name.encode() for name in CLIENTS if name.encode() in caught.query.text)
     seen = len(cluster.inserts)
 
     def turns():

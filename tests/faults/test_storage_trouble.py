@@ -13,7 +13,7 @@ from app.ledger.accounts import ConnectorAddress
 from app.pipeline.imports import job
 from app.pipeline.leases import LocalLeases
 from app.pipeline.webhooks import intake
-from app.pipeline.writer import writer
+from app.pipeline.writer import plans
 from app.store.clickhouse import client
 from tests.support.brand import Brand, ok, sale
 from tests.support.processes import KEYS, Command, in_threads
@@ -134,16 +134,16 @@ def test_a_delivery_whose_rows_clickhouse_refuses_fails_alone_and_can_be_retried
 
 
 def test_a_fault_in_writing_fails_a_delivery_only_if_it_repeats(brand, monkeypatch):
-    faults, classify = {"once": 1, "always": 100}, writer.classify
+    faults, classify = {"once": 1, "always": 100}, plans.classify
 
-    def faulty(rows):
-        for row in rows:
-            if faults.get(row.order_id):
-                faults[row.order_id] -= 1
+    def faulty(rows, real_identities):
+        for order_id in rows["order_id"]:
+            if faults.get(order_id):
+                faults[order_id] -= 1
                 raise OverflowError
-        return classify(rows)
+        return classify(rows, real_identities)
 
-    monkeypatch.setattr(writer, "classify", faulty)
+    monkeypatch.setattr(plans, "classify", faulty)
     brand.send(sale("always", "1.00"), sale("once", "2.00"))
     assert brand.rows("order_id") == ["once"]
     assert ["OverflowError" in failure["cause"] for failure in brand.failures()] == [True]

@@ -1,8 +1,7 @@
 import pytest
 
-from app.ledger.classifier import classify
 from app.ledger.models import Status, TimestampTrust, TransactionClass
-from tests.support.rows import row
+from tests.support.rows import classify, row
 
 DAYS = ["Mon", "Tue", "Wed", "Thu"]
 GIVEN = {

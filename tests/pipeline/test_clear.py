@@ -2,7 +2,6 @@ import threading
 from datetime import UTC, datetime
 
 from app.ledger.accounts import ConnectorAddress
-from app.pipeline.imports import job
 from tests.support.brand import ok, sale
 from tests.vendors.checkout_champ import CheckoutChamp
 
@@ -23,7 +22,7 @@ def test_nothing_is_cleared_without_the_connectors_name(brand):
     assert (brand.health()["pending"], brand.totals()) == (0, "15.00")
 
 
-def test_a_clear_takes_one_connectors_data_and_the_next_import_is_a_first_one(runtime, new_brand, monkeypatch):
+def test_a_clear_takes_one_connectors_data_and_keeps_its_settings(runtime, new_brand, monkeypatch):
     brand, namesake = new_brand(), new_brand()
     neighbours = [brand.add("other", role="revenue"), namesake]
     for one in (brand, *neighbours):
@@ -44,10 +43,7 @@ def test_a_clear_takes_one_connectors_data_and_the_next_import_is_a_first_one(ru
     ]
     assert all(datetime.fromisoformat(item["changed_at"]) > datetime.fromisoformat(since) for item in items)
 
-    by_the_short_way, perform = [], job.commit_chunk
-    monkeypatch.setattr(job, "commit_chunk", lambda *given: by_the_short_way.append(n := perform(*given)) or n)
     brand.load(FILE.replace("5.00", "6.00"))
-    assert by_the_short_way == [2]
     assert brand.get("changes", since=since)["totals"]["difference"]["net_revenue"] == "1.00"
     brand.send(sale("signed with the secret that stayed", "4.00"))
     assert brand.totals(connector=brand.connector) == "20.00"

@@ -1,15 +1,15 @@
-"""A replay passes over what SQL proves right, and must miss nothing by it."""
+"""A replay classifies some customers at a time, and must miss nothing by it."""
 
 import dataclasses
 import random
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 
 import pytest
 from msgspec.structs import replace
 
 from app.connectors import VENDORS
 from app.ledger.accounts import ConnectorAddress
-from app.ledger.classifier import classify
+from app.ledger.frames import to_classified_frame
 from app.ledger.models import (
     WHOLE_ORDER,
     Classification,
@@ -19,38 +19,11 @@ from app.ledger.models import (
     TransactionClass,
     get_rows,
 )
-from app.store.tables.sales import encode_rows
+from app.pipeline import replay
+from app.store.tables.jobs import Job, JobStatus, ReplayTask
+from tests.support.histories import HOURS, make_history
+from tests.support.oracle import classify
 from tests.support.rows import MONDAY, row
-
-HOURS = [0, 0, 0, 1, 1, 23, 24, 24.5, 25, 48, 49, 99]
-ODDITIES = [
-    *[
-        {"explicit_class": kind}
-        for kind in (
-            TransactionClass.UPSELL,
-            TransactionClass.UPSELL,
-            TransactionClass.INITIAL_COMPONENT,
-            TransactionClass.INITIAL_SALE,
-        )
-    ],
-    *[{"transaction_timestamp_trust": trust} for trust in (TimestampTrust.INFERRED, TimestampTrust.UNTRUSTED)],
-    {"customer_identity_sha": None, "customer_identity_source": None},
-    {"status": Status.DECLINED},
-    {"is_rebill": True},
-    {"hour": None},
-    {"amount": "0"},
-    {"product_id": None, "product_name": "Tea"},
-]
-ODD_REVERSALS = [
-    {"parent_txn_id": None},
-    {"parent_txn_id": "nothing"},
-    {"parent_order_id": None},
-    {"parent_order_id": None, "order_id": "elsewhere"},
-    {"is_chargeback": True},
-    {"is_void": True},
-    {"status": Status.PENDING},
-    {"customer_identity_sha": "another", "customer_identity_source": "email"},
-]
 
 
 class Ledger:
@@ -62,10 +35,7 @@ class Ledger:
         """Stores these as they are, right or wrong."""
         self.orders |= {fact.order_id for fact, _ in entries}
         own = [(replace(fact, client=self.brand.name, connector=self.brand.connector), v) for fact, v in entries]
-        self.sales.write([encode_rows(own, self.sales.read_next_stamp())])
-
-    def unproved(self):
-        return {order for order, _ in self.sales.list_orders_by_customer(None, only_unproved=True)}
+        self.sales.write(to_classified_frame(own), self.sales.read_next_stamp())
 
     def wrong(self):
         stored = self.sales.read_orders(self.orders)
@@ -77,24 +47,6 @@ def ledger(brand, runtime):
     return Ledger(brand, runtime.store)
 
 
-def history(chance, name):
-    """One customer's rows, crowded round the edges of their windows. No id is shared with another history."""
-    rows = []
-    for order in chance.sample(["9", "10", "a", "b"], chance.randint(1, 4)):
-        hour = chance.choice(HOURS)
-        for line in range(chance.choice([1, 1, 2, 3])):
-            facts = {"hour": hour, "customer_identity_sha": name, "line_position": chance.randrange(2)}
-            odd = chance.choice(ODDITIES) if chance.random() < 0.25 else {}
-            rows.append(row(f"{name}-{order}", f"{name}-{order}-{line}", **facts | {"product_id": f"p{line}"} | odd))
-    for sale in chance.sample(rows, min(len(rows), chance.choice([0, 1, 1, 2]))):
-        facts = {"parent_order_id": sale.order_id, "parent_txn_id": sale.txn_id, "is_refund": True}
-        nobody = {"customer_identity_sha": None, "customer_identity_source": None}
-        odd = dict(chance.choice(ODD_REVERSALS) if chance.random() < 0.3 else {})
-        odd |= {field: f"{name}-{odd[field]}" for field in ("order_id", "customer_identity_sha") if field in odd}
-        rows.append(row(sale.order_id, f"refund:{sale.txn_id}", "-5", 200, **facts | nobody | odd))
-    return rows
-
-
 def with_one_wrong_field(chance, entries):
     """The wrong value is often one that a neighbour rightly has."""
     facts = get_rows(entries)
@@ -104,7 +56,6 @@ def with_one_wrong_field(chance, entries):
         "transaction_class": list(TransactionClass),
         "classification_method": [None, *ClassificationMethod],
         "classification_confidence": [0.0, 0.5, 0.9, 1.0],
-        "classification_version": [0],
         "excluded_as": [None, Status.PAID, Status.DECLINED, Status.VOIDED],
         "initial_transaction_id": txns,
         "initial_order_id": orders,
@@ -116,8 +67,9 @@ def with_one_wrong_field(chance, entries):
         "sale_at": times,
         "sale_class": [None, *TransactionClass],
         "sale_product": [None, "", "p0", "p1"],
+        "has_shared_identity": [True],
     }
-    assert tuple(values) == Classification.__struct_fields__
+    assert {*values, "classification_version"} == set(Classification.__struct_fields__)
     place, field = chance.randrange(len(entries)), chance.choice(list(values))
     fact, verdict = entries[place]
     if fact.is_reversal and chance.random() < 0.2:
@@ -158,54 +110,14 @@ def in_two_halves(chance, entries):
 
 
 @pytest.mark.parametrize("damage", [with_one_wrong_field, with_one_stale_fact, in_two_halves])
-def test_a_replay_repairs_any_damage(ledger, damage):
+def test_a_replay_repairs_any_damage(ledger, damage, monkeypatch):
+    monkeypatch.setattr(replay, "PAGE_ROWS", 2_000)
     chance = random.Random(8)
-    ledger.put([entry for n in range(2_000) for entry in damage(chance, classify(history(chance, f"c{n}")))])
+    ledger.put([entry for n in range(2_000) for entry in damage(chance, classify(make_history(chance, f"c{n}")))])
     wrong = ledger.wrong()
     assert len(wrong) > 1_000
     assert ledger.brand.replay(full=True)["rows_written"] == len(wrong)
     assert ledger.wrong() == set()
-    # Enough of these histories can be proved for the screen to have been put to the test.
-    assert len(ledger.unproved()) < len(ledger.orders) * 0.6
-
-
-def test_damage_that_agrees_with_itself_is_not_proved(ledger):
-    def own(name, txn="1", **facts):
-        return row(name, txn, customer_identity_sha=name, **facts)
-
-    [(_, opening)] = classify([own("explicit")])
-    marked = replace(opening, classification_method=ClassificationMethod.VENDOR_EXPLICIT, classification_confidence=1.0)
-    windowless = Classification(
-        TransactionClass.UPSELL, ClassificationMethod.FIXED_24H, 0.9, opening.classification_version
-    )
-    declined = own("declined", hour=None, status=Status.DECLINED)
-    _, counted = classify([own("declined", hour=None), own("declined", "2", is_refund=True, parent_txn_id="1")])
-    explicit = (
-        own("explicit", explicit_class=TransactionClass.UPSELL),
-        replace(marked, transaction_class=TransactionClass.UPSELL),
-    )
-    ledger.put([explicit, (own("windowless"), windowless), *classify([declined]), counted])
-    assert ledger.unproved() == {"explicit", "windowless", "declined"}
-
-
-def test_ordinary_customers_never_reach_the_classifier(ledger):
-    nobody = {"customer_identity_sha": None, "customer_identity_source": None}
-    rows = [
-        *(row("checkout", txn) for txn in "12"),
-        row("checkout", "3", "-5", 99, is_refund=True, parent_txn_id="2", **nobody),
-        row("offer", hour=1, explicit_class=TransactionClass.UPSELL),
-        row("upsell", hour=24),
-        row("return", hour=25),
-        row("declined", status=Status.DECLINED),
-        row("rebill", hour=720, is_rebill=True),
-        row("undated", hour=None),
-        row("guest", **nobody),
-        row("guest", "2", "-5", 99, is_chargeback=True, parent_txn_id="1", **nobody),
-        row("marked", explicit_class=TransactionClass.UPSELL, customer_identity_sha="another"),
-    ]
-    ledger.put(classify(rows))
-    assert ledger.unproved() == set()
-    assert ledger.brand.replay(full=True)["progress"] == {"done": 9, "total": 9}
 
 
 def test_a_replay_joins_customers_that_were_merged(ledger):
@@ -215,10 +127,11 @@ def test_a_replay_joins_customers_that_were_merged(ledger):
     assert ledger.brand.rows("transaction_class") == ["initial_sale", "upsell"]
 
 
-def test_a_replay_lets_a_vendor_restate_every_row(ledger, monkeypatch):
+def test_a_replay_applies_options_that_an_earlier_one_failed_to(ledger, monkeypatch):
     ledger.put(classify([row()]))
     restating = dataclasses.replace(VENDORS["generic"], postprocess=lambda _, rows: [replace(rows[0], is_rebill=True)])
     monkeypatch.setitem(VENDORS, "generic", restating)
+    ledger.store.jobs.save(Job(address=ledger.address, task=ReplayTask(restates=True), status=JobStatus.FAILED))
     ledger.brand.replay(full=True)
     assert ledger.brand.rows("transaction_class") == ["rebill"]
 
@@ -228,3 +141,16 @@ def test_a_replay_removes_what_a_stalled_writer_left_beside_its_replacement(ledg
     ledger.put(classify([row("A"), total, row("B", record_id=WHOLE_ORDER, removed=True), row("B", "2", hour=99)]))
     ledger.brand.replay(full=True)
     assert ledger.brand.rows("order_id", "txn_id") == [("A", "1")]
+
+
+def test_new_rules_rewrite_only_the_rows_whose_class_they_change(ledger):
+    entries = classify([row("A"), row("B", hour=1)])
+    ledger.put([(fact, replace(verdict, classification_version=1, upsell_sequence=None)) for fact, verdict in entries])
+    assert ledger.brand.replay(full=True)["rows_written"] == 1
+
+
+def test_a_routine_replay_visits_only_recent_customers_and_each_of_them_whole(ledger):
+    recently = (datetime.now(UTC) - MONDAY) / timedelta(hours=1)
+    rows = [row("old", hour=-20_000), row("new", hour=recently), row("gone", hour=-20_000, customer_identity_sha="x")]
+    ledger.put([(fact, Classification()) for fact in rows])
+    assert ledger.brand.replay()["rows_written"] == 2

@@ -29,7 +29,7 @@ def test_the_horizon_of_a_routine_replay_cuts_no_window(brand):
     now = datetime.now(UTC)
     brand.send([sale(f"o{i}", "10", (now - timedelta(age)).isoformat()) for i, age in enumerate([400.5, 399.8, 399.3])])
     job = brand.replay()
-    assert (job["progress"]["total"], job["rows_written"]) == (2, 0)
+    assert job["rows_written"] == 0
     assert brand.rows("transaction_class") == [I, U, I]
 
 

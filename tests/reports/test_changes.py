@@ -10,13 +10,14 @@ from app.connectors.base import rows
 from app.connectors.base.contract import Accepted
 from app.connectors.generic.webhook import read
 from app.ledger.accounts import ConnectorAddress
+from app.ledger.frames import to_classified_frame
 from app.ledger.models import Feed
 from app.pipeline.leases import Lease
 from app.pipeline.writer.failures import Batch
 from app.pipeline.writer.writer import Writer, build_source
+from app.reports.changes import past_ledger
 from app.store.retention import delete_connector_data
 from app.store.tables.audit_log import AuditLog
-from app.store.tables.sales import encode_rows
 from tests.support.brand import sale
 
 MARCH = {"start": "2026-03-01", "end": "2026-03-31"}
@@ -182,10 +183,10 @@ def test_a_stalled_write_counts_from_when_it_lands_and_only_where_it_wins(brand,
     books.write(sale("a", "10.00"), sale("b", "20.00", customer="c2"))
     sales = books.writer.sales
     stale = [(replace(row, net_value=Decimal(99)), verdict) for row, verdict in sales.read_orders("ab")]
-    block = encode_rows(stale, sales.read_next_stamp())
+    stamp = sales.read_next_stamp()
     books.write(sale("a", "15.00"))
     since = now()
-    sales.write([block])
+    sales.write(to_classified_frame(stale), stamp)
     assert listed(brand, since) == {"b": ("changed", "amount_changed", "79.00")}
     assert brand.totals() == "114.00"
 
@@ -207,3 +208,22 @@ def test_since_is_in_the_clients_zone_and_a_bad_one_says_how_to_write_it(new_bra
     assert "in the future" in brand.get("changes", since=tomorrow.isoformat())["warnings"][0]
     reply = brand.http.get(f"{brand.path}/changes", params={"since": "last March"})
     assert (reply.status_code, "like 2026-04-01" in reply.json()["detail"]) == (422, True)
+
+
+@pytest.mark.parametrize("most_listed", [2, 6, 100])
+def test_additions_and_rewrites_are_listed_together_however_many_there_are(brand, books, monkeypatch, most_listed):
+    monkeypatch.setattr(past_ledger, "_MAX_LISTED_ORDERS", most_listed)
+    books.write(sale("a", "10.00"), sale("b", "20.00", customer="c2"), sale("c", "1.00", customer="c3"))
+    since = now()
+    books.write(*(sale(f"n{amount}", f"{amount}.00", customer=f"n{amount}") for amount in (3, 7, 30)))
+    books.write(sale("a", "15.00"), sale("n3", "4.00", customer="n3"), remove=["b"])
+    found = brand.get("changes", since=since)
+    assert [(item["order_id"], item["difference"]) for item in found["items"]] == [
+        ("n30", "30.00"),
+        ("b", "-20.00"),
+        ("n7", "7.00"),
+        ("a", "5.00"),
+        ("n3", "4.00"),
+    ]
+    assert [found["totals"][moment]["net_revenue"] for moment in ("then", "now")] == ["31.00", "57.00"]
+    assert found["warnings"] == []

@@ -6,12 +6,11 @@ import pytest
 
 from app.cli.commands import reconcile
 from app.ledger.accounts import ConnectorAddress
-from app.ledger.classifier import classify
+from app.ledger.frames import to_classified_frame
 from app.reports.reconciliation import queries
-from app.store.tables.sales import encode_rows
 from tests.support.brand import sale
 from tests.support.commands import run
-from tests.support.rows import row
+from tests.support.rows import classify, row
 from tests.vendors import shopify
 from tests.vendors.checkout_champ import CheckoutChamp, item
 from tests.vendors.shopify_admin import ShopifyAdmin, agreement, payment
@@ -36,7 +35,7 @@ def days(brand, **query):
 
 def write(runtime, brand, *rows):
     sales = runtime.store.sales(ConnectorAddress(brand.name, brand.connector))
-    sales.write([encode_rows(classify(rows), sales.read_next_stamp())])
+    sales.write(to_classified_frame(classify(rows)), sales.read_next_stamp())
 
 
 def test_excluded_undated_and_foreign_money_is_each_in_its_place(new_brand):

@@ -3,8 +3,10 @@
 from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
 
+import polars as pl
+
+from app.ledger.frames import WHOLE_ROW
 from app.store.tables import sales
-from app.store.tables.sales import COLUMNS
 from tests.support.brand import sale
 from tests.vendors.generic import webhook
 
@@ -103,4 +105,14 @@ def test_awkward_ids_survive_binding(brand):
 
 def test_the_table_has_the_columns_that_the_code_writes(runtime):
     sql = "SELECT name FROM system.columns WHERE database = currentDatabase() AND table = 'marketing_sales'"
-    assert runtime.store.db.select_column(str, sql) == [*COLUMNS, "synced_at"]
+    assert runtime.store.db.select_column(str, sql) == [*WHOLE_ROW, "synced_at"]
+
+
+def test_each_enum_has_the_numbers_by_which_a_frame_reads_it(runtime):
+    sql = "SELECT name, type FROM system.columns WHERE database = currentDatabase() AND table = 'marketing_sales'"
+    stored = dict(runtime.store.db.select(tuple[str, str], sql))
+    enums = {name: dtype for name, dtype in WHOLE_ROW.items() if isinstance(dtype, pl.Enum)}
+    assert enums
+    for name, dtype in enums.items():
+        members = ", ".join(f"'{member}' = {number}" for number, member in enumerate(dtype.categories, 1))
+        assert f"Enum8({members})" in stored[name]

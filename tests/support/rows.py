@@ -3,6 +3,8 @@
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 
+from app.ledger import classifier
+from app.ledger.frames import to_classified_rows, to_frame
 from app.ledger.models import Feed, LedgerRow, TimestampTrust
 
 MONDAY = datetime(2026, 3, 2, tzinfo=UTC)
@@ -26,3 +28,8 @@ def row(order="A", txn="1", amount="10", hour=0, **fields):
         "currency": "USD",
     }
     return LedgerRow(**facts | fields)
+
+
+def classify(rows, real_identities=()):
+    """Each row with its classification, from the product's classifier."""
+    return to_classified_rows(classifier.classify(to_frame(list(rows)), real_identities))

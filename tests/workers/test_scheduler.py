@@ -38,7 +38,7 @@ def test_rows_of_an_older_classifier_trigger_one_full_replay(store):
     store.db.insert("marketing_sales", columns, [("acme", "generic", scheduler.VERSION - 1)])
     for _ in range(2):
         scheduler.run_maintenance(store, datetime.now(UTC))
-    assert [job.task for job in store.jobs.list_open()] == [ReplayTask(full=True)]
+    assert [job.task for job in store.jobs.list_open()] == [ReplayTask(full=True, new_rules=scheduler.VERSION)]
 
 
 def test_a_job_that_keeps_being_interrupted_fails(brand, runtime):

@@ -1,20 +1,22 @@
 """The contract between the pipeline and a connector. A connector knows nothing of storage or the queue."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime
 from typing import Annotated, NamedTuple
 from zoneinfo import ZoneInfo
 
+import polars as pl
 from msgspec import Struct
-from pydantic import AfterValidator, BaseModel, ConfigDict
+from pydantic import AfterValidator, BaseModel, ConfigDict, StringConstraints
 
 from app.connectors.base.http import HttpClient, RateLimit
 from app.files import Column, ParsedTable
 from app.ledger.accounts import Client, Connector, Secrets
 from app.ledger.ad_metrics import Snapshot
 from app.ledger.date_ranges import DateRange
+from app.ledger.frames import to_rows
 from app.ledger.models import Feed, LedgerRow
 from app.ledger.money import parse_currency
 from app.ledger.record_versions import RecordVersion
@@ -55,6 +57,29 @@ class Accepted(Struct, frozen=True, gc=False):
         return self.version[0]
 
 
+class AcceptedOrders(Struct, frozen=True):
+    """Many whole orders as a frame of ledger rows, with a column `line`. It is far quicker than a record at a time.
+
+    Each row is a record of its own, which needs no post-processing, and no merging unless its order is stored.
+    """
+
+    rows: pl.DataFrame
+
+    def list_order_ids(self) -> list[str]:
+        return self.rows["order_id"].unique().to_list()
+
+    def list_records(self) -> list[Accepted]:
+        return [Accepted((row,), line) for row, line in zip(to_rows(self.rows), self.rows["line"], strict=True)]
+
+    def unpack(self, order_ids: Collection[str]) -> list["Outcome"]:
+        """Give the records of these orders one by one, and the other orders still as a frame."""
+        if not order_ids:
+            return [self]
+        is_unpacked = self.rows["order_id"].is_in(list(order_ids))
+        records = AcceptedOrders(self.rows.filter(is_unpacked)).list_records()
+        return [*records, AcceptedOrders(self.rows.filter(~is_unpacked))]
+
+
 class Rejected(Struct, frozen=True, gc=False):
     """A record that could not be read. `cause` never quotes a value that might be personal."""
 
@@ -89,7 +114,7 @@ class DayReport(Struct, frozen=True):
     body: object
 
 
-Outcome = Accepted | Rejected | Reread | Merged | Snapshot | DayReport
+Outcome = Accepted | AcceptedOrders | Rejected | Reread | Merged | Snapshot | DayReport
 
 
 class HistoryLimit(NamedTuple):
@@ -201,6 +226,13 @@ class Options(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
 
+class SalesOptions(Options):
+    """The options of every vendor that has orders."""
+
+    real_identities: tuple[Annotated[str, StringConstraints(pattern="^[0-9a-f]{64}$")], ...] = ()
+    """The `customer_identity_sha` of each buyer who really places so many orders that they would seem to be shared."""
+
+
 @dataclass(frozen=True)
 class Vendor:
     """Everything that salesledger knows about a vendor. A vendor gives only the parts that it has."""
@@ -241,7 +273,7 @@ class Vendor:
 
     usual_zone: str | None = None
     """The zone of the vendor's times that have no offset, unless the connector sets its own."""
-    options: type[Options] = Options
+    options: type[Options] = SalesOptions
     credentials: frozenset[str] = frozenset()
     check_secrets: Callable[[Secrets], None] = lambda secrets: None
     """Raises `Invalid` for secrets that could never work."""
@@ -250,3 +282,14 @@ class Vendor:
 def choose_zone(client: Client, connector: Connector, usual_zone: str | None) -> ZoneInfo:
     """Choose the zone of a vendor's times that have no offset: the connector's, the vendor's, or the client's."""
     return ZoneInfo(connector.timezone or usual_zone or client.timezone)
+
+
+def list_order_ids(outcomes: Iterable[Outcome]) -> set[str]:
+    """List the orders of the records that were read."""
+    order_ids = set()
+    for outcome in outcomes:
+        if type(outcome) is Accepted:
+            order_ids.add(outcome.row.order_id)
+        elif type(outcome) is AcceptedOrders:
+            order_ids.update(outcome.list_order_ids())
+    return order_ids

@@ -2,8 +2,8 @@
 
 from typing import Literal
 
-from app.connectors.base.contract import Options
+from app.connectors.base.contract import SalesOptions
 
 
-class ClickBankOptions(Options):
+class ClickBankOptions(SalesOptions):
     amounts_in: Literal["usd", "buyer_currency"] = "usd"

@@ -1,8 +1,8 @@
 """What a Converge connector can be told about its events."""
 
-from app.connectors.base.contract import Options
+from app.connectors.base.contract import SalesOptions
 
 
-class ConvergeOptions(Options):
+class ConvergeOptions(SalesOptions):
     tags_property: str = "tags"
     """The property of an order that holds its Shopify tags."""

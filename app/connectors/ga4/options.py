@@ -4,14 +4,14 @@ from typing import Annotated
 
 from pydantic import Field, StrictBool, StringConstraints
 
-from app.connectors.base.contract import Options
+from app.connectors.base.contract import SalesOptions
 
 USER_COLUMNS = ("user_id", "user_pseudo_id")
 
 IdField = Annotated[str, StringConstraints(pattern=r"^((event_params|user_properties)\.)?\w{1,40}$")]
 
 
-class Ga4Options(Options):
+class Ga4Options(SalesOptions):
     dedupe: StrictBool = False
     """Whether the list of orders leaves out repeated purchases. Reports always do."""
 

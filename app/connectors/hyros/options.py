@@ -2,11 +2,11 @@
 
 from typing import Literal
 
-from app.connectors.base.contract import Options
+from app.connectors.base.contract import SalesOptions
 from app.ledger.accounts import Connector
 
 
-class HyrosOptions(Options):
+class HyrosOptions(SalesOptions):
     attribution: bool = True
     """Whether pulls read the attribution."""
     model: Literal["last_click", "first_click", "scientific"] = "last_click"

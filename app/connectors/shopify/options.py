@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterable, Mapping
 from fnmatch import fnmatchcase
 
-from app.connectors.base.contract import Options
+from app.connectors.base.contract import SalesOptions
 from app.errors import Invalid
 from app.ledger.accounts import Secrets
 
 
-class ShopifyOptions(Options):
+class ShopifyOptions(SalesOptions):
     """Each entry is a whole source name, tag or title in any case, where `*` stands for any text."""
 
     renewal_sources: tuple[str, ...] = ("subscription_contract*",)

@@ -4,14 +4,14 @@ from typing import Annotated
 
 from pydantic import Field, StringConstraints
 
-from app.connectors.base.contract import Currency, Options
+from app.connectors.base.contract import Currency, SalesOptions
 
 NO_GATEWAY = "none"
 
 Gateway = Annotated[str, StringConstraints(pattern=r"^([1-9][0-9]*|none|\*)$")]
 
 
-class StickyOptions(Options):
+class StickyOptions(SalesOptions):
     gateway_currencies: dict[Gateway, Currency] = Field(default_factory=dict)
     """By gateway id, `none` for orders without one, or `*` for all the rest. These are never looked up."""
 

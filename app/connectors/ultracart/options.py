@@ -2,10 +2,10 @@
 
 from pydantic import Field
 
-from app.connectors.base.contract import Currency, Options
+from app.connectors.base.contract import Currency, SalesOptions
 
 
-class UltraCartOptions(Options):
+class UltraCartOptions(SalesOptions):
     base_currency: Currency | None = None
     """The currency of every amount, which no order names. By default it is the client's."""
 

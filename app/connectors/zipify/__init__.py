@@ -1,7 +1,7 @@
 """Zipify, as the table of vendors lists it. Its sales come through Shopify."""
 
-from app.connectors.base.contract import Vendor
+from app.connectors.base.contract import Options, Vendor
 from app.connectors.zipify.files import STATISTICS
 from app.ledger.vendor_reports import OFFERS_REPORT
 
-ZIPIFY = Vendor(day_report=OFFERS_REPORT, files=(STATISTICS,), has_orders=False)
+ZIPIFY = Vendor(day_report=OFFERS_REPORT, files=(STATISTICS,), has_orders=False, options=Options)

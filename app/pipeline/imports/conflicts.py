@@ -11,9 +11,8 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from app.connectors.base import rows
-from app.connectors.base.contract import Accepted, IngestSource, Outcome, Rejected
+from app.connectors.base.contract import Accepted, AcceptedOrders, IngestSource, Outcome, Rejected, list_order_ids
 from app.errors import Conflict
-from app.ledger.accounts import ConnectorAddress
 from app.ledger.ad_metrics import AdMetrics, Snapshot
 from app.ledger.ad_uploads import merge_with_stored
 from app.ledger.exported_refunds import is_stated_reversal
@@ -23,6 +22,7 @@ from app.ledger.money import ZERO, quantize_for_display
 from app.ledger.overlap import Span, compare_with_stored
 from app.ledger.record_versions import mark_removed
 from app.messages import Message, Option, compose
+from app.pipeline.writer.known_orders import split_off_repeats, unpack_known_orders
 from app.store.clickhouse.client import split_for_binding
 from app.store.store import Store
 from app.store.tables.jobs import ImportTask
@@ -43,7 +43,10 @@ class ComparedChunk(NamedTuple):
 class ChunkComparer:
     """Compares the chunks of one file with what their connector holds."""
 
-    def __init__(self, store: Store, address: ConnectorAddress, task: ImportTask, span: Span) -> None:
+    def __init__(self, store: Store, source: IngestSource, task: ImportTask, span: Span) -> None:
+        address = source.connector.address
+        self._store = store
+        self._source = source
         self._sales = store.sales(address)
         self._snapshots = store.snapshots(address)
         self._absent = task.absent
@@ -60,18 +63,34 @@ class ChunkComparer:
         """The orders that this very file gave when it was read in another way, and has not given this time."""
         self.is_needed = self._has_imported_rows or self._snapshots.has_any()
 
-    def compare(self, outcomes: list[Outcome]) -> ComparedChunk:
-        accepted = [outcome for outcome in outcomes if type(outcome) is Accepted]
+    def drop_repeats(self, outcomes: list[Outcome]) -> tuple[list[Outcome], list[AcceptedOrders]]:
+        """Take out the orders that the ledger holds just as they are. Return what is left, and those."""
         if self._unseen:
-            self._unseen -= {outcome.row.order_id for outcome in accepted}
+            self._unseen -= list_order_ids(outcomes)
             self._unseen -= {outcome.order_id for outcome in outcomes if type(outcome) is Rejected}
+        left: list[Outcome] = []
+        repeats = []
+        for outcome in outcomes:
+            if type(outcome) is AcceptedOrders and self._has_imported_rows:
+                changed, repeated = split_off_repeats(self._store, self._source, outcome)
+                left.append(changed)
+                repeats.append(repeated)
+            else:
+                left.append(outcome)
+        return left, repeats
+
+    def compare(self, outcomes: list[Outcome]) -> ComparedChunk:
+        """Compare what `drop_repeats` has left of a chunk."""
+        if self._has_imported_rows:
+            outcomes = unpack_known_orders(self._store, self._source, outcomes)
+        accepted = [outcome for outcome in outcomes if type(outcome) is Accepted]
         if accepted and self._has_imported_rows:
             return self._compare_sales(outcomes, accepted)
         return self._compare_ads(outcomes)
 
-    def compare_rest(self, source: IngestSource) -> Iterator[ComparedChunk]:
+    def compare_rest(self) -> Iterator[ComparedChunk]:
         """After the last chunk, find the lines that this file once gave for orders which it no longer names."""
-        cause = rows.build_base_row(source, "", "")
+        cause = rows.build_base_row(self._source, "", "")
         for orders in split_for_binding(self._unseen):
             stored = (row for row in get_rows(self._sales.read_orders(orders)) if not row.removed)
             absent = [row for row in stored if row.delivery_id in self._same_file and not is_stated_reversal(row)]

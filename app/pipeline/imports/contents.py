@@ -15,10 +15,12 @@ from msgspec.structs import replace
 from app.batching import split_by_weight
 from app.connectors.base.contract import Accepted, FileKind, IngestSource, Outcome, Rejected
 from app.connectors.generic.files.mapping import pick_columns
+from app.connectors.generic.files.reader import read_records
 from app.errors import Invalid
 from app.files import ParsedTable
 from app.files.columns import locate_columns
 from app.files.parsed_table import ReadingDefaults, parse_table
+from app.files.partitions import describe_hashing
 from app.files.profile import Profile, Term
 from app.files.raw_table import RawTable
 from app.files.spool import Spool
@@ -28,10 +30,9 @@ from app.ledger.times import parse_time
 from app.pipeline.imports.detect_layout import get_kind
 from app.store.tables.jobs import ImportTask
 
-CHUNK_LINES = 40_000
+CHUNK_LINES = 100_000
 CHUNK_ROWS = 20_000
 """For a vendor's export, one of whose records may be many rows."""
-PIECE_LINES = 300
 
 
 class Chunk(Protocol):
@@ -39,7 +40,7 @@ class Chunk(Protocol):
 
     def read(self) -> list[Outcome]: ...
 
-    def read_pieces(self, size: int) -> Iterator[list[Outcome]]: ...
+    def read_lazily(self) -> Iterator[Outcome]: ...
 
 
 class FileContents(NamedTuple):
@@ -66,8 +67,8 @@ class LoadedChunk:
     def read(self) -> list[Outcome]:
         return self._outcomes
 
-    def read_pieces(self, size: int) -> Iterator[list[Outcome]]:
-        yield self._outcomes
+    def read_lazily(self) -> Iterator[Outcome]:
+        return iter(self._outcomes)
 
 
 @contextmanager
@@ -84,6 +85,7 @@ def read_contents(table: RawTable, source: IngestSource, task: ImportTask, limit
         fields = [column.field for column in picked]
     with ExitStack() as stack:
         with parse_table(table, fields, picked, hints, limit) as sheet:
+            task = replace(task, chunking=f"{CHUNK_LINES} {CHUNK_ROWS} {describe_hashing()}")
             task = replace(task, formats=sheet.formats, lines=sheet.count, skipped=sheet.skipped)
             reading = _read_export(source, kind, sheet, task) if kind else _read_generic(source, sheet, task)
             contents = stack.enter_context(reading)
@@ -118,8 +120,7 @@ def refuse_unreadable(contents: FileContents) -> None:
 
 def _find_first_if_all_fail(chunks: Iterable[Chunk]) -> Rejected | None:
     first = None
-    pieces = (piece for chunk in chunks for piece in chunk.read_pieces(PIECE_LINES))
-    for outcome in chain.from_iterable(pieces):
+    for outcome in chain.from_iterable(chunk.read_lazily() for chunk in chunks):
         if not isinstance(outcome, Rejected):
             return None
         first = min(first or outcome, outcome, key=attrgetter("line"))
@@ -128,8 +129,6 @@ def _find_first_if_all_fail(chunks: Iterable[Chunk]) -> Rejected | None:
 
 @contextmanager
 def _read_generic(source: IngestSource, sheet: ParsedTable, task: ImportTask) -> Iterator[FileContents]:
-    # Loaded here because Polars adds to the start of every command.
-    from app.connectors.generic.files.reader import read_records
 
     with read_records(source, sheet, get_task_profile(task), CHUNK_LINES, legacy=task.legacy) as records:
 

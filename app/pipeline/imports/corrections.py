@@ -6,7 +6,7 @@ holds every order of the earlier one takes its place, and whatever is still wron
 
 from collections.abc import Sequence
 
-from app.connectors.base.contract import Accepted, Outcome
+from app.connectors.base.contract import Outcome, list_order_ids
 from app.errors import NotFound
 from app.ledger.models import Feed
 from app.pipeline.writer.writer import Writer
@@ -37,7 +37,7 @@ class CorrectedFiles:
 
     def add(self, outcomes: Sequence[Outcome]) -> None:
         if self._unseen:
-            orders = {outcome.row.order_id for outcome in outcomes if type(outcome) is Accepted}
+            orders = list_order_ids(outcomes)
             for unseen in self._unseen.values():
                 unseen -= orders
 

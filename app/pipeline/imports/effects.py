@@ -1,15 +1,17 @@
 """What a file would do to the ledger: its totals by class, and the rows and money added, changed and removed."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
 from enum import StrEnum
 
+import polars as pl
+
 from app.ledger.ad_metrics import AdMetrics, Snapshot
-from app.ledger.models import ClassifiedRow, RowKey, TransactionClass
+from app.ledger.frames import KEY, to_classified_frame
+from app.ledger.models import TransactionClass
 from app.ledger.money import ZERO
-from app.ledger.record_versions import is_change
-from app.pipeline.writer.writer import WritePlan
+from app.pipeline.writer.plans import WritePlan
 
 NOT_COUNTED = "not_counted"
 """In place of a class, for rows that are pending, declined, voided or tests."""
@@ -27,8 +29,8 @@ class RowTotal:
     rows: int = 0
     amount: Decimal = ZERO
 
-    def add(self, amount: Decimal) -> None:
-        self.rows += 1
+    def add(self, amount: Decimal, rows: int = 1) -> None:
+        self.rows += rows
         self.amount += amount
 
 
@@ -39,15 +41,30 @@ class Effects:
     changes: dict[tuple[Effect, str], RowTotal] = field(default_factory=dict)
     """By kind of change and currency. The amount is what net revenue, or ad spend, would move by."""
 
-    def add_rows(self, plan: WritePlan, own: Iterable[RowKey]) -> None:
-        after = {(row.order_id, row.txn_id): (row, classification) for row, classification in plan.after}
-        for row, classification in filter(None, map(after.get, own)):
-            if not row.removed:
-                name = NOT_COUNTED if classification.excluded_as else classification.transaction_class
-                self._get_total(name, row.currency).add(row.net_value)
-        for row, classification in plan.changed:
-            old = plan.before.get((row.order_id, row.txn_id))
-            self._add_change(None if not old or old[0].removed else old, None if row.removed else (row, classification))
+    def add_rows(self, plan: WritePlan, own: pl.DataFrame) -> None:
+        """Add a plan's effects. `own` has the keys of the file's own rows."""
+        after = pl.concat([_select_money(plan.new, is_new=True), _select_money(plan.reclassified, is_new=False)])
+        classes = after.join(own, on=KEY, how="semi").group_by("class", "currency").agg(pl.len(), pl.sum("net_value"))
+        for name, currency, rows, amount in classes.iter_rows():
+            self._get_total(name, currency).add(amount, rows)
+
+        before = pl.concat(
+            _select_money(rows, is_new=False) for rows in (to_classified_frame(plan.replaced), plan.kept)
+        )
+        pairs = after.join(before, on=[*KEY, "currency"], how="full", suffix="_before", coalesce=True)
+        moved = pl.col("revenue").fill_null(0) - pl.col("revenue_before").fill_null(0)
+        effect = (
+            pl.when(pl.col("revenue_before").is_null())
+            .then(pl.lit(Effect.ADDED.value))
+            .when(pl.col("revenue").is_null())
+            .then(pl.lit(Effect.REMOVED.value))
+            # A row whose class alone moves is the same money.
+            .when(pl.col("is_new") | (moved != 0))
+            .then(pl.lit(Effect.CHANGED.value))
+        )
+        changes = pairs.group_by(effect.alias("effect"), "currency").agg(pl.len(), moved.sum()).drop_nulls("effect")
+        for name, currency, rows, amount in changes.iter_rows():
+            self._get_change(Effect(name), currency).add(amount, rows)
 
     def add_ads(
         self, own: Sequence[Snapshot], merged: Sequence[Snapshot], stored: Mapping[object, list[AdMetrics]]
@@ -73,18 +90,6 @@ class Effects:
     def list_changes(self) -> list[tuple[Effect, str, RowTotal]]:
         return [(*key, self.changes[key]) for key in sorted(self.changes, key=lambda key: (key[1], key[0]))]
 
-    def _add_change(self, old: ClassifiedRow | None, new: ClassifiedRow | None) -> None:
-        if old and new and old[0].currency == new[0].currency:
-            moved = _get_revenue(new) - _get_revenue(old)
-            # A row whose class alone moves is the same money.
-            if moved or is_change(new[0], old[0]):
-                self._get_change(Effect.CHANGED, new[0].currency).add(moved)
-            return
-        if old:
-            self._get_change(Effect.REMOVED, old[0].currency).add(-_get_revenue(old))
-        if new:
-            self._get_change(Effect.ADDED, new[0].currency).add(_get_revenue(new))
-
     def _get_total(self, name: str, currency: str) -> RowTotal:
         return self.totals.setdefault((name, currency), RowTotal())
 
@@ -92,6 +97,17 @@ class Effects:
         return self.changes.setdefault((change, currency), RowTotal())
 
 
-def _get_revenue(entry: ClassifiedRow) -> Decimal:
-    row, classification = entry
-    return ZERO if classification.excluded_as else row.net_value
+def _select_money(rows: pl.DataFrame, *, is_new: bool) -> pl.DataFrame:
+    """Select each live row's class, its amount, and what it adds to net revenue."""
+    is_counted = pl.col("excluded_as").is_null()
+    return rows.filter(~pl.col("removed")).select(
+        *KEY,
+        "currency",
+        "net_value",
+        pl.when(is_counted)
+        .then(pl.col("transaction_class").cast(pl.String))
+        .otherwise(pl.lit(NOT_COUNTED))
+        .alias("class"),
+        revenue=pl.when(is_counted).then("net_value").otherwise(pl.lit(ZERO, rows.schema["net_value"])),
+        is_new=pl.lit(is_new),
+    )

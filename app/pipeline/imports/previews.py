@@ -3,20 +3,22 @@
 import pickle
 import zlib
 from bisect import insort
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from operator import attrgetter
 from tempfile import TemporaryFile
 
+import polars as pl
 from msgspec.structs import replace
 
-from app.connectors.base.contract import Accepted, IngestSource, Outcome, Rejected
+from app.connectors.base.contract import Accepted, AcceptedOrders, IngestSource, Outcome, Rejected, list_order_ids
 from app.errors import Conflict
 from app.files.spool import Spool
 from app.grouping import group_by_key
 from app.ledger.ad_metrics import Snapshot
+from app.ledger.frames import KEY
 from app.ledger.models import Feed
 from app.messages import Message
 from app.pipeline.imports.conflicts import ChunkComparer, Disagreements
@@ -24,7 +26,9 @@ from app.pipeline.imports.contents import CHUNK_ROWS, FileContents, read_content
 from app.pipeline.imports.destinations import Destination
 from app.pipeline.imports.effects import Effects
 from app.pipeline.imports.uploads import Inspection, build_task, refuse_second_layout
-from app.pipeline.writer.writer import list_rejections, plan_versions
+from app.pipeline.writer.known_orders import unpack_known_orders
+from app.pipeline.writer.plans import Planner
+from app.pipeline.writer.writer import list_rejections
 from app.store.store import Store
 from app.store.tables.jobs import ImportTask
 
@@ -51,6 +55,10 @@ class Preview:
             if isinstance(outcome, Rejected):
                 self.rejected += 1
                 _keep_first(self.first_rejected, outcome)
+            elif isinstance(outcome, AcceptedOrders):
+                self.records += len(outcome.rows)
+                for record in AcceptedOrders(outcome.rows.bottom_k(MAX_SHOWN, by="line")).list_records():
+                    _keep_first(self.first_records, record)
             else:
                 self.records += 1
                 if isinstance(outcome, Accepted):
@@ -65,16 +73,18 @@ def preview_upload(store: Store, inspection: Inspection, digest: str, limit: int
     with read_contents(inspection.table, source, task, limit) as contents:
         refuse_unreadable(contents)
         preview = Preview(inspection.destination, contents.task)
-        comparer = ChunkComparer(store, connector.address, task, contents.span)
+        comparer = ChunkComparer(store, source, task, contents.span)
         found = Disagreements()
         for outcomes in _read_by_customer(contents):
             preview.count(outcomes)
-            compared = comparer.compare(outcomes)
+            left, repeats = comparer.drop_repeats(outcomes)
+            compared = comparer.compare(left)
             found.add(compared)
-            _add_effects(store, preview, outcomes, compared.outcomes)
-        for compared in comparer.compare_rest(source):
+            _add_sales(store, preview, unpack_known_orders(store, source, compared.outcomes), repeats)
+            _add_ads(store, preview, outcomes, compared.outcomes)
+        for compared in comparer.compare_rest():
             found.add(compared)
-            _add_effects(store, preview, [], compared.outcomes)
+            _add_sales(store, preview, compared.outcomes, [])
     preview.warnings = [*warn_of_currencies(preview.task, source.client), *found.list_warnings()]
     try:
         refuse_second_layout(store, connector, task)
@@ -90,19 +100,26 @@ def build_preview_source(destination: Destination, task: ImportTask, identity_ke
     return IngestSource(destination.client, connector, identity_key, Feed.IMPORT, "preview", datetime.now(UTC))
 
 
-def _add_effects(store: Store, preview: Preview, own: list[Outcome], landing: list[Outcome]) -> None:
-    connector = preview.destination.connector
-    states = [outcome.version for outcome in landing if type(outcome) is Accepted]
-    if states:
-        plan = plan_versions(store, connector, {state[0].order_id for state in states}, states)
-        keys = {(row.order_id, row.txn_id) for state in states if state not in plan.refused for row in state}
-        preview.effects.add_rows(plan, keys)
-        id_conflicts = list_rejections([outcome for outcome in landing if type(outcome) is Accepted], plan.refused)
-        preview.records -= len(id_conflicts)
-        preview.count(id_conflicts)
+def _add_sales(store: Store, preview: Preview, landing: list[Outcome], repeats: Sequence[AcceptedOrders]) -> None:
+    accepted = [outcome for outcome in landing if type(outcome) is Accepted]
+    new_orders = [outcome.rows for outcome in landing if type(outcome) is AcceptedOrders]
+    versions = [outcome.version for outcome in accepted]
+    planner = Planner(store, preview.destination.connector)
+    plan = planner.plan_versions(list_order_ids(accepted), versions, new_orders, also=list_order_ids(repeats))
+
+    keys = [(row.order_id, row.txn_id) for version in versions if version not in plan.refused for row in version]
+    own = [pl.DataFrame(keys, dict.fromkeys(KEY, pl.String), orient="row"), *new_orders]
+    own += [repeated.rows for repeated in repeats]
+    preview.effects.add_rows(plan, pl.concat(rows[KEY] for rows in own))
+    id_conflicts = list_rejections(accepted, plan.refused)
+    preview.records -= len(id_conflicts)
+    preview.count(id_conflicts)
+
+
+def _add_ads(store: Store, preview: Preview, own: list[Outcome], landing: list[Outcome]) -> None:
     merged = [outcome for outcome in landing if type(outcome) is Snapshot]
     if merged:
-        stored = store.snapshots(connector.address).read_facts(merged)
+        stored = store.snapshots(preview.destination.connector.address).read_facts(merged)
         preview.effects.add_ads([outcome for outcome in own if type(outcome) is Snapshot], merged, dict(stored.items()))
 
 

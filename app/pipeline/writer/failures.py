@@ -1,6 +1,6 @@
 """Deciding which failures a batch opens, and which it resolves."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from app.connectors.base.contract import Accepted, IngestSource, Outcome, Rejected
@@ -43,7 +43,9 @@ def build_failure(batch: Batch, rejected: Rejected) -> Failure:
     )
 
 
-def find_resolved(failures: Sequence[Failure], batches: Sequence[Batch], refused: set[RecordVersion]) -> list[Failure]:
+def find_resolved(
+    failures: Sequence[Failure], batches: Sequence[Batch], refused: Collection[RecordVersion]
+) -> list[Failure]:
     """Find the failures whose record has since been read: by its id, its place in a file, or its fingerprint."""
     waiting = group_by_key(
         ((failure.order_id, slot), failure) for failure in failures for slot in failure.slot.split(_SLOT_SEPARATOR)

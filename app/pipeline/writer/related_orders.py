@@ -1,64 +1,71 @@
 """Finding everything that the classification of some rows depends on."""
 
-from collections import Counter
-from collections.abc import Collection, Iterator
-from typing import NamedTuple
+from collections.abc import Collection, Sequence
+
+import polars as pl
 
 from app.ledger.derived_ids import DERIVED_PREFIX
-from app.ledger.models import ClassifiedRow, LedgerRow, get_rows
-from app.ledger.reversal_links import may_name_another_order
+from app.ledger.frames import IS_LIVE_SALE, KEY
+from app.ledger.reversal_links import MAY_NAME_ANOTHER_ORDER
+from app.ledger.shared_identities import MAX_ORDERS, find_shared_identities
 from app.store.tables.sales import Sales
 
-
-class RelatedKeys(NamedTuple):
-    """The keys by which some rows can be related to another order."""
-
-    customers: set[str]
-    sale_txn_ids: set[str]
-    """Ids of sales, which a reversal elsewhere may name."""
-    missing_parent_ids: set[str]
-    """Ids that a reversal names, and that its own order lacks."""
-    most_rows_per_parent_id: int
-    """How many of these rows share one sought id."""
+_ORDERS_AT_FIRST = 2 * MAX_ORDERS
 
 
-def collect_related_keys(rows: Collection[LedgerRow]) -> RelatedKeys:
-    # No vendor can name a derived id.
-    named = [row for row in rows if not row.record_id.startswith(DERIVED_PREFIX)]
-    sold = {(row.order_id, row.txn_id) for row in named if not (row.removed or row.is_reversal)}
-    sought = {
-        row.parent_txn_id
-        for row in rows
-        if row.parent_txn_id and may_name_another_order(row) and (row.order_id, row.parent_txn_id) not in sold
-    }
-    return RelatedKeys(
-        customers={row.customer_identity_sha for row in rows if row.customer_identity_sha and not row.removed},
-        sale_txn_ids={txn_id for _, txn_id in sold},
-        missing_parent_ids=sought,
-        most_rows_per_parent_id=max(Counter(row.txn_id for row in named if row.txn_id in sought).values(), default=0),
-    )
+class RelatedOrders:
+    """Loads the stored rows of every order that is related to some rows, directly or through other orders."""
 
+    def __init__(
+        self, sales: Sales, columns: Sequence[str], real_identities: Collection[str], *, skips_shared: bool
+    ) -> None:
+        """With `skips_shared`, an identity's history is not read once its latest orders show that it is shared."""
+        self._sales = sales
+        self._columns = columns
+        self._real_identities = real_identities
+        self._skips_shared = skips_shared
 
-def find_related_orders(sales: Sales, keys: RelatedKeys) -> set[str]:
-    return (
-        sales.find_customer_orders(keys.customers)
-        | sales.find_reversing_orders(keys.sale_txn_ids)
+    def load(self, touched: pl.DataFrame, seeds: Collection[str] = ()) -> pl.DataFrame:
+        """Load the orders in `seeds`, and those related to them or to the touched rows, other than the rows' own."""
+        own_orders = touched["order_id"].implode()
+        loaded = [self._sales.read_frame(seeds, self._columns)]
+        orders = set(seeds)
+        customers = touched["customer_identity_sha"].clear()
+
+        def read(wanted: Collection[str]) -> pl.DataFrame:
+            unread = pl.Series([order_id for order_id in wanted if order_id not in orders], dtype=pl.String)
+            orders.update(wanted)
+            loaded.append(self._sales.read_frame(unread.filter(~unread.is_in(own_orders)).to_list(), self._columns))
+            return loaded[-1]
+
+        rows = pl.concat([touched, loaded[0][touched.columns]])
+        while not rows.is_empty():
+            named = rows["customer_identity_sha"].filter(~rows["removed"]).drop_nulls().unique()
+            new_customers = named.filter(~named.is_in(customers.implode()))
+            customers = pl.concat([customers, new_customers])
+            latest = self._sales.find_latest_orders(self._sales.keep_stored(new_customers), _ORDERS_AT_FIRST)
+            rows = read(self._find_linked_orders(rows).union(*latest.values()))
+
+            busy = {customer for customer, found in latest.items() if len(found) == _ORDERS_AT_FIRST}
+            if busy and self._skips_shared:
+                # No write changes these rows. So the identity is shared both before and after, and its others stand.
+                busy -= set(find_shared_identities(pl.concat(loaded), self._real_identities))
+            rows = pl.concat([rows, read(self._sales.find_customer_orders(busy))])
+        return pl.concat(loaded)
+
+    def _find_linked_orders(self, rows: pl.DataFrame) -> set[str]:
+        """Find the orders that a reversal ties to these rows by a transaction's id alone."""
+        # No vendor can name a derived id.
+        named = rows.select(*KEY, is_sale=IS_LIVE_SALE).filter(~pl.col("txn_id").str.starts_with(DERIVED_PREFIX))
+        sold = named.filter("is_sale")
+        orders = self._sales.find_reversing_orders(sold["txn_id"].unique().to_list())
+
+        parents = rows.filter(MAY_NAME_ANOTHER_ORDER).select("order_id", txn_id="parent_txn_id")
+        if parents.is_empty():
+            return orders
+        sought = parents.join(sold, on=KEY, how="anti")["txn_id"].unique()
+        namesakes = named["txn_id"].filter(named["txn_id"].is_in(sought.implode()))
         # A reversal is linked by id only if exactly one sale has that id. Two orders beyond those being changed are
         # enough to show that several do.
-        | sales.find_selling_orders(keys.missing_parent_ids, limit=keys.most_rows_per_parent_id + 2)
-    )
-
-
-def load_related_orders(
-    sales: Sales, order_ids: Collection[str], rows: Collection[LedgerRow]
-) -> Iterator[ClassifiedRow]:
-    """Load the stored rows of every order that is related to these rows, directly or through other orders."""
-    orders = set(order_ids)
-    customers: set[str] = set()
-    keys = collect_related_keys(rows)
-    while found := find_related_orders(sales, keys._replace(customers=keys.customers - customers)) - orders:
-        customers |= keys.customers
-        orders |= found
-        entries = sales.read_orders(found)
-        yield from entries
-        keys = collect_related_keys(get_rows(entries))
+        limit = max(namesakes.unique_counts(), default=0) + 2
+        return orders | self._sales.find_selling_orders(sought.to_list(), limit)

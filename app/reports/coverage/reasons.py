@@ -5,6 +5,7 @@ from app.reports.overlap import build_is_copy_sql
 
 REASON_MEANINGS = {
     "missing_identity": "No customer id or email, so the class is unknown.",
+    "shared_identity": "A customer id or email that many buyers share, so the class is unknown.",
     "missing_timestamp": "No time, so the class is unknown.",
     "untrusted_timestamp": "A date without a time of day, so the class is unknown.",
     "awaiting_enrichment": "May have been added after checkout. The vendor has yet to say.",

@@ -10,7 +10,7 @@ from app.errors import NotFound
 from app.ledger.accounts import Client, ConnectorAddress, Role
 from app.ledger.aliases import CustomerAliases
 from app.ledger.models import Classification, ClassifiedRow, LedgerRow
-from app.ledger.windows import WINDOW, add_sort_key
+from app.ledger.windows import WINDOW
 from app.reports.common.formatting import format_count, format_money
 from app.reports.explain.row_evidence import ExplainedRow, explain_row
 from app.store.clickhouse.client import OF_CONNECTOR, TIME, Database
@@ -177,12 +177,8 @@ def _build_timelines(entries: list[ClassifiedRow], order_id: str, client: Client
 def _get_sort_key(entry: ClassifiedRow) -> tuple[object, ...]:
     """Sort as the classifier does, but put the row that opens a window before others at the same instant."""
     row, classification = entry
-    at, *rest, _ = add_sort_key(row.transaction_at or _UNDATED, row)
-    return (
-        at,
-        (row.order_id, row.txn_id) != (classification.initial_order_id, classification.initial_transaction_id),
-        *rest,
-    )
+    opens = (row.order_id, row.txn_id) == (classification.initial_order_id, classification.initial_transaction_id)
+    return row.transaction_at or _UNDATED, not opens, not row.net_value, row.order_id, row.line_position, row.txn_id
 
 
 def _list_windows(entries: list[ClassifiedRow]) -> list[Window]:

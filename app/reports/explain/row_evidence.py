@@ -24,6 +24,7 @@ RULES = {
     ClassificationMethod.VENDOR_LIFECYCLE: "is flagged by the vendor as a chargeback, else a refund, else a rebill",
     ClassificationMethod.VENDOR_EXPLICIT: "is marked by the vendor as an upsell, an initial sale or a bonus line",
     ClassificationMethod.MISSING_IDENTITY: "has no customer",
+    ClassificationMethod.SHARED_IDENTITY: "has a customer with more than 200 orders in some 30 days",
     ClassificationMethod.MISSING_TIMESTAMP: "has no time",
     ClassificationMethod.UNTRUSTED_TIMESTAMP: "has a date but no time of day, so we cannot tell which sale came first",
     ClassificationMethod.AWAITING_ENRICHMENT: "may have been added after checkout, at a time not yet known",
@@ -144,6 +145,7 @@ def _build_evidence(row: LedgerRow, classification: Classification) -> Evidence:
     elapsed = row.transaction_at - start if row.transaction_at and start else None
     sentences = [
         _describe_customer(row),
+        _describe_sharing(row, classification),
         _describe_time(row),
         _describe_flags(row, flags),
         _describe_window(row, classification, elapsed),
@@ -170,6 +172,12 @@ def _describe_customer(row: LedgerRow) -> str:
     if row.customer_identity_source == "sale":
         return "It takes its sale's customer."
     return f"Its customer is known by {row.customer_identity_source}." if row.customer_identity_sha else "No customer."
+
+
+def _describe_sharing(row: LedgerRow, classification: Classification) -> str | None:
+    if not classification.has_shared_identity:
+        return None
+    return f"If this is really one buyer, add {row.customer_identity_sha} to the connector's option real_identities."
 
 
 def _describe_time(row: LedgerRow) -> str:

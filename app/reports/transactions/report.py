@@ -5,26 +5,29 @@ from decimal import Decimal
 from typing import Any, NamedTuple, get_type_hints
 
 import msgspec
+import polars as pl
 from pydantic import BaseModel, Field, create_model
 
 from app.errors import Invalid
+from app.ledger.frames import WHOLE_ROW, to_classified_rows
 from app.ledger.models import Classification, ClassificationMethod, ClassifiedRow, LedgerRow, TransactionClass
-from app.ledger.money import quantize_for_display
+from app.ledger.money import quantize_for_display, trim_zeros
 from app.reports.common.scope import IS_REVERSAL, REPORTABLE, ROWS, Filters, Scope
 from app.reports.common.types import Money
 from app.reports.coverage.reasons import REASON_MEANINGS, build_reason_filter_sql
 from app.reports.lifecycle import GROUP_KEYS, TIME_BY_BASIS, RefundBasis
+from app.store.clickhouse.arrow import select_frame
 from app.store.clickhouse.client import Database
-from app.store.tables.sales import CLASSIFIED_ROW, COLUMNS
 
 RowPosition = tuple[str, str, str]
 """A row's connector, `order_id` and `txn_id`."""
 
-_EXPORT_PAGE = 20_000
+_EXPORT_PAGE = 50_000
 # Only an order's own rows hold its name, not its refunds.
 _NAMED = f"SELECT connector, order_id FROM {ROWS} AND order_name = {{order:String}}"
 _SPELLINGS = {Decimal: Money, Decimal | None: Money | None}
-FIELDS = [name for name in COLUMNS if name != "removed"]
+AMOUNTS = ("net_value", "order_total")
+FIELDS = [name for name in WHOLE_ROW if name != "removed"]
 _TYPES = {
     name: _SPELLINGS.get(kind, kind)
     for name, kind in (get_type_hints(LedgerRow) | get_type_hints(Classification)).items()
@@ -111,10 +114,8 @@ def select_sales_of_ad(ad_id: str, touch: str) -> Selection:
     return Selection(sql, {"source": f"{touch}_source", "ad": ad_id})
 
 
-def list_rows_page(
-    db: Database, scope: Scope, selection: Selection, after: RowPosition | None, limit: int
-) -> list[ClassifiedRow]:
-    """List a page of rows in the order of the ledger's key, so that each page costs the same."""
+def read_page(db: Database, scope: Scope, selection: Selection, after: RowPosition | None, limit: int) -> pl.DataFrame:
+    """Read a page of rows in the order of the ledger's key, so that each page costs the same."""
     conditions = [
         "1" if selection.has_dates else scope.build_range_sql(),
         selection.sql,
@@ -125,20 +126,26 @@ def list_rows_page(
         if after
         else "1",
     ]
-    sql = f"""
-        SELECT {CLASSIFIED_ROW} FROM {ROWS} AND {" AND ".join(conditions)}
+    source = f"""
+        FROM {ROWS} AND {" AND ".join(conditions)}
         ORDER BY client, connector, length(order_id), order_id, txn_id LIMIT {limit:d}
     """
     start = dict(zip("cot", after or (), strict=False))
-    entries = db.select(tuple[LedgerRow, Classification], sql, **scope.parameters, **selection.bound, **start)
-    return [(scope.aliases.hide_in_row(row), classification) for row, classification in entries]
+    rows = select_frame(db, WHOLE_ROW, source, **scope.parameters, **selection.bound, **start)
+    return scope.aliases.hide_in_frame(rows)
 
 
-def read_all_pages(db: Database, scope: Scope, selection: Selection) -> Iterator[list[ClassifiedRow]]:
-    rows = list_rows_page(db, scope, selection, None, _EXPORT_PAGE)
+def list_rows_page(
+    db: Database, scope: Scope, selection: Selection, after: RowPosition | None, limit: int
+) -> list[ClassifiedRow]:
+    return to_classified_rows(read_page(db, scope, selection, after, limit))
+
+
+def read_all_pages(db: Database, scope: Scope, selection: Selection) -> Iterator[pl.DataFrame]:
+    rows = read_page(db, scope, selection, None, _EXPORT_PAGE)
     yield rows
     while len(rows) == _EXPORT_PAGE:
-        rows = list_rows_page(db, scope, selection, get_row_position(rows[-1]), _EXPORT_PAGE)
+        rows = read_page(db, scope, selection, rows["connector", "order_id", "txn_id"].row(-1), _EXPORT_PAGE)
         yield rows
 
 
@@ -153,7 +160,7 @@ def serialize_row(entry: ClassifiedRow) -> dict[str, Any]:
     fields = msgspec.structs.asdict(row) | msgspec.structs.asdict(classification)
     del fields["removed"]
     return fields | {
-        "net_value": quantize_for_display(row.net_value, row.currency),
-        "order_total": None if row.order_total is None else quantize_for_display(row.order_total, row.currency),
+        **{name: quantize_for_display(fields[name], row.currency) for name in AMOUNTS if fields[name] is not None},
+        "quantity": None if row.quantity is None else trim_zeros(row.quantity),
         "source_payload": msgspec.json.decode(row.source_payload, type=dict[str, Any]),
     }

@@ -19,6 +19,8 @@ from msgspec.structs import astuple
 from urllib3 import Timeout
 from urllib3.exceptions import HTTPError
 
+from app.batching import split_by_weight
+from app.errors import StorageUnavailable
 from app.store.clickhouse.errors import DAMAGE_ERRORS, StorageMisconfigured, translate_error
 from app.store.clickhouse.replication import ANOTHER_INSERT, SETTINGS_BY_ENGINE
 from app.store.clickhouse.requirements import require_grants, require_supported_version
@@ -35,6 +37,7 @@ _SETTINGS = {
     "output_format_json_quote_64bit_integers": 0,
     "output_format_json_named_tuples_as_objects": 0,
     "input_format_json_named_tuples_as_objects": 0,
+    "output_format_arrow_compression_method": "none",
     "date_time_output_format": "iso",
     "date_time_input_format": "best_effort",
     # No record has a gap to fill and no block repeats a key. Looking for either doubles an insert's cost.
@@ -62,6 +65,7 @@ _SETTINGS = {
 }
 # A server refuses a bound value of more than 128 KiB.
 _MAX_BOUND_CHARACTERS = 100_000
+_MAX_EMBEDDED_IDS = 200_000
 _MAX_CACHED_RESULTS = 2_000
 # Read timeouts: the short one is for an insert or a look-up, and the long one for a report or a merge.
 _SHORT_SECONDS = 30
@@ -141,11 +145,32 @@ class Database:
         """Run a query, and decode each row as `shape`: a tuple type, or an array-like struct in the columns' order."""
         return self._select(shape, sql, parameters, _LONG_SECONDS)
 
+    def select_bytes(self, sql: str, fmt: str, /, **parameters: Any) -> bytes:
+        with self._borrow_client(_LONG_SECONDS) as client:
+            return client.raw_query(sql, parameters, fmt=fmt)
+
+    def split_ids(self, ids: Iterable[str]) -> Iterator[str]:
+        """Encode ids for `IDS`, in as few values as this database can bind."""
+        if self.is_shared:
+            yield from map(encode_ids, split_for_binding(ids))
+        else:
+            yield from map(encode_ids, split_by_weight(ids, _MAX_EMBEDDED_IDS))
+
     def stream(self, sql: str, fmt: str, /, **parameters: Any) -> Iterator[bytes]:
         """Stream a result of any size, a block of bytes at a time."""
         with self._borrow_client(_LONG_SECONDS) as client, client.raw_stream(sql, parameters, fmt=fmt) as reply:
             while block := cast(IO[bytes], reply).read(1 << 20):
                 yield block
+
+    def select_in_blocks(self, shape: type[T], sql: str, /, **parameters: Any) -> Iterator[list[T]]:
+        """Run a query of any size as `select` does, and give its rows some at a time."""
+        decoder = msgspec.json.Decoder(shape, strict=False)
+        rest = b""
+        for block in self.stream(sql, _FORMAT, **parameters):
+            lines, _, rest = (rest + block).rpartition(b"\n")
+            yield decoder.decode_lines(lines)
+        if rest:
+            raise StorageUnavailable("a reply was cut short")
 
     def select_column(self, shape: type[T], sql: str, /, **parameters: Any) -> list[T]:
         return [value for (value,) in self.select(tuple[shape], sql, **parameters)]  # type: ignore[valid-type]

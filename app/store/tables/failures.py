@@ -1,6 +1,6 @@
 """Deliveries and records that could not be read."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime
 
 from msgspec import Struct
@@ -8,7 +8,7 @@ from msgspec.structs import asdict
 
 from app.ledger.accounts import ConnectorAddress
 from app.ledger.models import Feed
-from app.store.clickhouse.client import IDS, OF_CONNECTOR, TIME, Database, encode_ids, split_for_binding
+from app.store.clickhouse.client import IDS, OF_CONNECTOR, TIME, Database, encode_ids
 from app.store.clock import read_next_time
 
 
@@ -47,14 +47,14 @@ class Failures:
         """Read a `noted_at` that is above every stored one, even if the clock has been set back."""
         return read_next_time(self._db, "failures", "noted_at", self._address)
 
-    def list_for_orders(self, order_ids: set[str]) -> list[Failure]:
+    def list_for_orders(self, order_ids: Iterable[str]) -> list[Failure]:
         if not self._has_open():
             return []
         sql = f"SELECT {', '.join(_COLUMNS)} {_OPEN} AND order_id IN {IDS}"
         return [
             failure
-            for ids in split_for_binding(order_ids)
-            for failure in self._db.select(Failure, sql, ids=encode_ids(ids), **self._bound)
+            for ids in self._db.split_ids(order_ids)
+            for failure in self._db.select(Failure, sql, ids=ids, **self._bound)
         ]
 
     def list_orderless(self) -> Sequence[Failure]:

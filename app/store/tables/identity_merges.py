@@ -37,3 +37,9 @@ class IdentityMerges:
             pairs += found
             new = {other for _, other in found} - seen
         return resolve_merges(pairs)
+
+    def list_old(self) -> list[str]:
+        """List the identities that another now represents."""
+        sql = f"SELECT one, other FROM identity_merges WHERE {OF_CONNECTOR}"
+        merged_into = resolve_merges(self._db.select(tuple[str, str], sql, **self._bound))
+        return [identity for identity, root in merged_into.items() if identity != root]

@@ -65,6 +65,8 @@ class ImportTask(Struct, frozen=True, kw_only=True, tag="import"):
     """Of its sales, where it has any."""
     lines: int = 0
     skipped: int = 0
+    chunking: str = ""
+    """How its lines fall into chunks. A job's progress holds only while this stays the same."""
 
 
 class UndoTask(Struct, frozen=True, kw_only=True, tag="undo"):
@@ -74,6 +76,10 @@ class UndoTask(Struct, frozen=True, kw_only=True, tag="undo"):
 class ReplayTask(Struct, frozen=True, kw_only=True, tag="replay"):
     full: bool = False
     customer: str | None = None
+    restates: bool = False
+    """It applies changed options to the stored rows."""
+    new_rules: int = 0
+    """The version of the classifier whose arrival it was started for."""
 
 
 class RetryTask(Struct, frozen=True, tag="retry"):

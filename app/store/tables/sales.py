@@ -1,21 +1,23 @@
 """Reads and writes of `marketing_sales`, for the one writer of a connector."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime
 from typing import Any
 
-import msgspec
+import polars as pl
 from msgspec.structs import asdict
 
+from app.grouping import group_by_key
 from app.ledger.accounts import ConnectorAddress
-from app.ledger.models import Classification, ClassifiedRow, LedgerRow
-from app.store.clickhouse.client import IDS, OF_CONNECTOR, TIME, Database, encode_ids, split_for_binding
+from app.ledger.exported_refunds import REFUNDED_SO_FAR, STATED_CHARGEBACK, STATED_REFUND
+from app.ledger.frames import WHOLE_ROW
+from app.ledger.models import WHOLE_ORDER, Classification, ClassifiedRow, LedgerRow
+from app.store.clickhouse.arrow import insert_frame, select_frame
+from app.store.clickhouse.client import IDS, OF_CONNECTOR, TIME, Database
 from app.store.clickhouse.errors import StorageMisconfigured
 from app.store.clock import read_next_time
-from app.store.screen import BOUNDED, IS_UNPROVED
 from app.store.tables.missing_records import StoredRecord
 
-COLUMNS = (*LedgerRow.__struct_fields__, *Classification.__struct_fields__)
 CLASSIFIED_ROW = (
     f"tuple({', '.join(LedgerRow.__struct_fields__)}), tuple({', '.join(Classification.__struct_fields__)})"
 )
@@ -26,6 +28,19 @@ SMALL_PART_ROWS = 15_000
 
 _LISTED = f"FROM v_sales WHERE {OF_CONNECTOR} AND listed_at >= {{start:{TIME}}} AND listed_at < {{end:{TIME}}}"
 _ANY_VERSION = f"SELECT DISTINCT order_id FROM marketing_sales WHERE {OF_CONNECTOR}"
+
+
+# PREWHERE runs before FINAL, which is safe only on columns of the sort key.
+_CURRENT = f"FROM marketing_sales FINAL PREWHERE {OF_CONNECTOR}"
+# The sort key holds the length before the id, and ClickHouse does not work it out from the id.
+_OF_ORDERS = (
+    "(length(order_id), order_id) IN (SELECT length(arrayJoin(JSONExtract({ids:String}, 'Array(String)')) AS id), id)"
+)
+_SAMPLES_PER_PAGE = 200
+_MANY_KEYS = 10_000
+
+Page = tuple[str, str | None]
+"""A range of orders: the first id in it, and the first after it."""
 
 
 class Sales:
@@ -40,19 +55,71 @@ class Sales:
 
     def read_orders(self, order_ids: Iterable[str]) -> list[ClassifiedRow]:
         """Read every row of these orders, removed ones included."""
-        # PREWHERE runs before FINAL, which is safe only on columns of the sort key.
-        sql = f"""
-            SELECT {CLASSIFIED_ROW} FROM marketing_sales FINAL
-            PREWHERE {OF_CONNECTOR} AND length(order_id) IN {{lengths:Array(UInt64)}}
-                AND order_id IN {IDS}
-        """
+        sql = f"SELECT {CLASSIFIED_ROW} {_CURRENT} AND {_OF_ORDERS}"
         return [
             row
-            for ids in split_for_binding(order_ids)
-            for row in self._db.select(
-                tuple[LedgerRow, Classification], sql, ids=encode_ids(ids), lengths=_list_lengths(ids), **self._bound
-            )
+            for ids in self._db.split_ids(order_ids)
+            for row in self._db.select(tuple[LedgerRow, Classification], sql, ids=ids, **self._bound)
         ]
+
+    def read_frame(self, order_ids: Iterable[str], columns: Sequence[str]) -> pl.DataFrame:
+        """Read some columns of every row of these orders, removed ones included."""
+        schema = {name: WHOLE_ROW[name] for name in columns}
+        frames = [
+            select_frame(self._db, schema, f"{_CURRENT} AND {_OF_ORDERS}", ids=ids, **self._bound)
+            for ids in self._db.split_ids(order_ids)
+        ]
+        return pl.concat(frames) if frames else pl.DataFrame(schema=schema)
+
+    def split_into_pages(self, rows: int) -> list[Page]:
+        """Split the orders into ranges of about this many rows."""
+        every = max(rows // _SAMPLES_PER_PAGE, 1)
+        sql = f"""
+            SELECT order_id FROM marketing_sales WHERE {OF_CONNECTOR} AND rand() % {every:d} = 0
+            ORDER BY length(order_id), order_id
+        """
+        sample = self._db.select_column(str, sql, **self._bound)
+        starts = list(dict.fromkeys(["", *sample[rows // every :: rows // every]]))
+        return list(zip(starts, [*starts[1:], None], strict=True))
+
+    def read_page(self, page: Page, columns: Sequence[str], hashed: Collection[str] = ()) -> pl.DataFrame:
+        """Read some columns of the live rows in a range of orders. Those that are `hashed` come as numbers."""
+        first, following = page
+        in_page = _build_from_order_sql("first")
+        if following is not None:
+            in_page += f" AND NOT {_build_from_order_sql('following')}"
+        schema = {name: pl.UInt64() if name in hashed else WHOLE_ROW[name] for name in columns}
+        selected = ", ".join(f"cityHash64({name}) AS {name}" if name in hashed else name for name in columns)
+        source = f"FROM (SELECT {selected} {_CURRENT} AND {in_page} WHERE NOT removed)"
+        return select_frame(self._db, schema, source, first=first, following=following, **self._bound)
+
+    def keep_stored(self, keys: pl.Series) -> list[str]:
+        """Narrow many keys to those that some version of a row has, in the column of the same name.
+
+        Binding a key costs as much as reading ten. So where the ledger is larger than that, all the keys are kept.
+        """
+        if len(keys) >= _MANY_KEYS:
+            versions = f"FROM marketing_sales WHERE {OF_CONNECTOR}"
+            [count] = self._db.select_column(int, f"SELECT count() {versions}", **self._bound)
+            if count <= 10 * len(keys):
+                stored = select_frame(self._db, {keys.name: keys.dtype}, versions, **self._bound)
+                keys = stored.join(keys.to_frame(), on=keys.name, how="semi").to_series()
+        return keys.unique().to_list()
+
+    def find_stored_orders(self, order_ids: pl.Series) -> set[str]:
+        return self._select_orders(f"{_ANY_VERSION} AND {_OF_ORDERS}", self.keep_stored(order_ids))
+
+    def find_latest_orders(self, customers: Iterable[str], limit: int) -> dict[str, list[str]]:
+        """Find up to `limit` of each customer's latest orders. Some may have changed customer since."""
+        sql = f"""
+            SELECT customer_identity_sha, order_id FROM marketing_sales
+            WHERE {OF_CONNECTOR} AND customer_identity_sha IN {IDS} GROUP BY customer_identity_sha, order_id
+            ORDER BY max(transaction_at) DESC LIMIT {limit:d} BY customer_identity_sha
+        """
+        batches = (
+            self._db.select(tuple[str, str], sql, ids=ids, **self._bound) for ids in self._db.split_ids(customers)
+        )
+        return group_by_key(pair for batch in batches for pair in batch)
 
     def find_customer_orders(self, customers: Iterable[str]) -> set[str]:
         """Find these customers' orders. It skips FINAL, so it may include an order that has since changed customer."""
@@ -74,23 +141,19 @@ class Sales:
         sql = f"SELECT order_id FROM v_sales WHERE {OF_CONNECTOR} AND txn_id IN {IDS} LIMIT {limit:d} BY txn_id"
         return self._select_orders(sql, txn_ids)
 
-    def count_orders(self, since: datetime | None) -> int:
-        """Count the orders that have an undated row, or a row dated since then."""
-        sql = f"SELECT count() FROM (SELECT 1 {_select_since(since)} GROUP BY cityHash64(order_id)) SETTINGS {BOUNDED}"
-        return self._db.select_column(int, sql, since=since, **self._bound)[0]
-
-    def list_orders_by_customer(self, since: datetime | None, *, only_unproved: bool) -> list[tuple[str, int]]:
-        """List the orders with an undated row or a row dated from `since` on, and each one's number of rows.
-
-        A customer's orders come together. `only_unproved` leaves out the customers whose stored classes pass the check
-        in `screen.py`.
+    def find_unsettled_orders(self) -> set[str]:
+        """Find the orders in which one record can remove or reduce another. A stalled writer may have left both."""
+        affects_others = f"""
+            is_legacy OR record_id = '{REFUNDED_SO_FAR}' OR (removed AND record_id = '{WHOLE_ORDER}')
+            OR startsWith(txn_id, '{STATED_REFUND}') OR startsWith(txn_id, '{STATED_CHARGEBACK}')
         """
         sql = f"""
-            SELECT order_id, count() {_select_since(since)} {f"AND {IS_UNPROVED}" if only_unproved else ""}
-            GROUP BY order_id ORDER BY max(cityHash64(customer_identity_sha)), length(order_id), order_id
-            SETTINGS {BOUNDED}
+            SELECT order_id {_CURRENT} AND (length(order_id), order_id) IN (
+                SELECT length(order_id), order_id FROM marketing_sales WHERE {OF_CONNECTOR} AND ({affects_others})
+            )
+            GROUP BY order_id HAVING uniqExactIf(record_id, NOT removed OR record_id = '{WHOLE_ORDER}') > 1
         """
-        return self._db.select(tuple[str, int], sql, since=since, **self._bound)
+        return set(self._db.select_column(str, sql, **self._bound))
 
     def list_records(self, start: datetime, end: datetime) -> list[StoredRecord]:
         """List the stored records that the vendor should list from `start` up to `end`."""
@@ -109,9 +172,10 @@ class Sales:
     def has_rows_classified_before_version(self, version: int) -> bool:
         return self.has_rows("classification_version < {version:UInt16}", version=version)
 
-    def write(self, blocks: Iterable[bytes]) -> None:
-        """Write the results of `encode_rows` as one insert."""
-        self._db.write("marketing_sales", [*COLUMNS, "synced_at"], b"".join(blocks))
+    def write(self, rows: pl.DataFrame, stamp: datetime) -> None:
+        """Write whole, classified rows as one insert."""
+        stamped = rows.select(*WHOLE_ROW, synced_at=pl.lit(stamp, WHOLE_ROW["received_at"]))
+        insert_frame(self._db, "marketing_sales", stamped)
 
     def compact(self) -> None:
         """Merge the connector's parts. FINAL is about ten times slower over parts that overlap."""
@@ -121,8 +185,8 @@ class Sales:
     def _select_orders(self, sql: str, ids: Iterable[str]) -> set[str]:
         return {
             order
-            for batch in split_for_binding(ids)
-            for order in self._db.select_column(str, sql, ids=encode_ids(batch), **self._bound)
+            for batch in self._db.split_ids(ids)
+            for order in self._db.select_column(str, sql, ids=batch, **self._bound)
         }
 
 
@@ -141,28 +205,7 @@ def has_small_parts(db: Database, client: str) -> bool:
         return False
 
 
-def encode_rows(entries: Iterable[ClassifiedRow], stamp: datetime) -> bytes:
-    """Encode each row, its classification and the stamp as one JSON array."""
-    encoder = msgspec.json.Encoder()
-    block = bytearray()
-    end = encoder.encode([stamp])[1:]
-    last = None
-    rest = b""
-    for row, classification in entries:
-        # The components of an order stand together, and share their classification.
-        if classification is not last:
-            last = classification
-            rest = b",%b,%b\n" % (encoder.encode(classification)[1:-1], end)
-        encoder.encode_into(row, block, -1)
-        block[-1:] = rest
-    return bytes(block)
-
-
-def _select_since(since: datetime | None) -> str:
-    recent = f"AND (transaction_at IS NULL OR transaction_at >= {{since:{TIME}}})" if since else ""
-    return f"FROM v_sales WHERE {OF_CONNECTOR} {recent}"
-
-
-def _list_lengths(ids: list[str]) -> list[int]:
-    # The sort key holds the length before the id, and ClickHouse does not work it out from the id.
-    return list({len(order_id.encode()) for order_id in ids})
+def _build_from_order_sql(name: str) -> str:
+    """Build the condition that an order sorts at or after a bound id. The index cannot use a comparison of tuples."""
+    start = f"{{{name}:String}}"
+    return f"(length(order_id) > length({start}) OR (length(order_id) = length({start}) AND order_id >= {start}))"

@@ -4,7 +4,6 @@ import json
 import pytest
 
 from app.pipeline.imports import contents
-from app.pipeline.imports import job as steps
 from tests.support.brand import ok, sale
 
 HEADER = "order_id,customer_id,transaction_at,product_id,amount\n"
@@ -49,7 +48,6 @@ def test_identical_lines_both_count_wherever_they_stand(brand):
 @pytest.mark.parametrize("chunk_lines", [1, 3])
 def test_chunks_do_not_show_in_the_result(brand, monkeypatch, chunk_lines):
     monkeypatch.setattr(contents, "CHUNK_LINES", chunk_lines)
-    monkeypatch.setattr(steps, "PIECE_LINES", 1)
     brand.load(
         "order_id,txn_id,customer_id,transaction_at,amount,parent_txn_id\n"
         "a,t1,c1,2026-03-02 10:00,10,\na,t2,c3,2026-03-02 10:00,10,\nb,t3,c2,2026-03-02 10:00,10,\n"

@@ -5,12 +5,13 @@ from contextlib import contextmanager
 from itertools import groupby
 from operator import itemgetter
 from tempfile import TemporaryFile
+from typing import NamedTuple
 
 import polars as pl
 from babel.numbers import is_currency
 from msgspec.structs import replace
 
-from app.connectors.base.contract import IngestSource, Outcome, Rejected
+from app.connectors.base.contract import AcceptedOrders, IngestSource, Outcome, Rejected
 from app.connectors.generic.files.checks import FileTotal, RepeatTally, WordTally
 from app.connectors.generic.files.frames import (
     CAUSE,
@@ -23,6 +24,7 @@ from app.connectors.generic.files.frames import (
     read_frames,
     to_decimal,
 )
+from app.connectors.generic.normalize.columns import ColumnReader
 from app.connectors.generic.normalize.fields import PRODUCT_FIELDS
 from app.connectors.generic.normalize.record import RecordReader
 from app.errors import Invalid
@@ -33,7 +35,7 @@ from app.ledger.identity import PLACEHOLDERS
 from app.messages import Option, compose
 
 _CUSTOMER = "_customer"
-_FIRST_LINE = "_first_line"
+
 _A_TOTAL = "This line has no time or customer, and holds the sum of the others. If it is their total, delete it."
 _BOTH_SIGNS = compose(
     "Nothing was written. The chargebacks have both signs, so some seem to give back the money of a dispute that was "
@@ -43,58 +45,57 @@ _BOTH_SIGNS = compose(
 )
 
 
-class Chunk:
-    """The lines of some whole customers, with each order's lines together and in the file's order."""
+class _Readers(NamedTuple):
+    fields: Sequence[str]
+    of_lines: RecordReader
+    of_columns: ColumnReader
 
-    def __init__(self, frame: pl.DataFrame, fields: Sequence[str], reader: RecordReader) -> None:
+
+class Chunk:
+    """The lines of some whole customers. Each order's lines are in the file's order."""
+
+    def __init__(self, frame: pl.DataFrame, readers: _Readers) -> None:
         self._frame = frame
-        self._fields = fields
-        self._reader = reader
+        self._readers = readers
 
     def __len__(self) -> int:
         return len(self._frame)
 
     def read(self) -> list[Outcome]:
-        return [outcome for piece in self.read_pieces(len(self)) for outcome in piece]
+        rows, is_usable = self._readers.of_columns.read(self._frame)
+        plain = AcceptedOrders(rows.with_columns(line=self._frame[LINE]).filter(is_usable))
+        return [plain, *self._read_lines(self._frame.filter(~is_usable))]
 
-    def read_pieces(self, size: int) -> Iterator[list[Outcome]]:
-        """Read the chunk as lists of about `size` outcomes, each of whole customers."""
-        causes = dict(self._frame.drop_nulls(CAUSE).select(LINE, CAUSE).iter_rows())
-        cells = zip(*(self._frame[field].to_list() for field in self._fields), strict=True)
-        lines = list(zip(self._frame[LINE].to_list(), cells, strict=True))
-        starts = self._frame.with_row_index().filter(pl.col(_FIRST_LINE).is_first_distinct())
-        bounds = [*starts["index"].to_list(), len(lines)]
-        orders = zip(starts[_CUSTOMER].to_list(), bounds, bounds[1:], strict=False)
-        piece: list[Outcome] = []
-        for _, of_customer in groupby(orders, itemgetter(0)):
-            for _, start, end in of_customer:
-                piece += self._reader.read_order(lines[start:end])
-            if len(piece) >= size:
-                yield _explain(piece, causes)
-                piece = []
-        if piece:
-            yield _explain(piece, causes)
+    def read_lazily(self) -> Iterator[Outcome]:
+        """Read one order at a time, for a caller that may need only the first few."""
+        return self._read_lines(self._frame)
 
     def keep_sales(self) -> "Chunk":
         """Keep only the lines that are not refunds or chargebacks."""
-        is_sale = ~is_negative(self._fields)
-        if "type" in self._fields:
+        is_sale = ~is_negative(self._readers.fields)
+        if "type" in self._readers.fields:
             is_sale = pl.when(pl.col("type") == "").then(is_sale).otherwise(~pl.col("type").is_in(REVERSAL_TYPES))
-        return Chunk(self._frame.filter(is_sale), self._fields, self._reader)
+        return Chunk(self._frame.filter(is_sale), self._readers)
+
+    def _read_lines(self, frame: pl.DataFrame) -> Iterator[Outcome]:
+        ordered = frame.select(pl.col(LINE).first().over("_order").alias("_first"), LINE, CAUSE, *self._readers.fields)
+        for _, order in groupby(ordered.sort("_first", LINE).iter_rows(), itemgetter(0)):
+            lines = list(order)
+            outcomes = self._readers.of_lines.read_order((line[1], line[3:]) for line in lines)
+            yield from _explain(outcomes, {line[1]: line[2] for line in lines if line[2]})
 
 
 class Records:
     """All the records of a file. It holds one chunk in memory at a time."""
 
-    def __init__(self, sheet: ParsedTable, fields: Sequence[str], reader: RecordReader, customers: Partitions) -> None:
+    def __init__(self, sheet: ParsedTable, readers: _Readers, customers: Partitions) -> None:
         self.broken = [Rejected(cause, number) for number, cause in sheet.broken]
         """Lines that belong to no order."""
         self.times: list[str] = []
         """The earliest and the latest time of each part of the file, in ISO 8601."""
         self.currencies: set[str] = set()
         self._sheet = sheet
-        self._fields = fields
-        self._reader = reader
+        self._readers = readers
         self._customers = customers
 
     @property
@@ -107,8 +108,7 @@ class Records:
 
     def read_chunks(self) -> Iterator[Chunk]:
         """Read the chunks, which are the same each time that a file is read."""
-        for frame in self._customers:
-            yield Chunk(frame.sort(_CUSTOMER, _FIRST_LINE, LINE), self._fields, self._reader)
+        return (Chunk(frame, self._readers) for frame in self._customers)
 
 
 @contextmanager
@@ -120,9 +120,8 @@ def read_records(
     count = sheet.count // chunk_lines + 1
     with TemporaryFile() as customer_file:
         customers = Partitions(customer_file, count)
-        records = Records(
-            sheet, fields, RecordReader(source, fields, currency=sheet.currency, legacy=legacy), customers
-        )
+        reader = RecordReader(source, fields, currency=sheet.currency, legacy=legacy)
+        records = Records(sheet, _Readers(fields, reader, ColumnReader(source, fields, reader)), customers)
         with TemporaryFile() as order_file:
             orders = Partitions(order_file, count)
             total_line, is_labelled = _split_by_order(sheet, profile, orders) or (0, False)
@@ -196,8 +195,7 @@ def _settle_orders(lines: pl.DataFrame, profile: Profile, fields: Sequence[str])
         lines = _keep_one_total(lines, fields)
     names = [pl.col(field).str.to_lowercase() for field in ("customer_id", "email") if field in fields]
     customer = pl.coalesce(*(pl.when(~name.is_in(PLACEHOLDERS)).then(name) for name in names), "_order")
-    first_line = pl.col(LINE).first().over("_order")
-    return lines.with_columns(customer.first().over("_order").alias(_CUSTOMER), first_line.alias(_FIRST_LINE))
+    return lines.with_columns(customer.first().over("_order").alias(_CUSTOMER))
 
 
 def _keep_one_refund(lines: pl.DataFrame, fields: Sequence[str]) -> pl.DataFrame:

@@ -33,23 +33,23 @@ Cells = Sequence[str]
 T = TypeVar("T")
 _STATUSES = {None: Status.UNRECOGNIZED, "refunded": Status.PAID, "charged_back": Status.PAID}
 _REMEMBERED = 8_000
-_RESERVED = (*(f"{kind}:" for kind in REVERSAL_TYPES), derived_ids.DERIVED_PREFIX)
+RESERVED_PREFIXES = (*(f"{kind}:" for kind in REVERSAL_TYPES), derived_ids.DERIVED_PREFIX)
 
 
-class _Price(Struct, frozen=True, gc=False):
+class Price(Struct, frozen=True, gc=False):
     amount: Decimal
     quantity: Decimal | None
     is_negative: bool
     json: str
 
 
-class _Product(Struct, frozen=True, gc=False):
+class Product(Struct, frozen=True, gc=False):
     id: str | None
     name: str | None
     json: str
 
 
-class _Occasion(Struct, frozen=True, gc=False):
+class Occasion(Struct, frozen=True, gc=False):
     """Who bought, when, and how: the rest of the row."""
 
     row: LedgerRow
@@ -90,11 +90,11 @@ class RecordReader:
         self._identify = partial(identify, source.identity_key)
         self._hash_emails = partial(hash_emails, source.identity_key, source.client.name)
         self._zones = source.zone, source.client.zone
-        self._blank = rows.build_base_row(source, "", "")
+        self.blank = rows.build_base_row(source, "", "")
         self._id_at = fields.index("txn_id") if "txn_id" in fields else None
         occasion = [field for field in fields if field not in (*PRICE_FIELDS, *PRODUCT_FIELDS, "txn_id")]
-        self._price = _Part(fields, PRICE_FIELDS, _parse_price)
-        self._product = _Part(fields, PRODUCT_FIELDS, _parse_product)
+        self._price = _Part(fields, PRICE_FIELDS, parse_price)
+        self._product = _Part(fields, PRODUCT_FIELDS, parse_product)
         self._occasion = {sign: _Part(fields, occasion, partial(self._read_occasion, sign)) for sign in (True, False)}
 
     def read_order(self, lines: Iterable[tuple[int, Cells]]) -> list[Outcome]:
@@ -161,46 +161,49 @@ class RecordReader:
             return ""
         return derived_ids.fingerprint_line(price.amount, product.id or product.name, at)
 
-    def _read_occasion(self, is_negative: bool, fields: Fields) -> _Occasion:
-        fields |= {
-            field: self._hash_emails(fields[field]) for field in ("order_id", "parent_txn_id") if field in fields
-        }
-        order_id = values.parse_order_id(fields)
-        identity = self._identify(fields.pop("customer_id", None), fields.pop("email", None))
+    def read_terms(self, is_negative: bool, fields: Fields) -> Occasion:
+        """Read the part of an occasion that many orders share: all but its ids, its buyer and its times."""
         kind = values.parse_type(fields, is_negative)
         status = values.parse_status(fields)
         if status is None:
             # The word may be any text at all, so it is not kept.
             del fields["status"]
-        at, trust = self._parse_time(fields, "transaction_at")
         row = replace(
-            self._blank,
-            order_id=order_id,
-            source_updated_at=self._parse_time(fields, "updated_at")[0],
+            self.blank,
             transaction_type=kind,
             status=_STATUSES.get(status) or Status(str(status)),
             is_refund=kind == "refund",
             is_chargeback=kind == "chargeback",
             is_rebill=kind == "rebill",
-            is_legacy=(is_legacy := values.parse_legacy(fields, self._legacy)),
-            listed_at=at if is_legacy else None,
+            is_legacy=values.parse_legacy(fields, self._legacy),
             explicit_class=TransactionClass.UPSELL if kind == "upsell" else None,
-            parent_txn_id=fields.get("parent_txn_id"),
             currency=parse_currency(fields.get("currency", self._currency)),
-            **rows.build_time_fields(at, "transaction_at", trust),
-            **rows.build_identity_fields(identity),
             **{field: fields[field] for field in UTM_FIELDS if field in fields},
         )
-        when = canonicalize_timestamp(fields["transaction_at"], "transaction_at") if at else ""
         is_paid_sale = row.status is Status.PAID and not row.is_reversal
         reversed_ = self._read_reversed(fields, status) if is_paid_sale else NOT_REVERSED
-        return _Occasion(
-            row,
-            row.is_reversal,
-            f"{derived_ids.DERIVED_PREFIX}{kind}:{when}:",
-            _write_json_members(fields)[1:],
-            reversed_,
+        id_start = f"{derived_ids.DERIVED_PREFIX}{kind}:"
+        return Occasion(row, row.is_reversal, id_start, _write_json_members(fields), reversed_)
+
+    def _read_occasion(self, is_negative: bool, fields: Fields) -> Occasion:
+        fields |= {
+            field: self._hash_emails(fields[field]) for field in ("order_id", "parent_txn_id") if field in fields
+        }
+        order_id = values.parse_order_id(fields)
+        identity = self._identify(fields.pop("customer_id", None), fields.pop("email", None))
+        terms = self.read_terms(is_negative, fields)
+        at, trust = self._parse_time(fields, "transaction_at")
+        row = replace(
+            terms.row,
+            order_id=order_id,
+            source_updated_at=self._parse_time(fields, "updated_at")[0],
+            listed_at=at if terms.row.is_legacy else None,
+            parent_txn_id=fields.get("parent_txn_id"),
+            **rows.build_time_fields(at, "transaction_at", trust),
+            **rows.build_identity_fields(identity),
         )
+        when = canonicalize_timestamp(fields["transaction_at"], "transaction_at") if at else ""
+        return replace(terms, row=row, id_start=f"{terms.id_start}{when}:", json=terms.json.removeprefix(","))
 
     def _read_reversed(self, fields: Fields, status: str | None) -> Reversed:
         is_of_order = "order_refunded" in fields
@@ -223,17 +226,17 @@ class RecordReader:
         return parse_time(fields[field], field, *self._zones)
 
 
-def _parse_price(fields: Fields) -> _Price:
+def parse_price(fields: Fields) -> Price:
     amount, quantity = values.parse_amount_and_quantity(fields)
-    return _Price(amount, quantity, amount < 0, _write_json_members(fields))
+    return Price(amount, quantity, amount < 0, _write_json_members(fields))
 
 
-def _parse_product(fields: Fields) -> _Product:
-    return _Product(fields.get("product_id"), fields.get("product_name"), _write_json_members(fields))
+def parse_product(fields: Fields) -> Product:
+    return Product(fields.get("product_id"), fields.get("product_name"), _write_json_members(fields))
 
 
 def _build_row(
-    occasion: _Occasion, price: _Price, product: _Product, record_id: str, txn_id: str, position: int
+    occasion: Occasion, price: Price, product: Product, record_id: str, txn_id: str, position: int
 ) -> LedgerRow:
     return replace(
         occasion.row,
@@ -248,14 +251,14 @@ def _build_row(
     )
 
 
-def _build_state(row: LedgerRow, occasion: _Occasion) -> RecordVersion:
+def _build_state(row: LedgerRow, occasion: Occasion) -> RecordVersion:
     return (row,) if occasion.reversed is NOT_REVERSED else (row, *build_reversals(row, occasion.reversed))
 
 
-def _assign_own_id(occasion: _Occasion, price: _Price, product: _Product, own_id: str) -> LedgerRow:
+def _assign_own_id(occasion: Occasion, price: Price, product: Product, own_id: str) -> LedgerRow:
     values.check("txn_id", own_id)
-    if own_id.startswith(_RESERVED) and not occasion.is_reversal:
-        raise Invalid(f"A sale's txn_id may not start with {' or '.join(_RESERVED)}. Use the source's own id.")
+    if own_id.startswith(RESERVED_PREFIXES) and not occasion.is_reversal:
+        raise Invalid(f"A sale's txn_id may not start with {' or '.join(RESERVED_PREFIXES)}. Use the source's own id.")
     row = _build_row(occasion, price, product, _build_record_id(occasion.row.transaction_type, own_id), own_id, 0)
     if occasion.is_reversal and row.parent_txn_id is None:
         # Some systems give a refund its sale's id. That links them within the order only.
@@ -267,7 +270,7 @@ def _build_record_id(kind: str | None, own_id: str) -> str:
     return f"txn:{kind}:{own_id}" if kind in REVERSAL_TYPES else f"txn:{own_id}"
 
 
-def _derive_id(occasion: _Occasion, product: _Product, counts: dict[str, int]) -> str:
+def _derive_id(occasion: Occasion, product: Product, counts: dict[str, int]) -> str:
     stem = f"{occasion.id_start}{product.id or product.name or ''}:"
     counts[stem] = count = counts.get(stem, 0) + 1
     return f"{stem}{count}"

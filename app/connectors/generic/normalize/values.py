@@ -20,8 +20,8 @@ Fields = dict[str, str]
 
 _BOOLEANS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 _IDS = frozenset({"order_id", "txn_id", "parent_txn_id", "customer_id", "email"})
-_ROUNDED_ID = re.compile(r"\d(?:[.,]\d+)?[eE]\+\d+")
-_TOTAL_LABEL = re.compile(r"(grand |sub-?)?totals?:?|sum:?", re.IGNORECASE)
+ROUNDED_ID = re.compile(r"\d(?:[.,]\d+)?[eE]\+\d+")
+TOTAL_LABEL = re.compile(r"(grand |sub-?)?totals?:?|sum:?", re.IGNORECASE)
 
 
 def name_cells(names: Sequence[str], cells: Sequence[str]) -> Fields:
@@ -36,7 +36,7 @@ def check(field: str, value: str) -> str:
     limit = MAX_ID if is_id else MAX_TEXT
     if len(value) > limit:
         raise Invalid(f"{field} is longer than {limit:,} characters. Shorten it.")
-    if is_id and "+" in value and _ROUNDED_ID.fullmatch(value):
+    if is_id and "+" in value and ROUNDED_ID.fullmatch(value):
         raise Invalid(f"A spreadsheet has rounded {field}, as in 1.2E+17. Export the column as text.")
     if field in UTM_FIELDS:
         return redact_contacts(value)
@@ -46,7 +46,7 @@ def check(field: str, value: str) -> str:
 def parse_order_id(fields: Fields) -> str:
     if "order_id" not in fields:
         raise Invalid("order_id is missing. Every record needs one.")
-    if _TOTAL_LABEL.fullmatch(fields["order_id"]) or SUBTOTAL.fullmatch(fields["order_id"]):
+    if TOTAL_LABEL.fullmatch(fields["order_id"]) or SUBTOTAL.fullmatch(fields["order_id"]):
         raise Invalid("This looks like a line of totals, not an order. Delete it from the file.")
     return fields["order_id"]
 

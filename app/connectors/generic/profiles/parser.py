@@ -5,6 +5,7 @@ from collections.abc import Collection
 from typing import Literal, NoReturn, cast
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
+import polars as pl
 import yaml
 from yaml import MappingNode, Node, ScalarNode, SequenceNode
 
@@ -101,13 +102,10 @@ def _parse_pattern(node: Node | None) -> str:
     pattern = _parse_text(node)
     if node is None or not pattern:
         return ""
-    # Loaded here because it adds to the start of every command.
-    import polars
-
     try:
         has_one_group = re.compile(pattern).groups == 1
-        polars.Series([""]).str.extract(pattern)
-    except (re.error, RecursionError, OverflowError, polars.exceptions.PolarsError):
+        pl.Series([""]).str.extract(pattern)
+    except (re.error, RecursionError, OverflowError, pl.exceptions.PolarsError):
         has_one_group = False
     if not has_one_group:
         _fail(node, "pattern must be a regular expression with one group and no look-around, such as 'id:([0-9]+)'.")

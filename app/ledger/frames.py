@@ -1,0 +1,82 @@
+"""Ledger rows as a Polars frame, with a column for each field."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from decimal import Decimal
+from enum import Enum
+from types import NoneType
+from typing import Any, get_args
+
+import msgspec
+import polars as pl
+from msgspec import Struct
+from msgspec.structs import astuple, fields
+
+from app.ledger.models import Classification, ClassifiedRow, LedgerRow
+
+KEY = ("order_id", "txn_id")
+POSITION = "position"
+"""The name of a column of row numbers, by which one row of a frame refers to another."""
+IS_REVERSAL = pl.col("is_refund") | pl.col("is_chargeback")
+IS_LIVE_SALE = ~pl.col("removed") & ~IS_REVERSAL
+
+_TYPES: dict[type, pl.DataType] = {
+    str: pl.String(),
+    bool: pl.Boolean(),
+    int: pl.UInt32(),
+    Decimal: pl.Decimal(18, 4),
+    # The only float is a confidence, which is stored to two places.
+    float: pl.Decimal(3, 2),
+    datetime: pl.Datetime("us", "UTC"),
+}
+
+
+def _build_schema(shape: type[Struct]) -> pl.Schema:
+    return pl.Schema({field.name: _choose_type(field.type) for field in fields(shape)})
+
+
+def _choose_type(annotation: Any) -> pl.DataType:
+    kind = next((option for option in get_args(annotation) if option is not NoneType), annotation)
+    return pl.Enum(kind) if issubclass(kind, Enum) else _TYPES[kind]
+
+
+FACTS = _build_schema(LedgerRow)
+CLASSIFICATION = _build_schema(Classification)
+WHOLE_ROW = pl.Schema({**FACTS, **CLASSIFICATION})
+
+
+def to_frame(rows: Sequence[LedgerRow]) -> pl.DataFrame:
+    return _build_frame(rows, FACTS)
+
+
+def to_classified_frame(entries: Sequence[ClassifiedRow]) -> pl.DataFrame:
+    facts = to_frame([row for row, _ in entries])
+    return facts.hstack(_build_frame([classification for _, classification in entries], CLASSIFICATION))
+
+
+def to_rows(frame: pl.DataFrame) -> list[LedgerRow]:
+    return msgspec.convert(frame[FACTS.names()].rows(), list[LedgerRow])
+
+
+def to_classified_rows(frame: pl.DataFrame) -> list[ClassifiedRow]:
+    classes = frame[CLASSIFICATION.names()].with_columns(pl.col("classification_confidence").cast(pl.Float64))
+    return list(zip(to_rows(frame), msgspec.convert(classes.rows(), list[Classification]), strict=True))
+
+
+def count_earlier(rows: pl.DataFrame, *keys: str) -> pl.Series:
+    """Count the earlier rows that have the same keys. Over many small groups, `cum_count` takes ten times as long."""
+    group = rows[keys].with_row_index(POSITION).select(pl.col(POSITION).first().over(keys)).to_series()
+    return group.rank("ordinal") - group.rank("min")
+
+
+def _build_frame(records: Sequence[Struct], schema: pl.Schema) -> pl.DataFrame:
+    if not records:
+        return pl.DataFrame(schema=schema)
+    columns = zip(*map(astuple, records), strict=True)
+    return pl.DataFrame([_build_column(*field, values) for field, values in zip(schema.items(), columns, strict=True)])
+
+
+def _build_column(name: str, dtype: pl.DataType, values: Sequence[object]) -> pl.Series:
+    if values and isinstance(values[0], float):
+        return pl.Series(name, values).cast(dtype)
+    return pl.Series(name, values, dtype)

@@ -1,0 +1,46 @@
+"""Sorting a frame of orders by what the ledger already knows of them. Only a known order needs to be merged."""
+
+from collections.abc import Sequence
+
+import polars as pl
+
+from app.connectors.base.contract import AcceptedOrders, IngestSource, Outcome
+from app.ledger.frames import FACTS
+from app.store.store import Store
+
+_PROVENANCE = ("client", "connector", "feed", "delivery_id", "received_at", "triggered_at", "source_payload")
+_COMPARED = [name for name in FACTS if name not in _PROVENANCE]
+
+
+def unpack_known_orders(store: Store, source: IngestSource, outcomes: Sequence[Outcome]) -> list[Outcome]:
+    """Turn the orders that are stored, or have failed before, into single records. Only new ones stay in a frame."""
+    unpacked: list[Outcome] = []
+    for outcome in outcomes:
+        if type(outcome) is AcceptedOrders:
+            orders = outcome.rows["order_id"]
+            known = store.sales(source.connector.address).find_stored_orders(orders)
+            unpacked += outcome.unpack(known | _find_failed_orders(store, source, orders))
+        else:
+            unpacked.append(outcome)
+    return unpacked
+
+
+def split_off_repeats(
+    store: Store, source: IngestSource, accepted: AcceptedOrders
+) -> tuple[AcceptedOrders, AcceptedOrders]:
+    """Split orders into those that could change something, and those that the ledger holds just as they are."""
+    orders = accepted.rows["order_id"].unique()
+    stored = store.sales(source.connector.address).read_frame(orders.to_list(), _COMPARED).filter(~pl.col("removed"))
+    both = pl.concat([accepted.rows[_COMPARED], stored])
+    differing = both["order_id"].filter(both.is_unique())
+    failed = _find_failed_orders(store, source, orders)
+    is_changed = pl.col("order_id").is_in(differing.implode()) | pl.col("order_id").is_in(list(failed))
+    return AcceptedOrders(accepted.rows.filter(is_changed)), AcceptedOrders(accepted.rows.filter(~is_changed))
+
+
+def _find_failed_orders(store: Store, source: IngestSource, orders: pl.Series) -> set[str]:
+    """Find the orders whose records could end a failure. Any record could end one that names no order."""
+    failures = store.failures(source.connector.address)
+    if any(failure.delivery_id != source.delivery_id for failure in failures.list_orderless()):
+        return set(orders)
+    return {failure.order_id for failure in failures.list_for_orders(orders)}

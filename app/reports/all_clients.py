@@ -52,7 +52,10 @@ def build_lifecycles(
 ) -> list[Lifecycle]:
     """Build each scope's lifecycle report, without groups. The scopes must all have the same days."""
     moment = f"toUnixTimestamp64Micro({TIME_BY_BASIS[basis]})"
-    in_range = f"{moment} >= {_START} AND {moment} < {_END}" if scopes and scopes[0].is_bounded else "1"
+    in_range = "1"
+    if scopes and scopes[0].is_bounded:
+        # The index can use only the range that holds for every client.
+        in_range = f"{scopes[0].build_range_sql(TIME_BY_BASIS[basis])} AND {moment} >= {_START} AND {moment} < {_END}"
     sql = f"""
         SELECT client, currency, count(), {SELECT_MEASURES} FROM {_ROWS} AND {in_range}
         GROUP BY client, currency ORDER BY client, currency
@@ -80,6 +83,8 @@ def _bind(scopes: Sequence[Scope]) -> Iterator[dict[str, Any]]:
         yield {
             "clients": [scope.client.name for scope in batch],
             "addresses": [f"{scope.client.name}/{name}" for scope in batch for name in scope.connectors],
+            "start": min(scope.parameters["start"] for scope in batch),
+            "end": max(scope.parameters["end"] for scope in batch),
             "starts": [_count_microseconds(scope.parameters["start"]) for scope in batch],
             "ends": [_count_microseconds(scope.parameters["end"]) for scope in batch],
         }

@@ -1,6 +1,6 @@
 """Why a period's figures are not what they were."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from datetime import timedelta
 
 from fastapi import Request, Response
@@ -12,14 +12,13 @@ from app.dashboard.sessions import PageClientDep, UserDep
 from app.dashboard.widgets import tables
 from app.dashboard.widgets.tables import Table, build_cells, build_table
 from app.errors import Invalid
-from app.reports.changes.report import Changes, ChangesPosition, build_changes, parse_since
+from app.reports.changes.report import Changes, ChangesPosition, build_changes, parse_since, stream_changes
+from app.reports.changes.rows import Change
 from app.reports.tables import CHANGED_ROWS, CHANGES_BY_CAUSE, CHANGES_BY_CLASS, REVENUE_CLASSES, list_class_changes
 from app.reports.transactions.report import RowFilters
 from app.routers.common.paging import Paging, decode_cursor, encode_cursor
 
 router = create_page_router()
-
-_DOWNLOADED_AT_ONCE = 10_000
 
 
 class ChangesQuery(PageFilters, Paging):
@@ -38,7 +37,7 @@ def list_changes(request: Request, user: UserDep, client_account: PageClientDep)
         )
 
     if query.csv == "changes":
-        return tables.download(_read_every_page(context, read), query.csv, context.name_download(query.csv))
+        return tables.download(_stream_rows(context, read(None, 1)), query.csv, context.name_download(query.csv))
     try:
         report = read(decode_cursor(query.cursor, ChangesPosition) if query.cursor else None, query.limit)
     except Invalid as problem:
@@ -47,7 +46,7 @@ def list_changes(request: Request, user: UserDep, client_account: PageClientDep)
     listed = [
         _build_causes_table(context, report),
         _build_classes_table(context, report),
-        _build_rows_table(context, report),
+        _build_rows_table(context, report.items),
     ]
     if query.csv:
         return tables.download(listed, query.csv, context.name_download(query.csv))
@@ -61,12 +60,10 @@ def list_changes(request: Request, user: UserDep, client_account: PageClientDep)
     )
 
 
-def _read_every_page(context: PageContext, read: Callable[[ChangesPosition | None, int], Changes]) -> Iterator[Table]:
-    report = read(None, _DOWNLOADED_AT_ONCE)
-    yield _build_rows_table(context, report)
-    while report.next_position:
-        report = read(report.next_position, _DOWNLOADED_AT_ONCE)
-        yield _build_rows_table(context, report)
+def _stream_rows(context: PageContext, report: Changes) -> Iterator[Table]:
+    yield _build_rows_table(context, [])
+    for changes in stream_changes(context.store.db, context.scope, report, RowFilters()):
+        yield _build_rows_table(context, changes)
 
 
 def _build_causes_table(context: PageContext, report: Changes) -> Table:
@@ -86,10 +83,10 @@ def _build_classes_table(context: PageContext, report: Changes) -> Table:
     return build_table("differences", CHANGES_BY_CLASS, rows[:-1], rows[-1])
 
 
-def _build_rows_table(context: PageContext, report: Changes) -> Table:
+def _build_rows_table(context: PageContext, changes: list[Change]) -> Table:
     rows = []
-    for change in report.items:
+    for change in changes:
         order = context.links.order(change.order_id, change.connector)
-        row = dict(change, currency=report.currency)
+        row = dict(change, currency=context.scope.currency)
         rows.append(build_cells(CHANGED_ROWS, row, context.zone, order_name=order, difference=order))
     return build_table("changes", CHANGED_ROWS, rows)

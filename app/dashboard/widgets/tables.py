@@ -1,7 +1,7 @@
 """Tables of cells, which are either shown on a page or downloaded."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import date, datetime
 from decimal import Decimal
 from itertools import chain
@@ -10,6 +10,8 @@ from zoneinfo import ZoneInfo
 
 from fastapi import Response
 from fastapi.responses import StreamingResponse
+from msgspec import Struct
+from msgspec.structs import replace
 
 from app.dashboard import formatting
 from app.errors import NotFound
@@ -18,8 +20,7 @@ from app.reports.tables import Format, Row, TableColumn
 from app.reports.transactions.export import encode_csv_lines
 
 
-@dataclass(frozen=True)
-class Cell:
+class Cell(Struct, frozen=True):
     value: object
     """What a download holds."""
     text: str

@@ -1,5 +1,6 @@
 """The rows that differ between two moments, and their sums. The queries bind the moments `since` and `until`."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from decimal import Decimal
@@ -10,17 +11,18 @@ from msgspec import Struct
 from app.ledger.models import TransactionClass
 from app.reports.changes.causes import CAUSE_SQL, Cause
 from app.reports.changes.past_ledger import (
+    RewrittenOrders,
+    build_additions_sql,
     build_cleared_at_sql,
     build_ledger_at_sql,
     build_versions_at_sql,
-    build_written_after_sql,
 )
 from app.reports.common.measures import SELECT_MEASURES, Measures, parse_measures
 from app.reports.common.scope import IN_SCOPE, REPORTABLE, Scope
 from app.reports.lifecycle import TIME_BY_BASIS, RefundBasis
 from app.reports.transactions.report import RowFilters
 from app.store.clickhouse.client import Database
-from app.store.tables.audit_log import LoggedRow
+from app.store.tables.audit_log import LOGGED, LoggedRow
 
 T = TypeVar("T")
 
@@ -74,10 +76,12 @@ class LedgerDiff:
     basis: RefundBasis
     since: datetime
     until: datetime
+    rewritten: RewrittenOrders
 
     def read_totals(self, moment: Literal["since", "until"]) -> Measures:
         [values] = self._select(
-            list[Any], f"SELECT {SELECT_MEASURES} FROM {build_ledger_at_sql(moment)} WHERE {self._counts}"
+            list[Any],
+            f"SELECT {SELECT_MEASURES} FROM {build_ledger_at_sql(moment, self.rewritten)} WHERE {self._counts}",
         )
         return Measures(**parse_measures(values, self.scope.currency))
 
@@ -87,18 +91,44 @@ class LedgerDiff:
                 if(new.counts, new.transaction_class, NULL) AS new_class,
                 count(), sumIf(old.net_value, old.counts), sumIf(new.net_value, new.counts)
             {self._from_changed_rows} GROUP BY cause, old_class, new_class
+            UNION ALL
+            SELECT '{Cause.ADDED}', NULL, transaction_class, count(), toDecimal64(0, 4), sum(net_value)
+            {self._from_added_rows} GROUP BY transaction_class
         """
         return self._select(DiffTotal, sql)
 
     def list_diffs(self, offset: int, limit: int) -> list[RowDiff]:
         """List the changed rows, with those that move the total most first."""
-        sql = f"""
-            SELECT {CAUSE_SQL} AS cause, {_AMOUNT} AS amount, if(new.is_logged, new.logged_at, old.cleared_at),
-                {_build_version_sql("old")}, {_build_version_sql("new")}
-            {self._from_changed_rows}
-            ORDER BY abs(amount) DESC, if(new.is_logged, new.identity, old.identity) LIMIT {limit:d} OFFSET {offset:d}
+        return self._select(
+            RowDiff, f"{self._build_diffs_sql(f'LIMIT {offset + limit:d}')} LIMIT {limit:d} OFFSET {offset:d}"
+        )
+
+    def stream_diffs(self) -> Iterator[list[RowDiff]]:
+        """List them all in the same order, some at a time."""
+        return self.db.select_in_blocks(RowDiff, self._build_diffs_sql(""), **self._parameters)
+
+    def _build_diffs_sql(self, limit: str) -> str:
+        version = f"tuple({LOGGED})"
+        by_size = "ORDER BY abs(net_value) DESC, connector, order_id, txn_id"
+        largest_added = f"SELECT * {self._from_added_rows} {by_size} {limit}"
+        return f"""
+            SELECT cause, amount, changed_at, was, now FROM (
+                SELECT {CAUSE_SQL} AS cause, {_AMOUNT} AS amount,
+                    if(new.is_logged, new.logged_at, old.cleared_at) AS changed_at,
+                    {_build_version_sql("old")} AS was, {_build_version_sql("new")} AS now,
+                    if(new.is_logged, new.identity, old.identity) AS identity
+                {self._from_changed_rows}
+                UNION ALL
+                SELECT '{Cause.ADDED}', net_value, logged_at, (false, false, {version}), (true, true, {version}),
+                    (connector, order_id, txn_id)
+                FROM ({largest_added})
+            )
+            ORDER BY abs(amount) DESC, identity
         """
-        return self._select(RowDiff, sql)
+
+    @property
+    def _from_added_rows(self) -> str:
+        return f"FROM {build_additions_sql(self.rewritten)} WHERE NOT removed AND {self._counts}"
 
     @property
     def _in_range(self) -> str:
@@ -120,7 +150,7 @@ class LedgerDiff:
                 SELECT *, (connector, order_id, txn_id) AS identity, true AS is_logged, NOT removed AS is_live,
                     {self._in_range} AS in_range, toBool(is_live AND {self._counts}) AS counts,
                     {build_cleared_at_sql("until")} AS cleared_at
-                FROM {build_versions_at_sql(moment, build_written_after_sql("since"))}
+                FROM {build_versions_at_sql(moment, self.rewritten)}
             )"""
             for moment in ("since", "until")
         )
@@ -130,9 +160,13 @@ class LedgerDiff:
             WHERE (old.counts OR new.counts) AND cause IS NOT NULL
         """
 
-    def _select(self, shape: type[T], sql: str) -> list[T]:
+    @property
+    def _parameters(self) -> dict[str, Any]:
         wanted = {"order": self.filters.order_id, "class": str(self.filters.transaction_class)}
-        return self.db.select(shape, sql, since=self.since, until=self.until, **wanted, **self.scope.parameters)
+        return {"since": self.since, "until": self.until, **wanted, **self.rewritten.bound, **self.scope.parameters}
+
+    def _select(self, shape: type[T], sql: str) -> list[T]:
+        return self.db.select(shape, sql, **self._parameters)
 
 
 def _build_version_sql(name: str) -> str:

@@ -1,5 +1,7 @@
 """Changes: why the lifecycle report is not what it was at an earlier time."""
 
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 from decimal import Decimal
 from typing import Annotated
@@ -14,7 +16,7 @@ from app.ledger.models import TransactionClass
 from app.ledger.money import ZERO, quantize_for_display
 from app.ledger.times import FIRST_YEAR
 from app.reports.changes.causes import CAUSE_MEANINGS, Cause
-from app.reports.changes.past_ledger import find_log_start
+from app.reports.changes.past_ledger import find_log_start, find_rewritten_orders
 from app.reports.changes.queries import DiffTotal, LedgerDiff
 from app.reports.changes.rows import Change, build_change
 from app.reports.common.envelope import Scoped, build_scoped_fields
@@ -112,10 +114,13 @@ def build_changes(
             f"The earliest time to ask about is {began:%Y-%m-%dT%H:%M:%S.%fZ}."
         )
 
-    comparison = LedgerDiff(db, scope, filters, basis, since, until)
-    totals, sums, adds_up = _read_totals(comparison)
+    comparison = LedgerDiff(db, scope, filters, basis, since, until, find_rewritten_orders(db, scope, since))
+    with ThreadPoolExecutor(1) as pool:
+        summing = pool.submit(_read_totals, comparison)
+        diffs = comparison.list_diffs(offset, limit)
+    totals, sums, adds_up = summing.result()
     rows = sum(total.rows for total in sums)
-    diffs = comparison.list_diffs(offset, limit) if offset < rows else []
+
     return Changes(
         **build_scoped_fields(scope),
         since=since,
@@ -129,6 +134,14 @@ def build_changes(
         items=[build_change(diff, scope) for diff in diffs],
         next_position=(until, offset + limit) if offset + limit < rows else None,
     )
+
+
+def stream_changes(db: Database, scope: Scope, report: Changes, filters: RowFilters) -> Iterator[list[Change]]:
+    """List all of a report's changes, some at a time."""
+    rewritten = find_rewritten_orders(db, scope, report.since)
+    comparison = LedgerDiff(db, scope, filters, report.refund_basis, report.since, report.until, rewritten)
+    for diffs in comparison.stream_diffs():
+        yield [build_change(diff, scope) for diff in diffs]
 
 
 def _read_totals(comparison: LedgerDiff) -> tuple[Totals, list[DiffTotal], bool]:

@@ -51,7 +51,7 @@ def build_change(diff: RowDiff, scope: Scope) -> Change:
     old = diff.old
     new = diff.new
     row = new.live or old.version
-    is_delivered = new.is_logged and new.version.delivery_id != old.version.delivery_id
+    is_delivered = new.is_logged and not (old.is_logged and new.version.delivery_id == old.version.delivery_id)
     return Change(
         connector=row.connector,
         order_id=row.order_id,

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from app.ledger.models import UTM_FIELDS
 from app.ledger.money import ZERO
 from app.reports.common.scope import IS_REVERSAL, REPORTABLE, ROWS, Scope
-from app.store.clickhouse.client import IDS, Database, encode_ids, split_for_binding
+from app.store.clickhouse.client import IDS, Database
 
 Utm = tuple[str, str, str, str, str]
 """Source, medium, campaign, content and term. A set is taken whole."""
@@ -25,12 +25,28 @@ class _Sale(NamedTuple):
     parent: Parent
 
 
+class _Group(NamedTuple):
+    """Rows that are credited alike."""
+
+    utm: Utm
+    own_hash: int
+    taken_hash: int
+    """The hash of the set that they take from an initial sale in the same days, or 0."""
+    parent: Parent
+    """The sale that they take a set from otherwise."""
+    currency: str
+    legacy_order: str
+    purchases: int
+    revenue: Decimal
+
+
 class UtmCredit(NamedTuple):
     purchases: int = 0
     revenue: Decimal = ZERO
 
 
 _UTM = "tuple({})".format(", ".join(f"ifNull({field}, '')" for field in UTM_FIELDS))
+_UTM_HASH = f"cityHash64({_UTM})"
 _IS_TAGGED = f"(coalesce({', '.join(UTM_FIELDS)}) IS NOT NULL)"
 _PARENT = f"""
     multiIf(
@@ -53,31 +69,37 @@ def sum_credit(db: Database, scope: Scope, product: str | None) -> dict[tuple[Ut
 
     Every row keeps its revenue, but only an initial sale or a legacy order counts as a purchase.
     """
-    # Most rows inherit from an initial sale in the same days. Adding them to it here saves looking it up.
-    sql = f"""
-        SELECT utm, if(purchases > 0, ('', '', ''), head) AS parent, currency, legacy_order,
-            sum(purchases), sum(revenue)
-        FROM (
-            WITH transaction_class = 'initial_sale' AS is_initial
-            SELECT if(is_initial, (toString(connector), order_id, txn_id), {_PARENT}) AS head, currency,
-                if(is_legacy AND NOT {IS_REVERSAL}, concat(connector, ' ', order_id), '')
-                    AS legacy_order,
-                max({_UTM}) AS utm, countIf(is_initial) AS purchases, sum(net_value) AS revenue
-            FROM {ROWS} AND {REPORTABLE} AND attribution_eligible AND {scope.narrow_by_orders(scope.build_range_sql())}
-                AND {_OF_PRODUCT if product else 1}
-            GROUP BY head, currency, legacy_order, if(is_initial OR NOT {_IS_TAGGED}, '', toString({_UTM}))
-        )
-        GROUP BY utm, parent, currency, legacy_order ORDER BY utm DESC
+    counted = f"""
+        FROM {ROWS} AND {REPORTABLE} AND attribution_eligible AND {scope.narrow_by_orders(scope.build_range_sql())}
+            AND {_OF_PRODUCT if product else 1}
     """
-    groups = db.select(tuple[Utm, Parent, str, str, int, Decimal], sql, product=product, **scope.parameters)
-    inherited = _inherit_utm(db, scope, {parent for _, parent, *_ in groups})
+    # Most rows inherit from an initial sale in the same days, which a join finds. Hashes keep its table small.
+    sql = f"""
+        SELECT any(utm) AS utm_set, own, taken, if(taken != 0, ('', '', ''), parent) AS sought, currency, legacy_order,
+            countIf(is_initial), sum(net_value)
+        FROM (
+            SELECT {_UTM} AS utm, {_UTM_HASH} AS own, {_PARENT} AS parent, currency, net_value,
+                transaction_class = 'initial_sale' AS is_initial,
+                if(is_legacy AND NOT {IS_REVERSAL}, concat(connector, ' ', order_id), '') AS legacy_order
+            {counted}
+        ) AS rows
+        LEFT ANY JOIN (
+            SELECT cityHash64(connector, order_id, txn_id) AS key, {_UTM_HASH} AS taken
+            {counted} AND transaction_class = 'initial_sale'
+        ) AS initial_sales ON cityHash64(parent.1, parent.2, parent.3) = key
+        GROUP BY own, taken, sought, currency, legacy_order ORDER BY utm_set DESC
+    """
+    groups = db.select(_Group, sql, product=product, **scope.parameters)
+    by_hash = {group.own_hash: group.utm for group in groups}
+    inherited = _inherit_utm(db, scope, {group.parent for group in groups})
     found: dict[tuple[Utm, str], UtmCredit] = {}
-    counted = {""}
-    for utm, parent, currency, legacy_order, purchases, revenue in groups:
-        key = inherited.get(parent, utm), currency
+    legacy_orders = {""}
+    for group in groups:
+        key = by_hash.get(group.taken_hash) or inherited.get(group.parent, group.utm), group.currency
         before = found.get(key, UtmCredit())
-        found[key] = UtmCredit(before.purchases + purchases + (legacy_order not in counted), before.revenue + revenue)
-        counted.add(legacy_order)
+        purchases = group.purchases + (group.legacy_order not in legacy_orders)
+        found[key] = UtmCredit(before.purchases + purchases, before.revenue + group.revenue)
+        legacy_orders.add(group.legacy_order)
     return found
 
 
@@ -129,8 +151,4 @@ def _read_sales(db: Database, scope: Scope, column: str, ids: Iterable[str]) -> 
         SELECT connector, order_id, txn_id, {_UTM}, {_PARENT} {_SALES} AND {column} IN {IDS}
         ORDER BY is_rebill, status != 'paid', transaction_at, line_position, txn_id
     """
-    return [
-        row
-        for batch in split_for_binding(ids)
-        for row in db.select(_Sale, sql, ids=encode_ids(batch), **scope.parameters)
-    ]
+    return [row for batch in db.split_ids(ids) for row in db.select(_Sale, sql, ids=batch, **scope.parameters)]

@@ -2,26 +2,50 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterable, Iterator
 from datetime import datetime
 
 import msgspec
+import polars as pl
 
-from app.ledger.models import ClassifiedRow
-from app.reports.transactions.report import FIELDS, serialize_row
+from app.ledger.frames import to_classified_rows
+from app.ledger.money import quantize_for_display
+from app.reports.transactions.report import AMOUNTS, FIELDS, serialize_row
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
-def encode_ndjson(pages: Iterable[list[ClassifiedRow]]) -> Iterator[bytes]:
+def encode_ndjson(pages: Iterable[pl.DataFrame]) -> Iterator[bytes]:
     for rows in pages:
-        yield msgspec.json.Encoder().encode_lines([serialize_row(row) for row in rows])
+        yield msgspec.json.Encoder().encode_lines([serialize_row(row) for row in to_classified_rows(rows)])
 
 
-def encode_csv(pages: Iterable[list[ClassifiedRow]]) -> Iterator[bytes]:
+def encode_csv(pages: Iterable[pl.DataFrame]) -> Iterator[bytes]:
     yield encode_csv_lines([FIELDS])
     for rows in pages:
-        yield encode_csv_lines(serialize_row(row).values() for row in rows)
+        cells = rows[FIELDS].with_columns(
+            _guard_formulas(pl.col(pl.String)),
+            pl.col(pl.Datetime).dt.to_string("%Y-%m-%dT%H:%M:%S%.6fZ").str.replace(".000000Z", "Z", literal=True),
+            pl.col("quantity").cast(pl.String).str.replace(r"\.?0*$", ""),
+            pl.col("classification_confidence").cast(pl.Float64),
+            *(_format_amounts(rows, name) for name in AMOUNTS),
+        )
+        yield cells.write_csv(include_header=False, line_terminator="\r\n").encode()
+
+
+def _guard_formulas(text: pl.Expr) -> pl.Expr:
+    return text.str.replace(f"^([{re.escape(''.join(_FORMULA_STARTS))}])", "'$1")
+
+
+def _format_amounts(rows: pl.DataFrame, name: str) -> pl.Series:
+    """Write a column of amounts as replies do. Each distinct one is written once."""
+    amounts = rows[name, "currency"]
+    distinct = amounts.drop_nulls().unique()
+    texts = pl.Series([f"{quantize_for_display(*pair):f}" for pair in distinct.iter_rows()], dtype=pl.String)
+    return amounts.join(distinct.with_columns(text=texts), amounts.columns, "left", maintain_order="left")[
+        "text"
+    ].alias(name)
 
 
 def encode_csv_lines(lines: Iterable[Iterable[object]]) -> bytes:

@@ -50,17 +50,15 @@ lint: .venv/.installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-IMPORT := $(BIN)/python benchmarks/import_retail.py $(RETAIL)
 bench: .venv/.installed-dev .venv-bench/.installed
-	$(IMPORT) --peer-python .venv-bench/bin/python
-	$(IMPORT) --ten-times
-	$(IMPORT) --audit-log
+	$(BIN)/python benchmarks/imports.py --peer-python .venv-bench/bin/python $(if $(RETAIL),--retail $(RETAIL))
 	$(BIN)/python benchmarks/backfill.py
 	$(BIN)/python benchmarks/intake.py
 	$(BIN)/python benchmarks/large_ledger.py --peer-python .venv-bench/bin/python
 	$(BIN)/python benchmarks/many_clients.py
 	$(BIN)/python benchmarks/paid.py
 	$(BIN)/python benchmarks/dashboard.py
+	$(BIN)/python benchmarks/features.py
 	$(BIN)/python benchmarks/interfaces.py
 
 openapi: .venv/.installed-dev

@@ -35,7 +35,7 @@ class Period(NamedTuple):
         except (OverflowError, ValueError):
             return None
 
-    def cell_type(self, day: date | None) -> bool:
+    def covers(self, day: date | None) -> bool:
         """Tell whether a day is in the period. An undated row is only in "all time"."""
         return (self.start or day) <= day <= (self.end or day) if day else not any(self)
 

@@ -28,9 +28,7 @@ def build_trend(context: PageContext) -> Trend:
     days = _choose_days(context)
     step = periods.choose_step(*days) if days else "day"
     shown = (
-        total
-        for total in context.days
-        if total.currency == context.scope.currency and context.period.cell_type(total.day)
+        total for total in context.days if total.currency == context.scope.currency and context.period.covers(total.day)
     )
     parts = add_up((total.day and periods.get_group_start(total.day, step), total.measures) for total in shown)
     groups = list(periods.split_into_groups(*days, step)) if days and parts else []
@@ -52,9 +50,7 @@ def build_trend(context: PageContext) -> Trend:
     ticks = [f"{first:%b %Y}" if step == "month" else f"{first:%b} {first.day}" for _, first, _ in groups]
     series = [(column, kind.title, kind.classes[0]) for column, kind in enumerate(REVENUE_CLASSES, 1)]
     chart = (
-        tables.build_chart(rows, ticks, series, currency) | {"totals": [build_row[-1].text for build_row in rows]}
-        if rows
-        else None
+        tables.build_chart(rows, ticks, series, currency) | {"totals": [row[-1].text for row in rows]} if rows else None
     )
     if None in parts:
         rows.append(

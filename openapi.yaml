@@ -1860,6 +1860,10 @@ paths:
             - connector
             - product
             - upsell_sequence
+            - hour
+            - card_brand
+            - funnel
+            - affiliate
             type: string
           - type: 'null'
           title: Group By
@@ -5265,13 +5269,48 @@ components:
           type: string
           title: Other Reversals
           description: Reversals that name no line, or a line of unknown class.
+        checkouts:
+          type: integer
+          title: Checkouts
+          description: Windows opened in the range.
+        upsold_checkouts:
+          type: integer
+          title: Upsold Checkouts
+          description: Those with an upsell.
+        refunded_orders:
+          type: integer
+          title: Refunded Orders
+        charged_back_orders:
+          type: integer
+          title: Charged Back Orders
+        disputes:
+          type: integer
+          title: Disputes
+          description: Orders with a chargeback, won ones included.
+        dispute_rate:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Dispute Rate
+          description: Disputes over `unique_orders`. It estimates the card networks' ratio, and reads low.
+        tax:
+          type: string
+          title: Tax
+          description: The part of `net_revenue` that is known to be tax.
+        shipping:
+          type: string
+          title: Shipping
+        unsplit_revenue:
+          type: string
+          title: Unsplit Revenue
+          description: The revenue whose tax or shipping is not known.
         key:
           anyOf:
           - type: string
           - type: integer
           - type: 'null'
           title: Key
-          description: The group's first day, connector, product or upsell step.
+          description: The group's hour or first day, or its value. Null for rows that have none.
         name:
           anyOf:
           - type: string
@@ -5303,6 +5342,15 @@ components:
       - upsell_reversals
       - rebill_reversals
       - other_reversals
+      - checkouts
+      - upsold_checkouts
+      - refunded_orders
+      - charged_back_orders
+      - disputes
+      - dispute_rate
+      - tax
+      - shipping
+      - unsplit_revenue
       - key
       - name
       title: Group
@@ -6050,6 +6098,41 @@ components:
           type: string
           title: Other Reversals
           description: Reversals that name no line, or a line of unknown class.
+        checkouts:
+          type: integer
+          title: Checkouts
+          description: Windows opened in the range.
+        upsold_checkouts:
+          type: integer
+          title: Upsold Checkouts
+          description: Those with an upsell.
+        refunded_orders:
+          type: integer
+          title: Refunded Orders
+        charged_back_orders:
+          type: integer
+          title: Charged Back Orders
+        disputes:
+          type: integer
+          title: Disputes
+          description: Orders with a chargeback, won ones included.
+        dispute_rate:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Dispute Rate
+          description: Disputes over `unique_orders`. It estimates the card networks' ratio, and reads low.
+        tax:
+          type: string
+          title: Tax
+          description: The part of `net_revenue` that is known to be tax.
+        shipping:
+          type: string
+          title: Shipping
+        unsplit_revenue:
+          type: string
+          title: Unsplit Revenue
+          description: The revenue whose tax or shipping is not known.
       type: object
       required:
       - unique_orders
@@ -6075,6 +6158,15 @@ components:
       - upsell_reversals
       - rebill_reversals
       - other_reversals
+      - checkouts
+      - upsold_checkouts
+      - refunded_orders
+      - charged_back_orders
+      - disputes
+      - dispute_rate
+      - tax
+      - shipping
+      - unsplit_revenue
       title: Measures
     Method:
       type: string
@@ -7228,6 +7320,8 @@ components:
       - mirrored
       - duplicate
       - unrecognized
+      - gift_card
+      - withdrawn
       title: Status
     Stream:
       properties:
@@ -7578,6 +7672,46 @@ components:
           additionalProperties: true
           type: object
           title: Source Payload
+        tax:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Tax
+        shipping:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Shipping
+        funnel:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Funnel
+        affiliate:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Affiliate
+        coupon:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Coupon
+        country:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Country
+        card_brand:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Card Brand
+        billing_cycle:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          title: Billing Cycle
         transaction_class:
           $ref: '#/components/schemas/Class'
         classification_method:
@@ -7646,6 +7780,22 @@ components:
         has_shared_identity:
           type: boolean
           title: Has Shared Identity
+        checkout_order_id:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Checkout Order Id
+        checkout_txn_id:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Checkout Txn Id
+        checkout_at:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+          title: Checkout At
       type: object
       required:
       - client
@@ -7693,6 +7843,14 @@ components:
       - utm_term
       - attribution_eligible
       - source_payload
+      - tax
+      - shipping
+      - funnel
+      - affiliate
+      - coupon
+      - country
+      - card_brand
+      - billing_cycle
       - transaction_class
       - classification_method
       - classification_confidence
@@ -7709,6 +7867,9 @@ components:
       - sale_class
       - sale_product
       - has_shared_identity
+      - checkout_order_id
+      - checkout_txn_id
+      - checkout_at
       title: Transaction
       description: A ledger row.
     Trust:

@@ -27,7 +27,8 @@ _ENUMS = "status", "excluded_as", "classification_method", "explicit_class", "tr
 _EXPORT = f"""
     INSERT INTO FUNCTION file({{file:String}}, Parquet)
     SELECT connector, order_id, customer_identity_sha, transaction_at, is_refund, is_chargeback, is_rebill, net_value,
-        currency, window_started_at, window_has_upsell, {", ".join(f"toString({name}) AS {name}" for name in _ENUMS)}
+        tax, shipping, currency, window_started_at, window_has_upsell,
+        {", ".join(f"toString({name}) AS {name}" for name in _ENUMS)}
     FROM v_sales
 """
 _WINDOWS = """

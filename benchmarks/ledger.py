@@ -99,6 +99,9 @@ _COLUMNS = {
     "sale_at": "if(is_refund, ordered_at, NULL)",
     "sale_class": "if(is_refund, 'initial_sale', NULL)",
     "sale_product": "if(is_refund, product_id, NULL)",
+    "checkout_order_id": "parent_order_id",
+    "checkout_txn_id": "parent_txn_id",
+    "checkout_at": "sale_at",
     "synced_at": "now64(6)",
 }
 _INSERT = f"""
@@ -113,7 +116,7 @@ _INSERT = f"""
         {{start:{TIME}}} + toIntervalSecond(intDiv(visit * {_SECONDS}, {{visits:UInt64}})) AS visited_at,
         visited_at + toIntervalMinute(step * 7) AS ordered_at,
         intHash32(visit) AS chance,
-        intHash32(order_number * 10 + if(kind = 'refund', 0, line)) % 200 AS product,
+        intHash32(order_number * 10 + if(kind = 'refund', 0, line)) % 200 + if(kind = 'rebill', 200, 0) AS product,
         kind NOT IN ('rebill', 'refund', 'declined') AS in_window,
         in_window AND step = 0 AND chance % 7 > 0 AS is_tagged
     SELECT {", ".join(f"{value} AS {name}" for name, value in _COLUMNS.items())}

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import polars as pl
 
+from app.ledger.checkouts import CHECKOUT, link_checkouts
 from app.ledger.frames import CLASSIFICATION, IS_REVERSAL, KEY, POSITION
 from app.ledger.models import ClassificationMethod as Method
 from app.ledger.models import Status, TimestampTrust
@@ -109,13 +110,15 @@ def classify(rows: pl.DataFrame, real_identities: Collection[str] = ()) -> pl.Da
     work = _add_windows(work)
     work = _decide(work.with_columns(rule=pl.coalesce("rule", _find_first(_WINDOW_RULES))))
 
-    work = work.with_columns(
+    work = link_checkouts(work).with_columns(
         classification_version=pl.when("removed").then(0).otherwise(VERSION).cast(pl.UInt32),
         sale_order_id=_get_value_at(SALE, pl.col("order_id")),
         sale_at=_get_value_at(SALE, _AT),
         sale_txn_id=_get_value_at(NAMED_LINE, pl.col("txn_id")),
         sale_class=_get_value_at(NAMED_LINE, pl.col("transaction_class")),
-        sale_product=_get_value_at(NAMED_LINE, pl.coalesce("product_id", "product_name")),
+        checkout_order_id=_get_value_at(CHECKOUT, pl.col("order_id")),
+        checkout_txn_id=_get_value_at(CHECKOUT, pl.col("txn_id")),
+        checkout_at=_get_value_at(CHECKOUT, _AT),
     )
     return rows.with_columns(work[OUTPUTS].get_columns())
 
@@ -141,8 +144,11 @@ def _choose_exclusion() -> pl.Expr:
 
 def _add_windows(rows: pl.DataFrame) -> pl.DataFrame:
     places = place_in_windows(rows.filter(pl.col("rule").is_null() | _JOINS_A_WINDOW))
+    # Such a line proves that its checkout took an upsell, though not yet which line that was.
+    awaited = rows.filter(pl.col("classification_method") == Method.AWAITING_ENRICHMENT, pl.col("net_value") > 0)
+    awaits_upsell = _OPENS & pl.col("order_id").is_in(awaited["order_id"].implode())
     return rows.join(places, on=POSITION, how="left", maintain_order="left").with_columns(
-        pl.col("window_has_upsell").fill_null(False),
+        (pl.col("window_has_upsell") | awaits_upsell).fill_null(False),
         initial_order_id=_get_value_at(OPENER, pl.col("order_id")),
         initial_transaction_id=_get_value_at(OPENER, pl.col("txn_id")),
         window_started_at=_get_value_at(OPENER, _AT),

@@ -18,6 +18,7 @@ KEY = ("order_id", "txn_id")
 POSITION = "position"
 """The name of a column of row numbers, by which one row of a frame refers to another."""
 IS_REVERSAL = pl.col("is_refund") | pl.col("is_chargeback")
+PRODUCT = pl.coalesce("product_id", "product_name")
 IS_LIVE_SALE = ~pl.col("removed") & ~IS_REVERSAL
 
 _TYPES: dict[type, pl.DataType] = {

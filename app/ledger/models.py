@@ -17,6 +17,8 @@ class Status(StrEnum):
     MIRRORED = "mirrored"
     DUPLICATE = "duplicate"
     UNRECOGNIZED = "unrecognized"
+    GIFT_CARD = "gift_card"
+    WITHDRAWN = "withdrawn"
 
 
 class TimestampTrust(StrEnum):
@@ -134,6 +136,16 @@ class LedgerRow(Struct, frozen=True, kw_only=True, gc=False, array_like=True):
     attribution_eligible: bool = True
     source_payload: str = "{}"
 
+    # These are None where the source does not say. The first two are parts of `net_value`.
+    tax: Decimal | None = None
+    shipping: Decimal | None = None
+    funnel: str | None = None
+    affiliate: str | None = None
+    coupon: str | None = None
+    country: str | None = None
+    card_brand: str | None = None
+    billing_cycle: int | None = None
+
     @property
     def is_reversal(self) -> bool:
         return self.is_refund or self.is_chargeback
@@ -160,6 +172,9 @@ class Classification(Struct, frozen=True, gc=False, array_like=True):
     sale_class: TransactionClass | None = None
     sale_product: str | None = None
     has_shared_identity: bool = False
+    checkout_order_id: str | None = None
+    checkout_txn_id: str | None = None
+    checkout_at: datetime | None = None
 
 
 ClassifiedRow = tuple[LedgerRow, Classification]
@@ -171,6 +186,9 @@ RowKey = tuple[str, str]
 WHOLE_ORDER = "order"
 """The id of a record that is an order itself. Its refunds and disputes go when it is removed."""
 
+NOTE_PREFIX = "note:"
+"""The start of the id of a record that holds no money. It is stored as removed, and only post-processing reads it."""
+DIMENSIONS = ("funnel", "affiliate", "coupon", "country", "card_brand", "billing_cycle")
 UTM_FIELDS = ("utm_source", "utm_medium", "utm_campaign", "utm_content", "utm_term")
 
 

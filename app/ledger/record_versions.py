@@ -14,8 +14,18 @@ from app.ledger.exported_refunds import (
     net_stated_reversals,
     revive_covered,
 )
-from app.ledger.models import UTM_FIELDS, WHOLE_ORDER, Completeness, Feed, LedgerRow, RowKey, group_by_record
+from app.ledger.models import (
+    DIMENSIONS,
+    UTM_FIELDS,
+    WHOLE_ORDER,
+    Completeness,
+    Feed,
+    LedgerRow,
+    RowKey,
+    group_by_record,
+)
 from app.ledger.money import ZERO
+from app.ledger.reversal_history import keep_reversal_history
 
 RecordVersion = tuple[LedgerRow, ...]
 """All the rows of one record at one moment. A removal is a version whose only row is `removed`."""
@@ -76,6 +86,21 @@ def _keep_utm_values(won: RecordVersion, lost: RecordVersion) -> RecordVersion:
     return tuple(replace(row, **dict(zip(UTM_FIELDS, _get_utm_values(lost[0]), strict=True))) for row in won)
 
 
+def _keep_details(won: RecordVersion, lost: RecordVersion) -> RecordVersion:
+    """Copy the losing version's dimensions, and an order's buyer, to a winner that lacks them.
+
+    Shopify's API, for one, gives an address or a customer's id only to an app with further scopes.
+    """
+    winner, loser = won[0], lost[0]
+    if winner.listed_at is None or winner.is_legacy or winner.removed or loser.is_reversal:
+        return won
+    lacked = [field for field in DIMENSIONS if getattr(winner, field) is None and getattr(loser, field) is not None]
+    if winner.record_id == WHOLE_ORDER and not winner.customer_identity_sha and loser.email_sha is None:
+        lacked += ["customer_identity_sha", "customer_identity_source"]
+    kept = {field: getattr(loser, field) for field in lacked}
+    return tuple(replace(row, **kept) for row in won) if kept else won
+
+
 def _keep_rebill_flag(won: RecordVersion, lost: RecordVersion) -> RecordVersion:
     """Keep a record a rebill when a webhook wins.
 
@@ -103,7 +128,9 @@ def merge_versions(stored: Iterable[LedgerRow], versions: Iterable[RecordVersion
         standing = records.setdefault(record, version)
         if standing is not version:
             won, lost = (version, standing) if supersedes(version[0], standing[0]) else (standing, version)
-            records[record] = _keep_rebill_flag(_keep_utm_values(won, lost), lost)
+            if won is version:
+                won = keep_reversal_history(won, lost)
+            records[record] = _keep_rebill_flag(_keep_details(_keep_utm_values(won, lost), lost), lost)
             # Even rows that were never stored: a stalled writer that saw only their state may yet insert them.
             kept = {row.txn_id for row in won}
             removed |= {(row.order_id, row.txn_id): mark_removed(row, won[0]) for row in lost if row.txn_id not in kept}

@@ -16,6 +16,7 @@ from app.connectors import VENDORS
 from app.files.partitions import Partitions
 from app.ledger.aliases import CustomerAliases
 from app.ledger.classifier import INPUTS, OUTPUTS, classify, find_changes
+from app.ledger.models import DIMENSIONS
 from app.ledger.reversal_links import MAY_NAME_ANOTHER_ORDER
 from app.pipeline.writer.plans import list_real_identities
 from app.pipeline.writer.writer import Writer
@@ -27,7 +28,7 @@ PAGE_ROWS = 200_000
 _CHUNK_ORDERS = 20_000
 _COLUMNS = tuple(dict.fromkeys((*INPUTS, *OUTPUTS)))
 # These are only ever compared, which takes far less time and disk as a number.
-_HASHED = ("customer_identity_sha", "product_id", "product_name", "sale_product")
+_HASHED = ("customer_identity_sha", "product_id", "product_name", "sale_product", "order_name", *DIMENSIONS)
 _CUSTOMER = pl.col("customer_identity_sha")
 
 

@@ -9,7 +9,7 @@ from app.grouping import group_by_key
 from app.ledger.accounts import Client, Role
 from app.ledger.aliases import CustomerAliases
 from app.reports.common.measures import SELECT_MEASURES
-from app.reports.common.scope import REPORTABLE, Dates, Scope, check_dates
+from app.reports.common.scope import IS_REVERSAL, MEASURED, REPORTABLE, Dates, Scope, check_dates
 from app.reports.health.report import ClientHealth
 from app.reports.lifecycle import TIME_BY_BASIS, Lifecycle, RefundBasis, assemble_lifecycle
 from app.store.clickhouse.client import Database
@@ -20,7 +20,7 @@ _NAMES_AT_ONCE = 700
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _ROWS = f"""
     v_sales WHERE client IN {{clients:Array(String)}}
-    AND concat(client, '/', connector) IN {{addresses:Array(String)}} AND {REPORTABLE}
+    AND concat(client, '/', connector) IN {{addresses:Array(String)}} AND {MEASURED}
 """
 # Clients are in different time zones, so each has its own start and end for the same days.
 _START = "transform(toString(client), {clients:Array(String)}, {starts:Array(Int64)}, toInt64(0))"
@@ -57,7 +57,7 @@ def build_lifecycles(
         # The index can use only the range that holds for every client.
         in_range = f"{scopes[0].build_range_sql(TIME_BY_BASIS[basis])} AND {moment} >= {_START} AND {moment} < {_END}"
     sql = f"""
-        SELECT client, currency, count(), {SELECT_MEASURES} FROM {_ROWS} AND {in_range}
+        SELECT client, currency, countIf({REPORTABLE}), {SELECT_MEASURES} FROM {_ROWS} AND {in_range}
         GROUP BY client, currency ORDER BY client, currency
     """
     totals = group_by_key((row[0], row[1:]) for bound in _bind(scopes) for row in db.select(list[Any], sql, **bound))
@@ -70,7 +70,7 @@ def build_lifecycles(
 def find_last_sales(db: Database, scopes: Sequence[Scope]) -> dict[str, date | None]:
     """Find the day of the last sale of each client that has any. It is None if none of them has a date."""
     zones = {scope.client.name: scope.client.zone for scope in scopes}
-    sql = f"SELECT client, max(transaction_at) FROM {_ROWS} GROUP BY client"
+    sql = f"SELECT client, max(transaction_at) FROM {_ROWS} AND NOT {IS_REVERSAL} GROUP BY client"
     return {
         client: at.astimezone(zones[client]).date() if at else None
         for bound in _bind(scopes)

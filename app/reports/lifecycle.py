@@ -8,13 +8,15 @@ from pydantic import BaseModel, Field
 from app.ledger.money import quantize_for_display
 from app.reports.common.envelope import Scoped, build_scoped_fields
 from app.reports.common.measures import SELECT_MEASURES, Measures, parse_measures
-from app.reports.common.scope import REPORTABLE, ROWS, Scope
+from app.reports.common.scope import MEASURED, REPORTABLE, ROWS, Scope
 from app.reports.common.types import Money
 from app.reports.health.report import ClientHealth, list_warnings
 from app.store.clickhouse.client import Database
 
 RefundBasis = Literal["event", "sale"]
-GroupBy = Literal["day", "week", "month", "connector", "product", "upsell_sequence"]
+GroupBy = Literal[
+    "day", "week", "month", "connector", "product", "upsell_sequence", "hour", "card_brand", "funnel", "affiliate"
+]
 
 TIME_BY_BASIS = {"event": "transaction_at", "sale": "coalesce(sale_at, transaction_at)"}
 # A reversal is counted under the product of its sale, so that a product's revenue is net of refunds.
@@ -25,11 +27,17 @@ GROUP_KEYS = {
     "connector": "connector",
     "product": "coalesce(sale_product, product_id, product_name)",
     "upsell_sequence": "upsell_sequence",
+    "hour": "formatDateTime({moment}, '%Y-%m-%dT%H:00', {{zone:String}})",
+    "card_brand": "card_brand",
+    "funnel": "funnel",
+    "affiliate": "affiliate",
 }
 
 
 class Group(Measures):
-    key: str | int | None = Field(description="The group's first day, connector, product or upsell step.")
+    key: str | int | None = Field(
+        description="The group's hour or first day, or its value. Null for rows that have none."
+    )
     name: str | None = Field(description="A product's name.")
 
 
@@ -59,8 +67,8 @@ def build_lifecycle(
     in_range = scope.build_range_sql(TIME_BY_BASIS[basis])
     if basis == "event":
         in_range = scope.narrow_by_orders(in_range)
-    counted = f"FROM {ROWS} AND {REPORTABLE} AND {in_range}"
-    sql = f"SELECT currency, count(), {SELECT_MEASURES} {counted} GROUP BY currency ORDER BY currency"
+    counted = f"FROM {ROWS} AND {MEASURED} AND {in_range}"
+    sql = f"SELECT currency, countIf({REPORTABLE}), {SELECT_MEASURES} {counted} GROUP BY currency ORDER BY currency"
     by_currency = db.select(list[Any], sql, **scope.parameters)
     groups = []
     if group_by:
@@ -83,6 +91,7 @@ def assemble_lifecycle(
         other_currencies=[
             OtherCurrency(currency=currency, rows=rows, amount=measures["net_revenue"])
             for currency, (rows, measures) in found.items()
+            if rows
         ],
         warnings=list_warnings(health, scope),
     )

@@ -70,8 +70,8 @@ REVENUE_CLASSES = (
     UPSELLS,
     RevenueClass("Rebills", "rebills", "rebill_revenue", (TransactionClass.REBILL,)),
     UNCLASSIFIED,
-    RevenueClass("Refunds", "refunds", "refund_amount", (TransactionClass.REFUND,)),
-    RevenueClass("Chargebacks", "chargebacks", "chargeback_amount", (TransactionClass.CHARGEBACK,)),
+    RevenueClass("Refunds", "refunded_orders", "refund_amount", (TransactionClass.REFUND,)),
+    RevenueClass("Chargebacks", "charged_back_orders", "chargeback_amount", (TransactionClass.CHARGEBACK,)),
 )
 
 CONNECTOR = TableColumn("Connector", "connector")

@@ -58,6 +58,8 @@ class Contract(PushContract):
     """If not, a refund of an old sale comes by webhook, or with the daily sweep."""
     tries_when_refused = 1
     """More than one where a refusal may be a passing one."""
+    only_pushed = ()
+    """The fields that a webhook gives, and the API does not."""
 
     def test_rows_add_up_to_the_vendors_total_and_a_repeat_changes_nothing(self, brand, vendor, orders):
         vendor.refund(orders[0], "2.50" if self.refunds_in_part else "10.01", NOON + timedelta(hours=1))
@@ -77,7 +79,7 @@ class Contract(PushContract):
             vendor.delete(order)
         pulled.pull(**RANGE)
         stored = [brand.rows(connector=name) for name in (brand.connector, pulled.connector)]
-        facts = [[row | dict.fromkeys(PROVENANCE) for row in rows] for rows in stored]
+        facts = [[row | dict.fromkeys((*PROVENANCE, *self.only_pushed)) for row in rows] for rows in stored]
         assert len(facts[0]) == 2
         assert facts[0] == facts[1]
 

@@ -157,25 +157,25 @@ class TestRows:
             ("72.95", [item("19.00", "UPSALE"), item("49.00", shipping="4.95")], ["53.95", "19.00"]),
             ("70.00", [item("25.00", quantity="2"), item("20.00", "UPSALE")], ["50.00", "20.00"]),
             ("70.00", [item("50.00", quantity="2"), item("20.00", "UPSALE")], ["50.00", "20.00"]),
-            ("100.00", [item("40.00"), item("40.00", "UPSALE"), item("40.00", "UPSALE")], ["33.33", "66.67"]),
+            ("100.00", [item("40.00"), item("40.00", "UPSALE"), item("40.00", "UPSALE")], ["33.34", "33.33", "33.33"]),
             ("0.03", [item(None), item(None, "UPSALE")], ["0.02", "0.01"]),
         ],
     )
     def test_an_offer_and_an_upsell_in_one_transaction_share_its_total(self, total, items, shares):
         rows = state(total, items=items)
         assert values(rows) == shares
-        assert [(row.txn_id, row.product_name, row.explicit_class) for row in rows] == [
+        assert [(row.txn_id, row.product_name, row.explicit_class) for row in rows[:2]] == [
             ("1001", "Beans", None),
-            ("1001:upsell", "Grinder", TransactionClass.UPSELL),
+            ("1001:2", "Grinder", TransactionClass.UPSELL),
         ]
 
     def test_a_chargeback_can_take_both_parts(self):
         rows = state("90.00", items=[item("70.00"), item("20.00", "UPSALE")], isChargedback=1, chargebackAmount="90")
-        assert values(rows) == ["70.00", "20.00", "-90.00"]
+        assert values(rows) == ["70.00", "20.00", "-70.00", "-20.00"]
 
-    def test_items_of_one_kind_are_one_row(self):
-        assert [row.explicit_class for row in state(items=[item("1", "UPSALE")] * 2)] == [TransactionClass.UPSELL]
-        assert [row.explicit_class for row in state(items=[item("1", None)] * 2)] == [None]
+    def test_a_partial_chargeback_of_two_items_names_neither(self):
+        rows = state("90.00", items=[item("70.00"), item("20.00", "UPSALE")], isChargedback=1, chargebackAmount="20")
+        assert (values(rows)[-1], rows[-1].parent_txn_id, rows[-1].product_id) == ("-20.00", None, None)
 
     def test_times_are_in_the_accounts_zone(self):
         late = body(dateCreated="2026-03-02 23:30:00")

@@ -40,6 +40,7 @@ PLAIN = encoded(notification(SALE))
 class TestContract(Contract):
     simulator = ClickBank
     tries_when_refused = ATTEMPTS
+    only_pushed = ("funnel",)
 
 
 @pytest.fixture
@@ -96,7 +97,7 @@ def classes(*states):
 
 
 def facts(state):
-    return [msgspec.structs.asdict(row) | dict.fromkeys(PROVENANCE) for row in state]
+    return [msgspec.structs.asdict(row) | dict.fromkeys((*PROVENANCE, "funnel")) for row in state]
 
 
 def receipts(outcomes):

@@ -86,7 +86,7 @@ def refunds_in(rows):
         {"tags": "Recurring Order #2"},
         {"source_name": "crm"},
         {"source_name": "subscription_contract_checkout_one"},
-        {"email": None, "currency": "EUR"},
+        {"email": None, "phone": None, "currency": "EUR"},
         {"financial_status": "partially_paid", "total_outstanding": "25.92"},
         {"financial_status": "authorized"},
         {"financial_status": "pending", "cancelled_at": "2026-03-03T09:00:00-05:00"},

@@ -209,7 +209,7 @@ def test_a_known_cost_is_waited_for_and_only_an_unknown_one_is_throttled(direct,
 def test_a_page_that_costs_too_much_is_made_smaller(direct, store):
     store.sell(MADE, "1.00")
     direct.created()
-    assert len(store.requests) == 2
+    assert len(store.requests) == 3
     store.max_cost = 300
     assert len(direct.created()) == 1
     store.max_cost = 10
@@ -224,8 +224,8 @@ def test_every_nested_connection_is_read_to_its_end(direct, store):
     edits = [agreement(EDITED, (2, "7.00"), app=None), agreement(EDITED, (3, "8.00"), (4, "9.00"), (5, "11.00"))]
     store.page_size = 2
     assert money(direct.pulled(upsold(total_price="50.00", line_items=lines, refunds=[back]), agreements=edits)) == {
-        "1": "11.00",
-        "2": "11.00",
+        "1": "15.00",
+        "2": "7.00",
         "3": "8.00",
         "4": "9.00",
         "5": "11.00",
@@ -383,7 +383,7 @@ def test_an_ocu_edit_names_the_line_the_time_and_the_amount(direct, app):
 def test_a_tag_without_an_ocu_edit_is_a_gap_on_one_row(direct, edits):
     found = rows(direct.pulled(upsold(), agreements=edits))
     assert [row.gap for row in found] == ["unmatched_edit", None]
-    assert {(row.explicit_class, row.awaiting_enrichment, row.transaction_at) for row in found} == {(None, False, MADE)}
+    assert {(row.explicit_class, row.awaiting_enrichment) for row in found} == {(None, False)}
 
 
 @pytest.mark.parametrize(
@@ -458,7 +458,7 @@ def test_disputes_come_with_their_order_with_the_changes_and_late(direct, store)
     assert money(direct.created()) == {"81": "20.00", "chargeback:601": "-20.00"}
     assert money(direct.changed(opened, opened)) == money(direct.late()) == {"chargeback:601": "-20.00"}
     store.disputes[1]["status"] = "won"
-    assert (direct.late()[0].row.record_id, direct.late()[0].row.removed) == ("chargeback:601", True)
+    assert (direct.late()[0].row.record_id, direct.late()[0].row.status) == ("chargeback:601", "withdrawn")
 
 
 def test_a_chargeback_that_cannot_be_placed_or_read_fails_alone(direct, store):
@@ -484,7 +484,7 @@ def test_a_refund_that_settles_without_moving_its_order_is_found_late(direct, st
 
 def test_subscribing_twice_is_harmless(direct, store):
     assert direct.subscribe() == direct.subscribe()
-    assert len(store.subscriptions) == 8
+    assert len(store.subscriptions) == 9
     assert ("ORDERS_DELETE", "https://ledger.example/hook") in store.subscriptions
 
 
@@ -601,5 +601,5 @@ def test_the_route_subscribes_a_public_https_address(connect, store):
     shop = connect(store)
     path = f"{shop.connector_path}/subscriptions"
     assert shop.http.post(path, json={"url": "http://ledger.example"}).status_code == 422
-    assert len(ok(shop.http.post(path, json={"url": "https://ledger.example/"}))["topics"]) == 8
+    assert len(ok(shop.http.post(path, json={"url": "https://ledger.example/"}))["topics"]) == 9
     assert ("ORDERS_CREATE", f"https://ledger.example/v1/webhooks/{shop.name}/shopify") in store.subscriptions

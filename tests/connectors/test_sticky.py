@@ -100,7 +100,7 @@ class TestSales:
         assert sale(**fields).is_rebill is is_rebill
 
     def test_parent_and_child_ids_are_kept_and_decide_nothing(self):
-        row = sale(parent_id="900", child_id=["1002", "1003"], products=[{"product_id": "21", "step_number": "2"}])
+        row = sale(parent_id="900", child_id=["1002", "1003"])
         assert (row.order_id, row.parent_order_id, row.explicit_class) == ("1001", "900", None)
         assert json.loads(row.source_payload)["child_id"] == "1002,1003"
         assert [sale(parent_id=own).parent_order_id for own in ("1001", "0", "")] == [None] * 3

@@ -209,10 +209,10 @@ class TestOrders:
 
 
 class TestRefunds:
-    def test_a_running_total_keeps_one_key_while_its_date_moves(self):
+    def test_each_rise_of_a_running_total_is_a_refund_on_its_own_day(self):
         rows = after(order(refunded="10", refund_dts=LATER), order(refunded="25", refund_dts=LATEST))
-        assert lines(rows) == ["initial_sale 50.00", "refund -25.00 initial_sale"]
-        assert [row.transaction_at for row in rows] == [AT, datetime.fromisoformat(LATEST)]
+        assert lines(rows) == ["initial_sale 50.00", "refund -10.00 initial_sale", "refund -15.00 initial_sale"]
+        assert [row.transaction_at for row in rows] == [AT, *map(datetime.fromisoformat, (LATER, LATEST))]
 
     @pytest.mark.parametrize(
         ("fields", "refunds"),

@@ -5,6 +5,7 @@ import pytest
 
 from tests.dashboard.pages import amount, link, links, words
 from tests.reports.test_reconciliation import write
+from tests.support import ad_metrics
 from tests.support.brand import Brand, sale
 from tests.support.rows import row
 
@@ -76,8 +77,8 @@ def test_an_upsell_product_is_net_of_its_own_refunds_and_downloads_as_text(books
     ],
 )
 @pytest.mark.parametrize("days", [DAYS, {"period": "all"}])
-def test_a_download_adds_up_to_net_revenue(books, owner, monkeypatch, path, table, column, days):
-    monkeypatch.setattr("app.dashboard.pages.changes._DOWNLOADED_AT_ONCE", 7)
+def test_a_download_adds_up_to_net_revenue(books, owner, path, table, column, days):
+
     expected = books.totals(**(DAYS if days is DAYS else {}))
     assert sum(Decimal(row[column]) for row in owner.csv(path, table, **days)) == Decimal(expected)
 
@@ -176,3 +177,20 @@ def test_with_nothing_to_show_each_page_says_what_to_do(admin, owner, brand, run
             owner.page(f"/clients/bare{page}")
     monkeypatch.setattr(runtime.store.accounts, "list_clients", lambda name=None: [])
     assert 'name="client_timezone"' in owner.page(link(owner.page("/"), "Upload a file"))
+
+
+def test_a_campaign_without_ad_groups_and_an_account_in_another_currency_can_be_opened(brand, runtime, owner):
+    ads = brand.add("ads", "meta_ads")
+    in_euros = ad_metrics.fact(77, 0, currency="EUR", account="2:Paris", campaign="12:Hiver")
+    ad_metrics.store(
+        runtime,
+        ads,
+        ad_metrics.snapshot("campaign", ad_metrics.fact(41, 90, account="1:Tea", campaign="11:Winter")),
+        ad_metrics.snapshot("campaign", in_euros, account="2"),
+    )
+    path, days = f"/clients/{brand.name}/paid", dict.fromkeys(("from", "to"), str(ad_metrics.DAY))
+    opened = words(owner.page(path, **days, platform="meta", account="1", campaign="11", grain="adset"))
+    assert "Winter" in opened
+    assert "No spend or credit" not in opened
+    assert "currency=EUR" in str(owner.page(path, **days))
+    assert "Hiver" in words(owner.page(path, **days, currency="EUR", grain="campaign"))

@@ -14,6 +14,7 @@ from tests.support.rows import classify, row
 
 def disturb(chance, fact):
     changes = [{"removed": True}, {"is_legacy": True}, {"txn_id": fact.txn_id[-3:]}, {"parent_txn_id": "9-0"}]
+    changes += [{"txn_id": f"{fact.txn_id[:-1]}0:2"}]
     return replace(fact, **chance.choice(changes)) if chance.random() < 0.06 else fact
 
 

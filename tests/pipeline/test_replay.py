@@ -68,6 +68,9 @@ def with_one_wrong_field(chance, entries):
         "sale_class": [None, *TransactionClass],
         "sale_product": [None, "", "p0", "p1"],
         "has_shared_identity": [True],
+        "checkout_order_id": orders,
+        "checkout_txn_id": txns,
+        "checkout_at": times,
     }
     assert {*values, "classification_version"} == set(Classification.__struct_fields__)
     place, field = chance.randrange(len(entries)), chance.choice(list(values))

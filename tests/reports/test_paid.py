@@ -282,3 +282,38 @@ def test_a_vendor_without_orders_has_no_role_and_no_report_of_sales(brand):
     assert brand.http.get(f"{brand.path}/reports/lifecycle?connector=nb").status_code == 422
     upload = brand.http.post(f"{brand.path}/connectors/nb/imports?legacy=true", content="order_id,amount\n1,5\n")
     assert (upload.status_code, "never holds sales" in upload.text) == (422, True)
+
+
+def test_a_rebill_without_a_parent_is_credited_to_the_checkout_of_its_product(brand):
+    brand.send(
+        [
+            sale("A", "50", at(0), product_id="TEA", utm_campaign="Winter"),
+            sale("B", "20", at(9_000), product_id="POT", utm_campaign="Spring"),
+            sale("C", "30", at(50_000), product_id="TEA", type="rebill"),
+            sale("D", "7", at(50_000), product_id="JAM", type="rebill"),
+        ]
+    )
+    assert credited(brand) == {"Winter": (1, "80.00"), "Spring": (1, "20.00"), None: (0, "7.00")}
+
+
+def test_a_return_is_not_given_while_sales_in_another_currency_are_left_out(brand, meta, keep):
+    keep(meta, snapshot("campaign", fact(40, 90, **WINTER)))
+    tagged = {"utm_campaign": "11"}
+    brand.send([sale("A", "50", **tagged), sale("B", "30", customer="b", currency="EUR", **tagged)])
+    report = paid(brand, start=DAY, end=DAY)["totals"]
+    assert (report["crm_roas"], report["commerce_roas"]) == (None, None)
+    assert "Some sales are in EUR" in report["unavailable"]["commerce_roas"]
+
+
+def test_sales_from_a_source_without_utm_values_have_no_attributed_revenue(brand, meta, keep):
+    keep(meta, snapshot("campaign", fact(40, 90, **WINTER)))
+    brand.send(sale("A", "50"))
+    totals = paid(brand)["totals"]
+    assert totals["crm_revenue"] is None
+    assert "carries no UTM values" in totals["unavailable"]["crm_revenue"]
+
+
+def test_the_funnel_filter_gives_the_credit_of_its_sales(brand):
+    tagged = {"utm_campaign": "Winter"}
+    brand.send([sale("A", "50", funnel="Tea", **tagged), sale("B", "30", customer="b", funnel="Jam", **tagged)])
+    assert credited(brand, funnel="Tea") == {"Winter": (1, "50.00")}

@@ -65,6 +65,15 @@ def test_every_measure(books):
         "upsell_reversals": "-4.00",
         "rebill_reversals": "-2.00",
         "other_reversals": "-1.00",
+        "checkouts": 3,
+        "upsold_checkouts": 3,
+        "refunded_orders": 2,
+        "charged_back_orders": 1,
+        "disputes": 1,
+        "dispute_rate": 0.166667,
+        "tax": "0.00",
+        "shipping": "0.00",
+        "unsplit_revenue": "2033.00",
     }
     assert report["other_currencies"] == [{"currency": "EUR", "rows": 1, "amount": "70.00"}]
     assert (report["connectors"], report["warnings"]) == (["generic"], [])

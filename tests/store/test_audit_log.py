@@ -65,7 +65,7 @@ def test_rows_older_than_the_log_are_compared_from_when_it_began_and_no_earlier(
     too_early = store.db.read_clock()
     for table in ("sales_logger", "sales_log", "sales_log_marks"):
         store.db.execute(f"DROP TABLE {table} SYNC")
-    store.db.execute("ALTER TABLE schema_migrations DELETE WHERE number = 8 SETTINGS mutations_sync = 2")
+    store.db.execute("ALTER TABLE schema_migrations DELETE WHERE number >= 8 SETTINGS mutations_sync = 2")
     migrate(store.db)
     since = store.db.read_clock()
     assert changes_since(store, since) == (30, [], [])

@@ -77,5 +77,5 @@ class Cluster(ExitStack):
                 raise ConnectionError
         reply = query.run()
         if query.into:
-            self.inserts.append((node, query.into, query.text[:4000]))
+            self.inserts.append((node, query.into, query.text[:32_000]))
         return reply

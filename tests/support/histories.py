@@ -22,6 +22,8 @@ ODDITIES = [
     {"transaction_timestamp_trust": TimestampTrust.UNTRUSTED, "awaiting_enrichment": True},
     {"hour": None},
     {"amount": "0"},
+    {"is_rebill": True, "hour": 800},
+    {"funnel": "tea", "country": "NZ", "order_name": "#1"},
     {"product_id": None, "product_name": "Tea"},
 ]
 ODD_REVERSALS = [

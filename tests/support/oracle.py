@@ -1,5 +1,6 @@
 """The classifier's rules, a row at a time. The product's classifier, which works on frames, must agree with it."""
 
+import re
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -10,8 +11,10 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from app.grouping import group_by_key
 from app.ledger.classifier import VERSION
 from app.ledger.models import (
+    DIMENSIONS,
     Classification,
     ClassificationMethod,
     ClassifiedRow,
@@ -166,7 +169,12 @@ def classify(rows: Sequence[LedgerRow], most_orders: int = 200) -> list[Classifi
 
     for timeline in timelines.values():
         sales.extend(_classify_by_window(sorted(timeline.unmarked), sorted(timeline.marked)))
-    live = sales + [_classify_reversal(row, link) for row, link in link_reversals(reversals, sales)]
+    by_order = group_by_key((row.order_id, (row, verdict)) for row, verdict in sales)
+    by_customer = group_by_key((row.customer_identity_sha, (row, verdict)) for row, verdict in sales)
+    live = [
+        *(_mark_awaited_upsell(*_link_rebill(*sale, by_customer), by_order) for sale in sales),
+        *(_classify_reversal(row, link, by_order) for row, link in link_reversals(reversals, sales)),
+    ]
     marked = [(row, replace(verdict, has_shared_identity=row.customer_identity_sha in shared)) for row, verdict in live]
     return marked + removed
 
@@ -296,7 +304,56 @@ def _classify_in_window(row: LedgerRow, class_by_time: TransactionClass, opener:
     )
 
 
-def _classify_reversal(row: LedgerRow, link: ReversalLink | None) -> ClassifiedRow:
+def _mark_awaited_upsell(row, classification, by_order):
+    opens = (classification.initial_order_id, classification.initial_transaction_id) == (row.order_id, row.txn_id)
+    awaits = any(
+        verdict.classification_method is ClassificationMethod.AWAITING_ENRICHMENT and line.net_value > 0
+        for line, verdict in by_order[row.order_id]
+    )
+    return row, replace(classification, window_has_upsell=True) if opens and awaits else classification
+
+
+def _link_rebill(row, classification, by_customer):
+    is_parentless = classification.transaction_class == "rebill" and not (row.parent_order_id or row.parent_txn_id)
+    if not (is_parentless and row.customer_identity_sha and row.transaction_at and _get_product(row)):
+        return row, classification
+    bought = [
+        (sale, verdict)
+        for sale, verdict in by_customer[row.customer_identity_sha]
+        if verdict.window_started_at
+        and sale.transaction_at < row.transaction_at
+        and _get_product(sale) == _get_product(row)
+    ]
+    latest = max(bought, key=lambda one: one[0].transaction_at, default=None)
+    return row, _link_checkout(classification, latest[1]) if latest else classification
+
+
+def _link_checkout(classification, of_sale):
+    return replace(
+        classification,
+        checkout_order_id=of_sale.initial_order_id,
+        checkout_txn_id=of_sale.initial_transaction_id,
+        checkout_at=of_sale.window_started_at,
+    )
+
+
+def _get_product(row):
+    return row.product_id or row.product_name
+
+
+def _choose_product(row, link, by_order):
+    """The product of the line that is named, unless its transaction has others. Else the order's only product."""
+    lines = [line for line, _ in by_order.get(_get_sale_order_id(row), [])]
+    if link.line_class:
+        of_transaction = {
+            _get_product(line) for line in lines if re.sub(r":\d+$", "", line.txn_id) == row.parent_txn_id
+        }
+        return None if len(of_transaction) > 1 else _get_product(link.sale)
+    products = set(map(_get_product, lines)) - {None}
+    return products.pop() if len(products) == 1 else None
+
+
+def _classify_reversal(row, link, by_order):
     if row.customer_identity_source in (None, _IDENTITY_FROM_SALE):
         customer = link.sale.customer_identity_sha if link else None
         row = replace(row, customer_identity_sha=customer, customer_identity_source=customer and _IDENTITY_FROM_SALE)
@@ -308,11 +365,18 @@ def _classify_reversal(row: LedgerRow, link: ReversalLink | None) -> ClassifiedR
         status = Status.VOIDED
     classification = _classify_by_flags(row, status)
     assert classification, "a reversal is always classified by its flags"
-    if link:
-        classification = replace(classification, sale_order_id=link.sale.order_id, sale_at=link.sale.transaction_at)
-    if link and link.line_class:
-        product = link.sale.product_id or link.sale.product_name
-        classification = replace(
-            classification, sale_txn_id=link.sale.txn_id, sale_class=link.line_class, sale_product=product
-        )
+    if not link:
+        return row, classification
+
+    sale = link.sale
+    name = row.order_name or (sale.order_name if sale.order_id == row.order_id else None)
+    row = replace(row, order_name=name, **{field: getattr(sale, field) for field in DIMENSIONS})
+    classification = replace(
+        _link_checkout(classification, dict(by_order[sale.order_id])[sale]),
+        sale_order_id=sale.order_id,
+        sale_at=sale.transaction_at,
+        sale_product=_choose_product(row, link, by_order),
+    )
+    if link.line_class:
+        classification = replace(classification, sale_txn_id=sale.txn_id, sale_class=link.line_class)
     return row, classification

@@ -178,6 +178,7 @@ class ShopifyAdmin(Simulator):
         return lambda _, first, after=None, **more: self._page(items, first, after)
 
     def _order(self, order):
+        customer = order.get("customer")
         site = order.get("landing_site")
         visit = site and {"landingPage": f"https://tea.example{site}", "utmParameters": None}
         shipping = [
@@ -190,7 +191,12 @@ class ShopifyAdmin(Simulator):
             "name": order["name"],
             "createdAt": _utc(order["created_at"]),
             "updatedAt": _utc(order["updated_at"]),
+            "processedAt": _utc(order.get("processed_at") or order["created_at"]),
             "cancelledAt": _utc(order["cancelled_at"]),
+            "edited": bool(order.get("agreements")),
+            "discountCodes": [one["code"] for one in order.get("discount_codes") or []],
+            "customer": lambda _: self._need("read_customers", customer and {"id": _gid("Customer", customer["id"])}),
+            "totalTaxSet": order.get("total_tax") and _bag(order["total_tax"]),
             "test": order["test"],
             "email": lambda _: self._email(order),
             "tags": [tag.strip() for tag in order["tags"].split(",") if tag],
@@ -232,6 +238,7 @@ class ShopifyAdmin(Simulator):
             "id": _gid("LineItem", line["id"]),
             "sku": line["sku"],
             "title": line["title"],
+            "isGiftCard": line.get("gift_card", False),
             "quantity": line["quantity"],
             "currentQuantity": line["current_quantity"],
             "customAttributes": [{"key": one["name"], "value": one["value"]} for one in line["properties"]],

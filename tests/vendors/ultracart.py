@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 
 from tests.vendors.simulator import PHONE, Reply, Simulator
 
-EXPANSIONS = {"item": "items"} | {
+EXPANSIONS = {"item": "items", "coupon": "coupons"} | {
     name: name for name in ("summary", "billing", "payment", "auto_order", "utms", "checkout", "channel_partner")
 }
 EVERYTHING = ",".join(EXPANSIONS)

@@ -253,7 +253,7 @@ class Vendor:
     """Reads a stored webhook's records. It raises `Invalid` if the body as a whole makes no sense."""
 
     postprocess: Callable[[Connector, list[LedgerRow]], list[LedgerRow]] | None = None
-    """Given the live rows of whole orders, sets the facts that depend on other rows or on the options."""
+    """Given the live rows and the notes of whole orders, sets the facts that depend on other rows or on the options."""
 
     postprocess_options: frozenset[str] = frozenset()
     """The options that `postprocess` applies. Changing one starts a replay, which applies it to the history."""

@@ -3,6 +3,7 @@
 from decimal import Decimal
 from typing import Any
 
+from app.errors import Invalid
 from app.ledger.money import parse_amount, round_amount
 
 MAX_ID = 255
@@ -33,3 +34,11 @@ def parse_optional_amount(value: object, field: str) -> Decimal | None:
 
 def round_optional_amount(value: Decimal | None, field: str) -> Decimal | None:
     return None if value is None else round_amount(value, field)
+
+
+def parse_detail_amount(value: object) -> Decimal | None:
+    """Parse an amount that no total depends on, such as tax. One that cannot be read is not known."""
+    try:
+        return parse_optional_amount(value, "")
+    except Invalid:
+        return None

@@ -1,5 +1,6 @@
 """Building the parts of a ledger row that are the same for every vendor."""
 
+from collections.abc import Sequence
 from datetime import datetime
 from decimal import Decimal
 from functools import lru_cache
@@ -8,9 +9,10 @@ from typing import Any
 import msgspec
 
 from app.connectors.base.contract import IngestSource
+from app.connectors.base.fields import MAX_ID
 from app.ledger.identity import Identity, hash_emails, redact_contacts, redact_emails
 from app.ledger.models import LedgerRow, TimestampTrust
-from app.ledger.money import ZERO
+from app.ledger.money import ZERO, allocate
 from app.ledger.record_versions import RecordVersion
 from app.ledger.times import parse_time
 
@@ -18,6 +20,16 @@ MAX_TEXT = 4_096
 
 ReversalMarker = tuple[Decimal, dict[str, Any]]
 """The amount that a sale is marked as reversed by, and the time fields of the reversal. Empty means the sale's."""
+_CARD_BRANDS = {
+    "master": "mastercard",
+    "mstr": "mastercard",
+    "master card": "mastercard",
+    "american express": "amex",
+    "american_express": "amex",
+    "disc": "discover",
+    "dnrs": "diners",
+    "maes": "maestro",
+}
 NO_REVERSAL: ReversalMarker = ZERO, {}
 
 
@@ -80,8 +92,90 @@ def build_reversal(sale: LedgerRow, kind: str, amount: Decimal, **fields: Any) -
         net_value=-amount,
         # A partial amount does not say which of the units it is for.
         quantity=sale.quantity if amount == sale.net_value else None,
+        tax=_negate(sale.tax) if amount == sale.net_value else None,
+        shipping=_negate(sale.shipping) if amount == sale.net_value else None,
         **fields,
     )
+
+
+def derive_line_reversals(
+    lines: Sequence[LedgerRow], chargeback: ReversalMarker, refund: ReversalMarker = NO_REVERSAL
+) -> list[LedgerRow]:
+    """Derive the reversals of a sale of several lines. One of less than the whole does not say which line it is for."""
+    total = sum((line.net_value for line in lines), ZERO)
+    whole = lines[0] if len(lines) == 1 else msgspec.structs.replace(lines[0], net_value=total)
+    reversals = derive_reversals(whole, abs(total), chargeback, refund)
+    if len(lines) == 1:
+        return reversals
+    if len(reversals) == 1 and reversals[0].net_value == -total:
+        return [row for line in lines for row in derive_reversals(line, line.net_value, chargeback, refund)]
+    return [msgspec.structs.replace(row, parent_txn_id=None, product_id=None, product_name=None) for row in reversals]
+
+
+def split_sale(whole: LedgerRow, weights: Sequence[Decimal], fields: Sequence[dict[str, Any]]) -> list[LedgerRow]:
+    """Split a sale among its products, each with its own `fields`. The first keeps the id, which a refund names."""
+    if len(fields) == 1:
+        return [msgspec.structs.replace(whole, **fields[0])]
+    shares = allocate(abs(whole.net_value), weights, whole.currency)
+    return [
+        msgspec.structs.replace(
+            whole,
+            txn_id=f"{whole.txn_id}:{position + 1}" if position else whole.txn_id,
+            line_position=position,
+            net_value=share if whole.net_value >= 0 else -share,
+            order_total=whole.net_value,
+            **own,
+        )
+        for position, (share, own) in enumerate(zip(shares, fields, strict=True))
+    ]
+
+
+def spread_parts(lines: Sequence[LedgerRow], tax: Decimal | None, shipping: Decimal | None) -> list[LedgerRow]:
+    """Spread an order's tax and shipping over its rows as their amounts are, and with the same sign."""
+
+    def spread(part: Decimal | None) -> Sequence[Decimal | None]:
+        if part is None:
+            return [None] * len(lines)
+        weights = [abs(line.net_value) for line in lines]
+        shares = (
+            allocate(abs(part), weights, lines[0].currency) if part and len(lines) > 1 else [abs(part)] * len(lines)
+        )
+        return [_negate(share) if line.is_reversal else share for line, share in zip(lines, shares, strict=True)]
+
+    parts = zip(lines, spread(tax), spread(shipping), strict=True)
+    return [msgspec.structs.replace(line, tax=own_tax, shipping=own_shipping) for line, own_tax, own_shipping in parts]
+
+
+def _negate(amount: Decimal | None) -> Decimal | None:
+    return amount and -amount
+
+
+def build_dimension_fields(
+    *,
+    funnel: object = None,
+    affiliate: object = None,
+    coupon: object = None,
+    country: object = None,
+    card_brand: object = None,
+    billing_cycle: object = None,
+) -> dict[str, Any]:
+    """Build a row's dimensions, spelt alike for every vendor. One that is blank or makes no sense is None."""
+    place = _clean_dimension(country)
+    brand = _clean_dimension(card_brand)
+    cycle = str(billing_cycle)
+    return {
+        "funnel": _clean_dimension(funnel),
+        "affiliate": _clean_dimension(affiliate),
+        "coupon": _clean_dimension(coupon),
+        "country": place.upper() if place and len(place) == 2 else place,
+        "card_brand": brand and _CARD_BRANDS.get(brand.lower(), brand.lower()),
+        "billing_cycle": int(cycle) if cycle.isascii() and cycle.isdecimal() and len(cycle) < 6 else None,
+    }
+
+
+def _clean_dimension(value: object) -> str | None:
+    text = clean_label(value) if isinstance(value, str | int) else None
+    return text and text[:MAX_ID]
 
 
 def build_time_fields(at: datetime | None, field: str, trust: TimestampTrust = TimestampTrust.EXACT) -> dict[str, Any]:

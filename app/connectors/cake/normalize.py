@@ -107,6 +107,11 @@ def _build_sale_without_amount(source: IngestSource, conversion: Conversion) -> 
         product_id=rows.clean_text(get_text(conversion, "site_offer", "site_offer_id")),
         product_name=rows.clean_text(get_text(conversion, "site_offer", "site_offer_name")),
         source_payload=_build_payload(conversion),
+        **rows.build_dimension_fields(
+            # An affiliate's name is often a person's.
+            affiliate=get_text(conversion, "source_affiliate", "source_affiliate_id"),
+            coupon=get_text(conversion, "voucher_code"),
+        ),
         **rows.build_time_fields(at, DATE, trust),
     )
 

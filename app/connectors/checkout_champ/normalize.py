@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from decimal import Decimal
+from functools import lru_cache
 from typing import Any
 
 import msgspec
@@ -10,13 +11,13 @@ from msgspec.structs import replace
 
 from app.connectors.base import rows
 from app.connectors.base.contract import Accepted, IngestSource, Rejected
-from app.connectors.base.fields import MAX_ID, parse_id, parse_optional_amount
+from app.connectors.base.fields import MAX_ID, parse_detail_amount, parse_id, parse_optional_amount
 from app.connectors.base.replies import UNDECODABLE, describe_decode_error
-from app.connectors.checkout_champ.schemas import Ids, Item, Transaction
+from app.connectors.checkout_champ.schemas import Ids, Item, Text, Transaction
 from app.errors import Invalid
 from app.ledger.identity import identify, redact_emails
 from app.ledger.models import LedgerRow, Status, TimestampTrust, TransactionClass
-from app.ledger.money import ZERO, allocate, parse_currency
+from app.ledger.money import ZERO, parse_currency
 from app.ledger.record_versions import RecordVersion
 from app.ledger.times import parse_time
 
@@ -49,23 +50,21 @@ def normalize_transaction(source: IngestSource, raw: bytes | msgspec.Raw) -> Acc
 
 
 def _build_version(source: IngestSource, txn: Transaction) -> RecordVersion:
-    items = txn.items or ()
-    row = _build_row(source, txn, items[0] if items else _NO_ITEM)
+    row = _build_row(source, txn)
+    # The offer comes first, so it keeps the transaction's id.
+    items = sorted(txn.items or [_NO_ITEM], key=lambda item: item.is_upsell)
     if row.is_refund:
-        return (row,)
-    upsells = [item for item in items if item.is_upsell]
-    if not upsells:
-        sales: RecordVersion = (row,)
-    elif len(upsells) == len(items):
-        sales = (replace(row, explicit_class=TransactionClass.UPSELL),)
-    else:
-        sales = _split_upsell(row, [item for item in items if not item.is_upsell], upsells)
+        # Whether a refund's items are those refunded or those sold is not published, so their amounts are not read.
+        return (replace(row, **_build_product_fields(items[0])) if len(items) == 1 else row,)
+
+    weights = _weigh_items(items, abs(row.net_value)) if len(items) > 1 else []
+    sales = rows.split_sale(row, weights, [_build_item_fields(item) for item in items])
     if txn.is_chargedback in (None, 0, "0", ""):
-        return sales
-    return *sales, *rows.derive_reversals(sales[0], abs(row.net_value), _parse_chargeback(source, txn, row.net_value))
+        return tuple(sales)
+    return *sales, *rows.derive_line_reversals(sales, _parse_chargeback(source, txn, row.net_value))
 
 
-def _build_row(source: IngestSource, txn: Transaction, item: Item) -> LedgerRow:
+def _build_row(source: IngestSource, txn: Transaction) -> LedgerRow:
     order_id, record_id = _parse_ids(source, txn)
     if not (order_id and record_id):
         raise Invalid(f"orderId or transactionId is missing, or is over {MAX_ID} characters. {_REMEDY}")
@@ -105,9 +104,9 @@ def _build_row(source: IngestSource, txn: Transaction, item: Item) -> LedgerRow:
         parent_txn_id=parent if parent not in ("", record_id) else None,
         net_value=_parse_net_value(txn, status, is_refund),
         currency=_choose_currency(txn.currency_code, txn.currency_symbol, source.client.currency),
-        product_id=rows.clean_label(item.product_id),
-        product_name=rows.clean_label(item.product),
-        quantity=parse_optional_amount(item.quantity, "An item's quantity"),
+        **_build_dimensions(
+            txn.campaign_name or txn.campaign_id, txn.aff_id, txn.country, txn.card_type, txn.billing_cycle_number
+        ),
         utm_source=rows.clean_utm(txn.utm_source),
         utm_medium=rows.clean_utm(txn.utm_medium),
         utm_campaign=rows.clean_utm(txn.utm_campaign),
@@ -154,29 +153,35 @@ def _choose_currency(code: str | None, symbol: str | None, usual: str) -> str:
     return _SYMBOLS[symbol]
 
 
-def _split_upsell(row: LedgerRow, offers: Sequence[Item], upsells: Sequence[Item]) -> RecordVersion:
-    """Split a transaction into its offer and its upsell. The offer keeps the id, which is the one a refund names."""
-    total = abs(row.net_value)
-    # Whether a price is for one unit or for the line is not published, so the total decides.
-    readings = ([_sum_items(part, per_unit) for part in (offers, upsells)] for per_unit in (True, False))
-    weights = min(readings, key=lambda parts: abs(sum(parts) - total))
-    for_offer, for_upsell = (share.copy_sign(row.net_value) for share in allocate(total, weights, row.currency))
-    row = replace(row, order_total=row.net_value)
-    upsell = replace(row, txn_id=f"{row.txn_id}:upsell", line_position=1, explicit_class=TransactionClass.UPSELL)
-    return (
-        replace(row, net_value=for_offer, **_build_product_fields(offers[0])),
-        replace(upsell, net_value=for_upsell, **_build_product_fields(upsells[0])),
+# Few sales have a set of these that is all their own.
+@lru_cache(4096)
+def _build_dimensions(campaign: Text, affiliate: Text, country: Text, card_type: Text, cycle: Text) -> dict[str, Any]:
+    # The vendor counts the first charge as cycle 1.
+    rebill_number = int(str(cycle)) - 1 if str(cycle).isdecimal() else None
+    return rows.build_dimension_fields(
+        funnel=campaign, affiliate=affiliate, country=country, card_brand=card_type, billing_cycle=rebill_number
     )
 
 
-def _sum_items(items: Sequence[Item], per_unit: bool) -> Decimal:
-    worth = ZERO
-    for item in items:
-        amounts = item.price, item.shipping, item.sales_tax
-        price, shipping, tax = (parse_optional_amount(amount, "An item's amount") or ZERO for amount in amounts)
-        units = parse_optional_amount(item.quantity, "An item's quantity") if per_unit else None
-        worth += price * (1 if units is None else units) + shipping + tax
-    return max(worth, ZERO)
+def _weigh_items(items: Sequence[Item], total: Decimal) -> list[Decimal]:
+    # Whether a price is for one unit or for the line is not published, so the total decides.
+    readings = ([_value_item(item, per_unit) for item in items] for per_unit in (True, False))
+    return min(readings, key=lambda weights: abs(sum(weights) - total))
+
+
+def _value_item(item: Item, per_unit: bool) -> Decimal:
+    amounts = item.price, item.shipping, item.sales_tax
+    price, shipping, tax = (parse_optional_amount(amount, "An item's amount") or ZERO for amount in amounts)
+    units = parse_optional_amount(item.quantity, "An item's quantity") if per_unit else None
+    return max(price * (1 if units is None else units) + shipping + tax, ZERO)
+
+
+def _build_item_fields(item: Item) -> dict[str, Any]:
+    return _build_product_fields(item) | {
+        "explicit_class": TransactionClass.UPSELL if item.is_upsell else None,
+        "tax": parse_detail_amount(item.sales_tax),
+        "shipping": parse_detail_amount(item.shipping),
+    }
 
 
 def _build_product_fields(item: Item) -> dict[str, Any]:

@@ -49,7 +49,9 @@ class Transaction(Ids, rename="camel", gc=False):
     customer_id: Text = None
     email_address: str | None = None
     campaign_id: Text = None
+    campaign_name: Text = None
     aff_id: Text = None
+    country: Text = None
     pay_source: str | None = None
     card_type: str | None = None
     utm_source: Text = field(default=None, name="UTMSource")

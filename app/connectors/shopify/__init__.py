@@ -5,6 +5,7 @@ from app.connectors.shopify import options, webhook
 from app.connectors.shopify.client.api import ShopifyApi
 from app.connectors.shopify.client.subscriptions import subscribe
 from app.connectors.shopify.files import ORDERS_EXPORT
+from app.connectors.shopify.normalize.postprocess import postprocess
 from app.connectors.shopify.options import ShopifyOptions
 
 SHOPIFY = Vendor(
@@ -12,6 +13,7 @@ SHOPIFY = Vendor(
     verify=webhook.verify,
     select_headers=webhook.select_headers,
     read=webhook.read,
+    postprocess=postprocess,
     files=(ORDERS_EXPORT,),
     pull_spec=PullSpec(options.get_origin, ShopifyApi, options.NEEDS, subscribe=subscribe),
     options=ShopifyOptions,

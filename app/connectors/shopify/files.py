@@ -15,12 +15,12 @@ from msgspec.structs import replace
 
 from app.connectors.base import rows
 from app.connectors.base.contract import Accepted, FileKind, IngestSource, Outcome, Rejected
+from app.connectors.base.fields import parse_detail_amount
 from app.connectors.shopify.normalize.orders import build_order_version
-from app.connectors.shopify.schemas import Allocation, LineItem, Order, Refund, Transaction
+from app.connectors.shopify.schemas import Address, Allocation, DiscountCode, LineItem, Order, Refund, Transaction
 from app.errors import Invalid
 from app.files import CellType, Column, ParsedTable
 from app.ledger.exported_refunds import REFUNDED_SO_FAR
-from app.ledger.identity import identify_by_phone
 from app.ledger.models import WHOLE_ORDER, Completeness, LedgerRow, Status, TimestampTrust
 from app.ledger.money import ZERO, parse_number, round_amount
 from app.ledger.record_versions import RecordVersion
@@ -37,6 +37,10 @@ COLUMNS = (
     Column("financial_status", ("Financial Status",), required=True),
     Column("currency", ("Currency",)),
     Column("total", ("Total",), CellType.NUMBER, required=True),
+    Column("taxes", ("Taxes",), CellType.NUMBER),
+    Column("shipping", ("Shipping",), CellType.NUMBER),
+    Column("coupon", ("Discount Code",)),
+    Column("country", ("Billing Country",)),
     Column("refunded_amount", ("Refunded Amount",), CellType.NUMBER),
     Column("outstanding_balance", ("Outstanding Balance",), CellType.NUMBER),
     Column("payment_method", ("Payment Method",)),
@@ -85,7 +89,8 @@ def _encode_lines(sheet: ParsedTable) -> Iterator[tuple[str, int, str | None, by
         for number, texts in zip(numbers, zip(*columns.values(), strict=True), strict=True):
             cells = {field: cell for field, cell in zip(columns, map(str.strip, texts), strict=True) if cell}
             found = _ID.fullmatch(cells.get("id", ""))
-            fault = min(faults[number].values()) if number in faults else ""
+            causes = [cause for field, cause in faults.get(number, {}).items() if field not in ("taxes", "shipping")]
+            fault = min(causes, default="")
             yield cells.get("name", ""), number, found[1] if found else None, msgspec.msgpack.encode(cells), fault
 
 
@@ -126,10 +131,9 @@ def _build_versions(source: IngestSource, found: ExportedOrder, usual_currency: 
     )
     refunded = sum((attempt.amount for refund in order.refunds for attempt in refund.transactions), ZERO)
     state = build_order_version(source, rows.build_base_row(source, found.id, WHOLE_ORDER), _mark_uncollected(order))
-    sales = [_mark_as_exported(row, order, trust) for row in state]
-    if not sales[0].customer_identity_sha:
-        buyer = rows.build_identity_fields(identify_by_phone(source.identity_key, lines[0].get("phone", "")))
-        sales = [replace(row, **buyer) for row in sales]
+    # The file gives both only for the whole order.
+    tax, shipping = (parse_detail_amount(lines[0].get(field)) for field in ("taxes", "shipping"))
+    sales = rows.spread_parts([_mark_as_exported(row, order, trust) for row in state], tax, shipping)
     if refunded:
         return [tuple(sales), (_build_refund_total(source, sales[0], refunded, trust),)]
     if order.financial_status in ("refunded", "partially_refunded") and order.total_price:
@@ -176,6 +180,9 @@ def _build_order(order_id: int, lines: list[Cells], usual_currency: str) -> Orde
         id=order_id,
         name=head["name"],
         email=head.get("email"),
+        phone=head.get("phone"),
+        billing_address=Address(head.get("country")),
+        discount_codes=[DiscountCode(head["coupon"])] if "coupon" in head else [],
         financial_status=status or None,
         source_name=head.get("source"),
         tags=head.get("tags"),

@@ -4,7 +4,7 @@ from datetime import datetime
 from decimal import Decimal
 from typing import Annotated, Any
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, field
 
 from app.ledger.money import ZERO
 
@@ -41,8 +41,12 @@ class Priced(Struct, kw_only=True):
         # `total_discount` misses order-level discounts; the allocations hold them all.
         return max(self.price * self.quantity - sum(a.amount for a in self.discount_allocations), ZERO)
 
+    @property
+    def tax(self) -> Decimal:
+        return sum((line.price for line in self.tax_lines), ZERO)
+
     def add_tax(self, taxes_included: bool) -> Decimal:
-        return self.discounted + (0 if taxes_included else sum(tax.price for tax in self.tax_lines))
+        return self.discounted + (0 if taxes_included else self.tax)
 
 
 class LineItem(Priced, kw_only=True):
@@ -50,6 +54,7 @@ class LineItem(Priced, kw_only=True):
     current_quantity: Count | None = None
     sku: str | None = None
     title: str | None = None
+    gift_card: bool = False
     # A list of names and values, or in old bodies one object.
     properties: list[dict[str, Any]] | dict[str, Any] | None = None
 
@@ -103,7 +108,16 @@ class Refund(Struct):
 
 
 class Customer(Struct):
+    id: Id | None = None
     email: str | None = None
+
+
+class Address(Struct):
+    country_code: str | None = None
+
+
+class DiscountCode(Struct):
+    code: str
 
 
 class Order(Struct):
@@ -114,14 +128,21 @@ class Order(Struct):
     name: str | None = None
     created_at: datetime | None = None
     updated_at: datetime | None = None
+    processed_at: datetime | None = None
     cancelled_at: datetime | None = None
+    edited: bool = False
+    """Only the API says so."""
     test: bool = False
     financial_status: str | None = None
     source_name: str | None = None
     tags: str | None = None
     email: str | None = None
     contact_email: str | None = None
+    phone: str | None = None
     customer: Customer | None = None
+    billing_address: Address | None = None
+    discount_codes: list[DiscountCode] = []
+    total_tax: Decimal | None = None
     landing_site: str | None = None
     taxes_included: bool = False
     total_price_set: MoneyBag | None = None
@@ -173,6 +194,28 @@ class Agreement(Struct):
     happened_at: datetime
     app: str
     sales: list[Sale]
+
+
+class LineChange(Struct):
+    id: Id
+    delta: Count
+
+
+class LineChanges(Struct):
+    additions: list[LineChange] = []
+    removals: list[LineChange] = []
+
+
+class Edit(Struct):
+    id: Id
+    order_id: Id
+    created_at: datetime
+    committed_at: datetime | None = None
+    line_items: LineChanges = field(default_factory=LineChanges)
+
+
+class EditNotice(Struct):
+    order_edit: Edit
 
 
 class Dispute(Struct):

@@ -3,20 +3,23 @@
 import base64
 import hmac
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import timedelta
+from decimal import Decimal
 from functools import partial
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import msgspec
 from msgspec.structs import replace
 
 from app.connectors.base import rows
-from app.connectors.base.contract import Accepted, Headers, IngestSource, Outcome
+from app.connectors.base.contract import Accepted, Headers, IngestSource, Outcome, Reread
 from app.connectors.base.replies import UNDECODABLE, describe_decode_error
+from app.connectors.shopify.normalize.edits import EDIT_PREFIX, build_edit_note
 from app.connectors.shopify.normalize.outcomes import BuildBaseRow, accept_or_reject, add_reread, normalize_order
 from app.connectors.shopify.normalize.reversals import build_dispute_version, build_refund_version
 from app.connectors.shopify.options import get_origin
-from app.connectors.shopify.schemas import Deletion, Dispute, Order, Refund
+from app.connectors.shopify.schemas import Deletion, Dispute, EditNotice, Order, Refund
 from app.errors import Invalid
 from app.ledger.accounts import Secrets
 from app.ledger.models import WHOLE_ORDER, LedgerRow, Status
@@ -61,6 +64,13 @@ def _read_order(source: IngestSource, record: BuildBaseRow, body: bytes) -> Iter
     return normalize_order(source, record, _decode(body, Order))
 
 
+def _read_edit(source: IngestSource, record: BuildBaseRow, body: bytes) -> Iterator[Outcome]:
+    edit = _decode(body, EditNotice).order_edit
+    yield Accepted(build_edit_note(record(edit.order_id, f"{EDIT_PREFIX}{edit.id}"), edit, source.zone))
+    if get_origin(source.connector.secrets.credentials):
+        yield Reread(str(edit.order_id))
+
+
 def _read_refund(source: IngestSource, record: BuildBaseRow, body: bytes) -> Iterator[Outcome]:
     refund = _decode(body, Refund)
     if refund.order_id is None:
@@ -90,13 +100,25 @@ def _read_deletion(source: IngestSource, record: BuildBaseRow, body: bytes) -> I
 
 def _decode(body: bytes, shape: type[T]) -> T:
     try:
-        return msgspec.json.decode(body, type=shape)
+        with suppress(msgspec.ValidationError):
+            return msgspec.json.decode(body, type=shape)
+        # A point-of-sale order may have null for a list. Few bodies do, and this way is slower.
+        return msgspec.convert(_drop_nulls(msgspec.json.Decoder(float_hook=Decimal).decode(body)), shape)
     except UNDECODABLE as error:
         detail = describe_decode_error(error)
         raise Invalid(
             f"The body is not a Shopify {shape.__name__.lower()} ({detail}). "
             "Subscribe to the topic in JSON format, with all of its fields."
         ) from None
+
+
+def _drop_nulls(value: Any) -> Any:
+    if isinstance(value, list):
+        return list(map(_drop_nulls, value))
+    if not isinstance(value, dict):
+        return value
+    kept = {name: _drop_nulls(item) for name, item in value.items() if item is not None}
+    return {"line_items": []} | kept if "line_items" in value and "total_price" in value else kept
 
 
 def _get_header(headers: Headers, name: str) -> str:
@@ -108,6 +130,7 @@ TOPICS = {
     "orders/updated": _read_order,
     "orders/paid": _read_order,
     "orders/cancelled": _read_order,
+    "orders/edited": _read_edit,
     "orders/delete": _read_deletion,
     "refunds/create": _read_refund,
     "disputes/create": _read_dispute,

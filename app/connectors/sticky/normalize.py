@@ -9,12 +9,12 @@ from msgspec.structs import replace
 
 from app.connectors.base import rows
 from app.connectors.base.contract import IngestSource
-from app.connectors.base.fields import get_text
+from app.connectors.base.fields import get_text, parse_detail_amount
 from app.connectors.sticky.client.replies import Order, is_number
 from app.connectors.sticky.options import NO_GATEWAY
 from app.errors import Invalid
 from app.ledger.identity import identify
-from app.ledger.models import UTM_FIELDS, WHOLE_ORDER, LedgerRow, Status
+from app.ledger.models import UTM_FIELDS, WHOLE_ORDER, LedgerRow, Status, TransactionClass
 from app.ledger.money import ZERO, parse_amount
 from app.ledger.record_versions import RecordVersion
 from app.ledger.times import parse_time
@@ -98,11 +98,11 @@ def build_order_version(source: IngestSource, order_id: str, order: Order, curre
         net_value=total,
         currency=currency,
         order_total=total,
-        **_build_product_fields(order),
+        **_build_dimensions(order),
         **_build_utm_fields(order),
         source_payload=_build_payload(order),
     )
-    return _add_reversals(source, order, sale)
+    return _add_reversals(source, order, sale, _split_by_product(order, sale))
 
 
 def _get_status(order: Order) -> Status:
@@ -122,19 +122,18 @@ def _build_time_fields(source: IngestSource, order: Order) -> dict[str, Any]:
     return rows.build_time_fields(at, "time_stamp", trust) | {"listed_at": listed_at}
 
 
-def _add_reversals(source: IngestSource, order: Order, sale: LedgerRow) -> RecordVersion:
+def _add_reversals(source: IngestSource, order: Order, sale: LedgerRow, lines: list[LedgerRow]) -> RecordVersion:
     # Sticky.io gives no amount for a chargeback.
     chargeback = sale.net_value if _parse_flag(order, "is_chargeback") else ZERO
     refund = ZERO if sale.status in (Status.DECLINED, Status.VOIDED) else _sum_refunded(order, sale.net_value)
-    reversals = rows.derive_reversals(
-        sale,
-        sale.net_value,
+    reversals = rows.derive_line_reversals(
+        lines,
         (chargeback, _parse_latest_date(source, order, "chargeback_date")),
         (refund, _parse_latest_date(source, order, "refund_date", "void_date")),
     )
     if sale.net_value and _parse_flag(order, "is_refund") and not reversals:
-        return (replace(sale, gap="refund_without_amount"),)
-    return sale, *reversals
+        return tuple(replace(line, gap="refund_without_amount") for line in lines)
+    return *lines, *reversals
 
 
 def _sum_refunded(order: Order, total: Decimal) -> Decimal:
@@ -171,17 +170,49 @@ def _list_products(order: Order) -> list[dict[str, Any]]:
     return [listed for listed in products if isinstance(listed, dict)] if isinstance(products, list) else []
 
 
-def _build_product_fields(order: Order) -> dict[str, Any]:
+def _split_by_product(order: Order, sale: LedgerRow) -> list[LedgerRow]:
+    """Split an order among its products, with the main one first. Their prices are only weights."""
     main = _get_detail(order, "main_product_id")
-    product = next(
-        (listed for listed in _list_products(order) if main in (None, _get_detail(listed, "product_id"))), {}
+    products = sorted(_list_products(order), key=lambda product: _get_detail(product, "product_id") != main)
+    fields = [_build_product_fields(product) for product in products or [{}]]
+    if main and fields[0]["product_id"] in (None, main):
+        quantity = _parse_count(order, "main_product_quantity")
+        fields[0] |= {"product_id": main, "quantity": fields[0]["quantity"] if quantity is None else quantity}
+
+    tax, shipping = (
+        parse_detail_amount(_get_detail(order, name)) for name in ("order_sales_tax_amount", "shipping_amount")
     )
-    quantity = _get_detail(order, "main_product_quantity") or _get_detail(product, "product_qty") or ""
+    prices = [max(parse_detail_amount(_get_detail(product, "price")) or ZERO, ZERO) for product in products]
+    # Whether a price is for one unit or for the line is not published, so the total decides.
+    by_units = [price * (own["quantity"] or 1) for price, own in zip(prices, fields, strict=False)]
+    goods = sale.net_value - (tax or ZERO) - (shipping or ZERO)
+    weights = min(by_units, prices, key=lambda reading: abs(sum(reading) - goods))
+    return rows.spread_parts(rows.split_sale(sale, weights, fields), tax, shipping)
+
+
+def _build_product_fields(product: Mapping[str, Any]) -> dict[str, Any]:
     return {
-        "product_id": main or _get_detail(product, "product_id"),
+        "product_id": _get_detail(product, "product_id"),
         "product_name": _get_detail(product, "name"),
-        "quantity": Decimal(quantity) if is_number(quantity) and len(quantity) <= 9 else None,
+        "quantity": _parse_count(product, "product_qty"),
+        "explicit_class": TransactionClass.UPSELL if (_parse_count(product, "step_number") or 0) > 1 else None,
     }
+
+
+def _parse_count(fields: Mapping[str, Any], name: str) -> Decimal | None:
+    text = _get_detail(fields, name) or ""
+    return Decimal(text) if is_number(text) and len(text) <= 9 else None
+
+
+def _build_dimensions(order: Order) -> dict[str, Any]:
+    return rows.build_dimension_fields(
+        funnel=_get_detail(order, "campaign_id"),
+        affiliate=_get_detail(order, "affiliate") or _get_detail(order, "afid") or _get_detail(order, "affid"),
+        coupon=_get_detail(order, "promo_code"),
+        country=_get_detail(order, "billing_country"),
+        card_brand=_get_detail(order, "cc_type"),
+        billing_cycle=_get_detail(order, "billing_cycle"),
+    )
 
 
 def _build_utm_fields(order: Order) -> dict[str, Any]:

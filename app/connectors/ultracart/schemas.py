@@ -9,7 +9,7 @@ from app.connectors.base.fields import MAX_ID
 from app.connectors.base.replies import UNDECODABLE
 from app.errors import Invalid
 
-EXPANSION = "item,summary,billing,payment,auto_order,utms,checkout,channel_partner"
+EXPANSION = "item,summary,billing,payment,auto_order,utms,checkout,channel_partner,coupon"
 """What to ask for, to be given every part below."""
 
 
@@ -26,6 +26,7 @@ class Summary(Struct):
     subtotal: Money | None = None
     subtotal_discount: Money | None = None
     shipping_handling_total: Money | None = None
+    shipping_handling_total_discount: Money | None = None
     tax: Money | None = None
 
 
@@ -48,8 +49,13 @@ class Payment(Struct):
     test_order: bool | None = None
 
 
+class Coupon(Struct):
+    coupon_code: str | None = None
+
+
 class Billing(Struct):
     email: str | None = None
+    country_code: str | None = None
 
 
 class AutoOrder(Struct):
@@ -93,6 +99,7 @@ class Order(Named):
     auto_order: AutoOrder | None = None
     utms: list[Click] | None = None
     checkout: Checkout | None = None
+    coupons: list[Coupon] | None = None
     channel_partner: ChannelPartner | None = None
 
 

@@ -38,6 +38,11 @@ def show_paid(request: Request, user: UserDep, client_account: PageClientDep) ->
     if query.grain == "client":
         query = query.model_copy(update={"grain": "platform"})
     report = build_acquisition(context.store.db, context.scope, context.health, query)
+    opened = next((level for level in reversed(_LEVELS) if level in query.filters), None)
+    if opened and not report.rows:
+        # It has nothing below it, as a Performance Max campaign has no ad groups. So it is shown itself.
+        query = query.model_copy(update={"grain": opened})
+        report = build_acquisition(context.store.db, context.scope, context.health, query)
     has_tracker = any(
         connector.role and get_attribution_model(connector)
         for connector in context.store.accounts.list_connectors(client_account.name)

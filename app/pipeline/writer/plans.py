@@ -95,7 +95,7 @@ class Planner:
         replaced = []
         for row in postprocess(self._connector, self._merges, merged):
             old = unchanged.get((row.order_id, row.txn_id))
-            if old is None or differs(keep_inherited(row, old[0]), old[0]):
+            if old is None or differs(keep_inherited(row, old), old[0]):
                 changed.append(row)
                 if old:
                     replaced.append(unchanged.pop((row.order_id, row.txn_id)))

@@ -41,9 +41,8 @@ def find_rewritten_orders(db: Database, scope: Scope, since: datetime) -> Rewrit
     written = f"SELECT count() FROM sales_log WHERE {IN_SCOPE} AND logged_at > {{since:{TIME}}}"
     is_worth_listing = db.select_column(int, written, since=since, **scope.parameters)[0] >= _MAX_LISTED_ORDERS
     orders = db.select_column(str, sql, since=since, **scope.parameters) if is_worth_listing else []
-    is_cleared = f"connector IN (SELECT connector {_CLEARS} AND marked_at > {{since:{TIME}}})"
     if not is_worth_listing or len(orders) == _MAX_LISTED_ORDERS or len(list(split_for_binding(orders))) > 1:
-        return RewrittenOrders(f"({_build_written_after_sql('since')} OR {is_cleared})", {})
+        return select_written_after("since")
 
     # A write that the list has missed is one that the log did not hold by then.
     logged = f"SELECT DISTINCT synced_at FROM sales_log WHERE {IN_SCOPE} AND logged_at <= {{listed_at:{TIME}}}"
@@ -52,8 +51,17 @@ def find_rewritten_orders(db: Database, scope: Scope, since: datetime) -> Rewrit
         WHERE {IN_SCOPE} AND synced_at > {{since:{TIME}}} AND synced_at NOT IN ({logged})
         UNION ALL SELECT order_id FROM sales_log WHERE {IN_SCOPE} AND logged_at > {{listed_at:{TIME}}}
     """
-    condition = f"(order_id IN {IDS} OR order_id IN ({missed}) OR {is_cleared})"
+    condition = f"(order_id IN {IDS} OR order_id IN ({missed}) OR {_build_cleared_after_sql('since')})"
     return RewrittenOrders(condition, {"ids": encode_ids(orders), "listed_at": listed_at})
+
+
+def select_written_after(moment: str) -> RewrittenOrders:
+    """Select every order that was written or cleared after a moment."""
+    return RewrittenOrders(f"({_build_written_after_sql(moment)} OR {_build_cleared_after_sql(moment)})", {})
+
+
+def _build_cleared_after_sql(moment: str) -> str:
+    return f"connector IN (SELECT connector {_CLEARS} AND marked_at > {{{moment}:{TIME}}})"
 
 
 def build_cleared_at_sql(moment: str) -> str:

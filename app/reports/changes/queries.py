@@ -16,9 +16,10 @@ from app.reports.changes.past_ledger import (
     build_cleared_at_sql,
     build_ledger_at_sql,
     build_versions_at_sql,
+    select_written_after,
 )
 from app.reports.common.measures import SELECT_MEASURES, Measures, parse_measures
-from app.reports.common.scope import IN_SCOPE, REPORTABLE, Scope
+from app.reports.common.scope import HAS_ORDER_NAME, IN_SCOPE, MEASURED, REPORTABLE, Scope
 from app.reports.lifecycle import TIME_BY_BASIS, RefundBasis
 from app.reports.transactions.report import RowFilters
 from app.store.clickhouse.client import Database
@@ -27,7 +28,7 @@ from app.store.tables.audit_log import LOGGED, LoggedRow
 T = TypeVar("T")
 
 _ORDERS_WITH_NAME = " UNION ALL ".join(
-    f"SELECT connector, order_id FROM {table} WHERE {IN_SCOPE} AND order_name = {{order:String}}"
+    f"SELECT connector, order_id FROM {table} WHERE {IN_SCOPE} AND {HAS_ORDER_NAME}"
     for table in ("v_sales", "sales_log")
 )
 _AMOUNT = "if(new.counts, new.net_value, 0) - if(old.counts, old.net_value, 0)"
@@ -79,10 +80,9 @@ class LedgerDiff:
     rewritten: RewrittenOrders
 
     def read_totals(self, moment: Literal["since", "until"]) -> Measures:
-        [values] = self._select(
-            list[Any],
-            f"SELECT {SELECT_MEASURES} FROM {build_ledger_at_sql(moment, self.rewritten)} WHERE {self._counts}",
-        )
+        # The later totals come from the ledger itself, so that a write which the log has missed is noticed.
+        ledger = build_ledger_at_sql(moment, self.rewritten if moment == "since" else select_written_after(moment))
+        [values] = self._select(list[Any], f"SELECT {SELECT_MEASURES} FROM {ledger} WHERE {self._filter(MEASURED)}")
         return Measures(**parse_measures(values, self.scope.currency))
 
     def sum_diffs(self) -> list[DiffTotal]:
@@ -136,7 +136,10 @@ class LedgerDiff:
 
     @property
     def _counts(self) -> str:
-        conditions = [REPORTABLE, self._in_range, "currency = {currency:String}"]
+        return self._filter(REPORTABLE)
+
+    def _filter(self, statuses: str) -> str:
+        conditions = [statuses, self._in_range, "currency = {currency:String}"]
         if self.filters.order_id:
             conditions.append(f"(order_id = {{order:String}} OR (connector, order_id) IN ({_ORDERS_WITH_NAME}))")
         if self.filters.transaction_class:

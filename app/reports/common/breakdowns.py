@@ -88,7 +88,7 @@ def sum_rows(db: Database, scope: Scope, wanted: Selection) -> list[RowTotal]:
     """Sum the selected rows, keeping currencies apart, and excluded rows too."""
     sql = f"""
         SELECT currency, toBool({REPORTABLE}) AS is_reportable, count(),
-            {build_select(["net_revenue", "unique_orders"])}
+            sum(net_value), {build_select(["unique_orders"])}
         FROM {ROWS} AND {wanted.sql} GROUP BY currency, is_reportable ORDER BY is_reportable DESC, currency
     """
     found = db.select(RowTotal, sql, **scope.parameters, **wanted.bound)

@@ -20,6 +20,10 @@ ROWS = f"v_sales WHERE {IN_SCOPE}"
 VERSIONS = f"marketing_sales WHERE {IN_SCOPE}"
 """Like `ROWS`, with replaced and removed versions too. It is cheap to read, and fit only for narrowing a search."""
 REPORTABLE = "excluded_as IS NULL"
+MEASURED = f"({REPORTABLE} OR excluded_as = 'withdrawn')"
+"""The rows that the measures read. A dispute that was won moves no money, but still counts as a dispute."""
+HAS_ORDER_NAME = "order_name IN ({order:String}, concat('#', {order:String}))"
+"""The condition that a row's order has the name that `order` binds, which may leave out its #."""
 IS_REVERSAL = "(is_refund OR is_chargeback)"
 
 

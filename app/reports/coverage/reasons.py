@@ -31,6 +31,8 @@ REASON_MEANINGS = {
     "voided": "Never charged, so in no total.",
     "mirrored": "Copies from another system, in no total.",
     "duplicate": "Repeats of a transaction that counts once.",
+    "gift_card": "Gift cards sold. They count when they are spent.",
+    "withdrawn": "Disputes that were won, so the money was kept.",
     "unrecognized": "A status that salesledger does not know, so in no total.",
 }
 

@@ -12,6 +12,7 @@ from app.ledger.aliases import CustomerAliases
 from app.ledger.models import Classification, ClassifiedRow, LedgerRow
 from app.ledger.windows import WINDOW
 from app.reports.common.formatting import format_count, format_money
+from app.reports.common.scope import HAS_ORDER_NAME
 from app.reports.explain.row_evidence import ExplainedRow, explain_row
 from app.store.clickhouse.client import OF_CONNECTOR, TIME, Database
 from app.store.store import Store
@@ -81,13 +82,13 @@ def build_explanation(store: Store, client: Client, order: str, connector: str |
     sql = f"""
         SELECT DISTINCT connector, order_id FROM marketing_sales FINAL
         WHERE client = {{client:String}} AND connector IN {{connectors:Array(String)}}
-            AND (order_id = {{order:String}} OR order_name = {{order:String}})
+            AND (order_id = {{order:String}} OR {HAS_ORDER_NAME})
         ORDER BY order_id != {{order:String}}, connector, order_id LIMIT {MAX_ORDERS + 1}
     """
     found = store.db.select(tuple[str, str], sql, client=client.name, connectors=list(roles), order=order)
     if not found:
         raise NotFound(
-            f"There is no order {order!r} in {connector or client.name}. Give its id, or its whole name such as "
+            f"There is no order {order!r} in {connector or client.name}. Give its id, or its name such as "
             "'#1042'. If it is recent, Sync Health shows whether it is pending or could not be read."
         )
     too_many = f"More than {MAX_ORDERS} orders match, and only those are shown. Give an id and a connector."

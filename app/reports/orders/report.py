@@ -10,7 +10,7 @@ from typing import Any
 from pydantic import Field
 
 from app.ledger.accounts import ConnectorAddress
-from app.reports.common.scope import Scope
+from app.reports.common.scope import HAS_ORDER_NAME, Scope
 from app.reports.orders.schemas import Order, parse_order
 from app.reports.transactions.report import RowFilters
 from app.store.clickhouse.client import OF_CONNECTOR, Database, split_for_binding
@@ -101,7 +101,7 @@ def _build_conditions(scope: Scope, filters: OrderListFilters) -> tuple[str, str
         dated = f"{_SOLD_IN} IN (SELECT {_SOLD_IN} FROM marketing_sales WHERE {OF_CONNECTOR} AND {of_row})"
         of_row = f"transaction_class = {{class:String}} AND {dated if scope.is_bounded else of_row}"
         of_entry += " AND has(transaction_classes, {class:String})"
-    return of_entry, "(order_id = {order:String} OR order_name = {order:String})" if filters.order_id else of_row
+    return of_entry, f"(order_id = {{order:String}} OR {HAS_ORDER_NAME})" if filters.order_id else of_row
 
 
 def _find_candidates(db: Database, condition: str, bound: dict[str, Any], first: str, size: int) -> Iterator[list[str]]:

@@ -62,6 +62,7 @@ def build_acquisition(db: Database, scope: Scope, health: ClientHealth, query: P
     warnings = [*sources.list_warnings(of_ads=True), *(warning for reading in readings for warning in reading.warnings)]
 
     commerce: LedgerRevenue | Unavailable = _CLIENT_ONLY
+    ledger = None
     if query.grain == "client" and not query.filters:
         ledger = build_lifecycle(db, scope, health)
         taken = LedgerRevenue(ledger.totals.initial_revenue, ledger.totals.upsell_revenue)
@@ -76,7 +77,7 @@ def build_acquisition(db: Database, scope: Scope, health: ClientHealth, query: P
             credit.select(credit.facts, platforms, currency),
             commerce,
             currency,
-            guard.check_totals(ads, credit, currency, has_commerce=isinstance(commerce, LedgerRevenue)),
+            guard.check_totals(ads, credit, currency, ledger=ledger),
         )
     )
     rows = list(_build_rows(ad_parts, credit_parts, query.level, currency, guard)) if query.level else []
@@ -122,7 +123,7 @@ def _build_rows(
         elif key in doubtful:
             spend = spend or Unavailable(UNMATCHED)
             crm = crm or Unavailable(UNMATCHED)
-        columns = build_revenues(spend, crm, _CLIENT_ONLY, currency, guard.check_row(ad_facts, currency))
+        columns = build_revenues(spend, crm, _CLIENT_ONLY, currency, guard.check_row(ad_facts, credit_facts, currency))
         yield AcquisitionRow(**build_path_fields(path, level), **columns)
 
 

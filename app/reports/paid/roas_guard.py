@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from app.ledger.ad_metrics import AdMetrics
 from app.reports.common.formatting import format_count
+from app.reports.lifecycle import Lifecycle
 from app.reports.paid.availability import FilteredSource, format_currencies
 from app.reports.paid.sources import PaidSources
 
@@ -32,20 +33,29 @@ class RoasGuard:
         )
         self._day_blocker = self.uncredited or (_UNKNOWN_SPEND if sources.has_credit_beyond_spend() else None)
 
-    def check_row(self, ads: Sequence[AdMetrics], currency: str) -> RoasBlockers:
-        return RoasBlockers(_check_other_currencies(ads, currency) or self._day_blocker, None)
+    def check_row(self, ads: Sequence[AdMetrics], credit: Sequence[AdMetrics], currency: str) -> RoasBlockers:
+        unconverted = _check_other_currencies(ads, currency) or _check_other_credit(credit, currency)
+        return RoasBlockers(unconverted or self._day_blocker, None)
 
     def check_totals(
-        self, ads: FilteredSource, credit: FilteredSource, currency: str, *, has_commerce: bool
+        self, ads: FilteredSource, credit: FilteredSource, currency: str, *, ledger: Lifecycle | None
     ) -> RoasBlockers:
         unspent = _check_other_currencies(ads.facts, currency)
         unknown = {fact.ad_path.platform for fact in credit.facts if fact.revenue} - (ads.platforms or set())
         if unknown:
             unspent = f"Sales are credited to {', '.join(sorted(unknown))}, whose spend is not known."
-        is_beyond = has_commerce and self._sources.has_sales_beyond_spend
+        left_out = (
+            _describe_other_sales({other.currency for other in ledger.other_currencies if other.amount})
+            if ledger
+            else None
+        )
+        is_beyond = ledger is not None and self._sources.has_sales_beyond_spend
         return RoasBlockers(
-            unspent or _check_untracked_spend(ads, credit) or self._day_blocker,
-            unspent or (_UNKNOWN_SPEND if is_beyond else None),
+            unspent
+            or _check_other_credit(credit.facts, currency)
+            or _check_untracked_spend(ads, credit)
+            or self._day_blocker,
+            unspent or left_out or (_UNKNOWN_SPEND if is_beyond else None),
         )
 
 
@@ -59,3 +69,11 @@ def _check_untracked_spend(ads: FilteredSource, credit: FilteredSource) -> str |
 def _check_other_currencies(ads: Sequence[AdMetrics], currency: str) -> str | None:
     others = [fact for fact in ads if fact.currency != currency and fact.spend]
     return f"Some spend is in {format_currencies(others)}, and nothing is converted." if others else None
+
+
+def _check_other_credit(credit: Sequence[AdMetrics], currency: str) -> str | None:
+    return _describe_other_sales({fact.currency for fact in credit if fact.revenue} - {currency})
+
+
+def _describe_other_sales(currencies: set[str]) -> str | None:
+    return f"Some sales are in {', '.join(sorted(currencies))}, and nothing is converted." if currencies else None

@@ -20,6 +20,7 @@ from app.store.clickhouse.client import Database
 
 T = TypeVar("T")
 
+_NO_UTM = "These sales come from a source that carries no UTM values, such as an export. Use its webhooks or pulls."
 _NO_ADS = "No ad platform is connected. Add a Meta Ads or Google Ads connector, or import one of their reports."
 
 
@@ -29,6 +30,7 @@ class PaidSources:
         self._scope = scope
         self._health = health
         self._product = query.product
+        self._funnel = query.funnel
         self.stream = health.attribution
         platforms = {connector.connector: VENDORS[connector.vendor].platform for connector in health.connectors}
         self.platforms = {name: platform for name, platform in platforms.items() if platform}
@@ -39,7 +41,9 @@ class PaidSources:
     def read_credit(self, dimensions: Collection[str]) -> SourceFacts:
         if self.stream.kind == "direct":
             return self._direct.read(dimensions) if self.stream.as_of else SourceFacts([], self.stream.cause)
-        lacked = set(dimensions) - {*AdLevel, "product"}
+        if "funnel" in dimensions and not utm.has_funnels(self._db, self._utm_scope):
+            return SourceFacts([], "None of these sales names a funnel.")
+        lacked = set(dimensions) - {*AdLevel, "product", "funnel"}
         if lacked:
             return SourceFacts([], f"UTM values name no {' or '.join(sorted(lacked))}.")
         return SourceFacts(self._utm_facts)
@@ -49,7 +53,10 @@ class PaidSources:
         reading = self.read_credit(dimensions) if self.platforms or not is_utm else None
         if reading is None or (is_utm and not self._known_paths):
             return SourceFacts([], "There are no ad facts to tie UTM values to.")
-        return reading._replace(facts=[fact for fact in reading.facts if fact.is_paid])
+        paid = [fact for fact in reading.facts if fact.is_paid]
+        if is_utm and not paid and utm.is_from_untagged_sources(self._db, self._utm_scope):
+            return SourceFacts([], _NO_UTM)
+        return reading._replace(facts=paid)
 
     def list_warnings(self, *, of_ads: bool) -> list[str]:
         """List the reasons why these days may be incomplete."""
@@ -138,7 +145,7 @@ class PaidSources:
     @lazy
     def _utm_facts(self) -> list[AdMetrics]:
         with ThreadPoolExecutor(1) as pool:
-            credits = pool.submit(utm.sum_credit, self._db, self._utm_scope, self._product)
+            credits = pool.submit(utm.sum_credit, self._db, self._utm_scope, self._product, self._funnel)
             directory = AdDirectory(self._known_paths)
         facts = []
         for (values, currency), credit in credits.result().items():

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from app.ledger.models import UTM_FIELDS
 from app.ledger.money import ZERO
-from app.reports.common.scope import IS_REVERSAL, REPORTABLE, ROWS, Scope
+from app.reports.common.scope import IS_REVERSAL, REPORTABLE, ROWS, VERSIONS, Scope
 from app.store.clickhouse.client import IDS, Database
 
 Utm = tuple[str, str, str, str, str]
@@ -52,7 +52,9 @@ _PARENT = f"""
     multiIf(
         {_IS_TAGGED}, ('', '', ''),
         {IS_REVERSAL}, (connector, ifNull(sale_order_id, ''), ifNull(sale_txn_id, '')),
-        is_rebill, (connector, ifNull(parent_order_id, ''), ifNull(parent_txn_id, '')),
+        is_rebill, (
+            connector, coalesce(parent_order_id, checkout_order_id, ''), coalesce(parent_txn_id, checkout_txn_id, '')
+        ),
         transaction_class != 'initial_sale',
             (connector, ifNull(initial_order_id, ''), ifNull(initial_transaction_id, '')),
         ('', '', '')
@@ -64,14 +66,14 @@ _OF_PRODUCT = "{product:String} IN (ifNull(product_id, ''), ifNull(product_name,
 _LONGEST_CHAIN = 1_000
 
 
-def sum_credit(db: Database, scope: Scope, product: str | None) -> dict[tuple[Utm, str], UtmCredit]:
+def sum_credit(db: Database, scope: Scope, product: str | None, funnel: str | None) -> dict[tuple[Utm, str], UtmCredit]:
     """Sum credit by UTM set and currency.
 
     Every row keeps its revenue, but only an initial sale or a legacy order counts as a purchase.
     """
     counted = f"""
         FROM {ROWS} AND {REPORTABLE} AND attribution_eligible AND {scope.narrow_by_orders(scope.build_range_sql())}
-            AND {_OF_PRODUCT if product else 1}
+            AND {_OF_PRODUCT if product else 1} AND {"funnel = {funnel:String}" if funnel else 1}
     """
     # Most rows inherit from an initial sale in the same days, which a join finds. Hashes keep its table small.
     sql = f"""
@@ -89,7 +91,7 @@ def sum_credit(db: Database, scope: Scope, product: str | None) -> dict[tuple[Ut
         ) AS initial_sales ON cityHash64(parent.1, parent.2, parent.3) = key
         GROUP BY own, taken, sought, currency, legacy_order ORDER BY utm_set DESC
     """
-    groups = db.select(_Group, sql, product=product, **scope.parameters)
+    groups = db.select(_Group, sql, product=product, funnel=funnel, **scope.parameters)
     by_hash = {group.own_hash: group.utm for group in groups}
     inherited = _inherit_utm(db, scope, {group.parent for group in groups})
     found: dict[tuple[Utm, str], UtmCredit] = {}
@@ -101,6 +103,21 @@ def sum_credit(db: Database, scope: Scope, product: str | None) -> dict[tuple[Ut
         found[key] = UtmCredit(before.purchases + purchases, before.revenue + group.revenue)
         legacy_orders.add(group.legacy_order)
     return found
+
+
+def has_funnels(db: Database, scope: Scope) -> bool:
+    return bool(db.select_column(int, f"SELECT 1 FROM {VERSIONS} AND funnel IS NOT NULL LIMIT 1", **scope.parameters))
+
+
+def is_from_untagged_sources(db: Database, scope: Scope) -> bool:
+    """Tell whether the range has sales, and all come from sources that have never carried a UTM value.
+
+    A source is one feed of one connector: Shopify's webhooks carry them, and its exports do not.
+    """
+    in_range = f"SELECT DISTINCT connector, feed FROM {ROWS} AND {REPORTABLE} AND {scope.build_range_sql()}"
+    tagged = f"SELECT 1 FROM {VERSIONS} AND {_IS_TAGGED} AND (connector, feed) IN ({in_range}) LIMIT 1"
+    sql = f"SELECT EXISTS ({in_range}) AND NOT EXISTS ({tagged})"
+    return bool(db.select_column(int, sql, **scope.parameters)[0])
 
 
 def _inherit_utm(db: Database, scope: Scope, parents: set[Parent]) -> dict[Parent, Utm]:

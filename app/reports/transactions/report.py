@@ -12,7 +12,7 @@ from app.errors import Invalid
 from app.ledger.frames import WHOLE_ROW, to_classified_rows
 from app.ledger.models import Classification, ClassificationMethod, ClassifiedRow, LedgerRow, TransactionClass
 from app.ledger.money import quantize_for_display, trim_zeros
-from app.reports.common.scope import IS_REVERSAL, REPORTABLE, ROWS, Filters, Scope
+from app.reports.common.scope import HAS_ORDER_NAME, IS_REVERSAL, REPORTABLE, ROWS, Filters, Scope
 from app.reports.common.types import Money
 from app.reports.coverage.reasons import REASON_MEANINGS, build_reason_filter_sql
 from app.reports.lifecycle import GROUP_KEYS, TIME_BY_BASIS, RefundBasis
@@ -23,10 +23,10 @@ RowPosition = tuple[str, str, str]
 """A row's connector, `order_id` and `txn_id`."""
 
 _EXPORT_PAGE = 50_000
-# Only an order's own rows hold its name, not its refunds.
-_NAMED = f"SELECT connector, order_id FROM {ROWS} AND order_name = {{order:String}}"
+# A reversal that came before its sale, or under another order, does not hold the name.
+_NAMED = f"SELECT connector, order_id FROM {ROWS} AND {HAS_ORDER_NAME}"
 _SPELLINGS = {Decimal: Money, Decimal | None: Money | None}
-AMOUNTS = ("net_value", "order_total")
+AMOUNTS = ("net_value", "order_total", "tax", "shipping")
 FIELDS = [name for name in WHOLE_ROW if name != "removed"]
 _TYPES = {
     name: _SPELLINGS.get(kind, kind)

@@ -34,6 +34,8 @@ class LoggedRow(Struct, frozen=True, array_like=True):
     window_has_upsell: bool
     sale_at: datetime | None
     sale_class: TransactionClass | None
+    tax: Decimal | None
+    shipping: Decimal | None
 
 
 LOGGED = ", ".join(LoggedRow.__struct_fields__)

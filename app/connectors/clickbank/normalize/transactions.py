@@ -3,12 +3,13 @@
 import re
 from datetime import datetime
 from decimal import Decimal
+from typing import Any
 
 from msgspec.structs import replace
 
 from app.connectors.base import rows
 from app.connectors.base.contract import Accepted, IngestSource, Rejected
-from app.connectors.base.fields import MAX_ID, get_text
+from app.connectors.base.fields import MAX_ID, get_text, parse_detail_amount
 from app.connectors.clickbank.normalize.currency import UNCONFIRMED, USD, choose_currency
 from app.connectors.clickbank.normalize.fields import (
     REMEDY,
@@ -41,7 +42,8 @@ _NOT_THE_BUYERS_MONEY = {
     "CUSTOMER_UPDATE_CC_NOTIFICATION",
     "PURCHASE_DETAILS_EMAIL_RESPONSE",
 }
-_NUMBERED = re.compile(r"-B\d+$")
+_NUMBERED = re.compile(r"-B(\d+)$")
+_CARDS = ("VISA", "MSTR", "DISC", "AMEX", "DNRS", "MAES")
 _SELLER = "VENDOR"
 _ROLES = {_SELLER: Status.PAID} | dict.fromkeys(("AFFILIATE", "JV_UPSELL", "JV_TRADITIONAL"), Status.MIRRORED)
 
@@ -115,11 +117,12 @@ def _build_version(source: IngestSource, txn: Fields, record: LedgerRow) -> Reco
         order_total=total,
         **rows.build_identity_fields(identify(source.identity_key, email=_get_email(txn))),
         **_build_utm_fields(txn),
+        **_build_dimensions(txn),
     )
     lines = build_lines(txn, abs(total), whole.currency)
     if whole.is_reversal:
         lines = [line for line in lines if line.share] or lines[:1]
-    return tuple(
+    priced = [
         replace(
             whole,
             txn_id=f"{whole.record_id}:{line.id}",
@@ -134,6 +137,21 @@ def _build_version(source: IngestSource, txn: Fields, record: LedgerRow) -> Reco
             source_payload=_build_payload(txn, line, buyers),
         )
         for position, line in enumerate(lines)
+    ]
+    tax, shipping = (parse_detail_amount(get_text(txn, name)) for name in ("totalTaxAmount", "totalShippingAmount"))
+    return tuple(rows.spread_parts(priced, tax, shipping))
+
+
+def _build_dimensions(txn: Fields) -> dict[str, Any]:
+    method = (_get_payment_method(txn) or "").partition("_")[0]
+    # The first payment counts as 1, so the first rebill's receipt ends in -B002.
+    numbered = _NUMBERED.search(get_text(txn, "receipt"))
+    return rows.build_dimension_fields(
+        funnel=get_text(txn, "upsell", "upsellFlowName") or get_text(txn, "upsell", "upsellFlowId"),
+        affiliate=get_text(txn, "affiliate").lower(),
+        country=get_text(txn, "country") or get_text(txn, "customer", "billing", "address", "country"),
+        card_brand=method if method in _CARDS else None,
+        billing_cycle=numbered and int(numbered[1]) - 1,
     )
 
 

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from app.connectors.base import rows
 from app.connectors.base.contract import IngestSource
+from app.connectors.base.fields import parse_detail_amount
 from app.connectors.converge.normalize.fields import get_members, parse_list, parse_number
 from app.connectors.converge.options import ConvergeOptions
 from app.connectors.shopify.normalize import zipify
@@ -31,7 +32,7 @@ class _Item(NamedTuple):
 def build_order_version(
     source: IngestSource, record: LedgerRow, properties: object, sender: str | None
 ) -> RecordVersion:
-    order = get_members(properties, [*_AUDITED, "currency", "items"], nested=["items"])
+    order = get_members(properties, [*_AUDITED, "currency", "coupon", "$country_code", "items"], nested=["items"])
     total = parse_number(order, "total_price")
     if total is None or total < 0:
         raise Invalid("total_price is missing or negative. Send the order with what the buyer paid.")
@@ -41,6 +42,7 @@ def build_order_version(
         is_rebill=order["$sales_channel_type"].lower() == "subscription_contract",
         currency=parse_currency(order["currency"] or record.currency),
         order_total=total,
+        **rows.build_dimension_fields(coupon=order["coupon"], country=order["$country_code"]),
         source_payload=rows.encode_payload(
             source_id=sender, has_zipify_tag=is_tagged, **{name: rows.clean_text(order[name]) for name in _AUDITED}
         ),
@@ -70,7 +72,8 @@ def build_order_version(
     if is_tagged and TransactionClass.UPSELL not in classes and not common.is_rebill:
         # Converge keeps an order as it first saw it, which may be before the upsell.
         state[0] = replace(state[0], gap="unmatched_edit")
-    return tuple(state)
+    tax, shipping = (parse_detail_amount(order[name]) for name in ("total_tax", "total_shipping"))
+    return tuple(rows.spread_parts(state, tax, shipping))
 
 
 def _classify_tagged_lines(weights: list[Decimal]) -> list[TransactionClass | None]:

@@ -101,6 +101,7 @@ def _build_row(source: IngestSource, event: Event, parameters: Mapping[str, str]
         ),
         **rows.build_time_fields(at, "event_timestamp"),
         **build_utm_fields(event, parameters),
+        **rows.build_dimension_fields(coupon=clean_value(parameters.get("coupon"))),
     )
 
 

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 
 from app.connectors.base import rows
 from app.connectors.base.contract import Accepted, IngestSource, Outcome, Rejected
-from app.connectors.base.fields import MAX_ID
+from app.connectors.base.fields import MAX_ID, parse_detail_amount
 from app.connectors.generic.normalize import values
 from app.connectors.generic.normalize.fields import PRICE_FIELDS, PRODUCT_FIELDS
 from app.connectors.generic.normalize.reversals import NOT_REVERSED, Reversed, build_reversals
@@ -24,7 +24,7 @@ from app.errors import Invalid
 from app.files.profile import REVERSAL_TYPES
 from app.ledger import derived_ids
 from app.ledger.identity import hash_emails, identify
-from app.ledger.models import UTM_FIELDS, Feed, LedgerRow, Status, TimestampTrust, TransactionClass
+from app.ledger.models import DIMENSIONS, UTM_FIELDS, Feed, LedgerRow, Status, TimestampTrust, TransactionClass
 from app.ledger.money import parse_currency
 from app.ledger.record_versions import RecordVersion
 from app.ledger.times import canonicalize_timestamp, parse_time
@@ -179,6 +179,7 @@ class RecordReader:
             explicit_class=TransactionClass.UPSELL if kind == "upsell" else None,
             currency=parse_currency(fields.get("currency", self._currency)),
             **{field: fields[field] for field in UTM_FIELDS if field in fields},
+            **_read_details(fields, is_reversal=kind in REVERSAL_TYPES),
         )
         is_paid_sale = row.status is Status.PAID and not row.is_reversal
         reversed_ = self._read_reversed(fields, status) if is_paid_sale else NOT_REVERSED
@@ -224,6 +225,15 @@ class RecordReader:
         if field not in fields:
             return None, TimestampTrust.UNTRUSTED
         return parse_time(fields[field], field, *self._zones)
+
+
+def _read_details(fields: Fields, *, is_reversal: bool) -> dict[str, Any]:
+    given = {field: fields[field] for field in DIMENSIONS if field in fields}
+    details = rows.build_dimension_fields(**given) if given else {}
+    for field in ("tax", "shipping"):
+        amount = parse_detail_amount(fields.get(field))
+        details[field] = amount and (-abs(amount) if is_reversal else amount)
+    return details
 
 
 def parse_price(fields: Fields) -> Price:

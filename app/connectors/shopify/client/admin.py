@@ -96,6 +96,8 @@ class AdminClient:
     def query(self, query: str, shape: type[T], **variables: Any) -> T:
         """Run a query. A page of `first` nodes is made smaller until Shopify accepts its cost."""
         headers = {"X-Shopify-Access-Token": self._token}
+        if "$withCustomer" in query:
+            variables["withCustomer"] = "read_customers" in self.scopes
         while True:
             if query in self._largest_page:
                 variables["first"] = min(variables["first"], self._largest_page[query])

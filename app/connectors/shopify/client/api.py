@@ -83,7 +83,7 @@ class ShopifyApi(VendorApi):
 
     def _normalize_order(self, source: IngestSource, node: Node) -> list[Outcome]:
         order = nodes.convert_order(paging.complete_order(self._admin, node))
-        agreements = self._fetch_agreements(node["id"]) if zipify.is_tagged(order) else None
+        agreements = self._fetch_agreements(node["id"]) if order.edited or zipify.is_tagged(order) else None
         return list(
             add_reread(
                 normalize_order(

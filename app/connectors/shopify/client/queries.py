@@ -83,7 +83,7 @@ _OF_ORDER: _Connections = {
     "lineItems": (
         "",
         30,
-        f"""id sku title quantity currentQuantity customAttributes {{ key value }}
+        f"""id sku title quantity currentQuantity isGiftCard customAttributes {{ key value }}
         originalUnitPriceSet {_SHOP} {_PRICED}""",
     ),
     "shippingLines": ("includeRemovals: true", 4, f"isRemoved originalPriceSet {_SHOP} {_PRICED}"),
@@ -116,6 +116,7 @@ def _build_page_queries(kind: str, connections: _Connections) -> dict[str, str]:
 # `transactions` and `refunds` are plain lists, which `first` would cut short without a sign.
 _ORDER = f"""
   id name createdAt updatedAt cancelledAt test email tags sourceName taxesIncluded currencyCode displayFinancialStatus
+  processedAt edited discountCodes customer @include(if: $withCustomer) {{ id }} totalTaxSet {_SHOP}
   totalPriceSet {_BOTH} currentTotalPriceSet {_SHOP} totalOutstandingSet {_SHOP}
   customerJourneySummary {{ lastVisit {{ landingPage utmParameters {{ source medium campaign content term }} }} }}
   {_select_first_pages(_OF_ORDER)}
@@ -128,10 +129,11 @@ _SALES = _select_nodes(f"id actionType quantity totalAmount {_SHOP} ... on Produ
 
 SCOPES = "query Scopes { currentAppInstallation { accessScopes { handle } } }"
 COUNT = "query Count($search: String!, $limit: Int!) { ordersCount(query: $search, limit: $limit) { count precision } }"
-ORDERS = f"""query Orders($search: String!, $sort: OrderSortKeys!, $first: Int!, $after: String) {{
+ORDERS = f"""query Orders($search: String!, $sort: OrderSortKeys!, $first: Int!, $after: String,
+  $withCustomer: Boolean!) {{
   page: orders(query: $search, sortKey: $sort, first: $first, after: $after) {_select_nodes(_ORDER)}
 }}"""
-ORDER = f"query Order($id: ID!) {{ node: order(id: $id) {{ {_ORDER} }} }}"
+ORDER = f"query Order($id: ID!, $withCustomer: Boolean!) {{ node: order(id: $id) {{ {_ORDER} }} }}"
 MORE_OF_ORDER = _build_page_queries("Order", _OF_ORDER)
 MORE_OF_REFUND = _build_page_queries("Refund", _OF_REFUND)
 AGREEMENTS = f"""query Agreements($id: ID!, $first: Int!, $after: String, $salesAfter: String) {{

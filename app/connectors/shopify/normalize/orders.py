@@ -1,6 +1,7 @@
 """Turning an order into ledger rows, which add up to its `total_price`, or to what was paid if that is more."""
 
 from collections.abc import Sequence
+from datetime import datetime, timedelta
 from decimal import Decimal
 from typing import Any
 from urllib.parse import parse_qsl
@@ -10,6 +11,7 @@ from msgspec.structs import replace
 from app.connectors.base import rows
 from app.connectors.base.contract import IngestSource
 from app.connectors.shopify.normalize import zipify
+from app.connectors.shopify.normalize.edits import find_additions
 from app.connectors.shopify.normalize.payments import (
     Unpaid,
     compute_unpaid_from_balances,
@@ -17,16 +19,18 @@ from app.connectors.shopify.normalize.payments import (
     needs_payments,
     sum_payments,
 )
-from app.connectors.shopify.normalize.zipify import Upsell
+from app.connectors.shopify.normalize.pricing import Line, Totals, price_lines
 from app.connectors.shopify.options import ShopifyOptions, matches_any
-from app.connectors.shopify.schemas import Agreement, LineItem, Order, Payment
+from app.connectors.shopify.schemas import Agreement, Customer, LineItem, Order, Payment
 from app.errors import Invalid
-from app.ledger.identity import identify
+from app.ledger.identity import Identity, identify, identify_by_phone
 from app.ledger.models import UTM_FIELDS, Completeness, Feed, LedgerRow, Status, TimestampTrust, TransactionClass
-from app.ledger.money import ZERO, allocate, parse_currency, round_amount
+from app.ledger.money import ZERO, parse_currency, round_amount
 from app.ledger.record_versions import RecordVersion
 from app.ledger.times import to_utc
 
+_IMPORT_GAP = timedelta(hours=1)
+"""An order that was processed this long before it was created has been imported from another system."""
 _STATUSES = {
     "paid": Status.PAID,
     "partially_paid": Status.PAID,
@@ -62,7 +66,11 @@ def build_order_version(
         short = by_balances if received is None else compute_unpaid_from_payments(order, received, common.currency)
 
     awaiting = agreements is None and zipify.is_tagged(order)
-    if awaiting or (source.feed is Feed.WEBHOOK and common.status is Status.PAID and needs_payments(order)):
+    if (
+        awaiting
+        or (agreements is None and order.edited)
+        or (source.feed is Feed.WEBHOOK and common.status is Status.PAID and needs_payments(order))
+    ):
         common = replace(common, detail=Completeness.THIN)
     elif (
         agreements is not None or short != by_balances or common.status is not _get_status(record, order, options, None)
@@ -70,86 +78,15 @@ def build_order_version(
         common = replace(common, detail=Completeness.RICH)
 
     # The agreements are read after the order, so they may name a line that it does not have yet.
-    upsells = [
-        upsell
-        for upsell in zipify.find_upsells(agreements or (), payments, options.ocu_app_titles)
-        if upsell.line_id in line_ids
-    ]
-    state = _price_lines(source, common, order, _build_line_rows(common, order, awaiting=awaiting), short, upsells)
-    if agreements is not None and not upsells:
+    found = find_additions(agreements or (), payments, options.ocu_app_titles, source.zone)
+    additions = [addition for addition in found if addition.line_id in line_ids]
+    totals = _sum_up(order, short)
+    lines = _build_lines(common, order, totals, short, awaiting=awaiting, has_agreements=agreements is not None)
+    state = price_lines(common, totals, lines, additions)
+    if agreements is not None and zipify.is_tagged(order) and not any(addition.is_offer for addition in additions):
         first = next((i for i, row in enumerate(state) if row.status is common.status), 0)
         state[first] = replace(state[first], gap="unmatched_edit")
     return tuple(state)
-
-
-def _price_lines(
-    source: IngestSource, common: LedgerRow, order: Order, lines: list[LedgerRow], short: Unpaid, upsells: list[Upsell]
-) -> list[LedgerRow]:
-    """Give each line its amount. Upsells have their own, and the other lines share the rest of what was paid."""
-    unpaid: list[LedgerRow] = []
-    weights: dict[LedgerRow, Decimal] = {}
-    added: list[tuple[LedgerRow, Upsell]] = []
-    for row, line, dropped in zip(lines, order.line_items, short.dropped, strict=True):
-        worth = line.add_tax(order.taxes_included)
-        if dropped:
-            unpaid.append(replace(row, txn_id=f"{row.txn_id}:unpaid", status=Status.VOIDED, net_value=dropped))
-            if dropped >= worth:
-                continue
-        own = [upsell for upsell in upsells if upsell.line_id == line.id]
-        units = max(line.quantity - sum(upsell.quantity for upsell in own), 0)
-        for upsell in reversed(own):
-            taken = min(dropped, upsell.amount)
-            dropped -= taken
-            if not taken or taken < upsell.amount:
-                # Refunds name the line, so its first part keeps the line's id.
-                txn_id = f"{line.id}:{upsell.sale_id}" if units or upsell is not own[0] else row.txn_id
-                part = replace(row, txn_id=txn_id, source_payload=_build_payload(order, line, upsell))
-                added.append((_mark_as_upsell(source, part, upsell, upsell.amount - taken), upsell))
-        at_checkout = Decimal(units) / line.quantity if own else Decimal(1)
-        paid_part = at_checkout - (dropped / worth if dropped else 0)
-        if paid_part > 0:
-            weights[replace(row, quantity=Decimal(units))] = round_amount(line.discounted, "A line's price") * paid_part
-
-    owing = Status.PENDING if (order.total_outstanding or ZERO) > 0 else Status.VOIDED
-    balance = short.balance
-    fixed = []
-    for row, upsell in sorted(added, key=lambda pair: pair[1].at, reverse=True):
-        if upsell.payment_id is None and 0 < row.net_value <= balance:
-            balance -= row.net_value
-            unpaid.append(replace(row, status=owing))
-        else:
-            fixed.append(row)
-    if balance > 0:
-        owed = round_amount(balance, "total_outstanding")
-        unpaid.append(replace(common, txn_id="balance", line_position=len(lines), status=owing, net_value=owed))
-    paid = round_amount(order.total_price - short.balance - sum(short.dropped), "total_price")
-    return _share_payment(common, paid, fixed, weights) + unpaid
-
-
-def _share_payment(
-    common: LedgerRow, paid: Decimal, fixed: list[LedgerRow], weights: dict[LedgerRow, Decimal]
-) -> list[LedgerRow]:
-    rest = paid - sum(row.net_value for row in fixed)
-    if rest < 0:
-        weights = dict.fromkeys(weights, ZERO) | {row: row.net_value for row in fixed}
-        rest = paid
-        fixed = []
-    if not weights and fixed and not rest:
-        return fixed
-    # With no line left, what was paid belongs to the order itself.
-    weights = weights or {common: rest}
-    shares = allocate(rest, list(weights.values()), common.currency)
-    return [replace(row, net_value=share) for row, share in zip(weights, shares, strict=True)] + fixed
-
-
-def _mark_as_upsell(source: IngestSource, row: LedgerRow, upsell: Upsell, amount: Decimal) -> LedgerRow:
-    return replace(
-        row,
-        **rows.build_time_fields(to_utc(upsell.at, source.zone, "happenedAt"), "happenedAt"),
-        explicit_class=TransactionClass.UPSELL if amount else None,
-        quantity=Decimal(upsell.quantity),
-        net_value=round_amount(amount, "An upsell's amount"),
-    )
 
 
 def _get_status(record: LedgerRow, order: Order, options: ShopifyOptions, received: Decimal | None) -> Status:
@@ -173,13 +110,17 @@ def _build_common_row(
     source: IngestSource, record: LedgerRow, order: Order, options: ShopifyOptions, received: Decimal | None
 ) -> LedgerRow:
     created_at = order.created_at and to_utc(order.created_at, source.zone, "created_at")
-    email = order.email or order.contact_email or (order.customer.email if order.customer else None)
+    processed_at = order.processed_at and to_utc(order.processed_at, source.zone, "processed_at")
     return replace(
         record,
         order_name=rows.clean_text(order.name),
         listed_at=created_at,
-        **rows.build_time_fields(created_at, "created_at"),
-        **rows.build_identity_fields(identify(source.identity_key, email=email)),
+        **_choose_time_fields(created_at, processed_at),
+        **rows.build_identity_fields(_identify_buyer(source.identity_key, order)),
+        **rows.build_dimension_fields(
+            coupon=", ".join(sorted(discount.code for discount in order.discount_codes)),
+            country=order.billing_address and order.billing_address.country_code,
+        ),
         transaction_type=rows.clean_text(order.financial_status),
         status=_get_status(record, order, options, received),
         is_rebill=_matches_source_or_tag(order, options.renewal_sources, options.renewal_tags),
@@ -190,31 +131,76 @@ def _build_common_row(
     )
 
 
-def _build_line_rows(common: LedgerRow, order: Order, *, awaiting: bool) -> list[LedgerRow]:
-    """Build a row for each line, without its amount.
+def _choose_time_fields(created_at: datetime | None, processed_at: datetime | None) -> dict[str, Any]:
+    if created_at and processed_at and created_at - processed_at > _IMPORT_GAP:
+        return rows.build_time_fields(processed_at, "processed_at")
+    return rows.build_time_fields(created_at, "created_at")
+
+
+def _identify_buyer(key: bytes, order: Order) -> Identity:
+    """Identify a buyer by email, else by customer id, else by phone."""
+    customer = order.customer or Customer()
+    identity = identify(key, email=order.email or order.contact_email or customer.email)
+    if not identity.sha and customer.id:
+        return identify(key, str(customer.id))
+    return identity if identity.sha else identify_by_phone(key, order.phone or "")
+
+
+def _sum_up(order: Order, short: Unpaid) -> Totals:
+    deliveries = [line for line in order.shipping_lines if not line.is_removed]
+    of_lines = sum((line.tax for line in (*order.line_items, *deliveries)), ZERO)
+    shipping = sum((line.add_tax(order.taxes_included) - line.tax for line in deliveries), ZERO)
+    return Totals(
+        price=order.total_price,
+        tax=max(round_amount(of_lines if order.total_tax is None else order.total_tax, "total_tax"), ZERO),
+        shipping=max(round_amount(shipping, "A shipping line's price"), ZERO),
+        taxes_included=order.taxes_included,
+        balance=short.balance,
+        is_owed=(order.total_outstanding or ZERO) > 0,
+    )
+
+
+def _build_lines(
+    common: LedgerRow, order: Order, totals: Totals, short: Unpaid, *, awaiting: bool, has_agreements: bool
+) -> list[Line]:
+    """Build the lines as bought at checkout.
 
     An OCU tag says that some line was added after checkout, but not which. Only the first paid line is sure to have
     been bought at the order's time.
     """
-    first_paid = next((line for line in order.line_items if line.discounted > 0), None)
-    found = []
-    for position, line in enumerate(order.line_items):
-        offer = zipify.is_offer(line)
-        row = replace(
-            common,
-            txn_id=str(line.id),
-            line_position=position,
-            explicit_class=TransactionClass.UPSELL if offer else None,
-            # The API gives a product's own id only with a further scope, and both feeds must agree.
-            product_id=rows.clean_text(line.sku),
-            product_name=rows.clean_text(line.title),
-            quantity=Decimal(line.quantity),
-            source_payload=_build_payload(order, line),
-        )
-        if awaiting and not offer and line is not first_paid and row.transaction_at:
-            row = replace(row, awaiting_enrichment=True, transaction_timestamp_trust=TimestampTrust.UNTRUSTED)
-        found.append(row)
-    return found
+    first_paid = next((item for item in order.line_items if item.discounted > 0), None)
+    of_order = {
+        "totals": totals,
+        "status": common.status,
+        "sold_at": common.transaction_at,
+        "time_field": common.transaction_timestamp_source or "",
+    }
+    lines = []
+    for position, (item, dropped) in enumerate(zip(order.line_items, short.dropped, strict=True)):
+        is_offer = zipify.is_offer(item)
+        is_awaiting = awaiting and not is_offer and item is not first_paid and common.transaction_at is not None
+        # Without agreements, an edit's own webhook may yet come, and the order is then priced again from these.
+        pricing = of_order | {"is_offer": is_offer, "is_awaiting": is_awaiting, "dropped": dropped}
+        row = replace(common, source_payload=_build_payload(order, item, None if has_agreements else pricing))
+        lines.append(build_line(row, position, item, is_offer, is_awaiting)._replace(dropped=dropped))
+    return lines
+
+
+def build_line(common: LedgerRow, position: int, item: LineItem, is_offer: bool, is_awaiting: bool) -> Line:
+    row = replace(
+        common,
+        txn_id=str(item.id),
+        line_position=position,
+        status=Status.GIFT_CARD if item.gift_card and common.status is Status.PAID else common.status,
+        explicit_class=TransactionClass.UPSELL if is_offer else None,
+        # The API gives a product's own id only with a further scope, and both feeds must agree.
+        product_id=rows.clean_text(item.sku),
+        product_name=rows.clean_text(item.title),
+        quantity=Decimal(item.quantity),
+    )
+    if is_awaiting:
+        row = replace(row, awaiting_enrichment=True, transaction_timestamp_trust=TimestampTrust.UNTRUSTED)
+    return Line(row, item, ZERO)
 
 
 def _build_utm_fields(landing_site: str) -> dict[str, Any]:
@@ -223,7 +209,7 @@ def _build_utm_fields(landing_site: str) -> dict[str, Any]:
     return {field: rows.clean_utm(given.get(field)) for field in UTM_FIELDS}
 
 
-def _build_payload(order: Order, line: LineItem | None = None, upsell: Upsell | None = None) -> str:
+def _build_payload(order: Order, line: LineItem | None = None, pricing: dict[str, Any] | None = None) -> str:
     return rows.encode_payload(
         financial_status=order.financial_status,
         source_name=rows.clean_text(order.source_name),
@@ -234,7 +220,10 @@ def _build_payload(order: Order, line: LineItem | None = None, upsell: Upsell | 
         total_outstanding=order.total_outstanding,
         line_item=line
         and {
+            "id": line.id,
             "sku": rows.clean_text(line.sku),
+            "title": rows.clean_text(line.title),
+            "gift_card": line.gift_card,
             "price": line.price,
             "quantity": line.quantity,
             "current_quantity": line.current_quantity,
@@ -242,5 +231,5 @@ def _build_payload(order: Order, line: LineItem | None = None, upsell: Upsell | 
             "tax_lines": line.tax_lines,
             "ocu_properties": zipify.list_ocu_properties(line),
         },
-        ocu_edit=upsell and upsell._asdict(),
+        pricing=pricing,
     )

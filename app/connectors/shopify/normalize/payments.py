@@ -65,7 +65,8 @@ def compute_unpaid_from_balances(order: Order, currency: str) -> Unpaid:
     owed = ZERO if status == "paid" else max(outstanding, ZERO)
     nothing = [ZERO] * len(order.line_items)
     # Without the refunds themselves, a lower current total cannot be told from an unpaid line.
-    if not (owed or any(removed)) or (status in ("refunded", "partially_refunded") and not refunds):
+    exchanged = sum((_sum_exchanged(refund, order) for refund in refunds), ZERO)
+    if not (owed or exchanged or any(removed)) or (status in ("refunded", "partially_refunded") and not refunds):
         return Unpaid(ZERO, nothing)
 
     goods, cash = (
@@ -75,12 +76,22 @@ def compute_unpaid_from_balances(order: Order, currency: str) -> Unpaid:
     taken_off = sum(removed, ZERO) + _sum_removed_shipping(order)
     # A refund of goods lowers the current total. Whether one of cash alone did shows in what is left to explain.
     lowered = goods + min(max(cash - goods, ZERO), max(total - current - goods - taken_off, ZERO))
+    # What a return did not pay back went towards its replacement, and was not received a second time.
+    lowered -= min(exchanged, current)
+    if taken_off in (
+        cash - goods,
+        *(_sum_refunded_cash(refund, order) for refund in refunds if not refund.refund_line_items),
+    ):
+        # Units were taken off by an edit, and then paid back without being named.
+        lowered = max(lowered, goods + taken_off)
     # Shopify does not always lower the current total of an order that it has refunded in full.
     received = max(goods, cash) if status == "refunded" else current - owed - min(outstanding, ZERO) + lowered
     short = round_amount(min(max(total - received, ZERO), total), "total_outstanding")
 
     balance = min(owed, short)
     # A cancellation takes every line off, and the status says that something was paid.
+    if exchanged and not any(removed) and received > 0:
+        return Unpaid(min(short, balance + exchanged), nothing)
     if not any(removed) or received <= 0:
         return Unpaid(balance, nothing)
     return Unpaid(balance, allocate(min(short - balance, taken_off), removed, currency))
@@ -90,6 +101,17 @@ def _was_for_paid_goods(refund: Refund) -> bool:
     # An edit that removes a line also makes a refund record, with no attempt to pay and no discrepancy.
     kept_the_cash = any(adjustment.kind == "refund_discrepancy" for adjustment in refund.order_adjustments)
     return kept_the_cash or any(attempt.kind == "refund" for attempt in refund.transactions)
+
+
+def _sum_exchanged(refund: Refund, order: Order) -> Decimal:
+    """Add up what returned goods were worth beyond their refund. Money that was simply kept shows as a discrepancy."""
+    attempts = [attempt for attempt in refund.transactions if attempt.kind == "refund"]
+    is_explained = any(adjustment.kind == "refund_discrepancy" for adjustment in refund.order_adjustments)
+    if is_explained or any(attempt.currency not in (None, order.currency) for attempt in attempts):
+        return ZERO
+    kept = _sum_refunded_goods(refund, order) - sum(attempt.amount for attempt in attempts)
+    # A refund that cannot be read fails by itself, and must not take its order with it.
+    return max(kept, ZERO) if kept.is_finite() else ZERO
 
 
 def _sum_refunded_cash(refund: Refund, order: Order) -> Decimal:

@@ -1,6 +1,7 @@
 """Turning refunds and disputes into ledger rows."""
 
 from decimal import Decimal
+from typing import Any
 
 from msgspec.structs import replace
 
@@ -61,13 +62,14 @@ def _build_cash_rows(common: LedgerRow, cash: Decimal, refund: Refund, order: Or
         taxes_included = cash == sum(line.subtotal for line in refund.refund_line_items) + refund.shipping
 
     amounts: dict[int, Decimal] = {}
+    taxes: dict[int, Decimal] = {}
     units: dict[int, int] = {}
     for line in refund.refund_line_items:
-        tax = ZERO if taxes_included else _get_amount_in(common.currency, line.total_tax_set, line.total_tax)
-        amount = round_amount(
-            _get_amount_in(common.currency, line.subtotal_set, line.subtotal) + tax, "A refunded line"
-        )
+        tax = round_amount(_get_amount_in(common.currency, line.total_tax_set, line.total_tax), "A refunded line's tax")
+        subtotal = _get_amount_in(common.currency, line.subtotal_set, line.subtotal)
+        amount = round_amount(subtotal + (0 if taxes_included else tax), "A refunded line")
         if amount > 0:
+            taxes[line.line_item_id] = taxes.get(line.line_item_id, ZERO) + tax
             amounts[line.line_item_id] = amounts.get(line.line_item_id, ZERO) + amount
             units[line.line_item_id] = units.get(line.line_item_id, 0) + line.quantity
     shares = list(amounts.values())
@@ -81,13 +83,17 @@ def _build_cash_rows(common: LedgerRow, cash: Decimal, refund: Refund, order: Or
             parent_txn_id=str(line_id),
             line_position=position,
             net_value=-share,
+            # Where less was paid back than the lines were worth, how much of it was tax is not known.
+            tax=-taxes[line_id] if share == amounts[line_id] else None,
+            shipping=ZERO,
             quantity=Decimal(units[line_id]),
         )
         for position, (line_id, share) in enumerate(zip(amounts, shares, strict=True))
     ]
     rest = cash - sum(shares)
     if rest:
-        found.append(replace(common, line_position=len(found), net_value=-rest))
+        parts: dict[str, Any] = {"tax": ZERO, "shipping": -rest} if rest == refund.shipping else {}
+        found.append(replace(common, line_position=len(found), net_value=-rest, **parts))
     return found
 
 
@@ -120,15 +126,13 @@ def build_dispute_version(source: IngestSource, record: LedgerRow, dispute: Disp
     """Build a dispute's row. An inquiry takes no money, so it has none until it becomes a chargeback."""
     if dispute.type == "inquiry":
         return ()
-    if dispute.status in _FUNDS_NOT_TAKEN:
+    if dispute.status in _FUNDS_NOT_TAKEN and dispute.status != "won":
         return rows.build_removal(record)
     zones = source.zone, source.client.zone
     row = replace(
         record,
         transaction_type=rows.clean_text(dispute.type),
-        status=record.status
-        if dispute.type == "chargeback" and dispute.status in _FUNDS_TAKEN
-        else Status.UNRECOGNIZED,
+        status=_get_dispute_status(record, dispute),
         is_chargeback=True,
         parent_order_id=record.order_id,
         net_value=-abs(round_amount(dispute.amount, "amount")),
@@ -141,3 +145,9 @@ def build_dispute_version(source: IngestSource, record: LedgerRow, dispute: Disp
         at, trust = parse_time(dispute.initiated_at, "initiated_at", *zones)
         row = replace(row, **rows.build_time_fields(at, "initiated_at", trust))
     return (row,)
+
+
+def _get_dispute_status(record: LedgerRow, dispute: Dispute) -> Status:
+    if dispute.type != "chargeback" or dispute.status not in (*_FUNDS_TAKEN, "won"):
+        return Status.UNRECOGNIZED
+    return Status.WITHDRAWN if dispute.status == "won" and record.status is Status.PAID else record.status

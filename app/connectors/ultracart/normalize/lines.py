@@ -40,6 +40,8 @@ def build_line_rows(
         for position, (line, share) in enumerate(zip(lines, shares, strict=True))
     ]
 
+    sales = rows.spread_parts(sales, order.tax, order.shipping)
+
     def derive_refund(sale: LedgerRow, part: Decimal) -> list[LedgerRow]:
         return rows.derive_reversals(sale, sale.net_value, rows.NO_REVERSAL, (part, refunded_at))
 

@@ -1,6 +1,7 @@
 """Turning an order into ledger rows, and ranking it against other versions of that order."""
 
 from datetime import datetime, timedelta
+from decimal import Decimal
 
 from msgspec import Raw
 from msgspec.structs import asdict, replace
@@ -77,6 +78,13 @@ def _build_version(source: IngestSource, order: Order) -> RecordVersion:
         order_total=total,
         **{field: rows.clean_utm(getattr(click, field)) for field in UTM_FIELDS},
         source_payload=_build_payload(order, click, partner),
+        tax=parse_money(summary.tax, "summary.tax"),
+        shipping=_compute_shipping(summary),
+        **rows.build_dimension_fields(
+            funnel=order.checkout and order.checkout.upsell_path_code,
+            coupon=", ".join(sorted(coupon.coupon_code for coupon in order.coupons or () if coupon.coupon_code)),
+            country=order.billing and order.billing.country_code,
+        ),
     )
     if total and not refunded and (order.refund_dts or payment.payment_status == "Refunded"):
         whole = replace(whole, gap="refund_without_amount")
@@ -85,6 +93,12 @@ def _build_version(source: IngestSource, order: Order) -> RecordVersion:
             whole, order.items or (), refunded, rows.parse_time_fields(source, order.refund_dts, "refund_dts")
         )
     )
+
+
+def _compute_shipping(summary: Summary) -> Decimal | None:
+    charged = parse_money(summary.shipping_handling_total, "summary.shipping_handling_total")
+    discount = parse_money(summary.shipping_handling_total_discount, "summary.shipping_handling_total_discount")
+    return charged and max(charged - abs(discount or ZERO), ZERO)
 
 
 def _build_ranked_row(source: IngestSource, order: Order) -> LedgerRow:

@@ -2194,6 +2194,482 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/ProblemDetails'
+  /v1/clients/{client}/reports/funnels:
+    get:
+      tags:
+      - Reports
+      summary: Funnels Report
+      description: What the checkouts that opened on these days have earned, with their upsells and after their
+        reversals.
+      operationId: funnels_report
+      security:
+      - HTTPBearer: []
+      parameters:
+      - name: client
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Client
+      - name: cursor
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            maxLength: 8192
+          - type: 'null'
+          description: The `next_cursor` of the page before.
+          title: Cursor
+        description: The `next_cursor` of the page before.
+      - name: limit
+        in: query
+        required: false
+        schema:
+          type: integer
+          maximum: 10000
+          minimum: 1
+          default: 1000
+          title: Limit
+      - name: format
+        in: query
+        required: false
+        schema:
+          enum:
+          - json
+          - csv
+          type: string
+          description: csv has all of the report's rows, without totals.
+          default: json
+          title: Format
+        description: csv has all of the report's rows, without totals.
+      - name: from
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            format: date
+          - type: 'null'
+          description: The first day, in the client's zone.
+          title: From
+        description: The first day, in the client's zone.
+      - name: to
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            format: date
+          - type: 'null'
+          description: The last day, included.
+          title: To
+        description: The last day, included.
+      - name: currency
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Currency
+      - name: connector
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: 'One connector of any role. Default: all `revenue` ones.'
+          title: Connector
+        description: 'One connector of any role. Default: all `revenue` ones.'
+      - name: group_by
+        in: query
+        required: false
+        schema:
+          type: array
+          items:
+            enum:
+            - product
+            - funnel
+            - affiliate
+            - coupon
+            - country
+            - utm_source
+            - utm_medium
+            - utm_campaign
+            - utm_content
+            - utm_term
+            - customer
+            - hour
+            - day
+            - week
+            - month
+            type: string
+          maxItems: 2
+          description: Repeat it to group by two.
+          default: []
+          title: Group By
+        description: Repeat it to group by two.
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Funnels'
+            text/csv:
+              schema:
+                type: string
+        4XX:
+          description: The request was refused.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        5XX:
+          description: The request may work later.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+  /v1/clients/{client}/reports/upsell-paths:
+    get:
+      tags:
+      - Reports
+      summary: Upsell Paths Report
+      description: Which offer follows which front-end product, at each step.
+      operationId: upsell_paths_report
+      security:
+      - HTTPBearer: []
+      parameters:
+      - name: client
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Client
+      - name: cursor
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            maxLength: 8192
+          - type: 'null'
+          description: The `next_cursor` of the page before.
+          title: Cursor
+        description: The `next_cursor` of the page before.
+      - name: limit
+        in: query
+        required: false
+        schema:
+          type: integer
+          maximum: 10000
+          minimum: 1
+          default: 1000
+          title: Limit
+      - name: format
+        in: query
+        required: false
+        schema:
+          enum:
+          - json
+          - csv
+          type: string
+          description: csv has all of the report's rows, without totals.
+          default: json
+          title: Format
+        description: csv has all of the report's rows, without totals.
+      - name: from
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            format: date
+          - type: 'null'
+          description: The first day, in the client's zone.
+          title: From
+        description: The first day, in the client's zone.
+      - name: to
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            format: date
+          - type: 'null'
+          description: The last day, included.
+          title: To
+        description: The last day, included.
+      - name: currency
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Currency
+      - name: connector
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: 'One connector of any role. Default: all `revenue` ones.'
+          title: Connector
+        description: 'One connector of any role. Default: all `revenue` ones.'
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/UpsellPaths'
+            text/csv:
+              schema:
+                type: string
+        4XX:
+          description: The request was refused.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        5XX:
+          description: The request may work later.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+  /v1/clients/{client}/reports/cohorts:
+    get:
+      tags:
+      - Reports
+      summary: Cohorts Report
+      description: What the customers who were acquired on these days are worth as they age, and how long they keep
+        paying.
+      operationId: cohorts_report
+      security:
+      - HTTPBearer: []
+      parameters:
+      - name: client
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Client
+      - name: cursor
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            maxLength: 8192
+          - type: 'null'
+          description: The `next_cursor` of the page before.
+          title: Cursor
+        description: The `next_cursor` of the page before.
+      - name: limit
+        in: query
+        required: false
+        schema:
+          type: integer
+          maximum: 10000
+          minimum: 1
+          default: 1000
+          title: Limit
+      - name: format
+        in: query
+        required: false
+        schema:
+          enum:
+          - json
+          - csv
+          type: string
+          description: csv has all of the report's rows, without totals.
+          default: json
+          title: Format
+        description: csv has all of the report's rows, without totals.
+      - name: from
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            format: date
+          - type: 'null'
+          description: The first day, in the client's zone.
+          title: From
+        description: The first day, in the client's zone.
+      - name: to
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            format: date
+          - type: 'null'
+          description: The last day, included.
+          title: To
+        description: The last day, included.
+      - name: currency
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Currency
+      - name: connector
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: 'One connector of any role. Default: all `revenue` ones.'
+          title: Connector
+        description: 'One connector of any role. Default: all `revenue` ones.'
+      - name: group_by
+        in: query
+        required: false
+        schema:
+          enum:
+          - month
+          - week
+          - product
+          - funnel
+          - affiliate
+          - utm_source
+          - campaign
+          type: string
+          default: month
+          title: Group By
+      - name: cycle_days
+        in: query
+        required: false
+        schema:
+          type: integer
+          maximum: 1000
+          minimum: 1
+          description: After how many days the next rebill is due.
+          default: 35
+          title: Cycle Days
+        description: After how many days the next rebill is due.
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Cohorts'
+            text/csv:
+              schema:
+                type: string
+        4XX:
+          description: The request was refused.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        5XX:
+          description: The request may work later.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+  /v1/clients/{client}/reports/risk:
+    get:
+      tags:
+      - Reports
+      summary: Risk Report
+      description: The dispute rate by month and card brand, against the client's `dispute_threshold`.
+      operationId: risk_report
+      security:
+      - HTTPBearer: []
+      parameters:
+      - name: client
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Client
+      - name: format
+        in: query
+        required: false
+        schema:
+          enum:
+          - json
+          - csv
+          type: string
+          description: csv has all of the report's rows, without totals.
+          default: json
+          title: Format
+        description: csv has all of the report's rows, without totals.
+      - name: from
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            format: date
+          - type: 'null'
+          description: The first day, in the client's zone.
+          title: From
+        description: The first day, in the client's zone.
+      - name: to
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            format: date
+          - type: 'null'
+          description: The last day, included.
+          title: To
+        description: The last day, included.
+      - name: currency
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Currency
+      - name: connector
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: 'One connector of any role. Default: all `revenue` ones.'
+          title: Connector
+        description: 'One connector of any role. Default: all `revenue` ones.'
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Risk'
+            text/csv:
+              schema:
+                type: string
+        4XX:
+          description: The request was refused.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        5XX:
+          description: The request may work later.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
   /v1/clients/{client}/reports/attribution:
     get:
       tags:
@@ -2898,6 +3374,203 @@ paths:
           default: event
           title: Refund Basis
         description: '`sale` puts a linked reversal on its sale''s day.'
+      - name: upsold
+        in: query
+        required: false
+        schema:
+          type: boolean
+          description: Only the sales that opened a checkout with an upsell.
+          default: false
+          title: Upsold
+        description: Only the sales that opened a checkout with an upsell.
+      - name: disputed
+        in: query
+        required: false
+        schema:
+          type: boolean
+          description: Only chargebacks, won ones included.
+          default: false
+          title: Disputed
+        description: Only chargebacks, won ones included.
+      - name: customer
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            pattern: ^[0-9a-f]{64}$
+          - type: 'null'
+          description: A `customer_identity_sha`.
+          title: Customer
+        description: A `customer_identity_sha`.
+      - name: checkout
+        in: query
+        required: false
+        schema:
+          type: array
+          items:
+            type: string
+            maxLength: 4200
+          maxItems: 2
+          description: 'The rows of the checkouts that opened on these days: `all`, or a funnels row''s `GROUP:KEY`.'
+          default: []
+          title: Checkout
+        description: 'The rows of the checkouts that opened on these days: `all`, or a funnels row''s `GROUP:KEY`.'
+      - name: cohort
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            maxLength: 4200
+          - type: 'null'
+          description: 'The rows of customers acquired on these days: `all`, or `GROUP:KEY`.'
+          title: Cohort
+        description: 'The rows of customers acquired on these days: `all`, or `GROUP:KEY`.'
+      - name: age
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: integer
+            maximum: 10000
+            minimum: 0
+          - type: 'null'
+          description: With `cohort`, the rows in its value at this age.
+          title: Age
+        description: With `cohort`, the rows in its value at this age.
+      - name: hour
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            maxLength: 4096
+          - type: 'null'
+          description: Rows with this value. Empty for those with none.
+          title: Hour
+        description: Rows with this value. Empty for those with none.
+      - name: funnel
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            maxLength: 4096
+          - type: 'null'
+          description: Rows with this value. Empty for those with none.
+          title: Funnel
+        description: Rows with this value. Empty for those with none.
+      - name: affiliate
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            maxLength: 4096
+          - type: 'null'
+          description: Rows with this value. Empty for those with none.
+          title: Affiliate
+        description: Rows with this value. Empty for those with none.
+      - name: coupon
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            maxLength: 4096
+          - type: 'null'
+          description: Rows with this value. Empty for those with none.
+          title: Coupon
+        description: Rows with this value. Empty for those with none.
+      - name: country
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            maxLength: 4096
+          - type: 'null'
+          description: Rows with this value. Empty for those with none.
+          title: Country
+        description: Rows with this value. Empty for those with none.
+      - name: card_brand
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            maxLength: 4096
+          - type: 'null'
+          description: Rows with this value. Empty for those with none.
+          title: Card Brand
+        description: Rows with this value. Empty for those with none.
+      - name: billing_cycle
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            maxLength: 4096
+          - type: 'null'
+          description: Rows with this value. Empty for those with none.
+          title: Billing Cycle
+        description: Rows with this value. Empty for those with none.
+      - name: utm_source
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            maxLength: 4096
+          - type: 'null'
+          description: Rows with this value. Empty for those with none.
+          title: Utm Source
+        description: Rows with this value. Empty for those with none.
+      - name: utm_medium
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            maxLength: 4096
+          - type: 'null'
+          description: Rows with this value. Empty for those with none.
+          title: Utm Medium
+        description: Rows with this value. Empty for those with none.
+      - name: utm_campaign
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            maxLength: 4096
+          - type: 'null'
+          description: Rows with this value. Empty for those with none.
+          title: Utm Campaign
+        description: Rows with this value. Empty for those with none.
+      - name: utm_content
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            maxLength: 4096
+          - type: 'null'
+          description: Rows with this value. Empty for those with none.
+          title: Utm Content
+        description: Rows with this value. Empty for those with none.
+      - name: utm_term
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            maxLength: 4096
+          - type: 'null'
+          description: Rows with this value. Empty for those with none.
+          title: Utm Term
+        description: Rows with this value. Empty for those with none.
       - name: format
         in: query
         required: false
@@ -2906,11 +3579,12 @@ paths:
           - json
           - csv
           - ndjson
+          - parquet
           type: string
-          description: csv and ndjson stream every row.
+          description: All but json stream every row.
           default: json
           title: Format
-        description: csv and ndjson stream every row.
+        description: All but json stream every row.
       responses:
         '200':
           description: Successful Response
@@ -2922,6 +3596,9 @@ paths:
               schema:
                 type: string
             application/x-ndjson:
+              schema:
+                type: string
+            application/vnd.apache.parquet:
               schema:
                 type: string
         4XX:
@@ -3943,6 +4620,44 @@ components:
       - explanation
       title: Balance
       description: '`vendor_total`, less `excluded_total`, plus `other_days`, is `ledger` plus `remainder`.'
+    BrandRate:
+      properties:
+        unique_orders:
+          type: integer
+          title: Unique Orders
+        disputes:
+          type: integer
+          title: Disputes
+          description: Orders with a chargeback, won ones included.
+        dispute_rate:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Dispute Rate
+        reaches_threshold:
+          type: boolean
+          title: Reaches Threshold
+        month:
+          anyOf:
+          - type: string
+            format: date
+          - type: 'null'
+          title: Month
+          description: Its first day. Null for undated rows.
+        card_brand:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Card Brand
+      type: object
+      required:
+      - unique_orders
+      - disputes
+      - dispute_rate
+      - reaches_threshold
+      - month
+      - card_brand
+      title: BrandRate
     ByCause:
       properties:
         cause:
@@ -4192,6 +4907,12 @@ components:
           - type: 'null'
           title: Attribution Connector
           description: 'Whose attribution is served. Null: HYROS, else Northbeam, else UTM.'
+        dispute_threshold:
+          type: number
+          maximum: 0.5
+          exclusiveMinimum: 0.0
+          title: Dispute Threshold
+          description: The dispute rate that the risk report flags. 0.01 is 1%.
       additionalProperties: false
       type: object
       title: ClientChanges
@@ -4254,6 +4975,9 @@ components:
           - type: string
           - type: 'null'
           title: Attribution Connector
+        dispute_threshold:
+          type: number
+          title: Dispute Threshold
         created_at:
           type: string
           format: date-time
@@ -4271,8 +4995,228 @@ components:
       - timezone
       - currency
       - attribution_connector
+      - dispute_threshold
       - created_at
       title: ClientReply
+    Cohort:
+      properties:
+        customers:
+          type: integer
+          title: Customers
+        spend:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Spend
+        cac:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Cac
+          description: Spend for each new customer.
+        payback_days:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          title: Payback Days
+          description: The first age at which revenue, not margin, covers `cac`.
+        ltv:
+          items:
+            $ref: '#/components/schemas/ValueAtAge'
+          type: array
+          title: Ltv
+        rebills:
+          items:
+            $ref: '#/components/schemas/RebillCycle'
+          type: array
+          title: Rebills
+        unavailable:
+          additionalProperties:
+            type: string
+          type: object
+          title: Unavailable
+          description: For each value that is null, why.
+        key:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Key
+          description: A period's first day, or the value. Null where it is not known.
+        name:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Name
+          description: A product's name.
+      type: object
+      required:
+      - customers
+      - spend
+      - cac
+      - payback_days
+      - ltv
+      - rebills
+      - unavailable
+      - key
+      - name
+      title: Cohort
+    CohortMeasures:
+      properties:
+        customers:
+          type: integer
+          title: Customers
+        spend:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Spend
+        cac:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Cac
+          description: Spend for each new customer.
+        payback_days:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          title: Payback Days
+          description: The first age at which revenue, not margin, covers `cac`.
+        ltv:
+          items:
+            $ref: '#/components/schemas/ValueAtAge'
+          type: array
+          title: Ltv
+        rebills:
+          items:
+            $ref: '#/components/schemas/RebillCycle'
+          type: array
+          title: Rebills
+        unavailable:
+          additionalProperties:
+            type: string
+          type: object
+          title: Unavailable
+          description: For each value that is null, why.
+      type: object
+      required:
+      - customers
+      - spend
+      - cac
+      - payback_days
+      - ltv
+      - rebills
+      - unavailable
+      title: CohortMeasures
+    Cohorts:
+      properties:
+        client:
+          type: string
+          title: Client
+        from:
+          anyOf:
+          - type: string
+            format: date
+          - type: 'null'
+          title: From
+        to:
+          anyOf:
+          - type: string
+            format: date
+          - type: 'null'
+          title: To
+        timezone:
+          type: string
+          title: Timezone
+        currency:
+          type: string
+          title: Currency
+        connectors:
+          items:
+            type: string
+          type: array
+          title: Connectors
+        groups:
+          type: integer
+          title: Groups
+          description: How many rows there are, on all pages.
+        next_cursor:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Next Cursor
+        warnings:
+          items:
+            type: string
+          type: array
+          title: Warnings
+        group_by:
+          type: string
+          enum:
+          - month
+          - week
+          - product
+          - funnel
+          - affiliate
+          - utm_source
+          - campaign
+          title: Group By
+        cycle_days:
+          type: integer
+          title: Cycle Days
+        history_starts:
+          anyOf:
+          - type: string
+            format: date
+          - type: 'null'
+          title: History Starts
+          description: The day of the first sale. Buyers from before it look new.
+        history_ends:
+          anyOf:
+          - type: string
+            format: date
+          - type: 'null'
+          title: History Ends
+          description: The day of the last sale, or yesterday if that is earlier.
+        earlier_customers:
+          type: integer
+          title: Earlier Customers
+          description: Those whose first sale here is a rebill. They are in no cohort.
+        revenue_without_customer:
+          type: string
+          title: Revenue Without Customer
+        undated_revenue:
+          type: string
+          title: Undated Revenue
+          description: Customers' rows that have no date, and so no age.
+        totals:
+          $ref: '#/components/schemas/CohortMeasures'
+        rows:
+          items:
+            $ref: '#/components/schemas/Cohort'
+          type: array
+          title: Rows
+          description: Periods in time order, and other cohorts with the largest first.
+      type: object
+      required:
+      - client
+      - from
+      - to
+      - timezone
+      - currency
+      - connectors
+      - groups
+      - warnings
+      - group_by
+      - cycle_days
+      - history_starts
+      - history_ends
+      - earlier_customers
+      - revenue_without_customer
+      - undated_revenue
+      - totals
+      - rows
+      title: Cohorts
     Comparison:
       properties:
         figure:
@@ -4866,6 +5810,30 @@ components:
       - rich
       title: Detail
       description: How much of a record a feed gave, for vendors whose feeds differ.
+    DisputeRate:
+      properties:
+        unique_orders:
+          type: integer
+          title: Unique Orders
+        disputes:
+          type: integer
+          title: Disputes
+          description: Orders with a chargeback, won ones included.
+        dispute_rate:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Dispute Rate
+        reaches_threshold:
+          type: boolean
+          title: Reaches Threshold
+      type: object
+      required:
+      - unique_orders
+      - disputes
+      - dispute_rate
+      - reaches_threshold
+      title: DisputeRate
     Effect:
       type: string
       enum:
@@ -5157,6 +6125,294 @@ components:
       - import
       - pull
       title: Feed
+    FunnelMeasures:
+      properties:
+        checkouts:
+          type: integer
+          title: Checkouts
+        upsold_checkouts:
+          type: integer
+          title: Upsold Checkouts
+        take_rate:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Take Rate
+        take_rate_low:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Take Rate Low
+          description: With `take_rate_high`, the 95% Wilson interval.
+        take_rate_high:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Take Rate High
+        initial_revenue:
+          type: string
+          title: Initial Revenue
+        upsell_revenue:
+          type: string
+          title: Upsell Revenue
+        reversals:
+          type: string
+          title: Reversals
+          description: The checkouts' refunds and chargebacks, whenever they are dated.
+        aov_initial:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Aov Initial
+          description: Initial revenue for each checkout.
+        aov:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Aov
+          description: With upsells.
+        aov_net:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Aov Net
+          description: With upsells, after reversals.
+        refunded_checkouts:
+          type: integer
+          title: Refunded Checkouts
+        charged_back_checkouts:
+          type: integer
+          title: Charged Back Checkouts
+        refund_share:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Refund Share
+          description: The share of checkouts with a refund.
+        chargeback_share:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Chargeback Share
+      type: object
+      required:
+      - checkouts
+      - upsold_checkouts
+      - take_rate
+      - take_rate_low
+      - take_rate_high
+      - initial_revenue
+      - upsell_revenue
+      - reversals
+      - aov_initial
+      - aov
+      - aov_net
+      - refunded_checkouts
+      - charged_back_checkouts
+      - refund_share
+      - chargeback_share
+      title: FunnelMeasures
+    FunnelRow:
+      properties:
+        checkouts:
+          type: integer
+          title: Checkouts
+        upsold_checkouts:
+          type: integer
+          title: Upsold Checkouts
+        take_rate:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Take Rate
+        take_rate_low:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Take Rate Low
+          description: With `take_rate_high`, the 95% Wilson interval.
+        take_rate_high:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Take Rate High
+        initial_revenue:
+          type: string
+          title: Initial Revenue
+        upsell_revenue:
+          type: string
+          title: Upsell Revenue
+        reversals:
+          type: string
+          title: Reversals
+          description: The checkouts' refunds and chargebacks, whenever they are dated.
+        aov_initial:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Aov Initial
+          description: Initial revenue for each checkout.
+        aov:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Aov
+          description: With upsells.
+        aov_net:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Aov Net
+          description: With upsells, after reversals.
+        refunded_checkouts:
+          type: integer
+          title: Refunded Checkouts
+        charged_back_checkouts:
+          type: integer
+          title: Charged Back Checkouts
+        refund_share:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Refund Share
+          description: The share of checkouts with a refund.
+        chargeback_share:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Chargeback Share
+        keys:
+          items:
+            anyOf:
+            - type: string
+            - type: 'null'
+          type: array
+          title: Keys
+          description: One for each `group_by`. Null where it is not known.
+        name:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Name
+          description: The front-end product's name, if the rows are by product.
+      type: object
+      required:
+      - checkouts
+      - upsold_checkouts
+      - take_rate
+      - take_rate_low
+      - take_rate_high
+      - initial_revenue
+      - upsell_revenue
+      - reversals
+      - aov_initial
+      - aov
+      - aov_net
+      - refunded_checkouts
+      - charged_back_checkouts
+      - refund_share
+      - chargeback_share
+      - keys
+      - name
+      title: FunnelRow
+    Funnels:
+      properties:
+        client:
+          type: string
+          title: Client
+        from:
+          anyOf:
+          - type: string
+            format: date
+          - type: 'null'
+          title: From
+        to:
+          anyOf:
+          - type: string
+            format: date
+          - type: 'null'
+          title: To
+        timezone:
+          type: string
+          title: Timezone
+        currency:
+          type: string
+          title: Currency
+        connectors:
+          items:
+            type: string
+          type: array
+          title: Connectors
+        groups:
+          type: integer
+          title: Groups
+          description: How many rows there are, on all pages.
+        next_cursor:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Next Cursor
+        warnings:
+          items:
+            type: string
+          type: array
+          title: Warnings
+        group_by:
+          items:
+            type: string
+            enum:
+            - product
+            - funnel
+            - affiliate
+            - coupon
+            - country
+            - utm_source
+            - utm_medium
+            - utm_campaign
+            - utm_content
+            - utm_term
+            - customer
+            - hour
+            - day
+            - week
+            - month
+          type: array
+          title: Group By
+        totals:
+          $ref: '#/components/schemas/FunnelMeasures'
+        rows:
+          items:
+            $ref: '#/components/schemas/FunnelRow'
+          type: array
+          title: Rows
+          description: The most checkouts first, or in time order if the first key is a time.
+        revenue_outside_checkouts:
+          type: string
+          title: Revenue Outside Checkouts
+          description: Sales on these days, rebills aside, that are in no window. Most have no customer or no time.
+        history_starts:
+          anyOf:
+          - type: string
+            format: date
+          - type: 'null'
+          title: History Starts
+          description: Given with `group_by=customer`. Earlier buyers look new.
+      type: object
+      required:
+      - client
+      - from
+      - to
+      - timezone
+      - currency
+      - connectors
+      - groups
+      - warnings
+      - group_by
+      - totals
+      - rows
+      - revenue_outside_checkouts
+      - history_starts
+      title: Funnels
     Gap:
       properties:
         reason:
@@ -6008,6 +7264,12 @@ components:
           - type: 'null'
           title: Attribution Connector
           description: 'Whose attribution is served. Null: HYROS, else Northbeam, else UTM.'
+        dispute_threshold:
+          type: number
+          maximum: 0.5
+          exclusiveMinimum: 0.0
+          title: Dispute Threshold
+          description: The dispute rate that the risk report flags. 0.01 is 1%.
         connectors:
           patternProperties:
             ^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$:
@@ -6183,6 +7445,38 @@ components:
       - fixed_24h
       - shared_identity
       title: Method
+    MonthRate:
+      properties:
+        unique_orders:
+          type: integer
+          title: Unique Orders
+        disputes:
+          type: integer
+          title: Disputes
+          description: Orders with a chargeback, won ones included.
+        dispute_rate:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Dispute Rate
+        reaches_threshold:
+          type: boolean
+          title: Reaches Threshold
+        month:
+          anyOf:
+          - type: string
+            format: date
+          - type: 'null'
+          title: Month
+          description: Its first day. Null for undated rows.
+      type: object
+      required:
+      - unique_orders
+      - disputes
+      - dispute_rate
+      - reaches_threshold
+      - month
+      title: MonthRate
     NewKey:
       properties:
         id:
@@ -7040,6 +8334,31 @@ components:
       required:
       - redis
       title: Ready
+    RebillCycle:
+      properties:
+        cycle:
+          type: integer
+          title: Cycle
+        due:
+          type: integer
+          title: Due
+          description: Customers who reached the cycle before, at least `cycle_days` before history ends.
+        billed:
+          type: integer
+          title: Billed
+          description: Those of them who reached this one.
+        rate:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Rate
+      type: object
+      required:
+      - cycle
+      - due
+      - billed
+      - rate
+      title: RebillCycle
     Receipt:
       properties:
         stored:
@@ -7253,6 +8572,75 @@ components:
       - commerce_roas
       - unavailable
       title: Revenues
+    Risk:
+      properties:
+        client:
+          type: string
+          title: Client
+        from:
+          anyOf:
+          - type: string
+            format: date
+          - type: 'null'
+          title: From
+        to:
+          anyOf:
+          - type: string
+            format: date
+          - type: 'null'
+          title: To
+        timezone:
+          type: string
+          title: Timezone
+        currency:
+          type: string
+          title: Currency
+        connectors:
+          items:
+            type: string
+          type: array
+          title: Connectors
+        threshold:
+          type: number
+          title: Threshold
+          description: The client's `dispute_threshold`.
+        note:
+          type: string
+          title: Note
+          default: This is an estimate, and it reads low. The card networks also count fraud reports and disputes
+            that no connector sends, and they count only card payments, for each merchant account.
+        totals:
+          $ref: '#/components/schemas/DisputeRate'
+        months:
+          items:
+            $ref: '#/components/schemas/MonthRate'
+          type: array
+          title: Months
+        rows:
+          items:
+            $ref: '#/components/schemas/BrandRate'
+          type: array
+          title: Rows
+          description: By month, and then with the most orders first.
+        warnings:
+          items:
+            type: string
+          type: array
+          title: Warnings
+      type: object
+      required:
+      - client
+      - from
+      - to
+      - timezone
+      - currency
+      - connectors
+      - threshold
+      - totals
+      - months
+      - rows
+      - warnings
+      title: Risk
     Role:
       type: string
       enum:
@@ -7907,6 +9295,166 @@ components:
       - rows_total
       - remainder
       title: UnbalancedOrder
+    UpsellPath:
+      properties:
+        product:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Product
+          description: The front-end product.
+        product_name:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Product Name
+        product_checkouts:
+          type: integer
+          title: Product Checkouts
+          description: All of that product's checkouts, upsold or not.
+        step:
+          type: integer
+          title: Step
+          description: 1 for a checkout's first upsell.
+        upsell_product:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Upsell Product
+        upsell_product_name:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Upsell Product Name
+        checkouts:
+          type: integer
+          title: Checkouts
+        share:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Share
+          description: '`checkouts` over `product_checkouts`.'
+        revenue:
+          type: string
+          title: Revenue
+        reversals:
+          type: string
+          title: Reversals
+          description: The refunds and chargebacks that name these upsell lines.
+      type: object
+      required:
+      - product
+      - product_name
+      - product_checkouts
+      - step
+      - upsell_product
+      - upsell_product_name
+      - checkouts
+      - share
+      - revenue
+      - reversals
+      title: UpsellPath
+    UpsellPaths:
+      properties:
+        client:
+          type: string
+          title: Client
+        from:
+          anyOf:
+          - type: string
+            format: date
+          - type: 'null'
+          title: From
+        to:
+          anyOf:
+          - type: string
+            format: date
+          - type: 'null'
+          title: To
+        timezone:
+          type: string
+          title: Timezone
+        currency:
+          type: string
+          title: Currency
+        connectors:
+          items:
+            type: string
+          type: array
+          title: Connectors
+        groups:
+          type: integer
+          title: Groups
+          description: How many rows there are, on all pages.
+        next_cursor:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Next Cursor
+        warnings:
+          items:
+            type: string
+          type: array
+          title: Warnings
+        rows:
+          items:
+            $ref: '#/components/schemas/UpsellPath'
+          type: array
+          title: Rows
+          description: The product with the most checkouts first, and then by step.
+      type: object
+      required:
+      - client
+      - from
+      - to
+      - timezone
+      - currency
+      - connectors
+      - groups
+      - warnings
+      - rows
+      title: UpsellPaths
+    ValueAtAge:
+      properties:
+        days:
+          type: integer
+          title: Days
+        customers:
+          type: integer
+          title: Customers
+          description: Those who were acquired at least this many days before history ends.
+        revenue:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Revenue
+          description: Theirs, up to that age and after reversals. Null without customers.
+        per_customer:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Per Customer
+        repeat_customers:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          title: Repeat Customers
+          description: Those who had bought again on a later day, upsells aside.
+        repeat_share:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Repeat Share
+      type: object
+      required:
+      - days
+      - customers
+      - revenue
+      - per_customer
+      - repeat_customers
+      - repeat_share
+      title: ValueAtAge
     VendorSummary:
       properties:
         connector:

@@ -19,7 +19,8 @@ from app.store.tables.jobs import Job, Jobs
 AccountSettings = Mapping[str, Any]
 """The fields of a PUT that were given. A client's also hold its `connectors`, by name."""
 
-_CLIENT_FIELDS = "timezone", "currency", "attribution_connector"
+_PLAIN_CLIENT_FIELDS = "timezone", "currency", "dispute_threshold"
+_CLIENT_FIELDS = *_PLAIN_CLIENT_FIELDS, "attribution_connector"
 _CONNECTOR_FIELDS = "vendor", "role", "timezone", "base_url", "pull_every"
 _DEFAULT_PULL_MINUTES = next(field.default for field in fields(Connector) if field.name == "pull_every")
 
@@ -106,7 +107,7 @@ def _apply_client(store: Store, name: str, wanted: AccountSettings, problems: li
             problems.append(f"clients.{name}.{place}: {problem}")
 
     known = len(problems)
-    _, warnings = put_client(store, name, {field: wanted[field] for field in ("timezone", "currency")})
+    _, warnings = put_client(store, name, {field: wanted[field] for field in _PLAIN_CLIENT_FIELDS})
     stored = {connector.name: connector for connector in store.accounts.list_connectors(name)}
     listed = wanted["connectors"]
     # Whichever stops counting goes first, so that a crash in between counts nothing twice.

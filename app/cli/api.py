@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from typing import Any
+from typing import Any, BinaryIO
 from urllib.parse import quote
 
 import httpx
@@ -27,13 +27,23 @@ class ApiClient:
         self.http = httpx.Client(base_url=url, headers=headers, timeout=600, trust_env=False)
 
     def call(self, method: str, path: str, params: Json | None = None, **body: Any) -> Json:
+        with self._send(method, path, params or {}, **body) as reply:
+            return reply.json() if reply.read() else {}
+
+    def download(self, path: str, params: Json, file: BinaryIO) -> None:
+        with self._send("GET", path, params) as reply:
+            file.writelines(reply.iter_bytes())
+
+    @contextmanager
+    def _send(self, method: str, path: str, params: Json, **body: Any) -> Iterator[httpx.Response]:
         try:
-            reply = self.http.request(method, path, params=drop_none(params or {}), **body)
+            with self.http.stream(method, path, params=drop_none(params), **body) as reply:
+                if reply.is_error:
+                    reply.read()
+                    raise (NotFound if reply.status_code == NotFound.status else Problem)(reply.json()["detail"])
+                yield reply
         except httpx.TransportError:
             raise Conflict("The service stopped answering. What it had accepted is kept: run this again.") from None
-        if reply.is_error:
-            raise (NotFound if reply.status_code == NotFound.status else Problem)(reply.json()["detail"])
-        return reply.json() if reply.content else {}
 
     def find(self, path: str) -> Json | None:
         try:

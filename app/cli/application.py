@@ -14,7 +14,9 @@ from app.cli.commands import (
     changes,
     clear,
     damage,
+    economics,
     explain,
+    export,
     imports,
     offers,
     paid,
@@ -40,6 +42,11 @@ commands.command("undo")(imports.undo_import)
 commands.command()(pull.pull)
 commands.command()(pull.subscribe)
 commands.command()(reports.report)
+commands.command()(economics.funnels)
+commands.command()(economics.upsell_paths)
+commands.command()(economics.cohorts)
+commands.command()(economics.risk)
+commands.command()(export.export)
 commands.command()(explain.explain)
 commands.command()(changes.changes)
 commands.command()(reconcile.reconcile)

@@ -10,6 +10,8 @@ from msgspec import Struct
 ROTATION_GRACE = timedelta(days=1)
 """How long a webhook secret is still accepted after another has replaced it."""
 
+DISPUTE_THRESHOLD = 0.01
+"""The card networks' programmes start at 1.5%, and processors act before that."""
 METRICS_PULL_MINUTES = 360
 """The default interval between pulls of daily metrics. They cost many requests, so it is longer than for sales."""
 
@@ -27,6 +29,7 @@ class Client(Struct, frozen=True, kw_only=True):
     timezone: str = "UTC"
     currency: str = "USD"
     attribution_connector: str | None = None
+    dispute_threshold: float = DISPUTE_THRESHOLD
 
     @property
     def zone(self) -> ZoneInfo:

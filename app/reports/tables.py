@@ -135,6 +135,40 @@ OFFERS = (
     TableColumn("Offer conversion rate", "offer_conversion_rate", Format.RATE),
 )
 
+FUNNELS = (
+    TableColumn("Checkouts", "checkouts", Format.COUNT),
+    TableColumn("Take rate", "take_rate", Format.RATE),
+    TableColumn("Before upsells", "aov_initial", Format.MONEY),
+    TableColumn("With upsells", "aov", Format.MONEY),
+    TableColumn("After reversals", "aov_net", Format.MONEY),
+    TableColumn("Refunded", "refund_share", Format.RATE),
+    TableColumn("Charged back", "chargeback_share", Format.RATE),
+)
+UPSELL_PATHS = (
+    TableColumn("Front-end product", "product_name", fallback="product", blank="(unknown)"),
+    TableColumn("Upsell", "upsell_product_name", fallback="upsell_product", blank="(unknown)"),
+    TableColumn("Step", "step", Format.COUNT),
+    TableColumn("Checkouts", "checkouts", Format.COUNT),
+    TableColumn("Share", "share", Format.RATE),
+    TableColumn("Revenue", "revenue", Format.MONEY),
+    TableColumn("Reversals", "reversals", Format.MONEY),
+)
+COHORT_COSTS = (
+    TableColumn("Ad spend", "spend", Format.MONEY),
+    TableColumn("Cost each", "cac", Format.MONEY),
+    TableColumn("Payback", "payback_days", Format.COUNT),
+)
+DISPUTES = (
+    TableColumn("Orders", "unique_orders", Format.COUNT),
+    TableColumn("Disputes", "disputes", Format.COUNT),
+    TableColumn("Rate", "dispute_rate", Format.RATE),
+)
+RISK = (
+    TableColumn("Month", "month", Format.DAY, blank="Undated"),
+    TableColumn("Card brand", "card_brand", blank="(unknown)"),
+    *DISPUTES,
+)
+
 BALANCE = (
     _VENDOR_TOTAL,
     TableColumn("Excluded", "excluded_total", Format.MONEY),

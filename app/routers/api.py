@@ -13,6 +13,7 @@ from app.routers import (
     clients,
     connector_data,
     connectors,
+    economics,
     explanations,
     failures,
     health,
@@ -37,7 +38,7 @@ from app.routers.common.stalls import EndStalledTransfers
 _RESOURCES = (
     (None, [webhooks]),
     (RequestKind.OTHER, [clients, connectors, apply, connector_data, keys, imports, jobs, pulls, failures]),
-    (RequestKind.REPORT, [reports, paid, offers, transactions, orders, explanations, changes]),
+    (RequestKind.REPORT, [reports, economics, paid, offers, transactions, orders, explanations, changes]),
     (RequestKind.OTHER, [health]),
     (RequestKind.DOWNLOAD, [backups]),
     (None, [metrics]),

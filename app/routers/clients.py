@@ -8,6 +8,7 @@ from msgspec.structs import asdict
 from pydantic import BaseModel, Field
 
 from app.accounts.changes import put_client
+from app.ledger.accounts import DISPUTE_THRESHOLD
 from app.reports.common.types import Currency
 from app.routers.common.body_limits import JsonRoute
 from app.routers.common.dependencies import ADMIN, ClientDep, ClientsDep, ServiceDep
@@ -23,6 +24,9 @@ class ClientChanges(PartialUpdate):
     attribution_connector: str | None = Field(
         None, pattern=NAME, description="Whose attribution is served. Null: HYROS, else Northbeam, else UTM."
     )
+    dispute_threshold: float = Field(
+        DISPUTE_THRESHOLD, gt=0, le=0.5, description="The dispute rate that the risk report flags. 0.01 is 1%."
+    )
 
 
 class ClientReply(BaseModel):
@@ -30,6 +34,7 @@ class ClientReply(BaseModel):
     timezone: str
     currency: str
     attribution_connector: str | None
+    dispute_threshold: float
     created_at: datetime
     warnings: list[str] = Field([], description="What a change has left out of date.")
 

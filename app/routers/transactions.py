@@ -17,11 +17,15 @@ from app.store.clickhouse.client import Database
 
 router = APIRouter(prefix="/v1/clients/{client}/transactions", tags=["Reports"])
 
-_EXPORTS = {"csv": (export.encode_csv, "text/csv"), "ndjson": (export.encode_ndjson, "application/x-ndjson")}
+_EXPORTS = {
+    "csv": (export.encode_csv, "text/csv"),
+    "ndjson": (export.encode_ndjson, "application/x-ndjson"),
+    "parquet": (export.encode_parquet, "application/vnd.apache.parquet"),
+}
 
 
 class TransactionQuery(TransactionFilters, Paging):
-    format: Literal["json", "csv", "ndjson"] = Field("json", description="csv and ndjson stream every row.")
+    format: Literal["json", "csv", "ndjson", "parquet"] = Field("json", description="All but json stream every row.")
 
 
 @router.get(
@@ -35,14 +39,15 @@ def list_transactions(
     """Rows by connector, order and transaction, excluded ones included."""
     db = service.store.db
     scope = build_scope(service.store, client_account, query)
+    selection = build_selection(db, scope, query)
     if query.format in _EXPORTS:
         encode, media_type = _EXPORTS[query.format]
-        pages = report.read_all_pages(db, scope, build_selection(scope, query))
+        pages = report.read_all_pages(db, scope, selection)
         # The first page is read now, while an error can still be a status.
         body = encode(chain([next(pages)], pages))
         name = f'attachment; filename="{client_account.name}-transactions.{query.format}"'
         return StreamingResponse(body, media_type=media_type, headers={"Content-Disposition": name})
-    return read_rows_page(db, scope, build_selection(scope, query), query)
+    return read_rows_page(db, scope, selection, query)
 
 
 def read_rows_page(db: Database, scope: Scope, selection: Selection, paging: Paging) -> dict[str, Any]:

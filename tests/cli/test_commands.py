@@ -125,3 +125,20 @@ def test_the_demo_keeps_to_its_own_data_and_its_suggestions_work(salesledger, tm
         assert demo.wait(30) == 0
     assert not Path(folder).exists()
     assert not (tmp_path / "data").exists()
+
+
+def test_the_reports_on_checkouts_and_customers_and_the_export(salesledger, tmp_path):
+    salesledger("import", "sales.csv", "--client=acme")
+    with salesledger.serve():
+        for command, expected in [
+            (["funnels", "--group-by=product", "--group-by=funnel"], r"\(unknown\) +1 +100.00% .* 1,234,587.50"),
+            (["upsell-paths", "--csv"], r",1,Pot,Pot,1,1.0,20.00,0.00"),
+            (["cohorts"], r"2026-03-01 +1 +1,234,587.50 +n/a"),
+            (["risk"], r"2026-03-01 +All +2 +0 +0.00%"),
+        ]:
+            assert re.search(expected, salesledger(*command, "--client=acme").stdout)
+        assert salesledger("export", "rows.jsonl", "--client=acme").returncode == 0
+        assert "exists" in salesledger("export", "rows.jsonl", "--client=acme").stderr
+        assert salesledger("export", "none.csv", "--client=nobody").returncode == 1
+    assert len((tmp_path / "rows.jsonl").read_text().splitlines()) == 2
+    assert not (tmp_path / "none.csv").exists()

@@ -25,7 +25,10 @@ def report(
     connector: AnyConnector = None,
     currency: Annotated[str | None, typer.Option(help="Default: the client's.")] = None,
     group_by: Annotated[
-        str | None, typer.Option(help="day, week, month, connector, product or upsell_sequence.")
+        str | None,
+        typer.Option(
+            help="hour, day, week, month, connector, product, upsell_sequence, funnel, affiliate or card_brand."
+        ),
     ] = None,
     refund_basis: Annotated[str, typer.Option(help="event, or sale to date a reversal as its sale.")] = "event",
     as_json: AsJson = False,

@@ -9,7 +9,7 @@ Port = Annotated[int, typer.Option(min=0, max=65_535)]
 
 
 def demo(port: Port = 8000) -> None:
-    """Load two invented brands into a temporary service, print their reports, and keep serving."""
+    """Load three invented brands into a temporary service, print their reports, and keep serving."""
     from app.cli.demo.run import run_demo
 
     run_demo(port)

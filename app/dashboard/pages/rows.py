@@ -21,7 +21,13 @@ from app.reports.health.report import list_warnings
 from app.reports.paid.ad_sales import AdSalesQuery, build_tracker_scope
 from app.reports.tables import LEDGER_ROWS
 from app.reports.transactions import export, report
-from app.reports.transactions.report import Selection, TransactionFilters, build_selection, select_sales_of_ad
+from app.reports.transactions.report import (
+    TEXT_FILTERS,
+    Selection,
+    TransactionFilters,
+    build_selection,
+    select_sales_of_ad,
+)
 from app.routers.common.paging import Paging
 from app.routers.transactions import read_rows_page
 
@@ -40,7 +46,7 @@ class AdQuery(AdSalesQuery, DatesAndCurrency, PageDates, Paging):
 def show_rows(request: Request, user: UserDep, client_account: PageClientDep) -> Response:
     query = parse_query(request, RowsQuery)
     context = build_context(request, user, client_account, query)
-    selection = build_selection(context.scope, query)
+    selection = build_selection(context.store.db, context.scope, query)
     if query.csv:
         return _download(context, context.scope, selection)
     return render(
@@ -111,6 +117,19 @@ def _list_filter_chips(context: PageContext, query: RowsQuery) -> list[tuple[str
         "order_id": f"Order: {query.order_id}",
         "reportable": "Counted in totals" if query.reportable else "Excluded from totals",
         "refund_basis": "Reversals on their sale's day",
+        "upsold": "Led to an upsell",
+        "disputed": "Disputes",
+        "customer": "One customer",
+        "checkout": f"Checkouts opened in this period: {', '.join(map(_describe_group, query.checkout))}",
+        "cohort": f"Customers acquired in this period: {_describe_group(query.cohort or '')}",
+        "age": f"Up to day {query.age}",
+        **{name: f"{formatting.name_field(name)}: {getattr(query, name) or 'unknown'}" for name in TEXT_FILTERS},
     }
     given = query.model_dump(exclude_defaults=True)
-    return [(title, context.here(**{name: None})) for name, title in titles.items() if name in given]
+    removals = {name: {name: None} for name in titles} | {"cohort": {"cohort": None, "age": None}}
+    return [(title, context.here(**removals[name])) for name, title in titles.items() if name in given]
+
+
+def _describe_group(pair: str) -> str:
+    group, colon, key = pair.partition(":")
+    return f"{formatting.name_field(group).lower()} {key or 'unknown'}" if colon else pair

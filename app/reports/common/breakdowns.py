@@ -61,7 +61,7 @@ def sum_by_day(db: Database, scope: Scope, measures: Sequence[str] = ()) -> list
 def sum_upsells(db: Database, scope: Scope, measures: Sequence[str]) -> list[UpsellTotal]:
     """Sum the measures of upsells and their reversals, by product and step."""
     wanted = build_selection(
-        scope, TransactionFilters(transaction_class=[TransactionClass.UPSELL], with_reversals=True)
+        db, scope, TransactionFilters(transaction_class=[TransactionClass.UPSELL], with_reversals=True)
     )
     sql = f"""
         SELECT {GROUP_KEYS["product"]} AS product_key, max(product_name), upsell_sequence, {build_select(measures)}

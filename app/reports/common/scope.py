@@ -19,6 +19,7 @@ IN_SCOPE = "client = {client:String} AND connector IN {connectors:Array(String)}
 ROWS = f"v_sales WHERE {IN_SCOPE}"
 VERSIONS = f"marketing_sales WHERE {IN_SCOPE}"
 """Like `ROWS`, with replaced and removed versions too. It is cheap to read, and fit only for narrowing a search."""
+IN_CURRENCY = "currency = {currency:String}"
 REPORTABLE = "excluded_as IS NULL"
 MEASURED = f"({REPORTABLE} OR excluded_as = 'withdrawn')"
 """The rows that the measures read. A dispute that was won moves no money, but still counts as a dispute."""
@@ -70,7 +71,7 @@ class Scope:
         return f"({moment} >= {{start:{TIME}}} AND {moment} < {{end:{TIME}}})" if self.is_bounded else "1"
 
     def narrow_by_orders(self, condition: str) -> str:
-        """Make a condition on `transaction_at` faster, for use at the top of a WHERE.
+        """Make a condition on an indexed time faster, for use at the top of a WHERE.
 
         FINAL reads every key that a matching granule spans, and the one granule of a small write can span them all.
         Selecting the order ids first adds about 50% to the cost of reading those orders, but avoids reading the whole

@@ -1,6 +1,8 @@
 """Reading ad facts and direct attribution."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from datetime import date
+from decimal import Decimal
 from typing import NamedTuple, Self
 
 from msgspec.structs import replace
@@ -28,6 +30,18 @@ class SourceFacts(NamedTuple):
     missing: str | None = None
     """Why it has nothing."""
     warnings: tuple[str, ...] = ()
+
+
+class DailySpend(NamedTuple):
+    day: date
+    currency: str
+    spend: Decimal
+
+
+def list_ad_paths(db: Database, client: str) -> Sequence[AdPath]:
+    """List the ad paths of all time, oldest first, since a rebill can come long after its ad has stopped."""
+    sql = f"SELECT {AD_PATH_SQL} FROM {AD_FACTS} GROUP BY {', '.join(AdPath.__struct_fields__)} ORDER BY max(day)"
+    return [path for (path,) in db.cached_select("marketing_snapshots", tuple[AdPath], sql, client=client)]
 
 
 class SnapshotReader:
@@ -80,6 +94,12 @@ class SnapshotReader:
         if digests not in self._read:
             self._read[digests] = list(self._read_facts(digests))
         return SourceFacts(self._read[digests], None, (*self._warnings, *gaps))
+
+    def read_daily_spend(self) -> Iterator[DailySpend]:
+        chosen, _ = choose_snapshots(self.summaries, (), of_ads=self._is_of_ads)
+        sql = f"SELECT day, currency, sum(spend) {self._from} AND concat(digest, connector) IN {IDS} GROUP BY ALL"
+        for batch in split_for_binding(f"{summary.digest}{summary.connector}" for summary in chosen):
+            yield from self._db.select(DailySpend, sql, ids=encode_ids(batch), **self._bound)
 
     def _find_owners(self) -> dict[str, str]:
         """Group the connectors whose files name no account but share an id, and map each to the first of its group."""

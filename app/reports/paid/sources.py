@@ -14,14 +14,14 @@ from app.reports.health.report import ClientHealth, list_warnings
 from app.reports.health.status import Health
 from app.reports.paid import utm
 from app.reports.paid.query import PaidQuery
-from app.reports.paid.snapshots import AD_FACTS, AD_PATH_SQL, SnapshotReader, SourceFacts
+from app.reports.paid.snapshots import AD_FACTS, DailySpend, SnapshotReader, SourceFacts, list_ad_paths
 from app.reports.paid.utm_matching import AdDirectory
 from app.store.clickhouse.client import Database
 
 T = TypeVar("T")
 
 _NO_UTM = "These sales come from a source that carries no UTM values, such as an export. Use its webhooks or pulls."
-_NO_ADS = "No ad platform is connected. Add a Meta Ads or Google Ads connector, or import one of their reports."
+NO_ADS = "No ad platform is connected. Add a Meta Ads or Google Ads connector, or import one of their reports."
 
 
 class PaidSources:
@@ -36,7 +36,10 @@ class PaidSources:
         self.platforms = {name: platform for name, platform in platforms.items() if platform}
 
     def read_ads(self, dimensions: Collection[str]) -> SourceFacts:
-        return self._ads.read(dimensions) if self.platforms else SourceFacts([], _NO_ADS)
+        return self._ads.read(dimensions) if self.platforms else SourceFacts([], NO_ADS)
+
+    def read_daily_spend(self) -> list[DailySpend]:
+        return list(self._ads.read_daily_spend()) if self.platforms else []
 
     def read_credit(self, dimensions: Collection[str]) -> SourceFacts:
         if self.stream.kind == "direct":
@@ -69,8 +72,8 @@ class PaidSources:
                 found.append(f"{connector.connector} is {connector.status}. {connector.cause}")
             if connector.figures_from and start and start < connector.figures_from:
                 found.append(f"{connector.connector}'s figures have been pulled only from {connector.figures_from}.")
-            elif of_ads and not connector.figures_from and connector.connector in self._spans:
-                first, last = self._spans[connector.connector]
+            elif of_ads and not connector.figures_from and connector.connector in self.spans:
+                first, last = self.spans[connector.connector]
                 if (start or first) < first or last < (self._scope.end or last):
                     found.append(f"{connector.connector} has figures only from {first} to {last}.")
         return found
@@ -84,24 +87,24 @@ class PaidSources:
         }
 
     def has_credit_beyond_spend(self) -> bool:
-        if self.stream.kind == "utm" or not self._spans:
+        if self.stream.kind == "utm" or not self.spans:
             return self.has_sales_beyond_spend
         days = {summary.day for summary in self._direct.summaries if not summary.is_idle}
-        return any(not any(first <= day <= last for first, last in self._spans.values()) for day in days)
+        return any(not any(first <= day <= last for first, last in self.spans.values()) for day in days)
 
     @lazy
     def has_sales_beyond_spend(self) -> bool:
         """Whether the ledger has a sale on a day for which no ad connector has been pulled or imported."""
         start = self._scope.start or date.min
         end = self._scope.end or date.max
-        if not self._spans or any(first <= start and end <= last for first, last in self._spans.values()):
+        if not self.spans or any(first <= start and end <= last for first, last in self.spans.values()):
             return False
         day = f"toString({build_local_day_sql()})"
         sql = f"""
             SELECT 1 FROM {ROWS} AND {REPORTABLE} AND {self._scope.build_range_sql()} AND net_value > 0
                 AND NOT arrayExists(span -> {day} BETWEEN span[1] AND span[2], {{spans:Array(Array(String))}}) LIMIT 1
         """
-        spans = [list(map(str, span)) for span in self._spans.values()]
+        spans = [list(map(str, span)) for span in self.spans.values()]
         return bool(self._db.select_column(int, sql, spans=spans, **self._scope.parameters))
 
     def _select_all_time(self, shape: type[T], sql: str) -> Sequence[T]:
@@ -109,7 +112,7 @@ class PaidSources:
         return self._db.cached_select("marketing_snapshots", shape, sql, client=client) if self.platforms else []
 
     @lazy
-    def _spans(self) -> dict[str, tuple[date, date]]:
+    def spans(self) -> dict[str, tuple[date, date]]:
         """The days that each ad connector speaks for. A platform lists nothing for a day without spend."""
         sql = f"SELECT connector, (min(day), max(day)) FROM {AD_FACTS} GROUP BY connector"
         spans = dict(self._select_all_time(tuple[str, tuple[date, date]], sql))
@@ -137,10 +140,8 @@ class PaidSources:
         return self._scope.with_connectors(self.stream.connectors)
 
     @lazy
-    def _known_paths(self) -> list[AdPath]:
-        """The ad paths of all time, since a rebill can come long after its ad has stopped."""
-        sql = f"SELECT {AD_PATH_SQL} FROM {AD_FACTS} GROUP BY {', '.join(AdPath.__struct_fields__)} ORDER BY max(day)"
-        return [path for (path,) in self._select_all_time(tuple[AdPath], sql)]
+    def _known_paths(self) -> Sequence[AdPath]:
+        return list_ad_paths(self._db, self._scope.client.name) if self.platforms else []
 
     @lazy
     def _utm_facts(self) -> list[AdMetrics]:

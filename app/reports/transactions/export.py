@@ -1,13 +1,15 @@
-"""Ledger rows as CSV and as JSON Lines."""
+"""Ledger rows as CSV, JSON Lines and Parquet."""
 
 import csv
 import io
 import re
 from collections.abc import Iterable, Iterator
 from datetime import datetime
+from itertools import chain
 
 import msgspec
 import polars as pl
+import pyarrow.parquet as pq
 
 from app.ledger.frames import to_classified_rows
 from app.ledger.money import quantize_for_display
@@ -32,6 +34,20 @@ def encode_csv(pages: Iterable[pl.DataFrame]) -> Iterator[bytes]:
             *(_format_amounts(rows, name) for name in AMOUNTS),
         )
         yield cells.write_csv(include_header=False, line_terminator="\r\n").encode()
+
+
+def encode_parquet(pages: Iterable[pl.DataFrame]) -> Iterator[bytes]:
+    """Encode one Parquet file, with a row group for each page. Amounts stay decimals, and times are in UTC."""
+    tables = (rows[FIELDS].cast({pl.Enum: pl.String}).to_arrow() for rows in pages)
+    first = next(tables)
+    written = io.BytesIO()
+    with pq.ParquetWriter(written, first.schema, compression="zstd") as writer:
+        for table in chain([first], tables):
+            writer.write_table(table)
+            yield written.getvalue()
+            written.seek(0)
+            written.truncate()
+    yield written.getvalue()
 
 
 def _guard_formulas(text: pl.Expr) -> pl.Expr:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from decimal import Decimal
-from typing import Any, NamedTuple, get_type_hints
+from typing import Annotated, Any, NamedTuple, get_type_hints
 
 import msgspec
 import polars as pl
@@ -10,12 +10,21 @@ from pydantic import BaseModel, Field, create_model
 
 from app.errors import Invalid
 from app.ledger.frames import WHOLE_ROW, to_classified_rows
-from app.ledger.models import Classification, ClassificationMethod, ClassifiedRow, LedgerRow, TransactionClass
+from app.ledger.models import (
+    DIMENSIONS,
+    UTM_FIELDS,
+    Classification,
+    ClassificationMethod,
+    ClassifiedRow,
+    LedgerRow,
+    TransactionClass,
+)
 from app.ledger.money import quantize_for_display, trim_zeros
-from app.reports.common.scope import HAS_ORDER_NAME, IS_REVERSAL, REPORTABLE, ROWS, Filters, Scope
+from app.reports.common.scope import HAS_ORDER_NAME, IS_REVERSAL, MEASURED, REPORTABLE, ROWS, Filters, Scope
 from app.reports.common.types import Money
 from app.reports.coverage.reasons import REASON_MEANINGS, build_reason_filter_sql
 from app.reports.lifecycle import GROUP_KEYS, TIME_BY_BASIS, RefundBasis
+from app.reports.transactions.groups import select_checkouts, select_cohort
 from app.store.clickhouse.arrow import select_frame
 from app.store.clickhouse.client import Database
 
@@ -35,6 +44,11 @@ _TYPES = {
 _SHOWN: dict[str, Any] = {name: (_TYPES[name], ...) for name in FIELDS} | {"source_payload": (dict[str, Any], ...)}
 
 Transaction: type[BaseModel] = create_model("Transaction", __doc__="A ledger row.", **_SHOWN)
+
+
+TEXT_FILTERS = (*DIMENSIONS, *UTM_FIELDS, "hour")
+"""The filters that take the rows with one value, or with none if they are empty."""
+_Value = Annotated[str | None, Field(max_length=4_096, description="Rows with this value. Empty for those with none.")]
 
 
 class OrderFilters(Filters):
@@ -59,6 +73,30 @@ class TransactionFilters(OrderFilters):
     product: str | None = Field(None, max_length=4_096, description="A key of `group_by=product`. Empty for none.")
     upsell_sequence: int | None = Field(None, ge=0, lt=1 << 32, description="An upsell's step. 0 for rows with none.")
     refund_basis: RefundBasis = Field("event", description="`sale` puts a linked reversal on its sale's day.")
+    upsold: bool = Field(False, description="Only the sales that opened a checkout with an upsell.")
+    disputed: bool = Field(False, description="Only chargebacks, won ones included.")
+    customer: str | None = Field(None, pattern="^[0-9a-f]{64}$", description="A `customer_identity_sha`.")
+    checkout: list[Annotated[str, Field(max_length=4_200)]] = Field(
+        [],
+        max_length=2,
+        description="The rows of the checkouts that opened on these days: `all`, or a funnels row's `GROUP:KEY`.",
+    )
+    cohort: str | None = Field(
+        None, max_length=4_200, description="The rows of customers acquired on these days: `all`, or `GROUP:KEY`."
+    )
+    age: int | None = Field(None, ge=0, le=10_000, description="With `cohort`, the rows in its value at this age.")
+    hour: _Value = None
+    funnel: _Value = None
+    affiliate: _Value = None
+    coupon: _Value = None
+    country: _Value = None
+    card_brand: _Value = None
+    billing_cycle: _Value = None
+    utm_source: _Value = None
+    utm_medium: _Value = None
+    utm_campaign: _Value = None
+    utm_content: _Value = None
+    utm_term: _Value = None
 
 
 class Selection(NamedTuple):
@@ -70,8 +108,14 @@ class Selection(NamedTuple):
     """Whether the condition already limits the rows to the scope's range."""
 
 
-def build_selection(scope: Scope, filters: TransactionFilters) -> Selection:
+def build_selection(db: Database, scope: Scope, filters: TransactionFilters) -> Selection:
     of_class = "toString({}) IN {{classes:Array(String)}}".format
+    at_step = f"ifNull({GROUP_KEYS['upsell_sequence']}, 0) = {{step:UInt32}}"
+    if filters.sale_class and filters.upsell_sequence:
+        at_step = (
+            f"(connector, sale_order_id, sale_txn_id) IN (SELECT connector, order_id, txn_id FROM {ROWS} AND {at_step})"
+        )
+    columns = {name: name for name in TEXT_FILTERS} | {"hour": GROUP_KEYS["hour"].format(moment="transaction_at")}
     conditions = {
         "order": f"(order_id = {{order:String}} OR (connector, order_id) IN ({_NAMED}))",
         "classes": f"({of_class('transaction_class')} OR {of_class('sale_class') if filters.with_reversals else 0})",
@@ -79,7 +123,11 @@ def build_selection(scope: Scope, filters: TransactionFilters) -> Selection:
         "sold": f"{IS_REVERSAL} AND ifNull(toString(sale_class), 'unknown') IN {{sold:Array(String)}}",
         "reportable": f"({REPORTABLE}) = {{reportable:Bool}}",
         "product": f"ifNull({GROUP_KEYS['product']}, '') = {{product:String}}",
-        "step": f"ifNull({GROUP_KEYS['upsell_sequence']}, 0) = {{step:UInt32}}",
+        "step": at_step,
+        "upsold": "window_has_upsell",
+        "disputed": f"is_chargeback AND {MEASURED}",
+        "customer": "customer_identity_sha = {customer:String}",
+        **{name: f"ifNull(toString({column}), '') = {{{name}:String}}" for name, column in columns.items()},
     }
     values = {
         "order": filters.order_id or None,
@@ -89,10 +137,28 @@ def build_selection(scope: Scope, filters: TransactionFilters) -> Selection:
         "reportable": filters.reportable,
         "product": filters.product,
         "step": filters.upsell_sequence,
+        "upsold": filters.upsold or None,
+        "disputed": filters.disputed or None,
+        "customer": filters.customer and scope.aliases.reveal(filters.customer),
+        **{name: getattr(filters, name) for name in TEXT_FILTERS},
     }
     bound = {name: value for name, value in values.items() if value is not None}
-    sql = " AND ".join([_build_period_sql(scope, filters), *(conditions[name] for name in bound)])
-    return Selection(sql, bound | {"reason": filters.reason}, has_dates=True)
+    period, of_period = _select_period(db, scope, filters)
+    sql = " AND ".join([period, *(conditions[name] for name in bound)])
+    return Selection(sql, bound | of_period, has_dates=True)
+
+
+def _select_period(db: Database, scope: Scope, filters: TransactionFilters) -> tuple[str, dict[str, Any]]:
+    """Select the rows that the range stands for: those of its checkouts, of its new customers, or of its own days."""
+    if sum(map(bool, (filters.checkout, filters.cohort, filters.reason))) > 1:
+        raise Invalid("checkout, cohort and reason each use the dates in their own way. Give only one of them.")
+    if filters.cohort:
+        return select_cohort(db, scope, filters.cohort, filters.age)
+    if filters.age is not None:
+        raise Invalid("age is that of a cohort. Add cohort, or leave it out.")
+    if filters.checkout:
+        return select_checkouts(scope, filters.checkout)
+    return _build_period_sql(scope, filters), {"reason": filters.reason}
 
 
 def _build_period_sql(scope: Scope, filters: TransactionFilters) -> str:

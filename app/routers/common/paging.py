@@ -12,7 +12,7 @@ from app.messages import CommandHint
 from app.routers.common.schemas import Strict
 
 T = TypeVar("T")
-_Offset = Annotated[int, msgspec.Meta(ge=0, le=10**12)]
+Offset = Annotated[int, msgspec.Meta(ge=0, le=10**12)]
 
 
 class Paging(Strict):
@@ -38,7 +38,7 @@ def paginate_by_key(
 
 def paginate_by_offset(paging: Paging, read_from: Callable[[int, int], list[T]]) -> tuple[list[T], str | None]:
     """Read a page of a list by its offset, and give the cursor of the next page if there is one."""
-    offset = decode_cursor(paging.cursor, _Offset) if paging.cursor else 0
+    offset = decode_cursor(paging.cursor, Offset) if paging.cursor else 0
     found = read_from(offset, paging.limit + 1)
     return found[: paging.limit], encode_cursor(offset + paging.limit) if len(found) > paging.limit else None
 

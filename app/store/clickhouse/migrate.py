@@ -11,6 +11,7 @@ from app.store.clickhouse.client import Database
 from app.store.clickhouse.introspect import read_tables
 from app.store.clickhouse.locks import run_once
 from app.store.clickhouse.replication import KEEP_EMPTY_PARTS, make_replicated
+from app.store.views import VIEWS
 
 _CREATED_NAME = re.compile(
     r"^CREATE (?:OR REPLACE |MATERIALIZED )?(?:TABLE|VIEW) (?:IF NOT EXISTS )?(\w+)", re.MULTILINE
@@ -24,7 +25,7 @@ def list_migrations() -> dict[int, Traversable]:
 
 def list_own_tables() -> set[str]:
     """Name the tables and views that salesledger makes. Any other in its database is the user's."""
-    names = {"schema_migrations"}
+    names = {"schema_migrations", *VIEWS}
     for file in list_migrations().values():
         names.update(_CREATED_NAME.findall(file.read_text()))
     return names
@@ -60,7 +61,10 @@ def _keep_empty_parts(db: Database) -> None:
 
 
 def _apply(db: Database, number: int, script: str) -> None:
-    steps = [partial(_execute_ddl, db, statement) for statement in script.split(";\n") if statement.strip()]
+    statements = [statement for statement in script.split(";\n") if statement.strip()]
+    if number == max(list_migrations()):
+        statements += [f"CREATE OR REPLACE VIEW {name} AS {query}" for name, query in VIEWS.items()]
+    steps = [partial(_execute_ddl, db, statement) for statement in statements]
     record = partial(db.insert, "schema_migrations", ["number"], [(number,)])
     run_once(db, f"migration_{number}", lambda: number in _read_applied(db), [*steps, record])
 

@@ -1,0 +1,1 @@
+"""Reports on checkouts: funnels, and upsell paths."""

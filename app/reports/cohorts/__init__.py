@@ -1,0 +1,1 @@
+"""The cohorts report: what customers are worth as they age."""

@@ -1,0 +1,78 @@
+"""The risk report: the dispute rate by month and card brand, against the client's threshold."""
+
+from datetime import date
+from decimal import Decimal
+from typing import Any, NamedTuple
+
+from pydantic import BaseModel, Field
+
+from app.reports.common.envelope import Scoped, build_scoped_fields
+from app.reports.common.groups import select_groups
+from app.reports.common.measures import build_select
+from app.reports.common.scope import IN_CURRENCY, MEASURED, ROWS, Scope
+from app.reports.health.report import ClientHealth, list_warnings
+from app.reports.lifecycle import GROUP_KEYS
+from app.store.clickhouse.client import Database
+
+
+class DisputeRate(BaseModel):
+    unique_orders: int
+    disputes: int = Field(description="Orders with a chargeback, won ones included.")
+    dispute_rate: float | None
+    reaches_threshold: bool
+
+
+class MonthRate(DisputeRate):
+    month: date | None = Field(description="Its first day. Null for undated rows.")
+
+
+class BrandRate(MonthRate):
+    card_brand: str | None
+
+
+class Risk(Scoped):
+    threshold: float = Field(description="The client's `dispute_threshold`.")
+    note: str = (
+        "This is an estimate, and it reads low. The card networks also count fraud reports and disputes that no "
+        "connector sends, and they count only card payments, for each merchant account."
+    )
+    totals: DisputeRate
+    months: list[MonthRate]
+    rows: list[BrandRate] = Field(description="By month, and then with the most orders first.")
+    warnings: list[str]
+
+
+class _Counts(NamedTuple):
+    merged_keys: int
+    """0 for a month's card brand, 1 for a month, and 2 for the whole range."""
+    month: date | None
+    card_brand: str | None
+    unique_orders: int
+    disputes: int
+    dispute_rate: float | None
+
+
+def build_risk(db: Database, scope: Scope, health: ClientHealth) -> Risk:
+    """Build the risk report. A dispute counts in the month in which it was opened, as the card networks count it."""
+    sql = f"""
+        SELECT bitCount(grouping(month, card_brand)), {GROUP_KEYS["month"].format(moment="transaction_at")} AS month,
+            card_brand, {build_select(_Counts._fields[3:])}
+        FROM {ROWS} AND {MEASURED} AND {IN_CURRENCY} AND {scope.narrow_by_orders(scope.build_range_sql())}
+        GROUP BY ROLLUP(month, card_brand) ORDER BY month, 4 DESC, card_brand
+    """
+    found = select_groups(db, _Counts, sql, **scope.parameters)
+    threshold = scope.client.dispute_threshold
+
+    def judge(counts: _Counts) -> dict[str, Any]:
+        allowed = Decimal(str(threshold)) * counts.unique_orders
+        return counts._asdict() | {"reaches_threshold": counts.disputes > 0 and counts.disputes >= allowed}
+
+    total = next((counts for counts in found if counts.merged_keys == 2), _Counts(2, None, None, 0, 0, None))
+    return Risk(
+        **build_scoped_fields(scope),
+        threshold=threshold,
+        totals=DisputeRate(**judge(total)),
+        months=[MonthRate(**judge(counts)) for counts in found if counts.merged_keys == 1],
+        rows=[BrandRate(**judge(counts)) for counts in found if counts.merged_keys == 0],
+        warnings=list_warnings(health, scope),
+    )

@@ -92,6 +92,11 @@ def get_label(name: str) -> str:
     return _LABELS.get(name) or format_term(name).capitalize()
 
 
+def name_group(group: str) -> str:
+    """Name something that checkouts or customers can be grouped by."""
+    return {"product": "Front-end product", "customer": "New or returning"}.get(group) or name_field(group)
+
+
 def describe_reason(name: str) -> str:
     """Describe one of the coverage report's reasons."""
     kind = "Unclassified" if name in list(ClassificationMethod) else "Excluded" if name in list(Status) else None
@@ -128,6 +133,12 @@ def format_time(value: datetime | None, zone: ZoneInfo, otherwise: str = "Undate
         return otherwise
     local = value.astimezone(zone)
     return f"{format_day(local)}, {local:%H:%M}"
+
+
+def format_hour(key: str) -> str:
+    """Write the key of `group_by=hour`."""
+    hour = datetime.fromisoformat(key)
+    return f"{format_day(hour)}, {hour:%H:%M}"
 
 
 def format_elapsed(seconds: float) -> str:

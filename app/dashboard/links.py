@@ -21,6 +21,12 @@ class Links:
     def to(self, page: str = "", **changes: Any) -> str:
         return build_url(f"/clients/{self.client}/{page}".removesuffix("/"), {**self.filters, **changes})
 
+    def tab(self, page: str) -> str:
+        """Build the URL of a tab. Cohorts and risk need months of history, so they start from all time."""
+        if page in ("cohorts", "risk"):
+            return self.to(page, **dict.fromkeys(("from", "to", "period")))
+        return self.to(page, connector=None) if page == "paid" else self.to(page)
+
     def rows(self, **changes: Any) -> str:
         """Build the URL of the rows that a measure counts."""
         return self.to("rows", **{"currency": self.currency, "reportable": True} | changes)

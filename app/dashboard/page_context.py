@@ -14,14 +14,19 @@ from app.dashboard.links import Links, build_url
 from app.dashboard.periods import Period
 from app.dashboard.sessions import User
 from app.errors import Invalid, describe_validation_error
+from app.grouping import group_by_key
 from app.ledger.accounts import Client, Connector
 from app.reports.common.breakdowns import DayTotal, SalesExtent, find_extent, sum_by_day
 from app.reports.common.scope import Dates, DatesAndCurrency, Filters, Scope, build_scope
 from app.reports.health.report import ClientHealth, read_health
+from app.reports.transactions.report import TEXT_FILTERS
 from app.store.store import Store
 
 QueryT = TypeVar("QueryT", bound=BaseModel)
 
+DatesT = TypeVar("DatesT", bound="PageDates")
+
+_BLANK_MEANS_NONE = {"product", *TEXT_FILTERS}
 _FIELDS = {"from": "The start date", "to": "The end date"}
 _FILTER_BAR_PARAMETERS = {"from", "to", "period", "connector", "currency", "since", "cursor", "csv"}
 
@@ -43,13 +48,17 @@ class PageFilters(Filters, PageDates):
 def parse_query(request: Request, shape: type[QueryT]) -> QueryT:
     """Parse the URL's query.
 
-    A form sends its blank fields too: they are ignored, except that a blank product means none.
+    A form sends its blank fields too: they are ignored, except where blank asks for rows without a value.
     """
     given = request.query_params
     lists = {name for name, field in shape.model_fields.items() if get_origin(field.annotation) is list}
-    named = [name for name in given if given[name] or (name == "product" and name in shape.model_fields)]
+    kept = group_by_key(
+        (name, value)
+        for name, value in given.multi_items()
+        if value or (name in _BLANK_MEANS_NONE and name in shape.model_fields)
+    )
     try:
-        return shape.model_validate({name: given.getlist(name) if name in lists else given[name] for name in named})
+        return shape.model_validate({name: values if name in lists else values[-1] for name, values in kept.items()})
     except ValidationError as error:
         first = error.errors()[0]
         name = str(first["loc"][0])
@@ -87,7 +96,7 @@ class FilterBar:
         return [
             (name, value)
             for name, value in self.request.query_params.multi_items()
-            if name not in _FILTER_BAR_PARAMETERS and (value or name == "product")
+            if name not in _FILTER_BAR_PARAMETERS and (value or name in _BLANK_MEANS_NONE)
         ]
 
     def here(self, **changes: object) -> str:
@@ -127,6 +136,10 @@ class PageContext(FilterBar):
 
     def name_download(self, table: str) -> str:
         return "-".join(map(str, filter(None, [self.scope.client.name, table, *self.period])))
+
+
+def default_to_all_time(query: DatesT) -> DatesT:
+    return query if query.chosen else query.model_copy(update={"period": "all"})
 
 
 def get_today(client: Client) -> date:

@@ -34,6 +34,7 @@ _templates.filters |= {
     "elapsed": formatting.format_elapsed,
     "label": formatting.get_label,
     "name_field": formatting.name_field,
+    "name_group": formatting.name_group,
     "word_message": formatting.word_message,
 }
 _templates.globals["static"] = STATIC_URL

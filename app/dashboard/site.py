@@ -5,13 +5,31 @@ from collections.abc import AsyncIterator
 from fastapi import Depends, FastAPI, Request
 from fastapi.staticfiles import StaticFiles
 
-from app.dashboard.pages import changes, clients, health, order, overview, paid, reconciliation, rows, signin, upload
+from app.dashboard.pages import (
+    changes,
+    clients,
+    cohorts,
+    funnels,
+    health,
+    order,
+    overview,
+    paid,
+    reconciliation,
+    risk,
+    rows,
+    signin,
+    upload,
+    upsell_paths,
+)
 from app.dashboard.rendering import STATIC, STATIC_URL
 from app.dashboard.sessions import UserDep
 from app.routers.common.concurrency import RequestKind, admit
 
 # `clients` is last, since it answers for any address that no other page has.
-PAGES = signin, overview, rows, order, paid, reconciliation, changes, health, upload, clients
+PAGES = (
+    *(signin, overview, funnels, upsell_paths, cohorts, risk),
+    *(rows, order, paid, reconciliation, changes, health, upload, clients),
+)
 # Every other page is a report. Those who are signing in have no key yet, and count against no limit.
 _WORK = {signin: None, health: RequestKind.OTHER, upload: RequestKind.OTHER}
 

@@ -105,6 +105,30 @@ def test_from_signing_in_to_an_explanation_and_an_upload(page, brand, runtime):
     expect(page.get_by_role("heading", name="Sign in")).to_be_visible()
 
 
+def test_the_pages_on_checkouts_and_customers_keep_names_as_text(page, brand, runtime):
+    named = {"product_name": PRODUCT, "affiliate": CAMPAIGN}
+    upsell = sale("B", "30.00", "2026-03-02T10:05:00Z", **named)
+    brand.send([sale("A", "50.00", **named), upsell, sale("C", "7.00", "2026-05-09T10:00:00Z", type="rebill")])
+    page.set_viewport_size({"width": 360, "height": 740})
+    page.goto(f"clients/{brand.name}/funnels?period=all")
+    page.get_by_label("Key", exact=True).fill(runtime.admin_key)
+    page.keyboard.press("Enter")
+    page.get_by_label("Then by").select_option("affiliate")
+    page.get_by_role("button", name="Apply").click()
+    expect(page.locator("#funnels tbody tr")).to_contain_text([f"{PRODUCT} {CAMPAIGN} 1"])
+
+    for address, shown in [("upsell-paths?period=all", ".flow ul"), ("cohorts?group_by=product", ".legend")]:
+        page.goto(f"clients/{brand.name}/{address}")
+        expect(page.locator(shown)).to_contain_text(PRODUCT)
+        assert page.evaluate("document.documentElement.scrollWidth") <= 360
+    eventually(lambda: "Day 60" in page.evaluate("drawn"), 10)
+
+    page.get_by_role("link", name="Risk").click()
+    page.get_by_label("Threshold, %").fill("0.75")
+    page.get_by_role("button", name="Save").click()
+    expect(page.locator(".headlines")).to_contain_text("0.75%")
+
+
 def test_words_are_explained_from_drop_downs_and_the_import_is_undone(page, brand, runtime):
     content = b"Order No,Date,Total,Status\n1,2026-03-02 10:00,10,open\n2,2026-03-02 11:00,20,held\n"
     page.goto(f"clients/{brand.name}/upload")

@@ -52,7 +52,8 @@ def test_the_headlines_are_the_apis_against_the_previous_period(books, owner):
 def test_every_amount_is_the_sum_of_the_rows_that_it_links_to(books, owner):
     pages = owner.page(HOME, **DAYS) + owner.page(HOME, period="all") + owner.page(f"{HOME}/reconciliation", **DAYS)
     figures = {(href, amount(text)) for href, text in links(pages) if "/rows?" in href and re.search(r"[$€]", text)}
-    figures = {(href, shown) for href, shown in figures if shown}
+    # Those of checkouts are averages.
+    figures = {(href, shown) for href, shown in figures if shown and "checkout=" not in href}
     assert len(figures) > 40
     for href, shown in figures:
         assert sum(map(amount, re.findall(r'<dd class="big">(.*?)</dd>', owner.page(href)))) == shown, href
@@ -126,7 +127,7 @@ def test_zipifys_rate_stands_beside_take_rate_under_its_own_name(brand, owner):
     assert "Offer conversion" not in owner.page(f"/clients/{brand.name}")
     brand.add("zipify", "zipify").load("d,v,a\n2026-03-02,80,10\n", map=["day=d", "views=v", "accepted=a"])
     shown = words(owner.page(f"/clients/{brand.name}"))
-    assert "Take rate 0.0% of checkouts led to an upsell Offer conversion rate, from Zipify 12.5%" in shown
+    assert "Take rate 0.0% 0 of 1 checkout led to an upsell Offer conversion rate, from Zipify 12.5%" in shown
 
 
 @pytest.mark.parametrize(
@@ -194,3 +195,50 @@ def test_a_campaign_without_ad_groups_and_an_account_in_another_currency_can_be_
     assert "No spend or credit" not in opened
     assert "currency=EUR" in str(owner.page(path, **days))
     assert "Hiver" in words(owner.page(path, **days, currency="EUR", grain="campaign"))
+
+
+def open_rows(owner, href):
+    """The total and the count of the rows that a figure links to."""
+    total, count = re.search(r'<dd class="big">(.*?)</dd>\s*<dd>(\d+) row', owner.page(href)).groups()
+    return amount(total), int(count)
+
+
+def test_take_rate_links_to_the_checkouts_that_took_an_upsell(books, owner):
+    assert open_rows(owner, link(owner.page(HOME, **DAYS), "1 of 2 checkouts")) == (Decimal("2048.01"), 1)
+
+
+def test_two_days_are_drawn_by_hour(books, owner):
+    hours = {row["Hour"]: row["Net"] for row in owner.csv(HOME, "revenue", **DAYS)}
+    assert (len(hours), hours["2026-03-31T23:00"]) == (48, "3072.02")
+
+
+def test_an_average_links_to_the_rows_that_it_is_the_average_of(books, owner):
+    totals = books.get("reports/funnels", **DAYS)["totals"]
+    funnels = owner.page(f"{HOME}/funnels", **DAYS)
+    total, _ = open_rows(owner, link(funnels, f"${Decimal(totals['aov_net']):,}"))
+    assert round(total / totals["checkouts"], 2) == Decimal(totals["aov_net"])
+
+    first_day = books.get("reports/cohorts")["totals"]["ltv"][0]
+    cohorts = owner.page(f"{HOME}/cohorts")
+    assert open_rows(owner, link(cohorts, f"${Decimal(first_day['per_customer']):,}"))[0] == Decimal(
+        first_day["revenue"]
+    )
+
+
+@pytest.mark.parametrize(
+    ("page", "table"), [("funnels", "funnels"), ("upsell-paths", "paths"), ("cohorts", "value"), ("risk", "risk")]
+)
+def test_a_page_on_checkouts_or_customers_has_links_and_a_download_that_work(books, brand, owner, page, table):
+    shown = owner.page(f"{HOME}/{page}", period="all")
+    hrefs = {href for href, _ in links(shown) if "/rows?" in href}
+    assert len(hrefs) > 3
+    for href in sorted(hrefs)[::3]:
+        owner.page(href)
+    assert owner.csv(f"{HOME}/{page}", table, period="all")
+    assert "in this period" in owner.page(f"/clients/{brand.name}/{page}")
+
+
+def test_a_threshold_that_is_no_percentage_is_refused(brand, owner):
+    for typed in ("", "0", "nan", "150"):
+        assert owner.submit(f"/clients/{brand.name}/risk", threshold=typed).status_code == 422
+    assert brand.get("reports/risk")["threshold"] == 0.01

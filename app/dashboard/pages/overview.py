@@ -13,8 +13,9 @@ from app.dashboard.page_context import PageContext, PageFilters, build_context, 
 from app.dashboard.rendering import render
 from app.dashboard.routes import create_page_router
 from app.dashboard.sessions import PageClientDep, UserDep
-from app.dashboard.widgets import kpis, tables, trend, upsells
+from app.dashboard.widgets import checkouts, kpis, tables, trend, upsells
 from app.dashboard.widgets.tables import Cell, Table, build_cells, build_table
+from app.reports.checkouts.funnels import build_funnels
 from app.reports.common.measures import Measures
 from app.reports.coverage.report import Gap, build_coverage
 from app.reports.lifecycle import build_lifecycle
@@ -50,6 +51,7 @@ def show_overview(request: Request, user: UserDep, client_account: PageClientDep
         coverage = pool.submit(build_coverage, db, scope, health, one_currency=query.currency is not None)
         report = pool.submit(build_lifecycle, db, scope, health)
         earlier = previous and pool.submit(build_lifecycle, db, limit_to_period(scope, previous), health)
+        funnels = pool.submit(build_funnels, db, scope, health, ["customer"])
         upsell_tables = pool.submit(upsells.build_tables, context)
         offers = pool.submit(upsells.read_offers, context)
         over_time = trend.build_trend(context)
@@ -65,6 +67,7 @@ def show_overview(request: Request, user: UserDep, client_account: PageClientDep
         over_time.table,
         _build_classes_table(now, before),
         *upsell_tables.result(),
+        checkouts.build_funnels_table("customers", context, funnels.result()),
         build_table("coverage", COVERAGE, [_build_gap_row(context, gap) for gap in gaps]),
     ]
     if query.csv:
@@ -79,6 +82,8 @@ def show_overview(request: Request, user: UserDep, client_account: PageClientDep
         ),
         headlines=_build_headlines(now, before),
         take_rate=kpis.build_take_rate_cell(*now),
+        funnels=funnels.result(),
+        order_values=checkouts.build_measure_cells(context, funnels.result().totals, ["all"]),
         trend=over_time,
         offers=offers.result(),
         tables={table.name: table for table in page_tables},

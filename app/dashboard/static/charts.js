@@ -1,14 +1,24 @@
 // A canvas draws names as text, whatever they hold. Numbers here only size the bars: amounts arrive already written.
 
 const style = getComputedStyle(document.documentElement);
-const colour = (name) => style.getPropertyValue(`--${name}`).trim();
+export const colour = (name) => style.getPropertyValue(`--${name}`).trim();
+
+export function formatCompactly(currency) {
+  const compact = new Intl.NumberFormat("en-US", { style: "currency", currency, notation: "compact", maximumSignificantDigits: 3 });
+  return (value) => compact.format(value).replace("-", "−");
+}
+
+export async function prepareCharts() {
+  await document.fonts.ready;
+  Chart.defaults.font.family = style.fontFamily;
+  Chart.defaults.color = colour("muted");
+}
 
 export async function draw(canvas) {
   const { currency, ticks, titles, totals, series } = JSON.parse(canvas.dataset.chart);
   const stacked = canvas.dataset.kind === "columns";
   const pointAt = ({ datasetIndex, index, dataIndex }) => series[datasetIndex].points[index ?? dataIndex];
   const under = (event, chart) => chart.getElementsAtEventForMode(event, "nearest", { intersect: true })[0];
-  const compact = new Intl.NumberFormat("en-US", { style: "currency", currency, notation: "compact", maximumSignificantDigits: 3 });
   const shortened = (name, room) => (name.length > room ? `${name.slice(0, room - 1)}…` : name);
 
   const names = {
@@ -26,13 +36,11 @@ export async function draw(canvas) {
     },
     grid: { drawTicks: false, color: ({ tick }) => colour(tick.value ? "line" : "edge") },
     border: { display: false },
-    ticks: { maxTicksLimit: 8, maxRotation: 0, padding: 8, callback: (value) => compact.format(value).replace("-", "−") },
+    ticks: { maxTicksLimit: 8, maxRotation: 0, padding: 8, callback: formatCompactly(currency) },
   };
 
   if (!stacked) canvas.parentElement.style.height = `${ticks.length * (series.length * 12 + 22) + 50}px`;
-  await document.fonts.ready;
-  Chart.defaults.font.family = style.fontFamily;
-  Chart.defaults.color = colour("muted");
+  await prepareCharts();
   new Chart(canvas, {
     type: "bar",
     data: {

@@ -1,7 +1,8 @@
 import { draw } from "./charts.js";
+import { drawCurves } from "./curves.js";
 import { follow, watchUpload } from "./jobs.js";
 
-document.querySelectorAll("canvas[data-chart]").forEach(draw);
+document.querySelectorAll("canvas[data-chart]").forEach((canvas) => (canvas.dataset.kind === "curves" ? drawCurves : draw)(canvas));
 document.querySelectorAll("#upload").forEach(watchUpload);
 document.querySelectorAll("[data-follow]").forEach(follow);
 
@@ -15,8 +16,11 @@ addEventListener("click", (event) => {
 });
 
 // Leaves an address with only the filters that were chosen.
-document.querySelector(".filters")?.addEventListener("formdata", ({ formData }) => {
-  for (const [name, value] of [...formData]) if (!value && name !== "product") formData.delete(name);
+document.querySelector(".filters")?.addEventListener("formdata", ({ formData, target }) => {
+  const entries = [...formData];
+  for (const [name] of entries) formData.delete(name);
+  // A hidden field that is blank asks for the rows that lack a value.
+  for (const [name, value] of entries) if (value || target.elements[name].type === "hidden") formData.append(name, value);
   if (formData.has("from") || formData.has("to")) formData.delete("period");
 });
 

@@ -6,11 +6,11 @@ from app.dashboard import formatting
 from app.dashboard.links import Links
 from app.dashboard.widgets import tables
 from app.dashboard.widgets.tables import Cell
-from app.ledger.models import ClassificationMethod, TransactionClass
+from app.ledger.models import TransactionClass
 from app.reports.common.measures import Measures
 from app.reports.tables import RevenueClass
 
-_SALES = [name for name in TransactionClass if name not in (TransactionClass.REFUND, TransactionClass.CHARGEBACK)]
+SALES = [name for name in TransactionClass if name not in (TransactionClass.REFUND, TransactionClass.CHARGEBACK)]
 
 
 def build_revenue_cell(totals: Measures, links: Links, line: RevenueClass | None = None) -> Cell:
@@ -21,16 +21,13 @@ def build_revenue_cell(totals: Measures, links: Links, line: RevenueClass | None
 
 
 def build_orders_cell(totals: Measures, links: Links) -> Cell:
-    return tables.number_cell(totals.unique_orders, links.rows(transaction_class=_SALES))
+    return tables.number_cell(totals.unique_orders, links.rows(transaction_class=SALES))
 
 
 def build_take_rate_cell(totals: Measures, links: Links) -> Cell:
     if totals.take_rate is None:
         return tables.missing_cell("No checkout opened an upsell window in this period.")
-    openers = links.rows(
-        transaction_class=TransactionClass.INITIAL_SALE, classification_method=ClassificationMethod.FIXED_24H
-    )
-    return tables.rate_cell(totals.take_rate, openers)
+    return tables.rate_cell(totals.take_rate, links.rows(upsold=True))
 
 
 def build_change_cell(now: Cell, before: Cell | None) -> Cell:

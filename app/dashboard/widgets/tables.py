@@ -35,6 +35,8 @@ class Cell(Struct, frozen=True):
     """A class of revenue, a state of health, or whether a change is good."""
     share: float | None = None
     """The length of a bar beside it, from 0 to 1."""
+    shade: int | None = None
+    """How dark it is in a heat table, from 1 to 6."""
 
     def with_changes(self, **changes: Any) -> "Cell":
         return replace(self, **changes)

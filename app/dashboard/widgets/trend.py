@@ -1,8 +1,9 @@
 """Revenue by class over time, as a table and as the chart that is drawn from it."""
 
-from collections import defaultdict
+from collections.abc import Iterator, Mapping
 from datetime import date
 from decimal import Decimal
+from itertools import product
 from typing import Any, NamedTuple
 
 from app.dashboard import formatting, periods
@@ -12,51 +13,79 @@ from app.dashboard.periods import Period, Step
 from app.dashboard.widgets import tables
 from app.dashboard.widgets.tables import Cell, Table
 from app.reports.common.breakdowns import add_up
+from app.reports.lifecycle import build_lifecycle
 from app.reports.tables import REVENUE, REVENUE_CLASSES
 
 MEASURES = [column.field for column in REVENUE]
+_NOTHING = dict.fromkeys(MEASURES, Decimal(0))
+
+
+class _Group(NamedTuple):
+    title: Cell
+    tick: str
+    measures: Mapping[str, Any]
+    links: Links
 
 
 class Trend(NamedTuple):
-    step: Step
+    step: str
     table: Table
     chart: dict[str, Any] | None
 
 
 def build_trend(context: PageContext) -> Trend:
-    """Build the trend from a context that was read with `MEASURES`."""
+    """Build the trend from a context that was read with `MEASURES`. A range of one or two days is shown by hour."""
     days = _choose_days(context)
     step = periods.choose_step(*days) if days else "day"
-    shown = (
-        total for total in context.days if total.currency == context.scope.currency and context.period.covers(total.day)
-    )
-    parts = add_up((total.day and periods.get_group_start(total.day, step), total.measures) for total in shown)
-    groups = list(periods.split_into_groups(*days, step)) if days and parts else []
     currency = context.scope.currency
-    nothing = defaultdict[str, Decimal](Decimal)
+    shown = (total for total in context.days if total.currency == currency and context.period.covers(total.day))
+    parts = add_up((total.day and periods.get_group_start(total.day, step), total.measures) for total in shown)
+    is_hourly = days is not None and days == context.period and (days[1] - days[0]).days < 2
+    groups: list[_Group] = []
+    if days and parts:
+        groups += _list_hours(context, *days) if is_hourly else _list_periods(context, parts, step, *days)
 
-    def build_row(title: Cell, measures: dict[str, Any], links: Links) -> list[Cell]:
-        of_kinds = (
-            tables.money_cell(measures[line.amount_measure], currency, links.rows(transaction_class=line.classes))
-            for line in REVENUE_CLASSES
-        )
-        return [title, *of_kinds, tables.money_cell(measures["net_revenue"], currency, links.rows())]
-
-    rows = [
-        build_row(Cell(first, formatting.format_days(first, last)), parts.get(key, nothing), links)
-        for key, first, last in groups
-        for links in [context.links.with_filters(Period(first, last).query)]
-    ]
-    ticks = [f"{first:%b %Y}" if step == "month" else f"{first:%b} {first.day}" for _, first, _ in groups]
+    rows = [_build_row(group, currency) for group in groups]
     series = [(column, kind.title, kind.classes[0]) for column, kind in enumerate(REVENUE_CLASSES, 1)]
-    chart = (
-        tables.build_chart(rows, ticks, series, currency) | {"totals": [row[-1].text for row in rows]} if rows else None
-    )
+    chart = tables.build_chart(rows, [group.tick for group in groups], series, currency)
+    chart["totals"] = [row[-1].text for row in rows]
     if None in parts:
-        rows.append(
-            build_row(tables.text_cell("Undated"), parts[None], context.links.with_filters({"reason": "undated"}))
+        undated = _Group(
+            tables.text_cell("Undated"), "", parts[None], context.links.with_filters({"reason": "undated"})
         )
-    return Trend(step, Table("revenue", [step.capitalize(), *(column.title for column in REVENUE)], rows), chart)
+        rows.append(_build_row(undated, currency))
+
+    unit = "hour" if is_hourly else step
+    table = Table("revenue", [unit.capitalize(), *(column.title for column in REVENUE)], rows)
+    return Trend(unit, table, chart if groups else None)
+
+
+def _list_periods(
+    context: PageContext, parts: Mapping[date | None, Mapping[str, Any]], step: Step, start: date, end: date
+) -> Iterator[_Group]:
+    for key, first, last in periods.split_into_groups(start, end, step):
+        title = Cell(first, formatting.format_days(first, last))
+        tick = f"{first:%b %Y}" if step == "month" else f"{first:%b} {first.day}"
+        yield _Group(title, tick, parts.get(key, _NOTHING), context.links.with_filters(Period(first, last).query))
+
+
+def _list_hours(context: PageContext, start: date, end: date) -> Iterator[_Group]:
+    report = build_lifecycle(context.store.db, context.scope, context.health, group_by="hour")
+    by_hour = {row.key: dict(row) for row in report.rows}
+    for day, hour in product(sorted({start, end}), range(24)):
+        key = f"{day}T{hour:02}:00"
+        links = context.links.with_filters({"hour": key})
+        yield _Group(Cell(key, formatting.format_hour(key)), f"{hour:02}:00", by_hour.get(key, _NOTHING), links)
+
+
+def _build_row(group: _Group, currency: str) -> list[Cell]:
+    of_classes = (
+        tables.money_cell(
+            group.measures[line.amount_measure], currency, group.links.rows(transaction_class=line.classes)
+        )
+        for line in REVENUE_CLASSES
+    )
+    return [group.title, *of_classes, tables.money_cell(group.measures["net_revenue"], currency, group.links.rows())]
 
 
 def _choose_days(context: PageContext) -> tuple[date, date] | None:

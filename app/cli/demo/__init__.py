@@ -1,1 +1,1 @@
-"""The demo: two invented brands, fed through the real intake, on data of its own."""
+"""The demo: three invented brands, fed through the real intake, on data of its own."""

@@ -34,7 +34,8 @@ class Ad(NamedTuple):
 class AdAccount:
     """A brand's ads, and the checkouts that each has brought."""
 
-    def __init__(self, ads: Sequence[Ad], now: datetime, timezone: str) -> None:
+    def __init__(self, ads: Sequence[Ad], now: datetime, timezone: str, days: int = DAYS) -> None:
+        self._days = days
         self._ads = ads
         self._zone = ZoneInfo(timezone)
         self._today = now.astimezone(self._zone).date()
@@ -43,8 +44,11 @@ class AdAccount:
     def attribute_checkout(self, random: Random, at: datetime, amount: Decimal) -> Ad:
         """Choose the ad that brought a checkout, and remember the sale."""
         (ad,) = random.choices(self._ads, [candidate.daily_budget for candidate in self._ads])
-        self._sold[ad, at.astimezone(self._zone).date()].append(amount)
+        self.record_sale(ad, at, amount)
         return ad
+
+    def record_sale(self, ad: Ad, at: datetime, amount: Decimal) -> None:
+        self._sold[ad, at.astimezone(self._zone).date()].append(amount)
 
     def write_meta_report(self) -> str:
         header = (
@@ -82,7 +86,7 @@ class AdAccount:
 
     def _list_days(self) -> Iterator[tuple[Ad, date, Decimal, list[Decimal]]]:
         random = Random(3)
-        for day in (self._today - timedelta(back) for back in range(DAYS, -1, -1)):
+        for day in (self._today - timedelta(back) for back in range(self._days, -1, -1)):
             for ad in self._ads:
                 yield ad, day, Decimal(ad.daily_budget * random.randrange(75, 125)).scaleb(-2), self._sold[ad, day]
 

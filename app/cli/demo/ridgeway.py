@@ -19,7 +19,7 @@ from app.cli.demo.ads import Ad, AdAccount
 from app.cli.demo.brand import Brand, File, Product, Webhook, pick_later_time, pick_sale_time
 
 _ZONE = "America/Denver"
-_BUYERS = 260
+_BUYERS = 180
 _GUIDE = Product("guide", "Trail guide", Decimal("47.00"))
 _MAPS = Product("maps", "Map pack", Decimal("67.00"))
 _CLUB = Product("club", "Route club", Decimal("19.00"))

@@ -14,7 +14,7 @@ from tempfile import TemporaryDirectory
 from app.cli import console
 from app.cli.api import ApiClient, build_path
 from app.cli.commands.reports import show_report
-from app.cli.demo import fernleaf, ridgeway
+from app.cli.demo import alder, fernleaf, ridgeway
 from app.cli.demo.brand import Brand, Webhook
 from app.cli.services import wait_for_interrupt
 from app.errors import Conflict
@@ -41,7 +41,7 @@ def run_demo(port: int) -> None:
         api = ApiClient(url, runtime.admin_key)
         stack.enter_context(api.http)
         now = datetime.now(UTC).replace(microsecond=0)
-        brands = [module.build_brand(now, secrets.token_hex()) for module in (fernleaf, ridgeway)]
+        brands = [module.build_brand(now, secrets.token_hex()) for module in (fernleaf, ridgeway, alder)]
         for brand in brands:
             _load_brand(api, brand)
             show_report(api, brand.name, {}, {})
@@ -68,8 +68,8 @@ def _load_brand(api: ApiClient, brand: Brand) -> None:
         )
     while api.call("GET", f"{build_path(brand.name)}/sync-health")["pending"]:
         time.sleep(0.1)
-    sent_in = f"{len(brand.webhooks):,} webhooks and {len(brand.files)} files"
-    console.print_line(f"An invented brand sent {sent_in}: {brand.story}.\n")
+    sent_in = f"{len(brand.webhooks):,} webhooks and " if brand.webhooks else ""
+    console.print_line(f"An invented brand sent {sent_in}{len(brand.files)} files: {brand.story}.\n")
 
 
 def _print_next_steps(url: str, folder: Path, key: str, client: str) -> None:
@@ -80,6 +80,7 @@ def _print_next_steps(url: str, folder: Path, key: str, client: str) -> None:
   {command} report --client {client} --group-by product
   {command} paid-acquisition --client {client} --grain campaign
   {command} explain --client {client} --order 1084
+  {command} cohorts --client alder --group-by funnel
   {command} health
   curl -H "Authorization: Bearer {key}" \\
     "{url}/v1/clients/{client}/transactions?transaction_class=upsell&format=csv"

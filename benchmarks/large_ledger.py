@@ -61,6 +61,13 @@ def timed(work, rounds):
     return median(seconds), answer
 
 
+def open_brand(api):
+    brand = Brand(api, ledger.ADDRESS.client, ledger.ADDRESS.connector)
+    # A service first checks that its log is whole, which is no part of any work measured here.
+    brand.replay(customer="0" * 64)
+    return brand
+
+
 def replay(brand):
     job = brand.finish(brand.http.post(f"{brand.connector_path}/replays", json={"full": True}), seconds=1_200)
     require_same((job["status"], job["rows_written"]), ("succeeded", 0))
@@ -93,6 +100,25 @@ def against_duckdb(brand, theirs, windows):
     print(f"30-day report  {seconds * 1e3:.0f} ms, DuckDB {duck * 1e3:.0f} ms: {seconds / duck:.2f} times its time")
 
 
+def time_economics(brand, theirs):
+    days = {"start": (ledger.END - MONTH).date(), "end": ledger.END.date() - timedelta(days=1)}
+    plain, lifecycle = timed(lambda: brand.report(**days), REPORTS)
+    seconds, funnels = timed(lambda: brand.get("reports/funnels", group_by="product", **days), REPORTS)
+    require_same(sum(row["checkouts"] for row in funnels["rows"]), lifecycle["totals"]["checkouts"])
+    print(
+        f"30-day funnels {seconds * 1e3:.0f} ms, lifecycle {plain * 1e3:.0f} ms: {seconds / plain:.2f} times its time"
+    )
+
+    seconds, cohorts = timed(lambda: brand.get("reports/cohorts"), REPLAYS)
+    for row, (month, customers, ages, rebills) in zip(cohorts["rows"], *theirs["cohorts"]["answer"], strict=True):
+        own = [[age["customers"], age["revenue"], age["repeat_customers"]] for age in row["ltv"]]
+        require_same((row["key"], row["customers"]), (month, customers))
+        require_same(*([Decimal(value or 0) for age in side for value in age] for side in (own, ages)))
+        require_same([[cycle["cycle"], cycle["due"], cycle["billed"]] for cycle in row["rebills"]], rebills or [])
+    duck, peak = median(theirs["cohorts"]["seconds"]), memory_mb(brand.http.process.pid)
+    print(f"all cohorts    {seconds:.2f} s in {peak:,.0f} MB, DuckDB {duck:.2f} s: {seconds / duck:.2f} times its time")
+
+
 def against_a_small_ledger(brands, sizes, sales):
     chance = random.Random(1)
     visits = [chance.sample(range(ledger.visits_in(rows)), sales) for rows in sizes]
@@ -108,7 +134,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--peer-python", type=Path, required=True, help="a Python that has duckdb")
     parser.add_argument("--rows", type=int, default=10_000_000)
-    parser.add_argument("--small-rows", type=int, default=100_000)
+    parser.add_argument("--small-rows", type=int, default=1_000_000)
     parser.add_argument("--late-sales", type=int, default=100)
     options = parser.parse_args()
     sizes = options.rows, options.small_rows
@@ -117,14 +143,17 @@ def main():
         # A process can open only one data folder.
         with ProcessPoolExecutor(1, max_tasks_per_child=1) as pool:
             windows, _ = pool.map(make, folders, sizes)
-        theirs = peer(options.peer_python.absolute(), folders[0])
+        peers = [peer(options.peer_python.absolute(), folder) for folder in folders]
+        for folder, rows, theirs in zip(folders, sizes, peers, strict=True):
+            print(f"{rows:,} rows")
+            # In a service of its own, so that the peak of memory is these reports'.
+            with Command(folder).serve() as api:
+                time_economics(open_brand(api), theirs)
+
         print(f"{options.rows:,} rows of {ledger.customers_in(options.rows):,} customers, in {windows[0]:,} windows")
         with Command(folders[0]).serve() as large, Command(folders[1]).serve() as small:
-            brands = [Brand(api, ledger.ADDRESS.client, ledger.ADDRESS.connector) for api in (large, small)]
-            # A service first checks that its log is whole, which is no part of any work measured here.
-            for brand in brands:
-                brand.replay(customer="0" * 64)
-            against_duckdb(brands[0], theirs, windows)
+            brands = [open_brand(large), open_brand(small)]
+            against_duckdb(brands[0], peers[0], windows)
             against_a_small_ledger(brands, sizes, options.late_sales)
 
 

@@ -164,11 +164,12 @@ class Database:
 
     def select_in_blocks(self, shape: type[T], sql: str, /, **parameters: Any) -> Iterator[list[T]]:
         """Run a query of any size as `select` does, and give its rows some at a time."""
-        decoder = msgspec.json.Decoder(shape, strict=False)
+        decoder = msgspec.json.Decoder(dict[str, shape], strict=False)  # type: ignore[valid-type]
         rest = b""
-        for block in self.stream(sql, _FORMAT, **parameters):
+        # For an embedded database, the driver streams this format, and would hold all of a compact one in memory.
+        for block in self.stream(f"SELECT tuple(*) AS row FROM ({sql})", "JSONEachRow", **parameters):
             lines, _, rest = (rest + block).rpartition(b"\n")
-            yield decoder.decode_lines(lines)
+            yield [line["row"] for line in decoder.decode_lines(lines)]
         if rest:
             raise StorageUnavailable("a reply was cut short")
 

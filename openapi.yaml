@@ -230,6 +230,33 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/ProblemDetails'
+  /v1/vendors:
+    get:
+      tags:
+      - Connectors
+      summary: List Vendors
+      operationId: list_vendors
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Page_VendorReply_'
+        4XX:
+          description: The request was refused.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        5XX:
+          description: The request may work later.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+      security:
+      - HTTPBearer: []
   /v1/clients/{client}/connectors:
     get:
       tags:
@@ -339,6 +366,47 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/ConnectorReply'
+        4XX:
+          description: The request was refused.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        5XX:
+          description: The request may work later.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+  /v1/clients/{client}/connectors/{connector}/check:
+    post:
+      tags:
+      - Connectors
+      summary: Check Connector
+      description: Try the credentials on yesterday's records, and store nothing.
+      operationId: check_connector
+      security:
+      - HTTPBearer: []
+      parameters:
+      - name: connector
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Connector
+      - name: client
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Client
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/CredentialCheck'
         4XX:
           description: The request was refused.
           content:
@@ -494,6 +562,14 @@ paths:
         schema:
           type: string
           title: Client
+      requestBody:
+        content:
+          application/json:
+            schema:
+              anyOf:
+              - $ref: '#/components/schemas/KeyLabel'
+              - type: 'null'
+              title: Wanted
       responses:
         '200':
           description: Successful Response
@@ -567,6 +643,97 @@ paths:
         schema:
           type: string
           title: Client
+      responses:
+        '204':
+          description: Successful Response
+        4XX:
+          description: The request was refused.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        5XX:
+          description: The request may work later.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+  /v1/keys:
+    get:
+      tags:
+      - Keys
+      summary: List All Keys
+      description: Every issued key. The installation's own admin key is not among them.
+      operationId: list_all_keys
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Page_Key_'
+        4XX:
+          description: The request was refused.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        5XX:
+          description: The request may work later.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+      security:
+      - HTTPBearer: []
+    post:
+      tags:
+      - Keys
+      summary: Create Any Key
+      description: Make a read key for one client or for all, or a further admin key.
+      operationId: create_any_key
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/KeyRequest'
+        required: true
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/NewKey'
+        4XX:
+          description: The request was refused.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        5XX:
+          description: The request may work later.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+      security:
+      - HTTPBearer: []
+  /v1/keys/{id}:
+    delete:
+      tags:
+      - Keys
+      summary: Revoke Any Key
+      operationId: revoke_any_key
+      security:
+      - HTTPBearer: []
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Id
       responses:
         '204':
           description: Successful Response
@@ -1377,6 +1544,61 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/JobReply'
+        4XX:
+          description: The request was refused.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        5XX:
+          description: The request may work later.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+  /v1/clients/{client}/jobs:
+    get:
+      tags:
+      - Jobs
+      summary: List Jobs
+      description: The client's jobs that have not expired, newest first.
+      operationId: list_jobs
+      security:
+      - HTTPBearer: []
+      parameters:
+      - name: client
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Client
+      - name: cursor
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            maxLength: 8192
+          - type: 'null'
+          description: The `next_cursor` of the page before.
+          title: Cursor
+        description: The `next_cursor` of the page before.
+      - name: limit
+        in: query
+        required: false
+        schema:
+          type: integer
+          maximum: 10000
+          minimum: 1
+          default: 100
+          title: Limit
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Page_JobReply_'
         4XX:
           description: The request was refused.
           content:
@@ -3195,7 +3417,7 @@ paths:
       tags:
       - Reports
       summary: List Transactions
-      description: Rows by connector, order and transaction, excluded ones included.
+      description: Rows by connector, order and transaction unless they are sorted, excluded ones included.
       operationId: list_transactions
       security:
       - HTTPBearer: []
@@ -3571,6 +3793,21 @@ paths:
           description: Rows with this value. Empty for those with none.
           title: Utm Term
         description: Rows with this value. Empty for those with none.
+      - name: sort
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - enum:
+            - time
+            - -time
+            - amount
+            - -amount
+            type: string
+          - type: 'null'
+          description: A minus puts the latest or the largest first.
+          title: Sort
+        description: A minus puts the latest or the largest first.
       - name: format
         in: query
         required: false
@@ -5353,6 +5590,10 @@ components:
           minimum: 0.0
           title: Pull Every
           description: Minutes; 0 for never. It starts at 15, or 360 for ad and attribution facts.
+        paused:
+          type: boolean
+          title: Paused
+          description: Stops scheduled pulls. Webhooks are still taken.
         options:
           additionalProperties: true
           type: object
@@ -5534,6 +5775,9 @@ components:
         pull_every:
           type: integer
           title: Pull Every
+        paused:
+          type: boolean
+          title: Paused
         options:
           additionalProperties: true
           type: object
@@ -5567,6 +5811,7 @@ components:
       - timezone
       - base_url
       - pull_every
+      - paused
       - options
       - has_webhook_secret
       - has_credentials
@@ -5697,6 +5942,35 @@ components:
       - last
       - days
       title: Covered
+    CredentialCheck:
+      properties:
+        works:
+          type: boolean
+          title: Works
+        detail:
+          type: string
+          title: Detail
+          description: What the credentials can see, or else the cause and the remedy.
+        records:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          title: Records
+          description: How many of yesterday's were read, up to 20.
+        history_from:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+          title: History From
+          description: Set if the credentials cannot see further back than this.
+      type: object
+      required:
+      - works
+      - detail
+      - records
+      - history_from
+      title: CredentialCheck
     Credited:
       properties:
         purchases:
@@ -7104,6 +7378,27 @@ components:
       title: JobStatus
     Key:
       properties:
+        label:
+          type: string
+          maxLength: 100
+          pattern: ^\P{C}*$
+          title: Label
+          description: Who or what the key is for.
+          default: ''
+        kind:
+          type: string
+          enum:
+          - read
+          - admin
+          title: Kind
+          default: read
+        client:
+          anyOf:
+          - type: string
+            pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$
+          - type: 'null'
+          title: Client
+          description: The one client that it reads. Null for every client.
         id:
           type: string
           title: Id
@@ -7111,11 +7406,61 @@ components:
           type: string
           format: date-time
           title: Created At
+        last_used_at:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+          title: Last Used At
+          description: To within five minutes.
+      additionalProperties: false
       type: object
       required:
+      - client
       - id
       - created_at
+      - last_used_at
       title: Key
+    KeyLabel:
+      properties:
+        label:
+          type: string
+          maxLength: 100
+          pattern: ^\P{C}*$
+          title: Label
+          description: Who or what the key is for.
+          default: ''
+      additionalProperties: false
+      type: object
+      title: KeyLabel
+    KeyRequest:
+      properties:
+        label:
+          type: string
+          maxLength: 100
+          pattern: ^\P{C}*$
+          title: Label
+          description: Who or what the key is for.
+          default: ''
+        kind:
+          type: string
+          enum:
+          - read
+          - admin
+          title: Kind
+          default: read
+        client:
+          anyOf:
+          - type: string
+            pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$
+          - type: 'null'
+          title: Client
+          description: The one client that it reads. Null for every client.
+      additionalProperties: false
+      type: object
+      required:
+      - client
+      title: KeyRequest
     LeftOut:
       properties:
         currency:
@@ -7479,6 +7824,27 @@ components:
       title: MonthRate
     NewKey:
       properties:
+        label:
+          type: string
+          maxLength: 100
+          pattern: ^\P{C}*$
+          title: Label
+          description: Who or what the key is for.
+          default: ''
+        kind:
+          type: string
+          enum:
+          - read
+          - admin
+          title: Kind
+          default: read
+        client:
+          anyOf:
+          - type: string
+            pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$
+          - type: 'null'
+          title: Client
+          description: The one client that it reads. Null for every client.
         id:
           type: string
           title: Id
@@ -7486,14 +7852,24 @@ components:
           type: string
           format: date-time
           title: Created At
+        last_used_at:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+          title: Last Used At
+          description: To within five minutes.
         key:
           type: string
           title: Key
           description: Shown only here.
+      additionalProperties: false
       type: object
       required:
+      - client
       - id
       - created_at
+      - last_used_at
       - key
       title: NewKey
     OfferRow:
@@ -7979,6 +8355,22 @@ components:
       required:
       - items
       title: Page[ImportReply]
+    Page_JobReply_:
+      properties:
+        items:
+          items:
+            $ref: '#/components/schemas/JobReply'
+          type: array
+          title: Items
+        next_cursor:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Next Cursor
+      type: object
+      required:
+      - items
+      title: Page[JobReply]
     Page_Key_:
       properties:
         items:
@@ -8059,6 +8451,22 @@ components:
       required:
       - items
       title: Page[Transaction]
+    Page_VendorReply_:
+      properties:
+        items:
+          items:
+            $ref: '#/components/schemas/VendorReply'
+          type: array
+          title: Items
+        next_cursor:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Next Cursor
+      type: object
+      required:
+      - items
+      title: Page[VendorReply]
     PreviewChange:
       properties:
         change:
@@ -8778,7 +9186,7 @@ components:
             format: uri
           - type: 'null'
           title: Url
-          description: 'Where the vendor can reach this service: https://ledger.example.com'
+          description: 'Where the vendor can reach this service. Default: its public URL.'
       additionalProperties: false
       type: object
       title: SubscriptionRequest
@@ -9455,6 +9863,73 @@ components:
       - repeat_customers
       - repeat_share
       title: ValueAtAge
+    VendorReply:
+      properties:
+        name:
+          type: string
+          title: Name
+        kind:
+          type: string
+          enum:
+          - cart
+          - tracker
+          - metrics
+          title: Kind
+          description: A vendor of metrics alone has no sales.
+        feeds:
+          items:
+            type: string
+            enum:
+            - webhook
+            - pull
+            - import
+          type: array
+          title: Feeds
+        steps:
+          items:
+            type: string
+          type: array
+          title: Steps
+          description: What to do at the vendor, in order.
+        credentials:
+          items:
+            type: string
+          type: array
+          title: Credentials
+          description: The names of those that it takes. Each is text.
+        required_credentials:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Required Credentials
+          description: Which of them a pull needs, in words.
+        options:
+          additionalProperties: true
+          type: object
+          title: Options
+          description: The JSON Schema of a connector's `options`.
+        timezone:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Timezone
+          description: Of its times without an offset, unless a connector sets another.
+        subscribes:
+          type: boolean
+          title: Subscribes
+          description: Whether its webhooks can be registered through its API.
+      type: object
+      required:
+      - name
+      - kind
+      - feeds
+      - steps
+      - credentials
+      - required_credentials
+      - options
+      - timezone
+      - subscribes
+      title: VendorReply
     VendorSummary:
       properties:
         connector:
@@ -9510,5 +9985,5 @@ components:
   securitySchemes:
     HTTPBearer:
       type: http
-      description: The admin key, or a read key for one client.
+      description: An admin key, or a read key.
       scheme: bearer

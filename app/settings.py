@@ -22,6 +22,7 @@ class Settings(BaseSettings):
     data_dir: Path = Field(default_factory=lambda: user_data_path("salesledger"))
     clickhouse_url: SecretStr | None = None
     redis_url: SecretStr | None = None
+    public_url: str | None = None
     admin_key: SecretKey | None = None
     secret_key: SecretKey | None = None
     max_webhook_bytes: int = Field(default=10 << 20, gt=0)
@@ -38,6 +39,13 @@ class Settings(BaseSettings):
     @classmethod
     def _make_absolute(cls, path: Path) -> Path:
         return path.expanduser().resolve()
+
+    @field_validator("public_url")
+    @classmethod
+    def _check_public_url(cls, url: str | None) -> str | None:
+        if url and not (url.startswith(("http://", "https://")) and _is_well_formed(url)):
+            raise ValueError("it must look like https://ledger.example.com")
+        return url and url.rstrip("/")
 
     @field_validator("clickhouse_url", "redis_url")
     @classmethod

@@ -21,7 +21,7 @@ AccountSettings = Mapping[str, Any]
 
 _PLAIN_CLIENT_FIELDS = "timezone", "currency", "dispute_threshold"
 _CLIENT_FIELDS = *_PLAIN_CLIENT_FIELDS, "attribution_connector"
-_CONNECTOR_FIELDS = "vendor", "role", "timezone", "base_url", "pull_every"
+_CONNECTOR_FIELDS = "vendor", "role", "timezone", "base_url", "pull_every", "paused"
 _DEFAULT_PULL_MINUTES = next(field.default for field in fields(Connector) if field.name == "pull_every")
 
 

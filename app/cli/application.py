@@ -13,6 +13,7 @@ from app.cli.commands import (
     backup,
     changes,
     clear,
+    connectors,
     damage,
     economics,
     explain,
@@ -41,6 +42,9 @@ commands.command("imports")(imports.list_imports)
 commands.command("undo")(imports.undo_import)
 commands.command()(pull.pull)
 commands.command()(pull.subscribe)
+commands.command()(connectors.check)
+commands.command()(connectors.vendors)
+commands.command()(connectors.jobs)
 commands.command()(reports.report)
 commands.command()(economics.funnels)
 commands.command()(economics.upsell_paths)

@@ -69,6 +69,7 @@ _VALUE_LABELS = {
 }
 
 
+_SETTING_NAMES = {"timezone": "Time zone", "base_url": "API address", "pull_every": "Minutes between pulls"}
 _FIELD_NAMES = {
     "order_id": "Order number",
     "txn_id": "Transaction id",
@@ -150,6 +151,12 @@ def format_elapsed(seconds: float) -> str:
 def name_field(field: str) -> str:
     """Name a field of a file as the upload form does."""
     return _FIELD_NAMES.get(field) or field.replace("_", " ").capitalize().replace("Utm", "UTM")
+
+
+def name_setting(name: str) -> str:
+    """Name a setting, a credential or an option, as its form does."""
+    words = [word.upper() if word in ("api", "id", "ocu", "uid") else word for word in name.split("_")]
+    return _SETTING_NAMES.get(name) or words[0][:1].upper() + " ".join(words)[1:]
 
 
 def word_message(message: Message) -> str:

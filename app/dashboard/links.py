@@ -5,6 +5,8 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 from urllib.parse import urlencode
 
+_PERIOD = ("from", "to", "period")
+
 
 def build_url(path: str, query: Mapping[str, Any]) -> str:
     given = {name: "true" if value is True else value for name, value in query.items() if value is not None}
@@ -21,10 +23,18 @@ class Links:
     def to(self, page: str = "", **changes: Any) -> str:
         return build_url(f"/clients/{self.client}/{page}".removesuffix("/"), {**self.filters, **changes})
 
+    @property
+    def period(self) -> dict[str, Any]:
+        return {name: self.filters.get(name) for name in _PERIOD}
+
+    def elsewhere(self, client: str | None = None) -> str:
+        """Build the URL of another client, or of all, for the same period."""
+        return build_url(f"/clients/{client}" if client else "/", self.period)
+
     def tab(self, page: str) -> str:
         """Build the URL of a tab. Cohorts and risk need months of history, so they start from all time."""
         if page in ("cohorts", "risk"):
-            return self.to(page, **dict.fromkeys(("from", "to", "period")))
+            return self.to(page, **dict.fromkeys(_PERIOD))
         return self.to(page, connector=None) if page == "paid" else self.to(page)
 
     def rows(self, **changes: Any) -> str:

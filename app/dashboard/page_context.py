@@ -55,7 +55,8 @@ def parse_query(request: Request, shape: type[QueryT]) -> QueryT:
     kept = group_by_key(
         (name, value)
         for name, value in given.multi_items()
-        if value or (name in _BLANK_MEANS_NONE and name in shape.model_fields)
+        if (value or (name in _BLANK_MEANS_NONE and name in shape.model_fields))
+        and not _is_added_by_others(name, shape)
     )
     try:
         return shape.model_validate({name: values if name in lists else values[-1] for name, values in kept.items()})
@@ -70,6 +71,11 @@ def parse_query(request: Request, shape: type[QueryT]) -> QueryT:
         if name in _FIELDS:
             raise Invalid(f"{_FIELDS[name]} is not a date. Write it like 2026-03-31.") from None
         raise Invalid(f"“{formatting.get_label(name)}” cannot be used as it is. {why}.") from None
+
+
+def _is_added_by_others(name: str, shape: type[BaseModel]) -> bool:
+    """Tell whether a parameter is one that chat and mail services add to the links that pass through them."""
+    return name not in shape.model_fields and (name.startswith(("utm_", "mc_", "_hs")) or name.endswith("clid"))
 
 
 @dataclass(frozen=True)

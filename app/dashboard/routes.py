@@ -1,6 +1,6 @@
 """What holds for every page: its headers, the refusal of other sites' posts, and errors as pages."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 from urllib.parse import urlencode
 
@@ -50,8 +50,8 @@ class _PageRoute(APIRoute):
         return handle_page
 
 
-def create_page_router(prefix: str = "/clients/{client}") -> APIRouter:
-    return APIRouter(prefix=prefix, route_class=_PageRoute)
+def create_page_router(prefix: str = "/clients/{client}", dependencies: Sequence[Any] = ()) -> APIRouter:
+    return APIRouter(prefix=prefix, route_class=_PageRoute, dependencies=dependencies)
 
 
 def redirect(address: str) -> Response:

@@ -35,14 +35,11 @@ class User:
     """Whoever is signed in."""
 
     service: Service
+    is_admin: bool
     only_client: str | None
     """The one client that a read key may see."""
     token: str
     """What this session's forms send back."""
-
-    @property
-    def is_admin(self) -> bool:
-        return self.only_client is None
 
     @property
     def clients(self) -> list[Client]:
@@ -67,7 +64,7 @@ def _load_user(request: Request, service: ServiceDep) -> User:
         raise Unauthorized("Sign in first.") from None
     if session.expires < time.time():
         raise Unauthorized("The session has ended. Sign in again.")
-    request.state.user = user = User(service, authenticate_key(service, session.key), session.token)
+    request.state.user = user = User(service, *authenticate_key(service, session.key), session.token)
     return user
 
 
@@ -122,7 +119,7 @@ async def _check_upload_token(user: UserDep, x_form_token: Annotated[str, Header
 
 async def _require_admin(user: UserDep) -> None:
     if not user.is_admin:
-        raise Forbidden("Your key can only read. This needs the admin key.")
+        raise Forbidden("Your key can only read. This needs an admin key.")
 
 
 OWN_FORM = Depends(_check_form_token)

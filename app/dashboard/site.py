@@ -9,14 +9,17 @@ from app.dashboard.pages import (
     changes,
     clients,
     cohorts,
+    connector,
     funnels,
     health,
+    keys,
     order,
     overview,
     paid,
     reconciliation,
     risk,
     rows,
+    settings,
     signin,
     upload,
     upsell_paths,
@@ -28,10 +31,10 @@ from app.routers.common.concurrency import RequestKind, admit
 # `clients` is last, since it answers for any address that no other page has.
 PAGES = (
     *(signin, overview, funnels, upsell_paths, cohorts, risk),
-    *(rows, order, paid, reconciliation, changes, health, upload, clients),
+    *(rows, order, paid, reconciliation, changes, health, upload, settings, connector, keys, clients),
 )
 # Every other page is a report. Those who are signing in have no key yet, and count against no limit.
-_WORK = {signin: None, health: RequestKind.OTHER, upload: RequestKind.OTHER}
+_WORK = {signin: None} | dict.fromkeys((health, upload, settings, connector, keys), RequestKind.OTHER)
 
 
 class _PageLimit:

@@ -76,6 +76,8 @@ class Connector(Struct, frozen=True, kw_only=True):
     timezone: str | None = None
     base_url: str | None = None
     pull_every: int = 15
+    paused: bool = False
+    """Its scheduled pulls do not run. Webhooks are still taken, since a vendor would not send them again."""
     options: dict[str, Any] = {}
     secrets: Secrets = Secrets()
     secret_changed_at: datetime | None = None

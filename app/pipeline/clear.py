@@ -5,6 +5,8 @@ from collections.abc import Generator
 
 from msgspec.structs import replace
 
+from app.accounts.changes import put_connector
+from app.connectors import can_pull
 from app.pipeline.leases import Leases
 from app.pipeline.writer.writer import Writer
 from app.store.retention import delete_connector_data
@@ -28,6 +30,9 @@ def _clear(writer: Writer) -> None:
     store = writer.store
     address = writer.address
     writer.lease.check()
+    if writer.connector.pull_every and can_pull(writer.connector):
+        # Otherwise the next scheduled pull would bring it all back.
+        put_connector(store, address, {"paused": True})
     # A pull that went on would record as stored the days that it had read before.
     for job in store.jobs.list_open(address):
         if isinstance(job.task, PullTask):

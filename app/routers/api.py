@@ -27,6 +27,7 @@ from app.routers import (
     pulls,
     reports,
     transactions,
+    vendors,
     webhooks,
 )
 from app.routers.common import errors
@@ -37,7 +38,7 @@ from app.routers.common.stalls import EndStalledTransfers
 # In the order of the API reference, each with the limit that its requests count against. Those without one need no key.
 _RESOURCES = (
     (None, [webhooks]),
-    (RequestKind.OTHER, [clients, connectors, apply, connector_data, keys, imports, jobs, pulls, failures]),
+    (RequestKind.OTHER, [clients, vendors, connectors, apply, connector_data, keys, imports, jobs, pulls, failures]),
     (RequestKind.REPORT, [reports, economics, paid, offers, transactions, orders, explanations, changes]),
     (RequestKind.OTHER, [health]),
     (RequestKind.DOWNLOAD, [backups]),

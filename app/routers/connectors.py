@@ -12,10 +12,11 @@ from pydantic import AfterValidator, BaseModel, Field
 from app.accounts.changes import put_connector
 from app.connectors import VENDORS
 from app.ledger.accounts import Connector, ConnectorAddress, Role
+from app.pipeline.pulls.check import CredentialCheck, check_credentials
 from app.pipeline.queue import make_job_call
 from app.reports.paid.stream_selection import LABEL_DESCRIPTION, get_label
 from app.routers.common.body_limits import JsonRoute
-from app.routers.common.dependencies import ADMIN, ClientDep, ConnectorDep, ServiceDep
+from app.routers.common.dependencies import ADMIN, ClientDep, ConnectorDep, Service, ServiceDep
 from app.routers.common.paging import Page
 from app.routers.common.schemas import NAME, NO_QUERY, PartialUpdate, Zone
 
@@ -62,6 +63,7 @@ class ConnectorChanges(PartialUpdate):
     pull_every: int = Field(
         15, ge=0, le=10_080, description="Minutes; 0 for never. It starts at 15, or 360 for ad and attribution facts."
     )
+    paused: bool = Field(False, description="Stops scheduled pulls. Webhooks are still taken.")
     options: Annotated[dict[str, Any], AfterValidator(_validate_options)] = Field(
         {}, description="Merged with the stored ones; null restores a default."
     )
@@ -76,6 +78,7 @@ class ConnectorReply(BaseModel):
     timezone: str | None
     base_url: str | None
     pull_every: int
+    paused: bool
     options: dict[str, Any]
     has_webhook_secret: bool
     has_credentials: bool
@@ -107,12 +110,29 @@ def save_connector(
     changes: ConnectorChanges,
 ) -> ConnectorReply:
     """Create or change a connector, keeping whatever is omitted. No reply ever holds a secret."""
-    address = ConnectorAddress(client_account.name, connector)
+    saved, warnings = change_connector(service, ConnectorAddress(client_account.name, connector), changes)
+    return _build_reply(request, saved, warnings)
+
+
+@router.post("/{connector}/check", dependencies=ADMIN)
+def check_connector(service: ServiceDep, found: ConnectorDep) -> CredentialCheck:
+    """Try the credentials on yesterday's records, and store nothing."""
+    return check_credentials(service.store, found)
+
+
+def change_connector(
+    service: Service, address: ConnectorAddress, changes: ConnectorChanges
+) -> tuple[Connector, list[str]]:
+    """Save a connector, and start the work that the change calls for. Return it, with warnings."""
     saved, warnings = put_connector(service.store, address, changes.model_dump(exclude_unset=True))
     service.intake.forget(address)
     for job in service.store.jobs.list_open(address):
         service.enqueue(make_job_call(job))
-    return _build_reply(request, saved, warnings)
+    return saved, warnings
+
+
+def build_webhook_url(request: Request, service: Service, connector: Connector) -> str:
+    return f"{service.settings.public_url or str(request.base_url).rstrip('/')}/v1/webhooks/{connector.address}"
 
 
 def _build_reply(request: Request, connector: Connector, warnings: list[str]) -> ConnectorReply:
@@ -125,10 +145,11 @@ def _build_reply(request: Request, connector: Connector, warnings: list[str]) ->
         timezone=connector.timezone,
         base_url=connector.base_url,
         pull_every=connector.pull_every,
+        paused=connector.paused,
         options=VENDORS[connector.vendor].options.model_validate(connector.options).model_dump(),
         has_webhook_secret=connector.secrets.webhook_secret is not None,
         has_credentials=bool(connector.secrets.credentials),
-        webhook_url=f"{request.base_url}v1/webhooks/{connector.client}/{connector.name}",
+        webhook_url=build_webhook_url(request, request.app.state.service, connector),
         created_at=connector.created_at,
         warnings=warnings,
     )

@@ -1,8 +1,10 @@
 """Jobs: starting them, and following them."""
 
 from datetime import datetime
+from functools import partial
+from typing import Annotated
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Query
 from pydantic import BaseModel, Field
 
 from app.ledger.accounts import Connector
@@ -13,7 +15,8 @@ from app.pipeline.queue import make_job_call
 from app.reports.common.types import Money
 from app.reports.health.report import Progress
 from app.routers.common.body_limits import JsonRoute
-from app.routers.common.dependencies import ADMIN, ConnectorDep, KeyScope, Service, ServiceDep
+from app.routers.common.dependencies import ADMIN, ClientDep, ConnectorDep, KeyScope, Service, ServiceDep
+from app.routers.common.paging import Page, Paging, paginate_by_offset
 from app.routers.common.schemas import NO_QUERY, Strict
 from app.store.tables.jobs import ImportTask, Job, JobStatus, ReplayTask, Task
 
@@ -54,6 +57,13 @@ class ReplayRequest(Strict):
 def start_replay(service: ServiceDep, found: ConnectorDep, wanted: ReplayRequest | None = None) -> JobReply:
     """Classify stored rows afresh, and write those that change."""
     return start_job(service, found, ReplayTask(**wanted.model_dump()) if wanted else ReplayTask())
+
+
+@router.get("/clients/{client}/jobs")
+def list_jobs(service: ServiceDep, client_account: ClientDep, query: Annotated[Paging, Query()]) -> Page[JobReply]:
+    """The client's jobs that have not expired, newest first."""
+    jobs, cursor = paginate_by_offset(query, partial(service.store.jobs.list_newest, client_account.name))
+    return Page(items=list(map(build_job_reply, jobs)), next_cursor=cursor)
 
 
 @router.get("/jobs/{id}", dependencies=NO_QUERY)

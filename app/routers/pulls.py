@@ -10,8 +10,10 @@ from fastapi import APIRouter, Query
 from pydantic import BaseModel, Field, HttpUrl
 
 from app.errors import Invalid, NotFound
+from app.ledger.accounts import Connector
 from app.ledger.models import Status, TransactionClass
 from app.ledger.money import quantize_for_display
+from app.messages import CommandHint
 from app.pipeline.pulls.http_client import get_pull_spec, open_http
 from app.pipeline.pulls.plans import plan_confirmation, plan_pull
 from app.reports.common.types import Day, Money
@@ -60,7 +62,7 @@ class HoldReply(BaseModel):
 
 
 class SubscriptionRequest(Strict):
-    url: HttpUrl | None = Field(None, description="Where the vendor can reach this service: https://ledger.example.com")
+    url: HttpUrl | None = Field(None, description="Where the vendor can reach this service. Default: its public URL.")
 
 
 class Subscriptions(BaseModel):
@@ -106,13 +108,18 @@ def confirm_removal(service: ServiceDep, found: ConnectorDep, wanted: ConfirmReq
 
 
 @router.post("/subscriptions", dependencies=ADMIN + NO_QUERY)
-def subscribe(found: ConnectorDep, wanted: SubscriptionRequest | None = None) -> Subscriptions:
+def subscribe(service: ServiceDep, found: ConnectorDep, wanted: SubscriptionRequest | None = None) -> Subscriptions:
     """Register this connector's webhooks with the vendor. Doing it twice is harmless."""
+    return register_webhooks(found, str(wanted.url) if wanted and wanted.url else service.settings.public_url)
+
+
+def register_webhooks(found: Connector, public_url: str | None) -> Subscriptions:
     register = get_pull_spec(found).subscribe
     if register is None:
         raise Invalid(f"{found.vendor} has no API for that. Set up its postbacks by hand, as its doc page says.")
-    if wanted is None or wanted.url is None or wanted.url.scheme != "https":
-        raise Invalid("The vendor needs this service's public HTTPS address. Give it as url (--url).")
-    address = f"{str(wanted.url).rstrip('/')}/v1/webhooks/{found.address}"
+    if not (public_url and public_url.startswith("https://")):
+        cause = "The vendor needs this service's public HTTPS address. Set SALESLEDGER_PUBLIC_URL to it."
+        raise Invalid(cause, CommandHint(" Or give it as url (--url)."))
+    address = f"{public_url.rstrip('/')}/v1/webhooks/{found.address}"
     with open_http(found, time.sleep) as http:
         return Subscriptions(webhook_url=address, topics=register(found, http, address))

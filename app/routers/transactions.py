@@ -8,11 +8,19 @@ from fastapi import APIRouter, Query
 from fastapi.responses import StreamingResponse
 from pydantic import Field
 
+from app.ledger.frames import to_classified_rows
 from app.reports.common.scope import Scope, build_scope
 from app.reports.transactions import export, report
-from app.reports.transactions.report import RowPosition, Selection, Transaction, TransactionFilters, build_selection
+from app.reports.transactions.report import (
+    RowPosition,
+    Selection,
+    Sort,
+    Transaction,
+    TransactionFilters,
+    build_selection,
+)
 from app.routers.common.dependencies import ClientDep, ServiceDep
-from app.routers.common.paging import Page, Paging, paginate_by_key
+from app.routers.common.paging import Page, Paging, paginate_by_key, paginate_by_offset
 from app.store.clickhouse.client import Database
 
 router = APIRouter(prefix="/v1/clients/{client}/transactions", tags=["Reports"])
@@ -25,6 +33,7 @@ _EXPORTS = {
 
 
 class TransactionQuery(TransactionFilters, Paging):
+    sort: Sort | None = Field(None, description="A minus puts the latest or the largest first.")
     format: Literal["json", "csv", "ndjson", "parquet"] = Field("json", description="All but json stream every row.")
 
 
@@ -36,21 +45,27 @@ class TransactionQuery(TransactionFilters, Paging):
 def list_transactions(
     service: ServiceDep, client_account: ClientDep, query: Annotated[TransactionQuery, Query()]
 ) -> Any:
-    """Rows by connector, order and transaction, excluded ones included."""
+    """Rows by connector, order and transaction unless they are sorted, excluded ones included."""
     db = service.store.db
     scope = build_scope(service.store, client_account, query)
     selection = build_selection(db, scope, query)
     if query.format in _EXPORTS:
         encode, media_type = _EXPORTS[query.format]
-        pages = report.read_all_pages(db, scope, selection)
+        pages = report.read_all_pages(db, scope, selection, query.sort)
         # The first page is read now, while an error can still be a status.
         body = encode(chain([next(pages)], pages))
         name = f'attachment; filename="{client_account.name}-transactions.{query.format}"'
         return StreamingResponse(body, media_type=media_type, headers={"Content-Disposition": name})
-    return read_rows_page(db, scope, selection, query)
+    return read_rows_page(db, scope, selection, query, query.sort)
 
 
-def read_rows_page(db: Database, scope: Scope, selection: Selection, paging: Paging) -> dict[str, Any]:
-    read_after = partial(report.list_rows_page, db, scope, selection)
-    rows, cursor = paginate_by_key(paging, RowPosition, read_after, report.get_row_position)
+def read_rows_page(
+    db: Database, scope: Scope, selection: Selection, paging: Paging, sort: Sort | None = None
+) -> dict[str, Any]:
+    if sort:
+        read_from = partial(report.read_sorted_page, db, scope, selection, sort)
+        rows, cursor = paginate_by_offset(paging, lambda offset, limit: to_classified_rows(read_from(offset, limit)))
+    else:
+        read_after = partial(report.list_rows_page, db, scope, selection)
+        rows, cursor = paginate_by_key(paging, RowPosition, read_after, report.get_row_position)
     return {"items": list(map(report.serialize_row, rows)), "next_cursor": cursor}

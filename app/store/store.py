@@ -15,9 +15,9 @@ from app.store.tables.import_history import ImportHistory
 from app.store.tables.import_journal import ImportJournal
 from app.store.tables.inbox import Inbox
 from app.store.tables.jobs import Jobs
+from app.store.tables.keys import Keys
 from app.store.tables.missing_records import MissingRecords
 from app.store.tables.pull_states import PullStates
-from app.store.tables.read_keys import ReadKeys
 from app.store.tables.reread_queue import RereadQueue
 from app.store.tables.sales import Sales
 from app.store.tables.snapshots import Snapshots
@@ -35,7 +35,7 @@ class Store:
         migrate(db)
         check_key(db, self.keyring)
         self.accounts = Accounts(db, self.keyring)
-        self.read_keys = ReadKeys(db)
+        self.keys = Keys(db)
         self.inbox = Inbox(db, self.keyring)
         self.clock = ReceiptClock(db)
         self.incidents = WebhookIncidents(db)

@@ -53,12 +53,35 @@ def test_the_retail_file_gives_its_known_figures_and_a_second_import_writes_noth
     ]
     totals = [json.loads(report.stdout)["totals"] for report in reports]
     assert {name: tuple(one[name] for one in totals) for name in RETAIL_FIGURES} == RETAIL_FIGURES
+    assert_retail_funnels_and_cohorts(salesledger)
     # Reading every row back would take most of a minute, so the second file has one invoice in ten.
     header, *lines = gzip.decompress(file.read_bytes()).splitlines(keepends=True)
     (tmp_path / "again.csv").write_bytes(
         b"".join([header, *(line for line in lines if line.split(b",")[0][-1:] == b"7")])
     )
     assert "Rows written: 0. Rejected: 0." in salesledger("import", "again.csv", *RETAIL).stdout
+
+
+def assert_retail_funnels_and_cohorts(salesledger):
+    funnels = json.loads(salesledger("funnels", "--client=retail", "--json").stdout)
+    product = next(row for row in funnels["rows"] if row["keys"] == ["22423"])
+    measures = "checkouts", "upsold_checkouts", "initial_revenue", "upsell_revenue", "reversals"
+    assert [[row[name] for name in measures] for row in (funnels["totals"], product)] == [
+        [16_611, 1_446, "7933749.464", "977658.44", "0.00"],
+        [572, 63, "417459.54", "45026.45", "0.00"],
+    ]
+
+    cohorts = json.loads(salesledger("cohorts", "--client=retail", "--json").stdout)
+    assert (cohorts["totals"]["customers"], cohorts["history_ends"]) == (4_339, "2011-12-09")
+    values = {
+        row["key"]: [(age["customers"], age["revenue"]) for age in row["ltv"] if age["days"] in (0, 30, 90, 365)]
+        for row in cohorts["rows"]
+    }
+    assert [values[month] for month in ("2010-12-01", "2011-01-01", "2011-10-01")] == [
+        [(885, "393466.46"), (885, "606505.97"), (885, "1096075.26"), (573, "3018873.42")],
+        [(417, "203239.41"), (417, "226161.75"), (417, "349970.81"), (0, None)],
+        [(358, "152779.54"), (358, "178751.23"), (0, None), (0, None)],
+    ]
 
 
 def test_a_users_first_commands(salesledger, tmp_path):
@@ -134,6 +157,7 @@ def test_the_reports_on_checkouts_and_customers_and_the_export(salesledger, tmp_
             (["funnels", "--group-by=product", "--group-by=funnel"], r"\(unknown\) +1 +100.00% .* 1,234,587.50"),
             (["upsell-paths", "--csv"], r",1,Pot,Pot,1,1.0,20.00,0.00"),
             (["cohorts"], r"2026-03-01 +1 +1,234,587.50 +n/a"),
+            (["jobs"], r"generic +import +succeeded +2"),
             (["risk"], r"2026-03-01 +All +2 +0 +0.00%"),
         ]:
             assert re.search(expected, salesledger(*command, "--client=acme").stdout)

@@ -71,6 +71,13 @@ class Contract(PushContract):
         assert brand.pull(**RANGE)["rows_written"] == 0
         assert brand.rows() == before
 
+    def test_a_check_tells_good_credentials_from_refused_ones_and_stores_nothing(self, brand, vendor):
+        vendor.sell(datetime.now(UTC) - timedelta(days=1), "50.00")
+        assert ok(brand.http.post(f"{brand.connector_path}/check"))["works"] is True
+        vendor.fault = "refused"
+        assert ok(brand.http.post(f"{brand.connector_path}/check"))["works"] is False
+        assert (brand.rows(), brand.health()["connectors"][0]["last_pull_at"]) == ([], None)
+
     def test_a_webhook_and_a_pull_agree(self, brand, vendor, orders):
         brand.deliver(*map(vendor.webhook, orders[:2]))
         access = {"base_url": vendor.url, "credentials": vendor.credentials, "pull_every": 0}

@@ -1,13 +1,15 @@
 """One visit in a real browser."""
 
 import shutil
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from tests.support import ad_metrics
-from tests.support.brand import eventually, sale
+from tests.support.brand import Brand, eventually, sale
+from tests.vendors.sticky import Sticky
 
 PRODUCT, CAMPAIGN = "<img src=x onerror=alert(1)>", "'></canvas><b>\"&amp;"
 AMBIGUOUS = b"order_id,customer_id,transaction_at,Paid\nU1,c9,02/03/2026 10:00,12.50\nU2,c8,02/03/2026 11:00,lots\n"
@@ -127,6 +129,47 @@ def test_the_pages_on_checkouts_and_customers_keep_names_as_text(page, brand, ru
     page.get_by_label("Threshold, %").fill("0.75")
     page.get_by_role("button", name="Save").click()
     expect(page.locator(".headlines")).to_contain_text("0.75%")
+
+
+def test_from_no_client_to_a_right_report_without_a_terminal(page, admin, runtime, stack, unpaced):
+    def press(name, role="button"):
+        page.get_by_role(role, name=name, exact=True).press("Enter")
+
+    def fill(**values):
+        for label, value in values.items():
+            page.get_by_label(label, exact=True).fill(value)
+        assert page.evaluate("document.documentElement.scrollWidth") <= 360
+
+    crm = stack.enter_context(Sticky())
+    sold_at = datetime.now(UTC) - timedelta(days=3)
+    crm.sell(sold_at, "50.00")
+    upsell = crm.sell(sold_at + timedelta(minutes=2), "20.00")
+    page.set_viewport_size({"width": 360, "height": 740})
+    page.goto("")
+    fill(Key=runtime.admin_key)
+    press("Sign in")
+    press("Add a client", "link")
+    fill(Name="soapworks")
+    press("Add the client")
+    press("Sticky.io", "link")
+    page.get_by_text("More settings").press("Enter")
+    login = {"App key": "soapworks", "Username": crm.credentials["username"], "Password": "a wrong one"}
+    fill(**login, **{"Webhook secret": crm.secret, "API address": crm.url})
+    press("Connect")
+    expect(page.locator("#checked.danger")).to_be_visible()
+
+    fill(Password=crm.credentials["password"])
+    press("Save")
+    expect(page.locator("#checked")).to_contain_text("The credentials work")
+    expect(page.get_by_label("Webhook address")).to_have_value(
+        f"{admin.base_url}/v1/webhooks/soapworks/sticky".replace("//v1", "/v1")
+    )
+    Brand(admin, "soapworks", "sticky").deliver(crm.webhook(upsell))
+    expect(page.locator("#live div", has_text="Last webhook")).not_to_contain_text("None yet")
+    press("Load the history")
+    press("Go to the overview", "link")
+    expect(page.locator(".headlines .big").nth(2)).to_have_text("$20.00")
+    expect(page.locator(".headlines .big").first).to_have_text("$70.00")
 
 
 def test_words_are_explained_from_drop_downs_and_the_import_is_undone(page, brand, runtime):

@@ -14,18 +14,19 @@ from app.store.store import Store
 from tests.dashboard.pages import fields, links, words
 from tests.support.brand import ok, sale
 
+ADMIN_PAGES = ("/upload", "/keys", "/new-client")
 ROUTES = [
     (method, route.path)
     for page in PAGES
     for route in page.router.routes
     for method in route.methods
-    if "{client}" in route.path or route.path.startswith("/upload")
+    if "{client}" in route.path or route.path.startswith(ADMIN_PAGES)
 ]
 POSTS = [path for method, path in ROUTES if method == "POST"]
 
 
 def of(brand, path):
-    return path.format(client=brand.name, connector=brand.connector, id="0", import_id="0")
+    return path.format(client=brand.name, connector=brand.connector, id="0", import_id="0", vendor="sticky")
 
 
 def is_signed_in(visitor):
@@ -116,7 +117,7 @@ def test_a_read_key_sees_its_own_client_and_no_control(visit, new_brand, runtime
 
     home = reader.page("/")
     tabs = [href for href, _ in links(re.search(r'<nav class="tabs".*?</nav>', home, re.S)[0])]
-    assert len(tabs) == 6
+    assert len(tabs) == 10
     for page in [home, *map(reader.page, tabs)]:
         assert set(re.findall(r"/clients/([\w-]+)", page)) == {own.name}
         assert re.findall(r'method="post" action="(.*?)"', page) == ["/sign-out"]

@@ -55,6 +55,10 @@ def test_a_read_key_reads_its_own_client_and_does_nothing_else(new_brand):
             allowed = 404 if path.endswith("/held") else 200
             assert call(own, method, path, key).status_code == (allowed if may_read else 403), path
             assert call(other, method, path, key).status_code == 403, path
+        elif path.startswith("/v1/keys"):
+            assert call(own, method, path, key).status_code == 403, path
+        elif path == "/v1/vendors":
+            assert call(own, method, path, key).status_code == 200
         elif "{id}" in path:
             statuses = [call(own, method, path, key, id=brand.replay()["id"]).status_code for brand in (own, other)]
             assert statuses == [200, 404]
@@ -64,9 +68,44 @@ def test_a_read_key_reads_its_own_client_and_does_nothing_else(new_brand):
             assert re.findall(r"brand-\d+", call(own, method, path, key).text) == [own.name], path
 
 
+def test_a_key_for_every_client_reads_them_all_and_does_nothing_else(brand):
+    key = ok(brand.http.post("/v1/keys", json={"client": None}))["key"]
+    for method, path in GUARDED:
+        may_read = method == "GET" and not path.endswith(("/keys", "/backup", "/damage"))
+        assert (call(brand, method, path, key).status_code == 403) is not may_read, path
+
+
+def test_a_further_admin_key_works_until_it_is_revoked_and_shows_its_last_use(brand):
+    made = ok(brand.http.post("/v1/keys", json={"client": None, "kind": "admin", "label": "Night desk"}))
+    assert call(brand, "PUT", brand.path, made["key"]).status_code == 200
+    [listed] = (key for key in ok(brand.http.get("/v1/keys"))["items"] if key["id"] == made["id"])
+    assert (listed["label"], listed["kind"], listed["last_used_at"] > made["created_at"]) == (
+        "Night desk",
+        "admin",
+        True,
+    )
+    ok(brand.http.delete(f"/v1/keys/{made['id']}"))
+    assert call(brand, "PUT", brand.path, made["key"]).status_code == 401
+
+
+@pytest.mark.parametrize("body", [{}, {"client": ""}, {"client": "nobody"}, {"client": "nobody", "kind": "admin"}])
+def test_a_key_is_never_made_wider_than_was_asked(admin, body):
+    assert admin.post("/v1/keys", json=body).status_code in (404, 422)
+
+
+def test_jobs_are_listed_newest_first_and_rows_can_be_sorted(brand):
+    brand.send([sale("A", "5", "2026-03-03T10:00:00Z"), sale("B", "9", None), sale("C", "7")])
+    ids = [brand.replay()["id"] for _ in range(2)]
+    assert [job["id"] for job in brand.get("jobs", limit=2)["items"]] == ids[::-1]
+    sorts = {sort: "".join(brand.rows("order_id", sort=sort)) for sort in ("time", "-time", "amount", "-amount")}
+    assert sorts == {"time": "CAB", "-time": "ACB", "amount": "ACB", "-amount": "BCA"}
+    first = brand.get("transactions", sort="-amount", limit=2)
+    assert brand.get("transactions", sort="-amount", cursor=first["next_cursor"])["items"][0]["order_id"] == "A"
+
+
 def test_a_key_is_listed_without_itself_and_can_be_revoked(brand):
     made = ok(brand.http.post(f"{brand.path}/keys"))
-    assert brand.get("keys")["items"] == [{"id": made["id"], "created_at": made["created_at"]}]
+    assert brand.get("keys")["items"] == [{name: value for name, value in made.items() if name != "key"}]
     ok(brand.http.delete(f"{brand.path}/keys/{made['id']}"))
     assert (call(brand, "GET", brand.path, made["key"]).status_code, brand.get("keys")["items"]) == (401, [])
 
@@ -172,7 +211,7 @@ def test_nothing_secret_or_personal_is_stored_in_the_clear(new_brand, runtime):
 
 
 def test_a_fault_reaches_neither_the_reply_nor_the_log_with_its_message(brand, runtime, monkeypatch, capfd):
-    monkeypatch.setattr(runtime.store.read_keys, "list_for_client", lambda client: int("buyer@example.com"))
+    monkeypatch.setattr(runtime.store.keys, "list_live", lambda client: int("buyer@example.com"))
     reply = brand.http.get(f"{brand.path}/keys")
     logged = "".join(capfd.readouterr())
     assert (reply.status_code, "ValueError" in logged) == (500, True)

@@ -97,7 +97,7 @@ def _show_held_rows(rows: list[Json]) -> None:
 def subscribe(
     client: ClientOption,
     connector: Annotated[str, typer.Option(help="A Shopify connector with credentials.")],
-    url: Annotated[str, typer.Option(help="This service's public address, such as https://ledger.example.com.")],
+    url: Annotated[str | None, typer.Option(help="This service's address. Default: SALESLEDGER_PUBLIC_URL.")] = None,
 ) -> None:
     """Register a connector's webhooks with its vendor."""
     with connect(load_settings()) as api:

@@ -233,11 +233,18 @@ class SalesOptions(Options):
     """The `customer_identity_sha` of each buyer who really places so many orders that they would seem to be shared."""
 
 
+def _refuse_webhook(secrets: Secrets, headers: Headers, body: bytes) -> bool:
+    return False
+
+
 @dataclass(frozen=True)
 class Vendor:
     """Everything that salesledger knows about a vendor. A vendor gives only the parts that it has."""
 
-    verify: Callable[[Secrets, Headers, bytes], bool] = lambda secrets, headers, body: False
+    steps: tuple[str, ...] = ()
+    """What a user does at the vendor to connect it, in plain text. The set-up page shows these above its form."""
+
+    verify: Callable[[Secrets, Headers, bytes], bool] = _refuse_webhook
     """Tells whether a webhook is really the vendor's."""
 
     signing_credential: str | None = None
@@ -277,6 +284,10 @@ class Vendor:
     credentials: frozenset[str] = frozenset()
     check_secrets: Callable[[Secrets], None] = lambda secrets: None
     """Raises `Invalid` for secrets that could never work."""
+
+    @property
+    def takes_webhooks(self) -> bool:
+        return self.verify is not _refuse_webhook
 
 
 def choose_zone(client: Client, connector: Connector, usual_zone: str | None) -> ZoneInfo:

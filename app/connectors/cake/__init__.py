@@ -7,7 +7,15 @@ from app.connectors.base.contract import PullSpec, Vendor
 from app.connectors.cake.client import CakeApi
 from app.connectors.cake.options import CakeOptions
 
+_STEPS = (
+    "Get an admin API key from your CAKE instance. An affiliate's key does not work.",
+    "Under More settings, give the instance's address as the API address. Give its time zone too.",
+    "Postbacks are optional. Make up a webhook secret, and have CAKE call the webhook address with "
+    "?conversion_id=#leadid#&token= and that secret.",
+)
+
 CAKE = Vendor(
+    steps=_STEPS,
     verify=postbacks.verify,
     select_headers=postbacks.select_headers,
     read=partial(postbacks.read, ["conversion_id"]),

@@ -13,6 +13,14 @@ from app.ledger.vendor_reports import SUMMARY_REPORT
 _CREDENTIALS = frozenset({"login_id", "password"})
 
 
+_STEPS = (
+    "In the CRM, create a user with the access level Api User. Its password cannot contain &.",
+    "Add this server's address to that user's allow-list, and grant it transactions/query and transactions/summary.",
+    "Postbacks are optional. Make up a webhook secret, and point an export profile at the webhook address. Map "
+    "clientOrderId, and send the secret as a static field named header:X-Webhook-Token.",
+)
+
+
 def _check_secrets(secrets: Secrets) -> None:
     if "&" in secrets.credentials.get("password", ""):
         raise Invalid("The vendor does not accept & in an API user's password. Give the user one without it.")
@@ -20,6 +28,7 @@ def _check_secrets(secrets: Secrets) -> None:
 
 def _build_vendor(origin: str) -> Vendor:
     return Vendor(
+        steps=_STEPS,
         day_report=SUMMARY_REPORT,
         verify=postbacks.verify,
         select_headers=postbacks.select_headers,

@@ -7,7 +7,14 @@ from app.connectors.clickbank.client import HISTORY_DAYS, OrdersApi
 from app.connectors.clickbank.normalize.postprocess import postprocess
 from app.connectors.clickbank.options import ClickBankOptions
 
+_STEPS = (
+    "Make an API key with the Order Read role.",
+    "Choose a secret key for instant notifications, and give it here as the webhook secret.",
+    "Give ClickBank the webhook address as a notification URL, with version 7 or 8.",
+)
+
 CLICKBANK = Vendor(
+    steps=_STEPS,
     verify=webhook.verify,
     decrypt=webhook.decrypt,
     read=webhook.read,

@@ -7,7 +7,14 @@ from app.connectors.converge.normalize.postprocess import postprocess
 from app.connectors.converge.options import ConvergeOptions
 from app.connectors.converge.webhook import read_push
 
+_STEPS = (
+    "Export the events table from BigQuery, and the table of profile merges if there is one. Upload both.",
+    "To push events instead, make up a webhook secret, and send it in the header X-Webhook-Token, or after ?token= "
+    "in the address.",
+)
+
 CONVERGE = Vendor(
+    steps=_STEPS,
     verify=postbacks.verify,
     read=read_push,
     postprocess=postprocess,

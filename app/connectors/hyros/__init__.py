@@ -7,7 +7,16 @@ from app.connectors.hyros.client import HISTORY_DAYS, SalesApi
 from app.connectors.hyros.metrics import ATTRIBUTION
 from app.connectors.hyros.options import HyrosOptions, get_model_and_mode
 
+_STEPS = (
+    "Make an API key with the role Get Sales. For attribution, add Get Ad Accounts, Get Ad Account Attribution, Get "
+    "Attribution and Get Ads.",
+    "An agency also gives the account ID of the client's account.",
+    "Webhooks are optional. Subscribe the webhook address to sale.attributed and sale.refunded, and give the "
+    "reply's secretKey here as the webhook secret.",
+)
+
 HYROS = Vendor(
+    steps=_STEPS,
     verify=webhook.verify,
     read=webhook.read,
     pull_spec=PullSpec(

@@ -6,7 +6,13 @@ from app.connectors.meta_ads.files import REPORT
 from app.connectors.meta_ads.metrics import INSIGHTS
 from app.connectors.meta_ads.normalize import PLATFORM
 
+_STEPS = (
+    "Get an access token with the permission ads_read, for a user who may see the ad account.",
+    "Give the account's id, such as act_1234567890. Give the app secret only if the app requires a proof of it.",
+)
+
 META_ADS = Vendor(
+    steps=_STEPS,
     files=(REPORT,),
     pull_spec=PullSpec(options.get_origin, None, required_credentials=options.NEEDS, metrics=INSIGHTS),
     has_orders=False,

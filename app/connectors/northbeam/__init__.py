@@ -7,7 +7,13 @@ from app.connectors.northbeam.files import EXPORT
 from app.connectors.northbeam.metrics import ATTRIBUTION
 from app.connectors.northbeam.options import NorthbeamOptions, get_series
 
+_STEPS = (
+    "Get an API key for the Data Export API, and the account's client id.",
+    "Or upload an export by day, with the breakdown Platform (Northbeam), ids, and rows without spend.",
+)
+
 NORTHBEAM = Vendor(
+    steps=_STEPS,
     files=(EXPORT,),
     pull_spec=PullSpec(
         client.get_origin,

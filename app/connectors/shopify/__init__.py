@@ -8,7 +8,16 @@ from app.connectors.shopify.files import ORDERS_EXPORT
 from app.connectors.shopify.normalize.postprocess import postprocess
 from app.connectors.shopify.options import ShopifyOptions
 
+_STEPS = (
+    "Have the merchant create and install an app with the scopes read_orders, read_all_orders, read_customers and "
+    "read_shopify_payments_disputes, and with access to customers' emails.",
+    "Give the shop's whole name, such as acme.myshopify.com, and the app's client ID and client secret. An older "
+    "app gives its access token instead, and its client secret as the webhook secret.",
+    "Once it is connected, register the webhooks and load the history.",
+)
+
 SHOPIFY = Vendor(
+    steps=_STEPS,
     signing_credential="client_secret",
     verify=webhook.verify,
     select_headers=webhook.select_headers,

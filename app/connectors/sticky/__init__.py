@@ -16,6 +16,15 @@ _CREDENTIALS = frozenset({"app_key", "username", "password"})
 _HOST_LABEL = re.compile(r"[A-Za-z0-9]([A-Za-z0-9-]{0,61}[A-Za-z0-9])?")
 
 
+_STEPS = (
+    "Create an API user that may use order_find, order_find_updated and order_view, and read payment gateways. Give "
+    "it every campaign, and add this server's address to any allow-list.",
+    "The app key is the part of your address before .sticky.io. The time zone must be the account's.",
+    "Postbacks are optional. Make up a webhook secret, and send an Order postback to the webhook address, with "
+    "order_id. Put the secret in the header X-Webhook-Token, or after ?token= in the address.",
+)
+
+
 def _get_origin(credentials: Mapping[str, str]) -> str | None:
     return f"https://{credentials['app_key']}.sticky.io" if all(map(credentials.get, _CREDENTIALS)) else None
 
@@ -29,6 +38,7 @@ def check_secrets(secrets: Secrets) -> None:
 
 
 STICKY = Vendor(
+    steps=_STEPS,
     verify=postbacks.verify,
     select_headers=postbacks.select_headers,
     read=partial(postbacks.read, ["order_id"]),

@@ -7,7 +7,14 @@ from app.connectors.ultracart import webhook
 from app.connectors.ultracart.client import OrdersApi
 from app.connectors.ultracart.options import UltraCartOptions
 
+_STEPS = (
+    "Create a simple API key that may read orders. If it has an allow-list, add this server's address.",
+    "Webhooks are optional. Make up a webhook secret, and send the Order and Chargeback events to the webhook "
+    "address. Choose Basic authentication, with the secret as the password.",
+)
+
 ULTRACART = Vendor(
+    steps=_STEPS,
     verify=postbacks.verify,
     read=webhook.read,
     pull_spec=PullSpec(

@@ -24,6 +24,7 @@ from app.reports.transactions import export, report
 from app.reports.transactions.report import (
     TEXT_FILTERS,
     Selection,
+    Sort,
     TransactionFilters,
     build_selection,
     select_sales_of_ad,
@@ -35,7 +36,7 @@ router = create_page_router()
 
 
 class RowsQuery(TransactionFilters, PageFilters, Paging):
-    pass
+    sort: Sort = "-time"
 
 
 class AdQuery(AdSalesQuery, DatesAndCurrency, PageDates, Paging):
@@ -52,7 +53,8 @@ def show_rows(request: Request, user: UserDep, client_account: PageClientDep) ->
     return render(
         request,
         "rows",
-        **_read_page(context, context.scope, selection, query),
+        **_read_page(context, context.scope, selection, query, query.sort),
+        sort=query.sort,
         tallies=sum_rows(context.store.db, context.scope, selection),
         chips=_list_filter_chips(context, query),
         meaning=query.reason and get_meaning(query.reason),
@@ -68,7 +70,7 @@ def show_ad_sales(request: Request, user: UserDep, client_account: PageClientDep
     selection = select_sales_of_ad(query.ad, query.touch)
     if query.csv:
         return _download(context, scope, selection)
-    return render(request, "ad_sales", **_read_page(context, scope, selection, query), query=query)
+    return render(request, "ad_sales", **_read_page(context, scope, selection, query, "-time"), query=query)
 
 
 def _download(context: PageContext, scope: Scope, selection: Selection) -> Response:
@@ -76,8 +78,8 @@ def _download(context: PageContext, scope: Scope, selection: Selection) -> Respo
     return tables.stream_csv(export.encode_csv(chain([next(found)], found)), context.name_download("rows"))
 
 
-def _read_page(context: PageContext, scope: Scope, selection: Selection, paging: Paging) -> dict[str, Any]:
-    page = read_rows_page(context.store.db, scope, selection, paging)
+def _read_page(context: PageContext, scope: Scope, selection: Selection, paging: Paging, sort: Sort) -> dict[str, Any]:
+    page = read_rows_page(context.store.db, scope, selection, paging, sort)
     return {
         "table": build_table("rows", LEDGER_ROWS, [_build_row(context, row) for row in page["items"]]),
         "cursor": page["next_cursor"],

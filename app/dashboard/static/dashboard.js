@@ -1,10 +1,12 @@
 import { draw } from "./charts.js";
 import { drawCurves } from "./curves.js";
 import { follow, watchUpload } from "./jobs.js";
+import { keepLive } from "./live.js";
 
 document.querySelectorAll("canvas[data-chart]").forEach((canvas) => (canvas.dataset.kind === "curves" ? drawCurves : draw)(canvas));
 document.querySelectorAll("#upload").forEach(watchUpload);
 document.querySelectorAll("[data-follow]").forEach(follow);
+document.querySelectorAll("[data-live]").forEach(keepLive);
 
 // The stylesheet shows this only if the next page is slow to come.
 const loading = document.querySelector("#loading");

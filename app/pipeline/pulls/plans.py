@@ -67,7 +67,9 @@ def plan_confirmation(store: Store, connector: Connector, hold_id: str | None = 
 
 def queue_due_pulls(store: Store, now: datetime) -> None:
     connectors = [
-        connector for connector in store.accounts.list_connectors() if connector.pull_every and can_pull(connector)
+        connector
+        for connector in store.accounts.list_connectors()
+        if connector.pull_every and not connector.paused and can_pull(connector)
     ]
     if not connectors:
         return

@@ -69,7 +69,8 @@ class Diagnosis(NamedTuple):
 
 def diagnose(signals: ConnectorSignals, now: datetime) -> Diagnosis:
     """Find the connector's worst problem, with its cause and its remedy."""
-    found = _check_failures(signals) or _check_hold(signals) or _check_refusals(signals) or _check_delays(signals, now)
+    found = _check_failures(signals) or _check_hold(signals) or _check_refusals(signals)
+    found = found or _check_paused(signals) or _check_delays(signals, now)
     if found:
         return found
     job = signals.filling_job
@@ -135,6 +136,16 @@ def _check_refusals(signals: ConnectorSignals) -> Diagnosis | None:
         )
         remedy = "Set the connector's webhook_secret to the one that the vendor signs with."
     return Diagnosis(status, cause, f"{remedy} Then resend, pull or import the sales that were missed.")
+
+
+def _check_paused(signals: ConnectorSignals) -> Diagnosis | None:
+    if not (signals.connector.paused and can_pull(signals.connector)) or signals.filling_job:
+        return None
+    return Diagnosis(
+        Health.STALE,
+        "Its scheduled pulls are paused, so new sales and refunds may be missing.",
+        "Resume them on the connector's page, or set its `paused` to false.",
+    )
 
 
 def _check_never_pulled(signals: ConnectorSignals) -> Diagnosis | None:

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 from decimal import Decimal
-from typing import Annotated, Any, NamedTuple, get_type_hints
+from itertools import count
+from typing import Annotated, Any, Literal, NamedTuple, get_type_hints
 
 import msgspec
 import polars as pl
@@ -31,6 +32,9 @@ from app.store.clickhouse.client import Database
 RowPosition = tuple[str, str, str]
 """A row's connector, `order_id` and `txn_id`."""
 
+Sort = Literal["time", "-time", "amount", "-amount"]
+
+_SORTS = {"time": "transaction_at", "-time": "transaction_at DESC", "amount": "net_value", "-amount": "net_value DESC"}
 _EXPORT_PAGE = 50_000
 # A reversal that came before its sale, or under another order, does not hold the name.
 _NAMED = f"SELECT connector, order_id FROM {ROWS} AND {HAS_ORDER_NAME}"
@@ -201,18 +205,41 @@ def read_page(db: Database, scope: Scope, selection: Selection, after: RowPositi
     return scope.aliases.hide_in_frame(rows)
 
 
+def read_sorted_page(
+    db: Database, scope: Scope, selection: Selection, sort: Sort, offset: int, limit: int
+) -> pl.DataFrame:
+    """Read a page of rows by time or amount. Undated rows come last."""
+    order = f"ORDER BY {_SORTS[sort]}, connector, length(order_id), order_id, txn_id"
+    in_range = "1" if selection.has_dates else scope.build_range_sql()
+    bound = scope.parameters | selection.bound
+    # The keys are found first, so that only one page of whole rows is read.
+    keys = f"""
+        SELECT connector, order_id, txn_id FROM {ROWS} AND {in_range} AND {selection.sql}
+        {order} LIMIT {limit:d} OFFSET {offset:d}
+    """
+    source = f"FROM {ROWS} AND (connector, order_id, txn_id) IN ({keys}) {order}"
+    return scope.aliases.hide_in_frame(select_frame(db, WHOLE_ROW, source, **bound))
+
+
 def list_rows_page(
     db: Database, scope: Scope, selection: Selection, after: RowPosition | None, limit: int
 ) -> list[ClassifiedRow]:
     return to_classified_rows(read_page(db, scope, selection, after, limit))
 
 
-def read_all_pages(db: Database, scope: Scope, selection: Selection) -> Iterator[pl.DataFrame]:
-    rows = read_page(db, scope, selection, None, _EXPORT_PAGE)
-    yield rows
-    while len(rows) == _EXPORT_PAGE:
-        rows = read_page(db, scope, selection, rows["connector", "order_id", "txn_id"].row(-1), _EXPORT_PAGE)
+def read_all_pages(
+    db: Database, scope: Scope, selection: Selection, sort: Sort | None = None
+) -> Iterator[pl.DataFrame]:
+    after = None
+    for offset in count(0, _EXPORT_PAGE):
+        if sort:
+            rows = read_sorted_page(db, scope, selection, sort, offset, _EXPORT_PAGE)
+        else:
+            rows = read_page(db, scope, selection, after, _EXPORT_PAGE)
         yield rows
+        if len(rows) < _EXPORT_PAGE:
+            return
+        after = rows["connector", "order_id", "txn_id"].row(-1)
 
 
 def get_row_position(entry: ClassifiedRow) -> RowPosition:

@@ -23,7 +23,7 @@ class RequestKind(StrEnum):
 
     REPORT = "reports"
     DOWNLOAD = "downloads"
-    PREVIEW = "previews"
+    PREVIEW = "previews and checks"
     UPLOAD = "uploads"
     OTHER = "requests"
 
@@ -112,11 +112,11 @@ class ApiLimit:
 def _classify(request: Request, usual: RequestKind) -> RequestKind:
     """Tell the requests that carry a file from their router's usual work. They last as long as the network takes."""
     last_step = request.url.path.rpartition("/")[2]
-    if request.method == "POST" and last_step == "preview":
+    if request.method == "POST" and last_step in ("preview", "check"):
         return RequestKind.PREVIEW
     if request.method == "POST" and last_step in ("imports", "import"):
         return RequestKind.UPLOAD
     query = request.query_params
-    if query.get("csv") or query.get("format") in ("csv", "ndjson"):
+    if query.get("csv") or query.get("format") in ("csv", "ndjson", "parquet"):
         return RequestKind.DOWNLOAD
     return usual

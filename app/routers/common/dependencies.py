@@ -3,7 +3,7 @@
 import hmac
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 from fastapi import Depends, Path, Request
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
@@ -32,33 +32,47 @@ async def _get_service(request: Request) -> Service:
 
 
 ServiceDep = Annotated[Service, Depends(_get_service)]
-_bearer = HTTPBearer(auto_error=False, description="The admin key, or a read key for one client.")
+_bearer = HTTPBearer(auto_error=False, description="An admin key, or a read key.")
+
+
+class Access(NamedTuple):
+    """What a key may do."""
+
+    is_admin: bool
+    only_client: str | None
+    """The one client that it may read, or None for every client."""
+
+
+def authenticate_key(service: Service, key: str) -> Access:
+    if key and hmac.compare_digest(key.encode(), service.admin_key.encode()):
+        return Access(is_admin=True, only_client=None)
+    issued = service.store.keys.use(key) if key else None
+    if issued:
+        return Access(issued.is_admin, issued.client or None)
+    raise Unauthorized("The key is missing, wrong or revoked. Send the header `Authorization: Bearer KEY`.")
 
 
 def _authenticate(
     service: ServiceDep, given: Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)]
-) -> str | None:
+) -> Access:
     return authenticate_key(service, given.credentials if given else "")
 
 
-def authenticate_key(service: Service, key: str) -> str | None:
-    """Check a key. Return the one client that a read key may read, or None for the admin key."""
-    if key and hmac.compare_digest(key.encode(), service.admin_key.encode()):
-        return None
-    client = service.store.read_keys.find_client(key) if key else None
-    if client:
-        return client
-    raise Unauthorized("The key is missing, wrong or revoked. Send the header `Authorization: Bearer KEY`.")
+_AccessDep = Annotated[Access, Depends(_authenticate)]
 
 
-KeyScope = Annotated[str | None, Depends(_authenticate)]
-"""The one client that the caller's key may read, or None for the admin key."""
+async def _get_only_client(access: _AccessDep) -> str | None:
+    return access.only_client
+
+
+KeyScope = Annotated[str | None, Depends(_get_only_client)]
+"""The one client that the caller's key may read, or None for every client."""
 
 
 def _authenticate_optional(
     service: ServiceDep, given: Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)]
 ) -> Callable[[str], bool] | None:
-    only = given and _authenticate(service, given)
+    only = _authenticate(service, given).only_client if given else None
     return (lambda client: only in (None, client)) if given else None
 
 
@@ -66,9 +80,9 @@ OptionalKeyScope = Annotated[Callable[[str], bool] | None, Depends(_authenticate
 """Where a key is optional: a test of whether the caller may read a client, or None if it sent no key."""
 
 
-async def _require_admin(only: KeyScope) -> None:
-    if only is not None:
-        raise Forbidden("A read key cannot do this. Use the admin key.")
+async def _require_admin(access: _AccessDep) -> None:
+    if not access.is_admin:
+        raise Forbidden("A read key cannot do this. Use an admin key.")
 
 
 ADMIN = [Depends(_require_admin)]

@@ -1,5 +1,6 @@
 """Shapes that several resources share."""
 
+import re
 from typing import Annotated, Any
 from zoneinfo import available_timezones
 
@@ -9,11 +10,18 @@ from pydantic import AfterValidator, BaseModel, ConfigDict
 from app.errors import Invalid
 
 NAME = r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$"
-_ZONES = available_timezones() - {"localtime", "Factory"}
+ZONES = available_timezones() - {"localtime", "Factory"}
+
+
+def check_name(name: str) -> str:
+    """Check the name of a new client or connector."""
+    if not re.fullmatch(NAME, name):
+        raise Invalid("A name is 1 to 64 letters, digits, dots, dashes and underscores, such as acme-us.")
+    return name
 
 
 def _validate_zone(name: str) -> str:
-    if name not in _ZONES:
+    if name not in ZONES:
         raise ValueError("The time zone is unknown. Use an IANA name, such as America/New_York")
     return name
 

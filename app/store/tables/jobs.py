@@ -181,6 +181,13 @@ class Jobs:
         """List the jobs of one kind that have not expired."""
         return self._select(f"{OF_CONNECTOR} AND kind = {{kind:String}}", kind=kind, **asdict(address))
 
+    def list_newest(self, client: str, offset: int, limit: int) -> list[Job]:
+        sql = f"""
+            SELECT document FROM jobs FINAL WHERE client = {{client:String}}
+            ORDER BY created_at DESC, id LIMIT {limit:d} OFFSET {offset:d}
+        """
+        return [msgspec.json.decode(document, type=Job) for document in self._db.select_column(str, sql, client=client)]
+
     def _select(self, condition: str, **parameters: str) -> list[Job]:
         sql = f"SELECT document FROM jobs FINAL WHERE {condition} ORDER BY created_at, id"
         found = self._db.cached_select("jobs", tuple[str], sql, **parameters)

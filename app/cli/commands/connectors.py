@@ -1,0 +1,49 @@
+"""The commands on vendors and connectors: vendors, check and jobs."""
+
+from typing import Annotated
+
+import typer
+
+from app.cli.api import build_path, connect
+from app.cli.commands.reports import AsJson, ClientOption
+from app.cli.console import print_json, print_line, print_table
+from app.cli.tables import format_timestamp
+from app.settings import load_settings
+
+
+def vendors(as_json: AsJson = False) -> None:
+    """The vendors, each with its feeds, credentials and options."""
+    with connect(load_settings()) as api:
+        reply = api.call("GET", "/v1/vendors")
+    if as_json:
+        print_json(reply)
+        return
+    rows = [
+        (vendor["name"], *map(", ".join, (vendor["feeds"], vendor["credentials"], vendor["options"]["properties"])))
+        for vendor in reply["items"]
+    ]
+    print_table(("Vendor", "Feeds", "Credentials", "Options"), rows, 4)
+
+
+def check(client: ClientOption, connector: Annotated[str, typer.Option(help="A connector with credentials.")]) -> None:
+    """Try a connector's credentials, and say what they can see. Exits with 1 if they do not work."""
+    with connect(load_settings()) as api:
+        checked = api.call("POST", f"{build_path(client, connector)}/check")
+    print_line(checked["detail"])
+    raise typer.Exit(not checked["works"])
+
+
+def jobs(
+    client: ClientOption, limit: Annotated[int, typer.Option(help="How many to list.")] = 20, as_json: AsJson = False
+) -> None:
+    """A client's imports, pulls and replays, newest first."""
+    with connect(load_settings()) as api:
+        reply = api.call("GET", f"{build_path(client)}/jobs", {"limit": limit})
+    if as_json:
+        print_json(reply)
+        return
+    rows = [
+        (format_timestamp(job["created_at"]), job["connector"], job["kind"], job["status"], f"{job['rows_written']:,}")
+        for job in reply["items"]
+    ]
+    print_table(("Started", "Connector", "Kind", "Status", "Rows written"), rows, 4)

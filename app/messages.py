@@ -48,3 +48,7 @@ def list_parts(message: Message | Part) -> tuple[Part, ...]:
 def spell(message: Message, spell_part: Callable[[Part], str] = str) -> str:
     """Write a message as text. By default, options are spelt as the command line takes them."""
     return "".join(map(spell_part, list_parts(message)))
+
+
+def format_count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -10,7 +10,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from app.dashboard import formatting
 from app.dashboard.links import Links
-from app.reports.common.formatting import format_count
+from app.messages import format_count
 
 STATIC = Path(__file__).parent / "static"
 # The address changes with the files, so that no browser keeps an old one after an upgrade.

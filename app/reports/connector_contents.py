@@ -8,7 +8,8 @@ from pydantic import BaseModel, Field
 
 from app.ledger.accounts import ConnectorAddress
 from app.ledger.money import quantize_for_display
-from app.reports.common.formatting import format_count, format_money
+from app.messages import format_count
+from app.reports.common.formatting import format_money
 from app.reports.common.scope import REPORTABLE
 from app.reports.common.types import Money
 from app.store.clickhouse.client import OF_CONNECTOR

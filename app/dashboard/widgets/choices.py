@@ -11,9 +11,9 @@ from app.errors import Problem, UnknownWord
 from app.files.profile import ORDER_AMOUNTS, describe_terms
 from app.files.raw_table import RawTable
 from app.ledger.identity import redact_emails
+from app.messages import format_count
 from app.pipeline.imports.detect_layout import GENERIC, Layout, find_layout
 from app.pipeline.imports.options import Upload
-from app.reports.common.formatting import format_count
 
 _MAX_COLUMNS = 200
 _SAMPLES = 2

@@ -11,9 +11,9 @@ from app.connectors.base.http import RetryableVendorError, VendorError
 from app.ledger.accounts import Connector
 from app.ledger.date_ranges import DateRange
 from app.ledger.models import Feed
+from app.messages import format_count
 from app.pipeline.pulls.http_client import get_pull_spec, open_http
 from app.pipeline.writer.writer import build_source
-from app.reports.common.formatting import format_count
 from app.store.store import Store
 
 _MOST_RECORDS = 20

@@ -15,12 +15,13 @@ from app.ledger.accounts import Client
 from app.ledger.models import TransactionClass
 from app.ledger.money import ZERO, quantize_for_display
 from app.ledger.times import FIRST_YEAR
+from app.messages import format_count
 from app.reports.changes.causes import CAUSE_MEANINGS, Cause
 from app.reports.changes.past_ledger import find_log_start, find_rewritten_orders
 from app.reports.changes.queries import DiffTotal, LedgerDiff
 from app.reports.changes.rows import Change, build_change
 from app.reports.common.envelope import Scoped, build_scoped_fields
-from app.reports.common.formatting import format_count, format_money, format_time
+from app.reports.common.formatting import format_money, format_time
 from app.reports.common.measures import Measures
 from app.reports.common.scope import Scope
 from app.reports.common.types import Money

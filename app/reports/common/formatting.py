@@ -17,7 +17,3 @@ def format_time(moment: datetime | None, zone: ZoneInfo) -> str:
 
 def format_term(value: str) -> str:
     return value.replace("_", " ")
-
-
-def format_count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

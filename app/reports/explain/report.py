@@ -11,7 +11,8 @@ from app.ledger.accounts import Client, ConnectorAddress, Role
 from app.ledger.aliases import CustomerAliases
 from app.ledger.models import Classification, ClassifiedRow, LedgerRow
 from app.ledger.windows import WINDOW
-from app.reports.common.formatting import format_count, format_money
+from app.messages import format_count
+from app.reports.common.formatting import format_money
 from app.reports.common.scope import HAS_ORDER_NAME
 from app.reports.explain.row_evidence import ExplainedRow, explain_row
 from app.store.clickhouse.client import OF_CONNECTOR, TIME, Database

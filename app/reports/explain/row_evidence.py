@@ -15,7 +15,8 @@ from app.ledger.models import (
     TransactionClass,
 )
 from app.ledger.money import quantize_for_display
-from app.reports.common.formatting import format_count, format_term, format_time
+from app.messages import format_count
+from app.reports.common.formatting import format_term, format_time
 from app.reports.common.types import Money
 
 RULES = {

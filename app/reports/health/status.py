@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 from app.connectors import can_pull
 from app.ledger.accounts import Connector
-from app.reports.common.formatting import format_count
+from app.messages import format_count
 from app.reports.health.feeds import Refusals, Silence
 from app.store.tables.inbox import Backlog
 from app.store.tables.jobs import ImportTask, Job, JobStatus, PullKind, PullTask

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from app.ledger.ad_metrics import AdMetrics
-from app.reports.common.formatting import format_count
+from app.messages import format_count
 from app.reports.lifecycle import Lifecycle
 from app.reports.paid.availability import FilteredSource, format_currencies
 from app.reports.paid.sources import PaidSources

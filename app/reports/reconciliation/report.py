@@ -9,8 +9,8 @@ from typing import Any
 from pydantic import BaseModel, Field
 
 from app.ledger.money import ZERO, quantize_for_display
+from app.messages import format_count
 from app.reports.common.envelope import Scoped, build_scoped_fields
-from app.reports.common.formatting import format_count
 from app.reports.common.scope import Scope
 from app.reports.common.types import Money
 from app.reports.coverage.reasons import get_meaning

@@ -11,7 +11,7 @@ demo: install
 
 # The checks run side by side, since each spends some of its time waiting.
 test:
-	@$(MAKE) --no-print-directory --jobs 2 .venv/.installed-dev redis
+	@$(MAKE) --no-print-directory --jobs 2 .venv/.installed-dev redis .venv-generator/.installed
 	@$(MAKE) --no-print-directory --jobs 2 pytest lint check-install
 
 check: .venv/.installed-dev
@@ -23,7 +23,7 @@ quick-tests: .venv/.installed-dev
 redis:
 	@scripts/install-redis
 
-pytest: .venv/.installed-dev redis
+pytest: .venv/.installed-dev .venv-generator/.installed redis
 	@scripts/install-browser
 	$(BIN)/pytest --quiet --numprocesses 3 --dist loadfile --no-loadscope-reorder
 
@@ -70,6 +70,7 @@ pin:
 	$(COMPILE) pyproject.toml -o requirements.txt
 	$(COMPILE) pyproject.toml --extra dev -c requirements.txt -o requirements-dev.txt
 	$(COMPILE) benchmarks/requirements.in -o benchmarks/requirements.txt
+	$(COMPILE) tests/generator/requirements.in -o tests/generator/requirements.txt
 
 # pip compiles on one core, and every library's own tests too.
 COMPILE_ALL := @$(BIN)/python -m compileall -qq -j 0 -x '/(tests|pip|mypy|mypyc)/' .venv/lib app workers || true
@@ -88,6 +89,12 @@ COMPILE_ALL := @$(BIN)/python -m compileall -qq -j 0 -x '/(tests|pip|mypy|mypyc)
 .venv-bench/.installed: benchmarks/requirements.txt
 	$(PYTHON) -m venv .venv-bench
 	.venv-bench/bin/pip install --quiet -r benchmarks/requirements.txt
+	@touch $@
+
+# The client generator needs older libraries than the service does.
+.venv-generator/.installed: tests/generator/requirements.txt
+	$(PYTHON) -m venv .venv-generator
+	.venv-generator/bin/pip install --quiet --no-compile -r tests/generator/requirements.txt
 	@touch $@
 
 # The project's own pin on the engine must not be installed, so its dependencies are left to the list.

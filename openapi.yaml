@@ -230,6 +230,85 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/ProblemDetails'
+    delete:
+      tags:
+      - Deleting
+      summary: Delete Client
+      description: Delete a client, with its connectors and its keys.
+      operationId: delete_client
+      security:
+      - HTTPBearer: []
+      parameters:
+      - name: client
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Client
+      - name: confirm
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: Its name. Without it, the refusal says what would go.
+          title: Confirm
+        description: Its name. Without it, the refusal says what would go.
+      responses:
+        '202':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/JobReply'
+        4XX:
+          description: The request was refused.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        5XX:
+          description: The request may work later.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+  /v1/clients/{client}/notifications/test:
+    post:
+      tags:
+      - Clients
+      summary: Test Notifications
+      description: Send a test message to each `notify` address, and say which took it.
+      operationId: test_notifications
+      security:
+      - HTTPBearer: []
+      parameters:
+      - name: client
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Client
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Page_TestResult_'
+        4XX:
+          description: The request was refused.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        5XX:
+          description: The request may work later.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
   /v1/vendors:
     get:
       tags:
@@ -366,6 +445,56 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/ConnectorReply'
+        4XX:
+          description: The request was refused.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        5XX:
+          description: The request may work later.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+    delete:
+      tags:
+      - Deleting
+      summary: Delete Connector
+      description: Delete a connector, with its secrets, its data and its audit log.
+      operationId: delete_connector
+      security:
+      - HTTPBearer: []
+      parameters:
+      - name: connector
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Connector
+      - name: client
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Client
+      - name: confirm
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: Its name. Without it, the refusal says what would go.
+          title: Confirm
+        description: Its name. Without it, the refusal says what would go.
+      responses:
+        '202':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/JobReply'
         4XX:
           description: The request was refused.
           content:
@@ -2002,6 +2131,84 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/ProblemDetails'
+  /v1/clients/{client}/erasures:
+    post:
+      tags:
+      - Deleting
+      summary: Erase Buyer
+      description: Remove all that ties a buyer's sales to a person. The money and the classes stay.
+      operationId: erase_buyer
+      security:
+      - HTTPBearer: []
+      parameters:
+      - name: client
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Client
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Erasure'
+      responses:
+        '202':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/JobReply'
+        4XX:
+          description: The request was refused.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        5XX:
+          description: The request may work later.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+  /v1/clients/{client}/requests/{id}:
+    delete:
+      tags:
+      - Deleting
+      summary: Close Request
+      description: Mark one of the `requests` of Sync Health as done.
+      operationId: close_request
+      security:
+      - HTTPBearer: []
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Id
+      - name: client
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Client
+      responses:
+        '204':
+          description: Successful Response
+        4XX:
+          description: The request was refused.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        5XX:
+          description: The request may work later.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
   /v1/clients/{client}/reports/lifecycle:
     get:
       tags:
@@ -2018,6 +2225,18 @@ paths:
         schema:
           type: string
           title: Client
+      - name: format
+        in: query
+        required: false
+        schema:
+          enum:
+          - json
+          - csv
+          type: string
+          description: csv has all of the report's rows, without totals.
+          default: json
+          title: Format
+        description: csv has all of the report's rows, without totals.
       - name: from
         in: query
         required: false
@@ -2096,6 +2315,9 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/Lifecycle'
+            text/csv:
+              schema:
+                type: string
         4XX:
           description: The request was refused.
           content:
@@ -2118,6 +2340,18 @@ paths:
       security:
       - HTTPBearer: []
       parameters:
+      - name: format
+        in: query
+        required: false
+        schema:
+          enum:
+          - json
+          - csv
+          type: string
+          description: csv has all of the report's rows, without totals.
+          default: json
+          title: Format
+        description: csv has all of the report's rows, without totals.
       - name: from
         in: query
         required: false
@@ -2159,6 +2393,9 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/Page_Lifecycle_'
+            text/csv:
+              schema:
+                type: string
         4XX:
           description: The request was refused.
           content:
@@ -2187,6 +2424,18 @@ paths:
         schema:
           type: string
           title: Client
+      - name: format
+        in: query
+        required: false
+        schema:
+          enum:
+          - json
+          - csv
+          type: string
+          description: csv has all of the report's rows, without totals.
+          default: json
+          title: Format
+        description: csv has all of the report's rows, without totals.
       - name: from
         in: query
         required: false
@@ -2234,6 +2483,9 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/Coverage'
+            text/csv:
+              schema:
+                type: string
         4XX:
           description: The request was refused.
           content:
@@ -2282,6 +2534,18 @@ paths:
           minimum: 1
           default: 100
           title: Limit
+      - name: format
+        in: query
+        required: false
+        schema:
+          enum:
+          - json
+          - csv
+          type: string
+          description: csv has all of the report's rows, without totals.
+          default: json
+          title: Format
+        description: csv has all of the report's rows, without totals.
       - name: from
         in: query
         required: false
@@ -2329,6 +2593,9 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/Page_Overlap_'
+            text/csv:
+              schema:
+                type: string
         4XX:
           description: The request was refused.
           content:
@@ -2346,7 +2613,7 @@ paths:
       tags:
       - Reports
       summary: Reconciliation Report
-      description: From each vendor's own totals to the ledger's, a day at a time.
+      description: From the totals that came with each order to the ledger's, a day at a time.
       operationId: reconciliation_report
       security:
       - HTTPBearer: []
@@ -2357,6 +2624,18 @@ paths:
         schema:
           type: string
           title: Client
+      - name: format
+        in: query
+        required: false
+        schema:
+          enum:
+          - json
+          - csv
+          type: string
+          description: csv has all of the report's rows, without totals.
+          default: json
+          title: Format
+        description: csv has all of the report's rows, without totals.
       - name: from
         in: query
         required: false
@@ -2404,6 +2683,9 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/Reconciliation'
+            text/csv:
+              schema:
+                type: string
         4XX:
           description: The request was refused.
           content:
@@ -2908,6 +3190,18 @@ paths:
         schema:
           type: string
           title: Client
+      - name: format
+        in: query
+        required: false
+        schema:
+          enum:
+          - json
+          - csv
+          type: string
+          description: csv has all of the report's rows, without totals.
+          default: json
+          title: Format
+        description: csv has all of the report's rows, without totals.
       - name: from
         in: query
         required: false
@@ -3056,6 +3350,9 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/Attribution'
+            text/csv:
+              schema:
+                type: string
         4XX:
           description: The request was refused.
           content:
@@ -3085,6 +3382,18 @@ paths:
         schema:
           type: string
           title: Client
+      - name: format
+        in: query
+        required: false
+        schema:
+          enum:
+          - json
+          - csv
+          type: string
+          description: csv has all of the report's rows, without totals.
+          default: json
+          title: Format
+        description: csv has all of the report's rows, without totals.
       - name: from
         in: query
         required: false
@@ -3233,6 +3542,9 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/Acquisition'
+            text/csv:
+              schema:
+                type: string
         4XX:
           description: The request was refused.
           content:
@@ -3360,6 +3672,18 @@ paths:
         schema:
           type: string
           title: Client
+      - name: format
+        in: query
+        required: false
+        schema:
+          enum:
+          - json
+          - csv
+          type: string
+          description: csv has all of the report's rows, without totals.
+          default: json
+          title: Format
+        description: csv has all of the report's rows, without totals.
       - name: from
         in: query
         required: false
@@ -3400,6 +3724,9 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/Offers'
+            text/csv:
+              schema:
+                type: string
         4XX:
           description: The request was refused.
           content:
@@ -3622,9 +3949,9 @@ paths:
           - type: string
             pattern: ^[0-9a-f]{64}$
           - type: 'null'
-          description: A `customer_identity_sha`.
+          description: A `customer_identity_sha` or `email_sha`.
           title: Customer
-        description: A `customer_identity_sha`.
+        description: A `customer_identity_sha` or `email_sha`.
       - name: checkout
         in: query
         required: false
@@ -3838,6 +4165,48 @@ paths:
             application/vnd.apache.parquet:
               schema:
                 type: string
+        4XX:
+          description: The request was refused.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+        5XX:
+          description: The request may work later.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDetails'
+  /v1/clients/{client}/transactions/customer:
+    post:
+      tags:
+      - Reports
+      summary: Find Customer
+      description: Turn a buyer's email into a filter. It is a POST so that the email is in no address, and so in
+        no log.
+      operationId: find_customer
+      security:
+      - HTTPBearer: []
+      parameters:
+      - name: client
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Client
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/CustomerSearch'
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/FoundCustomer'
         4XX:
           description: The request was refused.
           content:
@@ -4938,9 +5307,11 @@ components:
       - cleared
       - removed
       - added
+      - role_changed
       - status_changed
       - currency_changed
       - amount_changed
+      - timezone_changed
       - date_changed
       - customer_changed
       - reclassified
@@ -4992,7 +5363,7 @@ components:
           type: string
           format: date-time
           title: Changed At
-          description: When the row was last written, or cleared.
+          description: When the row was last written or cleared, or the setting changed.
         feed:
           anyOf:
           - $ref: '#/components/schemas/Feed'
@@ -5068,8 +5439,7 @@ components:
         note:
           type: string
           title: Note
-          default: 'Both totals are over today''s connectors, in today''s time zone: a connector whose role has
-            changed since is in both or in neither. Amounts include tax and shipping.'
+          default: Each total has the roles and the time zone of its moment. Amounts include tax and shipping.
         totals:
           $ref: '#/components/schemas/Totals'
         by_class:
@@ -5150,6 +5520,28 @@ components:
           exclusiveMinimum: 0.0
           title: Dispute Threshold
           description: The dispute rate that the risk report flags. 0.01 is 1%.
+        display_name:
+          anyOf:
+          - type: string
+            maxLength: 100
+            minLength: 1
+            pattern: ^\P{Cc}*$
+          - type: 'null'
+          title: Display Name
+          description: What pages and notifications call it.
+        notify:
+          items:
+            type: string
+            maxLength: 4096
+            minLength: 1
+          type: array
+          maxItems: 10
+          title: Notify
+          description: Apprise URLs. They replace the stored ones.
+        weekly_summary:
+          type: boolean
+          title: Weekly Summary
+          description: Also send last week's figures each Monday.
       additionalProperties: false
       type: object
       title: ClientChanges
@@ -5179,6 +5571,18 @@ components:
             $ref: '#/components/schemas/ConnectorHealth'
           type: array
           title: Connectors
+        requests:
+          items:
+            $ref: '#/components/schemas/OpenRequest'
+          type: array
+          title: Requests
+          description: What vendors have asked the operator to do.
+        notification_errors:
+          items:
+            type: string
+          type: array
+          title: Notification Errors
+          description: One for each address whose last message could not be sent.
         damage:
           anyOf:
           - type: string
@@ -5194,6 +5598,8 @@ components:
       - attribution_stream
       - attribution
       - connectors
+      - requests
+      - notification_errors
       - damage
       title: ClientHealth
     ClientReply:
@@ -5201,6 +5607,20 @@ components:
         name:
           type: string
           title: Name
+        display_name:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Display Name
+        notify_services:
+          items:
+            type: string
+          type: array
+          title: Notify Services
+          description: The service of each `notify` address. The addresses are secret.
+        weekly_summary:
+          type: boolean
+          title: Weekly Summary
         timezone:
           type: string
           title: Timezone
@@ -5229,6 +5649,9 @@ components:
       type: object
       required:
       - name
+      - display_name
+      - notify_services
+      - weekly_summary
       - timezone
       - currency
       - attribution_connector
@@ -5570,12 +5993,82 @@ components:
           - type: 'null'
           title: Webhook Secret
         credentials:
-          additionalProperties:
-            anyOf:
-            - type: string
-              maxLength: 4096
-              minLength: 1
-            - type: 'null'
+          properties:
+            access_token:
+              anyOf:
+              - type: string
+              - type: 'null'
+              description: For meta_ads, shopify.
+            account_id:
+              anyOf:
+              - type: string
+              - type: 'null'
+              description: For hyros, meta_ads.
+            api_key:
+              anyOf:
+              - type: string
+              - type: 'null'
+              description: For cake, clickbank, hyros, northbeam, ultracart.
+            app_key:
+              anyOf:
+              - type: string
+              - type: 'null'
+              description: For sticky.
+            app_secret:
+              anyOf:
+              - type: string
+              - type: 'null'
+              description: For meta_ads.
+            client_id:
+              anyOf:
+              - type: string
+              - type: 'null'
+              description: For google_ads, northbeam, shopify.
+            client_secret:
+              anyOf:
+              - type: string
+              - type: 'null'
+              description: For google_ads, shopify.
+            customer_id:
+              anyOf:
+              - type: string
+              - type: 'null'
+              description: For google_ads.
+            developer_token:
+              anyOf:
+              - type: string
+              - type: 'null'
+              description: For google_ads.
+            login_customer_id:
+              anyOf:
+              - type: string
+              - type: 'null'
+              description: For google_ads.
+            login_id:
+              anyOf:
+              - type: string
+              - type: 'null'
+              description: For checkout_champ, konnektive.
+            password:
+              anyOf:
+              - type: string
+              - type: 'null'
+              description: For checkout_champ, konnektive, sticky.
+            refresh_token:
+              anyOf:
+              - type: string
+              - type: 'null'
+              description: For google_ads.
+            shop:
+              anyOf:
+              - type: string
+              - type: 'null'
+              description: For shopify.
+            username:
+              anyOf:
+              - type: string
+              - type: 'null'
+              description: For sticky.
           type: object
           title: Credentials
           description: Merged with the stored ones; null removes one.
@@ -5595,9 +6088,185 @@ components:
           title: Paused
           description: Stops scheduled pulls. Webhooks are still taken.
         options:
-          additionalProperties: true
+          properties:
+            amount:
+              anyOf:
+              - type: string
+                enum:
+                - order_total
+                - received
+              - type: 'null'
+              description: For cake.
+            amounts_in:
+              anyOf:
+              - type: string
+                enum:
+                - usd
+                - buyer_currency
+              - type: 'null'
+              description: For clickbank.
+            attribution:
+              anyOf:
+              - type: boolean
+              - type: 'null'
+              description: For hyros.
+            base_currency:
+              anyOf:
+              - type: string
+              - type: 'null'
+              description: For ultracart.
+            currency:
+              anyOf:
+              - type: string
+              - type: 'null'
+              description: For northbeam.
+            dedupe:
+              anyOf:
+              - type: boolean
+              - type: 'null'
+              description: For ga4.
+            gateway_currencies:
+              anyOf:
+              - patternProperties:
+                  ^([1-9][0-9]*|none|\*)$:
+                    type: string
+                type: object
+              - type: 'null'
+              description: For sticky.
+            mirrored_channel_partners:
+              anyOf:
+              - items:
+                  type: string
+                type: array
+              - type: 'null'
+              description: For ultracart.
+            mirrored_sources:
+              anyOf:
+              - items:
+                  type: string
+                type: array
+              - type: 'null'
+              description: For shopify.
+            mirrored_tags:
+              anyOf:
+              - items:
+                  type: string
+                type: array
+              - type: 'null'
+              description: For shopify.
+            mode:
+              anyOf:
+              - type: string
+                enum:
+                - accrual
+                - cash
+              - type: 'null'
+              description: For northbeam.
+            model:
+              anyOf:
+              - type: string
+                enum:
+                - last_click
+                - first_click
+                - scientific
+              - type: string
+                maxLength: 200
+                minLength: 1
+              - type: 'null'
+              description: For hyros, northbeam.
+            ocu_app_titles:
+              anyOf:
+              - items:
+                  type: string
+                type: array
+              - type: 'null'
+              description: For shopify.
+            paid_platforms:
+              anyOf:
+              - items:
+                  type: string
+                type: array
+              - type: 'null'
+              description: For northbeam.
+            real_identities:
+              anyOf:
+              - items:
+                  type: string
+                  pattern: ^[0-9a-f]{64}$
+                type: array
+              - type: 'null'
+              description: For cake, checkout_champ, clickbank, converge, ga4, generic, hyros, konnektive, shopify,
+                sticky, ultracart.
+            renewal_sources:
+              anyOf:
+              - items:
+                  type: string
+                type: array
+              - type: 'null'
+              description: For shopify.
+            renewal_tags:
+              anyOf:
+              - items:
+                  type: string
+                type: array
+              - type: 'null'
+              description: For shopify.
+            revenue:
+              anyOf:
+              - type: string
+                enum:
+                - total_revenue
+                - revenue
+              - type: 'null'
+              description: For hyros.
+            source_configuration:
+              anyOf:
+              - type: string
+                enum:
+                - all_sources
+                - only_paid
+                - prioritize_organic
+                - prioritize_paid
+              - type: 'null'
+              description: For hyros.
+            tags_property:
+              anyOf:
+              - type: string
+              - type: 'null'
+              description: For converge.
+            uid:
+              anyOf:
+              - items:
+                  type: string
+                  pattern: ^((event_params|user_properties)\.)?\w{1,40}$
+                type: array
+                maxItems: 10
+                minItems: 1
+              - type: 'null'
+              description: For ga4.
+            version:
+              anyOf:
+              - type: string
+                pattern: ^v[0-9]{2,3}$
+              - type: string
+                pattern: ^v[0-9]{2,3}\.[0-9]$
+              - type: 'null'
+              description: For google_ads, meta_ads.
+            window:
+              anyOf:
+              - type: string
+                enum:
+                - '1'
+                - '3'
+                - '7'
+                - '14'
+                - '30'
+                - '60'
+                - '90'
+              - type: 'null'
+              description: For northbeam.
           type: object
-          title: Options
+          title: ConnectorOptions
           description: Merged with the stored ones; null restores a default.
       additionalProperties: false
       type: object
@@ -5996,6 +6665,17 @@ components:
       - revenue
       - unavailable
       title: Credited
+    CustomerSearch:
+      properties:
+        email:
+          type: string
+          maxLength: 320
+          title: Email
+      additionalProperties: false
+      type: object
+      required:
+      - email
+      title: CustomerSearch
     DateOrder:
       type: string
       enum:
@@ -6115,6 +6795,31 @@ components:
       - changed
       - removed
       title: Effect
+    Erasure:
+      properties:
+        email:
+          anyOf:
+          - type: string
+            maxLength: 320
+          - type: 'null'
+          title: Email
+        customer_id:
+          anyOf:
+          - type: string
+            maxLength: 255
+          - type: 'null'
+          title: Customer Id
+          description: The vendor's own.
+        connector:
+          anyOf:
+          - type: string
+            pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$
+          - type: 'null'
+          title: Connector
+          description: 'Whose id that is. Default: any connector''s.'
+      additionalProperties: false
+      type: object
+      title: Erasure
     Evidence:
       properties:
         customer_identity_source:
@@ -6399,6 +7104,16 @@ components:
       - import
       - pull
       title: Feed
+    FoundCustomer:
+      properties:
+        customer:
+          type: string
+          title: Customer
+          description: The value for the filter `customer`, whether or not any row has it.
+      type: object
+      required:
+      - customer
+      title: FoundCustomer
     FunnelMeasures:
       properties:
         checkouts:
@@ -7042,9 +7757,11 @@ components:
         client:
           type: string
           title: Client
+          description: Empty for the deletion of a client.
         connector:
           type: string
           title: Connector
+          description: Empty for an erasure or a deletion.
         created_at:
           type: string
           format: date-time
@@ -7124,6 +7841,19 @@ components:
           - type: 'null'
           title: Currencies
           description: Of an import's sales, once the file is read.
+        ad_days:
+          anyOf:
+          - prefixItems:
+            - type: string
+              format: date
+            - type: string
+              format: date
+            type: array
+            maxItems: 2
+            minItems: 2
+          - type: 'null'
+          title: Ad Days
+          description: The first and last day of an import's ad metrics.
         lines:
           anyOf:
           - type: integer
@@ -7166,6 +7896,7 @@ components:
       - file_kind
       - formats
       - currencies
+      - ad_days
       - lines
       - lines_skipped
       - name
@@ -7251,9 +7982,11 @@ components:
         client:
           type: string
           title: Client
+          description: Empty for the deletion of a client.
         connector:
           type: string
           title: Connector
+          description: Empty for an erasure or a deletion.
         created_at:
           type: string
           format: date-time
@@ -7333,6 +8066,19 @@ components:
           - type: 'null'
           title: Currencies
           description: Of an import's sales, once the file is read.
+        ad_days:
+          anyOf:
+          - prefixItems:
+            - type: string
+              format: date
+            - type: string
+              format: date
+            type: array
+            maxItems: 2
+            minItems: 2
+          - type: 'null'
+          title: Ad Days
+          description: The first and last day of an import's ad metrics.
         lines:
           anyOf:
           - type: integer
@@ -7365,6 +8111,7 @@ components:
       - file_kind
       - formats
       - currencies
+      - ad_days
       - lines
       - lines_skipped
       title: JobReply
@@ -7615,6 +8362,28 @@ components:
           exclusiveMinimum: 0.0
           title: Dispute Threshold
           description: The dispute rate that the risk report flags. 0.01 is 1%.
+        display_name:
+          anyOf:
+          - type: string
+            maxLength: 100
+            minLength: 1
+            pattern: ^\P{Cc}*$
+          - type: 'null'
+          title: Display Name
+          description: What pages and notifications call it.
+        notify:
+          items:
+            type: string
+            maxLength: 4096
+            minLength: 1
+          type: array
+          maxItems: 10
+          title: Notify
+          description: Apprise URLs. They replace the stored ones.
+        weekly_summary:
+          type: boolean
+          title: Weekly Summary
+          description: Also send last week's figures each Monday.
         connectors:
           patternProperties:
             ^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$:
@@ -8034,6 +8803,28 @@ components:
       - rows_unavailable
       - warnings
       title: Offers
+    OpenRequest:
+      properties:
+        id:
+          type: string
+          title: Id
+        connector:
+          type: string
+          title: Connector
+        received_at:
+          type: string
+          format: date-time
+          title: Received At
+        text:
+          type: string
+          title: Text
+      type: object
+      required:
+      - id
+      - connector
+      - received_at
+      - text
+      title: OpenRequest
     Order:
       properties:
         connector:
@@ -8435,6 +9226,22 @@ components:
       required:
       - items
       title: Page[Overlap]
+    Page_TestResult_:
+      properties:
+        items:
+          items:
+            $ref: '#/components/schemas/TestResult'
+          type: array
+          title: Items
+        next_cursor:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Next Cursor
+      type: object
+      required:
+      - items
+      title: Page[TestResult]
     Page_Transaction_:
       properties:
         items:
@@ -8682,10 +9489,22 @@ components:
         detail:
           title: Detail
           type: string
+        code:
+          description: Stable, unlike `detail`. The manual's page on the API lists them.
+          title: Code
+          type: string
+        options:
+          default: []
+          description: The query parameters that the remedy names, if any.
+          items:
+            type: string
+          title: Options
+          type: array
       required:
       - title
       - status
       - detail
+      - code
       title: ProblemDetails
       type: object
     Progress:
@@ -8808,7 +9627,8 @@ components:
         note:
           type: string
           title: Note
-          default: Amounts include tax and shipping. Vendor totals are those delivered, less refunds and chargebacks.
+          default: Order totals came with the orders, so they cannot show one that never arrived. Only a vendor's
+            own report is independent of the ledger. Amounts include tax and shipping.
         totals:
           $ref: '#/components/schemas/Balance'
         by_connector:
@@ -9243,6 +10063,19 @@ components:
       - agrees
       - explanation
       title: SummaryDay
+    TestResult:
+      properties:
+        service:
+          type: string
+          title: Service
+        sent:
+          type: boolean
+          title: Sent
+      type: object
+      required:
+      - service
+      - sent
+      title: TestResult
     Timeline:
       properties:
         customer_identity_sha:
@@ -9868,6 +10701,9 @@ components:
         name:
           type: string
           title: Name
+        title:
+          type: string
+          title: Title
         kind:
           type: string
           enum:
@@ -9921,6 +10757,7 @@ components:
       type: object
       required:
       - name
+      - title
       - kind
       - feeds
       - steps

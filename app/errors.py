@@ -12,6 +12,8 @@ class Problem(Exception):
     """An error that a user can act on. Its message is safe to show, store and log."""
 
     status = 400
+    code = "bad_request"
+    """Names the kind of error for programs. Unlike the message, it never changes."""
 
     def __init__(self, *pieces: Message | Part) -> None:
         self.message = compose(*pieces)
@@ -20,26 +22,36 @@ class Problem(Exception):
 
 class Unauthorized(Problem):
     status = 401
+    code = "unauthorized"
 
 
 class Forbidden(Problem):
     status = 403
+    code = "forbidden"
 
 
 class NotFound(Problem):
     status = 404
+    code = "not_found"
 
 
 class Conflict(Problem):
     status = 409
+    code = "conflict"
 
 
 class TooLarge(Problem):
     status = 413
+    code = "too_large"
 
 
 class Invalid(Problem):
     status = 422
+    code = "invalid"
+
+
+class NeedsConfirming(Invalid):
+    code = "needs_confirming"
 
 
 @dataclass
@@ -55,6 +67,8 @@ class UnknownWord:
 
 
 class UnknownWords(Invalid):
+    code = "unknown_words"
+
     def __init__(self, message: Message, words: list[UnknownWord]) -> None:
         super().__init__(message)
         self.words = words

@@ -35,6 +35,8 @@ def configure_logs(level: int) -> None:
         library.propagate = True
     # The driver's warnings repeat the errors that it raises.
     logging.getLogger("clickhouse_connect").setLevel(logging.CRITICAL)
+    # Apprise writes parts of an address into its messages, and each address is a secret.
+    logging.getLogger("apprise").propagate = False
 
 
 def configure_service_logs() -> None:

@@ -19,7 +19,7 @@ from app.store.data_dir import MIN_KEY_LENGTH, DataDir
 from app.store.encryption import Keyring, read_fingerprint, require_key
 from app.store.store import Store
 from workers.dispatcher import Dispatcher
-from workers.scheduler import rescan_inbox, run_scheduler, run_sweep
+from workers.scheduler import rescan_inbox, run_notifier, run_scheduler, run_sweep
 
 # The Redis client takes a tenth of a second to load, so a command that needs none does not load it.
 if TYPE_CHECKING:
@@ -125,7 +125,8 @@ def act_as_scheduler(runtime: Runtime) -> BackgroundWork:
     """Keep the schedule. The sweep makes up for what the queue loses, so it does not go through the queue."""
     seconds = runtime.settings.sweep_seconds
     sweep = run_sweep(runtime.store, runtime.dispatcher.submit_pending, seconds)
-    return BackgroundWork(runtime.dispatcher.submit, [run_scheduler(runtime.store, seconds), sweep])
+    notifier = run_notifier(runtime.store, runtime.dispatcher.context.leases, runtime.settings)
+    return BackgroundWork(runtime.dispatcher.submit, [run_scheduler(runtime.store, seconds), sweep, notifier])
 
 
 def act_as_command(runtime: Runtime) -> BackgroundWork:

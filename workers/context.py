@@ -61,6 +61,18 @@ class TaskContext:
                 raise Postponed
         self._on_release(address)
 
+    @contextmanager
+    def take_over(self, address: ConnectorAddress) -> Iterator[None]:
+        """Wait until nothing else pulls or writes for the connector, and keep it so."""
+        while True:
+            # In the order in which a pull takes them, or each could wait for the other.
+            with self.leases.hold(f"pull:{address}") as lease:
+                if lease:
+                    with self.wait_for_writer(address):
+                        yield
+                    return
+            self.pause_pull(address, 10 * _LEASE_POLL_SECONDS)
+
     def pause_pull(self, address: ConnectorAddress, seconds: float) -> None:
         """Sleep, and postpone the pull if the process is stopping or the connector is about to be cleared."""
         if self.stopping.wait(seconds):

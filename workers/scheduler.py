@@ -1,4 +1,4 @@
-"""The schedule: the sweep for unfinished work, pulls and replays that are due, and expiry.
+"""The schedule: the sweep for unfinished work, pulls and replays that are due, notifications, and expiry.
 
 Each entry asks what is due, and not what hour it is, because a laptop is asleep at any hour that one could pick.
 """
@@ -7,11 +7,16 @@ import asyncio
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 
+from msgspec.structs import replace
+
 from app.errors import StorageUnavailable
 from app.ledger.accounts import ConnectorAddress
 from app.ledger.classifier import VERSION
 from app.logs import log, log_fault
+from app.notifications.sending import send_due
+from app.pipeline.leases import Leases
 from app.pipeline.pulls.plans import queue_due_pulls
+from app.settings import Settings
 from app.store.retention import delete_expired
 from app.store.store import Store
 from app.store.tables.jobs import Job, JobStatus, ReplayTask
@@ -19,6 +24,7 @@ from app.store.tables.reread_queue import count_rereads
 
 _MAINTENANCE_SECONDS = 3_600
 _RETRY_SECONDS = 60
+_SWEEPS_PER_NOTIFYING = 12
 _ROUTINE_REPLAY_EVERY = timedelta(days=1)
 _ROUTINE_REPLAY = ReplayTask()
 _FULL_REPLAY = ReplayTask(full=True)
@@ -43,6 +49,13 @@ async def run_sweep(store: Store, start_work: Callable[[ConnectorAddress], None]
     await _repeat(seconds, sweep)
 
 
+async def run_notifier(store: Store, leases: Leases, settings: Settings) -> None:
+    """Send notifications. It waits first, so that a service which was down catches up before its feeds are judged."""
+    seconds = _SWEEPS_PER_NOTIFYING * settings.sweep_seconds
+    await asyncio.sleep(seconds)
+    await _repeat(seconds, lambda: send_due(store, leases, settings.public_url, datetime.now(UTC)))
+
+
 async def rescan_inbox(store: Store) -> None:
     """Keep the count of pending deliveries true in a process that runs no maintenance."""
     await _repeat(_MAINTENANCE_SECONDS, store.inbox.rescan)
@@ -55,7 +68,7 @@ def find_unfinished(store: Store) -> set[ConnectorAddress]:
 
 
 def run_maintenance(store: Store, now: datetime, *, routine: bool = True) -> None:
-    """Store the replays that are due, and delete what has expired."""
+    """Store the replays that are due, try failed erasures and deletions again, and delete what has expired."""
     store.inbox.rescan()
     for connector in store.accounts.list_connectors():
         address = connector.address
@@ -68,6 +81,9 @@ def run_maintenance(store: Store, now: datetime, *, routine: bool = True) -> Non
             store.jobs.save(Job(address=address, task=_NEW_RULES_REPLAY, created_at=now))
         elif routine and now - last_replay_at >= _ROUTINE_REPLAY_EVERY:
             store.jobs.save(Job(address=address, task=_ROUTINE_REPLAY, created_at=now))
+    for job in store.jobs.list_unfinished_removals():
+        if job.status is JobStatus.FAILED:
+            store.jobs.save(replace(job, status=JobStatus.QUEUED, attempts=0, error=None))
     delete_expired(store.db, now)
 
 

@@ -9,6 +9,8 @@ from collections.abc import Callable, Generator
 from functools import partial
 
 from app.pipeline.clear import run_clear
+from app.pipeline.deleting.accounts import run_deletion
+from app.pipeline.deleting.buyers import run_erasure
 from app.pipeline.imports.job import run_import
 from app.pipeline.imports.undo import run_undo
 from app.pipeline.jobs import run_steps
@@ -18,7 +20,7 @@ from app.pipeline.replay import run_replay
 from app.pipeline.retry import run_retry
 from app.pipeline.webhooks.normalize import normalize_pending
 from app.pipeline.writer.writer import Writer
-from app.store.tables.jobs import ClearTask, ImportTask, Job, ReplayTask, UndoTask
+from app.store.tables.jobs import ClearTask, DeleteTask, EraseTask, ImportTask, Job, ReplayTask, UndoTask
 from workers.context import TaskContext
 
 # After this long, a busy connector goes to the back of the queue, so that others get a thread.
@@ -41,7 +43,7 @@ def reclassify(context: TaskContext, call: TaskCall) -> bool:
 
 
 def run_job(context: TaskContext, call: TaskCall) -> bool:
-    """Run an import, an undo, a retry of failures, or the clearing of a connector."""
+    """Run an import, an undo, a retry of failures, or the clearing, erasure or deletion of data."""
     return _run_write_job(context, call, partial(_start_job, context))
 
 
@@ -91,4 +93,8 @@ def _start_job(context: TaskContext, writer: Writer, job: Job) -> Generator[Job,
         return run_undo(writer, job, job.task)
     if isinstance(job.task, ClearTask):
         return run_clear(writer, job, context.leases)
+    if isinstance(job.task, EraseTask):
+        return run_erasure(context.store, job, job.task, context.wait_for_writer)
+    if isinstance(job.task, DeleteTask):
+        return run_deletion(context.store, job, job.task, context.take_over)
     return run_retry(writer, job, context.max_file_bytes)

@@ -19,8 +19,8 @@ from app.store.tables.jobs import Job, Jobs
 AccountSettings = Mapping[str, Any]
 """The fields of a PUT that were given. A client's also hold its `connectors`, by name."""
 
-_PLAIN_CLIENT_FIELDS = "timezone", "currency", "dispute_threshold"
-_CLIENT_FIELDS = *_PLAIN_CLIENT_FIELDS, "attribution_connector"
+_PLAIN_CLIENT_FIELDS = "timezone", "currency", "dispute_threshold", "display_name", "weekly_summary"
+_CLIENT_FIELDS = *_PLAIN_CLIENT_FIELDS, "attribution_connector", "notify"
 _CONNECTOR_FIELDS = "vendor", "role", "timezone", "base_url", "pull_every", "paused"
 _DEFAULT_PULL_MINUTES = next(field.default for field in fields(Connector) if field.name == "pull_every")
 
@@ -109,6 +109,9 @@ def _apply_client(store: Store, name: str, wanted: AccountSettings, problems: li
     known = len(problems)
     _, warnings = put_client(store, name, {field: wanted[field] for field in _PLAIN_CLIENT_FIELDS})
     stored = {connector.name: connector for connector in store.accounts.list_connectors(name)}
+    if "notify" in wanted:
+        with collect_errors("notify"):
+            put_client(store, name, {"notify": wanted["notify"]})
     listed = wanted["connectors"]
     # Whichever stops counting goes first, so that a crash in between counts nothing twice.
     demoted = {
@@ -155,7 +158,7 @@ def _list_changes(name: str, stored: Accounts, drafted: Accounts) -> Iterator[Ac
         """Read each connector's settings by its name, and the client's own under None."""
         settings: dict[str | None, dict[str, Any]] = {}
         for client in accounts.list_clients(name):
-            settings[None] = {field: getattr(client, field) for field in _CLIENT_FIELDS}
+            settings[None] = {field: getattr(client, field) or None for field in _CLIENT_FIELDS}
         for connector in accounts.list_connectors(name):
             settings[connector.name] = _flatten_settings(connector)
         return settings
@@ -185,7 +188,7 @@ def _flatten_settings(connector: Connector) -> dict[str, Any]:
 
 
 def _mask_secret(field: str, value: object) -> object:
-    return "(secret)" if value and field.partition(".")[0] in ("webhook_secret", "credentials") else value
+    return "(secret)" if value and field.partition(".")[0] in ("webhook_secret", "credentials", "notify") else value
 
 
 def _find_unlisted(store: Store, clients: Mapping[str, AccountSettings]) -> Iterator[str]:

@@ -8,20 +8,27 @@ from msgspec.structs import replace
 from pydantic import ValidationError
 
 from app.accounts import roles
+from app.accounts.destinations import parse_destination
 from app.accounts.secret_rotation import retire_old_secret
 from app.connectors import VENDORS, get_attribution_model
 from app.connectors.base.contract import SalesOptions
 from app.errors import Conflict, Invalid
-from app.ledger.accounts import METRICS_PULL_MINUTES, Client, Connector, ConnectorAddress, Role
+from app.ledger.accounts import METRICS_PULL_MINUTES, Client, Connector, ConnectorAddress, Role, get_client_address
 from app.store.store import Store
-from app.store.tables.jobs import Job, ReplayTask
+from app.store.tables.jobs import DeleteTask, Job, ReplayTask
 
 
 def put_client(store: Store, name: str, changes: Mapping[str, Any]) -> tuple[Client, list[str]]:
     """Create or change a client. Return it, with warnings about what the change has left out of date."""
+    if "notify" in changes:
+        numbered = enumerate(dict.fromkeys(changes["notify"]), 1)
+        changes = {**changes, "notify": tuple(parse_destination(url, position) for position, url in numbered)}
     with store.accounts.lock():
+        _refuse_during_deletion(store, get_client_address(name))
         old = next(iter(store.accounts.list_clients(name)), None)
         client = replace(old or Client(name=name, created_at=datetime.now(UTC)), **changes)
+        if old and old.timezone != client.timezone:
+            client = replace(client, past_timezones=(*old.past_timezones, (store.db.read_clock(), old.timezone)))
         if changes.get("attribution_connector"):
             _check_attribution_connector(store, client)
         if client != old:
@@ -37,6 +44,7 @@ def put_client(store: Store, name: str, changes: Mapping[str, Any]) -> tuple[Cli
 def put_connector(store: Store, address: ConnectorAddress, changes: Mapping[str, Any]) -> tuple[Connector, list[str]]:
     """Create or change a connector. Return it, with warnings about what the change has left out of date."""
     with store.accounts.lock():
+        _refuse_during_deletion(store, address)
         store.accounts.get_client(address.client)
         before = {connector.name: connector for connector in store.accounts.list_connectors(address.client)}
         old = before.get(address.connector)
@@ -49,7 +57,7 @@ def put_connector(store: Store, address: ConnectorAddress, changes: Mapping[str,
         unsaved = moved if connector == old else [*moved, connector]
         # Whichever stops counting is saved first, so that a crash in between counts nothing twice.
         for changed in sorted(unsaved, key=lambda changed: changed.role is Role.REVENUE):
-            store.accounts.save_connector(changed)
+            store.accounts.save_connector(_keep_past_role(store, before.get(changed.name), changed))
 
     warnings = [
         f"{sibling.name} has no stated role, and is now {sibling.role}. To choose, give it a role." for sibling in moved
@@ -59,6 +67,19 @@ def put_connector(store: Store, address: ConnectorAddress, changes: Mapping[str,
     if old:
         warnings += _follow_up_change(store, old, connector)
     return connector, warnings
+
+
+def _keep_past_role(store: Store, old: Connector | None, new: Connector) -> Connector:
+    if old is None or old.role == new.role:
+        return new
+    return replace(new, past_roles=(*old.past_roles, (store.db.read_clock(), old.role)))
+
+
+def _refuse_during_deletion(store: Store, address: ConnectorAddress) -> None:
+    """Refuse a name whose data is still being deleted. A new owner would see that data, and lose its own."""
+    for job in store.jobs.list_unfinished_removals():
+        if isinstance(job.task, DeleteTask) and job.task.covers(address):
+            raise Conflict(f"{address.connector or address.client} is being deleted. Try again when that has ended.")
 
 
 def _follow_up_change(store: Store, old: Connector, new: Connector) -> list[str]:

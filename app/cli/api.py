@@ -9,12 +9,13 @@ from urllib.parse import quote
 import httpx
 
 from app.cli import console
-from app.errors import Conflict, NotFound, Problem
+from app.errors import Conflict, NeedsConfirming, NotFound, Problem
 from app.settings import Settings, load_admin_key
 from app.store.data_dir import DataDir
 
 Json = dict[str, Any]
 
+_PROBLEMS = {kind.code: kind for kind in (NotFound, NeedsConfirming)}
 _POLL_SECONDS = 0.4
 _LAST_POLL_SECONDS = 0.05
 
@@ -40,7 +41,8 @@ class ApiClient:
             with self.http.stream(method, path, params=drop_none(params), **body) as reply:
                 if reply.is_error:
                     reply.read()
-                    raise (NotFound if reply.status_code == NotFound.status else Problem)(reply.json()["detail"])
+                    problem = reply.json()
+                    raise _PROBLEMS.get(problem.get("code"), Problem)(problem["detail"])
                 yield reply
         except httpx.TransportError:
             raise Conflict("The service stopped answering. What it had accepted is kept: run this again.") from None

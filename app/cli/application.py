@@ -12,9 +12,9 @@ from app.cli.commands import (
     apply,
     backup,
     changes,
-    clear,
     connectors,
     damage,
+    deleting,
     economics,
     explain,
     export,
@@ -43,6 +43,7 @@ commands.command("undo")(imports.undo_import)
 commands.command()(pull.pull)
 commands.command()(pull.subscribe)
 commands.command()(connectors.check)
+commands.command()(connectors.notify)
 commands.command()(connectors.vendors)
 commands.command()(connectors.jobs)
 commands.command()(reports.report)
@@ -63,7 +64,9 @@ commands.command()(reports.health)
 commands.command()(reports.failures)
 commands.command()(replay.replay)
 commands.command()(apply.apply)
-commands.command()(clear.clear)
+commands.command()(deleting.clear)
+commands.command()(deleting.delete)
+commands.command()(deleting.erase)
 commands.command()(backup.backup)
 commands.command()(backup.restore)
 commands.command()(damage.damage)

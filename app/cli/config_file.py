@@ -14,8 +14,7 @@ MAX_BYTES = 512 << 10
 MAX_DEPTH = 12
 
 _REFERENCE = re.compile(r"\$\{([A-Za-z_][A-Za-z0-9_]*)\}")
-# These credentials only name an account.
-_MAY_BE_LITERAL = {"shop", "app_key", "client_id", "login_id", "username"}
+
 
 Place = tuple[str, ...]
 
@@ -96,7 +95,7 @@ class ConfigFile:
         if not event.style and text in ("null", "~"):
             return None
         # Below clients, a client's name, connectors and a connector's name.
-        is_secret = place[4:5] in (("webhook_secret",), ("credentials",))
+        is_secret = place[4:5] in (("webhook_secret",), ("credentials",)) or place[2:3] == ("notify",)
         reference = _REFERENCE.fullmatch(text)
         problem = None
         if not (text or event.style):
@@ -105,10 +104,10 @@ class ConfigFile:
             text = self._environment.get(reference[1], "")
             if not text:
                 problem = f"The variable {reference[1]} is unset or empty. Export it."
-        elif is_secret and (place[-1] not in _MAY_BE_LITERAL or "${" in text):
+        elif is_secret and (not _is_public(place[-1]) or "${" in text):
             problem = "A secret may not be written in the file. Put it in a variable, and write only ${NAME}."
         elif "${" in text:
-            problem = "Only webhook_secret and credentials take ${NAME}. Write this value out."
+            problem = "Only webhook_secret, credentials and notify take ${NAME}. Write this value out."
         if problem:
             self._problems.append(self._prefix(line, problem))
         return text
@@ -138,3 +137,10 @@ def _iterate_members(events: Iterator[Any]) -> Iterator[Any]:
     """Yield the first event of each member of the collection that has just begun."""
     while not isinstance(event := next(events), yaml.CollectionEndEvent):
         yield event
+
+
+def _is_public(credential: str) -> bool:
+    # Or every command would wait for the connectors to load.
+    from app.connectors import VENDORS
+
+    return any(credential in vendor.public_credentials for vendor in VENDORS.values())

@@ -96,6 +96,9 @@ def print_health(clients: list[Json]) -> None:
         if connector["cause"]:
             address = f"{connector['client']}/{connector['connector']}"
             print_line(f"{address}: {connector['cause']} {connector['remedy']}", "yellow")
+    for client in clients:
+        for text in [*client["notification_errors"], *(request["text"] for request in client["requests"])]:
+            print_line(f"{client['client']}: {text}", "yellow")
 
 
 def print_failures(page: Json) -> None:

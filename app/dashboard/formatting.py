@@ -6,6 +6,7 @@ from zoneinfo import ZoneInfo
 
 from babel.numbers import get_currency_symbol
 
+from app.connectors import VENDORS
 from app.ledger.models import ClassificationMethod, Status
 from app.ledger.money import quantize_for_display
 from app.messages import CommandHint, Message, Option, Part, spell
@@ -33,17 +34,8 @@ _LABELS = {
     "backfilling": "Catching up",
     "adset": "Ad set",
     "utm_last_touch": "Last touch",
-    "cake": "CAKE",
-    "checkout_champ": "Checkout Champ",
-    "clickbank": "ClickBank",
-    "ga4": "GA4",
-    "generic": "Files and webhooks",
-    "google_ads": "Google Ads",
-    "hyros": "HYROS",
-    "meta_ads": "Meta Ads",
-    "sticky": "Sticky.io",
     "tiktok": "TikTok",
-    "ultracart": "UltraCart",
+    **{name: vendor.title for name, vendor in VENDORS.items()},
 }
 # The upload form's label for each option, and for the values that it words differently.
 _OPTION_LABELS = {
@@ -69,7 +61,12 @@ _VALUE_LABELS = {
 }
 
 
-_SETTING_NAMES = {"timezone": "Time zone", "base_url": "API address", "pull_every": "Minutes between pulls"}
+_SETTING_NAMES = {
+    "notify": "Addresses",
+    "timezone": "Time zone",
+    "base_url": "API address",
+    "pull_every": "Minutes between pulls",
+}
 _FIELD_NAMES = {
     "order_id": "Order number",
     "txn_id": "Transaction id",

@@ -21,7 +21,7 @@ class FormField(NamedTuple):
     label: str
     value: str = ""
     kind: str = "text"
-    """`text`, `secret`, or `lines` for a list."""
+    """`text` or `secret`. For a list, `lines` or `secret lines`."""
     choices: Sequence[tuple[str, str]] = ()
     hint: str = ""
     is_stored: bool = False
@@ -35,13 +35,13 @@ def validate_form(shape: type[ModelT], values: Mapping[str, Any]) -> ModelT:
         return shape.model_validate(values)
     except ValidationError as error:
         first = error.errors()[0]
-        label = formatting.name_setting(str(first["loc"][-1]))
+        label = formatting.name_setting(next(part for part in reversed(first["loc"]) if isinstance(part, str)))
         raise Invalid(f"“{label}” cannot be used as it is. {describe_validation_error(first)}.") from None
 
 
 def keep_typed(fields: Sequence[FormField], form: Mapping[str, str]) -> list[FormField]:
     """Put back what was typed into a form that was refused, secrets aside."""
-    return [field if field.kind == "secret" else field._replace(value=form.get(field.name, "")) for field in fields]
+    return [field if "secret" in field.kind else field._replace(value=form.get(field.name, "")) for field in fields]
 
 
 def list_connector_fields(vendor: VendorReply, stored: Connector | None) -> Iterator[FormField]:

@@ -20,6 +20,7 @@ from app.reports.common.breakdowns import DayTotal, SalesExtent, find_extent, su
 from app.reports.common.scope import Dates, DatesAndCurrency, Filters, Scope, build_scope
 from app.reports.health.report import ClientHealth, read_health
 from app.reports.transactions.report import TEXT_FILTERS
+from app.routers.common.downloads import name_file
 from app.store.store import Store
 
 QueryT = TypeVar("QueryT", bound=BaseModel)
@@ -28,7 +29,7 @@ DatesT = TypeVar("DatesT", bound="PageDates")
 
 _BLANK_MEANS_NONE = {"product", *TEXT_FILTERS}
 _FIELDS = {"from": "The start date", "to": "The end date"}
-_FILTER_BAR_PARAMETERS = {"from", "to", "period", "connector", "currency", "since", "cursor", "csv"}
+_FILTER_BAR_PARAMETERS = {"from", "to", "period", "connector", "currency", "since", "cursor", "csv", "preset"}
 
 
 class PageDates(Dates):
@@ -141,7 +142,10 @@ class PageContext(FilterBar):
         return self.scope.client.zone
 
     def name_download(self, table: str) -> str:
-        return "-".join(map(str, filter(None, [self.scope.client.name, table, *self.period])))
+        """Name a download by its client, its page, its table and its days."""
+        page = self.request.url.path.removeprefix(f"/clients/{self.scope.client.name}").strip("/") or "overview"
+        content = dict.fromkeys(["transactions" if page == "rows" else page, table])
+        return name_file("-".join([self.scope.client.name, *content]), *self.period)
 
 
 def default_to_all_time(query: DatesT) -> DatesT:

@@ -1,6 +1,5 @@
 """Ranges of days: the usual ones, the one before, and how a chart divides one."""
 
-from collections.abc import Iterator
 from datetime import date, timedelta
 from typing import Any, Literal, NamedTuple
 
@@ -76,17 +75,3 @@ def list_presets(today: date) -> dict[str, Period]:
 def choose_step(first: date, last: date) -> Step:
     days = (last - first).days
     return "day" if days < 100 else "week" if days < 370 else "month"
-
-
-def get_group_start(day: date, step: Step) -> date:
-    """Get the first day of the day's group, as the lifecycle report does."""
-    return day if step == "day" else day - day.weekday() * _DAY if step == "week" else day.replace(day=1)
-
-
-def split_into_groups(first: date, last: date, step: Step) -> Iterator[tuple[date, date, date]]:
-    """Yield each group's key, and its first and last day within the range."""
-    key = get_group_start(first, step)
-    stride = {"day": relativedelta(days=1), "week": relativedelta(weeks=1), "month": relativedelta(months=1)}[step]
-    while key <= last:
-        yield key, max(key, first), min(key + stride - _DAY, last)
-        key += stride

@@ -10,8 +10,8 @@ from fastapi.routing import APIRoute
 
 from app.dashboard.rendering import render
 from app.dashboard.sessions import refuse_other_sites
-from app.errors import Unauthorized
-from app.routers.common.errors import translate_error
+from app.errors import NotFound, Unauthorized
+from app.routers.common.errors import reply_with_problem, translate_error
 
 _HEADERS = {
     "Content-Security-Policy": (
@@ -58,9 +58,20 @@ def redirect(address: str) -> Response:
     return RedirectResponse(address, 303)
 
 
+async def reply_not_found(request: Request, error: Exception) -> Response:
+    """Answer an unknown address with a page, unless it is one of the API's."""
+    if request.url.path.startswith("/v1"):
+        return await reply_with_problem(request, error)
+    response = _render_error(request, NotFound("There is no page at this address."))
+    response.headers.update(_HEADERS)
+    return response
+
+
 def _render_error(request: Request, error: Exception) -> Response:
     if isinstance(error, Unauthorized):
-        asked = f"{request.url.path}?{request.url.query}".removesuffix("?") if request.method == "GET" else "/"
+        # Signing in leads to a download's page. The download itself would leave the form on the screen.
+        url = request.url.remove_query_params("csv")
+        asked = f"{url.path}?{url.query}".removesuffix("?") if request.method == "GET" else "/"
         return redirect("/sign-in" if asked == "/" else f"/sign-in?{urlencode({'next': asked})}")
     status, message, headers = translate_error(request, error)
     title = _TITLES.get(status, "This page could not be shown")

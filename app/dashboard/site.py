@@ -10,6 +10,7 @@ from app.dashboard.pages import (
     clients,
     cohorts,
     connector,
+    deleting,
     funnels,
     health,
     keys,
@@ -25,16 +26,17 @@ from app.dashboard.pages import (
     upsell_paths,
 )
 from app.dashboard.rendering import STATIC, STATIC_URL
+from app.dashboard.routes import reply_not_found
 from app.dashboard.sessions import UserDep
 from app.routers.common.concurrency import RequestKind, admit
 
 # `clients` is last, since it answers for any address that no other page has.
 PAGES = (
     *(signin, overview, funnels, upsell_paths, cohorts, risk),
-    *(rows, order, paid, reconciliation, changes, health, upload, settings, connector, keys, clients),
+    *(rows, order, paid, reconciliation, changes, health, upload, settings, connector, deleting, keys, clients),
 )
 # Every other page is a report. Those who are signing in have no key yet, and count against no limit.
-_WORK = {signin: None} | dict.fromkeys((health, upload, settings, connector, keys), RequestKind.OTHER)
+_WORK = {signin: None} | dict.fromkeys((health, upload, settings, connector, deleting, keys), RequestKind.OTHER)
 
 
 class _PageLimit:
@@ -53,5 +55,6 @@ def add_dashboard(app: FastAPI) -> FastAPI:
         work = _WORK.get(page, RequestKind.REPORT)
         limits = [Depends(_PageLimit(work))] if work else []
         app.include_router(page.router, include_in_schema=False, dependencies=limits)
+    app.add_exception_handler(404, reply_not_found)
     app.mount(STATIC_URL, StaticFiles(directory=STATIC))
     return app

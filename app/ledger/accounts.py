@@ -21,6 +21,17 @@ class Role(StrEnum):
     EVIDENCE = "evidence"
 
 
+class Destination(Struct, frozen=True):
+    """Where notifications go."""
+
+    service: str
+    """Such as Slack."""
+    url: str
+
+    def __repr__(self) -> str:
+        return "Destination(...)"
+
+
 class Client(Struct, frozen=True, kw_only=True):
     """A brand."""
 
@@ -30,6 +41,18 @@ class Client(Struct, frozen=True, kw_only=True):
     currency: str = "USD"
     attribution_connector: str | None = None
     dispute_threshold: float = DISPUTE_THRESHOLD
+    display_name: str | None = None
+    notify: tuple[Destination, ...] = ()
+    weekly_summary: bool = False
+    past_timezones: tuple[tuple[datetime, str], ...] = ()
+    """Each zone that it had before, with when that ended, oldest first."""
+
+    @property
+    def title(self) -> str:
+        return self.display_name or self.name
+
+    def get_timezone_at(self, moment: datetime) -> str:
+        return next((zone for ended_at, zone in self.past_timezones if moment < ended_at), self.timezone)
 
     @property
     def zone(self) -> ZoneInfo:
@@ -82,6 +105,11 @@ class Connector(Struct, frozen=True, kw_only=True):
     secrets: Secrets = Secrets()
     secret_changed_at: datetime | None = None
     """When the secret that signs its webhooks was last set, replaced or removed."""
+    past_roles: tuple[tuple[datetime, Role | None], ...] = ()
+    """Each role that it had before, with when that ended, oldest first."""
+
+    def get_role_at(self, moment: datetime) -> Role | None:
+        return next((role for ended_at, role in self.past_roles if moment < ended_at), self.role)
 
     @property
     def address(self) -> "ConnectorAddress":
@@ -96,3 +124,12 @@ class ConnectorAddress(Struct, frozen=True, order=True, array_like=True):
 
     def __str__(self) -> str:
         return f"{self.client}/{self.connector}"
+
+
+def get_client_address(client: str) -> ConnectorAddress:
+    """Get the address of work on a client as a whole. No connector has an empty name."""
+    return ConnectorAddress(client, "")
+
+
+INSTALLATION = get_client_address("")
+"""The address of work that outlives its client."""

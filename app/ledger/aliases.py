@@ -5,17 +5,14 @@ client sees the hash encrypted under a key of its own, which can be reversed whe
 """
 
 import hmac
-import re
 import threading
 
 import polars as pl
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 from msgspec.structs import replace
 
+from app.ledger.identity import HASH, HASH_LENGTH
 from app.ledger.models import LedgerRow
-
-_HASH_LENGTH = 64
-_HASH = re.compile(rf"\b[0-9a-f]{{{_HASH_LENGTH}}}\b")
 
 
 class CustomerAliases:
@@ -28,7 +25,7 @@ class CustomerAliases:
 
     def hide(self, stored: str | None) -> str | None:
         """Give the alias of a stored hash."""
-        return stored and _HASH.sub(lambda found: self._encrypt(found[0]), stored)
+        return stored and HASH.sub(lambda found: self._encrypt(found[0]), stored)
 
     def reveal(self, alias: str) -> str:
         """Give the stored hash behind an alias."""
@@ -46,10 +43,10 @@ class CustomerAliases:
     def hide_in_frame(self, rows: pl.DataFrame) -> pl.DataFrame:
         """Do to a frame what `hide_in_row` does to a row."""
         hashes = pl.concat([rows["customer_identity_sha"], rows["email_sha"]]).drop_nulls().unique()
-        whole = hashes.filter(hashes.str.contains(f"^{_HASH.pattern}$"))
+        whole = hashes.filter(hashes.str.contains(f"^{HASH.pattern}$"))
         encrypted = self._encrypt("".join(whole))
-        aliases = [encrypted[start : start + _HASH_LENGTH] for start in range(0, len(encrypted), _HASH_LENGTH)]
-        payloads = rows["source_payload"].filter(rows["source_payload"].str.contains(_HASH.pattern)).unique()
+        aliases = [encrypted[start : start + HASH_LENGTH] for start in range(0, len(encrypted), HASH_LENGTH)]
+        payloads = rows["source_payload"].filter(rows["source_payload"].str.contains(HASH.pattern)).unique()
         return rows.with_columns(
             pl.col("customer_identity_sha", "email_sha").replace(whole, pl.Series(aliases, dtype=pl.String)),
             pl.col("source_payload").replace(payloads, pl.Series(list(map(self.hide, payloads)), dtype=pl.String)),

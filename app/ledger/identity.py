@@ -17,6 +17,8 @@ PLACEHOLDERS = frozenset(
 )
 HASHED_EMAIL = "email-"
 """The prefix of the hash that replaces an email inside an order id or a transaction id."""
+HASH_LENGTH = 64
+HASH = re.compile(rf"\b[0-9a-f]{{{HASH_LENGTH}}}\b")
 _MIN_PHONE_DIGITS = 7
 # The look-behind keeps the search linear on long text.
 _EMAIL = re.compile(

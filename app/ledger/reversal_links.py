@@ -16,7 +16,7 @@ _IDENTITY = ("customer_identity_sha", "customer_identity_source")
 INHERITED = (*_IDENTITY, "order_name", *DIMENSIONS)
 """The facts that a reversal may take from its sale."""
 
-_FROM_SALE = "sale"
+FROM_SALE = "sale"
 _IS_LIVE_REVERSAL = IS_REVERSAL & ~pl.col("removed")
 
 
@@ -77,9 +77,9 @@ def link_reversals(rows: pl.DataFrame) -> pl.DataFrame:
 
 def inherit_from_sales(rows: pl.DataFrame) -> pl.DataFrame:
     """Give each linked reversal its sale's dimensions, and its customer and order's name where it has none."""
-    takes_customer = _IS_LIVE_REVERSAL & (pl.col("customer_identity_source").fill_null(_FROM_SALE) == _FROM_SALE)
+    takes_customer = _IS_LIVE_REVERSAL & (pl.col("customer_identity_source").fill_null(FROM_SALE) == FROM_SALE)
     customer = pl.col("customer_identity_sha").gather(pl.col(SALE))
-    source = pl.when(customer.is_not_null()).then(pl.lit(_FROM_SALE))
+    source = pl.when(customer.is_not_null()).then(pl.lit(FROM_SALE))
     is_own_order = pl.col("order_id") == pl.col("order_id").gather(pl.col(SALE))
     is_linked = pl.col(SALE).is_not_null()
     return rows.with_columns(
@@ -95,6 +95,6 @@ def keep_inherited(new: LedgerRow, stored: ClassifiedRow) -> LedgerRow:
     old, classification = stored
     if not (new.is_reversal and classification.sale_order_id):
         return new
-    takes_customer = {new.customer_identity_source, old.customer_identity_source} <= {None, _FROM_SALE}
+    takes_customer = {new.customer_identity_source, old.customer_identity_source} <= {None, FROM_SALE}
     taken = [*DIMENSIONS, *(_IDENTITY if takes_customer else ())]
     return replace(new, order_name=new.order_name or old.order_name, **{field: getattr(old, field) for field in taken})

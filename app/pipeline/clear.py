@@ -9,7 +9,7 @@ from app.accounts.changes import put_connector
 from app.connectors import can_pull
 from app.pipeline.leases import Leases
 from app.pipeline.writer.writer import Writer
-from app.store.retention import delete_connector_data
+from app.store.retention import clear_connector_data
 from app.store.tables.audit_log import AuditLog
 from app.store.tables.jobs import Job, JobStatus, PullTask
 
@@ -38,4 +38,4 @@ def _clear(writer: Writer) -> None:
         if isinstance(job.task, PullTask):
             store.jobs.save(replace(job, status=JobStatus.FAILED, error=_CUT_SHORT))
     AuditLog(store.db, address).mark_cleared()
-    delete_connector_data(store.db, address)
+    clear_connector_data(store.db, address)

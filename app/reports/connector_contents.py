@@ -1,4 +1,4 @@
-"""What a connector holds, which is what clearing it would remove."""
+"""What a connector holds, which is what clearing or deleting it would remove."""
 
 from datetime import date
 from decimal import Decimal
@@ -61,3 +61,14 @@ def describe_contents(store: Store, address: ConnectorAddress) -> Holdings:
         has_pulled=has_pulled,
         summary=f"{address} holds {sales}{figures}, {format_count(failures, 'failure')}{pulls}.",
     )
+
+
+def describe_deletion(store: Store, client: str, connector: str | None) -> str:
+    """Say what would go with one connector, or else with the whole client."""
+    going = [found for found in store.accounts.list_connectors(client) if connector in (None, found.name)]
+    held = [describe_contents(store, found.address).summary for found in going]
+    what = "its settings and secrets"
+    if connector is None:
+        keys = format_count(len(store.keys.list_live(client)), "key")
+        what = f"its {format_count(len(going), 'connector')}, its {keys}"
+    return " ".join([*held, f"Deleting {connector or client} removes {what}, and all its data and history, for good."])

@@ -1,5 +1,6 @@
 """The lifecycle report: revenue by class."""
 
+from datetime import date
 from decimal import Decimal
 from typing import Any, Literal
 
@@ -7,8 +8,10 @@ from pydantic import BaseModel, Field
 
 from app.ledger.money import quantize_for_display
 from app.reports.common.envelope import Scoped, build_scoped_fields
+from app.reports.common.groups import TIME_GROUPS
 from app.reports.common.measures import SELECT_MEASURES, Measures, parse_measures
 from app.reports.common.scope import MEASURED, REPORTABLE, ROWS, Scope
+from app.reports.common.series import list_keys
 from app.reports.common.types import Money
 from app.reports.health.report import ClientHealth, list_warnings
 from app.store.clickhouse.client import Database
@@ -74,6 +77,8 @@ def build_lifecycle(
     if group_by:
         key = GROUP_KEYS[group_by].format(moment=TIME_BY_BASIS[basis])
         groups = _read_groups(db, scope, counted, key, named=group_by == "product")
+    if group_by in TIME_GROUPS:
+        groups = _add_empty_groups(groups, scope, str(group_by))
     return assemble_lifecycle(scope, health, basis, by_currency, groups)
 
 
@@ -107,6 +112,19 @@ def _read_groups(db: Database, scope: Scope, counted: str, key: str, named: bool
         Group(key=row[0], name=row[1], **parse_measures(row[2:], scope.currency))
         for row in db.select(list[Any], sql, **scope.parameters)
     ]
+
+
+def _add_empty_groups(groups: list[Group], scope: Scope, step: str) -> list[Group]:
+    """Add the groups without rows. An end of the range that was not given is that of the sales."""
+    days = [date.fromisoformat(str(group.key)[:10]) for group in groups if group.key]
+    first = scope.parameters["first"] if scope.start else min(days, default=None)
+    last = scope.parameters["last"] if scope.end else max(days, default=None)
+    if not (first and last):
+        return groups
+    zeros = _build_zero_measures(scope.currency)
+    missing = set(list_keys(first, last, step, scope.client.zone)) - {group.key for group in groups}
+    filled = [*groups, *(Group(key=key, name=None, **zeros) for key in missing)]
+    return sorted(filled, key=lambda group: (group.key is None, str(group.key)))
 
 
 def _build_zero_measures(currency: str) -> dict[str, Any]:

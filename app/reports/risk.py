@@ -64,8 +64,8 @@ def build_risk(db: Database, scope: Scope, health: ClientHealth) -> Risk:
     threshold = scope.client.dispute_threshold
 
     def judge(counts: _Counts) -> dict[str, Any]:
-        allowed = Decimal(str(threshold)) * counts.unique_orders
-        return counts._asdict() | {"reaches_threshold": counts.disputes > 0 and counts.disputes >= allowed}
+        is_over = reaches_threshold(counts.disputes, counts.unique_orders, threshold)
+        return counts._asdict() | {"reaches_threshold": is_over}
 
     total = next((counts for counts in found if counts.merged_keys == 2), _Counts(2, None, None, 0, 0, None))
     return Risk(
@@ -76,3 +76,7 @@ def build_risk(db: Database, scope: Scope, health: ClientHealth) -> Risk:
         rows=[BrandRate(**judge(counts)) for counts in found if counts.merged_keys == 0],
         warnings=list_warnings(health, scope),
     )
+
+
+def reaches_threshold(disputes: int, orders: int, threshold: float) -> bool:
+    return disputes > 0 and disputes >= Decimal(str(threshold)) * orders

@@ -82,7 +82,7 @@ _CLASS = TableColumn("Class", "excluded_as", Format.TERM, fallback="transaction_
 _ROWS = TableColumn("Rows", "rows", Format.COUNT)
 _NET_VALUE = TableColumn("Amount", "net_value", Format.MONEY)
 _DIFFERENCE = TableColumn("Difference", "difference", Format.DIFFERENCE)
-_VENDOR_TOTAL = TableColumn("Vendor total", "vendor_total", Format.MONEY)
+_VENDOR_TOTAL = TableColumn("Order totals", "vendor_total", Format.MONEY)
 _LEDGER = TableColumn("Ledger", "ledger", Format.MONEY)
 _UNEXPLAINED = TableColumn("Unexplained", "remainder", Format.MONEY)
 

@@ -13,6 +13,7 @@ from app.routers import (
     clients,
     connector_data,
     connectors,
+    deleting,
     economics,
     explanations,
     failures,
@@ -33,12 +34,14 @@ from app.routers import (
 from app.routers.common import errors
 from app.routers.common.concurrency import ApiLimit, Queues, RequestKind
 from app.routers.common.openapi import use_published_names
+from app.routers.common.schemas import refuse_repeats
 from app.routers.common.stalls import EndStalledTransfers
 
 # In the order of the API reference, each with the limit that its requests count against. Those without one need no key.
 _RESOURCES = (
     (None, [webhooks]),
     (RequestKind.OTHER, [clients, vendors, connectors, apply, connector_data, keys, imports, jobs, pulls, failures]),
+    (RequestKind.OTHER, [deleting]),
     (RequestKind.REPORT, [reports, economics, paid, offers, transactions, orders, explanations, changes]),
     (RequestKind.OTHER, [health]),
     (RequestKind.DOWNLOAD, [backups]),
@@ -60,7 +63,7 @@ def create_app(lifespan: Lifespan[FastAPI] | None = None) -> FastAPI:
     )
     app.state.queues = Queues()
     for work, resources in _RESOURCES:
-        limits = [Depends(ApiLimit(work))] if work else []
+        limits = [Depends(ApiLimit(work)), Depends(refuse_repeats)] if work else []
         for resource in resources:
             app.include_router(resource.router, responses=errors.RESPONSES, dependencies=limits)
     app.include_router(health.probes, responses=errors.RESPONSES)

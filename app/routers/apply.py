@@ -35,7 +35,7 @@ class Application(Listing):
 def apply_listing(service: ServiceDep, body: Application) -> Applied:
     """Make these clients and connectors match. An omitted setting returns to its default; an omitted secret stays."""
     clients = {
-        name: client.model_dump(exclude={"connectors"})
+        name: client.model_dump(exclude={"connectors", *({"notify"} - client.model_fields_set)})
         | {
             "connectors": {
                 connector: given.model_dump(exclude_unset=True) for connector, given in client.connectors.items()

@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 from pydantic import Field
 
-from app.errors import Invalid
+from app.errors import NeedsConfirming
 from app.reports.connector_contents import Holdings, describe_contents
 from app.routers.common.dependencies import ADMIN, ConnectorDep, ServiceDep
 from app.routers.common.schemas import NO_QUERY, Strict
@@ -30,5 +30,5 @@ def clear_data(service: ServiceDep, found: ConnectorDep, query: Annotated[ClearQ
     """Remove the connector's ledger rows, figures, failures, merge and pull state. It and its secrets stay."""
     if query.confirm != found.name:
         held = describe_contents(service.store, found.address).summary
-        raise Invalid(f"Nothing was cleared. {held} To remove that for good, add ?confirm={found.name}.")
+        raise NeedsConfirming(f"Nothing was cleared. {held} To remove that for good, add ?confirm={found.name}.")
     return start_job(service, found, ClearTask())

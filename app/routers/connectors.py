@@ -1,16 +1,16 @@
 """Connectors."""
 
 from datetime import datetime
-from ipaddress import ip_address
 from typing import Annotated, Any
 from urllib.parse import urlsplit
 
 import msgspec
 from fastapi import APIRouter, Path, Request
-from pydantic import AfterValidator, BaseModel, Field
+from pydantic import AfterValidator, BaseModel, Field, WithJsonSchema
 
 from app.accounts.changes import put_connector
 from app.connectors import VENDORS
+from app.connectors.base.http import is_safe_for_credentials
 from app.ledger.accounts import Connector, ConnectorAddress, Role
 from app.pipeline.pulls.check import CredentialCheck, check_credentials
 from app.pipeline.queue import make_job_call
@@ -18,7 +18,8 @@ from app.reports.paid.stream_selection import LABEL_DESCRIPTION, get_label
 from app.routers.common.body_limits import JsonRoute
 from app.routers.common.dependencies import ADMIN, ClientDep, ConnectorDep, Service, ServiceDep
 from app.routers.common.paging import Page
-from app.routers.common.schemas import NAME, NO_QUERY, PartialUpdate, Zone
+from app.routers.common.schemas import NAME, NO_QUERY, PartialUpdate, Secret, Zone
+from app.routers.vendors import build_credentials_schema, build_options_schema
 
 router = APIRouter(
     prefix="/v1/clients/{client}/connectors",
@@ -30,12 +31,7 @@ router = APIRouter(
 
 def _validate_origin(url: str) -> str:
     parts = urlsplit(url)
-    host = parts.hostname or ""
-    try:
-        is_loopback = host == "localhost" or ip_address(host).is_loopback
-    except ValueError:
-        is_loopback = False
-    if not host or not (parts.scheme == "https" or (parts.scheme == "http" and is_loopback)):
+    if not is_safe_for_credentials(url):
         raise ValueError("Credentials are sent to it, so it must be HTTPS or loopback")
     if parts.username or parts.path.strip("/") or parts.query or parts.fragment or parts.port == 0:
         raise ValueError("It is a scheme, a host and a port, with nothing else")
@@ -50,22 +46,21 @@ def _validate_options(options: dict[str, Any]) -> dict[str, Any]:
     return options
 
 
-Secret = Annotated[str, Field(min_length=1, max_length=4_096)]
-
-
 class ConnectorChanges(PartialUpdate):
     vendor: str = Field("", description=f"Needed at creation: {', '.join(VENDORS)}.")
     role: Role = Field(Role.REVENUE, description="Needed for each cart after the client's first.")
     timezone: Zone | None = Field(None, description="Of times without an offset. Default: the vendor's usual one.")
     webhook_secret: Secret | None = None
-    credentials: dict[str, Secret | None] = Field({}, description="Merged with the stored ones; null removes one.")
+    credentials: Annotated[dict[str, Secret | None], WithJsonSchema(build_credentials_schema())] = Field(
+        {}, description="Merged with the stored ones; null removes one."
+    )
     base_url: Annotated[str, AfterValidator(_validate_origin)] | None = None
     pull_every: int = Field(
         15, ge=0, le=10_080, description="Minutes; 0 for never. It starts at 15, or 360 for ad and attribution facts."
     )
     paused: bool = Field(False, description="Stops scheduled pulls. Webhooks are still taken.")
-    options: Annotated[dict[str, Any], AfterValidator(_validate_options)] = Field(
-        {}, description="Merged with the stored ones; null restores a default."
+    options: Annotated[dict[str, Any], AfterValidator(_validate_options), WithJsonSchema(build_options_schema())] = (
+        Field({}, description="Merged with the stored ones; null restores a default.")
     )
 
 

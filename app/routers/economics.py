@@ -54,7 +54,7 @@ def funnels_report(service: ServiceDep, client_account: ClientDep, query: Annota
         for row in report.rows
     ]
     fields = [*report.group_by, "name", *FunnelMeasures.model_fields]
-    return build_csv_reply(report, "funnels", lines if report.group_by else [report.totals.model_dump()], fields)
+    return build_csv_reply(f"{report.client}-funnels", query, lines if report.group_by else [report.totals], fields)
 
 
 @router.get("/upsell-paths", response_model=UpsellPaths)
@@ -65,7 +65,7 @@ def upsell_paths_report(service: ServiceDep, client_account: ClientDep, query: A
     report = build_upsell_paths(store.db, scope, read_health(store, client_account), query.page)
     if query.format == "json":
         return add_cursor(report, query.page)
-    return build_csv_reply(report, "upsell-paths", map(dict, report.rows), UpsellPath.model_fields)
+    return build_csv_reply(f"{report.client}-upsell-paths", query, report.rows, UpsellPath.model_fields)
 
 
 @router.get("/cohorts", response_model=Cohorts)
@@ -78,7 +78,7 @@ def cohorts_report(service: ServiceDep, client_account: ClientDep, query: Annota
     if query.format == "json":
         return add_cursor(report, query.page)
     lines = ({"key": row.key, "name": row.name} | row.model_dump() for row in report.rows)
-    return build_csv_reply(report, "cohorts", lines, Cohort.model_fields)
+    return build_csv_reply(f"{report.client}-cohorts", query, lines, Cohort.model_fields)
 
 
 @router.get("/risk", response_model=Risk)
@@ -89,4 +89,4 @@ def risk_report(service: ServiceDep, client_account: ClientDep, query: Annotated
     if query.format == "json":
         return report
     lines = ({"month": row.month, "card_brand": row.card_brand} | dict(row) for row in report.rows)
-    return build_csv_reply(report, "risk", lines, BrandRate.model_fields)
+    return build_csv_reply(f"{report.client}-risk", query, lines, BrandRate.model_fields)

@@ -1,6 +1,6 @@
 """Jobs: starting them, and following them."""
 
-from datetime import datetime
+from datetime import date, datetime
 from functools import partial
 from typing import Annotated
 
@@ -27,8 +27,8 @@ _CONNECTOR = "/clients/{client}/connectors/{connector}"
 class JobReply(BaseModel):
     id: str
     kind: str
-    client: str
-    connector: str
+    client: str = Field(description="Empty for the deletion of a client.")
+    connector: str = Field(description="Empty for an erasure or a deletion.")
     created_at: datetime
     status: JobStatus
     progress: Progress
@@ -44,6 +44,7 @@ class JobReply(BaseModel):
     file_kind: str | None = Field(description="What an import took its file for.")
     formats: dict[str, str] | None = Field(description="Of the `file` and of each field, once the file is read.")
     currencies: list[str] | None = Field(description="Of an import's sales, once the file is read.")
+    ad_days: tuple[date, date] | None = Field(description="The first and last day of an import's ad metrics.")
     lines: int | None
     lines_skipped: int | None = Field(description="Titles, blank rows, totals, and events that carry no money.")
 
@@ -72,7 +73,10 @@ def read_job(service: ServiceDep, only: KeyScope, id: str) -> JobReply:
 
 
 def start_job(service: Service, connector: Connector, task: Task) -> JobReply:
-    job = service.store.jobs.save(Job(address=connector.address, task=task))
+    return enqueue_job(service, service.store.jobs.save(Job(address=connector.address, task=task)))
+
+
+def enqueue_job(service: Service, job: Job) -> JobReply:
     service.enqueue(make_job_call(job))
     return build_job_reply(job)
 
@@ -99,6 +103,7 @@ def build_job_reply(job: Job) -> JobReply:
         file_kind=upload and describe_kind(upload),
         formats=upload and upload.formats,
         currencies=upload and list(upload.currencies),
+        ad_days=upload and upload.ad_days,
         lines=upload and upload.lines,
         lines_skipped=upload and upload.skipped,
     )

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Query
 from fastapi.responses import StreamingResponse
-from pydantic import Field
+from pydantic import BaseModel, Field
 
 from app.ledger.frames import to_classified_rows
 from app.reports.common.scope import Scope, build_scope
@@ -19,11 +19,14 @@ from app.reports.transactions.report import (
     TransactionFilters,
     build_selection,
 )
+from app.routers.common.body_limits import JsonRoute
 from app.routers.common.dependencies import ClientDep, ServiceDep
+from app.routers.common.downloads import build_attachment_header, name_file
 from app.routers.common.paging import Page, Paging, paginate_by_key, paginate_by_offset
+from app.routers.common.schemas import NO_QUERY, Strict
 from app.store.clickhouse.client import Database
 
-router = APIRouter(prefix="/v1/clients/{client}/transactions", tags=["Reports"])
+router = APIRouter(prefix="/v1/clients/{client}/transactions", tags=["Reports"], route_class=JsonRoute)
 
 _EXPORTS = {
     "csv": (export.encode_csv, "text/csv"),
@@ -54,9 +57,23 @@ def list_transactions(
         pages = report.read_all_pages(db, scope, selection, query.sort)
         # The first page is read now, while an error can still be a status.
         body = encode(chain([next(pages)], pages))
-        name = f'attachment; filename="{client_account.name}-transactions.{query.format}"'
-        return StreamingResponse(body, media_type=media_type, headers={"Content-Disposition": name})
+        name = name_file(f"{client_account.name}-transactions", query.start, query.end)
+        return StreamingResponse(body, media_type=media_type, headers=build_attachment_header(name, query.format))
     return read_rows_page(db, scope, selection, query, query.sort)
+
+
+class CustomerSearch(Strict):
+    email: str = Field(max_length=320)
+
+
+class FoundCustomer(BaseModel):
+    customer: str = Field(description="The value for the filter `customer`, whether or not any row has it.")
+
+
+@router.post("/customer", dependencies=NO_QUERY)
+def find_customer(service: ServiceDep, client_account: ClientDep, search: CustomerSearch) -> FoundCustomer:
+    """Turn a buyer's email into a filter. It is a POST so that the email is in no address, and so in no log."""
+    return FoundCustomer(customer=report.name_customer(service.store, client_account, search.email))
 
 
 def read_rows_page(

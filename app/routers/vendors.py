@@ -6,6 +6,7 @@ from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
 from app.connectors import VENDORS
+from app.grouping import group_by_key
 from app.routers.common.paging import Page
 from app.routers.common.schemas import NO_QUERY
 
@@ -14,6 +15,7 @@ router = APIRouter(prefix="/v1/vendors", tags=["Connectors"], dependencies=NO_QU
 
 class VendorReply(BaseModel):
     name: str
+    title: str
     kind: Literal["cart", "tracker", "metrics"] = Field(description="A vendor of metrics alone has no sales.")
     feeds: list[Literal["webhook", "pull", "import"]]
     steps: list[str] = Field(description="What to do at the vendor, in order.")
@@ -36,6 +38,7 @@ def describe_vendor(name: str) -> VendorReply:
     return VendorReply.model_validate(
         {
             "name": name,
+            "title": vendor.title,
             "kind": "tracker" if vendor.is_tracker else "cart" if vendor.has_orders else "metrics",
             "feeds": [feed for feed, has in feeds.items() if has],
             "steps": vendor.steps,
@@ -46,3 +49,26 @@ def describe_vendor(name: str) -> VendorReply:
             "subscribes": bool(pulls and pulls.subscribe),
         }
     )
+
+
+def build_credentials_schema() -> dict[str, Any]:
+    fields = {name: {key: {"type": "string"} for key in vendor.credentials} for name, vendor in VENDORS.items()}
+    return _merge_fields("Credentials", fields)
+
+
+def build_options_schema() -> dict[str, Any]:
+    fields = {name: vendor.options.model_json_schema()["properties"] for name, vendor in VENDORS.items()}
+    return _merge_fields("ConnectorOptions", fields)
+
+
+def _merge_fields(title: str, by_vendor: dict[str, dict[str, Any]]) -> dict[str, Any]:
+    """Build one schema with every vendor's fields. It has no defaults, which a generated client would send."""
+    uses = group_by_key((field, vendor) for vendor, fields in by_vendor.items() for field in fields)
+    properties = {}
+    for field, vendors in sorted(uses.items()):
+        schemas = [by_vendor[vendor][field] for vendor in vendors]
+        kinds = [kind for schema in schemas for kind in schema.get("anyOf", [schema])]
+        bare = [{key: value for key, value in kind.items() if key not in ("title", "default")} for kind in kinds]
+        distinct = {repr(kind): kind for kind in [*bare, {"type": "null"}]}
+        properties[field] = {"anyOf": list(distinct.values()), "description": f"For {', '.join(vendors)}."}
+    return {"title": title, "type": "object", "properties": properties}

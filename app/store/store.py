@@ -8,6 +8,7 @@ from app.store.clock import ReceiptClock
 from app.store.encryption import Keyring, check_key
 from app.store.tables.accounts import Accounts
 from app.store.tables.activity import Activity
+from app.store.tables.erased_orders import ErasedOrders
 from app.store.tables.failures import Failures
 from app.store.tables.files import UploadedFiles
 from app.store.tables.identity_merges import IdentityMerges
@@ -17,6 +18,8 @@ from app.store.tables.inbox import Inbox
 from app.store.tables.jobs import Jobs
 from app.store.tables.keys import Keys
 from app.store.tables.missing_records import MissingRecords
+from app.store.tables.notifications import Notifications
+from app.store.tables.operator_requests import OperatorRequests
 from app.store.tables.pull_states import PullStates
 from app.store.tables.reread_queue import RereadQueue
 from app.store.tables.sales import Sales
@@ -44,6 +47,8 @@ class Store:
         self.jobs = Jobs(db)
         self.imports = ImportHistory(db)
         self.pulls = PullStates(db)
+        self.requests = OperatorRequests(db)
+        self.notifications = Notifications(db, self.keyring)
 
     def sales(self, address: ConnectorAddress) -> Sales:
         return Sales(self.db, address)
@@ -68,3 +73,6 @@ class Store:
 
     def missing_records(self, address: ConnectorAddress) -> MissingRecords:
         return MissingRecords(self.db, address)
+
+    def erased_orders(self, address: ConnectorAddress) -> ErasedOrders:
+        return ErasedOrders(self.db, address)

@@ -4,14 +4,14 @@ from datetime import UTC, datetime
 
 import pytest
 
-from app.cli.commands import changes, clear, explain
+from app.cli.commands import changes, deleting, explain
 from tests.support.brand import sale
 from tests.support.commands import run
 
 
 @pytest.fixture
 def salesledger(admin, brand, monkeypatch):
-    modules = {"changes": changes, "clear": clear, "explain": explain}
+    modules = {"changes": changes, "clear": deleting, "explain": explain}
     return lambda *words, typed=None: run(
         modules[words[0]], monkeypatch, admin, *words, "--client", brand.name, typed=typed
     )

@@ -162,7 +162,9 @@ class Contract(PushContract):
         assert (brand.pull(**RANGE)["error"], brand.totals()) == (None, "80.08")
 
     def test_bad_credentials_fail_at_once(self, brand, vendor):
-        secret = next(name for name in ("password", "access_token", "api_key") if name in vendor.credentials)
+        secret = next(
+            name for name in ("password", "access_token", "api_key", "consumer_secret") if name in vendor.credentials
+        )
         ok(brand.http.put(brand.connector_path, json={"credentials": {secret: "wrong-secret"}}))
         job = brand.pull(**RANGE)
         assert (job["status"], len(vendor.requests)) == ("failed", self.tries_when_refused)

@@ -112,7 +112,7 @@ def test_a_generic_refund_takes_its_sales_dimensions(brand, as_file):
         brand.send([sold, refunded])
     assert brand.totals(*PARTS) == ["25.00", "2.00", "3.00", "0.00"]
     assert brand.rows("funnel", "country", "card_brand") == [("Tea", "NZ", "amex")] * 2
-    assert sum_by(brand, "hour") == {"2026-03-02T10:00": "25.00"}
+    assert sum_by(brand, "hour")["2026-03-02T10:00"] == "25.00"
 
 
 @pytest.mark.parametrize("simulator", [Sticky, ultracart.UltraCart])

@@ -260,7 +260,7 @@ def test_an_orders_body_sent_again_as_a_deletion_deletes_nothing(shop):
     assert (shop.totals(), shop.health()["failed"]) == ("20.00", 1)
 
 
-@pytest.mark.parametrize("topic", ["customers/redact", "order_transactions/create", "new/topic"])
+@pytest.mark.parametrize("topic", ["customers/update", "order_transactions/create", "new/topic"])
 def test_a_topic_without_money_is_acknowledged_and_not_kept(shop, topic):
     assert ok(shop.post(*webhook(topic, {"id": 1}))) == {"stored": False}
     assert shop.health()["connectors"][0]["last_webhook_at"] is None

@@ -27,7 +27,7 @@ class Visitor(httpx.Client):
         return reply.text
 
     def csv(self, path, name, **query):
-        return list(csv.DictReader(io.StringIO(self.page(path, csv=name, **query))))
+        return list(csv.DictReader(io.StringIO(self.page(path, csv=name, **query).removeprefix("\ufeff"))))
 
     @lazy
     def token(self):

@@ -64,7 +64,10 @@ def test_a_held_removal_is_confirmed_only_as_it_was_seen(connect, owner):
         home = f"/clients/{brand.name}"
         (day,) = (row for row in owner.csv(f"{home}/reconciliation", f"summary-{brand.connector}") if row["Note"])
         assert (day["Day"], day["Difference"]) == ("2026-05-05", "-11.00")
-        assert "does not agree" in owner.page(f"{home}/reconciliation")
+        reconciliation = owner.page(f"{home}/reconciliation")
+        assert reconciliation.index("own report differs on 1 day") < reconciliation.index("Order totals")
+        again = owner.submit(f"{home}/connectors/{brand.connector}/pull", day=fields(reconciliation)["day"])
+        assert "Their removal is held" in outcome(owner, again)
 
         actions, seen = f"{home}/connectors/{brand.connector}", fields(owner.page(f"{home}/health"))["seen"]
         assert owner.submit(f"{actions}/confirm", seen="an-earlier-hold").status_code == 409
@@ -115,3 +118,12 @@ def test_a_second_cart_is_asked_for_its_role_and_a_file_finds_its_vendors_connec
     Brand.create(admin, "two-tills", "shopify").add("till", role="revenue").add("phone", role="revenue")
     assert "phone and till could each take this file" in owner.upload("preview", sent[0], "two-tills").text
     assert "Import into phone" in owner.upload("preview", *sent, into="phone").text
+
+
+def test_an_ad_file_shows_its_spend_and_days_and_leads_to_them(brand, owner):
+    content = "Day,Campaign name,Campaign ID,Amount spent (USD)\n2026-03-02,Tea,11,4.00\n2026-03-05,Tea,11,6.50\n"
+    shown = words(owner.upload("preview", content, brand.name).text)
+    assert ("$10.50" in shown, "covers Mar 2, 2026 to Mar 5, 2026" in shown) == (True, True)
+    job = owner.upload("import", content, brand.name)
+    outcome(owner, job)
+    assert link(owner.page(job.headers["location"]), "Go to Paid acquisition").endswith("from=2026-03-02&to=2026-03-05")

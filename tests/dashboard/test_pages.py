@@ -89,7 +89,9 @@ def test_rows_come_in_pages_and_download_whole(books, owner):
     second = owner.page(link(first, "Next page"))
     assert [page.count('scope="row"') for page in (first, second)] == [10, 4]
     assert "Next page" not in second
-    assert owner.page(link(second, "CSV")) == books.http.get(f"{books.path}/transactions?format=csv").text
+    fields = books.http.get(f"{books.path}/transactions?format=csv").text.splitlines()
+    assert all(map(str.endswith, owner.page(link(second, "CSV")).splitlines(), fields))
+    assert len(owner.page(link(second, "CSV")).splitlines()) == len(fields)
 
 
 def test_all_clients_shows_each_in_a_row(books, owner):

@@ -7,6 +7,7 @@ from app.dashboard import formatting, periods
 from app.dashboard.periods import Period
 from app.dashboard.widgets import kpis, tables
 from app.messages import CommandHint, Option
+from app.reports.common.series import split_into_groups
 
 
 def period(text):
@@ -38,7 +39,7 @@ def test_the_usual_period_ends_today_unless_sales_ended_long_ago():
 
 
 def test_a_week_at_either_end_is_cut_to_the_range():
-    weeks = periods.split_into_groups(date(2026, 3, 4), date(2026, 3, 10), "week")
+    weeks = split_into_groups(date(2026, 3, 4), date(2026, 3, 10), "week")
     assert [[day.day for day in week] for week in weeks] == [[2, 4, 8], [9, 9, 10]]
 
 

@@ -14,7 +14,7 @@ from app.store.store import Store
 from tests.dashboard.pages import fields, links, words
 from tests.support.brand import ok, sale
 
-ADMIN_PAGES = ("/upload", "/keys", "/new-client")
+ADMIN_PAGES = ("/upload", "/keys", "/new-client", "/deletions")
 ROUTES = [
     (method, route.path)
     for page in PAGES
@@ -111,7 +111,7 @@ def test_a_read_key_sees_its_own_client_and_no_control(visit, new_brand, runtime
     for method, path in ROUTES:
         assert reader.request(method, of(other, path), **form).status_code == 403, path
         assert reader.request(method, f"{of(other, path)}?csv=rows", **form).status_code == 403, path
-    assert {reader.post(of(own, path), **form).status_code for path in POSTS} == {403}
+    assert {reader.post(of(own, path), **form).status_code for path in POSTS if not path.endswith("/find")} == {403}
     reader.page(f"/clients/{own.name}/upload", 403)
     reader.page(f"/clients/{own.name}/jobs/{other.replay()['id']}", 404)
 
@@ -120,5 +120,5 @@ def test_a_read_key_sees_its_own_client_and_no_control(visit, new_brand, runtime
     assert len(tabs) == 10
     for page in [home, *map(reader.page, tabs)]:
         assert set(re.findall(r"/clients/([\w-]+)", page)) == {own.name}
-        assert re.findall(r'method="post" action="(.*?)"', page) == ["/sign-out"]
+        assert re.findall(r'method="post" action="(.*?)"', page) == [f"/clients/{own.name}/find", "/sign-out"]
         assert not re.search(r"salesledger [a-z]+ --|`", words(page))

@@ -9,6 +9,7 @@ from app.connectors import VENDORS
 from app.ledger.accounts import ConnectorAddress
 from app.pipeline.pulls.plans import queue_due_pulls
 from tests.dashboard.pages import link, words
+from tests.support import notices
 from tests.support.brand import Brand, ok
 from tests.vendors.sticky import Sticky
 
@@ -113,3 +114,17 @@ def test_a_key_is_shown_once_and_revoked(brand, home, owner, visit):
 def test_a_link_keeps_its_period_and_survives_a_chat_service(home, owner):
     page = owner.page(home, period="all", fbclid="abc", utm_source="slack")
     assert link(page, "All clients") == "/?period=all"
+
+
+def test_notification_addresses_are_saved_tested_and_never_shown(brand, home, owner, stack):
+    inbox = stack.enter_context(notices.listen())
+    refused = owner.submit(f"{home}/notifications", notify=f"{inbox.url}\nno address", weekly_summary="true")
+    assert "address 2 is not" in refused.text
+    saved = owner.submit(f"{home}/notifications", notify=inbox.url)
+    assert "Sent to JSON." in owner.submit(f"{home}/notifications/test").text
+    inbox.status = 500
+    assert "did not take it" in owner.submit(f"{home}/notifications/test").text
+    assert "could not be sent" in owner.page(f"{home}/health")
+    assert notices.TOKEN not in refused.text + saved.text
+    owner.submit(f"{home}/notifications", **{"remove.notify": "on"})
+    assert ok(brand.http.get(brand.path))["notify_services"] == []

@@ -16,9 +16,9 @@ from app.pipeline.leases import Lease
 from app.pipeline.writer.failures import Batch
 from app.pipeline.writer.writer import Writer, build_source
 from app.reports.changes import past_ledger
-from app.store.retention import delete_connector_data
+from app.store.retention import clear_connector_data
 from app.store.tables.audit_log import AuditLog
-from tests.support.brand import sale
+from tests.support.brand import ok, sale
 
 MARCH = {"start": "2026-03-01", "end": "2026-03-31"}
 
@@ -46,7 +46,7 @@ class Books:
 
     def clear(self):
         AuditLog(self.store.db, self.address).mark_cleared()
-        delete_connector_data(self.store.db, self.address)
+        clear_connector_data(self.store.db, self.address)
 
 
 @pytest.fixture
@@ -227,3 +227,24 @@ def test_additions_and_rewrites_are_listed_together_however_many_there_are(brand
     ]
     assert [found["totals"][moment]["net_revenue"] for moment in ("then", "now")] == ["31.00", "57.00"]
     assert found["warnings"] == []
+
+
+def test_a_change_of_role_or_zone_shows_with_its_cause(brand):
+    other = brand.add("other", role="revenue")
+    brand.send([sale("A", "80.00"), sale("B", "7.00", "2026-03-01T02:00:00Z", customer="c2")])
+    other.send(sale("C", "200.00"))
+    march = {"start": "2026-03-01", "end": "2026-03-31", "since": datetime.now(UTC).isoformat()}
+    ok(brand.http.put(other.connector_path, json={"role": "evidence"}))
+    ok(brand.http.put(brand.path, json={"timezone": "America/New_York"}))
+    other.send(sale("D", "1000.00"))
+    report = brand.get("changes", **march)
+    assert [report["totals"][moment]["net_revenue"] for moment in ("then", "now")] == ["287.00", "80.00"]
+    assert [(item["cause"], item["difference"]) for item in report["items"]] == [
+        ("role_changed", "-200.00"),
+        ("timezone_changed", "-7.00"),
+    ]
+    assert report["warnings"] == []
+    assert brand.get("changes", connector="other", **march)["totals"]["difference"]["net_revenue"] == "1000.00"
+    between = march | {"since": datetime.now(UTC).isoformat()}
+    ok(brand.http.put(other.connector_path, json={"role": "revenue"}))
+    assert [cause["difference"] for cause in brand.get("changes", **between)["by_cause"]] == ["1200.00"]

@@ -20,7 +20,8 @@ def only_row(brand, name):
 
 def test_each_rule_is_in_the_words_of_the_manual():
     manual = (Path(__file__).parents[2] / "docs/concepts/classification.md").read_text()
-    assert set(RULES) == set(ClassificationMethod) - {ClassificationMethod.FIXED_24H}
+    with_cases = {"fixed_24h", "not_reportable", "vendor_lifecycle", "vendor_explicit"}
+    assert set(RULES) == set(ClassificationMethod) - with_cases
     assert [rule for rule in RULES.values() if f"| {rule}" not in manual] == []
 
 
@@ -95,3 +96,15 @@ def test_a_long_history_is_cut_to_the_opener_and_the_nearest_rows_and_says_so(br
     assert found["rows_left_out"] == 17
     assert ("of 2." in found["notes"][0], "19 other rows" in found["notes"][1]) == (True, True)
     assert "2 rows worth 2.00 USD" in found["summary"]
+
+
+def test_only_the_case_that_applies_is_named(brand):
+    brand.send([sale("A", "5", type="rebill"), sale("A", "1", type="refund"), sale("B", "5", status="declined")])
+    brand.send(sale("B", "1", type="refund"))
+    [timeline] = brand.get("orders/A/explanation")["orders"][0]["timelines"]
+    assert {row["rule"] for row in timeline["rows"]} == {
+        "The row is marked by the vendor as a rebill.",
+        "The row is marked by the vendor as a refund.",
+        "The row has the status declined, so it counts in no total.",
+        "The row reverses a sale that has the status declined, so it counts in no total.",
+    }

@@ -28,7 +28,7 @@ def days(brand, **query):
     """Each day's amounts, once the ledger's are seen to be the lifecycle report's."""
     report, lifecycle = brand.get("reports/reconciliation", **query), brand.report(group_by="day", **query)
     booked = {one["day"]: one["ledger"] for one in report["rows"] if Decimal(one["ledger"])}
-    assert booked == {one["key"]: one["net_revenue"] for one in lifecycle["rows"]}
+    assert booked == {one["key"]: one["net_revenue"] for one in lifecycle["rows"] if Decimal(one["net_revenue"])}
     assert report["totals"]["ledger"] == lifecycle["totals"]["net_revenue"]
     return {one["day"]: amounts(one) for one in report["rows"]}
 

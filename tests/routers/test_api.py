@@ -1,5 +1,7 @@
 import base64
+import csv
 import http.client
+import io
 import re
 from pathlib import Path
 
@@ -22,7 +24,8 @@ def call(brand, method, path, key=None, query="", **names):
     needed = NEEDED.get((method, path.rpartition("/")[2]), "")
     query = f"?{needed}{query.replace('?', '&')}" if needed else query
     headers = {} if key is None else {"Authorization": f"Bearer {key}"}
-    return brand.http.request(method, url + query, headers=headers, json={} if method == "PUT" else None)
+    body = {"email": "a@example.com"} if path.endswith("/customer") else {} if method == "PUT" else None
+    return brand.http.request(method, url + query, headers=headers, json=body)
 
 
 def test_the_committed_openapi_document_is_current():
@@ -51,7 +54,7 @@ def test_a_read_key_reads_its_own_client_and_does_nothing_else(new_brand):
     key = ok(own.http.post(f"{own.path}/keys"))["key"]
     for method, path in GUARDED:
         if "{client}" in path:
-            may_read = method == "GET" and not path.endswith("/keys")
+            may_read = (method == "GET" and not path.endswith("/keys")) or path.endswith("/customer")
             allowed = 404 if path.endswith("/held") else 200
             assert call(own, method, path, key).status_code == (allowed if may_read else 403), path
             assert call(other, method, path, key).status_code == 403, path
@@ -72,6 +75,7 @@ def test_a_key_for_every_client_reads_them_all_and_does_nothing_else(brand):
     key = ok(brand.http.post("/v1/keys", json={"client": None}))["key"]
     for method, path in GUARDED:
         may_read = method == "GET" and not path.endswith(("/keys", "/backup", "/damage"))
+        may_read |= path.endswith("/customer")
         assert (call(brand, method, path, key).status_code == 403) is not may_read, path
 
 
@@ -223,3 +227,61 @@ def test_the_reference_page_needs_nothing_from_outside(admin):
     assets = re.findall(r'(?:src|href)="([^"]+)"', page)
     assert assets
     assert all(asset.startswith("/") and admin.get(asset).is_success for asset in assets)
+
+
+def test_a_parameter_that_takes_one_value_is_refused_twice(brand):
+    for query in ("reports/lifecycle?from=2026-03-01&from=2026-03-02", "transactions?sort=time&sort=amount"):
+        assert "takes one value" in brand.http.get(f"{brand.path}/{query}").json()["detail"]
+    assert brand.get("transactions", transaction_class=["upsell", "rebill"])["items"] == []
+
+
+def test_every_problem_has_a_code(brand):
+    replies = {
+        "not_found": brand.http.get("/v1/nothing"),
+        "method_not_allowed": brand.http.patch(brand.path),
+        "unauthorized": call(brand, "GET", brand.path, key="wrong"),
+        "invalid": brand.http.get(f"{brand.path}/transactions?limit=0"),
+        "needs_confirming": brand.http.delete(brand.path),
+        "unknown_words": brand.http.post(
+            f"{brand.connector_path}/imports/preview", content="order_id,amount,status\n1,5,open\n"
+        ),
+    }
+    assert {code: reply.json()["code"] for code, reply in replies.items()} == {code: code for code in replies}
+    assert replies["unknown_words"].json()["options"] == ["rule"]
+
+
+def test_every_report_can_be_had_as_csv(brand):
+    brand.send([sale("A", "50.00", product_name="=Tea"), sale("B", "9.00", customer=None)])
+    tables = {}
+    for _, path in (route for route in GUARDED if "/reports/" in route[1]):
+        reply = call(brand, "GET", path, query="?format=csv&from=2026-03-01&to=2026-03-31")
+        assert reply.headers["content-disposition"].endswith('-2026-03-01-to-2026-03-31.csv"'), path
+        tables[path.rpartition("/")[2], "{client}" in path] = list(csv.DictReader(io.StringIO(reply.text)))
+    assert tables["lifecycle", True][0]["net_revenue"] == "59.00"
+    assert {"client": brand.name, "net_revenue": "59.00"}.items() <= next(
+        row for row in tables["lifecycle", False] if row["client"] == brand.name
+    ).items()
+    assert tables["coverage", True][0]["amount"] == "9.00"
+    assert tables["reconciliation", True][0]["ledger"] == "59.00"
+    by_product = brand.http.get(f"{brand.path}/reports/lifecycle?format=csv&group_by=product").text
+    assert by_product.splitlines()[1].startswith("'=Tea,'=Tea,1,1,50.00")
+
+
+def test_a_series_has_its_empty_days_and_hours(new_brand):
+    brand = new_brand(timezone="America/New_York")
+    brand.send([sale("A", "5.00", "2026-03-07T15:00:00Z"), sale("B", "7.00", "2026-03-09T15:00:00Z")])
+
+    def read(step, **days):
+        return [(row["key"], row["net_revenue"]) for row in brand.report(group_by=step, **days)["rows"]]
+
+    assert read("day") == [("2026-03-07", "5.00"), ("2026-03-08", "0.00"), ("2026-03-09", "7.00")]
+    assert read("month", start="2026-02-10", end="2026-03-31") == [("2026-02-01", "0.00"), ("2026-03-01", "12.00")]
+    assert len(read("hour", start="2026-03-08", end="2026-03-08")) == 23
+    assert len(read("day", start="0001-01-01", end="9999-12-31")) == 2
+
+
+def test_a_buyer_is_found_by_email_whatever_their_identity(brand):
+    brand.send([sale("A", "5", email="Buyer@example.com"), sale("B", "7", customer=None, email="buyer@example.com")])
+    brand.send(sale("C", "9", customer="c2", email="other@example.com"))
+    found = ok(brand.http.post(f"{brand.path}/transactions/customer", json={"email": " BUYER@example.com"}))
+    assert brand.rows("order_id", **found) == ["A", "B"]

@@ -12,6 +12,7 @@ from hypothesis import Phase, given, settings
 
 from app.connectors import VENDORS
 from app.connectors.base import http
+from app.notifications import sending
 from tests.support import ad_metrics
 from tests.support.brand import Brand, sale
 from tests.support.installation import new_database, service_on
@@ -36,6 +37,7 @@ def service(runtime):
     with pytest.MonkeyPatch.context() as patch, closing(new_database(runtime)) as db:
         patch.setattr(httpx.HTTPTransport, "handle_request", send_only_to_the_service)
         patch.setattr(http, "FIRST_PAUSE", 0.001)
+        patch.setattr(sending, "send_message", lambda *_: False)
         with service_on(db, runtime.settings) as admin:
             own.add(admin.base_url.netloc)
             brand = Brand.create(admin, "acme")
@@ -73,5 +75,5 @@ def test_no_request_meets_a_fault(service, operation, capfd):
         statuses.add(reply.status_code)
 
     send()
-    assert statuses != {404} or operation.label.endswith("/keys/{id}")
+    assert statuses != {404} or operation.label.endswith(("/keys/{id}", "/requests/{id}"))
     assert "places" not in "".join(capfd.readouterr())

@@ -93,6 +93,7 @@ def test_the_log_has_the_ledgers_types_so_that_it_can_refuse_no_row(runtime):
 
 def test_each_table_of_a_connector_is_either_cleared_or_kept_on_purpose(runtime):
     kept = {"inbox", "inbox_done", "jobs", "sales_log", "sales_log_marks", "webhook_hours", "webhook_incidents"}
+    kept |= {"erased_orders", "notifications", "operator_requests"}
     cleared = {table for table, policy in TABLES.items() if policy.clear}
     assert {table for table, columns in columns_of(runtime).items() if "connector" in columns} == {*cleared, *kept}
 
@@ -100,3 +101,7 @@ def test_each_table_of_a_connector_is_either_cleared_or_kept_on_purpose(runtime)
 def test_the_registry_names_every_table_that_holds_data(runtime):
     stored = {name for name, table in read_tables(runtime.store.db).items() if table.holds_rows}
     assert stored & list_own_tables() - {"schema_migrations", "write_probes"} == set(TABLES)
+
+
+def test_each_table_of_a_connector_goes_when_it_is_deleted(runtime):
+    assert all(TABLES[table].owned for table, columns in columns_of(runtime).items() if "connector" in columns)

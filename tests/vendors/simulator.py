@@ -19,6 +19,8 @@ class Request(NamedTuple):
     query: dict
     headers: dict
     body: bytes
+    pairs: list
+    """The query with its repeats."""
 
 
 class Reply(NamedTuple):
@@ -99,7 +101,7 @@ class _Handler(BaseHTTPRequestHandler):
         simulator, url = self.server.simulator, urlsplit(self.path)
         headers = {name.lower(): value for name, value in self.headers.items()}
         body = self.rfile.read(int(headers.get("content-length", 0)))
-        request = Request(self.command, url.path, dict(parse_qsl(url.query)), headers, body)
+        request = Request(self.command, url.path, dict(parse_qsl(url.query)), headers, body, parse_qsl(url.query))
         simulator.requests.append(request)
         simulator.before_reply(request)
         reply = simulator.script.pop(0) if simulator.script else simulator.answer(request)

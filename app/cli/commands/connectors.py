@@ -1,4 +1,4 @@
-"""The commands on vendors and connectors: vendors, check and jobs."""
+"""The commands on vendors and connectors: vendors, check, notify and jobs."""
 
 from typing import Annotated
 
@@ -31,6 +31,15 @@ def check(client: ClientOption, connector: Annotated[str, typer.Option(help="A c
         checked = api.call("POST", f"{build_path(client, connector)}/check")
     print_line(checked["detail"])
     raise typer.Exit(not checked["works"])
+
+
+def notify(client: ClientOption) -> None:
+    """Send a test message to each of a client's notification addresses. Exits with 1 if one does not take it."""
+    with connect(load_settings()) as api:
+        results = api.call("POST", f"{build_path(client)}/notifications/test")["items"]
+    for result in results:
+        print_line(f"{result['service']}: {'sent' if result['sent'] else 'not sent. Check the address.'}")
+    raise typer.Exit(not all(result["sent"] for result in results))
 
 
 def jobs(

@@ -16,6 +16,7 @@ from app.files import Column, ParsedTable
 from app.ledger.accounts import Client, Connector, Secrets
 from app.ledger.ad_metrics import Snapshot
 from app.ledger.date_ranges import DateRange
+from app.ledger.erasure import Buyer
 from app.ledger.frames import to_rows
 from app.ledger.models import Feed, LedgerRow
 from app.ledger.money import parse_currency
@@ -99,6 +100,12 @@ class Reread(Struct, frozen=True, gc=False):
     """The order's id, or a record's where the vendor `rereads_records`."""
 
 
+class Found(Struct, frozen=True, gc=False):
+    """Says that a re-read has dealt with an id which is not an order's own, such as that of one of its refunds."""
+
+    id: str
+
+
 class Merged(Struct, frozen=True, gc=False):
     """Two identity hashes that the vendor has found to be one customer."""
 
@@ -114,7 +121,21 @@ class DayReport(Struct, frozen=True):
     body: object
 
 
-Outcome = Accepted | AcceptedOrders | Rejected | Reread | Merged | Snapshot | DayReport
+class Erase(Struct, frozen=True):
+    """The vendor's order to erase a buyer."""
+
+    buyer: Buyer
+
+
+class OperatorRequest(Struct, frozen=True):
+    """Something that the vendor asks for, and that a person must do. Sync Health shows it until they have."""
+
+    text: str
+
+
+Outcome = (
+    Accepted | AcceptedOrders | Rejected | Reread | Found | Merged | Snapshot | DayReport | Erase | OperatorRequest
+)
 
 
 class HistoryLimit(NamedTuple):
@@ -241,12 +262,15 @@ def _refuse_webhook(secrets: Secrets, headers: Headers, body: bytes) -> bool:
 class Vendor:
     """Everything that salesledger knows about a vendor. A vendor gives only the parts that it has."""
 
+    title: str
     steps: tuple[str, ...] = ()
     """What a user does at the vendor to connect it, in plain text. The set-up page shows these above its form."""
 
     verify: Callable[[Secrets, Headers, bytes], bool] = _refuse_webhook
     """Tells whether a webhook is really the vendor's."""
 
+    is_ping: Callable[[bytes], bool] = lambda body: False
+    """Tells whether a body is the vendor's unsigned test of the address. It gets a 200, and is not stored."""
     signing_credential: str | None = None
     """The credential that signs its webhooks, where the connector has no `webhook_secret`."""
 
@@ -282,6 +306,10 @@ class Vendor:
     """The zone of the vendor's times that have no offset, unless the connector sets its own."""
     options: type[Options] = SalesOptions
     credentials: frozenset[str] = frozenset()
+    public_credentials: frozenset[str] = frozenset()
+    """Those that only name an account, and so may be written in a file of settings."""
+    gaps: Mapping[str, str] = field(default_factory=dict)
+    """The meaning of each `gap` that it sets on rows, other than those that many vendors share."""
     check_secrets: Callable[[Secrets], None] = lambda secrets: None
     """Raises `Invalid` for secrets that could never work."""
 

@@ -6,7 +6,9 @@ from collections import deque
 from collections.abc import Callable
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
+from ipaddress import ip_address
 from typing import Any, NamedTuple, TypeVar
+from urllib.parse import urlsplit
 
 import httpx
 
@@ -26,6 +28,7 @@ class VendorError(Problem):
     """An error in a pull. Its texts never quote a reply, which can echo a password or name a buyer."""
 
     status = 502
+    code = "vendor_error"
 
     def __init__(self, cause: str, remedy: str) -> None:
         super().__init__(f"{cause} {remedy}")
@@ -115,7 +118,9 @@ class HttpClient:
             raise RetryableVendorError(f"The vendor did not answer ({type(error).__name__}).") from None
         if reply.status_code == httpx.codes.TOO_MANY_REQUESTS or reply.is_server_error:
             raise RetryableVendorError(f"The vendor answered HTTP {reply.status_code}.", _parse_retry_after(reply))
-        return httpx.Response(reply.status_code, content=bytes(body))
+        # The body has been unpacked already.
+        headers = [(name, value) for name, value in reply.headers.raw if name.lower() != b"content-encoding"]
+        return httpx.Response(reply.status_code, headers=headers, content=bytes(body))
 
 
 def require_header_safe(secrets: Secrets) -> None:
@@ -133,3 +138,14 @@ def _parse_retry_after(reply: httpx.Response) -> float | None:
         return max((parsedate_to_datetime(given) - datetime.now(UTC)).total_seconds(), 0)
     except (ValueError, TypeError):
         return None
+
+
+def is_safe_for_credentials(url: str) -> bool:
+    """Tell whether an address is HTTPS, or else on this machine."""
+    parts = urlsplit(url)
+    host = parts.hostname or ""
+    try:
+        is_loopback = host == "localhost" or ip_address(host).is_loopback
+    except ValueError:
+        is_loopback = False
+    return bool(host) and (parts.scheme == "https" or (parts.scheme == "http" and is_loopback))

@@ -98,6 +98,17 @@ def build_reversal(sale: LedgerRow, kind: str, amount: Decimal, **fields: Any) -
     )
 
 
+def derive_undated_refund(lines: Sequence[LedgerRow], amount: Decimal) -> list[LedgerRow]:
+    """Derive the refund that a sale says it has had, and that no record of a refund has dated yet."""
+    if amount <= 0:
+        return []
+    refund = build_reversal(lines[0], "refund", amount, txn_id="refund:undated", gap="undated_refund", order_total=None)
+    if len(lines) > 1:
+        unknown = dict.fromkeys(("parent_txn_id", "product_id", "product_name", "quantity", "tax", "shipping"))
+        refund = msgspec.structs.replace(refund, **unknown)
+    return [msgspec.structs.replace(refund, awaiting_enrichment=False, source_payload="{}")]
+
+
 def derive_line_reversals(
     lines: Sequence[LedgerRow], chargeback: ReversalMarker, refund: ReversalMarker = NO_REVERSAL
 ) -> list[LedgerRow]:

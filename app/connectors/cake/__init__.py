@@ -15,6 +15,7 @@ _STEPS = (
 )
 
 CAKE = Vendor(
+    title="CAKE",
     steps=_STEPS,
     verify=postbacks.verify,
     select_headers=postbacks.select_headers,

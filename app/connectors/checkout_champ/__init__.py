@@ -26,8 +26,9 @@ def _check_secrets(secrets: Secrets) -> None:
         raise Invalid("The vendor does not accept & in an API user's password. Give the user one without it.")
 
 
-def _build_vendor(origin: str) -> Vendor:
+def _build_vendor(title: str, origin: str) -> Vendor:
     return Vendor(
+        title=title,
         steps=_STEPS,
         day_report=SUMMARY_REPORT,
         verify=postbacks.verify,
@@ -43,9 +44,10 @@ def _build_vendor(origin: str) -> Vendor:
         ),
         usual_zone="America/New_York",
         credentials=_CREDENTIALS,
+        public_credentials=frozenset({"login_id"}),
         check_secrets=_check_secrets,
     )
 
 
-CHECKOUT_CHAMP = _build_vendor("https://api.checkoutchamp.com")
-KONNEKTIVE = _build_vendor("https://api.konnektive.com")
+CHECKOUT_CHAMP = _build_vendor("Checkout Champ", "https://api.checkoutchamp.com")
+KONNEKTIVE = _build_vendor("Konnektive", "https://api.konnektive.com")

@@ -14,6 +14,7 @@ _STEPS = (
 )
 
 CLICKBANK = Vendor(
+    title="ClickBank",
     steps=_STEPS,
     verify=webhook.verify,
     decrypt=webhook.decrypt,

@@ -14,6 +14,7 @@ _STEPS = (
 )
 
 CONVERGE = Vendor(
+    title="Converge",
     steps=_STEPS,
     verify=postbacks.verify,
     read=read_push,

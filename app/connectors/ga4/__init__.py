@@ -11,6 +11,7 @@ _STEPS = (
 )
 
 GA4 = Vendor(
+    title="GA4",
     steps=_STEPS,
     files=(EXPORT,),
     postprocess=postprocess,

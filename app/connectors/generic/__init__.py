@@ -9,6 +9,7 @@ _STEPS = (
 )
 
 GENERIC = Vendor(
+    title="Files and webhooks",
     steps=_STEPS,
     verify=webhook.verify,
     select_headers=webhook.select_headers,

@@ -14,6 +14,7 @@ _STEPS = (
 )
 
 GOOGLE_ADS = Vendor(
+    title="Google Ads",
     steps=_STEPS,
     files=(REPORT,),
     pull_spec=PullSpec(options.get_origin, None, required_credentials=options.NEEDS, metrics=METRICS),
@@ -21,5 +22,6 @@ GOOGLE_ADS = Vendor(
     platform=PLATFORM,
     options=options.GoogleOptions,
     credentials=options.CREDENTIALS,
+    public_credentials=frozenset({"client_id"}),
     check_secrets=options.check_secrets,
 )

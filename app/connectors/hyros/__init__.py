@@ -16,6 +16,7 @@ _STEPS = (
 )
 
 HYROS = Vendor(
+    title="HYROS",
     steps=_STEPS,
     verify=webhook.verify,
     read=webhook.read,

@@ -1,8 +1,5 @@
 """HYROS's webhooks: the signature, and a sale in their own shape."""
 
-import hmac
-import re
-import time
 from collections.abc import Iterator
 from datetime import UTC, tzinfo
 
@@ -12,6 +9,7 @@ from msgspec.structs import replace
 
 from app.connectors.base.contract import Accepted, Headers, IngestSource, Outcome, Reread
 from app.connectors.base.replies import UNDECODABLE
+from app.connectors.base.signatures import is_freshly_signed
 from app.connectors.hyros.client import get_origin
 from app.connectors.hyros.normalize.sales import get_sale_id, normalize_sale
 from app.connectors.hyros.normalize.times import parse_local_time, parse_utc_time, try_parse_time
@@ -20,7 +18,6 @@ from app.errors import Invalid
 from app.ledger.accounts import Secrets
 
 EVENTS = "sale.attributed", "sale.refunded"
-TOLERANCE_SECONDS = 300
 
 
 class _Event(Struct):
@@ -58,14 +55,7 @@ _SALE = msgspec.json.Decoder(_Sale, float_hook=str)
 
 
 def verify(secrets: Secrets, headers: Headers, body: bytes) -> bool:
-    parts = [part.strip().partition("=") for part in headers.get("x-hyros-signature", "").split(",")]
-    sent = next((value for name, _, value in parts if name == "t"), "")
-    # HYROS signs each retry afresh, so an old signature is never its own.
-    is_fresh = re.fullmatch("[0-9]{1,12}", sent) and abs(time.time() - int(sent)) <= TOLERANCE_SECONDS
-    if not (secrets.webhook_secret and is_fresh):
-        return False
-    expected = hmac.digest(secrets.webhook_secret.encode(), f"{sent}.".encode() + body, "sha256").hex().encode()
-    return any(hmac.compare_digest(expected, value.encode()) for name, _, value in parts if name == "v1")
+    return is_freshly_signed(secrets.webhook_secret, headers.get("x-hyros-signature", ""), body)
 
 
 def read(source: IngestSource, headers: Headers, body: bytes) -> Iterator[Outcome]:

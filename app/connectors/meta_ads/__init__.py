@@ -12,6 +12,7 @@ _STEPS = (
 )
 
 META_ADS = Vendor(
+    title="Meta Ads",
     steps=_STEPS,
     files=(REPORT,),
     pull_spec=PullSpec(options.get_origin, None, required_credentials=options.NEEDS, metrics=INSIGHTS),

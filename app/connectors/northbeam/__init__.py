@@ -13,6 +13,7 @@ _STEPS = (
 )
 
 NORTHBEAM = Vendor(
+    title="Northbeam",
     steps=_STEPS,
     files=(EXPORT,),
     pull_spec=PullSpec(
@@ -26,5 +27,6 @@ NORTHBEAM = Vendor(
     get_attribution_model=get_series,
     options=NorthbeamOptions,
     credentials=frozenset(client.HEADERS),
+    public_credentials=frozenset({"client_id"}),
     check_secrets=client.check_secrets,
 )

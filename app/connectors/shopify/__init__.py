@@ -17,6 +17,7 @@ _STEPS = (
 )
 
 SHOPIFY = Vendor(
+    title="Shopify",
     steps=_STEPS,
     signing_credential="client_secret",
     verify=webhook.verify,
@@ -27,5 +28,6 @@ SHOPIFY = Vendor(
     pull_spec=PullSpec(options.get_origin, ShopifyApi, options.NEEDS, subscribe=subscribe),
     options=ShopifyOptions,
     credentials=options.CREDENTIALS,
+    public_credentials=frozenset({"shop", "client_id"}),
     check_secrets=options.check_secrets,
 )

@@ -1,7 +1,5 @@
 """Shopify's webhooks: the signature, the topics, and the records that each holds."""
 
-import base64
-import hmac
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import timedelta
@@ -15,6 +13,8 @@ from msgspec.structs import replace
 from app.connectors.base import rows
 from app.connectors.base.contract import Accepted, Headers, IngestSource, Outcome, Reread
 from app.connectors.base.replies import UNDECODABLE, describe_decode_error
+from app.connectors.base.signatures import is_base64_signed
+from app.connectors.shopify import privacy
 from app.connectors.shopify.normalize.edits import EDIT_PREFIX, build_edit_note
 from app.connectors.shopify.normalize.outcomes import BuildBaseRow, accept_or_reject, add_reread, normalize_order
 from app.connectors.shopify.normalize.reversals import build_dispute_version, build_refund_version
@@ -33,15 +33,14 @@ def verify(secrets: Secrets, headers: Headers, body: bytes) -> bool:
     # One app signs for every store that installs it, so the signature alone does not name the store.
     shop = secrets.credentials.get("shop")
     sender = _get_header(headers, "shop-domain")
-    if not key or (shop and sender and sender.lower() != shop.lower()):
+    if shop and sender and sender.lower() != shop.lower():
         return False
-    expected = base64.b64encode(hmac.digest(key.encode(), body, "sha256"))
-    return hmac.compare_digest(expected, _get_header(headers, "hmac-sha256").encode())
+    return is_base64_signed(key, _get_header(headers, "hmac-sha256"), body)
 
 
 def select_headers(headers: Headers) -> Headers | None:
     topic = _get_header(headers, "topic")
-    if topic and topic not in TOPICS:
+    if topic and topic not in (*TOPICS, *privacy.TOPICS):
         return None
     return {name: _get_header(headers, name) for name in ("topic", "webhook-id", "triggered-at", "test")}
 
@@ -49,6 +48,8 @@ def select_headers(headers: Headers) -> Headers | None:
 def read(source: IngestSource, headers: Headers, body: bytes) -> Iterator[Outcome]:
     if not headers["topic"]:
         raise Invalid("The X-Shopify-Topic header is missing. Check that no proxy strips it.")
+    if headers["topic"] in privacy.TOPICS:
+        return privacy.read(source, body)
     stamp = headers["triggered-at"]
     triggered_at = parse_time(stamp, "X-Shopify-Triggered-At", source.zone, source.zone)[0] if stamp else None
     status = Status.TEST if headers["test"].lower() == "true" else Status.PAID

@@ -38,6 +38,7 @@ def check_secrets(secrets: Secrets) -> None:
 
 
 STICKY = Vendor(
+    title="Sticky.io",
     steps=_STEPS,
     verify=postbacks.verify,
     select_headers=postbacks.select_headers,
@@ -54,5 +55,6 @@ STICKY = Vendor(
     usual_zone="America/New_York",
     options=StickyOptions,
     credentials=_CREDENTIALS,
+    public_credentials=frozenset({"app_key", "username"}),
     check_secrets=check_secrets,
 )

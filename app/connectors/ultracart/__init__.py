@@ -14,6 +14,7 @@ _STEPS = (
 )
 
 ULTRACART = Vendor(
+    title="UltraCart",
     steps=_STEPS,
     verify=postbacks.verify,
     read=webhook.read,

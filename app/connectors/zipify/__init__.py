@@ -9,4 +9,6 @@ _STEPS = (
     "Upload the file, and say which columns hold the day, the views and the accepted offers.",
 )
 
-ZIPIFY = Vendor(steps=_STEPS, day_report=OFFERS_REPORT, files=(STATISTICS,), has_orders=False, options=Options)
+ZIPIFY = Vendor(
+    title="Zipify",
+    steps=_STEPS, day_report=OFFERS_REPORT, files=(STATISTICS,), has_orders=False, options=Options)

@@ -12,6 +12,7 @@ from app.dashboard.sessions import PageClientDep, UserDep
 from app.dashboard.widgets import tables
 from app.dashboard.widgets.tables import Table, build_cells, build_table
 from app.errors import Invalid
+from app.reports.changes.causes import Cause
 from app.reports.changes.report import Changes, ChangesPosition, build_changes, parse_since, stream_changes
 from app.reports.changes.rows import Change
 from app.reports.tables import CHANGED_ROWS, CHANGES_BY_CAUSE, CHANGES_BY_CLASS, REVENUE_CLASSES, list_class_changes
@@ -86,7 +87,7 @@ def _build_classes_table(context: PageContext, report: Changes) -> Table:
 def _build_rows_table(context: PageContext, changes: list[Change]) -> Table:
     rows = []
     for change in changes:
-        order = context.links.order(change.order_id, change.connector)
+        order = None if change.cause is Cause.CLEARED else context.links.order(change.order_id, change.connector)
         row = dict(change, currency=context.scope.currency)
         rows.append(build_cells(CHANGED_ROWS, row, context.zone, order_name=order, difference=order))
     return build_table("changes", CHANGED_ROWS, rows)

@@ -1,6 +1,8 @@
 """All clients."""
 
+from dataclasses import dataclass
 from datetime import UTC, date, datetime
+from statistics import mode
 
 from fastapi import Request, Response
 
@@ -14,21 +16,43 @@ from app.dashboard.sessions import UserDep
 from app.dashboard.widgets import kpis, tables
 from app.dashboard.widgets.tables import Cell, Table
 from app.errors import NotFound
+from app.grouping import group_by_key
+from app.ledger.accounts import Client
 from app.reports.all_clients import build_lifecycles, build_scopes, find_last_sales
-from app.reports.common.measures import Measures
-from app.reports.common.scope import Dates
+from app.reports.common.scope import Dates, Scope
 from app.reports.health.report import ClientHealth, read_health_by_client
 from app.reports.lifecycle import Lifecycle
 from app.reports.tables import INITIAL, UPSELLS
+from app.routers.common.downloads import name_file
 
 router = create_page_router("")
 
 _HEADERS = "Client", "Net revenue", "Change", "Initial sales", "Upsells", "Take rate", "Orders", "Sync Health"
 
 
+class ClientsQuery(PageDates):
+    preset: str | None = None
+    """A period by its name. Clients' days end at different times, so each has its own dates for it."""
+
+
+@dataclass(frozen=True)
+class _PresetBar(FilterBar):
+    preset: str | None
+
+    @property
+    def presets(self) -> list[tuple[str, str, bool]]:
+        return [
+            (name, build_url("/", {"preset": name}), name == self.preset or not (any(period) or any(self.period)))
+            for name, period in periods.list_presets(self.today).items()
+        ]
+
+    def here(self, **changes: object) -> str:
+        return super().here(preset=self.preset, **changes)
+
+
 @router.get("/")
 def show_clients(request: Request, user: UserDep) -> Response:
-    query = parse_query(request, PageDates)
+    query = parse_query(request, ClientsQuery)
     if user.only_client:
         return redirect(build_url(f"/clients/{user.only_client}", query.chosen.query if query.chosen else {}))
     store = user.service.store
@@ -36,24 +60,27 @@ def show_clients(request: Request, user: UserDep) -> Response:
     scopes = build_scopes(store, clients, Dates())
     health = read_health_by_client(store, clients)
     last_sales = find_last_sales(store.db, scopes)
-
-    today = max(map(get_today, clients), default=datetime.now(UTC).date())
-    last_sale = max(filter(None, last_sales.values()), default=None)
-    period = query.chosen or periods.choose_default(today, last_sale, has_sales=bool(last_sales))
-    is_moved_back = query.chosen is None and period.end not in (None, today)
-    request.state.context = bar = FilterBar(request, period, today, Links(None), is_moved_back)
+    bar = request.state.context = _build_bar(request, query, clients, last_sales)
     bar.check()
 
-    def build_reports(days: Period) -> list[Lifecycle]:
-        return build_lifecycles(store.db, [limit_to_period(scope, days) for scope in scopes], health)
+    def choose_period(client: Client) -> Period:
+        return periods.list_presets(get_today(client))[bar.preset] if bar.preset else bar.period
 
-    earlier = {report.client: report.totals for report in build_reports(period.previous)} if period.previous else {}
-    rows = [
-        _build_row(report, earlier.get(report.client), period, last_sales, health[report.client])
-        for report in build_reports(period)
-    ]
-    table = Table("clients", _HEADERS, rows)
-    return tables.download([table], query.csv, "clients") if query.csv else render(request, "clients", table=table)
+    def build_reports(group: list[Scope], days: Period | None) -> dict[str, Lifecycle]:
+        found = build_lifecycles(store.db, [limit_to_period(scope, days) for scope in group], health) if days else []
+        return {report.client: report for report in found}
+
+    rows = {}
+    for period, group in group_by_key((choose_period(scope.client), scope) for scope in scopes).items():
+        now = build_reports(group, period)
+        earlier = build_reports(group, period.previous)
+        for client in (scope.client for scope in group):
+            name = _build_name_cell(client, period, last_sales, is_usual=period == bar.period)
+            rows[client.name] = [name, *_build_row(now[client.name], earlier.get(client.name), period, health)]
+    table = Table("clients", _HEADERS, [rows[client.name] for client in clients])
+    if query.csv:
+        return tables.download([table], query.csv, name_file("clients", *bar.period))
+    return render(request, "clients", table=table)
 
 
 @router.get("/clients/{rest:path}")
@@ -63,40 +90,56 @@ def refuse_unknown_page(request: Request, user: UserDep, rest: str) -> Response:
     raise NotFound("There is no page at this address.")
 
 
+def _build_bar(
+    request: Request, query: ClientsQuery, clients: list[Client], last_sales: dict[str, date | None]
+) -> _PresetBar:
+    """Build the filter bar, which shows the dates that most clients have."""
+    today = mode(map(get_today, clients)) if clients else datetime.now(UTC).date()
+    presets = periods.list_presets(today)
+    if query.preset in presets:
+        return _PresetBar(request, presets[query.preset], today, Links(None), False, query.preset)
+    if query.chosen:
+        return _PresetBar(request, query.chosen, today, Links(None), False, None)
+    last_sale = max(filter(None, last_sales.values()), default=None)
+    period = periods.choose_default(today, last_sale, has_sales=bool(last_sales))
+    preset = next((name for name in presets if presets[name] == period), None)
+    return _PresetBar(request, period, today, Links(None), period.end not in (None, today), preset)
+
+
 def _build_row(
-    report: Lifecycle,
-    earlier: Measures | None,
-    period: Period,
-    last_sales: dict[str, date | None],
-    health: ClientHealth,
+    report: Lifecycle, earlier: Lifecycle | None, period: Period, health: dict[str, ClientHealth]
 ) -> list[Cell]:
     links = Links(report.client, period.query, report.currency)
     totals = report.totals
     net = kpis.build_revenue_cell(totals, links)
-    change = kpis.build_change_cell(net, kpis.build_revenue_cell(earlier, links) if earlier else None)
+    change = kpis.build_change_cell(net, kpis.build_revenue_cell(earlier.totals, links) if earlier else None)
     others = ", ".join(formatting.format_money(other.amount, other.currency) for other in report.other_currencies)
     return [
-        _build_name_cell(report.client, links, period, last_sales),
         net.with_changes(note=f"Besides {others}" if others else None),
         change.with_changes(href=period.previous and links.with_filters(period.previous.query).rows()),
         kpis.build_revenue_cell(totals, links, INITIAL),
         kpis.build_revenue_cell(totals, links, UPSELLS),
         kpis.build_take_rate_cell(totals, links),
         kpis.build_orders_cell(totals, links),
-        _build_health_cell(health, links, has_warnings=bool(report.warnings)),
+        _build_health_cell(health[report.client], links, has_warnings=bool(report.warnings)),
     ]
 
 
-def _build_name_cell(name: str, links: Links, period: Period, last_sales: dict[str, date | None]) -> Cell:
-    last_sale = last_sales.get(name)
+def _build_name_cell(client: Client, period: Period, last_sales: dict[str, date | None], *, is_usual: bool) -> Cell:
+    last_sale = last_sales.get(client.name)
     if last_sale and period.start and last_sale < period.start:
         # Its own page opens on the days that have sales.
-        return tables.text_cell(name, Links(name).to(), note=f"Last sale on {formatting.format_day(last_sale)}")
-    return tables.text_cell(name, links.to(), note=None if name in last_sales else "No sales yet")
+        note: str | None = f"Last sale on {formatting.format_day(last_sale)}"
+        return tables.text_cell(client.title, Links(client.name).to(), note=note)
+    note = None if is_usual else str(period)
+    href = Links(client.name, period.query).to()
+    return tables.text_cell(client.title, href, note=note if client.name in last_sales else "No sales yet")
 
 
 def _build_health_cell(health: ClientHealth, links: Links, *, has_warnings: bool) -> Cell:
     if not health.connectors:
         return tables.text_cell("No connectors", links.to("health"))
-    note = "Figures may be incomplete" if has_warnings else None
+    note = "Has a request to answer" if health.requests else None
+    if has_warnings:
+        note = "Figures may be incomplete"
     return tables.text_cell(formatting.get_label(health.status), links.to("health"), tone=health.status, note=note)

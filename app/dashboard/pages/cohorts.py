@@ -32,7 +32,7 @@ def show_cohorts(request: Request, user: UserDep, client_account: PageClientDep)
     shown = cohorts.CohortTables(context, report)
     listed = [shown.build_values(), shown.build_repeats(), shown.build_retention()]
     if query.csv:
-        return tables.download(listed, query.csv, context.name_download(f"cohorts-{query.csv}"))
+        return tables.download(listed, query.csv, context.name_download(query.csv))
     return render(
         request,
         "cohorts",

@@ -11,6 +11,7 @@ from msgspec.structs import asdict
 
 from app.connectors import can_pull
 from app.dashboard import formatting
+from app.dashboard.forms import validate_form
 from app.dashboard.links import Links
 from app.dashboard.page_context import PageFilters, parse_query
 from app.dashboard.rendering import render
@@ -20,6 +21,7 @@ from app.dashboard.widgets import tables
 from app.dashboard.widgets.tables import Cell, Table, build_cells, build_table
 from app.ledger.accounts import Client, Connector, ConnectorAddress
 from app.pipeline.pulls.plans import plan_confirmation, plan_pull
+from app.reports.common.scope import Dates
 from app.reports.health.report import ConnectorHealth, read_health
 from app.reports.offers import gives_offers
 from app.reports.tables import HEALTH, HELD_ROWS
@@ -80,9 +82,17 @@ def dismiss(user: UserDep, client_account: PageClientDep, connector: str) -> Res
 
 
 @router.post("/connectors/{connector}/pull", **_ACTION)
-def pull(user: UserDep, client_account: PageClientDep, connector: str) -> Response:
+def pull(user: UserDep, client_account: PageClientDep, connector: str, form: Form) -> Response:
+    """Pull the latest changes, or the form's one day."""
     found = _get_connector(user, client_account, connector)
-    return _start_and_show_job(user, found, plan_pull(user.service.store, found, datetime.now(UTC), None, None))
+    day = validate_form(Dates, {"from": form.get("day")}).start
+    return _start_and_show_job(user, found, plan_pull(user.service.store, found, datetime.now(UTC), day, day))
+
+
+@router.post("/requests/{id}/done", **_ACTION)
+def close_request(user: UserDep, client_account: PageClientDep, id: str) -> Response:
+    user.service.store.requests.close(client_account.name, id)
+    return redirect(Links(client_account.name).to("health"))
 
 
 @router.post("/connectors/{connector}/confirm", **_ACTION)

@@ -9,11 +9,12 @@ from pydantic import Field
 from app.dashboard.links import Links
 from app.dashboard.page_context import PageFilters, parse_query
 from app.dashboard.rendering import render
-from app.dashboard.routes import create_page_router
-from app.dashboard.sessions import PageClientDep, UserDep
+from app.dashboard.routes import create_page_router, redirect
+from app.dashboard.sessions import OWN_FORM, Form, PageClientDep, UserDep
 from app.errors import Invalid
 from app.reports.explain.report import Timeline, Window, build_explanation
 from app.reports.explain.row_evidence import ExplainedRow
+from app.reports.transactions.report import name_customer
 
 router = create_page_router()
 
@@ -45,6 +46,17 @@ def show_order(request: Request, user: UserDep, client_account: PageClientDep) -
     found = build_explanation(user.service.store, client_account, wanted, query.connector)
     links = Links(client_account.name, query.chosen.query if query.chosen else {})
     return render(request, "order", found=found, wanted=wanted, split_timeline=_split_timeline, links=links)
+
+
+@router.post("/find", dependencies=[OWN_FORM])
+def find(user: UserDep, client_account: PageClientDep, form: Form) -> Response:
+    """Go to an order, or to a buyer's rows. It is a POST so that an email is in no address."""
+    wanted = form.get("wanted", "").strip()
+    links = Links(client_account.name, {name: form.get(name) for name in ("from", "to", "period")})
+    if "@" not in wanted:
+        return redirect(links.order(wanted, None))
+    customer = name_customer(user.service.store, client_account, wanted)
+    return redirect(Links(client_account.name).to("rows", customer=customer, period="all"))
 
 
 def _split_timeline(timeline: Timeline) -> list[TimelineSection]:

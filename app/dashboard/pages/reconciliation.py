@@ -14,7 +14,7 @@ from app.dashboard.sessions import PageClientDep, UserDep
 from app.dashboard.widgets import tables
 from app.dashboard.widgets.tables import Cell, Table, build_cells, build_table
 from app.reports.reconciliation.report import Balance, LeftOut, Reconciliation, build_reconciliation
-from app.reports.reconciliation.vendor_summary import VendorSummary
+from app.reports.reconciliation.vendor_summary import SummaryDay, VendorSummary
 from app.reports.tables import (
     BALANCE,
     BALANCE_BY_DAY,
@@ -49,8 +49,24 @@ def show_reconciliation(request: Request, user: UserDep, client_account: PageCli
     totals = _build_balance_cells(context, BALANCE, report.totals, context.links)
     bridge = [(column.title, totals[column.field]) for column in BALANCE]
     return render(
-        request, "reconciliation", report=report, bridge=bridge, tables={table.name: table for table in listed}
+        request,
+        "reconciliation",
+        report=report,
+        bridge=bridge,
+        differences=_list_differences(report),
+        tables={table.name: table for table in listed},
     )
+
+
+def _list_differences(report: Reconciliation) -> list[tuple[str, SummaryDay]]:
+    """List each connector and day for which the vendor's own report differs from the ledger, latest first."""
+    found = [
+        (summary.connector, day)
+        for summary in report.vendor_summaries
+        for day in summary.days
+        if any(figure.difference for figure in day.figures)
+    ]
+    return sorted(found, key=lambda difference: difference[1].day, reverse=True)
 
 
 def _build_balance_cells(

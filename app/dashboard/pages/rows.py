@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from itertools import chain
 from typing import Any
 
+import polars as pl
 from fastapi import Request, Response
 
 from app.dashboard import formatting
@@ -19,7 +20,7 @@ from app.reports.common.scope import DatesAndCurrency, Scope
 from app.reports.coverage.reasons import get_meaning
 from app.reports.health.report import list_warnings
 from app.reports.paid.ad_sales import AdSalesQuery, build_tracker_scope
-from app.reports.tables import LEDGER_ROWS
+from app.reports.tables import LEDGER_ROWS, REVENUE_CLASSES
 from app.reports.transactions import export, report
 from app.reports.transactions.report import (
     TEXT_FILTERS,
@@ -37,6 +38,8 @@ router = create_page_router()
 
 class RowsQuery(TransactionFilters, PageFilters, Paging):
     sort: Sort = "-time"
+    line: TransactionClass | None = None
+    """A line of the overview, by its first class. Initial sales, for one, include their checkouts' other items."""
 
 
 class AdQuery(AdSalesQuery, DatesAndCurrency, PageDates, Paging):
@@ -47,9 +50,11 @@ class AdQuery(AdSalesQuery, DatesAndCurrency, PageDates, Paging):
 def show_rows(request: Request, user: UserDep, client_account: PageClientDep) -> Response:
     query = parse_query(request, RowsQuery)
     context = build_context(request, user, client_account, query)
-    selection = build_selection(context.store.db, context.scope, query)
+    classes = next((list(line.classes) for line in REVENUE_CLASSES if query.line in line.classes), None)
+    filters = query.model_copy(update={"transaction_class": classes, "reportable": True}) if classes else query
+    selection = build_selection(context.store.db, context.scope, filters)
     if query.csv:
-        return _download(context, context.scope, selection)
+        return _download(context, context.scope, selection, "-".join(filters.transaction_class) or "transactions")
     return render(
         request,
         "rows",
@@ -58,7 +63,8 @@ def show_rows(request: Request, user: UserDep, client_account: PageClientDep) ->
         tallies=sum_rows(context.store.db, context.scope, selection),
         chips=_list_filter_chips(context, query),
         meaning=query.reason and get_meaning(query.reason),
-        classes=TransactionClass,
+        lines=[(line.classes[0], line.title) for line in REVENUE_CLASSES],
+        line=query.line,
     )
 
 
@@ -69,13 +75,28 @@ def show_ad_sales(request: Request, user: UserDep, client_account: PageClientDep
     scope = limit_to_period(build_tracker_scope(context.store, client_account, query), context.period)
     selection = select_sales_of_ad(query.ad, query.touch)
     if query.csv:
-        return _download(context, scope, selection)
+        return _download(context, scope, selection, "transactions")
     return render(request, "ad_sales", **_read_page(context, scope, selection, query, "-time"), query=query)
 
 
-def _download(context: PageContext, scope: Scope, selection: Selection) -> Response:
+def _download(context: PageContext, scope: Scope, selection: Selection, content: str) -> Response:
+    """Download the rows, with the page's own columns before the ledger's fields."""
+    at = pl.col("transaction_at").str.to_datetime("%+", time_zone="UTC").dt.convert_time_zone(scope.client.timezone)
+    labels = {str(name): formatting.get_label(name) for name in TransactionClass}
+    leading = [
+        pl.coalesce("order_name", "order_id").alias("Order"),
+        at.dt.to_string(export.SPREADSHEET_TIME).alias(f"Time ({scope.client.timezone})"),
+        pl.coalesce(
+            "Excluded: " + pl.col("excluded_as").cast(pl.String),
+            pl.col("transaction_class").cast(pl.String).replace(labels),
+        ).alias("Class"),
+        pl.coalesce("product_name", "product_id").alias("Product"),
+        pl.col("connector").alias("Connector"),
+        pl.col("net_value").alias("Amount"),
+        pl.col("currency").alias("Currency"),
+    ]
     found = report.read_all_pages(context.store.db, scope, selection)
-    return tables.stream_csv(export.encode_csv(chain([next(found)], found)), context.name_download("rows"))
+    return tables.stream_csv(export.encode_csv(chain([next(found)], found), leading), context.name_download(content))
 
 
 def _read_page(context: PageContext, scope: Scope, selection: Selection, paging: Paging, sort: Sort) -> dict[str, Any]:

@@ -13,7 +13,7 @@ const loading = document.querySelector("#loading");
 addEventListener("pageshow", () => (loading.textContent = ""));
 addEventListener("submit", (event) => event.defaultPrevented || (loading.textContent = "Loading…"));
 addEventListener("click", (event) => {
-  const link = event.target.closest("a[href^='/']:not([download])");
+  const link = event.target.closest("a[href^='/']:not([href*='csv='])");
   if (link && !(event.ctrlKey || event.metaKey || event.shiftKey || event.altKey)) loading.textContent = "Loading…";
 });
 

@@ -1,5 +1,6 @@
 """Tables of cells, which are either shown on a page or downloaded."""
 
+from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
@@ -17,7 +18,8 @@ from app.dashboard import formatting
 from app.errors import NotFound
 from app.ledger.money import quantize_for_display
 from app.reports.tables import Format, Row, TableColumn
-from app.reports.transactions.export import encode_csv_lines
+from app.reports.transactions.export import SPREADSHEET_TIME, encode_csv_lines
+from app.routers.common.downloads import build_attachment_header
 
 
 class Cell(Struct, frozen=True):
@@ -73,7 +75,7 @@ def day_cell(value: date | None, href: str | None = None) -> Cell:
 
 
 def time_cell(value: datetime | None, zone: ZoneInfo, otherwise: str = "Undated") -> Cell:
-    return Cell(value, formatting.format_time(value, zone, otherwise))
+    return Cell(value and value.astimezone(zone), formatting.format_time(value, zone, otherwise))
 
 
 @dataclass(frozen=True)
@@ -139,15 +141,15 @@ def download(tables: Iterable[Table], name: str, file_name: str) -> Response:
     first = next(wanted, None)
     if first is None:
         raise NotFound("This page has no such table to download.")
-    header = encode_csv_lines([[*first.headers, "Currency", "Note"]])
+    header = encode_csv_lines([[*first.headers, "Currency", "Note", "Time zone"]])
     return stream_csv(
         chain([header], (encode_csv_lines(_list_csv_lines(table)) for table in chain([first], wanted))), file_name
     )
 
 
 def stream_csv(body: Iterable[bytes], file_name: str) -> Response:
-    attachment = {"Content-Disposition": f'attachment; filename="{file_name}.csv"'}
-    return StreamingResponse(body, media_type="text/csv", headers=attachment)
+    # Without the mark, Excel reads UTF-8 as the machine's own code page.
+    return StreamingResponse(chain([BOM_UTF8], body), media_type="text/csv", headers=build_attachment_header(file_name))
 
 
 def _list_csv_lines(table: Table) -> Iterator[list[object]]:
@@ -155,7 +157,11 @@ def _list_csv_lines(table: Table) -> Iterator[list[object]]:
     for row in table.rows:
         currency = next((cell.currency for cell in row if cell.currency), None)
         notes = dict.fromkeys(filter(None, (cell.why or cell.note for cell in row)))
-        yield [*(cell.value for cell in row), currency, " ".join(notes)]
+        zone = next((str(cell.value.tzinfo) for cell in row if isinstance(cell.value, datetime)), None)
+        values = (
+            f"{cell.value:{SPREADSHEET_TIME}}" if isinstance(cell.value, datetime) else cell.value for cell in row
+        )
+        yield [*values, currency, " ".join(notes), zone]
 
 
 def build_chart(

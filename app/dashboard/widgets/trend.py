@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Mapping
 from datetime import date
 from decimal import Decimal
-from itertools import product
 from typing import Any, NamedTuple
 
 from app.dashboard import formatting, periods
@@ -13,6 +12,7 @@ from app.dashboard.periods import Period, Step
 from app.dashboard.widgets import tables
 from app.dashboard.widgets.tables import Cell, Table
 from app.reports.common.breakdowns import add_up
+from app.reports.common.series import get_group_start, split_into_groups
 from app.reports.lifecycle import build_lifecycle
 from app.reports.tables import REVENUE, REVENUE_CLASSES
 
@@ -39,11 +39,11 @@ def build_trend(context: PageContext) -> Trend:
     step = periods.choose_step(*days) if days else "day"
     currency = context.scope.currency
     shown = (total for total in context.days if total.currency == currency and context.period.covers(total.day))
-    parts = add_up((total.day and periods.get_group_start(total.day, step), total.measures) for total in shown)
+    parts = add_up((total.day and get_group_start(total.day, step), total.measures) for total in shown)
     is_hourly = days is not None and days == context.period and (days[1] - days[0]).days < 2
     groups: list[_Group] = []
     if days and parts:
-        groups += _list_hours(context, *days) if is_hourly else _list_periods(context, parts, step, *days)
+        groups += _list_hours(context) if is_hourly else _list_periods(context, parts, step, *days)
 
     rows = [_build_row(group, currency) for group in groups]
     series = [(column, kind.title, kind.classes[0]) for column, kind in enumerate(REVENUE_CLASSES, 1)]
@@ -63,19 +63,18 @@ def build_trend(context: PageContext) -> Trend:
 def _list_periods(
     context: PageContext, parts: Mapping[date | None, Mapping[str, Any]], step: Step, start: date, end: date
 ) -> Iterator[_Group]:
-    for key, first, last in periods.split_into_groups(start, end, step):
+    for key, first, last in split_into_groups(start, end, step):
         title = Cell(first, formatting.format_days(first, last))
         tick = f"{first:%b %Y}" if step == "month" else f"{first:%b} {first.day}"
         yield _Group(title, tick, parts.get(key, _NOTHING), context.links.with_filters(Period(first, last).query))
 
 
-def _list_hours(context: PageContext, start: date, end: date) -> Iterator[_Group]:
+def _list_hours(context: PageContext) -> Iterator[_Group]:
     report = build_lifecycle(context.store.db, context.scope, context.health, group_by="hour")
-    by_hour = {row.key: dict(row) for row in report.rows}
-    for day, hour in product(sorted({start, end}), range(24)):
-        key = f"{day}T{hour:02}:00"
+    for row in report.rows:
+        key = str(row.key)
         links = context.links.with_filters({"hour": key})
-        yield _Group(Cell(key, formatting.format_hour(key)), f"{hour:02}:00", by_hour.get(key, _NOTHING), links)
+        yield _Group(Cell(key, formatting.format_hour(key)), key.partition("T")[2], dict(row), links)
 
 
 def _build_row(group: _Group, currency: str) -> list[Cell]:

@@ -3,7 +3,7 @@
 import pickle
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from datetime import datetime
+from datetime import date, datetime
 from itertools import chain
 from operator import attrgetter
 from tempfile import TemporaryFile
@@ -25,6 +25,7 @@ from app.files.profile import Profile, Term
 from app.files.raw_table import RawTable
 from app.files.spool import Spool
 from app.ledger.accounts import Client
+from app.ledger.ad_metrics import Snapshot
 from app.ledger.overlap import Span
 from app.ledger.times import parse_time
 from app.pipeline.imports.detect_layout import get_kind
@@ -153,11 +154,13 @@ def _read_export(source: IngestSource, kind: FileKind, sheet: ParsedTable, task:
         spool = Spool(file)
         total = 0
         currencies = set[str]()
+        days = set[date]()
         for chunk in split_by_weight(chain(broken, kind.read(source, sheet)), CHUNK_ROWS, _count_rows):
             spool.add(pickle.dumps(chunk))
             total += len(chunk)
             currencies |= {outcome.row.currency for outcome in chunk if type(outcome) is Accepted}
-        task = replace(task, currencies=tuple(sorted(currencies)))
+            days |= {outcome.day for outcome in chunk if type(outcome) is Snapshot}
+        task = replace(task, currencies=tuple(sorted(currencies)), ad_days=(min(days), max(days)) if days else None)
 
         def read_chunks() -> Iterator[Chunk]:
             return (LoadedChunk(pickle.loads(packed)) for packed in spool)

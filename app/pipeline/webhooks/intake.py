@@ -74,6 +74,8 @@ class Intake:
     async def accept(self, connector: Connector, headers: Headers, body: bytes) -> bool:
         """Verify and store a webhook. Return once it is on disk, or False at once if it carries nothing to keep."""
         vendor = VENDORS[connector.vendor]
+        if vendor.is_ping(body):
+            return False
         secrets = _find_matching_secrets(connector, headers, body)
         if secrets is None:
             self.count_incident(connector, IncidentKind.WRONG_SECRET)

@@ -41,6 +41,10 @@ def normalize_pending(writer: Writer) -> bool:
         pending = inbox.list_pending(address, MAX_ENTRIES)
     if not pending:
         return False
+    if not writer.store.accounts.has_connector(address):
+        # These were on their way while the connector was deleted.
+        inbox.delete(address, [delivery_id for _, delivery_id in pending])
+        return False
     deliveries = inbox.read_deliveries(address, [delivery_id for _, delivery_id in pending], MAX_BYTES)
     apply_deliveries(writer, deliveries)
     writer.lease.check()
@@ -54,7 +58,7 @@ def apply_deliveries(writer: Writer, deliveries: Sequence[Delivery]) -> WriteCou
     batches = []
     for delivery in deliveries:
         source = replace(base_source, delivery_id=delivery.id, received_at=delivery.received_at)
-        batches.append(Batch(source, delivery.id, _read(source, delivery)))
+        batches.append(Batch(source, delivery.id, read_delivery(source, delivery)))
     counts = apply_isolating_failures(writer, batches)
     is_read = [not any(type(outcome) is Rejected for outcome in batch.outcomes) for batch in batches]
     _close_resent(writer, list(compress(deliveries, is_read)))
@@ -82,7 +86,7 @@ def _is_resent(old: Delivery, new: Delivery) -> bool:
     return len(old.body) >= _MIN_PREFIX_BYTES and new.body.startswith(old.body)
 
 
-def _read(source: IngestSource, delivery: Delivery) -> list[Outcome]:
+def read_delivery(source: IngestSource, delivery: Delivery) -> list[Outcome]:
     try:
         return list(VENDORS[source.connector.vendor].read(source, delivery.headers, delivery.body))
     except Problem as problem:

@@ -13,12 +13,13 @@ _COMPARED = [name for name in FACTS if name not in _PROVENANCE]
 
 
 def unpack_known_orders(store: Store, source: IngestSource, outcomes: Sequence[Outcome]) -> list[Outcome]:
-    """Turn the orders that are stored, or have failed before, into single records. Only new ones stay in a frame."""
+    """Turn the orders that are stored, erased or have failed before into single records. New ones stay in a frame."""
     unpacked: list[Outcome] = []
     for outcome in outcomes:
         if type(outcome) is AcceptedOrders:
             orders = outcome.rows["order_id"]
             known = store.sales(source.connector.address).find_stored_orders(orders)
+            known |= store.erased_orders(source.connector.address).find(orders).keys()
             unpacked += outcome.unpack(known | _find_failed_orders(store, source, orders))
         else:
             unpacked.append(outcome)

@@ -13,6 +13,7 @@ from app.ledger.accounts import Connector
 from app.ledger.aliases import CustomerAliases
 from app.ledger.classifier import INPUTS, OUTPUTS, classify, find_changes
 from app.ledger.derived_ids import find_id_conflicts
+from app.ledger.erasure import keep_erased
 from app.ledger.frames import FACTS, WHOLE_ROW, to_classified_frame, to_frame
 from app.ledger.models import ClassifiedRow, LedgerRow, get_rows
 from app.ledger.record_versions import RecordVersion, is_change, merge_versions
@@ -52,6 +53,7 @@ class Planner:
         self._connector = connector
         self._sales = store.sales(connector.address)
         self._merges = store.merges(connector.address)
+        self._erased = store.erased_orders(connector.address)
         self._columns = tuple(WHOLE_ROW) if reads_everything else _SLIM
         self._real = list_real_identities(store, connector)
         self._related = RelatedOrders(self._sales, self._columns, self._real, skips_shared=not reads_everything)
@@ -93,7 +95,9 @@ class Planner:
         unchanged = {(row.order_id, row.txn_id): (row, classification) for row, classification in stored}
         changed = []
         replaced = []
-        for row in postprocess(self._connector, self._merges, merged):
+        rows = postprocess(self._connector, self._merges, merged)
+        pseudonyms = self._erased.find({row.order_id for row in rows})
+        for row in keep_erased(rows, (row for row, _ in stored), pseudonyms):
             old = unchanged.get((row.order_id, row.txn_id))
             if old is None or differs(keep_inherited(row, old), old[0]):
                 changed.append(row)

@@ -6,14 +6,17 @@ from itertools import chain
 from typing import NamedTuple
 
 import polars as pl
+from msgspec.structs import astuple
 
 from app.connectors import VENDORS, get_reread_id
 from app.connectors.base.contract import (
     Accepted,
     AcceptedOrders,
     DayReport,
+    Erase,
     IngestSource,
     Merged,
+    OperatorRequest,
     Outcome,
     Rejected,
     Reread,
@@ -28,6 +31,8 @@ from app.pipeline.writer.failures import Batch, build_failure, find_resolved
 from app.pipeline.writer.known_orders import unpack_known_orders
 from app.pipeline.writer.plans import Planner, WritePlan
 from app.store.store import Store
+from app.store.tables.jobs import make_erasure_job
+from app.store.tables.operator_requests import StoredRequest
 
 _ID_CONFLICT = (
     "The ledger holds a line of this order, type and time, and only one of the two has a txn_id, "
@@ -84,6 +89,7 @@ class Writer:
                 self._save_undo_journal(batch, plan)
         written = self._write(plan, stamp)
         written += sum(map(self._save_metrics, batches))
+        self._save_requests(batches)
 
         failed = [
             build_failure(batch, rejected)
@@ -135,6 +141,17 @@ class Writer:
         snapshots = [outcome for outcome in batch.outcomes if type(outcome) is Snapshot]
         reported = self.store.vendor_reports(self.address).save(reports, source.received_at)
         return reported + self.store.snapshots(self.address).save(snapshots, source.delivery_id, source.received_at)
+
+    def _save_requests(self, batches: Sequence[Batch]) -> None:
+        """Store the erasures that a vendor has ordered, and what it has asked of the operator."""
+        client, connector = astuple(self.address)
+        for batch in batches:
+            for outcome in batch.outcomes:
+                if type(outcome) is Erase:
+                    self.store.jobs.save(make_erasure_job(client, outcome.buyer))
+                elif type(outcome) is OperatorRequest:
+                    request = StoredRequest(client, connector, batch.content_id, batch.source.received_at, outcome.text)
+                    self.store.requests.save([request])
 
     def _write(self, plan: WritePlan, stamp: datetime) -> int:
         """Write a plan. `stamp` was taken before anything was read, so a writer that has stalled since then loses."""

@@ -11,9 +11,11 @@ class Cause(StrEnum):
     CLEARED = "cleared"
     REMOVED = "removed"
     ADDED = "added"
+    ROLE_CHANGED = "role_changed"
     STATUS_CHANGED = "status_changed"
     CURRENCY_CHANGED = "currency_changed"
     AMOUNT_CHANGED = "amount_changed"
+    TIMEZONE_CHANGED = "timezone_changed"
     DATE_CHANGED = "date_changed"
     CUSTOMER_CHANGED = "customer_changed"
     RECLASSIFIED = "reclassified"
@@ -29,6 +31,7 @@ _CAUSES = {
     Cause.CLEARED: ("NOT new.is_logged", "The connector's data was cleared."),
     Cause.REMOVED: ("NOT new.is_live", "Deleted, withdrawn or replaced at the source."),
     Cause.ADDED: ("NOT old.is_live", "New to the ledger."),
+    Cause.ROLE_CHANGED: (_build_differs_sql("has_role"), "Its connector began or ceased to count as revenue."),
     Cause.STATUS_CHANGED: (
         _build_differs_sql("excluded_as"),
         "Began or ceased to count, by its own status or its sale's.",
@@ -37,6 +40,10 @@ _CAUSES = {
     Cause.AMOUNT_CHANGED: (
         f"({_build_differs_sql('net_value')}) AND old.in_range = new.in_range",
         "Its amount was corrected.",
+    ),
+    Cause.TIMEZONE_CHANGED: (
+        f"old.in_range != new.in_range AND NOT ({_build_differs_sql('transaction_at', 'sale_at')})",
+        "The client's time zone was changed, which put it on another day.",
     ),
     Cause.DATE_CHANGED: (_build_differs_sql("transaction_at", "in_range"), "The time that it falls on was corrected."),
     Cause.CUSTOMER_CHANGED: (
@@ -69,6 +76,8 @@ def describe_change(cause: Cause, old: LoggedRow | None, new: LoggedRow | None, 
     changes = [f"Its {fact} went from {was} to {after[fact]}." for fact, was in before.items() if was != after[fact]]
     if old.customer_identity_sha != new.customer_identity_sha:
         changes.append(CAUSE_MEANINGS[Cause.CUSTOMER_CHANGED])
+    if cause is Cause.ROLE_CHANGED:
+        changes.insert(0, CAUSE_MEANINGS[cause])
     if cause is Cause.RECLASSIFIED and old.delivery_id == new.delivery_id:
         changes.append("Nothing new came for this row itself.")
     return " ".join(changes) or CAUSE_MEANINGS[cause]

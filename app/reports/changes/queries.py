@@ -16,6 +16,7 @@ from app.reports.changes.past_ledger import (
     build_cleared_at_sql,
     build_ledger_at_sql,
     build_versions_at_sql,
+    find_rewritten_orders,
     select_written_after,
 )
 from app.reports.common.measures import SELECT_MEASURES, Measures, parse_measures
@@ -26,6 +27,7 @@ from app.store.clickhouse.client import Database
 from app.store.tables.audit_log import LOGGED, LoggedRow
 
 T = TypeVar("T")
+Moment = Literal["since", "until"]
 
 _ORDERS_WITH_NAME = " UNION ALL ".join(
     f"SELECT connector, order_id FROM {table} WHERE {IN_SCOPE} AND {HAS_ORDER_NAME}"
@@ -67,7 +69,7 @@ class DiffTotal(Struct, frozen=True, array_like=True):
     new_amount: Decimal
 
 
-@dataclass(frozen=True)
+@dataclass
 class LedgerDiff:
     """The difference between the ledger at two moments, under a report's filters."""
 
@@ -77,12 +79,31 @@ class LedgerDiff:
     basis: RefundBasis
     since: datetime
     until: datetime
-    rewritten: RewrittenOrders
 
-    def read_totals(self, moment: Literal["since", "until"]) -> Measures:
+    def __post_init__(self) -> None:
+        self._scopes: dict[Moment, Scope] = {
+            "since": self.scope.rewind(self.since),
+            "until": self.scope.rewind(self.until),
+        }
+        counted = {name for scope in self._scopes.values() for name in scope.connectors}
+        self.both_scopes = self.scope.with_connectors(sorted(counted))
+        self._rewritten = self._find_compared_orders()
+
+    def _find_compared_orders(self) -> RewrittenOrders:
+        """Find the orders to compare row by row: those rewritten, and those that a change of settings has moved."""
+        orders = find_rewritten_orders(self.db, self.both_scopes, self.since)
+        then, now = self._scopes.values()
+        if (then.connectors, then.client.timezone) == (now.connectors, now.client.timezone):
+            return orders
+        was_in, is_in = (f"({self._has_role(moment)} AND {self._in_range(moment)})" for moment in self._scopes)
+        moved = f"SELECT connector, order_id FROM sales_log WHERE {IN_SCOPE} AND {was_in} != {is_in}"
+        return orders._replace(sql=f"({orders.sql} OR (connector, order_id) IN ({moved}))")
+
+    def read_totals(self, moment: Moment) -> Measures:
         # The later totals come from the ledger itself, so that a write which the log has missed is noticed.
-        ledger = build_ledger_at_sql(moment, self.rewritten if moment == "since" else select_written_after(moment))
-        [values] = self._select(list[Any], f"SELECT {SELECT_MEASURES} FROM {ledger} WHERE {self._filter(MEASURED)}")
+        ledger = build_ledger_at_sql(moment, self._rewritten if moment == "since" else select_written_after(moment))
+        sql = f"SELECT {SELECT_MEASURES} FROM {ledger} WHERE {self._filter(MEASURED, moment)}"
+        [values] = self._select(list[Any], sql)
         return Measures(**parse_measures(values, self.scope.currency))
 
     def sum_diffs(self) -> list[DiffTotal]:
@@ -128,18 +149,16 @@ class LedgerDiff:
 
     @property
     def _from_added_rows(self) -> str:
-        return f"FROM {build_additions_sql(self.rewritten)} WHERE NOT removed AND {self._counts}"
+        return f"FROM {build_additions_sql(self._rewritten)} WHERE NOT removed AND {self._filter(REPORTABLE, 'until')}"
 
-    @property
-    def _in_range(self) -> str:
-        return f"ifNull({self.scope.build_range_sql(TIME_BY_BASIS[self.basis])}, false)"
+    def _in_range(self, moment: Moment) -> str:
+        return f"ifNull({self.scope.build_range_sql(TIME_BY_BASIS[self.basis], f'{moment}_')}, false)"
 
-    @property
-    def _counts(self) -> str:
-        return self._filter(REPORTABLE)
+    def _has_role(self, moment: Moment) -> str:
+        return f"has({{{moment}_connectors:Array(String)}}, toString(connector))"
 
-    def _filter(self, statuses: str) -> str:
-        conditions = [statuses, self._in_range, "currency = {currency:String}"]
+    def _filter(self, statuses: str, moment: Moment) -> str:
+        conditions = [statuses, self._has_role(moment), self._in_range(moment), "currency = {currency:String}"]
         if self.filters.order_id:
             conditions.append(f"(order_id = {{order:String}} OR (connector, order_id) IN ({_ORDERS_WITH_NAME}))")
         if self.filters.transaction_class:
@@ -151,11 +170,12 @@ class LedgerDiff:
         old, new = (
             f"""(
                 SELECT *, (connector, order_id, txn_id) AS identity, true AS is_logged, NOT removed AS is_live,
-                    {self._in_range} AS in_range, toBool(is_live AND {self._counts}) AS counts,
+                    {self._in_range(moment)} AS in_range, {self._has_role(moment)} AS has_role,
+                    toBool(is_live AND {self._filter(REPORTABLE, moment)}) AS counts,
                     {build_cleared_at_sql("until")} AS cleared_at
-                FROM {build_versions_at_sql(moment, self.rewritten)}
+                FROM {build_versions_at_sql(moment, self._rewritten)}
             )"""
-            for moment in ("since", "until")
+            for moment in self._scopes
         )
         # The side that is missing has its types' defaults, so it is neither logged nor live, and does not count.
         return f"""
@@ -166,7 +186,13 @@ class LedgerDiff:
     @property
     def _parameters(self) -> dict[str, Any]:
         wanted = {"order": self.filters.order_id, "class": str(self.filters.transaction_class)}
-        return {"since": self.since, "until": self.until, **wanted, **self.rewritten.bound, **self.scope.parameters}
+        own = {
+            f"{moment}_{name}": scope.parameters[name]
+            for moment, scope in self._scopes.items()
+            for name in ("start", "end", "connectors")
+        }
+        moments = {"since": self.since, "until": self.until}
+        return moments | wanted | own | self._rewritten.bound | self.both_scopes.parameters
 
     def _select(self, shape: type[T], sql: str) -> list[T]:
         return self.db.select(shape, sql, **self._parameters)

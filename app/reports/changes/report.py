@@ -17,7 +17,7 @@ from app.ledger.money import ZERO, quantize_for_display
 from app.ledger.times import FIRST_YEAR
 from app.messages import format_count
 from app.reports.changes.causes import CAUSE_MEANINGS, Cause
-from app.reports.changes.past_ledger import find_log_start, find_rewritten_orders
+from app.reports.changes.past_ledger import find_log_start
 from app.reports.changes.queries import DiffTotal, LedgerDiff
 from app.reports.changes.rows import Change, build_change
 from app.reports.common.envelope import Scoped, build_scoped_fields
@@ -65,10 +65,7 @@ class Changes(Scoped):
     until: datetime = Field(description="When the first page was read.")
     refund_basis: RefundBasis
     summary: str
-    note: str = (
-        "Both totals are over today's connectors, in today's time zone: "
-        "a connector whose role has changed since is in both or in neither. Amounts include tax and shipping."
-    )
+    note: str = "Each total has the roles and the time zone of its moment. Amounts include tax and shipping."
     totals: Totals
     by_class: list[ByClass]
     by_cause: list[ByCause]
@@ -108,14 +105,14 @@ def build_changes(
     until, offset = position or (present, 0)
     since = min(max(since, _EARLIEST), present).astimezone(UTC)
     until = min(max(until, since), present).astimezone(UTC)
-    began = find_log_start(db, scope)
+    comparison = LedgerDiff(db, scope, filters, basis, since, until)
+    began = find_log_start(db, comparison.both_scopes)
     if began and since < began:
         raise Invalid(
             "These sales were stored before changes were recorded, so what they were then is not known. "
             f"The earliest time to ask about is {began:%Y-%m-%dT%H:%M:%S.%fZ}."
         )
 
-    comparison = LedgerDiff(db, scope, filters, basis, since, until, find_rewritten_orders(db, scope, since))
     with ThreadPoolExecutor(1) as pool:
         summing = pool.submit(_read_totals, comparison)
         diffs = comparison.list_diffs(offset, limit)
@@ -139,8 +136,7 @@ def build_changes(
 
 def stream_changes(db: Database, scope: Scope, report: Changes, filters: RowFilters) -> Iterator[list[Change]]:
     """List all of a report's changes, some at a time."""
-    rewritten = find_rewritten_orders(db, scope, report.since)
-    comparison = LedgerDiff(db, scope, filters, report.refund_basis, report.since, report.until, rewritten)
+    comparison = LedgerDiff(db, scope, filters, report.refund_basis, report.since, report.until)
     for diffs in comparison.stream_diffs():
         yield [build_change(diff, scope) for diff in diffs]
 

@@ -42,7 +42,7 @@ class Change(BaseModel):
     difference: Money = Field(description="What it adds to `net_revenue`.")
     before: CountedRow | None = Field(description="Null if the row did not count under the filter.")
     after: CountedRow | None
-    changed_at: datetime = Field(description="When the row was last written, or cleared.")
+    changed_at: datetime = Field(description="When the row was last written or cleared, or the setting changed.")
     feed: Feed | None = Field(description="With `delivery_id`, what last came for this row, if anything has since.")
     delivery_id: str | None
 
@@ -63,7 +63,7 @@ def build_change(diff: RowDiff, scope: Scope) -> Change:
         difference=quantize_for_display(diff.difference, scope.currency),
         before=_build_counted_row(old, scope),
         after=_build_counted_row(new, scope),
-        changed_at=diff.changed_at,
+        changed_at=_find_changed_at(diff, scope),
         feed=new.version.feed if is_delivered else None,
         delivery_id=new.version.delivery_id if is_delivered else None,
     )
@@ -76,3 +76,12 @@ def _build_counted_row(version: RowVersion, scope: Scope) -> CountedRow | None:
     customer = scope.aliases.hide(row.customer_identity_sha)
     shown = {"net_value": quantize_for_display(row.net_value, row.currency), "customer_identity_sha": customer}
     return CountedRow(**msgspec.structs.asdict(row) | shown)
+
+
+def _find_changed_at(diff: RowDiff, scope: Scope) -> datetime:
+    if diff.cause is Cause.TIMEZONE_CHANGED:
+        return scope.client.past_timezones[-1][0]
+    if diff.cause is Cause.ROLE_CHANGED:
+        [connector] = (found for found in scope.chosen_from if found.name == diff.new.version.connector)
+        return connector.past_roles[-1][0]
+    return diff.changed_at

@@ -1,13 +1,15 @@
 """Which rows a report covers. Every query starts from a scope, so none can forget its client."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, time, timedelta
 from typing import Any
 
+import msgspec
 from pydantic import BaseModel, ConfigDict, Field
 
 from app.errors import Invalid
-from app.ledger.accounts import Client, ConnectorAddress, Role
+from app.ledger.accounts import Client, Connector, ConnectorAddress, Role
 from app.ledger.aliases import CustomerAliases
 from app.ledger.times import FIRST_YEAR, LAST_YEAR
 from app.reports.common.types import Currency, Day
@@ -58,6 +60,8 @@ class Scope:
     aliases: CustomerAliases
     has_small_parts: bool = False
     """The table has one large part and recent small ones, which makes `FINAL` slow."""
+    chosen_from: Sequence[Connector] = ()
+    """All of the client's connectors, if it was their roles that chose these."""
 
     @property
     def is_bounded(self) -> bool:
@@ -66,9 +70,19 @@ class Scope:
     def with_connectors(self, connectors: list[str]) -> "Scope":
         return replace(self, connectors=connectors)
 
-    def build_range_sql(self, moment: str = "transaction_at") -> str:
-        """Build the condition that a time is in the range. An undated row is only in a range without dates."""
-        return f"({moment} >= {{start:{TIME}}} AND {moment} < {{end:{TIME}}})" if self.is_bounded else "1"
+    def rewind(self, moment: datetime) -> "Scope":
+        """Give the scope that the same filters had at an earlier moment, with the roles and the zone of then."""
+        counted = [connector.name for connector in self.chosen_from if connector.get_role_at(moment) is Role.REVENUE]
+        client = msgspec.structs.replace(self.client, timezone=self.client.get_timezone_at(moment))
+        return replace(self, client=client, connectors=counted if self.chosen_from else self.connectors)
+
+    def build_range_sql(self, moment: str = "transaction_at", prefix: str = "") -> str:
+        """Build the condition that a time is in the range. An undated row is only in a range without dates.
+
+        `prefix` goes before the names of the bound values, in a query that has two scopes.
+        """
+        in_range = f"({moment} >= {{{prefix}start:{TIME}}} AND {moment} < {{{prefix}end:{TIME}}})"
+        return in_range if self.is_bounded else "1"
 
     def narrow_by_orders(self, condition: str) -> str:
         """Make a condition on an indexed time faster, for use at the top of a WHERE.
@@ -108,12 +122,10 @@ def build_scope(store: Store, client: Client, filters: Dates) -> Scope:
     check_dates(filters)
     name = filters.connector if isinstance(filters, Filters) else None
     currency = filters.currency if isinstance(filters, DatesAndCurrency) else None
+    chosen_from = []
     if name is None:
-        connectors = [
-            connector.name
-            for connector in store.accounts.list_connectors(client.name)
-            if connector.role is Role.REVENUE
-        ]
+        chosen_from = store.accounts.list_connectors(client.name)
+        connectors = [connector.name for connector in chosen_from if connector.role is Role.REVENUE]
     else:
         if store.accounts.get_connector(ConnectorAddress(client.name, name)).role is None:
             raise Invalid(f"{name} gives only attribution or metrics, and has no sales. Name another connector.")
@@ -121,7 +133,14 @@ def build_scope(store: Store, client: Client, filters: Dates) -> Scope:
     aliases = CustomerAliases(store.keyring.identity_key, client.name)
     found_small_parts = has_small_parts(store.db, client.name)
     return Scope(
-        client, connectors, currency or client.currency, filters.start, filters.end, aliases, found_small_parts
+        client,
+        connectors,
+        currency or client.currency,
+        filters.start,
+        filters.end,
+        aliases,
+        found_small_parts,
+        chosen_from,
     )
 
 

@@ -1,5 +1,6 @@
 """Each reason in coverage: what it means, and which rows it covers. The report and the list of rows share these."""
 
+from app.connectors import VENDORS
 from app.reports.common.scope import IS_REVERSAL, REPORTABLE, ROWS, VERSIONS, Scope
 from app.reports.overlap import build_is_copy_sql
 
@@ -8,7 +9,7 @@ REASON_MEANINGS = {
     "shared_identity": "A customer id or email that many buyers share, so the class is unknown.",
     "missing_timestamp": "No time, so the class is unknown.",
     "untrusted_timestamp": "A date without a time of day, so the class is unknown.",
-    "awaiting_enrichment": "May have been added after checkout. The vendor has yet to say.",
+    "awaiting_enrichment": "May be a later addition to its order, or a renewal. The vendor has yet to say.",
     "ambiguous_chronology": "Too close to another order to say which came first.",
     "legacy": "Order totals from an earlier system, which have no class.",
     "undated": "No date, so in no range of days.",
@@ -24,6 +25,8 @@ REASON_MEANINGS = {
     "zero_amount": "Worth nothing, or its total was never sent.",
     "partial_order": "Came without its items or billing, so its lines or customer are missing.",
     "unconfirmed_currency": "Not paid in USD, and the vendor does not say which currency the amount is in.",
+    "undated_refund": "The vendor has not said when it was refunded, so it is dated as its sale.",
+    **{gap: meaning for vendor in VENDORS.values() for gap, meaning in vendor.gaps.items()},
     # The excluded statuses.
     "test": "Test orders, in no total.",
     "declined": "The charge was refused, so in no total.",

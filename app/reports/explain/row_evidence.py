@@ -5,6 +5,7 @@ from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel, Field
 
+from app.ledger.erasure import ERASED
 from app.ledger.models import (
     Classification,
     ClassificationMethod,
@@ -15,25 +16,31 @@ from app.ledger.models import (
     TransactionClass,
 )
 from app.ledger.money import quantize_for_display
+from app.ledger.reversal_links import FROM_SALE
 from app.messages import format_count
 from app.reports.common.formatting import format_term, format_time
 from app.reports.common.types import Money
 
 RULES = {
-    ClassificationMethod.NOT_REPORTABLE: "moved no money, or reverses a row that moved none",
     ClassificationMethod.LEGACY: "is an order total from an earlier system",
-    ClassificationMethod.VENDOR_LIFECYCLE: "is flagged by the vendor as a chargeback, else a refund, else a rebill",
-    ClassificationMethod.VENDOR_EXPLICIT: "is marked by the vendor as an upsell, an initial sale or a bonus line",
     ClassificationMethod.MISSING_IDENTITY: "has no customer",
     ClassificationMethod.SHARED_IDENTITY: "has a customer with more than 200 orders in some 30 days",
     ClassificationMethod.MISSING_TIMESTAMP: "has no time",
     ClassificationMethod.UNTRUSTED_TIMESTAMP: "has a date but no time of day, so we cannot tell which sale came first",
-    ClassificationMethod.AWAITING_ENRICHMENT: "may have been added after checkout, at a time not yet known",
+    ClassificationMethod.AWAITING_ENRICHMENT: "may be a later addition or a renewal, and the vendor has yet to say",
     ClassificationMethod.AMBIGUOUS_CHRONOLOGY: (
         "has an estimated time within 24 hours of another of the customer's orders"
     ),
 }
-"""In the words of `docs/concepts/classification.md`. Any other row goes by the window."""
+"""In the words of `docs/concepts/classification.md`. The other rules have several cases, and only one is named."""
+_BY_THE_VENDOR = {
+    TransactionClass.CHARGEBACK: "a chargeback",
+    TransactionClass.REFUND: "a refund",
+    TransactionClass.REBILL: "a rebill",
+    TransactionClass.UPSELL: "an upsell",
+    TransactionClass.INITIAL_SALE: "an initial sale",
+    TransactionClass.INITIAL_COMPONENT: "a bonus line",
+}
 
 _BY_THE_WINDOW = {
     TransactionClass.INITIAL_SALE: "opens a window, since none of the customer's covers its time",
@@ -108,7 +115,7 @@ def explain_row(row: LedgerRow, classification: Classification, order_id: str, z
         window_started_at=classification.window_started_at,
         upsell_sequence=classification.upsell_sequence,
         label=_describe_class(row, classification),
-        rule=_describe_rule(classification),
+        rule=_describe_rule(row, classification),
         evidence=_build_evidence(row, classification),
         origin=Origin(
             feed=row.feed,
@@ -132,10 +139,17 @@ def _describe_class(row: LedgerRow, classification: Classification) -> str:
     )
 
 
-def _describe_rule(classification: Classification) -> str:
-    if classification.classification_method is None:
-        return "The row was deleted, withdrawn or replaced at the source, so it is in no window and no total."
-    rule = RULES.get(classification.classification_method) or _BY_THE_WINDOW[classification.transaction_class]
+def _describe_rule(row: LedgerRow, classification: Classification) -> str:
+    match classification.classification_method:
+        case None:
+            return "The row was deleted, withdrawn or replaced at the source, so it is in no window and no total."
+        case ClassificationMethod.NOT_REPORTABLE:
+            whose = "reverses a sale that has" if row.status is Status.PAID else "has"
+            rule = f"{whose} the status {format_term(str(classification.excluded_as))}, so it counts in no total"
+        case ClassificationMethod.VENDOR_LIFECYCLE | ClassificationMethod.VENDOR_EXPLICIT:
+            rule = f"is marked by the vendor as {_BY_THE_VENDOR[classification.transaction_class]}"
+        case method:
+            rule = RULES.get(method) or _BY_THE_WINDOW[classification.transaction_class]
     return f"The row {rule}."
 
 
@@ -170,7 +184,9 @@ def _build_evidence(row: LedgerRow, classification: Classification) -> Evidence:
 
 
 def _describe_customer(row: LedgerRow) -> str:
-    if row.customer_identity_source == "sale":
+    if row.customer_identity_source == ERASED:
+        return "Its customer has been erased."
+    if row.customer_identity_source == FROM_SALE:
         return "It takes its sale's customer."
     return f"Its customer is known by {row.customer_identity_source}." if row.customer_identity_sha else "No customer."
 

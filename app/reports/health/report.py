@@ -1,10 +1,14 @@
 """Sync Health: whether everything that was acknowledged has reached the reports."""
 
+from collections import Counter
 from collections.abc import Sequence
 from datetime import UTC, date, datetime
+from typing import NamedTuple
 
+from msgspec.structs import asdict
 from pydantic import BaseModel, Field
 
+from app.grouping import group_by_key
 from app.ledger.accounts import Client, Role
 from app.ledger.date_ranges import DateRange, find_gaps
 from app.reports.common.scope import Scope
@@ -42,6 +46,7 @@ class ConnectorHealth(BaseModel):
     cause: str | None
     remedy: str | None
     action: str | None = Field(None, exclude=True)
+    is_expected: bool = Field(False, exclude=True)
     progress: Progress | None = Field(description="Of a backfill or an import.")
     pending: int = Field(description="Deliveries, re-reads and jobs that are not finished.")
     failed: int = Field(description="Deliveries and records that could not be read, and re-reads that have failed.")
@@ -60,6 +65,13 @@ class ConnectorHealth(BaseModel):
     figures_at: datetime | None = Field(description="When its newest spend or attribution was read.")
 
 
+class OpenRequest(BaseModel):
+    id: str
+    connector: str
+    received_at: datetime
+    text: str
+
+
 class ClientHealth(BaseModel):
     client: str
     status: Health
@@ -68,7 +80,17 @@ class ClientHealth(BaseModel):
     attribution_stream: StreamKind
     attribution: Stream
     connectors: list[ConnectorHealth]
+    requests: list[OpenRequest] = Field(description="What vendors have asked the operator to do.")
+    notification_errors: list[str] = Field(description="One for each address whose last message could not be sent.")
     damage: str | None = Field(description="If stored data is damaged, the warning and the way to recover.")
+
+
+class _ClientSignals(NamedTuple):
+    """What concerns a client, and none of its connectors' figures."""
+
+    jobs: int
+    requests: list[OpenRequest]
+    notification_errors: list[str]
 
 
 def read_health_by_client(store: Store, clients: Sequence[Client]) -> dict[str, ClientHealth]:
@@ -103,7 +125,18 @@ def read_health_by_client(store: Store, clients: Sequence[Client]) -> dict[str, 
             )
             found[connector.client].append(signals)
     damage = diagnose_damage(store.db)
-    everyone = [_build_client_health(client, found[client.name], damage) for client in clients]
+    own_jobs = Counter(job.address.client for job in jobs if not job.address.connector)
+    requests = group_by_key((request.client, OpenRequest(**asdict(request))) for request in store.requests.list_open())
+    failing = store.notifications.list_failing()
+    everyone = []
+    for client in clients:
+        errors = [
+            f"Notifications could not be sent to address {position} ({destination.service}). Check it, then test it."
+            for position, destination in enumerate(client.notify, 1)
+            if (client.name, store.notifications.name(destination)) in failing
+        ]
+        own = _ClientSignals(own_jobs[client.name], requests.get(client.name, []), errors)
+        everyone.append(_build_client_health(client, found[client.name], damage, own))
     return {health.client: health for health in sorted(everyone, key=lambda health: _rank_status(health.status))}
 
 
@@ -143,7 +176,12 @@ def list_warnings(health: ClientHealth, scope: Scope) -> list[str]:
     return warnings
 
 
-def _build_client_health(client: Client, signals: list[ConnectorSignals], damage: Diagnosis | None) -> ClientHealth:
+def _build_client_health(
+    client: Client,
+    signals: list[ConnectorSignals],
+    damage: Diagnosis | None,
+    own: _ClientSignals,
+) -> ClientHealth:
     connectors = [_build_connector_health(connector_signals, damage) for connector_signals in signals]
     stream = choose_stream(client, signals, datetime.now(UTC))
     return ClientHealth(
@@ -153,17 +191,19 @@ def _build_client_health(client: Client, signals: list[ConnectorSignals], damage
             key=_rank_status,
             default=Health.FAILING if damage else Health.OK,
         ),
-        pending=sum(connector.pending for connector in connectors),
+        pending=own.jobs + sum(connector.pending for connector in connectors),
         failed=sum(connector.failed for connector in connectors),
         attribution_stream=stream.kind,
         attribution=stream,
         connectors=connectors,
+        requests=own.requests,
+        notification_errors=own.notification_errors,
         damage=f"{damage.cause} {damage.remedy}" if damage else None,
     )
 
 
 def _build_connector_health(signals: ConnectorSignals, damage: Diagnosis | None) -> ConnectorHealth:
-    status, cause, remedy, action = damage or diagnose(signals, datetime.now(UTC))
+    status, cause, remedy, action, is_expected = damage or diagnose(signals, datetime.now(UTC))
     connector = signals.connector
     filling = signals.filling_job
     stream, stream_reason = get_own_stream(connector)
@@ -178,6 +218,7 @@ def _build_connector_health(signals: ConnectorSignals, damage: Diagnosis | None)
         cause=cause,
         remedy=remedy,
         action=action,
+        is_expected=is_expected,
         progress=filling and Progress(done=filling.done, total=filling.total),
         pending=(signals.backlog.entries if signals.backlog else 0) + len(signals.jobs) + signals.rereads.untried,
         failed=signals.failures + signals.rereads.failed,

@@ -65,6 +65,8 @@ class Diagnosis(NamedTuple):
     remedy: str | None = None
     action: Literal["retry", "confirm"] | None = None
     """What the remedy asks for, where a page has a button for it."""
+    is_expected: bool = False
+    """It follows from what the operator has just done, so nobody need be told."""
 
 
 def diagnose(signals: ConnectorSignals, now: datetime) -> Diagnosis:
@@ -145,6 +147,7 @@ def _check_paused(signals: ConnectorSignals) -> Diagnosis | None:
         Health.STALE,
         "Its scheduled pulls are paused, so new sales and refunds may be missing.",
         "Resume them on the connector's page, or set its `paused` to false.",
+        is_expected=True,
     )
 
 
@@ -159,6 +162,7 @@ def _check_never_pulled(signals: ConnectorSignals) -> Diagnosis | None:
         Health.STALE,
         "It has credentials, and has never been pulled, so its history is missing.",
         f"Start a pull with {_format_command('pull', signals)}.{unasked}",
+        is_expected=True,
     )
 
 

@@ -57,7 +57,10 @@ class LeftOut(ConnectorBalance):
 
 
 class Reconciliation(Scoped):
-    note: str = "Amounts include tax and shipping. Vendor totals are those delivered, less refunds and chargebacks."
+    note: str = (
+        "Order totals came with the orders, so they cannot show one that never arrived. "
+        "Only a vendor's own report is independent of the ledger. Amounts include tax and shipping."
+    )
     totals: Balance
     by_connector: list[ConnectorBalance]
     rows: list[DayBalance]

@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from itertools import chain
 
@@ -15,6 +15,8 @@ from app.ledger.frames import to_classified_rows
 from app.ledger.money import quantize_for_display
 from app.reports.transactions.report import AMOUNTS, FIELDS, serialize_row
 
+SPREADSHEET_TIME = "%Y-%m-%d %H:%M:%S"
+"""Spreadsheets read a time only if it has no offset."""
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
@@ -23,8 +25,9 @@ def encode_ndjson(pages: Iterable[pl.DataFrame]) -> Iterator[bytes]:
         yield msgspec.json.Encoder().encode_lines([serialize_row(row) for row in to_classified_rows(rows)])
 
 
-def encode_csv(pages: Iterable[pl.DataFrame]) -> Iterator[bytes]:
-    yield encode_csv_lines([FIELDS])
+def encode_csv(pages: Iterable[pl.DataFrame], leading: Sequence[pl.Expr] = ()) -> Iterator[bytes]:
+    """Encode rows as CSV. The `leading` columns go before the fields, and are computed from the fields' text."""
+    yield encode_csv_lines([[*(column.meta.output_name() for column in leading), *FIELDS]])
     for rows in pages:
         cells = rows[FIELDS].with_columns(
             _guard_formulas(pl.col(pl.String)),
@@ -33,7 +36,7 @@ def encode_csv(pages: Iterable[pl.DataFrame]) -> Iterator[bytes]:
             pl.col("classification_confidence").cast(pl.Float64),
             *(_format_amounts(rows, name) for name in AMOUNTS),
         )
-        yield cells.write_csv(include_header=False, line_terminator="\r\n").encode()
+        yield cells.select(*leading, *FIELDS).write_csv(include_header=False, line_terminator="\r\n").encode()
 
 
 def encode_parquet(pages: Iterable[pl.DataFrame]) -> Iterator[bytes]:

@@ -10,7 +10,10 @@ import polars as pl
 from pydantic import BaseModel, Field, create_model
 
 from app.errors import Invalid
+from app.ledger.accounts import Client
+from app.ledger.aliases import CustomerAliases
 from app.ledger.frames import WHOLE_ROW, to_classified_rows
+from app.ledger.identity import hash_email
 from app.ledger.models import (
     DIMENSIONS,
     UTM_FIELDS,
@@ -28,6 +31,7 @@ from app.reports.lifecycle import GROUP_KEYS, TIME_BY_BASIS, RefundBasis
 from app.reports.transactions.groups import select_checkouts, select_cohort
 from app.store.clickhouse.arrow import select_frame
 from app.store.clickhouse.client import Database
+from app.store.store import Store
 
 RowPosition = tuple[str, str, str]
 """A row's connector, `order_id` and `txn_id`."""
@@ -79,7 +83,9 @@ class TransactionFilters(OrderFilters):
     refund_basis: RefundBasis = Field("event", description="`sale` puts a linked reversal on its sale's day.")
     upsold: bool = Field(False, description="Only the sales that opened a checkout with an upsell.")
     disputed: bool = Field(False, description="Only chargebacks, won ones included.")
-    customer: str | None = Field(None, pattern="^[0-9a-f]{64}$", description="A `customer_identity_sha`.")
+    customer: str | None = Field(
+        None, pattern="^[0-9a-f]{64}$", description="A `customer_identity_sha` or `email_sha`."
+    )
     checkout: list[Annotated[str, Field(max_length=4_200)]] = Field(
         [],
         max_length=2,
@@ -130,7 +136,7 @@ def build_selection(db: Database, scope: Scope, filters: TransactionFilters) -> 
         "step": at_step,
         "upsold": "window_has_upsell",
         "disputed": f"is_chargeback AND {MEASURED}",
-        "customer": "customer_identity_sha = {customer:String}",
+        "customer": "(customer_identity_sha = {customer:String} OR email_sha = {customer:String})",
         **{name: f"ifNull(toString({column}), '') = {{{name}:String}}" for name, column in columns.items()},
     }
     values = {
@@ -177,6 +183,15 @@ def _build_period_sql(scope: Scope, filters: TransactionFilters) -> str:
             f"The reason is unknown. Use one of: {', '.join(sorted(REASON_MEANINGS.keys() - {'unreadable'}))}."
         )
     return build_reason_filter_sql(filters.reason, scope, currency)
+
+
+def name_customer(store: Store, client: Client, email: str) -> str:
+    """Give the `email_sha` that this client's replies show for an email."""
+    key = store.keyring.identity_key
+    alias = CustomerAliases(key, client.name).hide(hash_email(key, email))
+    if not alias or "@" not in email:
+        raise Invalid("That is not an email. Give the buyer's whole address.")
+    return alias
 
 
 def select_sales_of_ad(ad_id: str, touch: str) -> Selection:

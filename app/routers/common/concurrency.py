@@ -112,7 +112,7 @@ class ApiLimit:
 def _classify(request: Request, usual: RequestKind) -> RequestKind:
     """Tell the requests that carry a file from their router's usual work. They last as long as the network takes."""
     last_step = request.url.path.rpartition("/")[2]
-    if request.method == "POST" and last_step in ("preview", "check"):
+    if request.method == "POST" and last_step in ("preview", "check", "test"):
         return RequestKind.PREVIEW
     if request.method == "POST" and last_step in ("imports", "import"):
         return RequestKind.UPLOAD

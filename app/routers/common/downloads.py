@@ -1,13 +1,14 @@
 """A report as JSON, a page at a time, or as CSV."""
 
 from collections.abc import Iterable, Mapping
+from datetime import date
 from typing import Any, Literal, TypeVar
 
 from fastapi import Response
-from pydantic import Field
+from pydantic import BaseModel, Field
 
-from app.reports.common.envelope import Dated
 from app.reports.common.groups import ALL_GROUPS, Grouped
+from app.reports.common.scope import Dates
 from app.reports.transactions.export import encode_csv_lines
 from app.routers.common.paging import Offset, Paging, decode_cursor, encode_cursor
 from app.routers.common.schemas import Strict
@@ -40,15 +41,28 @@ def add_cursor(report: GroupedT, page: slice) -> GroupedT:
     return report if is_last else report.model_copy(update={"next_cursor": encode_cursor(page.stop)})
 
 
-def build_csv_reply(report: Dated, name: str, rows: Iterable[Mapping[str, Any]], fields: Iterable[str]) -> Response:
+def build_csv_reply(
+    name: str, query: Dates, rows: Iterable[Mapping[str, Any] | BaseModel], fields: Iterable[str]
+) -> Response:
     """Build the download of a report's rows. `fields` make the header if there are none."""
-    lines = [_flatten(row) for row in rows]
+    lines = [_flatten(row.model_dump() if isinstance(row, BaseModel) else row) for row in rows]
     header = list(dict.fromkeys(field for line in lines for field in line) or fields)
     body = encode_csv_lines([header, *([line.get(field) for field in header] for line in lines)])
-    file_name = "-".join(map(str, filter(None, [report.client, name, report.start, report.end])))
-    return Response(
-        body, media_type="text/csv", headers={"Content-Disposition": f'attachment; filename="{file_name}.csv"'}
-    )
+    attachment = build_attachment_header(name_file(name, query.start, query.end))
+    return Response(body, media_type="text/csv", headers=attachment)
+
+
+def name_file(content: str, start: date | None, end: date | None) -> str:
+    """Name a download by its content and its days."""
+    if start and end:
+        return f"{content}-{start}-to-{end}"
+    if start or end:
+        return f"{content}-from-{start}" if start else f"{content}-to-{end}"
+    return f"{content}-all-time"
+
+
+def build_attachment_header(file_name: str, extension: str = "csv") -> dict[str, str]:
+    return {"Content-Disposition": f'attachment; filename="{file_name}.{extension}"'}
 
 
 def _flatten(row: Mapping[str, Any]) -> dict[str, Any]:

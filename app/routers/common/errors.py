@@ -7,18 +7,24 @@ from typing import Any, NamedTuple
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from app.errors import Problem, StorageUnavailable, describe_validation_error
+from app.errors import Invalid, NotFound, Problem, StorageUnavailable, TooLarge, describe_validation_error
 from app.logs import log, log_fault
-from app.messages import Message, spell
+from app.messages import Message, Option, list_parts, spell
 from app.store.clickhouse.errors import describe_permanent_error
 from app.store.data_dir import is_disk_full
 
 _MEDIA_TYPE = "application/problem+json"
+_CODES = {kind.status: kind.code for kind in (Problem, NotFound, TooLarge, Invalid)} | {
+    405: "method_not_allowed",
+    408: "timeout",
+    429: "busy",
+    503: "unavailable",
+}
 
 
 class ProblemDetails(BaseModel):
@@ -26,6 +32,8 @@ class ProblemDetails(BaseModel):
     title: str
     status: int
     detail: str
+    code: str = Field(description="Stable, unlike `detail`. The manual's page on the API lists them.")
+    options: list[str] = Field([], description="The query parameters that the remedy names, if any.")
 
 
 RESPONSES: dict[int | str, dict[str, Any]] = {
@@ -39,7 +47,7 @@ RESPONSES: dict[int | str, dict[str, Any]] = {
 
 def install_error_handlers(app: FastAPI) -> None:
     for kind in (Problem, StorageUnavailable, HTTPException, RequestValidationError, ClientDisconnect):
-        app.add_exception_handler(kind, _handle)
+        app.add_exception_handler(kind, reply_with_problem)
     app.add_middleware(_CatchFaults)
     describe = app.openapi
 
@@ -82,10 +90,12 @@ def translate_error(request: Request, error: Exception) -> ErrorReply:
     return ErrorReply(503, "Storage is unavailable. Try again shortly.", {"Retry-After": "5"})
 
 
-async def _handle(request: Request, error: Exception) -> JSONResponse:
+async def reply_with_problem(request: Request, error: Exception) -> JSONResponse:
     status, message, headers = translate_error(request, error)
     detail = spell(message).encode(errors="replace").decode()
-    problem = ProblemDetails(title=HTTPStatus(status).phrase, status=status, detail=detail)
+    code = error.code if isinstance(error, Problem) else _CODES.get(status, "fault")
+    options = list(dict.fromkeys(part.name for part in list_parts(message) if isinstance(part, Option)))
+    problem = ProblemDetails(title=HTTPStatus(status).phrase, status=status, detail=detail, code=code, options=options)
     return JSONResponse(problem.model_dump(), status, headers, _MEDIA_TYPE)
 
 
@@ -113,7 +123,7 @@ class _CatchFaults:
         except Exception as fault:
             if scope["type"] != "http":
                 raise
-            reply = await _handle(Request(scope), fault)
+            reply = await reply_with_problem(Request(scope), fault)
             # Once a reply has begun this fails, which cuts the connection: a broken export cannot look whole.
             try:
                 await reply(scope, receive, send)

@@ -1,11 +1,11 @@
 """Shapes that several resources share."""
 
 import re
-from typing import Annotated, Any
+from typing import Annotated, Any, get_origin
 from zoneinfo import available_timezones
 
 from fastapi import Depends, Request
-from pydantic import AfterValidator, BaseModel, ConfigDict
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from app.errors import Invalid
 
@@ -27,6 +27,7 @@ def _validate_zone(name: str) -> str:
 
 
 Zone = Annotated[str, AfterValidator(_validate_zone)]
+Secret = Annotated[str, Field(min_length=1, max_length=4_096)]
 
 
 class Strict(BaseModel):
@@ -49,3 +50,13 @@ async def _refuse_query(request: Request) -> None:
 
 
 NO_QUERY = [Depends(_refuse_query)]
+
+
+async def refuse_repeats(request: Request) -> None:
+    """Refuse a second value for a query parameter that takes one. FastAPI would silently use the last."""
+    given = request.query_params
+    repeated = {name for name in given if len(given.getlist(name)) > 1}
+    for parameter in request.scope["route"].dependant.query_params if repeated else ():
+        for name, field in parameter.field_info.annotation.model_fields.items():
+            if (field.alias or name) in repeated and get_origin(field.annotation) is not list:
+                raise Invalid(f"The query parameter {field.alias or name!r} takes one value. Give it only once.")

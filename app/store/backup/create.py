@@ -12,7 +12,7 @@ from app.store.backup.restore import require_restored
 from app.store.clickhouse.client import Database
 from app.store.clickhouse.damage import require_undamaged
 from app.store.clickhouse.introspect import TableInfo, read_insert_columns, read_tables
-from app.store.tables.jobs import ClearTask, ImportTask, Job, Jobs, ReplayTask, UndoTask
+from app.store.tables.jobs import ClearTask, DeleteTask, EraseTask, ImportTask, Job, Jobs, ReplayTask, UndoTask
 from app.store.tables.registry import TABLES, BackupStage, get_policy
 
 
@@ -51,7 +51,7 @@ def stream_backup(db: Database) -> Iterator[bytes]:
 
 
 def _read_job_versions(db: Database) -> dict[str, int]:
-    sql = "SELECT id, max(version) FROM jobs WHERE kind IN ('clear', 'import', 'replay', 'undo') GROUP BY id"
+    sql = "SELECT id, max(version) FROM jobs WHERE kind NOT IN ('pull', 'retry') GROUP BY id"
     return dict(db.select(tuple[str, int], sql))
 
 
@@ -65,6 +65,8 @@ def _find_late_jobs(db: Database, before: dict[str, int]) -> list[Job]:
     if cleared:
         # No order of reading survives a deletion: the cursor would be kept, and its rows would be gone.
         raise Conflict(f"{cleared[0]} was being cleared during the backup. Back up again.")
+    if any(isinstance(job.task, DeleteTask | EraseTask) for job in moved):
+        raise Conflict("A buyer, a connector or a client was being deleted during the backup. Back up again.")
     undone = [job.address for job in moved if isinstance(job.task, UndoTask)]
     if undone:
         raise Conflict(f"An import of {undone[0]} was being undone during the backup. Back up again.")

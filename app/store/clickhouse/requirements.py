@@ -10,7 +10,7 @@ MINIMUM_VERSION = (26, 3)
 
 # A migration that lacks a grant fails at start by itself. Without one of these, the failure would come much later:
 # without ALTER DELETE, for example, webhook bodies would outlive their 30 days.
-_EVERYDAY_GRANTS = ("SELECT", "INSERT", "ALTER DELETE", "OPTIMIZE")
+_EVERYDAY_GRANTS = ("SELECT", "INSERT", "ALTER DELETE", "ALTER UPDATE", "OPTIMIZE")
 
 
 def require_supported_version(client: Client) -> None:

@@ -53,6 +53,9 @@ class Activity:
         )
         return since | {ConnectorAddress(client, connector): latest for client, connector, latest in found}
 
+    def forget(self) -> None:
+        self._remembered = {}
+
     def _read_cached(self, source: str, connectors: tuple[str, ...]) -> dict[ConnectorAddress, ActiveHours]:
         now = time.monotonic()
         remembered = {key: kept for key, kept in self._remembered.items() if now - kept[0] < REMEMBER_SECONDS}

@@ -2,8 +2,12 @@
 
 from typing import IO
 
+from msgspec.structs import asdict
+
 from app.errors import NotFound
-from app.store.clickhouse.client import Database
+from app.ledger.accounts import ConnectorAddress
+from app.store.clickhouse.client import OF_CONNECTOR, Database
+from app.store.clickhouse.mutations import delete_rows
 from app.store.encryption import Keyring
 
 _PART_BYTES = 8 << 20
@@ -24,8 +28,13 @@ class UploadedFiles:
         of_file = "FROM inbox_files WHERE delivery_id = {id:String}"
         parts = self._db.select_column(int, f"SELECT DISTINCT part {of_file} ORDER BY part", id=delivery_id)
         if not parts:
-            raise NotFound("The uploaded file has expired. Import it again.")
+            raise NotFound("The uploaded file is no longer stored. Import it again.")
         for part in parts:
             sql = f"SELECT sealed {of_file} AND part = {{part:UInt32}} LIMIT 1"
             file.write(self._keyring.decrypt(self._db.select_column(bytes, sql, id=delivery_id, part=part)[0]))
         file.flush()
+
+    def delete_finished(self, address: ConnectorAddress) -> None:
+        """Delete the files of a connector's imports that have ended."""
+        ended = f"delivery_id IN (SELECT id FROM jobs FINAL WHERE {OF_CONNECTOR} AND NOT is_open)"
+        delete_rows(self._db, "inbox_files", ended, **asdict(address))

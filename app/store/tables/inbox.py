@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
@@ -12,6 +12,7 @@ from msgspec.structs import asdict, replace
 
 from app.ledger.accounts import ConnectorAddress
 from app.store.clickhouse.client import IDS, OF_CONNECTOR, TIME, Database, encode_ids, split_for_binding
+from app.store.clickhouse.mutations import delete_rows
 from app.store.clock import ReceiptClock
 from app.store.encryption import Keyring
 from app.store.tables.activity import WEBHOOK_TIMES
@@ -23,6 +24,7 @@ _LATE_COMMIT = timedelta(minutes=10)
 BURST = 16
 _BURST_SECONDS = 0.25
 _READ_WHOLE = timedelta(hours=1)
+_decode_delivery = msgspec.msgpack.Decoder(tuple[dict[str, str], bytes]).decode
 
 
 class InboxRow(Struct, frozen=True, array_like=True):
@@ -139,8 +141,29 @@ class Inbox:
         """
         bound |= {"ids": encode_ids(list(chosen)), "first": min(chosen.values()), "last": max(chosen.values())}
         sealed = dict(self._db.select(tuple[str, bytes], sql, **bound))
-        decode = msgspec.msgpack.Decoder(tuple[dict[str, str], bytes]).decode
-        return [Delivery(id, first, *decode(self._keyring.decrypt(sealed[id]))) for id, first in chosen.items()]
+        return [self._unseal(id, first, sealed[id]) for id, first in chosen.items()]
+
+    def stream_done(self, address: ConnectorAddress) -> Iterator[list[Delivery]]:
+        """Read every delivery that has been processed, some at a time."""
+        sql = f"""
+            SELECT delivery_id, received_at, sealed FROM inbox
+            WHERE {OF_CONNECTOR} AND delivery_id IN (SELECT delivery_id FROM inbox_done WHERE {OF_CONNECTOR})
+        """
+        for entries in self._db.select_in_blocks(tuple[str, datetime, bytes], sql, **asdict(address)):
+            yield [self._unseal(*entry) for entry in entries]
+
+    def delete(self, address: ConnectorAddress, ids: Iterable[str]) -> None:
+        for batch in split_for_binding(ids):
+            # Without its mark, a body would look like new work.
+            for table in ("inbox", "inbox_done"):
+                condition = f"{OF_CONNECTOR} AND delivery_id IN {{ids:Array(String)}}"
+                delete_rows(self._db, table, condition, ids=batch, **asdict(address))
+
+    def forget_last_received(self) -> None:
+        self._last = _EPOCH, _EPOCH, {}
+
+    def _unseal(self, delivery_id: str, received_at: datetime, sealed: bytes) -> Delivery:
+        return Delivery(delivery_id, received_at, *_decode_delivery(self._keyring.decrypt(sealed)))
 
     def mark_done(self, address: ConnectorAddress, entries: Sequence[tuple[datetime, str]]) -> None:
         self._db.insert("inbox_done", ["received_at", "delivery_id"], entries, **asdict(address))

@@ -1,5 +1,6 @@
 """Work that takes more than one step, and how far it has got."""
 
+import secrets
 import uuid
 from datetime import UTC, date, datetime
 from decimal import Decimal
@@ -11,10 +12,12 @@ from msgspec.structs import asdict, replace
 
 from app.errors import NotFound
 from app.files.profile import Profile
-from app.ledger.accounts import ConnectorAddress
+from app.ledger.accounts import ConnectorAddress, get_client_address
+from app.ledger.erasure import Buyer
 from app.ledger.models import AbsentAction
 from app.messages import Message
 from app.store.clickhouse.client import OF_CONNECTOR, Database
+from app.store.clickhouse.mutations import delete_rows
 
 
 class JobStatus(StrEnum):
@@ -63,6 +66,8 @@ class ImportTask(Struct, frozen=True, kw_only=True, tag="import"):
     formats: dict[str, str] = {}
     currencies: tuple[str, ...] = ()
     """Of its sales, where it has any."""
+    ad_days: tuple[date, date] | None = None
+    """The first and last day of its ad metrics, where it has any."""
     lines: int = 0
     skipped: int = 0
     chunking: str = ""
@@ -88,6 +93,27 @@ class RetryTask(Struct, frozen=True, tag="retry"):
 
 class ClearTask(Struct, frozen=True, tag="clear"):
     pass
+
+
+class EraseTask(Struct, frozen=True, kw_only=True, tag="erase"):
+    """It is emptied when the work is done, since it names the buyer."""
+
+    buyer: Buyer | None = None
+    salt: str = ""
+    """Makes the same pseudonyms if the job is started again. Without it, they cannot be traced back."""
+    hashes: dict[str, list[str]] | None = None
+    """All of the buyer's hashes in each connector, once they have been found."""
+
+
+class DeleteTask(Struct, frozen=True, kw_only=True, tag="delete"):
+    """It is emptied when the work is done, since it names what was deleted."""
+
+    client: str = ""
+    connectors: tuple[str, ...] = ()
+    is_whole_client: bool = False
+
+    def covers(self, address: ConnectorAddress) -> bool:
+        return address.client == self.client and (self.is_whole_client or address.connector in self.connectors)
 
 
 class PullKind(StrEnum):
@@ -123,7 +149,7 @@ class PullTask(Struct, frozen=True, kw_only=True, tag="pull"):
     vanished_campaigns: tuple[str, ...] = ()
 
 
-Task = ClearTask | ImportTask | PullTask | ReplayTask | RetryTask | UndoTask
+Task = ClearTask | DeleteTask | EraseTask | ImportTask | PullTask | ReplayTask | RetryTask | UndoTask
 
 
 class Job(Struct, frozen=True, kw_only=True):
@@ -181,6 +207,14 @@ class Jobs:
         """List the jobs of one kind that have not expired."""
         return self._select(f"{OF_CONNECTOR} AND kind = {{kind:String}}", kind=kind, **asdict(address))
 
+    def list_unfinished_removals(self) -> list[Job]:
+        """List the erasures and deletions that are open or have failed."""
+        return self._select("kind IN ('erase', 'delete') AND JSONExtractString(document, 'status') != 'succeeded'")
+
+    def delete_old_versions(self, job_id: str) -> None:
+        condition = "id = {id:String} AND version < {version:UInt64}"
+        delete_rows(self._db, "jobs", condition, id=job_id, version=self.get(job_id).version)
+
     def list_newest(self, client: str, offset: int, limit: int) -> list[Job]:
         sql = f"""
             SELECT document FROM jobs FINAL WHERE client = {{client:String}}
@@ -192,3 +226,7 @@ class Jobs:
         sql = f"SELECT document FROM jobs FINAL WHERE {condition} ORDER BY created_at, id"
         found = self._db.cached_select("jobs", tuple[str], sql, **parameters)
         return [msgspec.json.decode(document, type=Job) for (document,) in found]
+
+
+def make_erasure_job(client: str, buyer: Buyer) -> Job:
+    return Job(address=get_client_address(client), task=EraseTask(buyer=buyer, salt=secrets.token_hex()))

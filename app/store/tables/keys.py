@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from app.errors import NotFound, StorageUnavailable
 from app.store.clickhouse.client import Database
+from app.store.clickhouse.mutations import delete_rows
 
 EVERY_CLIENT = ""
 _USE_PRECISION = timedelta(minutes=5)
@@ -63,6 +64,11 @@ class Keys:
         if not found:
             raise NotFound("There is no such key. It may have been revoked already: list the keys to see.")
         self._db.insert("read_keys", _COLUMNS, found)
+
+    def delete_all(self, client: str) -> None:
+        """Delete a client's own keys, revoked ones too."""
+        assert client != EVERY_CLIENT
+        delete_rows(self._db, "read_keys", "client = {client:String}", client=client)
 
 
 def _hash_key(key: str) -> str:

@@ -1,4 +1,4 @@
-"""Every table that holds data, and how backups, restores, expiry and clearing treat it.
+"""Every table that holds data, and how backups, restores, expiry, clearing and deleting treat it.
 
 A new table needs a line here, which a test checks.
 """
@@ -25,15 +25,22 @@ class TablePolicy(NamedTuple):
     backup_stage: BackupStage = BackupStage.RESULTS
     restore_rank: int = 0
     """Higher ranks are restored later. A worker that was left running then finds no work until its data is there."""
-    clear: str | None = None
-    """The ALTER TABLE action that deletes one connector's rows, if clearing a connector does."""
+    owned: str | None = OF_CONNECTOR
+    """The condition for the rows that go when a connector is deleted."""
+    clear: bool = False
+    """They go when it is cleared, too."""
+    is_partitioned: bool = False
+    """Each connector has a partition of its own, which is quicker to drop than its rows are to delete."""
     expired: str | None = None
     """The condition for rows that are no longer needed. It binds `cutoff`."""
 
 
-# Only a table that is partitioned by connector can drop a partition.
-_DROP_PARTITION = "DROP PARTITION ({client:String}, {connector:String})"
-_DELETE_ROWS = f"DELETE WHERE {OF_CONNECTOR} SETTINGS mutations_sync = 2"
+PARTITION = "PARTITION ({client:String}, {connector:String})"
+_JOB_IDS = f"(SELECT id FROM jobs WHERE {OF_CONNECTOR})"
+_OWNED_MISSING_SET = f"""
+    splitByChar(':', job_id)[1] IN {_JOB_IDS}
+    OR job_id IN (SELECT JSONExtractString(document, 'hold', 'id') FROM pull_states WHERE {OF_CONNECTOR})
+"""
 
 # A TTL cannot see whether a delivery was processed, and would drop work that waited out a long shutdown.
 _CUTOFF = f"{{cutoff:{TIME}}}"
@@ -67,28 +74,31 @@ _EXPIRED_JOB = f"""
 
 TABLES = {
     "jobs": TablePolicy(BackupStage.PROGRESS, restore_rank=4, expired=_EXPIRED_JOB),
-    "pull_states": TablePolicy(BackupStage.PROGRESS, clear=_DELETE_ROWS),
+    "pull_states": TablePolicy(BackupStage.PROGRESS, clear=True),
     "inbox_done": TablePolicy(BackupStage.PROGRESS, expired=_EXPIRED_DONE_MARK),
     # Once a re-read or a failure is closed, it says that work is done.
-    "rereads": TablePolicy(BackupStage.PROGRESS, restore_rank=3, clear=_DELETE_ROWS, expired=_EXPIRED_REREAD),
-    "failures": TablePolicy(BackupStage.PROGRESS, clear=_DELETE_ROWS),
+    "rereads": TablePolicy(BackupStage.PROGRESS, restore_rank=3, clear=True, expired=_EXPIRED_REREAD),
+    "failures": TablePolicy(BackupStage.PROGRESS, clear=True),
     # The audit log is read before the ledger, because a writer can catch a log up but cannot take an entry back.
     "sales_log_marks": TablePolicy(BackupStage.PROGRESS),
-    "sales_log": TablePolicy(BackupStage.PROGRESS),
-    "absences": TablePolicy(expired=_EXPIRED_MISSING_SET),
-    "identity_merges": TablePolicy(clear=_DELETE_ROWS),
-    "installation": TablePolicy(),
-    "marketing_sales": TablePolicy(clear=_DROP_PARTITION),
-    "marketing_snapshots": TablePolicy(clear=_DROP_PARTITION),
-    "read_keys": TablePolicy(),
-    "vendor_reports": TablePolicy(clear=_DROP_PARTITION),
+    "sales_log": TablePolicy(BackupStage.PROGRESS, is_partitioned=True),
+    "absences": TablePolicy(owned=_OWNED_MISSING_SET, expired=_EXPIRED_MISSING_SET),
+    "erased_orders": TablePolicy(),
+    "identity_merges": TablePolicy(clear=True),
+    "installation": TablePolicy(owned=None),
+    "marketing_sales": TablePolicy(clear=True, is_partitioned=True),
+    "marketing_snapshots": TablePolicy(clear=True, is_partitioned=True),
+    "notifications": TablePolicy(),
+    "operator_requests": TablePolicy(),
+    "read_keys": TablePolicy(owned=None),
+    "vendor_reports": TablePolicy(clear=True, is_partitioned=True),
     "webhook_hours": TablePolicy(),
     "webhook_incidents": TablePolicy(),
-    "import_journal": TablePolicy(BackupStage.REFERENCED, clear=_DELETE_ROWS, expired=_EXPIRED_JOURNAL_ENTRY),
+    "import_journal": TablePolicy(BackupStage.REFERENCED, clear=True, expired=_EXPIRED_JOURNAL_ENTRY),
     "inbox": TablePolicy(BackupStage.REFERENCED, restore_rank=5, expired=_EXPIRED_BODY),
-    "inbox_files": TablePolicy(BackupStage.REFERENCED, expired=_EXPIRED_FILE),
-    "connectors": TablePolicy(BackupStage.REFERENCED, restore_rank=2),
-    "clients": TablePolicy(BackupStage.REFERENCED, restore_rank=1),
+    "inbox_files": TablePolicy(BackupStage.REFERENCED, owned=f"delivery_id IN {_JOB_IDS}", expired=_EXPIRED_FILE),
+    "connectors": TablePolicy(BackupStage.REFERENCED, restore_rank=2, owned=None),
+    "clients": TablePolicy(BackupStage.REFERENCED, restore_rank=1, owned=None),
 }
 """In the order in which a backup reads them."""
 

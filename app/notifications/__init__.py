@@ -1,0 +1,1 @@
+"""Telling people when something breaks, and when it works again."""

@@ -1,0 +1,1 @@
+"""Erasing a buyer, and deleting a connector or a client."""

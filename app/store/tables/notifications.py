@@ -1,0 +1,53 @@
+"""What has been sent to each destination, so that nothing is sent twice."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+from msgspec import Struct
+
+from app.ledger.accounts import Destination
+from app.store.clickhouse.client import Database
+from app.store.encryption import Keyring
+
+DELIVERY = "delivery"
+"""The topic whose state is `FAILED` while a destination does not take messages."""
+FAILED = "failed"
+
+
+class Told(Struct, frozen=True, array_like=True):
+    """The state of one topic, as one destination last heard of it."""
+
+    client: str
+    connector: str
+    destination: str
+    topic: str
+    state: str
+    noted_at: datetime
+    version: int
+
+
+_COLUMNS = Told.__struct_fields__
+
+
+class Notifications:
+    def __init__(self, db: Database, keyring: Keyring) -> None:
+        self._db = db
+        self._keyring = keyring
+
+    def name(self, destination: Destination) -> str:
+        return self._keyring.digest(destination.url.encode())
+
+    def save(self, told: Told) -> None:
+        self._db.insert("notifications", _COLUMNS, [told])
+
+    def list_told(self, client: str, destination: Destination) -> Sequence[Told]:
+        sql = f"""
+            SELECT {", ".join(_COLUMNS)} FROM notifications FINAL
+            WHERE client = {{client:String}} AND destination = {{destination:String}}
+        """
+        return self._db.cached_select("notifications", Told, sql, client=client, destination=self.name(destination))
+
+    def list_failing(self) -> set[tuple[str, str]]:
+        """List each client and destination whose last message could not be sent."""
+        sql = f"SELECT client, destination FROM notifications FINAL WHERE topic = '{DELIVERY}' AND state = '{FAILED}'"
+        return set(self._db.cached_select("notifications", tuple[str, str], sql))

@@ -5975,7 +5975,7 @@ components:
           type: string
           title: Vendor
           description: 'Needed at creation: cake, checkout_champ, clickbank, converge, ga4, generic, google_ads,
-            hyros, konnektive, meta_ads, northbeam, shopify, sticky, ultracart, zipify.'
+            hyros, konnektive, meta_ads, northbeam, shopify, sticky, stripe, ultracart, woocommerce, zipify.'
         role:
           $ref: '#/components/schemas/Role'
           description: Needed for each cart after the client's first.
@@ -6008,7 +6008,7 @@ components:
               anyOf:
               - type: string
               - type: 'null'
-              description: For cake, clickbank, hyros, northbeam, ultracart.
+              description: For cake, clickbank, hyros, northbeam, stripe, ultracart.
             app_key:
               anyOf:
               - type: string
@@ -6029,6 +6029,16 @@ components:
               - type: string
               - type: 'null'
               description: For google_ads, shopify.
+            consumer_key:
+              anyOf:
+              - type: string
+              - type: 'null'
+              description: For woocommerce.
+            consumer_secret:
+              anyOf:
+              - type: string
+              - type: 'null'
+              description: For woocommerce.
             customer_id:
               anyOf:
               - type: string
@@ -6064,6 +6074,11 @@ components:
               - type: string
               - type: 'null'
               description: For shopify.
+            store_url:
+              anyOf:
+              - type: string
+              - type: 'null'
+              description: For woocommerce.
             username:
               anyOf:
               - type: string
@@ -6110,6 +6125,11 @@ components:
               - type: boolean
               - type: 'null'
               description: For hyros.
+            attribution_prefix:
+              anyOf:
+              - type: string
+              - type: 'null'
+              description: For woocommerce.
             base_currency:
               anyOf:
               - type: string
@@ -6133,6 +6153,28 @@ components:
                 type: object
               - type: 'null'
               description: For sticky.
+            key_in_query:
+              anyOf:
+              - type: boolean
+              - type: 'null'
+              description: For woocommerce.
+            metadata:
+              anyOf:
+              - additionalProperties:
+                  type: string
+                propertyNames:
+                  enum:
+                  - funnel
+                  - affiliate
+                  - product
+                  - utm_source
+                  - utm_medium
+                  - utm_campaign
+                  - utm_content
+                  - utm_term
+                type: object
+              - type: 'null'
+              description: For stripe.
             mirrored_channel_partners:
               anyOf:
               - items:
@@ -6196,7 +6238,14 @@ components:
                 type: array
               - type: 'null'
               description: For cake, checkout_champ, clickbank, converge, ga4, generic, hyros, konnektive, shopify,
-                sticky, ultracart.
+                sticky, stripe, ultracart, woocommerce.
+            rebill_metadata:
+              anyOf:
+              - additionalProperties:
+                  type: string
+                type: object
+              - type: 'null'
+              description: For stripe.
             renewal_sources:
               anyOf:
               - items:

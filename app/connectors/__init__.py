@@ -13,7 +13,9 @@ from app.connectors.meta_ads import META_ADS
 from app.connectors.northbeam import NORTHBEAM
 from app.connectors.shopify import SHOPIFY
 from app.connectors.sticky import STICKY
+from app.connectors.stripe import STRIPE
 from app.connectors.ultracart import ULTRACART
+from app.connectors.woocommerce import WOOCOMMERCE
 from app.connectors.zipify import ZIPIFY
 from app.ledger.accounts import Connector
 
@@ -31,7 +33,9 @@ VENDORS: dict[str, Vendor] = {
     "northbeam": NORTHBEAM,
     "shopify": SHOPIFY,
     "sticky": STICKY,
+    "stripe": STRIPE,
     "ultracart": ULTRACART,
+    "woocommerce": WOOCOMMERCE,
     "zipify": ZIPIFY,
 }
 

@@ -56,8 +56,8 @@ def find_layout(headers: Sequence[str], vendor: str | None, options: ImportOptio
         raise Invalid(f"There is no vendor {vendor!r}. Use one of: {', '.join(VENDORS)}.")
     if legacy and vendor and not VENDORS[vendor].has_orders:
         raise Invalid(f"A {vendor} connector never holds sales. Import order totals into a cart's connector.")
-    chosen_profile = _get_chosen_profile(options)
-    profile = chosen_profile if options.profile else recognize_profile(headers)
+    recognized = None if reads_itself(headers, vendor) and not legacy else recognize_profile(headers)
+    profile = _get_chosen_profile(options) if options.profile else recognized
     if legacy or (profile and vendor in (None, GENERIC)):
         return Layout(vendor or GENERIC, None, profile)
     if profile:
@@ -94,6 +94,11 @@ def find_layout(headers: Sequence[str], vendor: str | None, options: ImportOptio
             ". Import other files into a generic connector.",
         )
     return Layout(GENERIC)
+
+
+def reads_itself(headers: Sequence[str], vendor: str | None) -> bool:
+    """Tell whether a file is one of a vendor's own exports. Without that vendor's connector, a profile may read it."""
+    return vendor is not None and any(not fit.lacking for fit in _rank_kinds(headers, {}, [vendor]))
 
 
 def pick_vendor_columns(headers: Sequence[str], kind: FileKind, options: ImportOptions) -> ColumnPositions:

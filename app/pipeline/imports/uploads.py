@@ -33,7 +33,7 @@ from app.pipeline.imports.destinations import (
     get_named_connector,
     require_role,
 )
-from app.pipeline.imports.detect_layout import Layout, find_layout, open_upload, pick_vendor_columns
+from app.pipeline.imports.detect_layout import Layout, find_layout, open_upload, pick_vendor_columns, reads_itself
 from app.pipeline.imports.options import Upload, combine_options, digest_headers, keep_unanswered, recall_options
 from app.store.store import Store
 from app.store.tables.jobs import ImportOptions, ImportTask
@@ -158,7 +158,10 @@ def _find_connector(
     if len(familiar) == 1 and not upload.legacy:
         return familiar[0]
     layout = find_layout(table.headers, target.vendor, upload.options, legacy=upload.legacy)
-    return choose_connector(target, layout.vendor, connectors)
+    # In a generic connector, an export would count beside the same sales in its vendor's own.
+    may_move = layout.profile and not (target.vendor or upload.options.profile or upload.legacy)
+    own = [connector.vendor for connector in connectors if may_move and reads_itself(table.headers, connector.vendor)]
+    return choose_connector(target, own[0] if own else layout.vendor, connectors)
 
 
 def _choose_defaults(client: Client, connector: Connector, layout: Layout, options: ImportOptions) -> tuple[str, str]:

@@ -1,0 +1,1 @@
+"""Reading from Stripe's API."""

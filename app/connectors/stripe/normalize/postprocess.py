@@ -1,0 +1,61 @@
+"""What follows from a charge and its refunds together."""
+
+from decimal import Decimal
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from app.connectors.base.rows import derive_undated_refund
+from app.connectors.stripe.normalize.charges import is_sale
+from app.grouping import group_by_key
+from app.ledger.accounts import Connector
+from app.ledger.models import WHOLE_ORDER, Feed, LedgerRow, Status
+from app.ledger.money import ZERO
+
+GAPS = {
+    "partial_capture": "Only part was captured. A refund of exactly the rest is taken for its release, and left out.",
+    "unconfirmed_minor_unit": "Stripe lists this currency both with and without decimals. Check one amount against it.",
+}
+
+
+class _Payload(Struct):
+    uncaptured: Decimal = ZERO
+    refunded: Decimal = ZERO
+    has_succeeded: bool = False
+
+
+_decode_payload = msgspec.json.Decoder(_Payload).decode
+
+
+def postprocess(connector: Connector, found: list[LedgerRow]) -> list[LedgerRow]:
+    orders = group_by_key((row.order_id, row) for row in found)
+    return [row for order in orders.values() for row in _postprocess_order(order)]
+
+
+def _postprocess_order(order: list[LedgerRow]) -> list[LedgerRow]:
+    sales = sorted(filter(is_sale, order), key=lambda row: row.line_position)
+    if not sales or sales[0].feed is Feed.IMPORT:
+        return order
+    payload = _decode_payload(sales[0].source_payload)
+    # What an export or an earlier event said of the charge's reversals goes with it.
+    records = sorted((row for row in order if row.record_id != WHOLE_ORDER), key=_rank_by_time)
+    refunds = [row for row in records if row.is_refund]
+    # Before basil, Stripe gave back the uncaptured part as a refund. Nothing else tells it from a real one.
+    release = refunds[0] if refunds and payload.uncaptured and -refunds[0].net_value == payload.uncaptured else None
+    settled = [_settle_refund(row, is_release=row is release) if row.is_refund else row for row in records]
+    if release:
+        sales = [replace(row, gap="partial_capture") for row in sales]
+    listed = -sum((row.net_value for row in refunds), ZERO)
+    unlisted = payload.refunded - listed - (ZERO if release else payload.uncaptured)
+    return [*sales, *settled, *derive_undated_refund(sales, unlisted if sales[0].status is Status.PAID else ZERO)]
+
+
+def _rank_by_time(row: LedgerRow) -> tuple[object, ...]:
+    return row.transaction_at, row.txn_id
+
+
+def _settle_refund(refund: LedgerRow, *, is_release: bool) -> LedgerRow:
+    if not _decode_payload(refund.source_payload).has_succeeded:
+        return refund
+    return replace(refund, status=Status.VOIDED if is_release else Status.PAID)

@@ -1,0 +1,1 @@
+"""WooCommerce's orders and refunds as ledger rows."""

@@ -46,11 +46,15 @@ def describe_contents(store: Store, address: ConnectorAddress) -> Holdings:
     failures = count_failures(store.db).get(address, 0)
     sql = " UNION DISTINCT ".join(f"SELECT DISTINCT day FROM {table} WHERE {OF_CONNECTOR}" for table in _BY_DAY)
     days = len(store.db.select_column(date, sql, **asdict(address)))
-    figures = f", figures for {format_count(days, 'day')}" if days else ""
+
     has_pulled = store.pulls.get(address) != PullState()
     worth = f" worth {' and '.join(format_money(amount, currency) for currency, _, amount in found)}" if found else ""
-    sales = format_count(rows, "ledger row") + worth
-    pulls = ", and the record of what has been pulled" if has_pulled else ""
+    held = {
+        format_count(rows, "ledger row") + worth: rows,
+        f"figures for {format_count(days, 'day')}": days,
+        format_count(failures, "failure"): failures,
+        "the record of what has been pulled": has_pulled,
+    }
     return Holdings(
         client=address.client,
         connector=address.connector,
@@ -59,7 +63,7 @@ def describe_contents(store: Store, address: ConnectorAddress) -> Holdings:
         figure_days=days,
         failures=failures,
         has_pulled=has_pulled,
-        summary=f"{address} holds {sales}{figures}, {format_count(failures, 'failure')}{pulls}.",
+        summary=f"{address} holds {', '.join(filter(held.get, held)) or 'no sales'}.",
     )
 
 
@@ -69,6 +73,5 @@ def describe_deletion(store: Store, client: str, connector: str | None) -> str:
     held = [describe_contents(store, found.address).summary for found in going]
     what = "its settings and secrets"
     if connector is None:
-        keys = format_count(len(store.keys.list_live(client)), "key")
-        what = f"its {format_count(len(going), 'connector')}, its {keys}"
+        what = "its connectors, its keys"
     return " ".join([*held, f"Deleting {connector or client} removes {what}, and all its data and history, for good."])

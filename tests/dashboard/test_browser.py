@@ -1,14 +1,18 @@
 """One visit in a real browser."""
 
 import shutil
+from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from app.dashboard.site import PAGES
 from tests.support import ad_metrics
 from tests.support.brand import Brand, eventually, sale
+from tests.support.installation import new_database, service_on
+from tests.support.processes import ADMIN_KEY
 from tests.vendors.sticky import Sticky
 
 PRODUCT, CAMPAIGN = "<img src=x onerror=alert(1)>", "'></canvas><b>\"&amp;"
@@ -35,7 +39,8 @@ def page(admin):
         page.on("console", lambda message: message.type == "error" and wrong.append(message.text))
         page.on("pageerror", lambda error: wrong.append(error))
         page.on("dialog", lambda dialog: (wrong.append(dialog.message), dialog.dismiss()))
-        page.on("request", lambda request: request.url.startswith((base, "data:")) or wrong.append(request.url))
+        page.sites = [base, "data:"]
+        page.on("request", lambda request: request.url.startswith(tuple(page.sites)) or wrong.append(request.url))
         page.add_init_script(NOTE_DRAWN_TEXT)
         yield page
     assert wrong == []
@@ -213,3 +218,44 @@ def test_progress_survives_a_dropped_connection(page, brand, runtime):
     expect(page.locator("#result")).to_contain_text("The connection was lost")
     page.evaluate("() => { window.fetch = window.online }")
     expect(page.get_by_role("heading", name="The import finished")).to_be_visible()
+
+
+# Marks what can be operated, and lists whatever has no name, or is in a table that must not need sideways scrolling.
+FIND_FLAWS = """() => {
+    const all = "a[href], button, summary, select, textarea, input:not([type=hidden])";
+    window.unreached = new Set([...document.querySelectorAll(all)].filter((one) => one.checkVisibility()));
+    window.unmarked = [];
+    addEventListener("focusin", ({ target }) => {
+        unreached.delete(target);
+        if (getComputedStyle(target).outlineStyle === "none") unmarked.push(target.outerHTML);
+    });
+    const isNamed = (one) => one.textContent.trim() || one.ariaLabel || one.labels?.length;
+    const tables = [...document.querySelectorAll("#differences, #connectors, #days, #clients, #changes")];
+    const cut = tables.filter((one) => one.offsetWidth > one.parentElement.offsetWidth + 1);
+    return [...[...unreached].filter((one) => !isNamed(one)), ...cut].map((one) => one.outerHTML.slice(0, 200));
+}"""
+
+
+def test_every_page_works_by_keyboard_and_fits_a_phone(page, runtime, stack):
+    service = stack.enter_context(service_on(stack.enter_context(closing(new_database(runtime))), runtime.settings))
+    brand = Brand.create(service, "a-client-with-a-name-that-is-much-too-long-for-a-phone")
+    brand.send([sale("A", "1200.50"), sale("B", "30.00", "2026-03-02T16:00:00Z"), sale("C", "much")])
+    site = str(service.base_url).rstrip("/")
+    page.sites.append(site)
+    page.set_viewport_size({"width": 360, "height": 740})
+    page.goto(site)
+    page.keyboard.insert_text(ADMIN_KEY)
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("heading", name="All clients")).to_be_visible()
+    paths = [route.path for module in PAGES for route in module.router.routes if "GET" in route.methods]
+    names = {"client": brand.name, "connector": "generic", "vendor": "stripe", "id": brand.replay()["id"]}
+    days = "?from=2026-03-02&to=2026-03-04"
+    queries = {"order": "?order_id=A", "": days, "{client}": days, "reconciliation": days, "changes": days}
+    for path in set(paths) - {"/clients/{rest:path}", "/deletions/{id}", "/clients/{client}/ad-sales", "/sign-in"}:
+        assert page.goto(site + path.format(**names) + queries.get(path.rpartition("/")[2], "")).ok, path
+        assert page.evaluate(FIND_FLAWS) == [], path
+        assert page.evaluate("document.documentElement.scrollWidth") <= 360, path
+        # A date field has four stops.
+        for _ in range(page.evaluate("unreached.size") + 30):
+            page.keyboard.press("Tab")
+        assert page.evaluate("[...[...unreached].map((one) => one.outerHTML), ...unmarked]") == [], path

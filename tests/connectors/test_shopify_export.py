@@ -1,11 +1,13 @@
+import random
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
+from itertools import chain
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from app.connectors.base.contract import Accepted, IngestSource
+from app.connectors.base.contract import Accepted, AcceptedOrders, IngestSource
 from app.connectors.shopify import SHOPIFY
 from app.connectors.shopify.files import ORDERS_EXPORT
 from app.errors import Invalid
@@ -38,7 +40,9 @@ def source(feed, at):
 
 def imported(content, at=MADE):
     with sheet(content, ORDERS_EXPORT.columns) as read:
-        return list(ORDERS_EXPORT.read(source(Feed.IMPORT, at), read))
+        outcomes = list(ORDERS_EXPORT.read(source(Feed.IMPORT, at), read))
+    records = (one.list_records() if type(one) is AcceptedOrders else [one] for one in outcomes)
+    return sorted(chain.from_iterable(records), key=lambda outcome: outcome.line)
 
 
 def pushed(topic, body, at=MADE, feed=Feed.WEBHOOK):
@@ -277,3 +281,24 @@ def test_a_buyer_without_an_email_is_known_by_phone_unless_a_spreadsheet_rounded
     assert first == same
     assert other not in (first, None)
     assert rounded is None
+
+
+def test_orders_that_share_a_template_get_the_rows_that_each_would_get_alone():
+    chance = random.Random(1)
+    header = "Name,Id,Email,Phone,Created at,Financial Status,Total,Taxes,Refunded Amount,Tags,"
+    header += "Lineitem quantity,Lineitem price,Lineitem sku\n"
+
+    def write(number):
+        name = chance.choice([f"#{number}"] * 5 + [f"{number}@example.com"])
+        buyer = chance.choice([f"b{number % 7}@example.com,", "B1@example.com,2025550123", ",2025550123", ","])
+        at = chance.choice([f"2026-03-{number % 28 + 1:02} 10:00:00 -0500"] * 5 + ["2026-03-02", ""])
+        terms = chance.choice(
+            ["paid,30.00,1.00,,"] * 3 + ["pending,30.00,,,", "refunded,30,,30,", "paid,31,,,OCU Post Purchase"]
+        )
+        second = chance.choice(["", f"{name},,,,,,,,,,2,5.00,pot\n"])
+        return f"{name},{number},{buyer},{at},{terms},1,20.00,tea\n{second}"
+
+    orders = [write(number) for number in range(1, 120)]
+    together = [outcome.version for outcome in imported(header + "".join(orders))]
+    alone = [outcome.version for text in orders for outcome in imported(header + text)]
+    assert together == alone

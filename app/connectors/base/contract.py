@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime
+from itertools import groupby
 from typing import Annotated, NamedTuple
 from zoneinfo import ZoneInfo
 
@@ -61,7 +62,7 @@ class Accepted(Struct, frozen=True, gc=False):
 class AcceptedOrders(Struct, frozen=True):
     """Many whole orders as a frame of ledger rows, with a column `line`. It is far quicker than a record at a time.
 
-    Each row is a record of its own, which needs no post-processing, and no merging unless its order is stored.
+    A record's rows are together. It needs no post-processing, and no merging unless its order is stored.
     """
 
     rows: pl.DataFrame
@@ -69,8 +70,13 @@ class AcceptedOrders(Struct, frozen=True):
     def list_order_ids(self) -> list[str]:
         return self.rows["order_id"].unique().to_list()
 
+    def count_records(self) -> int:
+        return self.rows.n_unique(["order_id", "record_id"])
+
     def list_records(self) -> list[Accepted]:
-        return [Accepted((row,), line) for row, line in zip(to_rows(self.rows), self.rows["line"], strict=True)]
+        lines = zip(to_rows(self.rows), self.rows["line"], strict=True)
+        records = groupby(lines, lambda pair: (pair[0].order_id, pair[0].record_id, pair[1]))
+        return [Accepted(tuple(row for row, _ in pairs), line) for (_, _, line), pairs in records]
 
     def unpack(self, order_ids: Collection[str]) -> list["Outcome"]:
         """Give the records of these orders one by one, and the other orders still as a frame."""

@@ -1,23 +1,28 @@
 """The payments export of Stripe's dashboard. Its rows stand in for a charge until an event or a pull brings it."""
 
+import re
 from collections.abc import Iterator
 from decimal import Decimal
 from typing import Any, get_args
 
+import polars as pl
 from msgspec.structs import replace
 
 from app.connectors.base import rows
 from app.connectors.base.contract import Accepted, FileKind, IngestSource, Outcome, Rejected
-from app.connectors.base.fields import is_plain_id
-from app.connectors.stripe.normalize.charges import AWAITING, build_mapped_fields
+from app.connectors.base.templates import FAULT, LINE, fill_templates, hash_distinct, name_basket, read_frames
+from app.connectors.base.time_columns import parse_times
+from app.connectors.stripe.normalize.charges import build_mapped_fields, mark_as_awaiting
 from app.connectors.stripe.normalize.fields import UTC_ZONE
+from app.connectors.stripe.normalize.postprocess import EXPORTED_DISPUTE
 from app.connectors.stripe.options import MappedField, StripeOptions
 from app.errors import Invalid
-from app.files import CellType, Column, Line, ParsedTable
-from app.ledger.exported_refunds import STATED_CHARGEBACK, STATED_REFUND
-from app.ledger.identity import identify
-from app.ledger.models import WHOLE_ORDER, Completeness, LedgerRow, Status
+from app.files import CellType, Column, ParsedTable
+from app.ledger.exported_refunds import STATED_REFUND
+from app.ledger.identity import hash_email, identify
+from app.ledger.models import WHOLE_ORDER, Completeness, LedgerRow, Status, TimestampTrust
 from app.ledger.money import ZERO, parse_amount, parse_currency
+from app.ledger.record_versions import RecordVersion
 from app.ledger.times import parse_time
 
 _MAPPED = get_args(MappedField)
@@ -50,19 +55,57 @@ _STATUSES = {
     **dict.fromkeys(("requires_payment_method", "requires_action", "requires_capture"), Status.PENDING),
 }
 _BY_OWN_NAMES = StripeOptions()
+_FIELDS = [column.field for column in COLUMNS]
+_CHARGE_ID = r"^(?:ch|py)_[A-Za-z0-9]{1,200}$"
+
+Line = dict[str, Any]
 
 
 def _read_export(source: IngestSource, sheet: ParsedTable) -> Iterator[Outcome]:
-    for line in sheet.read_lines():
-        charge_id = line["id"] if line["id"].startswith(("ch_", "py_")) and is_plain_id(line["id"][3:]) else ""
-        try:
-            status = _parse_status(line)
-            if charge_id:
-                yield Accepted(tuple(_build_rows(source, sheet, line, status)), line.number)
-            elif status is Status.PAID:
-                raise Invalid("id is not a charge's, so the payment would count again when Stripe sent it.")
-        except Invalid as error:
-            yield Rejected(str(error), line.number, charge_id, charge_id and WHOLE_ORDER)
+    for frame in read_frames(sheet, _FIELDS):
+        yield from _read_lines(source, sheet, frame.with_columns(pl.col(_FIELDS).replace("--", "")))
+
+
+def _read_lines(source: IngestSource, sheet: ParsedTable, lines: pl.DataFrame) -> Iterator[Outcome]:
+    """Read some lines. Of those that differ only in their id, time and buyer, just one is parsed."""
+    times = parse_times(lines["created"], UTC_ZONE, source.client.zone)
+    email_sha = hash_distinct(lines["email"], lambda email: hash_email(source.identity_key, email))
+    shared = [field for field in _FIELDS if field not in ("id", "created", "email", "customer_id", "invoice")]
+    own = lines.select(
+        LINE,
+        name_basket([*shared, pl.col("customer_id") != "", pl.col("invoice") != ""]),
+        order_id="id",
+        txn_id="id",
+        transaction_at=times["at"],
+        customer_identity_sha=email_sha,
+        email_sha=email_sha,
+    )
+    is_usual = pl.all_horizontal(
+        pl.col("id").str.contains(_CHARGE_ID) & pl.col("id").is_unique(),
+        pl.col(FAULT) == "",
+        times["trust"] == TimestampTrust.EXACT,
+        email_sha.is_not_null(),
+    )
+
+    def read(chosen: pl.Series) -> Iterator[list[Outcome]]:
+        return (_read_line(source, sheet, line) for line in lines[chosen].iter_rows(named=True))
+
+    return fill_templates(own, lines.select(is_usual.fill_null(False)).to_series(), read)
+
+
+def _read_line(source: IngestSource, sheet: ParsedTable, line: Line) -> list[Outcome]:
+    charge_id = line["id"] if re.fullmatch(_CHARGE_ID, line["id"]) else ""
+    try:
+        if line[FAULT]:
+            raise Invalid(line[FAULT])
+        status = _parse_status(line)
+        if status is Status.PAID and not charge_id:
+            raise Invalid("id is not a charge's, so the payment would count again when Stripe sent it.")
+        if not charge_id:
+            return []
+        return [Accepted(version, line[LINE]) for version in _build_versions(source, sheet, line, status)]
+    except Invalid as error:
+        return [Rejected(str(error), line[LINE], charge_id, charge_id and WHOLE_ORDER)]
 
 
 def _parse_status(line: Line) -> Status:
@@ -74,7 +117,7 @@ def _parse_status(line: Line) -> Status:
     return Status.PENDING if status is Status.PAID and line["captured"].lower() == "false" else status
 
 
-def _build_rows(source: IngestSource, sheet: ParsedTable, line: Line, status: Status) -> list[LedgerRow]:
+def _build_versions(source: IngestSource, sheet: ParsedTable, line: Line, status: Status) -> list[RecordVersion]:
     amount = _parse_cell(line, "amount")
     if not line["amount"] or amount < 0:
         raise Invalid("Amount is blank or below zero, which no payment is. Export the payments again.")
@@ -86,7 +129,7 @@ def _build_rows(source: IngestSource, sheet: ParsedTable, line: Line, status: St
         rows.build_base_row(source, line["id"], WHOLE_ORDER),
         txn_id=line["id"],
         detail=Completeness.THIN,
-        **_parse_time(source, line, "created") | (AWAITING if may_renew and line["created"] else {}),
+        **_parse_time(source, line, "created"),
         **rows.build_identity_fields(by_email if by_email.sha else identify(source.identity_key, line["customer_id"])),
         **build_mapped_fields(_BY_OWN_NAMES, metadata, line["card_brand"], line["country"]),
         transaction_type="charge",
@@ -94,31 +137,29 @@ def _build_rows(source: IngestSource, sheet: ParsedTable, line: Line, status: St
         net_value=amount,
         currency=parse_currency(line["currency"] or sheet.currency),
     )
-    dispute_status = line["dispute_status"].lower()
-    is_charged_back = not dispute_status.startswith(("warning", "prevented"))
-    stated = [
-        ("refund", STATED_REFUND, abs(_parse_cell(line, "refunded")), "refunded_at"),
-        (
-            "chargeback",
-            STATED_CHARGEBACK,
-            abs(_parse_cell(line, "disputed")) if is_charged_back else ZERO,
-            "disputed_at",
-        ),
-    ]
-    reversals = [
-        rows.build_reversal(
-            sale,
-            kind,
-            taken,
-            txn_id=prefix + sale.txn_id,
-            order_total=taken,
-            status=Status.WITHDRAWN if kind == "chargeback" and dispute_status == "won" else status,
-            **_parse_time(source, line, time_field),
-        )
-        for kind, prefix, taken, time_field in stated
-        if taken
-    ]
-    return [sale, *reversals]
+    refunds = _build_refunds(source, line, sale)
+    disputes = _build_disputes(source, line, sale)
+    if may_renew and sale.transaction_at:
+        sale = mark_as_awaiting(sale)
+    return [(sale, *refunds), *disputes]
+
+
+def _build_refunds(source: IngestSource, line: Line, sale: LedgerRow) -> list[LedgerRow]:
+    amount = abs(_parse_cell(line, "refunded"))
+    if not amount:
+        return []
+    when = _parse_time(source, line, "refunded_at")
+    return [rows.build_reversal(sale, "refund", amount, txn_id=STATED_REFUND + sale.txn_id, order_total=amount, **when)]
+
+
+def _build_disputes(source: IngestSource, line: Line, sale: LedgerRow) -> list[RecordVersion]:
+    amount = abs(_parse_cell(line, "disputed"))
+    state = line["dispute_status"].lower()
+    if not amount or state.startswith(("warning", "prevented")):
+        return []
+    when = _parse_time(source, line, "disputed_at")
+    row = rows.build_reversal(sale, "chargeback", amount, txn_id=EXPORTED_DISPUTE, record_id=EXPORTED_DISPUTE, **when)
+    return [(replace(row, status=Status.WITHDRAWN) if state == "won" else row,)]
 
 
 def _parse_cell(line: Line, field: str) -> Decimal:

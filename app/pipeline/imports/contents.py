@@ -13,7 +13,7 @@ from zoneinfo import ZoneInfo
 from msgspec.structs import replace
 
 from app.batching import split_by_weight
-from app.connectors.base.contract import Accepted, FileKind, IngestSource, Outcome, Rejected
+from app.connectors.base.contract import Accepted, AcceptedOrders, FileKind, IngestSource, Outcome, Rejected
 from app.connectors.generic.files.mapping import pick_columns
 from app.connectors.generic.files.reader import read_records
 from app.errors import Invalid
@@ -63,7 +63,7 @@ class LoadedChunk:
         self._outcomes = outcomes
 
     def __len__(self) -> int:
-        return len(self._outcomes)
+        return sum(outcome.count_records() if type(outcome) is AcceptedOrders else 1 for outcome in self._outcomes)
 
     def read(self) -> list[Outcome]:
         return self._outcomes
@@ -157,7 +157,9 @@ def _read_export(source: IngestSource, kind: FileKind, sheet: ParsedTable, task:
         days = set[date]()
         for chunk in split_by_weight(chain(broken, kind.read(source, sheet)), CHUNK_ROWS, _count_rows):
             spool.add(pickle.dumps(chunk))
-            total += len(chunk)
+            total += len(LoadedChunk(chunk))
+            frames = (outcome.rows for outcome in chunk if type(outcome) is AcceptedOrders)
+            currencies.update(*(rows["currency"].unique() for rows in frames))
             currencies |= {outcome.row.currency for outcome in chunk if type(outcome) is Accepted}
             days |= {outcome.day for outcome in chunk if type(outcome) is Snapshot}
         task = replace(task, currencies=tuple(sorted(currencies)), ad_days=(min(days), max(days)) if days else None)
@@ -179,4 +181,6 @@ def _parse_span(source: IngestSource, texts: Iterable[str]) -> Span:
 
 
 def _count_rows(outcome: Outcome) -> int:
+    if isinstance(outcome, AcceptedOrders):
+        return len(outcome.rows)
     return len(outcome.version) if isinstance(outcome, Accepted) else 1

@@ -56,8 +56,9 @@ class Preview:
                 self.rejected += 1
                 _keep_first(self.first_rejected, outcome)
             elif isinstance(outcome, AcceptedOrders):
-                self.records += len(outcome.rows)
-                for record in AcceptedOrders(outcome.rows.bottom_k(MAX_SHOWN, by="line")).list_records():
+                self.records += outcome.count_records()
+                first = outcome.rows.filter(pl.col("line").rank("dense") <= MAX_SHOWN)
+                for record in AcceptedOrders(first).list_records():
                     _keep_first(self.first_records, record)
             else:
                 self.records += 1
@@ -134,13 +135,24 @@ def _read_by_customer(contents: FileContents) -> Iterator[list[Outcome]]:
         spools = [Spool(stack.enter_context(TemporaryFile())) for _ in range(count)]
         customers: dict[str, str] = {}
         for chunk in contents.read_chunks():
-            keyed = [
-                (zlib.crc32(_name_customer(outcome, customers).encode()) % count, outcome) for outcome in chunk.read()
-            ]
+            keyed = [pair for outcome in chunk.read() for pair in _split_by_customer(outcome, customers, count)]
             for index, outcomes in group_by_key(keyed).items():
                 spools[index].add(pickle.dumps(outcomes))
         for spool in spools:
             yield [outcome for packed in spool for outcome in pickle.loads(packed)]
+
+
+def _split_by_customer(outcome: Outcome, latest: dict[str, str], count: int) -> list[tuple[int, Outcome]]:
+    """Assign an outcome, or each part of a frame, to one of `count` groups of customers."""
+
+    def assign(customer: str) -> int:
+        return zlib.crc32(customer.encode()) % count
+
+    if type(outcome) is not AcceptedOrders:
+        return [(assign(_name_customer(outcome, latest)), outcome)]
+    customers = outcome.rows["customer_identity_sha"].fill_null(outcome.rows["order_id"])
+    parts = outcome.rows.with_columns(group=pl.Series(list(map(assign, customers)))).partition_by("group")
+    return [(part["group"][0], AcceptedOrders(part.drop("group"))) for part in parts]
 
 
 def _name_customer(outcome: Outcome, latest: dict[str, str]) -> str:

@@ -46,7 +46,7 @@ def _till(monkeypatch):
     )
     merges = (Column("old", ("Old card",), required=True), Column("new", ("New card",), required=True))
     kinds = FileKind("a till report", tickets, read_tickets), FileKind("a list of cards", merges, read_merges)
-    monkeypatch.setitem(VENDORS, "till", Vendor(files=kinds))
+    monkeypatch.setitem(VENDORS, "till", Vendor(title="Till", files=kinds))
 
 
 @pytest.fixture

@@ -14,6 +14,8 @@ import polars as pl
 
 from app.connectors.base.contract import IngestSource
 from app.connectors.base.fields import MAX_ID
+from app.connectors.base.templates import hash_distinct
+from app.connectors.base.time_columns import parse_times
 from app.connectors.generic.normalize import values
 from app.connectors.generic.normalize.fields import PRICE_FIELDS, PRODUCT_FIELDS
 from app.connectors.generic.normalize.record import (
@@ -24,7 +26,6 @@ from app.connectors.generic.normalize.record import (
     parse_product,
 )
 from app.connectors.generic.normalize.reversals import NOT_REVERSED
-from app.connectors.generic.normalize.times import parse_times
 from app.errors import Invalid
 from app.files.formats.headers_and_totals import SUBTOTAL
 from app.ledger.derived_ids import DERIVED_PREFIX
@@ -107,8 +108,8 @@ class ColumnReader:
         return occasion if occasion and occasion.reversed is NOT_REVERSED and not occasion.row.is_legacy else None
 
     def _identify(self, lines: pl.DataFrame) -> dict[str, pl.Expr]:
-        by_id = pl.lit(_hash_distinct(lines["customer_id"], partial(hash_customer_id, self._source.identity_key)))
-        by_email = pl.lit(_hash_distinct(lines["email"], partial(hash_email, self._source.identity_key)))
+        by_id = pl.lit(hash_distinct(lines["customer_id"], partial(hash_customer_id, self._source.identity_key)))
+        by_email = pl.lit(hash_distinct(lines["email"], partial(hash_email, self._source.identity_key)))
         source = (
             pl.when(by_id.is_not_null()).then(pl.lit("customer_id")).when(by_email.is_not_null()).then(pl.lit("email"))
         )
@@ -142,11 +143,6 @@ def _parse_cells(parse: Callable[[values.Fields], T], cells: dict[str, Any]) -> 
 def _build_columns(parts: Sequence[object], schema: dict[str, Any]) -> pl.DataFrame:
     """Build a column from each of some attributes. A part that could not be parsed gives nulls."""
     return pl.DataFrame({name: [getattr(part, name, None) for part in parts] for name in schema}, schema)
-
-
-def _hash_distinct(cells: pl.Series, hash_cell: Callable[[str], str | None]) -> pl.Series:
-    distinct = cells.unique()
-    return cells.replace_strict(distinct, pl.Series(list(map(hash_cell, distinct.to_list())), dtype=pl.String))
 
 
 def _write_payload_start(lines: pl.DataFrame) -> pl.Series:

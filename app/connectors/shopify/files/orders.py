@@ -1,60 +1,22 @@
-"""Shopify's admin orders export. Each order is read as its webhook would be, as far as the file allows."""
+"""One order of the export. It is read as its webhook would be, as far as the file allows."""
 
-import re
-import sqlite3
-from collections.abc import Iterator
-from contextlib import closing
 from datetime import datetime
 from decimal import Decimal
-from itertools import groupby
-from operator import itemgetter
 from typing import NamedTuple
 
-import msgspec
 from msgspec.structs import replace
 
 from app.connectors.base import rows
-from app.connectors.base.contract import Accepted, FileKind, IngestSource, Outcome, Rejected
+from app.connectors.base.contract import Accepted, IngestSource, Outcome, Rejected
 from app.connectors.base.fields import parse_detail_amount
 from app.connectors.shopify.normalize.orders import build_order_version
 from app.connectors.shopify.schemas import Address, Allocation, DiscountCode, LineItem, Order, Refund, Transaction
 from app.errors import Invalid
-from app.files import CellType, Column, ParsedTable
 from app.ledger.exported_refunds import REFUNDED_SO_FAR
 from app.ledger.models import WHOLE_ORDER, Completeness, LedgerRow, Status, TimestampTrust
 from app.ledger.money import ZERO, parse_number, round_amount
 from app.ledger.record_versions import RecordVersion
 from app.ledger.times import parse_time
-
-COLUMNS = (
-    Column("name", ("Name",), required=True),
-    # Not required, so that an export without it is still recognised, and never read as generic records.
-    Column("id", ("Id",)),
-    Column("email", ("Email",)),
-    Column("phone", ("Phone",)),
-    Column("created_at", ("Created at",), CellType.TIME),
-    Column("cancelled_at", ("Cancelled at", "Canceled at"), CellType.TIME),
-    Column("financial_status", ("Financial Status",), required=True),
-    Column("currency", ("Currency",)),
-    Column("total", ("Total",), CellType.NUMBER, required=True),
-    Column("taxes", ("Taxes",), CellType.NUMBER),
-    Column("shipping", ("Shipping",), CellType.NUMBER),
-    Column("coupon", ("Discount Code",)),
-    Column("country", ("Billing Country",)),
-    Column("refunded_amount", ("Refunded Amount",), CellType.NUMBER),
-    Column("outstanding_balance", ("Outstanding Balance",), CellType.NUMBER),
-    Column("payment_method", ("Payment Method",)),
-    Column("source", ("Source",)),
-    Column("tags", ("Tags",)),
-    Column("quantity", ("Lineitem quantity",), CellType.NUMBER, required=True),
-    Column("price", ("Lineitem price",), CellType.NUMBER, required=True),
-    Column("discount", ("Lineitem discount",), CellType.NUMBER),
-    Column("sku", ("Lineitem sku",)),
-    Column("product", ("Lineitem name",)),
-)
-_ID = re.compile(r"'?0*([1-9]\d{0,17})(?:[.,]0+)?", re.ASCII)
-# A spreadsheet saves six digits of a long number, and on a second save may spell the rest as zeros.
-_ZEROED = "length(id) >= 12 AND id LIKE '%000000'"
 
 Cells = dict[str, str]
 """A line's cells by field, without the blank ones."""
@@ -70,55 +32,15 @@ class ExportedOrder(NamedTuple):
     """Why a cell could not be read, if one could not."""
 
 
-def _group_by_order(sheet: ParsedTable) -> Iterator[ExportedOrder]:
-    """Group the lines by `Name`. They are sorted on disk, in a temporary database."""
-    with closing(sqlite3.connect("")) as db:
-        db.execute("CREATE TABLE lines (name TEXT, number INTEGER, id TEXT, cells BLOB, fault TEXT)")
-        db.executemany("INSERT INTO lines VALUES (?, ?, ?, ?, ?)", _encode_lines(sheet))
-        doubtful = _find_rounded_ids(db)
-        by_name = db.execute("SELECT * FROM lines ORDER BY length(name), name, number")
-        for _, group in groupby(by_name, itemgetter(0)):
-            _, numbers, ids, packed, faults = zip(*group, strict=True)
-            given = set(ids) - {None}
-            order_id = given.pop() if len(given) == 1 and given.isdisjoint(doubtful) else ""
-            yield ExportedOrder(numbers[0], order_id, list(map(msgspec.msgpack.decode, packed)), max(faults))
-
-
-def _encode_lines(sheet: ParsedTable) -> Iterator[tuple[str, int, str | None, bytes, str]]:
-    for numbers, columns, faults in sheet.read_blocks():
-        for number, texts in zip(numbers, zip(*columns.values(), strict=True), strict=True):
-            cells = {field: cell for field, cell in zip(columns, map(str.strip, texts), strict=True) if cell}
-            found = _ID.fullmatch(cells.get("id", ""))
-            causes = [cause for field, cause in faults.get(number, {}).items() if field not in ("taxes", "shipping")]
-            fault = min(causes, default="")
-            yield cells.get("name", ""), number, found[1] if found else None, msgspec.msgpack.encode(cells), fault
-
-
-def _find_rounded_ids(db: sqlite3.Connection) -> set[str]:
-    """Find the ids that a spreadsheet has rounded.
-
-    They are those that two orders share, and those that end in zeros if most do. One in a million does so by chance.
-    """
-    [(most,)] = db.execute(f"SELECT avg({_ZEROED}) > 0.5 FROM lines WHERE id NOT NULL")
-    sql = f"SELECT id FROM lines WHERE id NOT NULL GROUP BY id HAVING min(name) != max(name) OR (? AND {_ZEROED})"
-    return {order_id for (order_id,) in db.execute(sql, [most])}
-
-
-_AGAIN = "Export the orders again, and import the file before a spreadsheet saves it."
+AGAIN = "Export the orders again, and import the file before a spreadsheet saves it."
 _OF_THE_ORDER = ("financial_status", "currency", "total", "refunded_amount", "outstanding_balance")
 
 
-def _read_export(source: IngestSource, sheet: ParsedTable) -> Iterator[Outcome]:
-    # Under its name alone, an order would count again when it came by webhook or pull.
-    if "id" not in sheet.mapping:
-        raise Invalid(f"This Shopify export has no Id column, which ties an order to the store's own. {_AGAIN}")
-    for order in _group_by_order(sheet):
-        try:
-            states = _build_versions(source, order, sheet.currency)
-        except Invalid as error:
-            yield Rejected(str(error), order.number, order.id, order.id and WHOLE_ORDER)
-        else:
-            yield from (Accepted(state, order.number) for state in states)
+def read_order(source: IngestSource, order: ExportedOrder, usual_currency: str) -> list[Outcome]:
+    try:
+        return [Accepted(version, order.number) for version in _build_versions(source, order, usual_currency)]
+    except Invalid as error:
+        return [Rejected(str(error), order.number, order.id, order.id and WHOLE_ORDER)]
 
 
 def _build_versions(source: IngestSource, found: ExportedOrder, usual_currency: str) -> list[RecordVersion]:
@@ -157,14 +79,14 @@ def _sort_lines(found: ExportedOrder) -> list[Cells]:
     if found.fault:
         raise Invalid(found.fault)
     if "name" not in found.lines[0]:
-        raise Invalid(f"Name is blank, so the line belongs to no order. {_AGAIN}")
+        raise Invalid(f"Name is blank, so the line belongs to no order. {AGAIN}")
     heads = [cells for cells in found.lines if "total" in cells]
     if not heads:
-        raise Invalid(f"No line of this order has its Total. {_AGAIN}")
+        raise Invalid(f"No line of this order has its Total. {AGAIN}")
     if len({tuple(map(cells.get, _OF_THE_ORDER)) for cells in heads}) > 1:
         raise Invalid("This order is in the file twice, with different figures. Import each export on its own.")
     if not found.id:
-        raise Invalid(f"The order has no Id of its own, or a spreadsheet has rounded it, as in 5.5E+12. {_AGAIN}")
+        raise Invalid(f"The order has no Id of its own, or a spreadsheet has rounded it, as in 5.5E+12. {AGAIN}")
     lines = heads + [cells for cells in found.lines if "total" not in cells]
     # Exports that overlap, pasted into one sheet, repeat whole orders.
     return list({tuple(cells.items()): cells for cells in lines}.values()) if len(heads) > 1 else lines
@@ -174,7 +96,7 @@ def _build_order(order_id: int, lines: list[Cells], usual_currency: str) -> Orde
     head = lines[0]
     status = "_".join(head.get("financial_status", "").lower().split())
     if status == "partially_paid" and "outstanding_balance" not in head:
-        raise Invalid(f"The order is partly paid, and has no Outstanding Balance to show how much. {_AGAIN}")
+        raise Invalid(f"The order is partly paid, and has no Outstanding Balance to show how much. {AGAIN}")
     refunded = Transaction("refund", "success", abs(_parse_amount(head, "refunded_amount")))
     return Order(
         id=order_id,
@@ -198,7 +120,7 @@ def _build_order(order_id: int, lines: list[Cells], usual_currency: str) -> Orde
 def _build_line(position: int, cells: Cells) -> LineItem:
     quantity = _parse_amount(cells, "quantity")
     if not {"price", "quantity"} <= cells.keys() or quantity < 0 or quantity % 1:
-        raise Invalid(f"A line of this order lacks its price, or a whole quantity. {_AGAIN}")
+        raise Invalid(f"A line of this order lacks its price, or a whole quantity. {AGAIN}")
     return LineItem(
         id=position,
         sku=cells.get("sku"),
@@ -254,6 +176,3 @@ def _parse_amount(cells: Cells, field: str) -> Decimal:
 
 def _parse_time(source: IngestSource, cells: Cells, field: str) -> tuple[datetime | None, TimestampTrust | None]:
     return parse_time(cells[field], field, source.zone, source.client.zone) if field in cells else (None, None)
-
-
-ORDERS_EXPORT = FileKind("a Shopify orders export", COLUMNS, _read_export)

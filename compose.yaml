@@ -53,7 +53,7 @@ services:
     image: redis:7-alpine
     restart: unless-stopped
     logging: *logging
-    # It holds only wakes and leases, so it saves nothing.
+    # It holds only the queue and leases, so it saves nothing.
     command: [redis-server, --save, "", --requirepass, "${REDIS_PASSWORD:?see docs/operations/running.md}"]
 
 configs:

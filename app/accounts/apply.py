@@ -192,7 +192,11 @@ def _mask_secret(field: str, value: object) -> object:
 
 
 def _find_unlisted(store: Store, clients: Mapping[str, AccountSettings]) -> Iterator[str]:
-    yield from (client.name for client in store.accounts.list_clients() if client.name not in clients)
+    for client in store.accounts.list_clients():
+        if client.name not in clients:
+            yield client.name
+        elif client.notify and "notify" not in clients[client.name]:
+            yield f"{client.name} notify"
     for connector in store.accounts.list_connectors():
         if connector.client not in clients:
             continue

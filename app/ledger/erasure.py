@@ -28,7 +28,7 @@ class Buyer(Struct, frozen=True, kw_only=True):
 def keep_erased(rows: list[LedgerRow], stored: Iterable[LedgerRow], pseudonyms: Mapping[str, str]) -> list[LedgerRow]:
     """Keep an erased buyer's hashes from returning to their orders. `pseudonyms` has one for each such order.
 
-    A hash that the stored order still holds is somebody else's, so it stays.
+    It is empty for an order that had only their email. A hash that the stored order still holds is somebody else's.
     """
     if not pseudonyms:
         return rows
@@ -39,6 +39,11 @@ def keep_erased(rows: list[LedgerRow], stored: Iterable[LedgerRow], pseudonyms: 
     ]
 
 
+def drop_buyer(reversal: LedgerRow) -> LedgerRow:
+    """Take the buyer off a reversal of an erased sale. It then has its sale's pseudonym."""
+    return replace(reversal, customer_identity_sha=None, customer_identity_source=None, email_sha=None)
+
+
 def list_hashes(row: LedgerRow) -> list[str]:
     return [*filter(None, (row.customer_identity_sha, row.email_sha)), *HASH.findall(row.source_payload)]
 
@@ -47,11 +52,14 @@ def _erase_row(row: LedgerRow, pseudonym: str, held: list[str]) -> LedgerRow:
     def replace_hash(found: re.Match[str]) -> str:
         return found[0] if found[0] in held else pseudonym
 
+    if row.email_sha not in held or row.email_sha == pseudonym:
+        row = replace(row, email_sha=None)
+    if not pseudonym:
+        return row
     identity = row.customer_identity_sha
     # A vendor that has erased the buyer too sends their orders without one.
     has_lost_buyer = identity is None and pseudonym in held and not row.is_reversal
     if has_lost_buyer or identity == pseudonym or (identity and identity not in held):
         source = FROM_SALE if row.customer_identity_source == FROM_SALE else ERASED
         row = replace(row, customer_identity_sha=pseudonym, customer_identity_source=source)
-    email_sha = row.email_sha if row.email_sha in held and row.email_sha != pseudonym else None
-    return replace(row, email_sha=email_sha, source_payload=HASH.sub(replace_hash, row.source_payload))
+    return replace(row, source_payload=HASH.sub(replace_hash, row.source_payload))

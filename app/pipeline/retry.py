@@ -12,6 +12,8 @@ from app.pipeline.webhooks.normalize import MAX_BYTES, MAX_ENTRIES, apply_delive
 from app.pipeline.writer.writer import WriteCounts, Writer
 from app.store.tables.jobs import ImportTask, Job
 
+_GONE = "Some of these webhooks or files went when a buyer was erased. Send or import them again, or dismiss them."
+
 
 def run_retry(writer: Writer, job: Job, limit: int) -> Generator[Job, None, None]:
     store = writer.store
@@ -43,7 +45,12 @@ def run_retry(writer: Writer, job: Job, limit: int) -> Generator[Job, None, None
         job = close_failures(list(ids), apply_deliveries(writer, deliveries))
         yield job
 
-    for upload in (store.jobs.get(delivery_id) for feed, delivery_id in failed if feed is Feed.IMPORT):
+    uploads = [delivery_id for feed, delivery_id in failed if feed is Feed.IMPORT]
+    stored = list(filter(store.files.has, uploads))
+    if waiting or stored != uploads:
+        job = replace(job, warnings=[_GONE])
+        yield job
+    for upload in map(store.jobs.get, stored):
         assert isinstance(upload.task, ImportTask)
         again = replace(upload, done=0, rows_written=0, rows_rejected=0)
         task = replace(upload.task, absent=upload.task.absent or AbsentAction.KEEP)

@@ -139,8 +139,8 @@ def test_the_billing_reason_decides_what_is_a_rebill_in_either_shape(brand, vend
 def test_a_customers_charge_is_unknown_until_its_invoice_is_read(keyless, brand, vendor, is_new_shape):
     renewal = vendor.webhook(vendor.bill(NOON, "9.00", "subscription_cycle"), is_new_shape=is_new_shape)
     guest = vendor.webhook(vendor.sell(NOON, "5.00", customer=2), is_new_shape=is_new_shape)
-    for one in (keyless, brand):
-        one.deliver(renewal, guest, renewal)
+    for each in (keyless, brand):
+        each.deliver(renewal, guest, renewal)
     assert keyless.rows("classification_method") == ["awaiting_enrichment", "fixed_24h"]
     assert brand.rows("transaction_class") == ["rebill", "initial_sale"]
 
@@ -205,8 +205,8 @@ def test_events_of_one_second_give_the_same_totals_in_any_order(new_brand, vendo
     events.append(event("charge.refund.updated", vendor.refund(charge, "8.00", NOON)))
     for order in permutations(events):
         brand = new_brand(vendor="stripe", webhook_secret=stripe.SECRET)
-        for one in order:
-            ok(brand.post(*sign(one)))
+        for sent in order:
+            ok(brand.post(*sign(sent)))
         brand.settle()
         assert brand.totals("net_revenue", "unique_orders", "refunds") == ["42.00", 1, 1]
 
@@ -352,3 +352,58 @@ def test_the_export_lands_in_the_connector_and_the_api_replaces_it(brand, vendor
 def test_the_shared_sample_export_gives_its_totals(keyless):
     keyless.load(sample("../exports/stripe_payments.csv").read_bytes())
     assert keyless.totals("net_revenue", "unique_orders", "refund_amount") == ["480.00", 5, "-220.00"]
+
+
+def test_payments_of_one_price_keep_their_own_ids_times_and_buyers(keyless):
+    buyers = [("a@example.com", ""), ("b@example.com", ""), ("a@example.com", ""), ("a@example.com", "in_1"), ("", "")]
+    lines = [f"ch_{n},2026-03-02 10:0{n},9,0,usd,Paid,,{email},{bill},,,,\n" for n, (email, bill) in enumerate(buyers)]
+    keyless.load(EXPORT + "".join([*lines, lines[0]]))
+    assert keyless.rows("txn_id", "transaction_class") == [
+        ("ch_0", "initial_sale"),
+        ("ch_1", "initial_sale"),
+        ("ch_2", "upsell"),
+        ("ch_3", "unknown"),
+        ("ch_4", "unknown"),
+    ]
+
+
+def test_a_subscriptions_session_and_one_that_is_paid_days_later_are_both_found(brand, vendor):
+    first = vendor.bill(NOON, "9.00", "subscription_create", subscription="sub_1")
+    marks = {"metadata": {"funnel": "spring"}}
+    vendor.check_out(first, line("plan", "9.00"), payment_intent=None, subscription="sub_1", **marks)
+    transfer = vendor.sell(NOON, "50.00", payment_method_details={"type": "customer_balance"})
+    vendor.check_out(transfer, line("tea", "50.00"), **marks)["created"] -= 5 * 86_400
+    brand.deliver(vendor.webhook(first))
+    assert brand.rows("funnel") == ["spring"]
+    brand.pull(**RANGE)
+    assert brand.rows("funnel", "product_id") == [("spring", "plan"), ("spring", "tea")]
+
+
+def test_without_a_key_events_amend_an_export_and_erase_nothing_of_it(keyless, vendor):
+    disputed, refunded = (vendor.sell(NOON, "50.00", customer=number) for number in (1, 2))
+    dispute, refund = vendor.dispute(disputed, "50.00", LATER), vendor.refund(refunded, "8.00", LATER)
+    at = f"{NOON:%Y-%m-%d %H:%M:%S}"
+    keyless.load(
+        EXPORT + f"{disputed},{at},50,0,usd,Paid,,,,,50,needs_response,\n{refunded},{at},50,8,usd,Paid,,,,,,,\n"
+    )
+    keyless.deliver(vendor.webhook(disputed, "charge.updated"))
+    assert keyless.totals() == "42.00"
+    # An event's time is in whole seconds, and must be after the import's.
+    time.sleep(1)
+    keyless.deliver(sign(vendor.change(dispute["id"], "charge.dispute.closed", status="won")))
+    assert keyless.totals() == "92.00"
+    keyless.deliver(sign(vendor.change(refund["id"], "refund.failed", status="failed")))
+    assert keyless.totals() == "100.00"
+
+
+def test_a_charge_that_is_captured_later_for_more_keeps_its_day_and_gains_no_refund(keyless, vendor):
+    charge = vendor.sell(NOON, "100.00", captured=False, amount_captured=0)
+    keyless.deliver(sign(vendor.change(charge, "charge.captured", captured=True, amount_captured=12_000)))
+    assert keyless.totals(start=NOON.date(), end=NOON.date()) == "120.00"
+
+
+def test_a_charges_own_list_of_refunds_is_not_relied_on(brand, vendor):
+    charge = vendor.sell(NOON, "50.00", refunds={"object": "list", "data": [], "has_more": True})
+    vendor.refund(charge, "8.00", NOON + timedelta(days=5))
+    brand.deliver(vendor.webhook(charge, "charge.refunded"))
+    assert (brand.totals(), brand.totals(end=NOON.date())) == ("42.00", "50.00")

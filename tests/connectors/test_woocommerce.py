@@ -109,8 +109,8 @@ def test_a_refund_is_read_again_for_its_date_and_its_lines(brand, keyless, vendo
     order = vendor.sell(NOON, "104.50", lines=[tea, pot], total_tax="9.50", shipping_total="5.00")
     vendor.refund(order, "38.50", NEXT_DAY, (tea, "30.00", "3.00"), shipping_lines=[line("post", "-5.00", "-0.50")])
     vendor.refund(order, "1.00", NEXT_DAY, refunded_payment=False)
-    for one in (keyless, brand):
-        one.deliver(vendor.webhook(order))
+    for each in (keyless, brand):
+        each.deliver(vendor.webhook(order))
     assert (keyless.totals(), keyless.coverage()) == ("65.00", {"undated_refund": (1, "-39.50")})
     assert brand.totals("net_revenue", "tax", "shipping", end=NOON.date()) == ["104.50", "9.50", "5.00"]
     assert brand.rows("net_value", "sale_txn_id", "tax", "shipping", transaction_class="refund") == [
@@ -153,7 +153,7 @@ def test_an_upsell_in_an_order_of_its_own_is_found_and_its_renewal_is_a_rebill(b
     vendor.sell(LATER, "20.00", marks=marks, **fields)
     copied = [line("tea", "9.00", _cartflows_upsell="yes")]
     vendor.sell(LATER, "9.00", lines=copied, marks=marks | {"_subscription_renewal": "5"})
-    vendor.sell(NEXT_DAY + timedelta(hours=1), "7.00", marks={"_subscription_resubscribe": "5"})
+    vendor.sell(NEXT_DAY + timedelta(hours=1), "7.00", lines=copied, marks=marks | {"_subscription_resubscribe": "5"})
     brand.pull(**RANGE)
     assert brand.rows("transaction_class", "classification_method", "parent_order_id") == [
         ("initial_sale", "fixed_24h", None),
@@ -183,21 +183,23 @@ def test_a_days_first_and_last_second_are_both_pulled(brand, vendor):
     assert brand.totals() == "2.00"
 
 
-def test_changes_are_all_found_through_a_bulk_edit_and_orders_that_change_meanwhile(brand, vendor):
+@pytest.mark.parametrize("at_request", [2, 3, 4])
+@pytest.mark.parametrize("seconds", [0, 4])
+def test_changes_are_all_found_through_a_bulk_edit_and_orders_that_change_meanwhile(brand, vendor, seconds, at_request):
     vendor.page_size = 3
     orders = [vendor.sell(NOON, "1.00", customer=n) for n in range(12)]
     brand.pull()
     began = datetime.now(UTC) - timedelta(minutes=5)
     for number, order in enumerate(orders):
-        vendor.change(order, began + timedelta(seconds=2 * min(number, 4)), total="2.00")
+        vendor.change(order, began + timedelta(seconds=2 * min(number, seconds)), total="2.00")
     vendor.change(orders[-1], began, status="trash")
     asked = len(vendor.requests)
 
-    def change_the_first_after_a_page(request):
-        if len(vendor.requests) == asked + 2:
-            vendor.change(orders[0], began + timedelta(hours=1))
+    def change_the_first(request):
+        if len(vendor.requests) == asked + at_request:
+            vendor.change(orders[0], began + timedelta(minutes=1))
 
-    vendor.before_reply = change_the_first_after_a_page
+    vendor.before_reply = change_the_first
     assert (brand.pull()["error"], brand.totals()) == (None, "22.00")
 
 
@@ -247,8 +249,17 @@ def test_a_store_and_its_stripe_account_do_not_both_count_unasked(brand, vendor,
     unstated = brand.http.put(f"{brand.path}/connectors/stripe", json={"vendor": "stripe"} | settings)
     assert (unstated.status_code, "counted twice" in unstated.text) == (422, True)
     payments = brand.add("stripe", "stripe", role="evidence", **settings)
-    for one in (brand, payments):
-        one.pull(**RANGE)
+    for each in (brand, payments):
+        each.pull(**RANGE)
     assert brand.totals() == "50.00"
     ok(brand.http.put(payments.connector_path, json={"role": "revenue"}))
     assert brand.coverage()["overlap"] == (1, "50.00")
+
+
+def test_an_order_that_an_offer_replaced_counts_and_is_listed_for_review(brand, vendor):
+    first = vendor.sell(NOON, "50.00", status="cancelled")
+    vendor.sell(LATER, "80.00", created_via="upstroke", marks={"_wfocu_primary_order": first})
+    vendor.refund(first, "0.00", LATER, refunded_payment=False)
+    brand.pull(**RANGE)
+    assert brand.totals("initial_revenue", "upsell_revenue", "refunds") == ["50.00", "80.00", 0]
+    assert brand.coverage()["cancelled_after_payment"] == (1, "50.00")

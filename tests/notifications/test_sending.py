@@ -124,3 +124,13 @@ def test_a_running_service_sends_by_itself(runtime, inbox):
         ok(admin.put(brand.path, json={"notify": [inbox.url]}))
         brand.send(sale("A", "much"))
         assert eventually(lambda: inbox.messages)[0][0] == "tea: generic is failing"
+
+
+def test_apply_sets_addresses_and_names_those_that_it_keeps(brand, inbox):
+    def apply(**settings):
+        listed = {"connectors": {"generic": {"vendor": "generic"}}, "display_name": "Tea & Co"} | settings
+        return ok(brand.http.post("/v1/apply", json={"clients": {brand.name: listed}}))
+
+    assert f"{brand.name} notify" in apply()["unlisted"]
+    [change] = apply(notify=[f"{inbox.url}2"])["changes"]
+    assert change["settings"] == [{"field": "notify", "before": "(secret)", "after": "(secret)"}]

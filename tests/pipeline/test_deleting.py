@@ -2,6 +2,7 @@
 
 import base64
 import io
+import json
 import re
 import zipfile
 from contextlib import closing, suppress
@@ -266,3 +267,67 @@ def test_the_pages_and_the_commands_ask_for_the_name(service, brand, buyer, monk
         job = owner.submit(f"{home}/delete", confirm=brand.name).headers["location"]
         eventually(lambda: "The deletion finished" in owner.page(job))
     assert service.get(brand.path).status_code == 404
+
+
+def test_an_id_erases_its_own_ga4_visitor_and_no_stranger_whose_parameter_is_alike(service):
+    brand = Brand.create(service, "analytics", "ga4")
+    visits = [(f"visitor-{n}", "2" if n == 0 else None) for n in range(3)]
+    counted = [{"key": "ga_session_number", "value": {"int_value": "2"}}]
+    events = [
+        {
+            "event_name": "purchase",
+            "event_timestamp": 1_772_445_600_000_000 + n,
+            "user_pseudo_id": visitor,
+            "user_id": user,
+            "event_params": counted,
+            "ecommerce": {"transaction_id": f"T{n}", "purchase_revenue": 10},
+        }
+        for n, (visitor, user) in enumerate(visits)
+    ]
+    content = "\n".join(map(json.dumps, events))
+    brand.load(content)
+    erase(brand, customer_id="2")
+    assert brand.rows("customer_identity_source") == ["erased", "user_pseudo_id", "user_pseudo_id"]
+    key = service.runtime.store.keyring.identity_key
+    assert hash_customer_id(key, "visitor-0") not in read_everything(service)
+    assert (brand.load(content)["rows_written"], brand.totals("initial_revenue")) == (0, ["30.00"])
+
+
+def test_customers_who_share_an_erased_placeholder_stay_apart(brand):
+    def write(amount):
+        lines = (f"{n},1,c{n},none@example.com,2026-03-02 10:{n:02},{amount}\n" for n in range(22))
+        return FILE.partition("\n")[0] + "\n" + "".join(lines)
+
+    brand.load(write("10.00"))
+    second = brand.load(write("11.00"))
+    erase(brand, email="none@example.com")
+    brand.finish(brand.http.delete(f"{brand.path}/imports/{second['id']}"))
+    assert brand.totals("initial_revenue") == ["220.00"]
+    delete(brand, f"{brand.connector_path}/data", "generic")
+    brand.load(write("10.00"))
+    assert brand.totals("initial_revenue") == ["220.00"]
+    assert set(brand.rows("email_sha")) == {None}
+
+
+def test_a_later_refund_in_another_order_does_not_name_the_buyer_again(brand, buyer):
+    own = {"customer": buyer["id"], "email": buyer["email"]}
+    brand.send(sale("A", "50.00", txn_id="T1", **own), sale("B", "5.00", customer="second-id", email=buyer["email"]))
+    erase(brand, customer_id=buyer["id"])
+    brand.send(sale("R", "5.00", type="refund", parent_txn_id="T1", **own))
+    brand.load(f"order_id,txn_id,parent_txn_id,email,amount\nS,1,T1,{buyer['email']},-2.00\n")
+    assert brand.rows("customer_identity_source", "email_sha") == [("erased", None)] * 2 + [("sale", None)] * 2
+
+
+def test_a_retry_says_what_went_with_an_erasure(brand, buyer):
+    brand.load(FILE.format(amount="much", **buyer))
+    erase(brand, email=buyer["email"])
+    job = brand.retry()
+    assert (job["error"], len(brand.failures())) == (None, 1)
+    assert "import them again" in job["warnings"][0]
+
+
+def test_a_trackers_sales_do_not_begin_to_count_when_its_cart_is_deleted(brand):
+    tracker = brand.add("tracker", "ga4")
+    tracker.load("order_id,amount\n1,5\n", legacy=True)
+    delete(brand, brand.connector_path, "generic")
+    assert ok(brand.http.put(tracker.connector_path, json={"paused": True}))["role"] == "evidence"

@@ -180,26 +180,28 @@ class Stripe(Simulator):
 
     def _find(self, kind, request):
         query = request.query
-        found = [one for one in self.objects.values() if one["object"] == kind]
-        for name in query.keys() & {"charge", "payment_intent", "status"}:
-            found = [one for one in found if one.get(name) == query[name]]
+        found = [item for item in self.objects.values() if item["object"] == kind]
+        for name in query.keys() & {"charge", "payment_intent", "subscription", "status"}:
+            found = [item for item in found if item.get(name) == query[name]]
         if "payment[payment_intent]" in query:
-            found = [one for one in found if one["payment"]["payment_intent"] == query["payment[payment_intent]"]]
+            found = [item for item in found if item["payment"]["payment_intent"] == query["payment[payment_intent]"]]
         first, end = int(query.get("created[gte]", 0)), int(query.get("created[lt]", 1 << 40))
         if kind == "event":
             types = [value for name, value in request.pairs if name.startswith("types[")]
             assert len(types) <= 20
             first = max(first, time.time() - EVENTS_KEPT_SECONDS)
-            found = [one for one in found if one["type"] in types]
+            found = [item for item in found if item["type"] in types]
         if self.fault != "looping":
-            found = [one for one in found if first <= one["created"] < end]
-        return [] if self.fault == "empty" else sorted(found, key=lambda one: (one["created"], one["id"]), reverse=True)
+            found = [item for item in found if first <= item["created"] < end]
+        return (
+            [] if self.fault == "empty" else sorted(found, key=lambda item: (item["created"], item["id"]), reverse=True)
+        )
 
     def _page(self, found, request, show):
         limit, after = int(request.query.get("limit", 10)), request.query.get("starting_after")
         if limit > 100 or (after and self.fault == "truncated"):
             return error(400)
-        start = [one["id"] for one in found].index(after) + 1 if after and self.fault != "looping" else 0
+        start = [item["id"] for item in found].index(after) + 1 if after and self.fault != "looping" else 0
         end = start + min(limit, self.page_size)
         data = list(map(show, found[start:end]))
         return Reply({"object": "list", "url": request.path, "data": data, "has_more": end < len(found)})
@@ -218,4 +220,4 @@ class Stripe(Simulator):
 
     @staticmethod
     def _number(lines):
-        return [one | {"id": f"li_{number}"} for number, one in enumerate(lines)]
+        return [item | {"id": f"li_{number}"} for number, item in enumerate(lines)]

@@ -36,7 +36,7 @@ def line(sku, total, tax="0.00", **marks):
 def sign(document, topic="order.updated", secret=SECRET):
     body = json.dumps(document, separators=(",", ":")).encode()
     signature = base64.b64encode(hmac.digest(secret.encode(), body, "sha256")).decode()
-    # Every delivery of one second has the same id.
+    # Every delivery of item second has the same id.
     return body, {"X-WC-Webhook-Signature": signature, "X-WC-Webhook-Topic": topic, "X-WC-Webhook-Delivery-ID": "1"}
 
 
@@ -143,5 +143,5 @@ class WooCommerce(Simulator):
             return error(400, "rest_invalid_param")
         start = 0 if self.fault == "looping" else int(query.get("offset", 0))
         page = [] if start and self.fault == "truncated" else found[start : start + min(size, self.page_size)]
-        shown = [one for one in page if str(one["id"]) not in self.unreadable]
+        shown = [item for item in page if str(item["id"]) not in self.unreadable]
         return Reply(shown, headers=(("X-WP-Total", str(len(found))),))

@@ -45,7 +45,7 @@ def notify(client: ClientOption) -> None:
 def jobs(
     client: ClientOption, limit: Annotated[int, typer.Option(help="How many to list.")] = 20, as_json: AsJson = False
 ) -> None:
-    """A client's imports, pulls and replays, newest first."""
+    """A client's imports, pulls and other jobs, newest first."""
     with connect(load_settings()) as api:
         reply = api.call("GET", f"{build_path(client)}/jobs", {"limit": limit})
     if as_json:

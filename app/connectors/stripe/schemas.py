@@ -76,6 +76,7 @@ class ShippingCost(Struct):
 
 
 class Subscription(Struct):
+    subscription: str | None = None
     metadata: Metadata = None
 
 
@@ -93,8 +94,13 @@ class Invoice(Struct):
     shipping_cost: ShippingCost | None = None
     lines: Listing[Line] | None = None
     metadata: Metadata = None
+    subscription: str | None = None
     subscription_details: Subscription | None = None
     parent: InvoiceParent | None = None
+
+    def get_subscription(self) -> Subscription:
+        details = self.subscription_details or (self.parent and self.parent.subscription_details) or Subscription()
+        return Subscription(self.subscription or details.subscription, details.metadata)
 
 
 class SessionTotals(Struct):
@@ -103,7 +109,6 @@ class SessionTotals(Struct):
 
 class Session(Struct):
     id: Id
-    payment_intent: str | None = None
     amount_total: int | None = None
     total_details: SessionTotals | None = None
     shipping_cost: ShippingCost | None = None

@@ -97,8 +97,10 @@ class OrdersApi(VendorApi):
             while True:
                 page = self._fetch(path, query | {"orderby": "id", "offset": pages.next_offset})
                 new = pages.add_page([entry.id for entry in page.entries])
-                yield from ((raw, entry) for raw, entry in zip(*page[:2], strict=True) if entry.id not in given)
-                given.update(entry.id for entry in page.entries)
+                for raw, entry in zip(page.items, page.entries, strict=True):
+                    if entry.id not in given:
+                        given.add(entry.id)
+                        yield raw, entry
                 if new is not None and pages.count == page.total:
                     return
                 if not new:
@@ -107,30 +109,23 @@ class OrdersApi(VendorApi):
 
     def _list_by_change(self, status: str, after: datetime, before: datetime) -> Iterator[msgspec.Raw]:
         """List by time of change. An order that changes again moves, so each page starts from the last time seen."""
-        query = {
-            "status": status,
-            "orderby": "modified",
-            "modified_before": _format_gmt(before),
-            "dates_are_gmt": "true",
-        }
-        seen: set[tuple[int, str | None]] = set()
-        offset = 0
         while True:
-            page = self._fetch("orders", query | {"modified_after": _format_gmt(after), "offset": offset})
+            page = self._fetch("orders", _build_change_filter(status, after, before) | {"orderby": "modified"})
             times = [parse_gmt(entry.date_modified_gmt, "date_modified_gmt") or after for entry in page.entries]
-            known = len(seen)
-            for raw, entry, modified_at in zip(page.items, page.entries, times, strict=True):
+            for modified_at in times:
                 require_in_range(_NAME, modified_at, after, before)
-                if (entry.id, entry.date_modified_gmt) not in seen:
-                    seen.add((entry.id, entry.date_modified_gmt))
-                    yield raw
-            if offset + len(times) >= page.total:
+            if len(times) >= page.total:
+                yield from page.items
                 return
-            if not times or (offset and len(seen) == known):
+            if not times:
                 raise IncompleteListing("The store listed fewer changed orders than it counted.")
-            # A bulk edit can fill a page with one second, which only an offset gets past.
-            resume = times[-1] - _SECOND
-            after, offset = (resume, 0) if resume > after else (after, offset + len(times))
+            # The page may end in the middle of a second, of which a bulk edit can fill many pages.
+            last = max(times[-1], after + _SECOND)
+
+            yield from (raw for raw, at in zip(page.items, times, strict=True) if at < last)
+            that_second = _build_change_filter(status, last - _SECOND, last + _SECOND)
+            yield from (raw for raw, _ in self._list_by_id("orders", that_second))
+            after = last
 
     def _fetch(self, path: str, query: dict[str, Any]) -> _Page:
         def parse(reply: httpx.Response) -> _Page:
@@ -146,6 +141,11 @@ class OrdersApi(VendorApi):
         if self._options.key_in_query:
             return {"params": query | self._key}
         return {"params": query, "auth": tuple(self._key.values())}
+
+
+def _build_change_filter(status: str, after: datetime, before: datetime) -> dict[str, str]:
+    bounds = {"modified_after": _format_gmt(after), "modified_before": _format_gmt(before)}
+    return bounds | {"status": status, "dates_are_gmt": "true"}
 
 
 def _get_content(reply: httpx.Response) -> bytes:

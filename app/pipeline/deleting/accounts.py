@@ -50,6 +50,11 @@ def _delete_settings(store: Store, task: DeleteTask, addresses: list[ConnectorAd
         for client in store.accounts.list_clients(task.client):
             if client.attribution_connector in task.connectors:
                 store.accounts.save_client(replace(client, attribution_connector=None))
+        # Without its cart, a tracker's default role would be revenue, and its sales would begin to count unasked.
+        staying = [found for found in store.accounts.list_connectors(task.client) if found.address not in addresses]
+        for tracker in staying:
+            if not tracker.role_is_stated and store.sales(tracker.address).has_rows():
+                store.accounts.save_connector(replace(tracker, role_is_stated=True))
     for address in addresses:
         store.accounts.delete_connector(address)
     if task.is_whole_client:

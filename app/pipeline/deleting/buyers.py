@@ -50,7 +50,8 @@ def run_erasure(store: Store, job: Job, task: EraseTask, borrow_writer: BorrowWr
     connectors = store.accounts.list_connectors(job.address.client)
     if task.buyer and task.hashes is None:
         _finish_earlier_work(store, connectors, job.created_at, borrow_writer)
-        task = replace(task, hashes=_find_hashes(store, connectors, task.buyer))
+        hashes, emails = _find_hashes(store, connectors, task.buyer)
+        task = replace(task, hashes=hashes, emails=tuple(emails))
         job = replace(job, task=task, total=len(connectors))
         yield job
     if task.buyer:
@@ -89,20 +90,20 @@ def _finish_earlier_work(store: Store, connectors: list[Connector], before: date
                 normalize_pending(writer)
 
 
-def _find_hashes(store: Store, connectors: list[Connector], buyer: Buyer) -> dict[str, list[str]]:
-    """Find the buyer's hashes in each connector. An id leads to their emails, and those to their other ids."""
+def _find_hashes(store: Store, connectors: list[Connector], buyer: Buyer) -> tuple[dict[str, list[str]], set[str]]:
+    """Find the buyer's hashes in each connector, and their emails. An id leads to emails, and those to other ids."""
     emails = {buyer.email_sha} if buyer.email_sha else set()
     ids: dict[str, set[str]] = {connector.name: set() for connector in connectors}
     for connector in connectors:
         if buyer.connector in (None, connector.name):
             stored = BuyerHashes(store.db, connector.address)
-            ids[connector.name] = {*buyer.id_shas, *stored.find_identities(buyer.id_shas, buyer.order_ids)}
+            ids[connector.name] = {*buyer.id_shas, *stored.find_identities(buyer.id_shas, (), buyer.order_ids)}
             emails |= stored.find_emails(ids[connector.name])
     hashes = {}
     for connector in connectors:
-        found = ids[connector.name] | emails | BuyerHashes(store.db, connector.address).find_identities(emails)
+        found = ids[connector.name] | emails | BuyerHashes(store.db, connector.address).find_identities((), emails)
         hashes[connector.name] = sorted(found.union(store.merges(connector.address).resolve(found)))
-    return hashes
+    return hashes, emails
 
 
 def _erase_from(
@@ -113,26 +114,27 @@ def _erase_from(
     assert task.hashes is not None
     address = connector.address
     hashes = task.hashes.get(connector.name, [])
-    # The empty one is for an order that holds none of the buyer's identities.
-    pseudonyms = {found: hmac.digest(task.salt.encode(), found.encode(), "sha256").hex() for found in ("", *hashes)}
+    pseudonyms = {found: _make_pseudonym(task, found) for found in hashes}
     erased = store.erased_orders(address)
     with borrow_writer(address) as writer:
         stored = BuyerHashes(store.db, address)
         named = task.buyer.order_ids if task.buyer.connector == connector.name else ()
-        identities = dict.fromkeys(named, "") | stored.find_orders(hashes)
-        known = erased.find(identities)
-        erased.add({order: pseudonyms[identity] for order, identity in identities.items() if order not in known})
+        # An order that the vendor names may have yet to arrive.
+        by_order = {order: _make_pseudonym(task, order) for order in named}
+        identities = stored.find_orders(hashes, task.emails, named)
+        by_order |= {order: pseudonyms.get(identity, "") for order, identity in identities.items()}
+        known = erased.find(by_order)
+        erased.add({order: pseudonym for order, pseudonym in by_order.items() if not known.get(order)})
         writer.lease.check()
-        if hashes:
-            stored.replace({found: pseudonyms[found] for found in hashes})
+        stored.replace(pseudonyms, task.emails)
         aliases = CustomerAliases(store.keyring.identity_key, address.client)
         new_aliases = {str(aliases.hide(found)): str(aliases.hide(pseudonyms[found])) for found in hashes}
         stored.delete_mentions([*hashes, *new_aliases])
         _rename_real_identities(store, writer.connector, new_aliases)
-    orders = erased.list_orders(pseudonyms.values())
+    orders = erased.list_orders(pseudonyms.values()) | by_order.keys()
     source = build_source(store, address, Feed.WEBHOOK, job.id, job.created_at)
     bodies = []
-    for found in find_bodies(store.inbox, source, set(hashes), orders | identities.keys()):
+    for found in find_bodies(store.inbox, source, set(hashes), orders):
         bodies += found
         yield job
     with borrow_writer(address):
@@ -140,6 +142,10 @@ def _erase_from(
         # A file can be in any format, and may hold the buyer on a line that could not be read.
         store.files.delete_finished(address)
     return orders
+
+
+def _make_pseudonym(task: EraseTask, name: str) -> str:
+    return hmac.digest(task.salt.encode(), name.encode(), "sha256").hex()
 
 
 def _rename_real_identities(store: Store, connector: Connector, new_aliases: dict[str, str]) -> None:

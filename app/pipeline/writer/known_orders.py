@@ -6,6 +6,7 @@ import polars as pl
 
 from app.connectors.base.contract import AcceptedOrders, IngestSource, Outcome
 from app.ledger.frames import FACTS
+from app.ledger.reversal_links import MAY_NAME_ANOTHER_ORDER
 from app.store.store import Store
 
 _PROVENANCE = ("client", "connector", "feed", "delivery_id", "received_at", "triggered_at", "source_payload")
@@ -19,7 +20,7 @@ def unpack_known_orders(store: Store, source: IngestSource, outcomes: Sequence[O
         if type(outcome) is AcceptedOrders:
             orders = outcome.rows["order_id"]
             known = store.sales(source.connector.address).find_stored_orders(orders)
-            known |= store.erased_orders(source.connector.address).find(orders).keys()
+            known |= _find_erased_orders(store, source, outcome.rows)
             unpacked += outcome.unpack(known | _find_failed_orders(store, source, orders))
         else:
             unpacked.append(outcome)
@@ -45,3 +46,11 @@ def _find_failed_orders(store: Store, source: IngestSource, orders: pl.Series) -
     if any(failure.delivery_id != source.delivery_id for failure in failures.list_orderless()):
         return set(orders)
     return {failure.order_id for failure in failures.list_for_orders(orders)}
+
+
+def _find_erased_orders(store: Store, source: IngestSource, rows: pl.DataFrame) -> set[str]:
+    """Find the orders that are an erased buyer's, or may reverse one of their sales."""
+    erased = store.erased_orders(source.connector.address)
+    if erased.is_empty():
+        return set()
+    return {*erased.find(rows["order_id"]), *rows.filter(MAY_NAME_ANOTHER_ORDER)["order_id"]}

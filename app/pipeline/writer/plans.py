@@ -13,11 +13,11 @@ from app.ledger.accounts import Connector
 from app.ledger.aliases import CustomerAliases
 from app.ledger.classifier import INPUTS, OUTPUTS, classify, find_changes
 from app.ledger.derived_ids import find_id_conflicts
-from app.ledger.erasure import keep_erased
 from app.ledger.frames import FACTS, WHOLE_ROW, to_classified_frame, to_frame
 from app.ledger.models import ClassifiedRow, LedgerRow, get_rows
 from app.ledger.record_versions import RecordVersion, is_change, merge_versions
 from app.ledger.reversal_links import keep_inherited
+from app.pipeline.writer.erased_buyers import hide_erased_buyers
 from app.pipeline.writer.postprocess import postprocess
 from app.pipeline.writer.related_orders import RelatedOrders
 from app.store.store import Store
@@ -96,8 +96,7 @@ class Planner:
         changed = []
         replaced = []
         rows = postprocess(self._connector, self._merges, merged)
-        pseudonyms = self._erased.find({row.order_id for row in rows})
-        for row in keep_erased(rows, (row for row, _ in stored), pseudonyms):
+        for row in hide_erased_buyers(self._erased, self._sales, rows, (row for row, _ in stored)):
             old = unchanged.get((row.order_id, row.txn_id))
             if old is None or differs(keep_inherited(row, old), old[0]):
                 changed.append(row)

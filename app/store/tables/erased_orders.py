@@ -18,10 +18,12 @@ class ErasedOrders:
     def add(self, pseudonyms: Mapping[str, str]) -> None:
         self._db.insert("erased_orders", ["order_id", "pseudonym"], list(pseudonyms.items()), **self._bound)
 
+    def is_empty(self) -> bool:
+        return not self._db.cached_select("erased_orders", tuple[int], f"SELECT 1 {_TABLE} LIMIT 1", **self._bound)
+
     def find(self, order_ids: Iterable[str]) -> dict[str, str]:
         """Find the pseudonym of each of these orders that has one."""
-        if not self._db.cached_select("erased_orders", tuple[int], f"SELECT 1 {_TABLE} LIMIT 1", **self._bound):
-            return {}
+
         sql = f"SELECT order_id, pseudonym {_TABLE} AND order_id IN {IDS}"
         batches = (
             self._db.select(tuple[str, str], sql, ids=ids, **self._bound) for ids in self._db.split_ids(order_ids)

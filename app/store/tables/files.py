@@ -7,7 +7,7 @@ from msgspec.structs import asdict
 from app.errors import NotFound
 from app.ledger.accounts import ConnectorAddress
 from app.store.clickhouse.client import OF_CONNECTOR, Database
-from app.store.clickhouse.mutations import delete_rows
+from app.store.clickhouse.mutations import delete_rows, has_rows
 from app.store.encryption import Keyring
 
 _PART_BYTES = 8 << 20
@@ -23,6 +23,9 @@ class UploadedFiles:
         for part, block in enumerate(iter(lambda: file.read(_PART_BYTES), b"")):
             record = delivery_id, part, self._keyring.encrypt(block)
             self._db.insert("inbox_files", ["delivery_id", "part", "sealed"], [record])
+
+    def has(self, delivery_id: str) -> bool:
+        return has_rows(self._db, "inbox_files", "delivery_id = {id:String}", id=delivery_id)
 
     def copy(self, delivery_id: str, file: IO[bytes]) -> None:
         of_file = "FROM inbox_files WHERE delivery_id = {id:String}"

@@ -103,6 +103,8 @@ class EraseTask(Struct, frozen=True, kw_only=True, tag="erase"):
     """Makes the same pseudonyms if the job is started again. Without it, they cannot be traced back."""
     hashes: dict[str, list[str]] | None = None
     """All of the buyer's hashes in each connector, once they have been found."""
+    emails: tuple[str, ...] = ()
+    """Those of them that are of emails."""
 
 
 class DeleteTask(Struct, frozen=True, kw_only=True, tag="delete"):

@@ -34,7 +34,9 @@ def platform(monkeypatch):
     figures = MetricsSpec("spend", found.read, restated_days=2, history_days=9, days_at_once=6)
     pulling = PullSpec(lambda credentials: "http://127.0.0.1:1", None, "nothing", metrics=figures)
     monkeypatch.setitem(
-        VENDORS, "meta_ads", Vendor(pull_spec=pulling, has_orders=False, platform="meta", options=Model)
+        VENDORS,
+        "meta_ads",
+        Vendor(title="Meta Ads", pull_spec=pulling, has_orders=False, platform="meta", options=Model),
     )
     return found
 

@@ -97,11 +97,13 @@ class StripeApi(VendorApi):
             yield from self._resources.list_all("charges", payment_intent=its_id, **_OF_LISTED_CHARGES)
             return
         raw = self._resources.find(f"{PATHS[kind]}/{its_id}") if kind else self._find_charge(its_id)
-        if raw is not None and kind:
-            charge_name = name_charge(load_object(bytes(raw)))
-            yield from self._find_charges(charge_name) if charge_name and charge_name != name else ()
-        elif raw is not None:
+        if raw is None:
+            return
+        charge_name = name_charge(load_object(bytes(raw)))
+        if not kind:
             yield raw
+        elif charge_name and charge_name != name:
+            yield from self._find_charges(charge_name)
 
     def _find_charge(self, charge_id: str) -> msgspec.Raw | None:
         return self._resources.find(f"charges/{charge_id}", **{"expand[]": list(EXPANDED)})

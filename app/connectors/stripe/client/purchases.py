@@ -23,6 +23,7 @@ class _InvoicePayment(Struct):
 
 class _Paying(Struct):
     payment_intent: str | None = None
+    subscription: str | None = None
 
 
 class Purchases:
@@ -33,9 +34,7 @@ class Purchases:
 
     def find(self, charge: Charge) -> Purchase:
         invoice = self._find_invoice(charge)
-        # A subscription's session does not name its payment.
-        is_subscription = invoice and (invoice.billing_reason or "").startswith("subscription")
-        session = self._find_session(charge.payment_intent) if charge.payment_intent and not is_subscription else None
+        session = self._find_session(charge, invoice)
         lines: list[Line] = []
         if session:
             lines = self._list_lines(session.line_items, f"checkout/sessions/{session.id}/line_items")
@@ -64,13 +63,20 @@ class Purchases:
         payments = self._resources.list_all("invoice_payments", **paid_by)
         return next((decode_row(raw, _InvoicePayment).invoice for raw in payments), None)
 
-    def _find_session(self, payment_intent: str) -> Session | None:
-        if self._span:
-            raw = self._sessions.get(payment_intent)
-        else:
-            raw = next(
-                self._resources.list_all("checkout/sessions", payment_intent=payment_intent, **_WITH_LINES), None
-            )
+    def _find_session(self, charge: Charge, invoice: Invoice | None) -> Session | None:
+        reason = (invoice and invoice.billing_reason) or ""
+        field, value = "payment_intent", charge.payment_intent
+        if invoice and reason.startswith("subscription"):
+            # A subscription's session names no payment, and is about only its first.
+            field = "subscription"
+            value = invoice.get_subscription().subscription if reason == "subscription_create" else None
+        if value is None:
+            return None
+        raw = self._sessions.get(value) if self._span else None
+        # A transfer or a voucher may be paid days after its session.
+        is_by_card = charge.payment_method_details is not None and charge.payment_method_details.card is not None
+        if raw is None and not (self._span and is_by_card):
+            raw = next(self._resources.list_all("checkout/sessions", **{field: value}, **_WITH_LINES), None)
         return None if raw is None else decode_row(raw, Session)
 
     @lazy
@@ -80,7 +86,8 @@ class Purchases:
         found = self._resources.list_created(
             "checkout/sessions", start - _SESSION_LIFETIME, end, status="complete", **_WITH_LINES
         )
-        return {decode_reply("Stripe", raw, _Paying).payment_intent: raw for raw in found}
+        paying = ((decode_reply("Stripe", raw, _Paying), raw) for raw in found)
+        return {session.payment_intent or session.subscription: raw for session, raw in paying}
 
     def _list_lines(self, first_page: Listing[Line] | None, path: str) -> list[Line]:
         if first_page and not first_page.has_more:

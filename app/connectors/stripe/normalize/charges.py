@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from decimal import Decimal
+from enum import Enum, auto
 from typing import Any, NamedTuple, cast
 
 from msgspec import UNSET
@@ -18,8 +19,12 @@ from app.ledger.money import parse_currency
 from app.ledger.record_versions import RecordVersion
 
 _REBILL_REASONS = ("subscription_cycle", "subscription_threshold", "subscription_update")
-AWAITING = {"awaiting_enrichment": True, "transaction_timestamp_trust": TimestampTrust.UNTRUSTED}
-"""The fields of a charge that may be a renewal. It then has no class, and opens no window."""
+
+
+class Renewal(Enum):
+    YES = auto()
+    NO = auto()
+    UNKNOWN = auto()
 
 
 class Purchase(NamedTuple):
@@ -35,7 +40,7 @@ def build_sale(source: IngestSource, options: StripeOptions, charge: Charge, rea
     purchase = read or Purchase()
     currency = parse_currency(charge.currency)
     metadata = _merge_metadata(charge, purchase)
-    is_rebill = options.marks_rebill(metadata) or _is_renewal(charge, read)
+    renewal = Renewal.YES if options.marks_rebill(metadata) else _find_renewal(charge, read)
     captured = charge.amount if charge.amount_captured is None or not charge.captured else charge.amount_captured
     created_at = convert_time(charge.created)
     card = charge.payment_method_details and charge.payment_method_details.card
@@ -45,12 +50,12 @@ def build_sale(source: IngestSource, options: StripeOptions, charge: Charge, rea
         txn_id=charge.id,
         listed_at=created_at,
         detail=Completeness.RICH if read else Completeness.THIN,
-        **rows.build_time_fields(created_at, "created") | (AWAITING if is_rebill is None else {}),
+        **rows.build_time_fields(created_at, "created"),
         **rows.build_identity_fields(_identify(source, charge, purchase)),
         **build_mapped_fields(options, metadata, card and card.brand, address and address.country),
         transaction_type="charge",
         status=choose_status(charge),
-        is_rebill=bool(is_rebill),
+        is_rebill=renewal is Renewal.YES,
         gap=get_unit_gap(currency),
         net_value=convert_amount(captured, currency),
         order_total=convert_amount(captured, currency),
@@ -60,10 +65,12 @@ def build_sale(source: IngestSource, options: StripeOptions, charge: Charge, rea
             payment_intent=charge.payment_intent,
             invoice=purchase.invoice and purchase.invoice.id,
             billing_reason=purchase.invoice and rows.clean_label(purchase.invoice.billing_reason),
-            uncaptured=convert_amount(charge.amount - captured, currency) or None,
+            uncaptured=convert_amount(max(charge.amount - captured, 0), currency) or None,
             refunded=None if read else convert_amount(charge.amount_refunded, currency) or None,
         ),
     )
+    if renewal is Renewal.UNKNOWN:
+        whole = mark_as_awaiting(whole)
     # A line that only gives credit, as in a change of plan, lowers the others and sells nothing.
     lines = [line for line in purchase.lines if _weigh(line) >= 0]
     weights = [Decimal(_weigh(line)) for line in lines]
@@ -98,23 +105,25 @@ def build_mapped_fields(
     }
 
 
-def _is_renewal(charge: Charge, read: Purchase | None) -> bool | None:
-    """Tell whether a charge renews a subscription, or return None if that is not known."""
+def mark_as_awaiting(sale: LedgerRow) -> LedgerRow:
+    """Mark a sale that may be a renewal. It then has no class, and opens no window."""
+    return replace(sale, awaiting_enrichment=True, transaction_timestamp_trust=TimestampTrust.UNTRUSTED)
+
+
+def _find_renewal(charge: Charge, read: Purchase | None) -> Renewal:
     if read is None:
         # A guest has no invoices.
-        return None if charge.customer and (charge.invoice is UNSET or charge.invoice) else False
+        may_have_invoice = charge.customer and (charge.invoice is UNSET or charge.invoice)
+        return Renewal.UNKNOWN if may_have_invoice else Renewal.NO
     reason = (read.invoice and read.invoice.billing_reason) or ""
     if reason in _REBILL_REASONS:
-        return True
-    return None if reason.startswith("subscription") and reason != "subscription_create" else False
+        return Renewal.YES
+    return Renewal.UNKNOWN if reason.startswith("subscription") and reason != "subscription_create" else Renewal.NO
 
 
 def _merge_metadata(charge: Charge, purchase: Purchase) -> dict[str, str]:
     invoice = purchase.invoice
-    subscription = invoice and (
-        invoice.subscription_details or (invoice.parent and invoice.parent.subscription_details)
-    )
-    holders = (subscription, invoice, purchase.session, charge)
+    holders = (invoice and invoice.get_subscription(), invoice, purchase.session, charge)
     return {key: value for holder in holders if holder for key, value in (holder.metadata or {}).items()}
 
 

@@ -1,5 +1,6 @@
 """What follows from a charge and its refunds together."""
 
+from datetime import datetime
 from decimal import Decimal
 
 import msgspec
@@ -10,13 +11,19 @@ from app.connectors.base.rows import derive_undated_refund
 from app.connectors.stripe.normalize.charges import is_sale
 from app.grouping import group_by_key
 from app.ledger.accounts import Connector
+from app.ledger.exported_refunds import is_stated_reversal
 from app.ledger.models import WHOLE_ORDER, Feed, LedgerRow, Status
 from app.ledger.money import ZERO
+from app.ledger.record_versions import get_observed_at
 
 GAPS = {
     "partial_capture": "Only part was captured. A refund of exactly the rest is taken for its release, and left out.",
     "unconfirmed_minor_unit": "Stripe lists this currency both with and without decimals. Check one amount against it.",
 }
+
+
+EXPORTED_DISPUTE = "chargeback:export"
+"""The id of the record for a dispute that only an export has shown. A charge's own event says nothing of its amount."""
 
 
 class _Payload(Struct):
@@ -35,10 +42,15 @@ def postprocess(connector: Connector, found: list[LedgerRow]) -> list[LedgerRow]
 
 def _postprocess_order(order: list[LedgerRow]) -> list[LedgerRow]:
     sales = sorted(filter(is_sale, order), key=lambda row: row.line_position)
-    if not sales or sales[0].feed is Feed.IMPORT:
+    has_disputes = any(row.is_chargeback and row.record_id != EXPORTED_DISPUTE for row in order)
+    if has_disputes or any(row.feed is Feed.PULL for row in sales):
+        order = [row for row in order if row.record_id != EXPORTED_DISPUTE]
+    if not sales:
         return order
+    if sales[0].feed is Feed.IMPORT:
+        return _take_off_failed_refunds(order, sales[0].received_at)
     payload = _decode_payload(sales[0].source_payload)
-    # What an export or an earlier event said of the charge's reversals goes with it.
+    # What an export or an earlier event said of the charge's refunds goes with it.
     records = sorted((row for row in order if row.record_id != WHOLE_ORDER), key=_rank_by_time)
     refunds = [row for row in records if row.is_refund]
     # Before basil, Stripe gave back the uncaptured part as a refund. Nothing else tells it from a real one.
@@ -49,6 +61,18 @@ def _postprocess_order(order: list[LedgerRow]) -> list[LedgerRow]:
     listed = -sum((row.net_value for row in refunds), ZERO)
     unlisted = payload.refunded - listed - (ZERO if release else payload.uncaptured)
     return [*sales, *settled, *derive_undated_refund(sales, unlisted if sales[0].status is Status.PAID else ZERO)]
+
+
+def _take_off_failed_refunds(order: list[LedgerRow], imported_at: datetime) -> list[LedgerRow]:
+    """Reduce an export's total of refunds by those that were part of it, and have failed since."""
+    failed = (row for row in order if row.is_refund and row.status in (Status.DECLINED, Status.VOIDED))
+    later = (row for row in failed if (row.transaction_at or imported_at) < imported_at < get_observed_at(row))
+    returned = -sum((row.net_value for row in later if row.record_id != WHOLE_ORDER), ZERO)
+    stated = [row for row in order if is_stated_reversal(row)]
+    if not (returned and stated):
+        return order
+    rest = sum((row.net_value for row in stated), returned)
+    return [row for row in order if row not in stated] + ([replace(stated[0], net_value=rest)] if rest < 0 else [])
 
 
 def _rank_by_time(row: LedgerRow) -> tuple[object, ...]:

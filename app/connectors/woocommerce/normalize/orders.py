@@ -80,9 +80,10 @@ def _build_version(source: IngestSource, options: WooCommerceOptions, order: Ord
     billing = order.billing or Billing()
     by_email = identify(source.identity_key, email=billing.email)
     time_field = "date_paid_gmt" if order.date_paid_gmt else "date_created_gmt"
-    # A renewal copies its first order's meta, marks of upsells included.
     is_rebill = any(map(meta.get, _REBILL_KEYS))
-    is_offer = not is_rebill and (meta.get("_cartflows_offer") == "yes" or order.created_via == "upstroke")
+    # A subscription's later orders copy its first one's meta, marks of upsells included.
+    has_own_marks = not (is_rebill or meta.get("_subscription_resubscribe"))
+    is_offer = has_own_marks and (meta.get("_cartflows_offer") == "yes" or order.created_via == "upstroke")
     parent = parse_id(_get_first(meta, _PARENT_KEYS))
     whole = replace(
         base,
@@ -119,7 +120,7 @@ def _build_version(source: IngestSource, options: WooCommerceOptions, order: Ord
     lines = order.line_items
     weights = [max(weigh_line(line), ZERO) for line in lines]
     sales = rows.split_sale(whole, weights, list(map(build_product_fields, lines))) if lines else []
-    marked = [_mark_line(row, line) for row, line in zip(sales, lines, strict=True)] or [whole]
+    marked = [_mark_line(row, line, has_own_marks) for row, line in zip(sales, lines, strict=True)] or [whole]
     return tuple(
         rows.spread_parts(marked, parse_detail_amount(order.total_tax), parse_detail_amount(order.shipping_total))
     )
@@ -132,10 +133,10 @@ def _choose_status(order: Order) -> Status:
     return _UNPAID.get(order.status, Status.UNRECOGNIZED)
 
 
-def _mark_line(row: LedgerRow, line: Line) -> LedgerRow:
+def _mark_line(row: LedgerRow, line: Line, has_own_marks: bool) -> LedgerRow:
     """Give a row its line's id, which a refund names, and any mark of an upsell. An order bump is part of checkout."""
     meta = line.read_meta()
-    is_upsell = not row.is_rebill and any(meta.get(key) == "yes" for key in _UPSELL_LINE_KEYS)
+    is_upsell = has_own_marks and any(meta.get(key) == "yes" for key in _UPSELL_LINE_KEYS)
     return replace(
         row, txn_id=str(line.id), explicit_class=TransactionClass.UPSELL if is_upsell else row.explicit_class
     )

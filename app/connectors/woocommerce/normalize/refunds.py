@@ -12,7 +12,7 @@ from app.connectors.base.replies import UNDECODABLE, describe_decode_error, load
 from app.connectors.woocommerce.normalize.orders import build_product_fields, parse_gmt, weigh_line
 from app.connectors.woocommerce.schemas import Line, Refund
 from app.errors import Invalid
-from app.ledger.models import LedgerRow
+from app.ledger.models import LedgerRow, Status
 from app.ledger.money import ZERO, allocate, parse_amount
 
 PREFIX = "refund:"
@@ -36,6 +36,8 @@ def _build_rows(source: IngestSource, sale: LedgerRow, refund: Refund) -> list[L
         **rows.build_time_fields(parse_gmt(refund.date_created_gmt, "date_created_gmt"), "date_created_gmt"),
         transaction_type="refund",
         is_refund=True,
+        # One that only puts goods back in stock is for nothing.
+        status=Status.PAID if amount else Status.VOIDED,
         gap=None if refund.refunded_payment else "manual_refund",
         parent_order_id=sale.order_id,
         currency=sale.currency,

@@ -24,7 +24,7 @@ STRIPE = Vendor(
     postprocess=postprocess,
     files=(PAYMENTS_EXPORT,),
     # Stripe allows 25 a second on each endpoint, which the merchant's own checkout shares.
-    pull_spec=PullSpec(get_origin, StripeApi, "api_key", rate=RateLimit(10, 1)),
+    pull_spec=PullSpec(get_origin, StripeApi, "api_key", rate=RateLimit(20, 1)),
     options=StripeOptions,
     credentials=frozenset({"api_key"}),
     gaps=GAPS,

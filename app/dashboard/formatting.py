@@ -2,6 +2,7 @@
 
 from datetime import date, datetime
 from decimal import Decimal
+from functools import cache
 from zoneinfo import ZoneInfo
 
 from babel.numbers import get_currency_symbol
@@ -101,11 +102,16 @@ def describe_reason(name: str) -> str:
     return f"{kind}: {get_label(name).lower()}" if kind else get_label(name)
 
 
-def format_money(amount: Decimal, currency: str, *, signed: bool = False) -> str:
+@cache
+def _get_prefix(currency: str) -> str:
+    """Look up what goes before an amount. Babel takes longer to find it than the rest of a cell takes."""
     symbol = get_currency_symbol(currency, "en_US")
-    space = "\N{NO-BREAK SPACE}" if symbol[-1].isalpha() else ""
+    return f"{symbol}\N{NO-BREAK SPACE}" if symbol[-1].isalpha() else symbol
+
+
+def format_money(amount: Decimal, currency: str, *, signed: bool = False) -> str:
     sign = MINUS if amount < 0 else "+" if signed and amount else ""
-    return f"{sign}{symbol}{space}{quantize_for_display(abs(amount), currency):,f}"
+    return f"{sign}{_get_prefix(currency)}{quantize_for_display(abs(amount), currency):,f}"
 
 
 def format_number(value: float) -> str:

@@ -47,7 +47,7 @@ def list_changes(request: Request, user: UserDep, client_account: PageClientDep)
     listed = [
         _build_causes_table(context, report),
         _build_classes_table(context, report),
-        _build_rows_table(context, report.items),
+        _build_rows_table(context, report.items, with_links=True),
     ]
     if query.csv:
         return tables.download(listed, query.csv, context.name_download(query.csv))
@@ -84,10 +84,11 @@ def _build_classes_table(context: PageContext, report: Changes) -> Table:
     return build_table("differences", CHANGES_BY_CLASS, rows[:-1], rows[-1])
 
 
-def _build_rows_table(context: PageContext, changes: list[Change]) -> Table:
+def _build_rows_table(context: PageContext, changes: list[Change], *, with_links: bool = False) -> Table:
     rows = []
     for change in changes:
-        order = None if change.cause is Cause.CLEARED else context.links.order(change.order_id, change.connector)
-        row = dict(change, currency=context.scope.currency)
+        has_link = with_links and change.cause is not Cause.CLEARED
+        order = context.links.order(change.order_id, change.connector) if has_link else None
+        row = vars(change) | {"currency": context.scope.currency}
         rows.append(build_cells(CHANGED_ROWS, row, context.zone, order_name=order, difference=order))
     return build_table("changes", CHANGED_ROWS, rows)

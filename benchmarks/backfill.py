@@ -17,8 +17,13 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 from tests.support.processes import Command
 from tests.vendors.checkout_champ import CheckoutChamp
 from tests.vendors.hyros import ROOT, Hyros
+from tests.vendors.stripe import Stripe
+from tests.vendors.woocommerce import WooCommerce
 
 PER_DAY = 1_000
+PAGING = "offset", "starting_after"
+STRIPE_KEY = Stripe.credentials["api_key"]
+WOOCOMMERCE_KEY = WooCommerce.credentials["consumer_key"], WooCommerce.credentials["consumer_secret"]
 LAST_DAY = datetime(2026, 5, 31, 5, tzinfo=UTC)
 
 
@@ -39,8 +44,48 @@ def hyros_amounts(client, day):
         yield from (row["price"]["price"] for row in page["result"])
 
 
-VENDORS = {"checkout_champ": (CheckoutChamp, checkout_champ_amounts), "hyros": (Hyros, hyros_amounts)}
+def stripe_amounts(client, day):
+    query = {"created[gte]": int(day.timestamp()), "created[lt]": int(day.timestamp()) + 86_400, "limit": 100}
+    for _ in range(PER_DAY // 100):
+        reply = client.get("/v1/charges", params=query, headers={"Authorization": f"Bearer {STRIPE_KEY}"})
+        page = json.loads(reply.content)["data"]
+        query["starting_after"] = page[-1]["id"]
+        yield from (Decimal(row["amount_captured"]) / 100 for row in page)
+
+
+def woocommerce_amounts(client, day):
+    after = day - timedelta(seconds=1)
+    query = {"after": f"{after:%FT%T}", "before": f"{day + timedelta(1):%FT%T}", "dates_are_gmt": "true"}
+    for offset in range(0, PER_DAY, 100):
+        page = query | {"per_page": 100, "offset": offset}
+        reply = client.get("/wp-json/wc/v3/orders", params=page, auth=WOOCOMMERCE_KEY)
+        yield from (row["total"] for row in json.loads(reply.content))
+
+
+def remember_lists(simulator, get_query):
+    """Make a simulator search its records once for each list, and not for each page, as an index would."""
+    lists = {}
+
+    class Indexed(simulator):
+        def _find(self, *arguments):
+            filters = {name: value for name, value in get_query(*arguments).items() if name not in PAGING}
+            key = json.dumps(filters)
+            if key not in lists:
+                lists[key] = super()._find(*arguments)
+            return lists[key]
+
+    return Indexed
+
+
+VENDORS = {
+    "checkout_champ": (CheckoutChamp, checkout_champ_amounts),
+    "hyros": (Hyros, hyros_amounts),
+    "stripe": (remember_lists(Stripe, lambda kind, request: request.query | {"kind": kind}), stripe_amounts),
+    "woocommerce": (remember_lists(WooCommerce, dict), woocommerce_amounts),
+}
 """Each vendor's simulator, and the peer that reads one day of it."""
+DAYS = {"checkout_champ": [10, 100], "hyros": [10, 100], "stripe": [2, 20], "woocommerce": [1, 10]}
+"""The last two are smaller, since the pace that their connectors keep to decides their time."""
 
 
 def simulate(simulator, days, pipe):
@@ -104,11 +149,11 @@ def measure(vendor, sizes, repeats):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--vendor", nargs="+", choices=VENDORS, default=list(VENDORS))
-    parser.add_argument("--days", nargs="+", type=int, default=[10, 100], help=f"sizes, at {PER_DAY:,} sales a day")
+    parser.add_argument("--days", nargs="+", type=int, help=f"sizes, at {PER_DAY:,} sales a day")
     parser.add_argument("--rounds", type=int, default=3)
     options = parser.parse_args()
     for vendor in options.vendor:
-        measure(vendor, options.days, options.rounds)
+        measure(vendor, options.days or DAYS[vendor], options.rounds)
 
 
 if __name__ == "__main__":

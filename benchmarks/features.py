@@ -27,11 +27,20 @@ PATHS = {
         "coverage": f"{API}/reports/coverage",
         "attribution": f"{API}/reports/attribution",
         "reconciliation": f"{API}/reports/reconciliation",
+        "funnels as CSV": f"{API}/reports/funnels?format=csv",
+        "upsell paths": f"{API}/reports/upsell-paths",
+        "cohorts as CSV": f"{API}/reports/cohorts?format=csv",
+        "risk": f"{API}/reports/risk",
         "transactions": f"{API}/transactions",
+        "largest transactions": f"{API}/transactions?sort=-amount",
         "orders": f"{API}/orders",
         "explanation": f"{API}/orders/1005/explanation",
         "changes": f"{API}/changes?{SINCE}",
         "overview page": f"{PAGE}?{ALL_TIME}",
+        "funnels page": f"{PAGE}/funnels?{ALL_TIME}",
+        "cohorts page": f"{PAGE}/cohorts?{ALL_TIME}",
+        "risk page": f"{PAGE}/risk?{ALL_TIME}",
+        "reconciliation page": f"{PAGE}/reconciliation?{ALL_TIME}",
         "changes page": f"{PAGE}/changes?{SINCE}&{ALL_TIME}",
         "transactions as CSV": f"{API}/transactions?format=csv",
         "changes as CSV": f"{PAGE}/changes?{SINCE}&{ALL_TIME}&csv=changes",
@@ -45,12 +54,19 @@ PATHS = {
         "changes": f"{API}/changes?{SINCE}&{MONTH}",
         "overview page": f"{PAGE}?{MONTH}",
         "transactions page": f"{PAGE}/rows?{MONTH}",
+        "funnels page": f"{PAGE}/funnels?{MONTH}",
         "paid page": f"{PAGE}/paid?{MONTH}",
+        "page's rows as CSV": f"{PAGE}/rows?{MONTH}&csv=rows",
         "transactions as CSV": f"{API}/transactions?format=csv&{MONTH}",
         "changes as CSV": f"{PAGE}/changes?{SINCE}&{MONTH}&csv=changes",
     },
 }
 COMMANDS = (["report"], ["changes", "--since=2020-01-01"], ["explain", "--order=1005"], ["reconcile"])
+# These change the ledger, so each runs once, and last.
+REMOVALS = (
+    ["erase", "--customer-id=7", f"--connector={ledger.ADDRESS.connector}"],
+    ["delete", f"--confirm={ledger.ADDRESS.client}"],
+)
 
 
 def make(folder, rows):
@@ -97,6 +113,11 @@ def time_features(folder, only):
             if only in arguments[0]:
                 seconds = time_call(lambda given=arguments: command(*given, f"--client={ledger.ADDRESS.client}"))
                 print(f"salesledger {arguments[0]:14}{seconds * 1e3:9,.0f} ms")
+        for arguments in REMOVALS:
+            if only in arguments[0]:
+                started = time.perf_counter()
+                command(*arguments, f"--client={ledger.ADDRESS.client}")
+                print(f"salesledger {arguments[0]:14}{(time.perf_counter() - started) * 1e3:9,.0f} ms")
         print(f"The service peaked at {memory_mb(http.process.pid):,.0f} MB.")
 
 

@@ -29,7 +29,9 @@ FORMATS = {
     "Parquet": sales_files.write_parquet,
     "XLSX": sales_files.write_xlsx,
     "Shopify's export": sales_files.write_shopify_export,
+    "Stripe's export": sales_files.write_stripe_export,
 }
+OPTIONS = {"Stripe's export": ["--vendor=stripe"]}
 
 
 class Run(NamedTuple):
@@ -117,7 +119,7 @@ def compare_formats(folder, count):
     times = {}
     for name, write in {"CSV": sales_files.write_csv, **FORMATS}.items():
         write(folder / "orders", orders)
-        runs = [run for _ in range(ROUNDS) for run in import_in_turn(folder / "orders")]
+        runs = [run for _ in range(ROUNDS) for run in import_in_turn(folder / "orders", options=OPTIONS.get(name, ()))]
         times[name] = show(name, runs, count, sales_files.add_up(orders))
     print("  " + ", ".join(f"{name} {times[name] / times['CSV']:.1f}" for name in FORMATS) + " times as long as CSV")
 

@@ -67,3 +67,9 @@ def write_shopify_export(file, orders):
         for number, at, email, amount, product, _ in orders
     )
     write_csv(file, lines, header)
+
+
+def write_stripe_export(file, orders):
+    header = ["id", "Created (UTC)", "Amount", "Amount Refunded", "Currency", "Status", "Customer Email"]
+    lines = ((f"ch_{number}", at, amount, "0.00", "usd", "Paid", email) for number, at, email, amount, *_ in orders)
+    write_csv(file, lines, header)

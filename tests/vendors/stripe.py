@@ -6,6 +6,7 @@ import json
 import time
 from copy import deepcopy
 from decimal import Decimal
+from typing import ClassVar
 
 from tests.vendors.simulator import PHONE, Reply, Simulator
 
@@ -62,11 +63,11 @@ def error(status):
 class Stripe(Simulator):
     vendor = "stripe"
     secret = SECRET
+    credentials: ClassVar = {"api_key": "rk_live_simulated"}
     page_size = 100
 
     def __init__(self):
         super().__init__()
-        self.credentials = {"api_key": "rk_live_simulated"}
         self.objects = {}
         self.honours_version = True
         """If not, a charge comes without `invoice` whatever version is asked for."""

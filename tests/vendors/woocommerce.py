@@ -6,6 +6,7 @@ import itertools
 import json
 from datetime import UTC, datetime
 from decimal import Decimal
+from typing import ClassVar
 from zoneinfo import ZoneInfo
 
 from tests.vendors.simulator import PHONE, Reply, Simulator
@@ -47,11 +48,11 @@ def error(status, code="woocommerce_rest_cannot_view"):
 class WooCommerce(Simulator):
     vendor = "woocommerce"
     secret = SECRET
+    credentials: ClassVar = {"store_url": "https://shop.test", "consumer_key": "ck_1", "consumer_secret": "cs_secret"}
     page_size = 100
 
     def __init__(self):
         super().__init__()
-        self.credentials = {"store_url": "https://shop.test", "consumer_key": "ck_1", "consumer_secret": "cs_secret"}
         self.orders = {}
         self.refunds = {}
         self.drops_header = False

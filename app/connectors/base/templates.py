@@ -11,6 +11,7 @@ import polars as pl
 from app.connectors.base.contract import Accepted, AcceptedOrders, Outcome
 from app.files import ParsedTable
 from app.ledger.frames import FACTS, to_frame
+from app.ledger.models import LedgerRow
 
 LINE = "line"
 FAULT = "fault"
@@ -57,7 +58,7 @@ def fill_templates(
     usual = orders.with_row_index("position").filter(is_usual)
     firsts = usual.unique(BASKET, keep="first", maintain_order=True)
     baskets = []
-    rows = []
+    rows: list[LedgerRow] = []
     for basket, outcomes in zip(firsts[BASKET], read(firsts["position"]), strict=True):
         # An order of several records needs merging, which a frame skips. A reversal has a time of its own.
         match outcomes:

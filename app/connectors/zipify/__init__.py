@@ -10,5 +10,5 @@ _STEPS = (
 )
 
 ZIPIFY = Vendor(
-    title="Zipify",
-    steps=_STEPS, day_report=OFFERS_REPORT, files=(STATISTICS,), has_orders=False, options=Options)
+    title="Zipify", steps=_STEPS, day_report=OFFERS_REPORT, files=(STATISTICS,), has_orders=False, options=Options
+)

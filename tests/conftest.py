@@ -11,6 +11,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 from pydantic import SecretStr
 
+from app.cli import tune_interpreter
 from app.connectors.base import http
 from app.runtime import act_as_service, open_runtime
 from app.server import serve_in_thread
@@ -21,6 +22,8 @@ from tests.support.brand import Brand
 from tests.support.clickhouse_http import clickhouse_over_http
 from tests.support.processes import ADMIN_KEY, SECRET_KEY, RedisServer
 
+# The service runs inside this process, so it gets the settings that its own command gives it.
+tune_interpreter()
 pytest.register_assert_rewrite("tests.connectors.contract", "tests.support.load")
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)

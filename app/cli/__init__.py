@@ -9,11 +9,7 @@ import sys
 
 
 def main() -> None:
-    # Loading the program and importing a file each make millions of objects and no garbage. At its
-    # default pace the collector takes a tenth of their time, so it is slowed before anything loads.
-    gc.set_threshold(200_000)
-    # A thread that comes back from ClickHouse or a socket waits this long for a busy one, by default 5 ms.
-    sys.setswitchinterval(0.001)
+    tune_interpreter()
     from app.cli.application import run
 
     try:
@@ -21,3 +17,12 @@ def main() -> None:
     finally:
         # Or Python would search them all for garbage on its way out.
         gc.freeze()
+
+
+def tune_interpreter() -> None:
+    """Set the pace of Python's garbage collector and of its thread switches."""
+    # Loading the program and importing a file each make millions of objects and no garbage. At its
+    # default pace the collector takes a tenth of their time, so it is slowed before anything loads.
+    gc.set_threshold(200_000)
+    # A thread that comes back from ClickHouse or a socket waits this long for a busy one, by default 5 ms.
+    sys.setswitchinterval(0.001)

@@ -51,7 +51,7 @@ def test_the_manager_and_the_developer_token_are_sent_only_if_given(google):
     assert {"login-customer-id", "developer-token"}.isdisjoint(google.requests[-1].headers)
     google.credentials |= {"login_customer_id": "999-000-1111", "developer_token": "dev"}
     pulled(google, options={"version": "v26"})
-    _, path, _, headers, _ = google.requests[-1]
+    path, headers = google.requests[-1].path, google.requests[-1].headers
     assert (path[:5], headers["login-customer-id"], headers["developer-token"]) == ("/v26/", "9990001111", "dev")
     assert not any(request.query for request in google.requests)
 

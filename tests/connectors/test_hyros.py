@@ -432,7 +432,7 @@ def test_a_signature_covers_the_time_and_the_body_and_expires(monkeypatch):
 
     def verifies(header=header, body=body, secret="ssk-test", age=0):
         with monkeypatch.context() as patch:
-            patch.setattr(webhook.time, "time", lambda: sent + age)
+            patch.setattr("time.time", lambda: sent + age)
             return webhook.verify(Secrets(webhook_secret=secret), {"x-hyros-signature": header}, body)
 
     assert [verifies(age=age) for age in (-301, 0, 300, 301)] == [False, True, True, False]

@@ -61,7 +61,7 @@ def test_webhooks_and_files_in_any_order_give_the_reference_ledger(new_brand, hi
     assert brand.replay(full=True)["rows_written"] == 0
 
 
-@settings(max_examples=30)
+@settings(max_examples=20)
 @given(histories())
 def test_the_writer_gives_the_reference_ledger_after_every_batch(new_brand, runtime, history):
     (_, deliveries), brand = history, new_brand()

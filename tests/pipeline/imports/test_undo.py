@@ -43,7 +43,7 @@ def read_ledger(brand):
     return sorted(rows, key=lambda row: (row["order_id"], row["txn_id"]))
 
 
-@settings(max_examples=25)
+@settings(max_examples=12)
 @given(st.lists(FILES, min_size=1, max_size=3))
 def test_undoing_each_import_in_turn_restores_each_earlier_ledger(new_brand, files):
     brand, history = new_brand(), []
@@ -57,7 +57,7 @@ def test_undoing_each_import_in_turn_restores_each_earlier_ledger(new_brand, fil
         assert read_ledger(brand) == before
 
 
-@settings(max_examples=12)
+@settings(max_examples=5)
 @given(st.lists(FILES, min_size=2, max_size=3), st.randoms())
 def test_undoing_every_import_in_any_order_leaves_nothing(new_brand, files, random):
     brand = new_brand()

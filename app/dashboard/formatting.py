@@ -158,7 +158,7 @@ def name_field(field: str) -> str:
 
 def name_setting(name: str) -> str:
     """Name a setting, a credential or an option, as its form does."""
-    words = [word.upper() if word in ("api", "id", "ocu", "uid") else word for word in name.split("_")]
+    words = [word.upper() if word in ("api", "id", "ocu", "uid", "url") else word for word in name.split("_")]
     return _SETTING_NAMES.get(name) or words[0][:1].upper() + " ".join(words)[1:]
 
 

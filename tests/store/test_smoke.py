@@ -96,6 +96,20 @@ def test_a_connector_is_cleared(acme):
     assert other.failures() == []
 
 
+def test_a_buyer_is_erased_and_their_client_is_deleted(acme):
+    leaving = Brand.create(acme.http, "leaving")
+    leaving.send([sale("a", "1.00"), sale("b", "2.00", "2026-03-02T11:00:00Z")])
+
+    erasure = leaving.finish(leaving.http.post(f"{leaving.path}/erasures", json={"customer_id": "c1"}))
+    assert erasure["error"] is None
+    assert leaving.rows("customer_identity_source") == ["erased", "erased"]
+    assert leaving.totals("initial_revenue", "upsell_revenue") == ["1.00", "2.00"]
+
+    deletion = leaving.finish(leaving.http.delete(leaving.path, params={"confirm": "leaving"}))
+    assert deletion["error"] is None
+    assert leaving.http.get(leaving.path).status_code == 404
+
+
 def test_old_bodies_expire(acme):
     db = acme.http.store.db
     delete_expired(db, datetime.now(UTC) + timedelta(days=31))

@@ -115,12 +115,16 @@ def compare_second_imports(file, count, total):
 
 
 def compare_formats(folder, count):
+    """The formats take turns, so that a drifting machine treats all alike."""
     orders = list(sales_files.make_orders(count))
-    times = {}
-    for name, write in {"CSV": sales_files.write_csv, **FORMATS}.items():
-        write(folder / "orders", orders)
-        runs = [run for _ in range(ROUNDS) for run in import_in_turn(folder / "orders", options=OPTIONS.get(name, ()))]
-        times[name] = show(name, runs, count, sales_files.add_up(orders))
+    writers = {"CSV": sales_files.write_csv, **FORMATS}
+    runs = {name: [] for name in writers}
+    for name, write in writers.items():
+        write(folder / name, orders)
+    for _ in range(ROUNDS):
+        for name in writers:
+            runs[name] += import_in_turn(folder / name, options=OPTIONS.get(name, ()))
+    times = {name: show(name, runs[name], count, sales_files.add_up(orders)) for name in writers}
     print("  " + ", ".join(f"{name} {times[name] / times['CSV']:.1f}" for name in FORMATS) + " times as long as CSV")
 
 

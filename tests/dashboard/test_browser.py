@@ -251,7 +251,13 @@ def test_every_page_works_by_keyboard_and_fits_a_phone(page, runtime, stack):
     names = {"client": brand.name, "connector": "generic", "vendor": "stripe", "id": brand.replay()["id"]}
     days = "?from=2026-03-02&to=2026-03-04"
     queries = {"order": "?order_id=A", "": days, "{client}": days, "reconciliation": days, "changes": days}
-    for path in set(paths) - {"/clients/{rest:path}", "/deletions/{id}", "/clients/{client}/ad-sales", "/sign-in"}:
+    queries["ad-sales"] = "?ad=1&touch=last"
+    brand.add("tracker", "hyros", role="evidence")
+    leaving = Brand.create(service, "leaving")
+    deletion = leaving.finish(service.delete(leaving.path, params={"confirm": "leaving"}))
+    paths[paths.index("/deletions/{id}")] = f"/deletions/{deletion['id']}"
+    # The sign-in page was used above.
+    for path in set(paths) - {"/clients/{rest:path}", "/sign-in"}:
         assert page.goto(site + path.format(**names) + queries.get(path.rpartition("/")[2], "")).ok, path
         assert page.evaluate(FIND_FLAWS) == [], path
         assert page.evaluate("document.documentElement.scrollWidth") <= 360, path

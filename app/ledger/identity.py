@@ -51,6 +51,12 @@ def identify(key: bytes, customer_id: str | None = None, email: str | None = Non
     return Identity(email_sha, "email", email_sha) if email_sha else Identity()
 
 
+def identify_by_email_first(key: bytes, email: str | None, customer_id: str | None) -> Identity:
+    """Identify a buyer by email where there is one, and otherwise by customer id. It suits vendors that have guests."""
+    by_email = identify(key, email=email)
+    return by_email if by_email.sha else identify(key, customer_id)
+
+
 def hash_email(key: bytes, email: str) -> str | None:
     return _hash_identifier(key, "email", email.lower())
 

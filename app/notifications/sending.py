@@ -42,7 +42,7 @@ class _Recipient:
         self._told = {(told.connector, told.topic): told for told in found}
 
     @property
-    def is_resting(self) -> bool:
+    def is_backing_off(self) -> bool:
         last = self._told.get(("", DELIVERY))
         return last is not None and last.state == FAILED and abs(self._now - last.noted_at) < RETRY_AFTER
 
@@ -59,7 +59,7 @@ class _Recipient:
     def note(self, news: News) -> None:
         key = news.connector, news.topic
         version = self._told[key].version + 1 if key in self._told else 1
-        name = self._notifications.name(self._destination)
+        name = self._notifications.hash_address(self._destination)
         self._told[key] = Told(self._client.name, news.connector, name, news.topic, news.state, self._now, version)
         self._notifications.save(self._told[key])
 
@@ -95,7 +95,7 @@ def send_test(store: Store, client: Client) -> list[TestResult]:
 
 
 def _tell(recipient: _Recipient, news: Sequence[News], lease: Lease, home: str | None) -> None:
-    if recipient.is_resting:
+    if recipient.is_backing_off:
         return
     for item in news:
         if item.state == recipient.get_state(item.topic, item.connector):

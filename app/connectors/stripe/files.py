@@ -19,7 +19,7 @@ from app.connectors.stripe.options import MappedField, StripeOptions
 from app.errors import Invalid
 from app.files import CellType, Column, ParsedTable
 from app.ledger.exported_refunds import STATED_REFUND
-from app.ledger.identity import hash_email, identify
+from app.ledger.identity import hash_email, identify_by_email_first
 from app.ledger.models import WHOLE_ORDER, Completeness, LedgerRow, Status, TimestampTrust
 from app.ledger.money import ZERO, parse_amount, parse_currency
 from app.ledger.record_versions import RecordVersion
@@ -121,7 +121,7 @@ def _build_versions(source: IngestSource, sheet: ParsedTable, line: Line, status
     amount = _parse_cell(line, "amount")
     if not line["amount"] or amount < 0:
         raise Invalid("Amount is blank or below zero, which no payment is. Export the payments again.")
-    by_email = identify(source.identity_key, email=line["email"])
+    buyer = identify_by_email_first(source.identity_key, line["email"], line["customer_id"])
     # The file does not say why an invoice was made.
     may_renew = line["invoice"] or (line["customer_id"] and "invoice" not in sheet.mapping)
     metadata = {field: line[field] for field in _MAPPED}
@@ -130,7 +130,7 @@ def _build_versions(source: IngestSource, sheet: ParsedTable, line: Line, status
         txn_id=line["id"],
         detail=Completeness.THIN,
         **_parse_time(source, line, "created"),
-        **rows.build_identity_fields(by_email if by_email.sha else identify(source.identity_key, line["customer_id"])),
+        **rows.build_identity_fields(buyer),
         **build_mapped_fields(_BY_OWN_NAMES, metadata, line["card_brand"], line["country"]),
         transaction_type="charge",
         status=status,

@@ -51,9 +51,10 @@ def read(source: IngestSource, headers: Headers, body: bytes) -> Iterator[Outcom
         # The event has a URL too, but only an id is ever sent back to Stripe.
         yield Reread(related.id if related.type == "charge" else f"{related.type}:{related.id}")
     elif event.data and isinstance(event.created, int):
-        for outcome in _read_snapshot(source, event, event.data.object):
+        document = load_object(bytes(event.data.object))
+        for outcome in _read_snapshot(source, event, get_text(document, "object"), event.data.object):
             yield _stamp(outcome, source, event.created) if isinstance(outcome, Accepted) else outcome
-        wanted = name_charge(load_object(bytes(event.data.object)))
+        wanted = name_charge(document)
         if has_key and wanted:
             yield Reread(wanted)
 
@@ -72,9 +73,9 @@ def name_charge(document: dict[str, Any] | None) -> str | None:
     return next((prefix + its_id for prefix, its_id in names if is_plain_id(its_id.replace("_", ""))), None)
 
 
-def _read_snapshot(source: IngestSource, event: Event, raw: msgspec.Raw) -> Iterator[Outcome]:
+def _read_snapshot(source: IngestSource, event: Event, kind: str, raw: msgspec.Raw) -> Iterator[Outcome]:
     # The object says what it is. The type of the event does not: charge.refund.updated holds a refund.
-    match get_text(load_object(bytes(raw)), "object"):
+    match kind:
         case "charge":
             yield from read_object(raw, Charge, lambda charge: _build_charge(source, event, charge))
         case "refund":

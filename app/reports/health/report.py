@@ -133,7 +133,7 @@ def read_health_by_client(store: Store, clients: Sequence[Client]) -> dict[str, 
         errors = [
             f"Notifications could not be sent to address {position} ({destination.service}). Check it, then test it."
             for position, destination in enumerate(client.notify, 1)
-            if (client.name, store.notifications.name(destination)) in failing
+            if (client.name, store.notifications.hash_address(destination)) in failing
         ]
         own = _ClientSignals(own_jobs[client.name], requests.get(client.name, []), errors)
         everyone.append(_build_client_health(client, found[client.name], damage, own))

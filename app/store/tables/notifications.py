@@ -34,7 +34,8 @@ class Notifications:
         self._db = db
         self._keyring = keyring
 
-    def name(self, destination: Destination) -> str:
+    def hash_address(self, destination: Destination) -> str:
+        """Hash a destination's address, which is a secret, to the key that it is stored under."""
         return self._keyring.digest(destination.url.encode())
 
     def save(self, told: Told) -> None:
@@ -45,7 +46,8 @@ class Notifications:
             SELECT {", ".join(_COLUMNS)} FROM notifications FINAL
             WHERE client = {{client:String}} AND destination = {{destination:String}}
         """
-        return self._db.cached_select("notifications", Told, sql, client=client, destination=self.name(destination))
+        address_hash = self.hash_address(destination)
+        return self._db.cached_select("notifications", Told, sql, client=client, destination=address_hash)
 
     def list_failing(self) -> set[tuple[str, str]]:
         """List each client and destination whose last message could not be sent."""

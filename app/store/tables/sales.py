@@ -12,6 +12,7 @@ from app.ledger.accounts import ConnectorAddress
 from app.ledger.exported_refunds import REFUNDED_SO_FAR, STATED_CHARGEBACK, STATED_REFUND
 from app.ledger.frames import WHOLE_ROW
 from app.ledger.models import WHOLE_ORDER, Classification, ClassifiedRow, LedgerRow
+from app.store.clickhouse import mutations
 from app.store.clickhouse.arrow import insert_frame, select_frame
 from app.store.clickhouse.client import IDS, OF_CONNECTOR, TIME, Database
 from app.store.clickhouse.errors import StorageMisconfigured
@@ -166,8 +167,7 @@ class Sales:
         return self._db.select_column(int, sql, start=start, end=end, **self._bound)[0]
 
     def has_rows(self, condition: str = "1", **parameters: Any) -> bool:
-        sql = f"SELECT 1 FROM v_sales WHERE {OF_CONNECTOR} AND {condition} LIMIT 1"
-        return bool(self._db.select_column(int, sql, **parameters, **self._bound))
+        return mutations.has_rows(self._db, "v_sales", f"{OF_CONNECTOR} AND {condition}", **parameters, **self._bound)
 
     def has_rows_classified_before_version(self, version: int) -> bool:
         return self.has_rows("classification_version < {version:UInt16}", version=version)

@@ -99,10 +99,11 @@ class StripeApi(VendorApi):
         raw = self._resources.find(f"{PATHS[kind]}/{its_id}") if kind else self._find_charge(its_id)
         if raw is None:
             return
-        charge_name = name_charge(load_object(bytes(raw)))
         if not kind:
             yield raw
-        elif charge_name and charge_name != name:
+            return
+        charge_name = name_charge(load_object(bytes(raw)))
+        if charge_name and charge_name != name:
             yield from self._find_charges(charge_name)
 
     def _find_charge(self, charge_id: str) -> msgspec.Raw | None:

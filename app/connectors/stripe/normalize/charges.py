@@ -13,7 +13,7 @@ from app.connectors.base.contract import IngestSource
 from app.connectors.stripe.normalize.fields import convert_amount, convert_time, get_unit_gap
 from app.connectors.stripe.options import MappedField, StripeOptions
 from app.connectors.stripe.schemas import Charge, Customer, Invoice, Line, Session
-from app.ledger.identity import Identity, identify
+from app.ledger.identity import Identity, identify_by_email_first
 from app.ledger.models import UTM_FIELDS, WHOLE_ORDER, Completeness, LedgerRow, Status, TimestampTrust
 from app.ledger.money import parse_currency
 from app.ledger.record_versions import RecordVersion
@@ -133,8 +133,7 @@ def _identify(source: IngestSource, charge: Charge, purchase: Purchase) -> Ident
     contacts = (customer, charge.billing_details, purchase.session and purchase.session.customer_details)
     emails = [*(contact.email for contact in contacts if contact), charge.receipt_email]
     email = next(filter(None, emails), purchase.invoice.customer_email if purchase.invoice else None)
-    by_email = identify(source.identity_key, email=email)
-    return by_email if by_email.sha else identify(source.identity_key, customer.id)
+    return identify_by_email_first(source.identity_key, email, customer.id)
 
 
 def _weigh(line: Line) -> int:

@@ -16,7 +16,7 @@ from app.connectors.base.replies import UNDECODABLE, describe_decode_error, load
 from app.connectors.woocommerce.options import WooCommerceOptions
 from app.connectors.woocommerce.schemas import Billing, Line, Order
 from app.errors import Invalid
-from app.ledger.identity import identify
+from app.ledger.identity import identify_by_email_first
 from app.ledger.models import UTM_FIELDS, WHOLE_ORDER, Feed, LedgerRow, Status, TransactionClass
 from app.ledger.money import ZERO, parse_amount, parse_currency
 from app.ledger.record_versions import RecordVersion
@@ -78,7 +78,7 @@ def _build_version(source: IngestSource, options: WooCommerceOptions, order: Ord
         raise Invalid("total is below zero, which no sale is. Record money that goes back as a refund.")
     meta = order.read_meta()
     billing = order.billing or Billing()
-    by_email = identify(source.identity_key, email=billing.email)
+    buyer = identify_by_email_first(source.identity_key, billing.email, str(order.customer_id))
     time_field = "date_paid_gmt" if order.date_paid_gmt else "date_created_gmt"
     is_rebill = any(map(meta.get, _REBILL_KEYS))
     # A subscription's later orders copy its first one's meta, marks of upsells included.
@@ -91,9 +91,7 @@ def _build_version(source: IngestSource, options: WooCommerceOptions, order: Ord
         source_updated_at=modified_at,
         listed_at=parse_gmt(order.date_created_gmt, "date_created_gmt"),
         **rows.build_time_fields(parse_gmt(getattr(order, time_field), time_field), time_field),
-        **rows.build_identity_fields(
-            by_email if by_email.sha else identify(source.identity_key, str(order.customer_id))
-        ),
+        **rows.build_identity_fields(buyer),
         **rows.build_dimension_fields(
             funnel=_get_first(meta, _FUNNEL_KEYS),
             coupon=order.coupon_lines[0].code if order.coupon_lines else None,

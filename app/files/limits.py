@@ -19,7 +19,7 @@ class Allowance:
     """Counts the bytes that a packed file expands to, and refuses the file once they are too many."""
 
     def __init__(self, packed_size: int, limit: int, *, ratio: int, free: int, remedy: str) -> None:
-        """A file may always expand to `free` bytes, and beyond that to `ratio` times its own size."""
+        """Allow a file to expand to `free` bytes, and beyond that to `ratio` times its own size."""
         self._plausible = max(free, ratio * packed_size)
         self._limit = limit
         self._ratio = ratio

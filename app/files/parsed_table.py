@@ -55,7 +55,7 @@ class Line:
     _faults: Mapping[str, str]
 
     def __getitem__(self, field: str) -> str:
-        """The cell, which is empty if it is blank or its column is absent. Raises `Invalid` for a stray value.
+        """Get a cell, which is empty if it is blank or its column is absent. Raises `Invalid` for a stray value.
 
         A number is like -1234.50, and a time is ISO 8601 with only the parts that the file gave.
         """
@@ -96,16 +96,16 @@ class ParsedTable:
         self._hints = hints
         self._spool = spool
         self._numbers = {
-            c.field: NumberColumn(c.field, self.mapping[c.field], table.is_typed)
-            for c in picked
-            if c.cell_type is CellType.NUMBER
+            column.field: NumberColumn(column.field, self.mapping[column.field], table.is_typed)
+            for column in picked
+            if column.cell_type is CellType.NUMBER
         }
-        self._moments = {
-            c.field: DateColumn(c.field, self.mapping[c.field], hints.zone)
-            for c in picked
-            if c.cell_type is CellType.TIME
+        self._dates = {
+            column.field: DateColumn(column.field, self.mapping[column.field], hints.zone)
+            for column in picked
+            if column.cell_type is CellType.TIME
         }
-        self._readers: dict[str, NumberColumn | DateColumn] = {**self._numbers, **self._moments}
+        self._readers: dict[str, NumberColumn | DateColumn] = {**self._numbers, **self._dates}
         self._seen: dict[str, set[str]] = {field: set() for field in self._readers}
         self._to_rewrite: set[str] = set()
 
@@ -173,7 +173,7 @@ class ParsedTable:
             self._spool.add(msgspec.msgpack.encode((block.numbers, list(columns.values()))))
 
     def _decide_formats(self) -> None:
-        self.formats |= _decide_each(self._moments, self._hints.date_order, self._hints.usual_date_order)
+        self.formats |= _decide_each(self._dates, self._hints.date_order, self._hints.usual_date_order)
         self.formats |= _decide_each(self._numbers, self._hints.decimal_mark, self._hints.usual_decimal_mark)
         self._to_rewrite |= {field for field, reader in self._numbers.items() if reader.mark != DecimalMark.POINT}
 

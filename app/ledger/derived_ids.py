@@ -16,12 +16,12 @@ def is_derived(row: LedgerRow) -> bool:
     return row.record_id.startswith(DERIVED_PREFIX)
 
 
-def find_id_conflicts(stored: Sequence[LedgerRow], states: Sequence[RecordVersion]) -> list[RecordVersion]:
+def find_id_conflicts(stored: Sequence[LedgerRow], versions: Sequence[RecordVersion]) -> list[RecordVersion]:
     """Find the new records that share order, type and time with a row that has the other kind of id."""
-    arriving = [state[0] for state in states]
+    arriving = [version[0] for version in versions]
     leaving = {(row.order_id, row.record_id) for row in arriving if row.removed}
     live = [row for row in stored if not row.removed and (row.order_id, row.record_id) not in leaving]
-    if len({row.record_id.startswith(DERIVED_PREFIX) for row in (*live, *arriving)}) < 2:
+    if len({is_derived(row) for row in (*live, *arriving)}) < 2:
         return []
     # Where one delivery holds both kinds, the source's own ids stand.
     standing = [*live, *(row for row in arriving if not is_derived(row))]
@@ -30,8 +30,8 @@ def find_id_conflicts(stored: Sequence[LedgerRow], states: Sequence[RecordVersio
     }
     known = {(row.order_id, row.record_id) for row in live}
     return [
-        state
-        for state, row in zip(states, arriving, strict=True)
+        version
+        for version, row in zip(versions, arriving, strict=True)
         if (_get_conflict_key(row), not is_derived(row)) in taken
         and (row.order_id, row.record_id) not in known
         and not (row.is_legacy or row.removed)

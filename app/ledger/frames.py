@@ -78,6 +78,6 @@ def _build_frame(records: Sequence[Struct], schema: pl.Schema) -> pl.DataFrame:
 
 
 def _build_column(name: str, dtype: pl.DataType, values: Sequence[object]) -> pl.Series:
-    if values and isinstance(values[0], float):
+    if isinstance(values[0], float):
         return pl.Series(name, values).cast(dtype)
     return pl.Series(name, values, dtype)

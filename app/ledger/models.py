@@ -85,7 +85,7 @@ class LedgerRow(Struct, frozen=True, kw_only=True, gc=False, array_like=True):
     txn_id: str
     order_name: str | None = None
 
-    # The record that the row came from, and which state of it.
+    # The record that the row came from, and which version of it.
     record_id: str
     feed: Feed
     delivery_id: str

@@ -1,7 +1,7 @@
 """Comparing a file's records with those that earlier files left for the same orders.
 
 A line without an id is known by its type, time and product. So a second export that spells a time differently would
-count the line again, and an older export would put back a state that has passed.
+count the line again, and an older export would put back a version that has passed.
 """
 
 from collections.abc import Collection, Sequence
@@ -25,20 +25,20 @@ _TIME_FIELDS = ("transaction_at", "transaction_timestamp_source", "transaction_t
 
 
 class FileOverlap(NamedTuple):
-    states: list[RecordVersion]
-    """The file's states, each under the id of the stored line that it repeats."""
+    versions: list[RecordVersion]
+    """The file's versions, each under the id of the stored line that it repeats."""
     absent: list[LedgerRow]
     """The first row of each stored line that the file should hold, and lacks."""
     older: set[int]
-    """The positions of the states that would undo what a newer export showed."""
+    """The positions of the versions that would undo what a newer export showed."""
     undisputed: dict[int, LedgerRow]
-    """By position, the stored chargeback that a state lacks. It was won since, or the file is from before it."""
+    """By position, the stored chargeback that a version lacks. It was won since, or the file is from before it."""
 
 
 def compare_with_stored(
-    states: Sequence[RecordVersion], stored: Sequence[LedgerRow], span: Span, same_file: Collection[str]
+    versions: Sequence[RecordVersion], stored: Sequence[LedgerRow], span: Span, same_file: Collection[str]
 ) -> FileOverlap:
-    """Compare whole orders. `stored` has every row of the orders that `states` name.
+    """Compare whole orders. `stored` has every row of the orders that `versions` name.
 
     `same_file` has the deliveries of this very file. Read again with other options, it is no older than itself.
     """
@@ -46,35 +46,36 @@ def compare_with_stored(
         key: sorted(rows, key=is_stated_reversal)
         for key, rows in group_by_record(row for row in stored if not row.removed).items()
     }
-    held = {(state[0].order_id, state[0].record_id) for state in states}
+    held = {(version[0].order_id, version[0].record_id) for version in versions}
     lacked = group_by_key(
         (key[0], rows[0]) for key, rows in records.items() if key not in held and _may_be_absent(rows, same_file)
     )
     aligned = []
     older = set()
     undisputed = {}
-    for position, state in enumerate(states):
-        head = state[0]
+    for position, version in enumerate(versions):
+        head = version[0]
         record = records.get((head.order_id, head.record_id))
         is_new_line = record is None and is_derived(head)
         twin = _find_twin(head, lacked.get(head.order_id, [])) if is_new_line else None
         if twin:
             lacked[head.order_id].remove(twin)
             record = records[twin.order_id, twin.record_id]
-        if record and record[0].feed is Feed.IMPORT:
-            aligned.append(_align(state, record[0]))
-            is_another_file = any(row.delivery_id not in same_file for row in record)
-            is_ordered = head.source_updated_at and record[0].source_updated_at
-            if is_another_file and not is_ordered:
-                chargebacks = [row for row in record[1:] if row.is_chargeback]
-                if _is_older(state, record):
-                    older.add(position)
-                elif chargebacks and not any(row.is_chargeback for row in state):
-                    undisputed[position] = chargebacks[0]
-        else:
-            aligned.append(state)
+        if not record or record[0].feed is not Feed.IMPORT:
+            aligned.append(version)
+            continue
+        aligned.append(_align(version, record[0]))
+        is_same_file = all(row.delivery_id in same_file for row in record)
+        is_ordered = head.source_updated_at and record[0].source_updated_at
+        if is_same_file or is_ordered:
+            continue
+        chargebacks = [row for row in record[1:] if row.is_chargeback]
+        if _is_older(version, record):
+            older.add(position)
+        elif chargebacks and not any(row.is_chargeback for row in version):
+            undisputed[position] = chargebacks[0]
 
-    heads = group_by_key((state[0].order_id, state[0]) for state in aligned if lacked.get(state[0].order_id))
+    heads = group_by_key((version[0].order_id, version[0]) for version in aligned if lacked.get(version[0].order_id))
     absent = [
         row
         for order_id, lines in heads.items()
@@ -116,16 +117,16 @@ def _get_written_day(row: LedgerRow) -> str:
     return time[: len("2026-03-02")]
 
 
-def _align(state: RecordVersion, stored: LedgerRow) -> RecordVersion:
-    """Give a state the stored line's id, and its time too where that is the more precise."""
-    head = state[0]
+def _align(version: RecordVersion, stored: LedgerRow) -> RecordVersion:
+    """Give a version the stored line's id, and its time too where that is the more precise."""
+    head = version[0]
     if head.record_id != stored.record_id:
-        state = tuple(_rename(row, head.record_id, stored.record_id) for row in state)
+        version = tuple(_rename(row, head.record_id, stored.record_id) for row in version)
     is_same_time = all(getattr(head, field) == getattr(stored, field) for field in _TIME_FIELDS)
     if not is_same_time and _is_rounded_from(head, stored):
         timing = {field: getattr(stored, field) for field in _TIME_FIELDS}
-        state = tuple(replace(row, **timing) if row.transaction_at == head.transaction_at else row for row in state)
-    return state
+        version = tuple(replace(row, **timing) if row.transaction_at == head.transaction_at else row for row in version)
+    return version
 
 
 def _rename(row: LedgerRow, old_id: str, new_id: str) -> LedgerRow:
@@ -133,13 +134,13 @@ def _rename(row: LedgerRow, old_id: str, new_id: str) -> LedgerRow:
     return replace(row, record_id=new_id, txn_id=row.txn_id.removesuffix(old_id) + new_id, parent_txn_id=parent)
 
 
-def _is_older(state: RecordVersion, record: Sequence[LedgerRow]) -> bool:
-    """Tell whether a state is of an earlier stage: a pending sale only moves on, and refunds only add up."""
-    if _sum_sold(state, Status.PENDING) > _sum_sold(record, Status.PENDING):
+def _is_older(version: RecordVersion, record: Sequence[LedgerRow]) -> bool:
+    """Tell whether a version is of an earlier stage: a pending sale only moves on, and refunds only add up."""
+    if _sum_sold(version, Status.PENDING) > _sum_sold(record, Status.PENDING):
         # An order that has grown since it was paid owes money again.
-        is_grown = _sum_sold(state, *Status) > _sum_sold(record, *Status) and _sum_sold(state, Status.PAID) > 0
+        is_grown = _sum_sold(version, *Status) > _sum_sold(record, *Status) and _sum_sold(version, Status.PAID) > 0
         return not is_grown and any(row.status in (Status.PAID, Status.VOIDED) for row in record)
-    return state[0].status is Status.PAID and _sum_refunded(state) < _sum_refunded(record)
+    return version[0].status is Status.PAID and _sum_refunded(version) < _sum_refunded(record)
 
 
 def _sum_sold(rows: Sequence[LedgerRow], *statuses: Status) -> Decimal:

@@ -119,8 +119,10 @@ def merge_versions(stored: Iterable[LedgerRow], versions: Iterable[RecordVersion
     for record, rows in group_by_record(stored).items():
         live = tuple(row for row in rows if not row.removed)
         removals = [row for row in rows if row.removed and not row.delivery_id.startswith(UNDONE)]
-        if live or removals:
-            records[record] = (*live, *revive_covered(removals)) if live else (max(removals, key=get_observed_at),)
+        if live:
+            records[record] = (*live, *revive_covered(removals))
+        elif removals:
+            records[record] = (max(removals, key=get_observed_at),)
         removed |= {(row.order_id, row.txn_id): row for row in rows if row.removed}
 
     for version in versions:
@@ -130,14 +132,17 @@ def merge_versions(stored: Iterable[LedgerRow], versions: Iterable[RecordVersion
             won, lost = (version, standing) if supersedes(version[0], standing[0]) else (standing, version)
             if won is version:
                 won = keep_reversal_history(won, lost)
-            records[record] = _keep_rebill_flag(_keep_details(_keep_utm_values(won, lost), lost), lost)
-            # Even rows that were never stored: a stalled writer that saw only their state may yet insert them.
+            merged = _keep_utm_values(won, lost)
+            merged = _keep_details(merged, lost)
+            records[record] = _keep_rebill_flag(merged, lost)
+            # Even rows that were never stored: a stalled writer that saw only their version may yet insert them.
             kept = {row.txn_id for row in won}
             removed |= {(row.order_id, row.txn_id): mark_removed(row, won[0]) for row in lost if row.txn_id not in kept}
 
     rows = list(chain.from_iterable(records.values()))
-    for row in rows if removed else ():
-        removed.pop((row.order_id, row.txn_id), None)
+    if removed:
+        for row in rows:
+            removed.pop((row.order_id, row.txn_id), None)
     rows = _remove_replaced_totals(_remove_deleted_orders(rows))
     return net_stated_reversals(net_exported_refunds(rows)) + list(removed.values())
 

@@ -66,7 +66,7 @@ def run_steps(store: Store, lease: Lease, job: Job, steps: JobSteps) -> Generato
     log.info("job ended", job=job.id, kind=job.kind, status=job.status, rows_written=job.rows_written)
 
 
-def add_progress(job: Job, done: int, tally: WriteCounts) -> Job:
-    written = job.rows_written + tally.written
-    rejected = job.rows_rejected + tally.rejected
+def add_progress(job: Job, done: int, counts: WriteCounts) -> Job:
+    written = job.rows_written + counts.written
+    rejected = job.rows_rejected + counts.rejected
     return replace(job, done=done, rows_written=written, rows_rejected=rejected)

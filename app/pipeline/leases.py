@@ -46,5 +46,8 @@ class LocalLeases:
         try:
             yield lease
         finally:
-            (self._unclean.discard if lease.is_clean else self._unclean.add)(name)
+            if lease.is_clean:
+                self._unclean.discard(name)
+            else:
+                self._unclean.add(name)
             lock.release()

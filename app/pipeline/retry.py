@@ -22,10 +22,10 @@ def run_retry(writer: Writer, job: Job, limit: int) -> Generator[Job, None, None
     job = replace(job, done=0, total=len(failed), rows_rejected=0)
     yield job
 
-    def close_failures(delivery_ids: list[str], tally: WriteCounts) -> Job:
+    def close_failures(delivery_ids: list[str], counts: WriteCounts) -> Job:
         # What failed again was noted afresh, so whatever is older is settled.
         writer.failures.close(started, delivery_ids)
-        return add_progress(job, job.done + len(delivery_ids), tally)
+        return add_progress(job, job.done + len(delivery_ids), counts)
 
     # A pull keeps no bodies, since its vendor can be asked again. The re-read ends the failure, once it succeeds.
     store.rereads(writer.address).request(

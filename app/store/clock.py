@@ -85,4 +85,4 @@ def read_next_time(db: Database, table: str, column: str, address: ConnectorAddr
         SELECT greatest(now64(6), max({column}) + toIntervalMicrosecond(1))
         FROM {table} WHERE {OF_CONNECTOR} AND {column} >= now64(6)
     """
-    return db.select_column(datetime, sql, **asdict(address))[0]
+    return db.select_value(datetime, sql, **asdict(address))

@@ -60,9 +60,9 @@ def require_key(key: str | None, fingerprint: str | None) -> str:
     return key
 
 
-def check_key(db: Database, vault: Keyring) -> None:
+def check_key(db: Database, keyring: Keyring) -> None:
     """Tie new data to this key, and refuse data that was made with another."""
-    record = partial(db.insert, "installation", ["key_fingerprint"], [(vault.fingerprint,)])
+    record = partial(db.insert, "installation", ["key_fingerprint"], [(keyring.fingerprint,)])
     run_once(db, "key", lambda: read_fingerprint(db) is not None, [record])
-    if read_fingerprint(db) != vault.fingerprint:
+    if read_fingerprint(db) != keyring.fingerprint:
         raise Conflict(_WRONG_KEY)

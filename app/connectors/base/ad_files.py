@@ -11,6 +11,7 @@ from app.connectors.base.daily_reports import build_line_error, build_snapshots,
 from app.errors import Invalid
 from app.files import Line, ParsedTable
 from app.files.values.numbers import find_sign_in_header, may_stand_for
+from app.grouping import group_by_key
 from app.ledger.ad_metrics import (
     LEVELS_BELOW_ACCOUNT,
     AdLevel,
@@ -30,7 +31,7 @@ class ReportLine(NamedTuple):
 
     line: int
     day: date | Invalid
-    """The error in ad_path of a day matters only if the line is not a total."""
+    """Or why it could not be read, which matters only if the line is not a total."""
     fact: AdMetrics
     is_named: bool
     """It names a campaign, an ad set or an ad, if only by an id that a spreadsheet has rounded."""
@@ -99,9 +100,7 @@ def is_sum(total: AdMetrics, parts: Sequence[AdMetrics]) -> bool:
 def _drop_unnamed_totals(entries: Sequence[ReportLine]) -> list[ReportLine]:
     """Drop the lines without a name, which must be totals: last, across several days, or all of a day's spend."""
     named = [entry for entry in entries if entry.is_named]
-    days: dict[date | Invalid, list[AdMetrics]] = {}
-    for entry in named:
-        days.setdefault(entry.day, []).append(entry.fact)
+    days = group_by_key((entry.day, entry.fact) for entry in named)
     for entry in entries:
         if not entry.is_named and entry.line < named[-1].line and isinstance(entry.day, date):
             parts = days.get(entry.day, [])
@@ -114,7 +113,9 @@ def _drop_unnamed_totals(entries: Sequence[ReportLine]) -> list[ReportLine]:
 
 def _drop_total(entries: Sequence[ReportLine]) -> Sequence[ReportLine]:
     """Drop the total of a report without names. It is first or last, and holds the sum of the other lines."""
-    for total, rest in [(entries[0], entries[1:]), (entries[-1], entries[:-1])] if entries else ():
+    if not entries:
+        return entries
+    for total, rest in [(entries[0], entries[1:]), (entries[-1], entries[:-1])]:
         spans_them = isinstance(total.day, Invalid) or all(entry.day == total.day for entry in rest)
         ad_path = total.fact.ad_path
         is_anothers = any(ad_path.get_id_and_name(AdLevel.ACCOUNT)) and any(

@@ -54,29 +54,29 @@ def read(source: IngestSource, headers: Headers, body: bytes) -> Iterator[Outcom
     triggered_at = parse_time(stamp, "X-Shopify-Triggered-At", source.zone, source.zone)[0] if stamp else None
     status = Status.TEST if headers["test"].lower() == "true" else Status.PAID
 
-    def record(order_id: int, record_id: str) -> LedgerRow:
+    def build_base_row(order_id: int, record_id: str) -> LedgerRow:
         return replace(rows.build_base_row(source, str(order_id), record_id), triggered_at=triggered_at, status=status)
 
-    outcomes = TOPICS[headers["topic"]](source, record, body)
+    outcomes = TOPICS[headers["topic"]](source, build_base_row, body)
     return add_reread(outcomes) if get_origin(source.connector.secrets.credentials) else outcomes
 
 
-def _read_order(source: IngestSource, record: BuildBaseRow, body: bytes) -> Iterator[Outcome]:
-    return normalize_order(source, record, _decode(body, Order))
+def _read_order(source: IngestSource, build_base_row: BuildBaseRow, body: bytes) -> Iterator[Outcome]:
+    return normalize_order(source, build_base_row, _decode(body, Order))
 
 
-def _read_edit(source: IngestSource, record: BuildBaseRow, body: bytes) -> Iterator[Outcome]:
+def _read_edit(source: IngestSource, build_base_row: BuildBaseRow, body: bytes) -> Iterator[Outcome]:
     edit = _decode(body, EditNotice).order_edit
-    yield Accepted(build_edit_note(record(edit.order_id, f"{EDIT_PREFIX}{edit.id}"), edit, source.zone))
+    yield Accepted(build_edit_note(build_base_row(edit.order_id, f"{EDIT_PREFIX}{edit.id}"), edit, source.zone))
     if get_origin(source.connector.secrets.credentials):
         yield Reread(str(edit.order_id))
 
 
-def _read_refund(source: IngestSource, record: BuildBaseRow, body: bytes) -> Iterator[Outcome]:
+def _read_refund(source: IngestSource, build_base_row: BuildBaseRow, body: bytes) -> Iterator[Outcome]:
     refund = _decode(body, Refund)
     if refund.order_id is None:
         raise Invalid("The refund names no order_id. Check what sent it.")
-    own = record(refund.order_id, f"refund:{refund.id}")
+    own = build_base_row(refund.order_id, f"refund:{refund.id}")
     if refund.created_at:
         # This is the refund as it was made. An order that lists it knows more, even within that second.
         made = to_utc(refund.created_at, source.zone, "created_at")
@@ -84,19 +84,19 @@ def _read_refund(source: IngestSource, record: BuildBaseRow, body: bytes) -> Ite
     return accept_or_reject(own, partial(build_refund_version, source, own, refund, None))
 
 
-def _read_dispute(source: IngestSource, record: BuildBaseRow, body: bytes) -> Iterator[Outcome]:
+def _read_dispute(source: IngestSource, build_base_row: BuildBaseRow, body: bytes) -> Iterator[Outcome]:
     dispute = _decode(body, Dispute)
-    own = record(dispute.order_id, f"chargeback:{dispute.id}")
+    own = build_base_row(dispute.order_id, f"chargeback:{dispute.id}")
     # A dispute has no update time. Its trigger time stands in, as a removal's does, so a later loss undoes a win.
     own = replace(own, source_updated_at=own.triggered_at)
     return accept_or_reject(own, partial(build_dispute_version, source, own, dispute))
 
 
-def _read_deletion(source: IngestSource, record: BuildBaseRow, body: bytes) -> Iterator[Outcome]:
+def _read_deletion(source: IngestSource, build_base_row: BuildBaseRow, body: bytes) -> Iterator[Outcome]:
     deletion = _decode(body, Deletion)
     if deletion.line_items is not None or deletion.order_id is not None:
         raise Invalid("The topic is orders/delete, but the body is not a deletion. Check what sent it.")
-    yield Accepted(rows.build_removal(record(deletion.id, WHOLE_ORDER)))
+    yield Accepted(rows.build_removal(build_base_row(deletion.id, WHOLE_ORDER)))
 
 
 def _decode(body: bytes, shape: type[T]) -> T:

@@ -36,7 +36,7 @@ class ComparedChunk(NamedTuple):
     absent: list[str]
     """A description of each stored line that the chunk lacks."""
     older: int
-    """How many records are left out because the ledger holds a later state of them."""
+    """How many records are left out because the ledger holds a later version of them."""
     is_adjusted: bool
 
 
@@ -114,7 +114,9 @@ class ChunkComparer:
         absent = [
             row for row in overlap.absent if unread.isdisjoint([(row.order_id, row.record_id), (row.order_id, "")])
         ]
-        is_aligned = any(state is not outcome.version for state, outcome in zip(overlap.states, accepted, strict=True))
+        is_aligned = any(
+            version is not outcome.version for version, outcome in zip(overlap.versions, accepted, strict=True)
+        )
         kept = {*older, *(overlap.undisputed if self._absent is AbsentAction.KEEP else ())}
         if not (absent or older or overlap.undisputed or is_aligned):
             return ComparedChunk(outcomes, [], 0, is_adjusted=False)
@@ -122,9 +124,9 @@ class ChunkComparer:
         # An order's stale lines go in the same write as the lines that replace them.
         stale = () if self._absent is AbsentAction.KEEP else absent
         adjusted: list[Outcome] = [_build_removal(row, accepted[0].row) for row in stale]
-        for position, (state, outcome) in enumerate(zip(overlap.states, accepted, strict=True)):
+        for position, (version, outcome) in enumerate(zip(overlap.versions, accepted, strict=True)):
             if position not in kept:
-                adjusted.append(Accepted(state, outcome.line))
+                adjusted.append(Accepted(version, outcome.line))
         adjusted += [outcome for outcome in outcomes if type(outcome) is not Accepted]
         return ComparedChunk(
             adjusted, list(map(_describe_row, [*absent, *overlap.undisputed.values()])), len(older), is_adjusted=True

@@ -156,9 +156,9 @@ def _recognize_export(headers: Sequence[str], chosen: ColumnMap, vendor: str | N
 
 
 def _is_marked(headers: Sequence[str], kind: FileKind) -> bool:
-    return not kind.telltale_headers or not set(map(fold_header, kind.telltale_headers)).isdisjoint(
-        map(fold_header, headers)
-    )
+    """Tell whether a file has one of the headers that give this kind away, if the kind needs any."""
+    telltales = set(map(fold_header, kind.telltale_headers))
+    return not telltales or any(fold_header(header) in telltales for header in headers)
 
 
 def _rank_kinds(headers: Sequence[str], chosen: ColumnMap, vendors: Sequence[str]) -> list[_Fit]:

@@ -57,13 +57,13 @@ def run_import(writer: Writer, job: Job, task: ImportTask, limit: int) -> Genera
             raise
 
         comparer = ChunkComparer(writer.store, source, task, contents.span)
-        mended = CorrectedFiles(writer, job, task)
+        corrected = CorrectedFiles(writer, job, task)
         found = Disagreements()
         if comparer.is_needed:
             # Nothing is written until the whole file is known to agree with the ledger.
             spool = Spool(stack.enter_context(TemporaryFile()))
             for end, outcomes, _ in _read_ahead(contents.read_chunks(), 0):
-                mended.add(outcomes)
+                corrected.add(outcomes)
                 left, _ = comparer.drop_repeats(outcomes)
                 compared = comparer.compare(left)
                 found.add(compared)
@@ -80,9 +80,8 @@ def run_import(writer: Writer, job: Job, task: ImportTask, limit: int) -> Genera
 
         warnings = [*job.warnings, *warn_of_currencies(contents.task, source.client), *found.list_warnings()]
         job = replace(job, warnings=list(dict.fromkeys(warnings)))
-        yield from _write_chunks(
-            writer, job, Batch(source, task.digest, (), contents.task.lines), chunks, comparer, mended
-        )
+        batch = Batch(source, task.digest, (), contents.task.lines)
+        yield from _write_chunks(writer, job, batch, chunks, comparer, corrected)
 
 
 def _write_chunks(
@@ -91,17 +90,17 @@ def _write_chunks(
     batch: Batch,
     chunks: Iterable[_ReadChunk],
     comparer: ChunkComparer,
-    mended: CorrectedFiles,
+    corrected: CorrectedFiles,
 ) -> Generator[Job, None, None]:
     for end, outcomes, needs_comparing in chunks:
         landing = comparer.compare(outcomes).outcomes if needs_comparing else outcomes
         job = add_progress(job, end, writer.apply([batch._replace(outcomes=landing)]))
-        mended.add(landing)
+        corrected.add(landing)
         yield job
     for compared in comparer.compare_rest():
         job = add_progress(job, job.done, writer.apply([batch._replace(outcomes=compared.outcomes)]))
         yield job
-    mended.close_failures()
+    corrected.close_failures()
     if job.rows_written >= _COMPACT_FROM:
         writer.sales.compact()
 

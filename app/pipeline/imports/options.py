@@ -69,7 +69,8 @@ def list_options(options: ImportOptions) -> list[Option]:
     """List the options that are set, fit to be shown."""
     listed = []
     for name, value in asdict(options).items():
-        for text in value if isinstance(value, tuple) else filter(None, [value]):
+        texts = value if isinstance(value, tuple) else [value]
+        for text in filter(None, texts):
             is_own_profile = name == "profile" and ":" in text
             listed.append(Option(name, "custom" if is_own_profile else redact_emails(text)))
     return listed

@@ -126,10 +126,16 @@ def _add_ads(store: Store, preview: Preview, own: list[Outcome], landing: list[O
 
 def _read_by_customer(contents: FileContents) -> Iterator[list[Outcome]]:
     """Read lists of whole customers, since a sale's class depends on its customer's other sales."""
-    if contents.task.file_kind is None or contents.total <= CHUNK_ROWS // 2:
-        chunks = (chunk.read() for chunk in contents.read_chunks())
-        yield from chunks if contents.task.file_kind is None else [[outcome for chunk in chunks for outcome in chunk]]
-        return
+    if contents.task.file_kind is None:
+        # Generic records are chunked by customer already.
+        yield from (chunk.read() for chunk in contents.read_chunks())
+    elif contents.total <= CHUNK_ROWS // 2:
+        yield [outcome for chunk in contents.read_chunks() for outcome in chunk.read()]
+    else:
+        yield from _regroup_by_customer(contents)
+
+
+def _regroup_by_customer(contents: FileContents) -> Iterator[list[Outcome]]:
     with ExitStack() as stack:
         count = min(2 * contents.total // CHUNK_ROWS + 1, _MAX_GROUPS)
         spools = [Spool(stack.enter_context(TemporaryFile())) for _ in range(count)]

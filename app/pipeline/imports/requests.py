@@ -38,8 +38,7 @@ def accept_file(store: Store, target: RequestedDestination, upload: Upload, file
     refuse_second_layout(store, destination.connector, task)
     warnings = create_destination(store, destination)
     address = destination.connector.address
-    job = Job(
-        address=address, task=task, warnings=[*warnings], created_at=store.clock.stamp(address, datetime.now(UTC))
-    )
+    received_at = store.clock.stamp(address, datetime.now(UTC))
+    job = Job(address=address, task=task, warnings=[*warnings], created_at=received_at)
     store.files.save(job.id, file)
     return store.jobs.save(job)

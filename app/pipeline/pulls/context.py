@@ -38,7 +38,7 @@ _LONGEST_WAIT = timedelta(days=1).total_seconds()
 class WriteResult(NamedTuple):
     """What writing some outcomes did to the ledger."""
 
-    tally: WriteCounts
+    counts: WriteCounts
     removed: list[ClassifiedRow]
     """The rows of removed records, as they were before."""
 
@@ -76,9 +76,8 @@ class PullContext(ExitStack):
         return self.api.fetch_history_limit()
 
     def build_source(self, delivery_id: str) -> IngestSource:
-        return build_source(
-            self.store, self.address, Feed.PULL, delivery_id, self.store.clock.stamp(self.address, datetime.now(UTC))
-        )
+        received_at = self.store.clock.stamp(self.address, datetime.now(UTC))
+        return build_source(self.store, self.address, Feed.PULL, delivery_id, received_at)
 
     def update_state(self, **changes: Any) -> None:
         state = replace(self.state, **changes)
@@ -92,12 +91,9 @@ class PullContext(ExitStack):
         if isinstance(error, RetryableVendorError) and error.is_long:
             self.update_state(wait_until=now + timedelta(seconds=min(error.seconds or 0, _LONGEST_WAIT)))
             raise Postponed
-        refused = (
-            (hash_credentials(self.store, self.connector), now)
-            if may_back_off and isinstance(error, FatalVendorError)
-            else None
-        )
-        sync_error = SyncError(error.cause, error.remedy, is_refusal=refused is not None)
+        is_refusal = may_back_off and isinstance(error, FatalVendorError)
+        refused = (hash_credentials(self.store, self.connector), now) if is_refusal else None
+        sync_error = SyncError(error.cause, error.remedy, is_refusal)
         self.update_state(errors=self.state.errors | {purpose: sync_error}, refused=refused)
 
     def record_fault(self, cause: str, purpose: PullKind) -> None:
@@ -142,16 +138,16 @@ class PullContext(ExitStack):
                 if batch:
                     writes.append(pool.submit(write_batch, batch))
         results = [future.result() for future in writes]
-        tallies = [result.tally for result in results]
-        total = WriteCounts(sum(tally.written for tally in tallies), sum(tally.rejected for tally in tallies))
-        return WriteResult(total, [entry for result in results for entry in result.removed])
+        written = sum(result.counts.written for result in results)
+        rejected = sum(result.counts.rejected for result in results)
+        return WriteResult(WriteCounts(written, rejected), [entry for result in results for entry in result.removed])
 
 
 def write_outcomes(writer: Writer, source: IngestSource, outcomes: Sequence[Outcome]) -> WriteResult:
     """Write one batch, and find the rows that its removals took out of the ledger."""
     shrinking = {outcome.row.order_id for outcome in outcomes if type(outcome) is Accepted and outcome.row.removed}
     before = writer.sales.read_orders(shrinking) if shrinking else []
-    tally = writer.apply([Batch(source, Feed.PULL, outcomes)])
+    counts = writer.apply([Batch(source, Feed.PULL, outcomes)])
     after = writer.sales.read_orders(shrinking) if shrinking else []
     gone = {(row.order_id, row.txn_id) for row, _ in after if row.removed}
     removed = [
@@ -159,7 +155,7 @@ def write_outcomes(writer: Writer, source: IngestSource, outcomes: Sequence[Outc
         for row, classification in before
         if not row.removed and (row.order_id, row.txn_id) in gone
     ]
-    return WriteResult(tally, removed)
+    return WriteResult(counts, removed)
 
 
 def add_write_result(job: Job, done: int, result: WriteResult) -> Job:
@@ -168,5 +164,5 @@ def add_write_result(job: Job, done: int, result: WriteResult) -> Job:
     for row, classification in result.removed:
         if classification.excluded_as is None:
             amounts[row.currency] = quantize_for_display(amounts.get(row.currency, ZERO) + row.net_value, row.currency)
-    job = add_progress(job, done, result.tally)
+    job = add_progress(job, done, result.counts)
     return replace(job, rows_removed=job.rows_removed + len(result.removed), amounts_removed=amounts)

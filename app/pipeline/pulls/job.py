@@ -103,9 +103,8 @@ def _pull_changes(context: PullContext, job: Job) -> _Phase:
     while cursor < now:
         source = context.build_source(job.id)
         until = min(cursor + _LONGEST_SPAN, now)
-        job = add_write_result(
-            job, 0, context.write(source, context.api.list_changed(source, cursor - LISTING_LAG, until))
-        )
+        changed = context.api.list_changed(source, cursor - LISTING_LAG, until)
+        job = add_write_result(job, 0, context.write(source, changed))
         cursor = until
         context.update_state(cursor=cursor)
         if until < now:

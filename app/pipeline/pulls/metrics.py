@@ -50,14 +50,14 @@ def _pull_slices(context: PullContext, job: Job, task: PullTask, spec: MetricsSp
     while task.metric_days_read < len(days):
         part = days.take_latest(spec.days_at_once, skip=task.metric_days_read)
         source = context.build_source(job.id)
-        tally = context.write(source, _fail_after_rejections(spec.read(source, context.http, part))).tally
+        counts = context.write(source, _fail_after_rejections(spec.read(source, context.http, part))).counts
         context.update_state(
             metrics_from=min(part.first, context.state.metrics_from or part.first),
             metrics_days=context.state.list_metrics_days(part),
         )
         task = replace(task, metric_days_read=task.metric_days_read + len(part))
         # If the job also pulled sales, its counts are of ledger rows only, so metrics are not added to them.
-        job = replace(add_progress(job, task.metric_days_read, tally) if is_metrics_only else job, task=task)
+        job = replace(add_progress(job, task.metric_days_read, counts) if is_metrics_only else job, task=task)
         yield job
     if not asked:
         context.update_state(metrics_read_at=job.created_at)

@@ -28,11 +28,10 @@ def plan_pull(store: Store, connector: Connector, now: datetime, first: date | N
     has_orders = get_pull_spec(connector).api is not None
     today = _get_vendor_date(store, connector, now)
     if first:
-        if not date(FIRST_YEAR, 1, 1) <= first <= min(last or today, today):
+        last = min(last or today, today)
+        if not date(FIRST_YEAR, 1, 1) <= first <= last:
             raise Invalid(f"from must be in {FIRST_YEAR} or later, and not after to or today. Check the dates.")
-        return PullTask(
-            purpose=PullKind.BACKFILL if has_orders else PullKind.METRICS, days=(first, min(last or today, today))
-        )
+        return PullTask(purpose=PullKind.BACKFILL if has_orders else PullKind.METRICS, days=(first, last))
     if last:
         raise Invalid("to needs a from. Give both for a backfill, or neither for the latest changes.")
     if not has_orders:
@@ -46,9 +45,8 @@ def plan_pull(store: Store, connector: Connector, now: datetime, first: date | N
 def plan_unread_history(store: Store, connector: Connector, state: PullState, now: datetime) -> PullTask:
     today = _get_vendor_date(store, connector, now)
     last = state.history_resumes or today
-    return PullTask(
-        purpose=PullKind.HISTORY, days=(min(today - get_pull_spec(connector).history_days * _DAY, last), last)
-    )
+    first = today - get_pull_spec(connector).history_days * _DAY
+    return PullTask(purpose=PullKind.HISTORY, days=(min(first, last), last))
 
 
 def plan_confirmation(store: Store, connector: Connector, hold_id: str | None = None) -> PullTask:
@@ -80,16 +78,17 @@ def queue_due_pulls(store: Store, now: datetime) -> None:
         state = states.get(connector.address, PullState())
         every = timedelta(minutes=connector.pull_every)
         tick = (now - connector.created_at) // every
+        due_at = connector.created_at + tick * every
         started_at = state.started_at or connector.created_at
         # A start in the future was noted by a clock that ran ahead, and must not hold up pulls until then.
-        is_due = tick > 0 and not connector.created_at + tick * every <= started_at <= now + every
+        is_due = tick > 0 and not due_at <= started_at <= now + every
         if is_due and connector.address not in busy and not is_backing_off(store, connector, state, now):
             task = replace(plan_pull(store, connector, now, None, None), is_scheduled=True)
             if state.has_history and abs(now - (state.daily_at or connector.created_at)) >= _DAY:
                 today = _get_vendor_date(store, connector, now)
                 task = replace(task, purpose=PullKind.DAILY, days=(today - DAILY_DAYS * _DAY, today))
             # Every worker runs this schedule. They all derive the same job id, so only one job is stored.
-            job_id = store.keyring.digest(f"{connector.address} {connector.created_at + tick * every}".encode())
+            job_id = store.keyring.digest(f"{connector.address} {due_at}".encode())
             if all(job.id != job_id for job in store.jobs.list_open(connector.address)):
                 store.jobs.save(Job(id=job_id, address=connector.address, task=task))
 

@@ -94,9 +94,8 @@ def find_vanished(
 ) -> Vanished:
     """Find the days and campaigns of which sales are missing and no record is present."""
     sales = [record for record in missing if record.is_reportable]
-    empty_days = {_get_listed_day(record, zone) for record in sales} - {
-        _get_listed_day(record, zone) for record in present
-    }
+    listed_days = {_get_listed_day(record, zone) for record in present}
+    empty_days = {_get_listed_day(record, zone) for record in sales} - listed_days
     # An empty day already explains why its campaigns are gone.
     campaigns = {
         record.campaign for record in sales if record.campaign and _get_listed_day(record, zone) not in empty_days
@@ -139,9 +138,8 @@ def _check_unlisted(
             if not record.is_legacy
         }
         looked_up = VendorListing()
-        job = add_write_result(
-            job, job.done, context.write(source, looked_up.track(context.api.reread(source, sorted(ids))))
-        )
+        by_id = context.api.reread(source, sorted(ids))
+        job = add_write_result(job, job.done, context.write(source, looked_up.track(by_id)))
         missing = [record for record in missing if not looked_up.may_hold(record)]
 
     if not missing:

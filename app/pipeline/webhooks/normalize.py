@@ -32,10 +32,9 @@ def normalize_pending(writer: Writer) -> bool:
     pending = inbox.list_pending(address, MAX_ENTRIES)
     if len(pending) >= BURST and inbox.is_busy:
         # A vendor that is kept waiting gives up, and a stored delivery cannot be lost. So intake goes first.
-        ends = (
-            time.monotonic()
-            + min(_MAX_PAUSE_FOR_INTAKE - (datetime.now(UTC) - pending[0][0]), _MAX_PAUSE_FOR_INTAKE).total_seconds()
-        )
+        oldest, _ = pending[0]
+        waited = max(datetime.now(UTC) - oldest, timedelta())
+        ends = time.monotonic() + (_MAX_PAUSE_FOR_INTAKE - waited).total_seconds()
         while inbox.is_busy and time.monotonic() < ends:
             time.sleep(0.05)
         pending = inbox.list_pending(address, MAX_ENTRIES)

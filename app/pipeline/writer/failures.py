@@ -47,12 +47,14 @@ def find_resolved(
     failures: Sequence[Failure], batches: Sequence[Batch], refused: Collection[RecordVersion]
 ) -> list[Failure]:
     """Find the failures whose record has since been read: by its id, its place in a file, or its fingerprint."""
+    if not failures:
+        return []
     waiting = group_by_key(
         ((failure.order_id, slot), failure) for failure in failures for slot in failure.slot.split(_SLOT_SEPARATOR)
     )
     return [
         failure
-        for batch in (batches if failures else ())
+        for batch in batches
         for outcome in batch.outcomes
         if type(outcome) is Accepted and outcome.version not in refused
         for name in _list_failure_keys(batch, outcome)

@@ -49,7 +49,7 @@ class WritePlan(NamedTuple):
 
 class Planner:
     def __init__(self, store: Store, connector: Connector, *, reads_everything: bool = False) -> None:
-        """With `reads_everything`, a plan holds every column of every row of the customers that it touches."""
+        """Make a planner. With `reads_everything`, a plan holds every column of every row of its customers."""
         self._connector = connector
         self._sales = store.sales(connector.address)
         self._merges = store.merges(connector.address)

@@ -125,13 +125,10 @@ class Writer:
         source = batch.source
         journal = self.store.journal(self.address, source.delivery_id)
         journal.keep_rows([row for row, _ in plan.replaced if row.delivery_id != source.delivery_id])
-        for kind, shape in (("snapshot", Snapshot), ("report", DayReport)):
-            days = {
-                outcome.day
-                for outcome in batch.outcomes
-                if isinstance(outcome, Snapshot | DayReport) and type(outcome) is shape
-            }
-            journal.keep_metrics(kind, sorted(days), source.received_at)
+        snapshot_days = {outcome.day for outcome in batch.outcomes if type(outcome) is Snapshot}
+        journal.keep_metrics("snapshot", sorted(snapshot_days), source.received_at)
+        report_days = {outcome.day for outcome in batch.outcomes if type(outcome) is DayReport}
+        journal.keep_metrics("report", sorted(report_days), source.received_at)
 
     def _save_metrics(self, batch: Batch) -> int:
         source = batch.source
@@ -170,12 +167,15 @@ class Writer:
 
 
 def list_rejections(outcomes: Sequence[Outcome], refused: Collection[RecordVersion]) -> list[Rejected]:
-    conflicting = (
-        [outcome for outcome in outcomes if type(outcome) is Accepted and outcome.version in refused] if refused else []
-    )
-    return [outcome for outcome in outcomes if type(outcome) is Rejected] + [
-        Rejected(_ID_CONFLICT, outcome.line, outcome.row.order_id, outcome.row.record_id) for outcome in conflicting
-    ]
+    """List the records that could not be read, and those whose ids the plan has refused."""
+    rejections = [outcome for outcome in outcomes if type(outcome) is Rejected]
+    if refused:
+        rejections += [
+            Rejected(_ID_CONFLICT, outcome.line, outcome.row.order_id, outcome.row.record_id)
+            for outcome in outcomes
+            if type(outcome) is Accepted and outcome.version in refused
+        ]
+    return rejections
 
 
 def _list_rereads(connector: Connector, batches: Sequence[Batch], stored: list[LedgerRow]) -> set[str]:

@@ -13,6 +13,8 @@ from app.reports.changes.queries import RowDiff, RowVersion
 from app.reports.common.scope import Scope
 from app.reports.common.types import Money
 
+ChangeKind = Literal["added", "changed", "removed"]
+
 
 class CountedRow(BaseModel):
     """What the audit log keeps of a ledger row that counted."""
@@ -36,7 +38,7 @@ class Change(BaseModel):
     order_id: str
     order_name: str | None
     txn_id: str
-    kind: Literal["added", "changed", "removed"] = Field(description="As seen through the filter.")
+    kind: ChangeKind = Field(description="As seen through the filter.")
     cause: Cause
     explanation: str
     difference: Money = Field(description="What it adds to `net_revenue`.")
@@ -57,7 +59,7 @@ def build_change(diff: RowDiff, scope: Scope) -> Change:
         order_id=row.order_id,
         order_name=row.order_name,
         txn_id=row.txn_id,
-        kind="added" if not old.counts else "changed" if new.counts else "removed",
+        kind=_choose_kind(diff),
         cause=diff.cause,
         explanation=describe_change(diff.cause, old.live, new.live, scope.client.zone),
         difference=quantize_for_display(diff.difference, scope.currency),
@@ -67,6 +69,12 @@ def build_change(diff: RowDiff, scope: Scope) -> Change:
         feed=new.version.feed if is_delivered else None,
         delivery_id=new.version.delivery_id if is_delivered else None,
     )
+
+
+def _choose_kind(diff: RowDiff) -> ChangeKind:
+    if not diff.old.counts:
+        return "added"
+    return "changed" if diff.new.counts else "removed"
 
 
 def _build_counted_row(version: RowVersion, scope: Scope) -> CountedRow | None:

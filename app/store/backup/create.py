@@ -38,7 +38,7 @@ def stream_backup(db: Database) -> Iterator[bytes]:
     yield from writer.add(stages[BackupStage.PROGRESS] + stages[BackupStage.RESULTS])
     late_jobs = _find_late_jobs(db, jobs)
     yield from writer.add(stages[BackupStage.REFERENCED])
-    fingerprint = db.select_column(str, "SELECT argMin(key_fingerprint, created_at) FROM installation")[0]
+    fingerprint = db.select_value(str, "SELECT argMin(key_fingerprint, created_at) FROM installation")
     yield writer.finish(
         Manifest(
             began_at=began_at,
@@ -79,8 +79,8 @@ class _ArchiveWriter:
 
     def __init__(self, db: Database) -> None:
         self._db = db
-        self._outbox = _Buffer()
-        self._zip = ZipFile(self._outbox, "w", ZIP_DEFLATED, compresslevel=1)
+        self._buffer = _Buffer()
+        self._zip = ZipFile(self._buffer, "w", ZIP_DEFLATED, compresslevel=1)
         self.pieces: list[BackupPart] = []
 
     def add(self, tables: Iterable[TableInfo]) -> Iterator[bytes]:
@@ -93,12 +93,12 @@ class _ArchiveWriter:
                 with self._zip.open(part.member, "w", force_zip64=True) as member:
                     for block in _stream_rows(self._db, table, columns, partition):
                         member.write(block)
-                        yield self._outbox.take()
+                        yield self._buffer.take()
 
     def finish(self, manifest: Manifest) -> bytes:
         self._zip.writestr(MANIFEST, msgspec.json.encode(manifest))
         self._zip.close()
-        return self._outbox.take()
+        return self._buffer.take()
 
 
 def _stream_rows(db: Database, table: TableInfo, columns: list[str], partition: str) -> Iterator[bytes]:

@@ -156,6 +156,10 @@ class Database:
         else:
             yield from map(encode_ids, split_by_weight(ids, _MAX_EMBEDDED_IDS))
 
+    def select_by_ids(self, shape: type[T], sql: str, ids: Iterable[str], /, **parameters: Any) -> list[T]:
+        """Run a query that binds `ids`, as many times as it takes to bind them all."""
+        return [row for batch in self.split_ids(ids) for row in self.select(shape, sql, ids=batch, **parameters)]
+
     def stream(self, sql: str, fmt: str, /, **parameters: Any) -> Iterator[bytes]:
         """Stream a result of any size, a block of bytes at a time."""
         with self._borrow_client(_LONG_SECONDS) as client, client.raw_stream(sql, parameters, fmt=fmt) as reply:
@@ -175,6 +179,11 @@ class Database:
 
     def select_column(self, shape: type[T], sql: str, /, **parameters: Any) -> list[T]:
         return [value for (value,) in self.select(tuple[shape], sql, **parameters)]  # type: ignore[valid-type]
+
+    def select_value(self, shape: type[T], sql: str, /, **parameters: Any) -> T:
+        """Run a query that gives exactly one value."""
+        [value] = self.select_column(shape, sql, **parameters)
+        return value
 
     def cached_select(self, tables: str, shape: type[T], sql: str, /, **parameters: Hashable) -> Sequence[T]:
         """Run a small query over `tables`, whose names are separated by spaces.

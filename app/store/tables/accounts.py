@@ -17,9 +17,9 @@ from app.store.encryption import Keyring
 
 
 class Accounts:
-    def __init__(self, db: Database, vault: Keyring) -> None:
+    def __init__(self, db: Database, keyring: Keyring) -> None:
         self._db = db
-        self._keyring = vault
+        self._keyring = keyring
         self._changing = threading.Lock()
         self._check_claim: Callable[[], None] | None = None
 
@@ -105,7 +105,7 @@ class Accounts:
         return replace(client, notify=msgspec.json.decode(self._keyring.decrypt(sealed), type=tuple[Destination, ...]))
 
     def _read_next_version(self, table: str) -> int:
-        version = self._db.select_column(int, f"SELECT max(version) + 1 FROM {table}")[0]
+        version = self._db.select_value(int, f"SELECT max(version) + 1 FROM {table}")
         # This is the last query before the write, and any query may have stalled.
         if self._check_claim:
             self._check_claim()

@@ -25,10 +25,7 @@ class ErasedOrders:
         """Find the pseudonym of each of these orders that has one."""
 
         sql = f"SELECT order_id, pseudonym {_TABLE} AND order_id IN {IDS}"
-        batches = (
-            self._db.select(tuple[str, str], sql, ids=ids, **self._bound) for ids in self._db.split_ids(order_ids)
-        )
-        return dict(pair for batch in batches for pair in batch)
+        return dict(self._db.select_by_ids(tuple[str, str], sql, order_ids, **self._bound))
 
     def list_orders(self, pseudonyms: Collection[str]) -> set[str]:
         sql = f"SELECT order_id {_TABLE} AND pseudonym IN {{pseudonyms:Array(String)}}"

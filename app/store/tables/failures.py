@@ -51,11 +51,7 @@ class Failures:
         if not self._has_open():
             return []
         sql = f"SELECT {', '.join(_COLUMNS)} {_OPEN} AND order_id IN {IDS}"
-        return [
-            failure
-            for ids in self._db.split_ids(order_ids)
-            for failure in self._db.select(Failure, sql, ids=ids, **self._bound)
-        ]
+        return self._db.select_by_ids(Failure, sql, order_ids, **self._bound)
 
     def list_orderless(self) -> Sequence[Failure]:
         """List the latest failures of webhooks and files that name no order."""

@@ -14,9 +14,9 @@ _PART_BYTES = 8 << 20
 
 
 class UploadedFiles:
-    def __init__(self, db: Database, vault: Keyring) -> None:
+    def __init__(self, db: Database, keyring: Keyring) -> None:
         self._db = db
-        self._keyring = vault
+        self._keyring = keyring
 
     def save(self, delivery_id: str, file: IO[bytes]) -> None:
         file.seek(0)
@@ -34,7 +34,8 @@ class UploadedFiles:
             raise NotFound("The uploaded file is no longer stored. Import it again.")
         for part in parts:
             sql = f"SELECT sealed {of_file} AND part = {{part:UInt32}} LIMIT 1"
-            file.write(self._keyring.decrypt(self._db.select_column(bytes, sql, id=delivery_id, part=part)[0]))
+            sealed = self._db.select_value(bytes, sql, id=delivery_id, part=part)
+            file.write(self._keyring.decrypt(sealed))
         file.flush()
 
     def delete_finished(self, address: ConnectorAddress) -> None:

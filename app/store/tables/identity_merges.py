@@ -6,7 +6,7 @@ from msgspec.structs import asdict
 
 from app.ledger.accounts import ConnectorAddress
 from app.ledger.identity import resolve_merges
-from app.store.clickhouse.client import IDS, OF_CONNECTOR, Database, encode_ids, split_for_binding
+from app.store.clickhouse.client import IDS, OF_CONNECTOR, Database
 
 
 class IdentityMerges:
@@ -29,11 +29,7 @@ class IdentityMerges:
         new = set(identities)
         while new:
             seen |= new
-            batches = (
-                self._db.select(tuple[str, str], sql, ids=encode_ids(ids), **self._bound)
-                for ids in split_for_binding(new)
-            )
-            found = [pair for batch in batches for pair in batch]
+            found = self._db.select_by_ids(tuple[str, str], sql, new, **self._bound)
             pairs += found
             new = {other for _, other in found} - seen
         return resolve_merges(pairs)

@@ -8,7 +8,8 @@ from msgspec.structs import asdict
 
 from app.ledger.accounts import ConnectorAddress
 from app.ledger.models import LedgerRow, RowKey
-from app.store.clickhouse.client import IDS, OF_CONNECTOR, TIME, Database, encode_ids, split_for_binding
+from app.store.clickhouse.client import IDS, OF_CONNECTOR, TIME, Database
+from app.store.clickhouse.mutations import delete_rows
 
 _ROW_FIELDS = msgspec.structs.fields(LedgerRow)
 _COLUMNS = ("kind", "key", "subkey", "document")
@@ -32,10 +33,8 @@ class ImportJournal:
 
     def read_rows(self, order_ids: Iterable[str]) -> dict[RowKey, LedgerRow]:
         sql = f"SELECT document {_OF_IMPORT} AND kind = 'row' AND key IN {IDS}"
-        batches = (
-            self._db.select_column(str, sql, ids=encode_ids(ids), **self._bound) for ids in split_for_binding(order_ids)
-        )
-        rows = (_decode_row(document) for documents in batches for document in documents)
+        found = self._db.select_by_ids(tuple[str], sql, order_ids, **self._bound)
+        rows = (_decode_row(document) for (document,) in found)
         return {(row.order_id, row.txn_id): row for row in rows}
 
     def list_orders(self, after: str, limit: int) -> list[str]:
@@ -47,9 +46,7 @@ class ImportJournal:
         return self._db.select_column(str, sql, after=after, **self._bound)
 
     def count_orders(self) -> int:
-        return self._db.select_column(int, f"SELECT uniqExact(order_id) FROM ({self._select_orders()})", **self._bound)[
-            0
-        ]
+        return self._db.select_value(int, f"SELECT uniqExact(order_id) FROM ({self._select_orders()})", **self._bound)
 
     def keep_metrics(self, kind: str, days: Sequence[object], taken_at: datetime) -> None:
         """Keep the ad metrics or vendor's reports that are stored for these days from before the import."""
@@ -71,13 +68,9 @@ class ImportJournal:
         deleted = 0
         its_own = f"{OF_CONNECTOR} AND taken_at = {{taken_at:{TIME}}}"
         for kind, (table, _) in _METRICS_TABLES.items():
-            [count] = self._db.select_column(
-                int, f"SELECT count() FROM {table} WHERE {its_own}", taken_at=taken_at, **self._bound
-            )
-            if count:
-                sql = f"ALTER TABLE {table} DELETE WHERE {its_own} SETTINGS mutations_sync = 2"
-                self._db.execute(sql, taken_at=taken_at, **self._bound)
-            deleted += count
+            count = f"SELECT count() FROM {table} WHERE {its_own}"
+            deleted += self._db.select_value(int, count, taken_at=taken_at, **self._bound)
+            delete_rows(self._db, table, its_own, taken_at=taken_at, **self._bound)
             documents = self._db.select_column(str, f"SELECT document {_OF_IMPORT} AND kind = '{kind}'", **self._bound)
             if documents:
                 columns = list(msgspec.json.decode(documents[0]))

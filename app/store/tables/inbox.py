@@ -48,17 +48,24 @@ class Backlog(NamedTuple):
     oldest: datetime
 
 
+class _LastReceived(NamedTuple):
+    """When each connector last had a webhook, as far as the inbox has been read."""
+
+    times: dict[ConnectorAddress, datetime]
+    read_whole_at: datetime = _EPOCH
+    read_on_from: datetime = _EPOCH
+
+
 class Inbox:
-    def __init__(self, db: Database, vault: Keyring) -> None:
+    def __init__(self, db: Database, keyring: Keyring) -> None:
         self._db = db
-        self._keyring = vault
+        self._keyring = keyring
         # Everything older was done when last seen. Without it, finding work would grow with the inbox.
         self._since = _EPOCH
         self._moving = threading.Lock()
         self._busy_until = 0.0
         self.rescan()
-        # When `read_last_received` last read the whole inbox, where it is to go on from, and what it has found.
-        self._last: tuple[datetime, datetime, dict[ConnectorAddress, datetime]] = _EPOCH, _EPOCH, {}
+        self._last = _LastReceived({})
 
     def build_row(self, address: ConnectorAddress, headers: Mapping[str, str], body: bytes) -> InboxRow:
         plain = msgspec.msgpack.encode((headers, body))
@@ -141,7 +148,7 @@ class Inbox:
         """
         bound |= {"ids": encode_ids(list(chosen)), "first": min(chosen.values()), "last": max(chosen.values())}
         sealed = dict(self._db.select(tuple[str, bytes], sql, **bound))
-        return [self._unseal(id, first, sealed[id]) for id, first in chosen.items()]
+        return [self._unseal(delivery_id, first, sealed[delivery_id]) for delivery_id, first in chosen.items()]
 
     def stream_done(self, address: ConnectorAddress) -> Iterator[list[Delivery]]:
         """Read every delivery that has been processed, some at a time."""
@@ -160,7 +167,7 @@ class Inbox:
                 delete_rows(self._db, table, condition, ids=batch, **asdict(address))
 
     def forget_last_received(self) -> None:
-        self._last = _EPOCH, _EPOCH, {}
+        self._last = _LastReceived({})
 
     def _unseal(self, delivery_id: str, received_at: datetime, sealed: bytes) -> Delivery:
         return Delivery(delivery_id, received_at, *_decode_delivery(self._keyring.decrypt(sealed)))
@@ -174,19 +181,17 @@ class Inbox:
         Every report asks, so only the latest entries are read each time, and the whole inbox once an hour.
         """
         now = datetime.now(UTC)
-        (whole_at, since, known) = self._last
-        if not whole_at <= now <= whole_at + _READ_WHOLE:
-            whole_at = now
-            since = _EPOCH
-            known = {}
+        last = self._last
+        if not last.read_whole_at <= now <= last.read_whole_at + _READ_WHOLE:
+            last = _LastReceived({}, read_whole_at=now)
         sql = f"""
             SELECT client, connector, max(received_at) FROM {WEBHOOK_TIMES}
             WHERE received_at >= {{since:{TIME}}} GROUP BY ALL
         """
-        latest = self._db.cached_select("inbox", tuple[str, str, datetime], sql, since=since)
-        known = known | {ConnectorAddress(client, name): at for client, name, at in latest}
-        self._last = whole_at, _compute_horizon(), known
-        return known
+        latest = self._db.cached_select("inbox", tuple[str, str, datetime], sql, since=last.read_on_from)
+        times = last.times | {ConnectorAddress(client, name): at for client, name, at in latest}
+        self._last = _LastReceived(times, last.read_whole_at, _compute_horizon())
+        return times
 
 
 def _compute_horizon() -> datetime:

@@ -104,7 +104,7 @@ class MissingRecords:
     def count_real_rows(self, missing: MissingSets) -> int:
         """Count the missing rows that are not legacy totals."""
         sql = f"SELECT count() {_LIVE} AND {_IS_MISSING} AND NOT is_legacy"
-        return self._db.select_column(int, sql, **self._bind(missing))[0]
+        return self._db.select_value(int, sql, **self._bind(missing))
 
     def is_within_hold(self, missing: MissingSets, hold_id: str) -> bool:
         """Tell whether every missing record is one of a hold's."""

@@ -18,6 +18,7 @@ from app.store.clickhouse.client import IDS, OF_CONNECTOR, TIME, Database
 from app.store.clickhouse.errors import StorageMisconfigured
 from app.store.clock import read_next_time
 from app.store.tables.missing_records import StoredRecord
+from app.store.tables.registry import PARTITION
 
 CLASSIFIED_ROW = (
     f"tuple({', '.join(LedgerRow.__struct_fields__)}), tuple({', '.join(Classification.__struct_fields__)})"
@@ -57,11 +58,7 @@ class Sales:
     def read_orders(self, order_ids: Iterable[str]) -> list[ClassifiedRow]:
         """Read every row of these orders, removed ones included."""
         sql = f"SELECT {CLASSIFIED_ROW} {_CURRENT} AND {_OF_ORDERS}"
-        return [
-            row
-            for ids in self._db.split_ids(order_ids)
-            for row in self._db.select(tuple[LedgerRow, Classification], sql, ids=ids, **self._bound)
-        ]
+        return self._db.select_by_ids(tuple[LedgerRow, Classification], sql, order_ids, **self._bound)
 
     def read_frame(self, order_ids: Iterable[str], columns: Sequence[str]) -> pl.DataFrame:
         """Read some columns of every row of these orders, removed ones included."""
@@ -101,7 +98,7 @@ class Sales:
         """
         if len(keys) >= _MANY_KEYS:
             versions = f"FROM marketing_sales WHERE {OF_CONNECTOR}"
-            [count] = self._db.select_column(int, f"SELECT count() {versions}", **self._bound)
+            count = self._db.select_value(int, f"SELECT count() {versions}", **self._bound)
             if count <= 10 * len(keys):
                 stored = select_frame(self._db, {keys.name: keys.dtype}, versions, **self._bound)
                 keys = stored.join(keys.to_frame(), on=keys.name, how="semi").to_series()
@@ -117,10 +114,7 @@ class Sales:
             WHERE {OF_CONNECTOR} AND customer_identity_sha IN {IDS} GROUP BY customer_identity_sha, order_id
             ORDER BY max(transaction_at) DESC LIMIT {limit:d} BY customer_identity_sha
         """
-        batches = (
-            self._db.select(tuple[str, str], sql, ids=ids, **self._bound) for ids in self._db.split_ids(customers)
-        )
-        return group_by_key(pair for batch in batches for pair in batch)
+        return group_by_key(self._db.select_by_ids(tuple[str, str], sql, customers, **self._bound))
 
     def find_customer_orders(self, customers: Iterable[str]) -> set[str]:
         """Find these customers' orders. It skips FINAL, so it may include an order that has since changed customer."""
@@ -164,7 +158,7 @@ class Sales:
     def count_listed(self, start: datetime, end: datetime) -> int:
         """Count the rows of those records, without legacy totals."""
         sql = f"SELECT count() {_LISTED} AND NOT is_legacy"
-        return self._db.select_column(int, sql, start=start, end=end, **self._bound)[0]
+        return self._db.select_value(int, sql, start=start, end=end, **self._bound)
 
     def has_rows(self, condition: str = "1", **parameters: Any) -> bool:
         return mutations.has_rows(self._db, "v_sales", f"{OF_CONNECTOR} AND {condition}", **parameters, **self._bound)
@@ -179,15 +173,10 @@ class Sales:
 
     def compact(self) -> None:
         """Merge the connector's parts. FINAL is about ten times slower over parts that overlap."""
-        sql = "OPTIMIZE TABLE marketing_sales PARTITION ({client:String}, {connector:String})"
-        self._db.execute(sql, **self._bound)
+        self._db.execute(f"OPTIMIZE TABLE marketing_sales {PARTITION}", **self._bound)
 
     def _select_orders(self, sql: str, ids: Iterable[str]) -> set[str]:
-        return {
-            order
-            for batch in self._db.split_ids(ids)
-            for order in self._db.select_column(str, sql, ids=batch, **self._bound)
-        }
+        return {order_id for (order_id,) in self._db.select_by_ids(tuple[str], sql, ids, **self._bound)}
 
 
 def has_small_parts(db: Database, client: str) -> bool:

@@ -9,9 +9,11 @@ from typing import NamedTuple
 import msgspec
 from msgspec.structs import asdict, astuple
 
+from app.grouping import group_by_key
 from app.ledger.accounts import ConnectorAddress
 from app.ledger.ad_metrics import AdLevel, AdMetrics, Snapshot
 from app.store.clickhouse.client import OF_CONNECTOR, Database
+from app.store.clickhouse.mutations import has_rows
 
 _KEY = "account, level, day, model, mode"
 _OF_DAYS = f"FROM marketing_snapshots FINAL WHERE {OF_CONNECTOR} AND day IN {{days:Array(Date)}}"
@@ -32,11 +34,7 @@ class Snapshots:
         self._bound = asdict(address)
 
     def has_any(self) -> bool:
-        return bool(
-            self._db.select_column(
-                int, f"SELECT 1 FROM marketing_snapshots WHERE {OF_CONNECTOR} LIMIT 1", **self._bound
-            )
-        )
+        return has_rows(self._db, "marketing_snapshots", OF_CONNECTOR, **self._bound)
 
     def read_facts(self, snapshots: Sequence[Snapshot]) -> dict[_Key, list[AdMetrics]]:
         """Read what is stored for the days of these snapshots."""
@@ -66,12 +64,10 @@ class Snapshots:
 
 def read_series(db: Database) -> dict[ConnectorAddress, list[Series]]:
     sql = "SELECT client, connector, model, mode, max(taken_at) FROM marketing_snapshots GROUP BY ALL ORDER BY ALL"
-    found: dict[ConnectorAddress, list[Series]] = {}
-    for client, name, model, mode, at in db.cached_select(
-        "marketing_snapshots", tuple[str, str, str, str, datetime], sql
-    ):
-        found.setdefault(ConnectorAddress(client, name), []).append(Series(model, mode, at))
-    return found
+    found = db.cached_select("marketing_snapshots", tuple[str, str, str, str, datetime], sql)
+    return group_by_key(
+        (ConnectorAddress(client, name), Series(model, mode, at)) for client, name, model, mode, at in found
+    )
 
 
 def _hash_snapshot(snapshot: Snapshot) -> str:

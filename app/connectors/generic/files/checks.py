@@ -102,7 +102,8 @@ class RepeatTally:
     def check(self) -> None:
         """Raise if nearly every purchase of several lines has one amount on them all, or any has one refund."""
         repeated = self._purchases["repeated"] + self._purchases["proven"]
-        has_evidence = repeated and (self._purchases["proven"] or len(self._examples) > self._needs_proof())
+        examples_needed = 2 if self._needs_proof() else 1
+        has_evidence = repeated and (self._purchases["proven"] or len(self._examples) >= examples_needed)
         if has_evidence and repeated >= 9 * self._purchases["varied"]:
             raise self._ask("amount", "order_total", "line_amount", next(iter(self._examples)))
         if self._repeated_refund:
@@ -120,7 +121,7 @@ class RepeatTally:
         )
         is_own = (price != 0) & ((price - amount).abs() < _CENT)
         is_sum = (price.sum() != 0) & ((price.sum() - amount.first()).abs() < _CENT)
-        classification = (
+        verdict = (
             pl.when((pl.col("amount").n_unique() > 1) | is_own.all())
             .then(pl.lit("varied"))
             .when(is_sum)
@@ -129,11 +130,9 @@ class RepeatTally:
             .then(pl.lit("repeated"))
         )
         groups = lines.group_by(*keys, "_is_negative", maintain_order=True)
-        purchases = groups.agg(pl.len(), pl.col("amount").first(), classification.alias("classification")).filter(
-            pl.col("len") > 1
-        )
-        self._purchases.update(purchases["classification"].to_list())
-        examples = purchases.filter(pl.col("classification") != "varied")["amount"].unique(maintain_order=True)
+        purchases = groups.agg(pl.len(), pl.col("amount").first(), verdict.alias("verdict")).filter(pl.col("len") > 1)
+        self._purchases.update(purchases["verdict"].to_list())
+        examples = purchases.filter(pl.col("verdict") != "varied")["amount"].unique(maintain_order=True)
         self._examples |= dict.fromkeys(examples.head(2))
 
     def _add_refunds(self, orders: pl.DataFrame) -> None:

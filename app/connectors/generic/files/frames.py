@@ -9,7 +9,7 @@ from functools import reduce
 import polars as pl
 
 from app.connectors.generic.files.mapping import list_condition_columns, name_term, name_word
-from app.connectors.generic.normalize.fields import DETAIL_FIELDS
+from app.connectors.generic.normalize.fields import CLOCK_FIELDS, DETAIL_FIELDS
 from app.connectors.generic.normalize.vocabulary import KNOWN_WORDS, PARTLY_REFUNDED, USUAL_RESULTS
 from app.files import ParsedTable
 from app.files.profile import (
@@ -38,13 +38,12 @@ _UNREADABLE = "?"
 _UNKNOWN = "?"
 _RESULTS = {"status": STATUSES, "type": TYPES}
 _RENAMED = {**dict.fromkeys(ORDER_AMOUNTS, "amount"), "line_refunded": "refunded"}
-_CLOCK_FIELDS = ("time_of_day", "time_zone")
 _EXACT = pl.Decimal(38, 10)
 
 
 def list_fields(profile: Profile) -> list[str]:
     """List the fields that the frames of this profile have."""
-    fields = [_RENAMED.get(field, field) for field in profile.columns if field not in _CLOCK_FIELDS]
+    fields = [_RENAMED.get(field, field) for field in profile.columns if field not in CLOCK_FIELDS]
     ruled = [field for field, results in _RESULTS.items() if any(rule.then in results for rule in profile.rules)]
     return list(dict.fromkeys(fields + ruled))
 
@@ -55,7 +54,7 @@ def read_frames(sheet: ParsedTable, profile: Profile) -> Iterator[pl.DataFrame]:
     values = {
         _RENAMED.get(field, field): _build_field(field, terms)
         for field, terms in profile.columns.items()
-        if field not in (*_RESULTS, *_CLOCK_FIELDS)
+        if field not in (*_RESULTS, *CLOCK_FIELDS)
     }
     # Each stage reads the columns of the one before, so that no expression is written out more than once.
     words = [_normalize(pl.col(_name_cells(name_word(header)))) for header in list_condition_columns(profile)]

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
-from app.connectors.generic.normalize.fields import DETAIL_FIELDS, FILE_FIELDS
+from app.connectors.generic.normalize.fields import CLOCK_FIELDS, DETAIL_FIELDS, FILE_FIELDS
 from app.files.columns import Column, match_columns
 from app.files.profile import ORDER_AMOUNTS
 
@@ -39,10 +39,9 @@ _CUSTOMER = {"customer_id", "email"}
 _ONLY_BY_MAP = ("line_amount", "order_total", "line_refunded", "order_refunded")
 _BY_VALUES = ("refunded", "charged_back", "refunded_at", "charged_back_at")
 """A column called Refunded may hold amounts, flags or dates."""
-_CLOCK_FIELDS = ("time_of_day", "time_zone")
 
 _BY_OWN_NAME = {
-    field: Column(field, () if field in (*_ONLY_BY_MAP, *_BY_VALUES, *_CLOCK_FIELDS, *DETAIL_FIELDS) else (field,))
+    field: Column(field, () if field in (*_ONLY_BY_MAP, *_BY_VALUES, *CLOCK_FIELDS, *DETAIL_FIELDS) else (field,))
     for field in FILE_FIELDS
 }
 _BY_ANY_NAME = {

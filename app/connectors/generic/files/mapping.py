@@ -230,7 +230,9 @@ def _refuse_too_many_columns(profile: Profile) -> None:
 
 
 def _refuse_other_currency(profile: Profile, currency: str) -> None:
-    for header in () if "currency" in profile.columns else _list_price_headers(profile):
+    if "currency" in profile.columns:
+        return
+    for header in _list_price_headers(profile):
         sign = find_sign_in_header(header)
         if sign and not may_stand_for(sign, currency):
             raise Invalid(

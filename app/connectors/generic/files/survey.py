@@ -130,9 +130,11 @@ def refuse_unmapped_currency(table: RawTable, unmapped: Sequence[int], currency:
 
 def count_values(table: RawTable, positions: Sequence[int]) -> dict[int, Values]:
     """Read whole columns, and count their non-blank values."""
+    if not positions:
+        return {}
     counts = {position: Values() for position in positions}
     picked = {Column(f"column {position + 1}", cell_type=CellType.NESTED): position for position in positions}
-    for block in table.read_blocks(picked) if picked else ():
+    for block in table.read_blocks(picked):
         for values, cells in zip(counts.values(), block.columns, strict=True):
             for cell, count in Counter(cells).items():
                 word = normalize_word(cell[:100])

@@ -20,7 +20,7 @@ from app.connectors.generic.normalize import values
 from app.connectors.generic.normalize.fields import PRICE_FIELDS, PRODUCT_FIELDS
 from app.connectors.generic.normalize.record import (
     RESERVED_PREFIXES,
-    Occasion,
+    Purchase,
     RecordReader,
     parse_price,
     parse_product,
@@ -97,15 +97,15 @@ class ColumnReader:
     def _read_terms(self, lines: pl.DataFrame) -> pl.DataFrame:
         """Build a row from each line's type, status, currency and such. Its `json` is null if it cannot be used."""
         names = [field for field in self._fields if field not in (*_OF_EACH_LINE, *PRICE_FIELDS, *PRODUCT_FIELDS)]
-        occasions, numbers = _parse_distinct(lines, [*names, "is_negative"], self._parse_terms)
-        rows = to_frame([occasion.row if occasion else self._reader.blank for occasion in occasions])
-        members = pl.Series([occasion and occasion.json for occasion in occasions], dtype=pl.String)
+        purchases, numbers = _parse_distinct(lines, [*names, "is_negative"], self._parse_terms)
+        rows = to_frame([purchase.row if purchase else self._reader.blank for purchase in purchases])
+        members = pl.Series([purchase and purchase.json for purchase in purchases], dtype=pl.String)
         return rows.with_columns(json=members)[numbers]
 
-    def _parse_terms(self, cells: dict[str, Any]) -> Occasion | None:
+    def _parse_terms(self, cells: dict[str, Any]) -> Purchase | None:
         is_negative = bool(cells.pop("is_negative"))
-        occasion = _parse_cells(partial(self._reader.read_terms, is_negative), cells)
-        return occasion if occasion and occasion.reversed is NOT_REVERSED and not occasion.row.is_legacy else None
+        purchase = _parse_cells(partial(self._reader.read_terms, is_negative), cells)
+        return purchase if purchase and purchase.reversed is NOT_REVERSED and not purchase.row.is_legacy else None
 
     def _identify(self, lines: pl.DataFrame) -> dict[str, pl.Expr]:
         by_id = pl.lit(hash_distinct(lines["customer_id"], partial(hash_customer_id, self._source.identity_key)))

@@ -18,7 +18,8 @@ FIELDS = (
     *("refunded", "refunded_at", "charged_back", "charged_back_at"),
     *DETAIL_FIELDS,
 )
-FILE_FIELDS = (*FIELDS, "line_amount", "order_total", "line_refunded", "order_refunded", "time_of_day", "time_zone")
+CLOCK_FIELDS = ("time_of_day", "time_zone")
+FILE_FIELDS = (*FIELDS, "line_amount", "order_total", "line_refunded", "order_refunded", *CLOCK_FIELDS)
 """A file may also say whose an amount is, and may spread a time over several columns."""
 
 _TIME_FIELDS = ("transaction_at", "updated_at", "refunded_at", "charged_back_at")

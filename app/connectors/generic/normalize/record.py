@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from datetime import datetime
 from decimal import Decimal
-from functools import partial
-from operator import itemgetter
-from typing import Any, TypeVar
+from functools import lru_cache, partial
+from itertools import compress
+from typing import Any, Generic, TypeVar
 
 import msgspec
 from msgspec import Struct
@@ -49,7 +49,7 @@ class Product(Struct, frozen=True, gc=False):
     json: str
 
 
-class Occasion(Struct, frozen=True, gc=False):
+class Purchase(Struct, frozen=True, gc=False):
     """Who bought, when, and how: the rest of the row."""
 
     row: LedgerRow
@@ -59,25 +59,22 @@ class Occasion(Struct, frozen=True, gc=False):
     reversed: Reversed
 
 
-class _Part(dict[Any, T]):
-    """One part of a line, by the cells that `pick` takes for it. Each is parsed when it is first met."""
+class _Part(Generic[T]):
+    """Reads one part of a line. Cells that it has met lately are not parsed again."""
 
     def __init__(self, fields: Sequence[str], wanted: Sequence[str], parse: Callable[[Fields], T]) -> None:
-        self._names = [field for field in fields if field in wanted]
-        self._parse = parse
-        self.pick: Callable[[Cells], Any] = itemgetter(*map(fields.index, self._names)) if self._names else lambda _: ()
+        names = [field for field in fields if field in wanted]
+        self._is_wanted = [field in wanted for field in fields]
+        self._parse = lru_cache(_REMEMBERED)(lambda *cells: parse(values.name_cells(names, cells)))
 
-    def __missing__(self, picked: Any) -> T:
-        if len(self) > _REMEMBERED:
-            self.clear()
-        self[picked] = part = self._parse(values.name_cells(self._names, [picked] if len(self._names) == 1 else picked))
-        return part
+    def read(self, cells: Cells) -> T:
+        return self._parse(*compress(cells, self._is_wanted))
 
 
 class RecordReader:
     """Reads the lines of one delivery, whose cells are in the order of `fields`.
 
-    The lines of an order share their occasion, and orders share prices and products, so each is parsed once.
+    The lines of an order share their purchase, and orders share prices and products, so each is parsed once.
     """
 
     def __init__(
@@ -92,68 +89,63 @@ class RecordReader:
         self._zones = source.zone, source.client.zone
         self.blank = rows.build_base_row(source, "", "")
         self._id_at = fields.index("txn_id") if "txn_id" in fields else None
-        occasion = [field for field in fields if field not in (*PRICE_FIELDS, *PRODUCT_FIELDS, "txn_id")]
+        purchase = [field for field in fields if field not in (*PRICE_FIELDS, *PRODUCT_FIELDS, "txn_id")]
         self._price = _Part(fields, PRICE_FIELDS, parse_price)
         self._product = _Part(fields, PRODUCT_FIELDS, parse_product)
-        self._occasion = {sign: _Part(fields, occasion, partial(self._read_occasion, sign)) for sign in (True, False)}
+        # The type of a line that states none follows from its sign.
+        self._positive = _Part(fields, purchase, partial(self._read_purchase, False))
+        self._negative = _Part(fields, purchase, partial(self._read_purchase, True))
 
     def read_order(self, lines: Iterable[tuple[int, Cells]]) -> list[Outcome]:
         """Read each numbered line that the delivery holds for one order."""
         outcomes: list[Outcome] = []
         with_ids: list[Accepted] = []
         counts: dict[str, int] = {}
-        prices = self._price
-        products = self._product
-        occasion_cells = None
-        occasion = None
-        pick_price = prices.pick
-        pick_product = products.pick
-        pick_occasion = self._occasion[False].pick
         for position, (line, cells) in enumerate(lines):
             try:
-                price = prices[pick_price(cells)]
-                product = products[pick_product(cells)]
-                # Comparing with the line before is quicker than a look-up.
-                picked = (price.is_negative, pick_occasion(cells))
-                if picked != occasion_cells or occasion is None:
-                    occasion = self._occasion[picked[0]][picked[1]]
-                    occasion_cells = picked
-                if self._id_at is not None and (own_id := self._hash_emails(cells[self._id_at].strip())):
-                    with_ids.append(
-                        Accepted(_build_state(_assign_own_id(occasion, price, product, own_id), occasion), line)
-                    )
-                    continue
-                if self._needs_ids:
+                price = self._price.read(cells)
+                product = self._product.read(cells)
+                purchases = self._negative if price.is_negative else self._positive
+                purchase = purchases.read(cells)
+                own_id = self._get_own_id(cells)
+                if own_id:
+                    row = _assign_own_id(purchase, price, product, own_id)
+                    with_ids.append(Accepted(_build_version(row, purchase), line))
+                elif self._needs_ids:
                     raise Invalid("txn_id is missing. A webhook needs one, so that a repeat is not counted twice.")
+                else:
+                    record_id = _derive_id(purchase, product, counts)
+                    row = _build_row(purchase, price, product, record_id, record_id, position)
+                    outcomes.append(Accepted(_build_version(row, purchase), line))
             except Invalid as error:
                 outcomes.append(self._reject(str(error), line, cells, counts))
-                continue
-            record_id = _derive_id(occasion, product, counts)
-            row = _build_row(occasion, price, product, record_id, record_id, position)
-            outcomes.append(Accepted(_build_state(row, occasion), line))
-        return outcomes + _reject_contradictions(with_ids) if with_ids else outcomes
+        return outcomes + _reject_contradictions(with_ids)
+
+    def _get_own_id(self, cells: Cells) -> str:
+        return "" if self._id_at is None else self._hash_emails(cells[self._id_at].strip())
 
     def _reject(self, cause: str, line: int, cells: Cells, counts: dict[str, int]) -> Rejected:
-        """A line whose amount alone is bad keeps its id, or the lines after it would take one another's."""
+        """Reject a line. If its amount alone is bad it keeps its id, or the next lines would take one another's."""
         given = {field: cell.strip() for field, cell in zip(self._fields, cells, strict=True)}
         # A line that failed may have its cells in the wrong columns.
         order_id, own_id = (self._hash_emails(given.get(name, "")[:MAX_ID]) for name in ("order_id", "txn_id"))
         record_id = own_id and _build_record_id(translate_word("type", given.get("type", "")), own_id)
         updated_at = None
-        occasions = self._occasion[any("-" in given.get(field, "") for field in PRICE_FIELDS)]
+        is_negative = any("-" in given.get(field, "") for field in PRICE_FIELDS)
+        purchases = self._negative if is_negative else self._positive
         with suppress(Invalid):
-            occasion = occasions[occasions.pick(cells)]
-            product = self._product[self._product.pick(cells)]
-            updated_at = occasion.row.source_updated_at
+            purchase = purchases.read(cells)
+            product = self._product.read(cells)
+            updated_at = purchase.row.source_updated_at
             if not (own_id or self._needs_ids):
-                record_id = _derive_id(occasion, product, counts)
+                record_id = _derive_id(purchase, product, counts)
         return Rejected(cause, line, order_id, record_id, updated_at, self._build_fingerprint(given, cells))
 
     def _build_fingerprint(self, given: Fields, cells: Cells) -> str:
         """Describe a rejected line by its money and product, and by its time too if it names no order."""
         try:
-            price = self._price[self._price.pick(cells)]
-            product = self._product[self._product.pick(cells)]
+            price = self._price.read(cells)
+            product = self._product.read(cells)
             at = (
                 None if given["order_id"] else self._parse_time(values.name_cells([*given], cells), "transaction_at")[0]
             )
@@ -161,8 +153,8 @@ class RecordReader:
             return ""
         return derived_ids.fingerprint_line(price.amount, product.id or product.name, at)
 
-    def read_terms(self, is_negative: bool, fields: Fields) -> Occasion:
-        """Read the part of an occasion that many orders share: all but its ids, its buyer and its times."""
+    def read_terms(self, is_negative: bool, fields: Fields) -> Purchase:
+        """Read the part of a purchase that many orders share: all but its ids, its buyer and its times."""
         kind = values.parse_type(fields, is_negative)
         status = values.parse_status(fields)
         if status is None:
@@ -184,9 +176,9 @@ class RecordReader:
         is_paid_sale = row.status is Status.PAID and not row.is_reversal
         reversed_ = self._read_reversed(fields, status) if is_paid_sale else NOT_REVERSED
         id_start = f"{derived_ids.DERIVED_PREFIX}{kind}:"
-        return Occasion(row, row.is_reversal, id_start, _write_json_members(fields), reversed_)
+        return Purchase(row, row.is_reversal, id_start, _write_json_members(fields), reversed_)
 
-    def _read_occasion(self, is_negative: bool, fields: Fields) -> Occasion:
+    def _read_purchase(self, is_negative: bool, fields: Fields) -> Purchase:
         fields |= {
             field: self._hash_emails(fields[field]) for field in ("order_id", "parent_txn_id") if field in fields
         }
@@ -246,31 +238,31 @@ def parse_product(fields: Fields) -> Product:
 
 
 def _build_row(
-    occasion: Occasion, price: Price, product: Product, record_id: str, txn_id: str, position: int
+    purchase: Purchase, price: Price, product: Product, record_id: str, txn_id: str, position: int
 ) -> LedgerRow:
     return replace(
-        occasion.row,
+        purchase.row,
         record_id=record_id,
-        txn_id=f"{occasion.row.transaction_type}:{txn_id}" if occasion.is_reversal else txn_id,
+        txn_id=f"{purchase.row.transaction_type}:{txn_id}" if purchase.is_reversal else txn_id,
         line_position=position,
-        net_value=-abs(price.amount) if occasion.is_reversal else price.amount,
+        net_value=-abs(price.amount) if purchase.is_reversal else price.amount,
         product_id=product.id,
         product_name=product.name,
         quantity=price.quantity,
-        source_payload=f"{{{occasion.json}{product.json}{price.json}}}",
+        source_payload=f"{{{purchase.json}{product.json}{price.json}}}",
     )
 
 
-def _build_state(row: LedgerRow, occasion: Occasion) -> RecordVersion:
-    return (row,) if occasion.reversed is NOT_REVERSED else (row, *build_reversals(row, occasion.reversed))
+def _build_version(row: LedgerRow, purchase: Purchase) -> RecordVersion:
+    return (row,) if purchase.reversed is NOT_REVERSED else (row, *build_reversals(row, purchase.reversed))
 
 
-def _assign_own_id(occasion: Occasion, price: Price, product: Product, own_id: str) -> LedgerRow:
+def _assign_own_id(purchase: Purchase, price: Price, product: Product, own_id: str) -> LedgerRow:
     values.check("txn_id", own_id)
-    if own_id.startswith(RESERVED_PREFIXES) and not occasion.is_reversal:
+    if own_id.startswith(RESERVED_PREFIXES) and not purchase.is_reversal:
         raise Invalid(f"A sale's txn_id may not start with {' or '.join(RESERVED_PREFIXES)}. Use the source's own id.")
-    row = _build_row(occasion, price, product, _build_record_id(occasion.row.transaction_type, own_id), own_id, 0)
-    if occasion.is_reversal and row.parent_txn_id is None:
+    row = _build_row(purchase, price, product, _build_record_id(purchase.row.transaction_type, own_id), own_id, 0)
+    if purchase.is_reversal and row.parent_txn_id is None:
         # Some systems give a refund its sale's id. That links them within the order only.
         return replace(row, parent_order_id=row.order_id, parent_txn_id=own_id)
     return row
@@ -280,14 +272,14 @@ def _build_record_id(kind: str | None, own_id: str) -> str:
     return f"txn:{kind}:{own_id}" if kind in REVERSAL_TYPES else f"txn:{own_id}"
 
 
-def _derive_id(occasion: Occasion, product: Product, counts: dict[str, int]) -> str:
-    stem = f"{occasion.id_start}{product.id or product.name or ''}:"
-    counts[stem] = count = counts.get(stem, 0) + 1
-    return f"{stem}{count}"
+def _derive_id(purchase: Purchase, product: Product, counts: dict[str, int]) -> str:
+    stem = f"{purchase.id_start}{product.id or product.name or ''}:"
+    counts[stem] = counts.get(stem, 0) + 1
+    return f"{stem}{counts[stem]}"
 
 
 def _reject_contradictions(lines: list[Accepted]) -> list[Outcome]:
-    """Reject the states of a record that differ when `updated_at` cannot put them in order."""
+    """Reject the versions of a record that differ when `updated_at` cannot put them in order."""
     unordered = {line.row.record_id for line in lines if line.row.source_updated_at is None}
     ties: dict[tuple[str, datetime | None], list[Accepted]] = {}
     for line in lines:
@@ -309,8 +301,8 @@ def _reject_contradictions(lines: list[Accepted]) -> list[Outcome]:
     return outcomes
 
 
-def _get_facts(state: RecordVersion) -> RecordVersion:
-    return tuple(replace(row, source_payload="", source_updated_at=None) for row in state)
+def _get_facts(version: RecordVersion) -> RecordVersion:
+    return tuple(replace(row, source_payload="", source_updated_at=None) for row in version)
 
 
 def _write_json_members(fields: Fields) -> str:

@@ -74,9 +74,8 @@ class ShopifyApi(VendorApi):
             order_id = _require_id(node)
             try:
                 with nodes.reject_malformed("an order"):
-                    outcomes = self._normalize_order(source, node) + list(
-                        self._fetch_order_disputes(source, order_id, node["disputes"])
-                    )
+                    outcomes = self._normalize_order(source, node)
+                    outcomes += self._fetch_order_disputes(source, order_id, node["disputes"])
             except Invalid as error:
                 outcomes = [Rejected(str(error), 0, str(order_id), WHOLE_ORDER)]
             yield from outcomes
@@ -84,21 +83,16 @@ class ShopifyApi(VendorApi):
     def _normalize_order(self, source: IngestSource, node: Node) -> list[Outcome]:
         order = nodes.convert_order(paging.complete_order(self._admin, node))
         agreements = self._fetch_agreements(node["id"]) if order.edited or zipify.is_tagged(order) else None
-        return list(
-            add_reread(
-                normalize_order(
-                    source, partial(_build_base_row, source), order, nodes.convert_payments(node), agreements
-                )
-            )
-        )
+        payments = nodes.convert_payments(node)
+        outcomes = normalize_order(source, partial(_build_base_row, source), order, payments, agreements)
+        return list(add_reread(outcomes))
 
     def _fetch_agreements(self, order_gid: str) -> list[Agreement] | None:
         try:
             with nodes.reject_malformed("an agreement"):
-                # Every order has the agreement of its checkout, so none at all means that they are not there yet.
-                return [
-                    nodes.convert_agreement(node) for node in paging.list_agreements(self._admin, order_gid)
-                ] or None
+                agreements = list(map(nodes.convert_agreement, paging.list_agreements(self._admin, order_gid)))
+            # Every order has the agreement of its checkout, so none at all means that they are not there yet.
+            return agreements or None
         except (VendorError, Invalid) as error:
             if isinstance(error, RetryableVendorError) and error.is_long:
                 raise
@@ -123,7 +117,7 @@ class ShopifyApi(VendorApi):
     def _list_all_disputes(self, source: IngestSource, since: datetime) -> Iterator[Outcome]:
         yield from self._list_disputes(source, since, source.received_at)
         if DISPUTES_SCOPE in self._admin.scopes:
-            # A failure is settled by a state of its record, and none of the disputes that it stood for is missing now.
+            # A failure is settled by a version of its record, and no dispute that it stood for is missing now.
             yield Accepted(rows.build_removal(rows.build_base_row(source, NO_ORDER, _SCOPE_RECORD)))
 
     def _list_disputes(self, source: IngestSource, since: datetime, until: datetime) -> Iterator[Outcome]:

@@ -52,10 +52,10 @@ def _build_versions(source: IngestSource, found: ExportedOrder, usual_currency: 
         cancelled_at=_parse_time(source, lines[0], "cancelled_at")[0],
     )
     refunded = sum((attempt.amount for refund in order.refunds for attempt in refund.transactions), ZERO)
-    state = build_order_version(source, rows.build_base_row(source, found.id, WHOLE_ORDER), _mark_uncollected(order))
+    version = build_order_version(source, rows.build_base_row(source, found.id, WHOLE_ORDER), _mark_uncollected(order))
     # The file gives both only for the whole order.
     tax, shipping = (parse_detail_amount(lines[0].get(field)) for field in ("taxes", "shipping"))
-    sales = rows.spread_parts([_mark_as_exported(row, order, trust) for row in state], tax, shipping)
+    sales = rows.spread_parts([_mark_as_exported(row, order, trust) for row in version], tax, shipping)
     if refunded:
         return [tuple(sales), (_build_refund_total(source, sales[0], refunded, trust),)]
     if order.financial_status in ("refunded", "partially_refunded") and order.total_price:

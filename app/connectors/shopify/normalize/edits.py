@@ -57,8 +57,10 @@ def read_edit_notes(notes: Sequence[LedgerRow], totals: Totals, lines: Sequence[
     found = []
     for at, _, note in sorted((note.transaction_at, note.record_id, note) for note in notes if note.transaction_at):
         edit = msgspec.json.decode(note.source_payload, type=Edit)
-        # The replacement in an exchange is not an upsell.
-        for change in () if edit.line_items.removals else edit.line_items.additions:
+        if edit.line_items.removals:
+            # The replacement in an exchange is not an upsell.
+            continue
+        for change in edit.line_items.additions:
             line = by_id.get(change.id)
             if line and line.item.discounted and 0 < change.delta <= line.item.quantity and _is_after(line.row, at):
                 worth = line.item.add_tax(totals.taxes_included) * change.delta / line.item.quantity

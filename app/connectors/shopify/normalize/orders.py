@@ -60,33 +60,33 @@ def build_order_version(
 
     received = sum_payments(order, payments)
     common = _build_common_row(source, record, order, options, received)
-    short = by_balances = Unpaid(ZERO, [ZERO] * len(line_ids))
+    unpaid = by_balances = Unpaid(ZERO, [ZERO] * len(line_ids))
     if common.status is Status.PAID:
         by_balances = compute_unpaid_from_balances(order, common.currency)
-        short = by_balances if received is None else compute_unpaid_from_payments(order, received, common.currency)
+        unpaid = by_balances if received is None else compute_unpaid_from_payments(order, received, common.currency)
 
     awaiting = agreements is None and zipify.is_tagged(order)
-    if (
-        awaiting
-        or (agreements is None and order.edited)
-        or (source.feed is Feed.WEBHOOK and common.status is Status.PAID and needs_payments(order))
-    ):
+    lacks_agreements = awaiting or (agreements is None and order.edited)
+    lacks_payments = source.feed is Feed.WEBHOOK and common.status is Status.PAID and needs_payments(order)
+    # Without payments, the balances are all that there is to go by.
+    payments_matter = received is not None and (
+        unpaid != by_balances or common.status is not _get_status(record, order, options, None)
+    )
+    if lacks_agreements or lacks_payments:
         common = replace(common, detail=Completeness.THIN)
-    elif (
-        agreements is not None or short != by_balances or common.status is not _get_status(record, order, options, None)
-    ):
+    elif agreements is not None or payments_matter:
         common = replace(common, detail=Completeness.RICH)
 
     # The agreements are read after the order, so they may name a line that it does not have yet.
     found = find_additions(agreements or (), payments, options.ocu_app_titles, source.zone)
     additions = [addition for addition in found if addition.line_id in line_ids]
-    totals = _sum_up(order, short)
-    lines = _build_lines(common, order, totals, short, awaiting=awaiting, has_agreements=agreements is not None)
-    state = price_lines(common, totals, lines, additions)
+    totals = _sum_up(order, unpaid)
+    lines = _build_lines(common, order, totals, unpaid, awaiting=awaiting, has_agreements=agreements is not None)
+    version = price_lines(common, totals, lines, additions)
     if agreements is not None and zipify.is_tagged(order) and not any(addition.is_offer for addition in additions):
-        first = next((i for i, row in enumerate(state) if row.status is common.status), 0)
-        state[first] = replace(state[first], gap="unmatched_edit")
-    return tuple(state)
+        first = next((i for i, row in enumerate(version) if row.status is common.status), 0)
+        version[first] = replace(version[first], gap="unmatched_edit")
+    return tuple(version)
 
 
 def _get_status(record: LedgerRow, order: Order, options: ShopifyOptions, received: Decimal | None) -> Status:
@@ -146,7 +146,7 @@ def _identify_buyer(key: bytes, order: Order) -> Identity:
     return identity if identity.sha else identify_by_phone(key, order.phone or "")
 
 
-def _sum_up(order: Order, short: Unpaid) -> Totals:
+def _sum_up(order: Order, unpaid: Unpaid) -> Totals:
     deliveries = [line for line in order.shipping_lines if not line.is_removed]
     of_lines = sum((line.tax for line in (*order.line_items, *deliveries)), ZERO)
     shipping = sum((line.add_tax(order.taxes_included) - line.tax for line in deliveries), ZERO)
@@ -155,13 +155,13 @@ def _sum_up(order: Order, short: Unpaid) -> Totals:
         tax=max(round_amount(of_lines if order.total_tax is None else order.total_tax, "total_tax"), ZERO),
         shipping=max(round_amount(shipping, "A shipping line's price"), ZERO),
         taxes_included=order.taxes_included,
-        balance=short.balance,
+        balance=unpaid.balance,
         is_owed=(order.total_outstanding or ZERO) > 0,
     )
 
 
 def _build_lines(
-    common: LedgerRow, order: Order, totals: Totals, short: Unpaid, *, awaiting: bool, has_agreements: bool
+    common: LedgerRow, order: Order, totals: Totals, unpaid: Unpaid, *, awaiting: bool, has_agreements: bool
 ) -> list[Line]:
     """Build the lines as bought at checkout.
 
@@ -176,7 +176,7 @@ def _build_lines(
         "time_field": common.transaction_timestamp_source or "",
     }
     lines = []
-    for position, (item, dropped) in enumerate(zip(order.line_items, short.dropped, strict=True)):
+    for position, (item, dropped) in enumerate(zip(order.line_items, unpaid.dropped, strict=True)):
         is_offer = zipify.is_offer(item)
         is_awaiting = awaiting and not is_offer and item is not first_paid and common.transaction_at is not None
         # Without agreements, an edit's own webhook may yet come, and the order is then priced again from these.

@@ -20,26 +20,26 @@ BuildBaseRow = Callable[[int, str], LedgerRow]
 
 def normalize_order(
     source: IngestSource,
-    record: BuildBaseRow,
+    build_base_row: BuildBaseRow,
     order: Order,
     payments: Sequence[Payment] = (),
     agreements: Sequence[Agreement] | None = None,
 ) -> Iterator[Outcome]:
     updated_at = order.updated_at and to_utc(order.updated_at, source.zone, "updated_at")
-    whole = replace(record(order.id, WHOLE_ORDER), source_updated_at=updated_at)
+    whole = replace(build_base_row(order.id, WHOLE_ORDER), source_updated_at=updated_at)
     yield from accept_or_reject(whole, partial(build_order_version, source, whole, order, payments, agreements))
     # Only the API says what a refund in the buyer's currency came to in the shop's.
     detail = Completeness.RICH if source.feed is Feed.PULL and order.is_foreign else Completeness.PLAIN
     for refund in order.refunds:
-        own = replace(record(order.id, f"refund:{refund.id}"), source_updated_at=updated_at, detail=detail)
+        own = replace(build_base_row(order.id, f"refund:{refund.id}"), source_updated_at=updated_at, detail=detail)
         yield from accept_or_reject(own, partial(build_refund_version, source, own, refund, order))
 
 
 def accept_or_reject(record: LedgerRow, build_version: Callable[[], RecordVersion]) -> Iterator[Outcome]:
     try:
-        state = build_version()
-        if state:
-            yield Accepted(state)
+        version = build_version()
+        if version:
+            yield Accepted(version)
     except Invalid as error:
         yield Rejected(str(error), 0, record.order_id, record.record_id, record.source_updated_at)
     except ArithmeticError:

@@ -123,14 +123,14 @@ def _split_line(
 
 
 def _mark_as_added(row: LedgerRow, addition: Addition, amount: Decimal) -> LedgerRow:
-    payload = msgspec.json.decode(row.source_payload) | {
-        "ocu_edit" if addition.is_offer else "edit": addition._asdict()
-    }
+    payload = msgspec.json.decode(row.source_payload)
+    payload["ocu_edit" if addition.is_offer else "edit"] = addition._asdict()
+    marked_as = TransactionClass.UPSELL if addition.is_offer else row.explicit_class
     return replace(
         row,
         **rows.build_time_fields(addition.at, addition.time_field),
         awaiting_enrichment=False,
-        explicit_class=(TransactionClass.UPSELL if addition.is_offer else row.explicit_class) if amount else None,
+        explicit_class=marked_as if amount else None,
         quantity=Decimal(addition.quantity),
         net_value=round_amount(amount, "An added line's amount"),
         source_payload=rows.encode_payload(**payload),

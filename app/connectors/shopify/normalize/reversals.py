@@ -47,11 +47,12 @@ def build_refund_version(source: IngestSource, record: LedgerRow, refund: Refund
     by_status = {status: round_amount(amount, "The refund's amount") for status, amount in by_status.items()}
 
     cash = by_status.pop(Status.PAID, ZERO)
-    state = [
+    unsettled = [
         replace(common, txn_id=f"{common.txn_id}:{status}", status=status, net_value=-amount)
         for status, amount in by_status.items()
     ]
-    return (*state, *_build_cash_rows(common, cash, refund, order)) if cash else tuple(state)
+    paid = _build_cash_rows(common, cash, refund, order) if cash else []
+    return (*unsettled, *paid)
 
 
 def _build_cash_rows(common: LedgerRow, cash: Decimal, refund: Refund, order: Order | None) -> list[LedgerRow]:

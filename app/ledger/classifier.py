@@ -28,6 +28,8 @@ INPUTS = (
 """The facts that the classifier reads."""
 OUTPUTS = (*INHERITED, *CLASSIFICATION)
 """The columns that it sets."""
+_COMPARED = [name for name in OUTPUTS if name != "classification_version"]
+"""A new version of the rules is no change in itself."""
 
 
 class Rule(NamedTuple):
@@ -124,12 +126,16 @@ def classify(rows: pl.DataFrame, real_identities: Collection[str] = ()) -> pl.Da
 
 
 def find_changes(before: pl.DataFrame, after: pl.DataFrame) -> pl.Series:
-    """Tell, for each row, whether the classifier has changed it. A new version of the rules is no change in itself."""
+    """Tell, for each row, whether the classifier has changed it."""
     changed = pl.repeat(False, len(before), eager=True)
-    for name in OUTPUTS:
-        if name != "classification_version":
-            changed |= before[name].ne_missing(after[name])
+    for name in _COMPARED:
+        changed |= before[name].ne_missing(after[name])
     return changed
+
+
+def hash_outputs(rows: pl.DataFrame) -> pl.Series:
+    """Hash each row's outputs, for a caller that must compare millions of rows and has no room for the columns."""
+    return rows[_COMPARED].hash_rows()
 
 
 def _choose_exclusion() -> pl.Expr:

@@ -15,7 +15,7 @@ from app.batching import prefetch, split_by_weight
 from app.connectors import VENDORS
 from app.files.partitions import Partitions
 from app.ledger.aliases import CustomerAliases
-from app.ledger.classifier import INPUTS, OUTPUTS, classify, find_changes
+from app.ledger.classifier import INPUTS, OUTPUTS, classify, hash_outputs
 from app.ledger.models import DIMENSIONS
 from app.ledger.reversal_links import MAY_NAME_ANOTHER_ORDER
 from app.pipeline.writer.plans import list_real_identities
@@ -58,7 +58,8 @@ def run_replay(writer: Writer, job: Job, task: ReplayTask) -> Generator[Job, Non
         partitions = Partitions(file, len(pages))
         total = 0
         for _, rows in prefetch(lambda page: writer.sales.read_page(page, _COLUMNS, _HASHED), pages):
-            partitions.add(_add_owners(rows), "owner")
+            slim = rows[INPUTS].with_columns(stored_outputs=hash_outputs(rows))
+            partitions.add(_add_owners(slim), "owner")
             total += rows["order_id"].n_unique()
             yield job
         job = replace(job, total=total)
@@ -92,7 +93,7 @@ def _find_doubtful_orders(rows: pl.DataFrame, since: datetime | None) -> pl.Seri
     classified = classify(rows)
     is_in_own_order = pl.col("sale_order_id").eq_missing(pl.col("order_id"))
     names_own_line = is_in_own_order & pl.col("sale_txn_id").is_not_null()
-    is_doubtful = pl.lit(find_changes(rows, classified)) | pl.col("has_two_customers")
+    is_doubtful = (pl.col("stored_outputs") != hash_outputs(classified)) | pl.col("has_two_customers")
     is_doubtful |= MAY_NAME_ANOTHER_ORDER & ~names_own_line
     if since:
         at = pl.col("transaction_at")

@@ -54,7 +54,7 @@ _STATUSES = {
     **dict.fromkeys(("pending", "uncaptured", "incomplete", "processing"), Status.PENDING),
     **dict.fromkeys(("requires_payment_method", "requires_action", "requires_capture"), Status.PENDING),
 }
-_BY_OWN_NAMES = StripeOptions()
+_DEFAULT_OPTIONS = StripeOptions()
 _FIELDS = [column.field for column in COLUMNS]
 _CHARGE_ID = r"^(?:ch|py)_[A-Za-z0-9]{1,200}$"
 
@@ -71,7 +71,7 @@ def _read_lines(source: IngestSource, sheet: ParsedTable, lines: pl.DataFrame) -
     times = parse_times(lines["created"], UTC_ZONE, source.client.zone)
     email_sha = hash_distinct(lines["email"], lambda email: hash_email(source.identity_key, email))
     shared = [field for field in _FIELDS if field not in ("id", "created", "email", "customer_id", "invoice")]
-    own = lines.select(
+    orders = lines.select(
         LINE,
         name_basket([*shared, pl.col("customer_id") != "", pl.col("invoice") != ""]),
         order_id="id",
@@ -90,7 +90,7 @@ def _read_lines(source: IngestSource, sheet: ParsedTable, lines: pl.DataFrame) -
     def read(chosen: pl.Series) -> Iterator[list[Outcome]]:
         return (_read_line(source, sheet, line) for line in lines[chosen].iter_rows(named=True))
 
-    return fill_templates(own, lines.select(is_usual.fill_null(False)).to_series(), read)
+    return fill_templates(orders, lines.select(is_usual.fill_null(False)).to_series(), read)
 
 
 def _read_line(source: IngestSource, sheet: ParsedTable, line: Line) -> list[Outcome]:
@@ -103,7 +103,8 @@ def _read_line(source: IngestSource, sheet: ParsedTable, line: Line) -> list[Out
             raise Invalid("id is not a charge's, so the payment would count again when Stripe sent it.")
         if not charge_id:
             return []
-        return [Accepted(version, line[LINE]) for version in _build_versions(source, sheet, line, status)]
+        versions = _build_versions(source, sheet, line, status)
+        return [Accepted(version, line[LINE]) for version in versions]
     except Invalid as error:
         return [Rejected(str(error), line[LINE], charge_id, charge_id and WHOLE_ORDER)]
 
@@ -131,7 +132,7 @@ def _build_versions(source: IngestSource, sheet: ParsedTable, line: Line, status
         detail=Completeness.THIN,
         **_parse_time(source, line, "created"),
         **rows.build_identity_fields(buyer),
-        **build_mapped_fields(_BY_OWN_NAMES, metadata, line["card_brand"], line["country"]),
+        **build_mapped_fields(_DEFAULT_OPTIONS, metadata, line["card_brand"], line["country"]),
         transaction_type="charge",
         status=status,
         net_value=amount,

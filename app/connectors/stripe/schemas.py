@@ -40,7 +40,7 @@ class Customer(Contact, kw_only=True):
     id: str
 
 
-class Part(Struct):
+class Adjustment(Struct):
     """A tax or a discount."""
 
     amount: int = 0
@@ -63,9 +63,9 @@ class Line(Struct):
     quantity: int | None = None
     amount_total: int | None = None
     amount: int = 0
-    discount_amounts: list[Part] | None = None
-    tax_amounts: list[Part] | None = None
-    taxes: list[Part] | None = None
+    discount_amounts: list[Adjustment] | None = None
+    tax_amounts: list[Adjustment] | None = None
+    taxes: list[Adjustment] | None = None
     price: Price | None = None
     pricing: Pricing | None = None
 
@@ -89,8 +89,8 @@ class Invoice(Struct):
     billing_reason: str | None = None
     customer_email: str | None = None
     total: int | None = None
-    total_tax_amounts: list[Part] | None = None
-    total_taxes: list[Part] | None = None
+    total_tax_amounts: list[Adjustment] | None = None
+    total_taxes: list[Adjustment] | None = None
     shipping_cost: ShippingCost | None = None
     lines: Listing[Line] | None = None
     metadata: Metadata = None
@@ -157,7 +157,7 @@ class Refund(Struct):
     reason: str | None = None
 
 
-class Movement(Struct):
+class BalanceTransaction(Struct):
     amount: int
 
 
@@ -169,10 +169,10 @@ class Dispute(Struct):
     status: str
     charge: Id
     livemode: bool
-    balance_transactions: list[Movement] = []
+    balance_transactions: list[BalanceTransaction] = []
 
 
-class Related(Struct):
+class RelatedObject(Struct):
     id: Id
     type: str
 
@@ -188,4 +188,4 @@ class Event(Struct):
     created: Time | str
     livemode: bool = True
     data: EventData | None = None
-    related_object: Related | None = None
+    related_object: RelatedObject | None = None

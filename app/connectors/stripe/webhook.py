@@ -53,24 +53,27 @@ def read(source: IngestSource, headers: Headers, body: bytes) -> Iterator[Outcom
     elif event.data and isinstance(event.created, int):
         document = load_object(bytes(event.data.object))
         for outcome in _read_snapshot(source, event, get_text(document, "object"), event.data.object):
-            yield _stamp(outcome, source, event.created) if isinstance(outcome, Accepted) else outcome
-        wanted = name_charge(document)
-        if has_key and wanted:
-            yield Reread(wanted)
+            yield _set_trigger_time(outcome, source, event.created) if isinstance(outcome, Accepted) else outcome
+        reference = get_charge_reference(document)
+        if has_key and reference:
+            yield Reread(reference)
 
 
-def name_charge(document: dict[str, Any] | None) -> str | None:
-    """Name the charge that an object is about: by its id, or else as `payment_intent:ID` or `invoice:ID`."""
+def get_charge_reference(document: dict[str, Any] | None) -> str | None:
+    """Get a reference to the charge that an object is about: its id, or else `payment_intent:ID` or `invoice:ID`."""
     kind = get_text(document, "object")
     if kind != "charge" and kind not in PATHS:
         return None
     holder = document.get("payment") if document and kind == "invoice_payment" else document
-    names = (
+    candidates = (
         ("", get_text(holder, "id" if kind == "charge" else "charge")),
         ("payment_intent:", get_text(holder, "payment_intent")),
         ("invoice:", get_text(document, "id") if kind == "invoice" else ""),
     )
-    return next((prefix + its_id for prefix, its_id in names if is_plain_id(its_id.replace("_", ""))), None)
+    for prefix, object_id in candidates:
+        if is_plain_id(object_id.replace("_", "")):
+            return prefix + object_id
+    return None
 
 
 def _read_snapshot(source: IngestSource, event: Event, kind: str, raw: msgspec.Raw) -> Iterator[Outcome]:
@@ -94,7 +97,7 @@ def _build_charge(source: IngestSource, event: Event, charge: Charge) -> list[Le
     ]
 
 
-def _stamp(outcome: Accepted, source: IngestSource, created: int) -> Accepted:
+def _set_trigger_time(outcome: Accepted, source: IngestSource, created: int) -> Accepted:
     # If Stripe's clock is ahead of ours, the event must still be older than its own re-read.
     second = min(convert_time(created), source.received_at.replace(microsecond=0))
     at = second + timedelta(microseconds=_STAGES.get(outcome.row.status, _LAST_STAGE))

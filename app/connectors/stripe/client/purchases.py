@@ -21,14 +21,14 @@ class _InvoicePayment(Struct):
     invoice: Id
 
 
-class _Paying(Struct):
+class _SessionKeys(Struct):
     payment_intent: str | None = None
     subscription: str | None = None
 
 
 class Purchases:
     def __init__(self, resources: Resources, span: tuple[datetime, datetime] | None = None) -> None:
-        """With the `span` in which all the charges were made, their sessions are listed, and not sought one by one."""
+        """Take the `span` in which all the charges were made, if any, to list their sessions in one go."""
         self._resources = resources
         self._span = span
 
@@ -46,9 +46,9 @@ class Purchases:
         invoice = charge.invoice
         if invoice is UNSET:
             # Stripe has answered in the shape of a later version than was asked for.
-            invoice = (
-                self._find_invoice_id(charge.payment_intent) if charge.payment_intent and charge.customer else None
-            )
+            if not (charge.payment_intent and charge.customer):
+                return None
+            invoice = self._find_invoice_id(charge.payment_intent)
         if not isinstance(invoice, str):
             return invoice
         raw = self._resources.find(f"invoices/{invoice}")
@@ -67,7 +67,7 @@ class Purchases:
         reason = (invoice and invoice.billing_reason) or ""
         field, value = "payment_intent", charge.payment_intent
         if invoice and reason.startswith("subscription"):
-            # A subscription's session names no payment, and is about only its first.
+            # A subscription's session names no payment intent, and describes only the first payment.
             field = "subscription"
             value = invoice.get_subscription().subscription if reason == "subscription_create" else None
         if value is None:
@@ -86,8 +86,8 @@ class Purchases:
         found = self._resources.list_created(
             "checkout/sessions", start - _SESSION_LIFETIME, end, status="complete", **_WITH_LINES
         )
-        paying = ((decode_reply("Stripe", raw, _Paying), raw) for raw in found)
-        return {session.payment_intent or session.subscription: raw for session, raw in paying}
+        keyed = ((decode_reply("Stripe", raw, _SessionKeys), raw) for raw in found)
+        return {keys.payment_intent or keys.subscription: raw for keys, raw in keyed}
 
     def _list_lines(self, first_page: Listing[Line] | None, path: str) -> list[Line]:
         if first_page and not first_page.has_more:

@@ -46,8 +46,10 @@ class Resources:
     def list_all(self, path: str, **query: Any) -> Iterator[msgspec.Raw]:
         def parse(reply: httpx.Response) -> CursorPage[msgspec.Raw]:
             page = self._decode(reply, Listing[msgspec.Raw])
-            last = decode_reply("Stripe", page.data[-1], Entry).id if page.data and page.has_more else ""
-            return CursorPage(page.data, last if page.has_more else None)
+            if not page.has_more:
+                return CursorPage(page.data, None)
+            last_id = decode_reply("Stripe", page.data[-1], Entry).id if page.data else ""
+            return CursorPage(page.data, last_id)
 
         def fetch(after: str) -> CursorPage[msgspec.Raw]:
             params = query | {"limit": 100} | ({"starting_after": after} if after else {})

@@ -35,12 +35,12 @@ class Purchase(NamedTuple):
     lines: Sequence[Line] = ()
 
 
-def build_sale(source: IngestSource, options: StripeOptions, charge: Charge, read: Purchase | None) -> RecordVersion:
-    """Build a charge's rows. `read` is None for a charge that came by webhook, and so came alone."""
-    purchase = read or Purchase()
+def build_sale(source: IngestSource, options: StripeOptions, charge: Charge, fetched: Purchase | None) -> RecordVersion:
+    """Build a charge's rows. `fetched` is None for a webhook, which holds no invoice or Checkout Session."""
+    purchase = fetched or Purchase()
     currency = parse_currency(charge.currency)
     metadata = _merge_metadata(charge, purchase)
-    renewal = Renewal.YES if options.marks_rebill(metadata) else _find_renewal(charge, read)
+    renewal = Renewal.YES if options.marks_rebill(metadata) else _find_renewal(charge, fetched)
     captured = charge.amount if charge.amount_captured is None or not charge.captured else charge.amount_captured
     created_at = convert_time(charge.created)
     card = charge.payment_method_details and charge.payment_method_details.card
@@ -49,9 +49,9 @@ def build_sale(source: IngestSource, options: StripeOptions, charge: Charge, rea
         rows.build_base_row(source, charge.id, WHOLE_ORDER),
         txn_id=charge.id,
         listed_at=created_at,
-        detail=Completeness.RICH if read else Completeness.THIN,
+        detail=Completeness.RICH if fetched else Completeness.THIN,
         **rows.build_time_fields(created_at, "created"),
-        **rows.build_identity_fields(_identify(source, charge, purchase)),
+        **rows.build_identity_fields(_identify_buyer(source, charge, purchase)),
         **build_mapped_fields(options, metadata, card and card.brand, address and address.country),
         transaction_type="charge",
         status=choose_status(charge),
@@ -66,17 +66,18 @@ def build_sale(source: IngestSource, options: StripeOptions, charge: Charge, rea
             invoice=purchase.invoice and purchase.invoice.id,
             billing_reason=purchase.invoice and rows.clean_label(purchase.invoice.billing_reason),
             uncaptured=convert_amount(max(charge.amount - captured, 0), currency) or None,
-            refunded=None if read else convert_amount(charge.amount_refunded, currency) or None,
+            refunded=None if fetched else convert_amount(charge.amount_refunded, currency) or None,
         ),
     )
     if renewal is Renewal.UNKNOWN:
         whole = mark_as_awaiting(whole)
     # A line that only gives credit, as in a change of plan, lowers the others and sells nothing.
-    lines = [line for line in purchase.lines if _weigh(line) >= 0]
-    weights = [Decimal(_weigh(line)) for line in lines]
+    lines = [line for line in purchase.lines if _weigh_line(line) >= 0]
+    weights = [Decimal(_weigh_line(line)) for line in lines]
     sales = rows.split_sale(whole, weights, list(map(_build_product_fields, lines))) if lines else [whole]
-    parts = (None if part is None else convert_amount(part, currency) for part in _find_parts(purchase, captured))
-    return tuple(rows.spread_parts(sales, *parts))
+    minor_units = _find_tax_and_shipping(purchase, captured)
+    tax, shipping = (None if units is None else convert_amount(units, currency) for units in minor_units)
+    return tuple(rows.spread_parts(sales, tax, shipping))
 
 
 def choose_status(charge: Charge) -> Status:
@@ -110,12 +111,12 @@ def mark_as_awaiting(sale: LedgerRow) -> LedgerRow:
     return replace(sale, awaiting_enrichment=True, transaction_timestamp_trust=TimestampTrust.UNTRUSTED)
 
 
-def _find_renewal(charge: Charge, read: Purchase | None) -> Renewal:
-    if read is None:
+def _find_renewal(charge: Charge, fetched: Purchase | None) -> Renewal:
+    if fetched is None:
         # A guest has no invoices.
         may_have_invoice = charge.customer and (charge.invoice is UNSET or charge.invoice)
         return Renewal.UNKNOWN if may_have_invoice else Renewal.NO
-    reason = (read.invoice and read.invoice.billing_reason) or ""
+    reason = (fetched.invoice and fetched.invoice.billing_reason) or ""
     if reason in _REBILL_REASONS:
         return Renewal.YES
     return Renewal.UNKNOWN if reason.startswith("subscription") and reason != "subscription_create" else Renewal.NO
@@ -127,8 +128,8 @@ def _merge_metadata(charge: Charge, purchase: Purchase) -> dict[str, str]:
     return {key: value for holder in holders if holder for key, value in (holder.metadata or {}).items()}
 
 
-def _identify(source: IngestSource, charge: Charge, purchase: Purchase) -> Identity:
-    """Identify a buyer by email wherever there is one. A checkout may have no customer, and its upsell have one."""
+def _identify_buyer(source: IngestSource, charge: Charge, purchase: Purchase) -> Identity:
+    """Identify a buyer by email wherever there is one. A checkout may lack the customer id that its upsell has."""
     customer = charge.customer if isinstance(charge.customer, Customer) else Customer(id=charge.customer or "")
     contacts = (customer, charge.billing_details, purchase.session and purchase.session.customer_details)
     emails = [*(contact.email for contact in contacts if contact), charge.receipt_email]
@@ -136,7 +137,7 @@ def _identify(source: IngestSource, charge: Charge, purchase: Purchase) -> Ident
     return identify_by_email_first(source.identity_key, email, customer.id)
 
 
-def _weigh(line: Line) -> int:
+def _weigh_line(line: Line) -> int:
     """Find what the buyer paid for a line."""
     if line.amount_total is not None:
         return line.amount_total
@@ -154,7 +155,7 @@ def _build_product_fields(line: Line) -> dict[str, Any]:
     }
 
 
-def _find_parts(purchase: Purchase, captured: int) -> tuple[int | None, int | None]:
+def _find_tax_and_shipping(purchase: Purchase, captured: int) -> tuple[int | None, int | None]:
     """Find the tax and the shipping. They are not known for a charge that pays only part of its bill."""
     session, invoice = purchase.session, purchase.invoice
     if session and session.amount_total == captured:

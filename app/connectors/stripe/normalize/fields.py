@@ -22,5 +22,5 @@ def convert_time(seconds: int) -> datetime:
 
 
 def get_unit_gap(currency: str) -> str | None:
-    """Flag the one currency that Stripe lists both with and without decimals."""
+    """Get the gap for UGX, the one currency that Stripe lists both with and without decimals."""
     return "unconfirmed_minor_unit" if currency == "UGX" else None

@@ -1,4 +1,4 @@
-"""What follows from a charge and its refunds together."""
+"""Reconciling a charge with its refunds and disputes, whichever feeds they came by."""
 
 from datetime import datetime
 from decimal import Decimal
@@ -20,8 +20,6 @@ GAPS = {
     "partial_capture": "Only part was captured. A refund of exactly the rest is taken for its release, and left out.",
     "unconfirmed_minor_unit": "Stripe lists this currency both with and without decimals. Check one amount against it.",
 }
-
-
 EXPORTED_DISPUTE = "chargeback:export"
 """The id of the record for a dispute that only an export has shown. A charge's own event says nothing of its amount."""
 
@@ -48,22 +46,23 @@ def _postprocess_order(order: list[LedgerRow]) -> list[LedgerRow]:
     if not sales:
         return order
     if sales[0].feed is Feed.IMPORT:
-        return _take_off_failed_refunds(order, sales[0].received_at)
+        return _subtract_failed_refunds(order, sales[0].received_at)
     payload = _decode_payload(sales[0].source_payload)
-    # What an export or an earlier event said of the charge's refunds goes with it.
+    # Refunds in the charge's own record came from an export or an earlier event, and are derived afresh below.
     records = sorted((row for row in order if row.record_id != WHOLE_ORDER), key=_rank_by_time)
     refunds = [row for row in records if row.is_refund]
     # Before basil, Stripe gave back the uncaptured part as a refund. Nothing else tells it from a real one.
     release = refunds[0] if refunds and payload.uncaptured and -refunds[0].net_value == payload.uncaptured else None
-    settled = [_settle_refund(row, is_release=row is release) if row.is_refund else row for row in records]
+    reversals = [_set_refund_status(row, is_release=row is release) if row.is_refund else row for row in records]
     if release:
         sales = [replace(row, gap="partial_capture") for row in sales]
     listed = -sum((row.net_value for row in refunds), ZERO)
     unlisted = payload.refunded - listed - (ZERO if release else payload.uncaptured)
-    return [*sales, *settled, *derive_undated_refund(sales, unlisted if sales[0].status is Status.PAID else ZERO)]
+    undated = derive_undated_refund(sales, unlisted) if sales[0].status is Status.PAID else []
+    return [*sales, *reversals, *undated]
 
 
-def _take_off_failed_refunds(order: list[LedgerRow], imported_at: datetime) -> list[LedgerRow]:
+def _subtract_failed_refunds(order: list[LedgerRow], imported_at: datetime) -> list[LedgerRow]:
     """Reduce an export's total of refunds by those that were part of it, and have failed since."""
     failed = (row for row in order if row.is_refund and row.status in (Status.DECLINED, Status.VOIDED))
     later = (row for row in failed if (row.transaction_at or imported_at) < imported_at < get_observed_at(row))
@@ -72,14 +71,15 @@ def _take_off_failed_refunds(order: list[LedgerRow], imported_at: datetime) -> l
     if not (returned and stated):
         return order
     rest = sum((row.net_value for row in stated), returned)
-    return [row for row in order if row not in stated] + ([replace(stated[0], net_value=rest)] if rest < 0 else [])
+    others = [row for row in order if row not in stated]
+    return [*others, replace(stated[0], net_value=rest)] if rest < 0 else others
 
 
 def _rank_by_time(row: LedgerRow) -> tuple[object, ...]:
     return row.transaction_at, row.txn_id
 
 
-def _settle_refund(refund: LedgerRow, *, is_release: bool) -> LedgerRow:
+def _set_refund_status(refund: LedgerRow, *, is_release: bool) -> LedgerRow:
     if not _decode_payload(refund.source_payload).has_succeeded:
         return refund
     return replace(refund, status=Status.VOIDED if is_release else Status.PAID)

@@ -29,7 +29,8 @@ def build_refund(source: IngestSource, refund: Refund, *, is_live: bool = True) 
         status = Status.VOIDED
     if not is_live or (isinstance(charge, Charge) and choose_status(charge) is Status.TEST):
         status = Status.TEST
-    row = _build_reversal(source, "refund", refund, charge.id if isinstance(charge, Charge) else charge)
+    charge_id = charge.id if isinstance(charge, Charge) else charge
+    row = _build_reversal(source, "refund", refund, charge_id)
     payload = rows.encode_payload(status=rows.clean_label(refund.status), has_succeeded=status is Status.PAID)
     return [replace(row, is_refund=True, status=status, source_payload=payload)]
 

@@ -7,7 +7,7 @@ from app.connectors.base import http
 from app.connectors.base.contract import Rejected
 from app.connectors.base.http import FatalVendorError, HttpClient, IncompleteListing, RetryableVendorError, VendorError
 from app.connectors.google_ads import GOOGLE_ADS
-from app.connectors.google_ads.options import sign_in
+from app.connectors.google_ads.client import sign_in
 from app.errors import Invalid
 from app.ledger.accounts import Secrets
 from app.ledger.date_ranges import DateRange

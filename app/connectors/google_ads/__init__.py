@@ -17,7 +17,7 @@ GOOGLE_ADS = Vendor(
     title="Google Ads",
     steps=_STEPS,
     files=(REPORT,),
-    pull_spec=PullSpec(options.get_origin, None, required_credentials=options.NEEDS, metrics=METRICS),
+    pull_spec=PullSpec(options.get_origin, None, required_credentials=options.REQUIRED_CREDENTIALS, metrics=METRICS),
     has_orders=False,
     platform=PLATFORM,
     options=options.GoogleOptions,

@@ -1,4 +1,4 @@
-"""Parsing the replies of Google's token endpoint and of the Google Ads API."""
+"""Signing in to the Google Ads API, and parsing its replies."""
 
 from contextlib import suppress
 from typing import Annotated
@@ -7,9 +7,14 @@ import httpx
 import msgspec
 from msgspec import Meta, Raw, Struct
 
-from app.connectors.base.http import FatalVendorError, RetryableVendorError, VendorError
+from app.connectors.base.http import FatalVendorError, HttpClient, RetryableVendorError, VendorError
 from app.connectors.base.replies import UNDECODABLE, decode_reply
+from app.connectors.google_ads.options import OAUTH_CREDENTIALS
+from app.ledger.accounts import Connector
+from app.ledger.ad_metrics import normalize_account_id
 
+_TOKEN_ORIGIN = "https://accounts.google.com"
+_TOKEN_PATH = "/o/oauth2/token"
 _BAD_VERSION = "Set the connector's option version to a current one."
 _REFUSALS = {
     "USER_PERMISSION_DENIED": (
@@ -61,7 +66,24 @@ class _Batch(Struct):
     error: _Error | None = None
 
 
-def parse_token(reply: httpx.Response) -> str:
+def sign_in(connector: Connector, http: HttpClient) -> dict[str, str]:
+    """Get an access token, and return the headers for an hour of requests.
+
+    A `base_url` replaces both of Google's hosts.
+    """
+    credentials = connector.secrets.credentials
+    form = {"grant_type": "refresh_token"} | {name: credentials[name] for name in OAUTH_CREDENTIALS}
+    url = _TOKEN_PATH if connector.base_url else _TOKEN_ORIGIN + _TOKEN_PATH
+    token = http.post(url, _parse_token, data=form)
+    headers = {
+        "Authorization": f"Bearer {token}",
+        "login-customer-id": normalize_account_id(credentials.get("login_customer_id", "")),
+        "developer-token": credentials.get("developer_token", ""),
+    }
+    return {name: value for name, value in headers.items() if value}
+
+
+def _parse_token(reply: httpx.Response) -> str:
     if not reply.is_success:
         if b"invalid_grant" in reply.content:
             raise FatalVendorError(
@@ -78,7 +100,8 @@ def parse_rows(reply: httpx.Response) -> list[Raw]:
     body: list[_Batch] | _Batch | None = None
     with suppress(*UNDECODABLE):
         body = msgspec.json.decode(reply.content, type=list[_Batch] | _Batch)
-    for batch in [body] if isinstance(body, _Batch) else body or ():
+    batches = [body] if isinstance(body, _Batch) else body or []
+    for batch in batches:
         if batch.error:
             raise _translate_error(batch.error)
     if not reply.is_success:
@@ -99,7 +122,8 @@ def _translate_error(error: _Error) -> VendorError:
         return RetryableVendorError("The Cloud project has used up its quota of requests to Google Ads.")
     if httpx.codes.is_server_error(error.code):
         return RetryableVendorError(f"Google broke off its answer (code {error.code}).")
-    cause = f"Google did not accept the request ({names[0] if names else f'HTTP {error.code}'})."
+    detail = names[0] if names else f"HTTP {error.code}"
+    cause = f"Google did not accept the request ({detail})."
     remedy = _STATUS_REMEDIES.get(error.code)
     if remedy:
         return FatalVendorError(cause, remedy)

@@ -103,13 +103,15 @@ def _refuse_doubtful_totals(found: Sequence[ReportLine], entries: Sequence[Repor
 
 
 def _refuse_translated_totals(entries: Iterable[ReportLine]) -> None:
-    """Refuse totals in another language. A day's first has a colon in its label, and the sum of the lines above."""
+    """Refuse totals in another language, which have a colon in their label and hold the sum of the lines above."""
     days: dict[date | Invalid, list[AdMetrics]] = {}
     sums: dict[date | Invalid, Decimal] = {}
-    for entry in (entry for entry in entries if entry.fact.spend):
+    for entry in entries:
+        if not entry.fact.spend:
+            continue
         above = days.setdefault(entry.day, [])
         spent = sums.get(entry.day, ZERO)
-        # Few lines hold half of all above them, so the day is seldom added up again.
+        # This cheap test comes first, so that the lines above are seldom added up again.
         is_large = len(above) > 1 and 2 * entry.fact.spend > spent
         if is_large and _COLON.search(_get_label(entry)) and is_sum(entry.fact, above):
             raise build_line_error(

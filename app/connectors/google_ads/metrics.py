@@ -7,8 +7,8 @@ from app.connectors.base.ad_pulls import read_daily_listing
 from app.connectors.base.contract import IngestSource, MetricsSpec, Outcome
 from app.connectors.base.http import HttpClient, IncompleteListing
 from app.connectors.google_ads import normalize
-from app.connectors.google_ads.client import parse_rows
-from app.connectors.google_ads.options import GoogleOptions, sign_in
+from app.connectors.google_ads.client import parse_rows, sign_in
+from app.connectors.google_ads.options import GoogleOptions
 from app.ledger.ad_metrics import AdLevel, normalize_account_id
 from app.ledger.date_ranges import DateRange
 
@@ -27,8 +27,10 @@ _SELECTS = {
 def _pull_metrics(source: IngestSource, http: HttpClient, asked: DateRange) -> Iterator[Outcome]:
     connector = source.connector
     account = normalize_account_id(connector.secrets.credentials["customer_id"])
-    path = f"/{GoogleOptions.model_validate(connector.options).version}/customers/{account}/googleAds:searchStream"
+    version = GoogleOptions.model_validate(connector.options).version
+    path = f"/{version}/customers/{account}/googleAds:searchStream"
     headers = sign_in(connector, http)
+    parse_row = partial(normalize.parse_row, account=account)
 
     def pull_level(level: AdLevel, days: DateRange) -> Iterator[Outcome]:
         query = f"{_SELECTS[level]} WHERE segments.date BETWEEN '{days.first}' AND '{days.last}'"
@@ -41,9 +43,7 @@ def _pull_metrics(source: IngestSource, http: HttpClient, asked: DateRange) -> I
             for half in reversed(days.split(2)):
                 yield from pull_level(level, half)
         else:
-            yield from read_daily_listing(
-                "Google", level, days, found, normalize.parse_row_day, partial(normalize.parse_row, account=account)
-            )
+            yield from read_daily_listing("Google", level, days, found, normalize.parse_row_day, parse_row)
 
     for level in _SELECTS:
         yield from pull_level(level, asked)

@@ -41,6 +41,7 @@ VENDORS: dict[str, Vendor] = {
 
 
 def can_pull(connector: Connector) -> bool:
+    """Tell whether the vendor has an API, and the connector has the credentials and the address to call it."""
     pull_spec = VENDORS[connector.vendor].pull_spec
     origin = pull_spec.origin(connector.secrets.credentials) if pull_spec else None
     return origin is not None and bool(origin or connector.base_url)

@@ -15,7 +15,7 @@ from app.connectors.base.contract import Accepted, Rejected, Reread
 from app.connectors.base.http import FatalVendorError, IncompleteListing, RateLimiter, RetryableVendorError
 from app.connectors.ultracart import ULTRACART, webhook
 from app.connectors.ultracart import client as ultracart_api
-from app.connectors.ultracart.client import NotUnderstood
+from app.connectors.ultracart.client import BadRequest
 from app.connectors.ultracart.normalize.orders import normalize_order
 from app.errors import Invalid, TooLarge
 from app.ledger.accounts import Secrets
@@ -415,7 +415,7 @@ class TestPulls:
             (error(200), RetryableVendorError),
             (Reply({"success": False, "orders": []}), RetryableVendorError),
             (error(429), RetryableVendorError),
-            (error(400), NotUnderstood),
+            (error(400), BadRequest),
             (error(410), FatalVendorError),
             (Reply({"success": True, "orders": [order()]}), IncompleteListing),
             (listing([order()], count=2), IncompleteListing),

@@ -27,6 +27,8 @@ _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 # ASP.NET counts from the epoch in UTC. An offset after the digits only names the server's zone.
 _MILLISECONDS = re.compile(r"(?:/Date\()?(\d{11,14})(?:[+-]\d{4})?(?:\)/)?", re.ASCII)
 _FLAGS = {"true": True, "false": False, "": False}
+_DISPOSITION = "current_disposition"
+_STATUSES = {"approved": Status.PAID, "returned": Status.PAID, "pending": Status.PENDING, "rejected": Status.DECLINED}
 
 
 def _parse_flag(conversion: Conversion, name: str) -> bool:
@@ -37,7 +39,7 @@ def _parse_flag(conversion: Conversion, name: str) -> bool:
 
 
 def get_conversion_id(conversion: Conversion) -> str:
-    """Get a conversion's id. It is empty unless a postback could name it."""
+    """Get a conversion's id. It is empty unless it is letters and digits, as the id in a postback must be."""
     given = get_text(conversion, ID)
     return given if is_plain_id(given) else ""
 
@@ -54,37 +56,35 @@ def _parse_time_at(source: IngestSource, conversion: Conversion, *path: str) -> 
 def get_local_time(source: IngestSource, conversion: Conversion) -> datetime | None:
     """Get a conversion's time on the instance's clock, by which reports filter, or None if it is unreadable."""
     try:
-        return _parse_time_at(source, conversion, DATE)[0].astimezone(source.zone).replace(tzinfo=None)
+        at, _ = _parse_time_at(source, conversion, DATE)
     except Invalid:
         return None
-
-
-_DISPOSITION = "current_disposition"
-_STATUSES = {"approved": Status.PAID, "returned": Status.PAID, "pending": Status.PENDING, "rejected": Status.DECLINED}
+    return at.astimezone(source.zone).replace(tzinfo=None)
 
 
 def normalize_conversion(
-    source: IngestSource, conversion: Conversion, worth: AmountField, currencies: Mapping[str, str]
+    source: IngestSource, conversion: Conversion, amount_field: AmountField, currencies: Mapping[str, str]
 ) -> list[Outcome]:
-    name = get_conversion_id(conversion)
-    if not name:
+    conversion_id = get_conversion_id(conversion)
+    if not conversion_id:
         return [Rejected(f"CAKE listed a conversion without a usable {ID}. Ask its support why.")]
     try:
         sale = _build_sale_without_amount(source, conversion)
-        amount = _parse_worth(conversion, worth)
+        amount = _parse_amount_field(conversion, amount_field)
         is_returned = _parse_flag(conversion, "returned") or _get_disposition(conversion) == "returned"
         # An excluded or returned conversion nets to nothing, whatever its amount.
         must_count = sale.status is Status.PAID and not is_returned
-        cause = _explain_missing_amount(amount, worth) if must_count else None
+        cause = _explain_missing_amount(amount, amount_field) if must_count else None
         if cause:
             # A failure alone would leave the stored sale counting, perhaps by the other amount.
             excluded = replace(sale, status=Status.UNRECOGNIZED)
-            return [Accepted((excluded,)), Rejected(cause, order_id=name, record_id=name)]
+            return [Accepted((excluded,)), Rejected(cause, order_id=conversion_id, record_id=conversion_id)]
         if amount is not None:
-            sale = replace(sale, net_value=max(amount, ZERO), currency=_get_currency(conversion, worth, currencies))
+            currency = _get_currency(conversion, amount_field, currencies)
+            sale = replace(sale, net_value=max(amount, ZERO), currency=currency)
         return [Accepted(_build_version(source, conversion, sale, is_returned))]
     except Invalid as error:
-        return [Rejected(str(error), order_id=name, record_id=name)]
+        return [Rejected(str(error), order_id=conversion_id, record_id=conversion_id)]
 
 
 def _build_version(source: IngestSource, conversion: Conversion, sale: LedgerRow, is_returned: bool) -> RecordVersion:
@@ -95,10 +95,10 @@ def _build_version(source: IngestSource, conversion: Conversion, sale: LedgerRow
 
 
 def _build_sale_without_amount(source: IngestSource, conversion: Conversion) -> LedgerRow:
-    name = get_conversion_id(conversion)
-    (at, trust) = _parse_time_at(source, conversion, DATE)
+    conversion_id = get_conversion_id(conversion)
+    at, trust = _parse_time_at(source, conversion, DATE)
     return replace(
-        rows.build_base_row(source, name, name),
+        rows.build_base_row(source, conversion_id, conversion_id),
         order_name=rows.clean_text(get_text(conversion, "transaction_id")),
         listed_at=at,
         transaction_type=rows.clean_text(get_text(conversion, "event_info", "event_name")),
@@ -128,29 +128,31 @@ def _get_status(conversion: Conversion) -> Status:
     return _STATUSES.get(_get_disposition(conversion), Status.UNRECOGNIZED)
 
 
-def _parse_worth(conversion: Conversion, worth: AmountField) -> Decimal | None:
-    if get_text(conversion, worth):
-        raise Invalid(f"{worth} is not an amount with a currency. Ask CAKE's support why.")
-    text = get_text(conversion, worth, "amount")
-    return parse_amount(text, worth) if text else None
+def _parse_amount_field(conversion: Conversion, amount_field: AmountField) -> Decimal | None:
+    if get_text(conversion, amount_field):
+        raise Invalid(f"{amount_field} is not an amount with a currency. Ask CAKE's support why.")
+    text = get_text(conversion, amount_field, "amount")
+    return parse_amount(text, amount_field) if text else None
 
 
-def _explain_missing_amount(amount: Decimal | None, worth: AmountField) -> str | None:
+def _explain_missing_amount(amount: Decimal | None, amount_field: AmountField) -> str | None:
     if amount is None:
-        other = "received" if worth == "order_total" else "order_total"
+        other = "received" if amount_field == "order_total" else "order_total"
         return (
-            f"The conversion has no {worth}, so it is not counted. Give it one in CAKE, or set the option amount "
-            f"to {other} to value every conversion by that. Then pull its day again."
+            f"The conversion has no {amount_field}, so it is not counted. Give it one in CAKE, or set the option "
+            f"amount to {other} to value every conversion by that. Then pull its day again."
         )
     if amount < 0:
-        return f"{worth} is below zero, which no sale is. Correct it in CAKE, or mark the conversion returned."
+        return f"{amount_field} is below zero, which no sale is. Correct it in CAKE, or mark the conversion returned."
     return None
 
 
-def _get_currency(conversion: Conversion, worth: AmountField, currencies: Mapping[str, str]) -> str:
-    code = currencies.get(get_text(conversion, worth, "currency_id"))
+def _get_currency(conversion: Conversion, amount_field: AmountField, currencies: Mapping[str, str]) -> str:
+    code = currencies.get(get_text(conversion, amount_field, "currency_id"))
     if not code:
-        raise Invalid(f"The currency_id of {worth} is not among CAKE's currencies. Check them in CAKE, and retry.")
+        raise Invalid(
+            f"The currency_id of {amount_field} is not among CAKE's currencies. Check them in CAKE, and retry."
+        )
     return parse_currency(code)
 
 

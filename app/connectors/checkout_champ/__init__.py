@@ -11,8 +11,6 @@ from app.ledger.accounts import Secrets
 from app.ledger.vendor_reports import SUMMARY_REPORT
 
 _CREDENTIALS = frozenset({"login_id", "password"})
-
-
 _STEPS = (
     "In the CRM, create a user with the access level Api User. Its password cannot contain &.",
     "Add this server's address to that user's allow-list, and grant it transactions/query and transactions/summary.",

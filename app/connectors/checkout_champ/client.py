@@ -29,6 +29,11 @@ _NO_ROWS = re.compile(
 )
 # The wording for a bad login is not published, and repeating one may lock the user.
 _BAD_LOGIN = re.compile(r"log ?in|password|credential|authenticat|authori[sz]|\buser(name)?\b")
+PAGE_SIZE = 200
+MAX_READS = 3
+"""How often to read a listing whose pages shift as it is read."""
+
+Query = Mapping[str, str | int]
 
 
 def _parse_page(reply: httpx.Response) -> Page:
@@ -67,13 +72,6 @@ def parse_message(reply: httpx.Response, shape: type[T], endpoint: str) -> T | N
     raise RetryableVendorError(f"The vendor's reply (HTTP {reply.status_code}) was not one of {endpoint}.")
 
 
-PAGE_SIZE = 200
-MAX_READS = 3
-"""How often to read a listing whose pages shift as it is read."""
-
-Query = Mapping[str, str | int]
-
-
 class TransactionsApi(VendorApi):
     def __init__(self, connector: Connector, http: HttpClient) -> None:
         self._login = get_login(connector)
@@ -109,8 +107,9 @@ class TransactionsApi(VendorApi):
             yield from self._list_whole(source, query, first)
             return
         found = 0
-        for run in days.split(first.total_results // len(first.data) + 1):
-            found += yield from self._list_whole(source, add_dates(filters, run))
+        page_count = first.total_results // len(first.data) + 1
+        for part in days.split(page_count):
+            found += yield from self._list_whole(source, add_dates(filters, part))
         # Only this total reveals a shorter range that wrongly came back empty. Count again before failing, in case a
         # transaction was deleted meanwhile.
         if found < first.total_results and not 0 < self._fetch_page(query, 1).total_results <= found:
@@ -130,7 +129,8 @@ class TransactionsApi(VendorApi):
                 before = len(seen)
                 for raw in page.data:
                     outcome = normalize_transaction(source, raw)
-                    key = (outcome.row if isinstance(outcome, Accepted) else outcome).record_id or bytes(raw)
+                    record_id = outcome.row.record_id if isinstance(outcome, Accepted) else outcome.record_id
+                    key = record_id or bytes(raw)
                     seen.add(key)
                     if key not in yielded:
                         yielded.add(key)
@@ -146,10 +146,7 @@ class TransactionsApi(VendorApi):
         raise IncompleteListing(f"The vendor counted {counted:,} transactions, and its pages did not agree with that.")
 
     def _fetch_pages(self, query: Query, first: Page | None) -> Iterator[Page]:
-        """Fetch pages until the count is reached.
-
-        It goes by the rows that came, since the stated page size may be null.
-        """
+        """Fetch pages until their rows reach the vendor's count. The stated page size may be null, so it is unused."""
         page = first or self._fetch_page(query, 1)
         listed = 0
         # The vendor prepares the next page while this one is read.
@@ -158,13 +155,13 @@ class TransactionsApi(VendorApi):
                 listed += len(page.data)
                 if not page.data or listed >= page.total_results:
                     break
-                coming = pool.submit(self._fetch_page, query, number)
+                next_page = pool.submit(self._fetch_page, query, number)
                 yield page
-                page = coming.result()
+                page = next_page.result()
         yield page
 
     def _fetch_page(self, query: Query, number: int) -> Page:
-        # A form keeps the password out of URLs. Oldest first, a new sale shifts no earlier page.
+        # A form keeps the password out of URLs. With the oldest first, a new sale shifts no earlier page.
         form = {**self._login, **query, "sortDir": 1, "resultsPerPage": PAGE_SIZE, "page": number}
         return self._http.post("/transactions/query/", _parse_page, data=form)
 

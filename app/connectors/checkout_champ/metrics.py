@@ -36,8 +36,8 @@ _LINE = msgspec.json.Decoder(dict[str, object], float_hook=str)
 def _pull_summary(source: IngestSource, http: HttpClient, days: DateRange) -> Iterator[DayReport]:
     form = add_dates({**get_login(source.connector), "reportType": "date", "dateRangeType": "txnDate"}, days)
     parse = partial(parse_message, shape=list[Raw], endpoint="transactions/summary")
-    # A broken reply can look like an empty one, so that replaces nothing.
     lines = http.post("/transactions/summary/", parse, data=form)
+    # A broken reply can look like an empty one, so an empty one must not replace what is stored.
     if not lines:
         return
     try:

@@ -44,9 +44,10 @@ def normalize_transaction(source: IngestSource, raw: bytes | msgspec.Raw) -> Acc
     except UNDECODABLE as error:
         cause = f"This is not a transaction ({describe_decode_error(error)}). {_REMEDY}"
     try:
-        return Rejected(cause, 0, *_parse_ids(source, _IDS.decode(raw)))
+        order_id, record_id = _parse_ids(source, _IDS.decode(raw))
     except UNDECODABLE:
         return Rejected(cause)
+    return Rejected(cause, order_id=order_id, record_id=record_id)
 
 
 def _build_version(source: IngestSource, txn: Transaction) -> RecordVersion:
@@ -76,7 +77,9 @@ def _build_row(source: IngestSource, txn: Transaction) -> LedgerRow:
     at = listed_at = trust = None
     if txn.date_created:
         at, trust = parse_time(txn.date_created, "dateCreated", zone, source.client.zone)
-        listed_at = at if trust is TimestampTrust.EXACT else parse_time(txn.date_created, "dateCreated", zone, zone)[0]
+        listed_at = at
+        if trust is not TimestampTrust.EXACT:
+            listed_at, _ = parse_time(txn.date_created, "dateCreated", zone, zone)
     identity = identify(source.identity_key, str(txn.customer_id or ""), txn.email_address)
     # `source_updated_at` stays unset: in the repeated hour of autumn, a later `dateUpdated` can read as earlier.
     return LedgerRow(
@@ -131,7 +134,9 @@ def _get_status(txn: Transaction) -> Status:
 
 def _is_rebill(txn: Transaction) -> bool:
     cycle = str(txn.billing_cycle_number)
-    return cycle.lstrip("0") not in ("", "1") if cycle.isdecimal() else txn.order_type == "RECURRING"
+    if cycle.isdecimal():
+        return cycle.lstrip("0") not in ("", "1")
+    return txn.order_type == "RECURRING"
 
 
 def _parse_net_value(txn: Transaction, status: Status, is_refund: bool) -> Decimal:
@@ -153,7 +158,7 @@ def _choose_currency(code: str | None, symbol: str | None, usual: str) -> str:
     return _SYMBOLS[symbol]
 
 
-# Few sales have a set of these that is all their own.
+# Most sales repeat a few combinations of these values.
 @lru_cache(4096)
 def _build_dimensions(campaign: Text, affiliate: Text, country: Text, card_type: Text, cycle: Text) -> dict[str, Any]:
     # The vendor counts the first charge as cycle 1.
@@ -165,11 +170,11 @@ def _build_dimensions(campaign: Text, affiliate: Text, country: Text, card_type:
 
 def _weigh_items(items: Sequence[Item], total: Decimal) -> list[Decimal]:
     # Whether a price is for one unit or for the line is not published, so the total decides.
-    readings = ([_value_item(item, per_unit) for item in items] for per_unit in (True, False))
+    readings = ([_weigh_item(item, per_unit) for item in items] for per_unit in (True, False))
     return min(readings, key=lambda weights: abs(sum(weights) - total))
 
 
-def _value_item(item: Item, per_unit: bool) -> Decimal:
+def _weigh_item(item: Item, per_unit: bool) -> Decimal:
     amounts = item.price, item.shipping, item.sales_tax
     price, shipping, tax = (parse_optional_amount(amount, "An item's amount") or ZERO for amount in amounts)
     units = parse_optional_amount(item.quantity, "An item's quantity") if per_unit else None

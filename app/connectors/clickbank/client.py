@@ -22,9 +22,23 @@ from app.files import load_json
 from app.ledger.accounts import Connector
 from app.ledger.date_ranges import DateRange
 
+T = TypeVar("T")
+
+HISTORY_DAYS = 400
+_SEARCH_DAYS = 50
+_MAX_ARRIVALS = 10_000
+"""How far a listing may outgrow its count while it is read."""
+# The zone of the date filters is not published, so they are set to cover every zone.
+_WESTMOST = timedelta(hours=-12)
+_EASTMOST = timedelta(hours=14)
+_DATE_TOLERANCE = timedelta(days=3)
+_DUPLICATE_ID = (
+    f"ClickBank lists two transactions that have this receipt and nothing to tell them apart. One counts. {REMEDY}"
+)
+
 
 class Denied(RetryableVendorError):
-    """A bad key and a throttle get the same answer. Only a throttle may pass."""
+    """HTTP 403, which ClickBank gives for a bad key and for a throttle alike. It is retried in case of a throttle."""
 
 
 class Page(NamedTuple):
@@ -60,7 +74,7 @@ def _parse_page(reply: httpx.Response) -> Page:
 
 
 def _parse_receipt(reply: httpx.Response) -> list[Any] | None:
-    """Parse a receipt's transactions. Return None if ClickBank wants more than the receipt, as for several items."""
+    """Parse a receipt's transactions, or return None if ClickBank wants a SKU too, as it does for several items."""
     if reply.status_code == httpx.codes.NOT_FOUND:
         return []
     return None if reply.status_code == httpx.codes.BAD_REQUEST else _parse_page(reply).transactions
@@ -76,21 +90,6 @@ def _require_success(reply: httpx.Response) -> None:
             f"ClickBank refused the request (HTTP {reply.status_code}).",
             "Check the connector's base_url, if it has one, or pull fewer or later days.",
         )
-
-
-T = TypeVar("T")
-
-HISTORY_DAYS = 400
-_SEARCH_DAYS = 50
-_MOST_ARRIVALS = 10_000
-"""How far a listing may outgrow its count while it is read."""
-# The zone of the date filters is not published, so they are set to cover every zone.
-_WESTMOST = timedelta(hours=-12)
-_EASTMOST = timedelta(hours=14)
-_DATE_TOLERANCE = timedelta(days=3)
-_DUPLICATE_ID = (
-    f"ClickBank lists two transactions that have this receipt and nothing to tell them apart. One counts. {REMEDY}"
-)
 
 
 class OrdersApi(VendorApi):
@@ -115,17 +114,19 @@ class OrdersApi(VendorApi):
         return ()
 
     def reread(self, source: IngestSource, receipts: Sequence[str]) -> Iterator[Outcome]:
-        withheld = set()
+        to_search = set()
         for receipt in filter(None, receipts):
             found = self._get(quote(receipt, safe=""), _parse_receipt)
             if found is None:
-                withheld.add(receipt)
+                to_search.add(receipt)
             yield from _normalize_all(source, found or ())
+        if not to_search:
+            return
         # No filter takes a receipt, so the history is searched for these.
-        for age in range(0, HISTORY_DAYS, _SEARCH_DAYS) if withheld else ():
+        for age in range(0, HISTORY_DAYS, _SEARCH_DAYS):
             end = source.received_at - timedelta(age)
             listed = self._list_between(source, end - timedelta(_SEARCH_DAYS), end)
-            yield from _normalize_all(source, (txn for _, txn in listed if get_text(txn, "receipt") in withheld))
+            yield from _normalize_all(source, (txn for _, txn in listed if get_text(txn, "receipt") in to_search))
 
     def _list_between(
         self, source: IngestSource, start: datetime, end: datetime
@@ -154,21 +155,22 @@ class OrdersApi(VendorApi):
             for txn in page.transactions:
                 content = hash(repr(txn))
                 copies[content] += 1
-                if (content, copies[content]) not in seen:
-                    seen.add((content, copies[content]))
+                key = content, copies[content]
+                if key not in seen:
+                    seen.add(key)
                     yield txn
             if page.is_last:
                 break
-            if len(seen) == before or len(seen) > counted + _MOST_ARRIVALS:
+            if len(seen) == before or len(seen) > counted + _MAX_ARRIVALS:
                 raise IncompleteListing("ClickBank's pages repeat themselves, or do not end.")
         if len(seen) < counted:
             raise IncompleteListing(f"ClickBank counted {counted:,} transactions, and listed {len(seen):,}.")
 
     def _get(
-        self, path: str, parse: Callable[[httpx.Response], T], query: Mapping[str, str] | None = None, **more: str
+        self, path: str, parse: Callable[[httpx.Response], T], query: Mapping[str, str] | None = None, **headers: str
     ) -> T:
         try:
-            return self._http.get(f"/rest/1.3/orders2/{path}", parse, params=query, headers=self._headers | more)
+            return self._http.get(f"/rest/1.3/orders2/{path}", parse, params=query, headers=self._headers | headers)
         except Denied:
             raise _build_key_error() from None
 
@@ -181,7 +183,7 @@ def _normalize_all(source: IngestSource, transactions: Iterable[Any]) -> Iterato
         if isinstance(outcome, Accepted):
             row = outcome.row
             if row.record_id in records:
-                outcome = Rejected(_DUPLICATE_ID, 0, row.order_id, row.record_id)
+                outcome = Rejected(_DUPLICATE_ID, order_id=row.order_id, record_id=row.record_id)
             records.add(row.record_id)
         if outcome:
             yield outcome

@@ -1,4 +1,4 @@
-"""Instant notifications, versions 6 to 8. They carry no signature: one is ClickBank's if it decrypts to sense."""
+"""Instant notifications, versions 6 to 8. They carry no signature, so they are verified by decrypting them."""
 
 import base64
 import hashlib
@@ -15,7 +15,7 @@ from app.files import load_json
 from app.ledger.accounts import Secrets
 from app.ledger.models import Status
 
-# Whoever alters the IV alters the first 16 bytes, which spell the first of these.
+# An altered IV changes the first 16 bytes of the JSON, which hold the name of the first of these fields.
 _REQUIRED_FIELDS = "transactionTime", "transactionType", "vendor"
 # Sources disagree on whether INSF takes money back or reports a rebill that never counted.
 _RETURNED_CHECK = (
@@ -42,8 +42,10 @@ def decrypt(secrets: Secrets, body: bytes) -> bytes:
     envelope = load_json(body)
     # The key is hexadecimal text, not the bytes that it spells.
     key = hashlib.sha1((secrets.webhook_secret or "").encode()).hexdigest()[:32].encode()
-    decryptor = Cipher(algorithms.AES(key), modes.CBC(_decode_base64(get_text(envelope, "iv")))).decryptor()
-    padded = decryptor.update(_decode_base64(get_text(envelope, "notification"))) + decryptor.finalize()
+    iv = _decode_base64(get_text(envelope, "iv"))
+    ciphertext = _decode_base64(get_text(envelope, "notification"))
+    decryptor = Cipher(algorithms.AES(key), modes.CBC(iv)).decryptor()
+    padded = decryptor.update(ciphertext) + decryptor.finalize()
     unpadder = PKCS7(algorithms.AES.block_size).unpadder()
     return unpadder.update(padded) + unpadder.finalize()
 
@@ -62,5 +64,5 @@ def _is_returned_check(accepted: Accepted) -> bool:
 
 
 def _decode_base64(encoded: str) -> bytes:
-    # Older envelopes break their lines.
+    # Older envelopes have line breaks inside the base64.
     return base64.b64decode("".join(encoded.split()), validate=True)

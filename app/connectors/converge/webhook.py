@@ -47,4 +47,5 @@ def _select_fields(item: dict[str, Any], columns: Sequence[Column]) -> dict[str,
         column.field: next((item[name] for name in column.headers if item.get(name) not in (None, "")), None)
         for column in columns
     }
-    return get_members(given, list(given), [column.field for column in columns if column.cell_type is CellType.NESTED])
+    nested = [column.field for column in columns if column.cell_type is CellType.NESTED]
+    return get_members(given, list(given), nested)

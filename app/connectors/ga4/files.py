@@ -17,9 +17,9 @@ _REMEDY = "Export the events table with all of its columns, as Parquet or newlin
 
 
 def _build_column(name: str) -> Column:
-    holds = CellType.NESTED if name in _NESTED else CellType.TEXT
+    cell_type = CellType.NESTED if name in _NESTED else CellType.TEXT
     only = frozenset(EVENT_NAMES if name == "event_name" else ())
-    return Column(name, (name,), holds, required=name in _REQUIRED, remedy=_REMEDY, only=only)
+    return Column(name, (name,), cell_type, required=name in _REQUIRED, remedy=_REMEDY, only=only)
 
 
 def _read_export(source: IngestSource, sheet: ParsedTable) -> Iterator[Outcome]:

@@ -56,7 +56,7 @@ class Item(Struct):
     item_refund: Number = None
 
 
-class Collected(Struct):
+class CollectedTrafficSource(Struct):
     manual_source: Text = None
     manual_medium: Text = None
     manual_campaign_name: Text = None
@@ -91,7 +91,7 @@ class Event(Struct):
     user_properties: list[Parameter] | None = None
     ecommerce: Ecommerce | None = None
     items: list[Item] | None = None
-    collected_traffic_source: Collected | None = None
+    collected_traffic_source: CollectedTrafficSource | None = None
     session_traffic_source_last_click: LastClick | None = None
     traffic_source: dict[str, Any] | None = None
     user_ltv: dict[str, Any] | None = None

@@ -24,11 +24,24 @@ from app.ledger.money import parse_currency
 
 T = TypeVar("T")
 
+Query = Mapping[str, str | int]
+
+HEADERS = {"api_key": "API-Key", "account_id": "Accessible-Account-Id"}
+"""The header that carries each credential. Only an agency has the second."""
+HISTORY_DAYS = 365
+PAGE_SIZE = 250
+MAX_PAGES = 20_000
+MAX_IDS = 50
+_ROOT = "/v1/api/v1.0"
+_BACKDATED = timedelta(days=2)
+"""A sale imported with a date alone is listed at 04:00 UTC on that date, which may be yesterday's."""
+_SECOND = timedelta(seconds=1)
+_REFUNDED = {"saleRefundedState": "REFUNDED"}
 _TEMPORARY_ERRORS = b"already processing a request", b"problem while processing the request"
 
 
 class Denied(FatalVendorError):
-    """The key is good, and may not read this."""
+    """The key is valid, but lacks the role for this endpoint."""
 
 
 class BadRequest(VendorError):
@@ -45,9 +58,9 @@ def _parse_reply(reply: httpx.Response, shape: type[T], path: str) -> T:
         # An error fails here too: its `result` is a string, which no shape allows.
         return decode_reply("HYROS", reply.content, shape)
 
-    said = reply.content.lower()
+    body = reply.content.lower()
     # Until August 2026, a missing role was a 401 in plain text.
-    if status == httpx.codes.FORBIDDEN or (status == httpx.codes.UNAUTHORIZED and said.strip() == b"unauthorized"):
+    if status == httpx.codes.FORBIDDEN or (status == httpx.codes.UNAUTHORIZED and body.strip() == b"unauthorized"):
         raise Denied(
             f"The API key may not read {path}.",
             "Give the key that endpoint's role in HYROS. "
@@ -55,21 +68,13 @@ def _parse_reply(reply: httpx.Response, shape: type[T], path: str) -> T:
         )
     if status == httpx.codes.UNAUTHORIZED:
         raise FatalVendorError("HYROS refused the API key.", "Set the connector's api_key to an active key.")
-    if any(words in said for words in _TEMPORARY_ERRORS):
+    if any(words in body for words in _TEMPORARY_ERRORS):
         raise RetryableVendorError(f"HYROS could not answer {path} for now.")
-    raise (Unsupported if b"unsupported level" in said else BadRequest)(
+    error_type = Unsupported if b"unsupported level" in body else BadRequest
+    raise error_type(
         f"HYROS did not accept a request to {path} (HTTP {status}).",
         "If the connector has a base_url, check it. Otherwise pull again later.",
     )
-
-
-Query = Mapping[str, str | int]
-
-HEADERS = {"api_key": "API-Key", "account_id": "Accessible-Account-Id"}
-"""The header that carries each credential. Only an agency has the second."""
-PAGE_SIZE = 250
-MAX_PAGES = 20_000
-_ROOT = "/v1/api/v1.0"
 
 
 def get_origin(credentials: Mapping[str, str]) -> str | None:
@@ -144,14 +149,6 @@ class HyrosClient:
         yield from paginate_by_cursor("HYROS", fetch(query), fetch_next, MAX_PAGES, prefetch=True)
 
 
-HISTORY_DAYS = 365
-MAX_IDS = 50
-_BACKDATED = timedelta(days=2)
-"""A sale imported with a date alone is listed at 04:00 UTC on that date, which may be yesterday's."""
-_SECOND = timedelta(seconds=1)
-_REFUNDED = {"saleRefundedState": "REFUNDED"}
-
-
 class SalesApi(VendorApi):
     def __init__(self, connector: Connector, http: HttpClient) -> None:
         self._account = HyrosClient(connector, http)
@@ -185,9 +182,8 @@ class SalesApi(VendorApi):
             require_in_range("HYROS", at, after, before)
             return at is None or after < at < before
 
-        return self._list_sales(
-            source, {**filters, "fromDate": after.isoformat(), "toDate": before.isoformat()}, is_wanted
-        )
+        query = {**filters, "fromDate": after.isoformat(), "toDate": before.isoformat()}
+        return self._list_sales(source, query, is_wanted)
 
     def _list_by_id(self, source: IngestSource, ids: Sequence[str]) -> Iterator[Outcome]:
         """List sales by id. HYROS has documented ids both bare and in quotes, so both spellings are tried."""
@@ -196,16 +192,18 @@ class SalesApi(VendorApi):
         def is_wanted(outcome: Accepted | Rejected) -> bool:
             if get_sale_id(outcome) not in ids:
                 raise IncompleteListing("HYROS listed other sales than those asked for.")
-            missing.discard(get_sale_id(outcome))
             return True
 
         errors = []
         for quote in ("", '"'):
             if not missing:
                 return
+            joined = ",".join(f"{quote}{missing_id}{quote}" for missing_id in sorted(missing))
             try:
-                spelt = ",".join(f"{quote}{missing_id}{quote}" for missing_id in sorted(missing))
-                yield from self._list_sales(source, {"ids": spelt}, is_wanted)
+                for outcome in self._list_sales(source, {"ids": joined}, is_wanted):
+                    if isinstance(outcome, Accepted | Rejected):
+                        missing.discard(get_sale_id(outcome))
+                    yield outcome
             except BadRequest as error:
                 errors.append(error)
         if len(errors) > 1:
@@ -216,14 +214,14 @@ class SalesApi(VendorApi):
     ) -> Iterator[Outcome]:
         """List each sale and each merge once. A sale that arrives meanwhile pushes another onto a second page."""
         zone = self._account.choose_zone(source.zone)
-        met: set[str | bytes | Merged] = set()
+        seen: set[str | bytes | Merged] = set()
         for raw in self._account.list_rows("/sales", query):
             outcome, merge = normalize_sale(source, zone, raw)
             key = get_sale_id(outcome) or bytes(raw)
-            if key in met or not is_wanted(outcome):
+            if key in seen or not is_wanted(outcome):
                 continue
-            met.add(key)
-            if merge and merge not in met:
-                met.add(merge)
+            seen.add(key)
+            if merge and merge not in seen:
+                seen.add(merge)
                 yield merge
             yield outcome

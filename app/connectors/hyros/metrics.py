@@ -35,9 +35,8 @@ def _pull_attribution(source: IngestSource, http: HttpClient, days: DateRange) -
     # This comes first, so that a key which may read only sales costs one request.
     for raw in list(hyros.list_rows("/ad-accounts", {})):
         try:
-            yield from _AdAccountReports(source, hyros, options, decode_row(raw, AdAccount, str), parents).pull_days(
-                days
-            )
+            account = decode_row(raw, AdAccount, str)
+            yield from _AdAccountReports(source, hyros, options, account, parents).pull_days(days)
         except Invalid as error:
             yield _reject("the list of ad accounts", error)
         except (BadRequest, Denied, IncompleteListing) as error:
@@ -75,39 +74,38 @@ class _AdAccountReports:
         yield from rejected
         for day, facts in totals.items():
             yield from self._build_snapshots(AdLevel.ACCOUNT, day, facts)
-        busy = {day for day, facts in totals.items() if any(map(credit.is_active, facts))}
-        zeros = {day: facts for day, facts in totals.items() if day not in busy}
-        # One level is no check on another, so idle days are still asked for, but those in a row at once.
-        runs = [list(run) for _, run in groupby(days, lambda day: day if day in busy else None)]
+        active_days = {day for day, facts in totals.items() if any(map(credit.is_active, facts))}
+        idle_totals = {day: facts for day, facts in totals.items() if day not in active_days}
+        # HYROS's levels need not agree, so idle days are asked for too. Consecutive ones share a request.
+        runs = [list(run) for _, run in groupby(days, lambda day: day if day in active_days else None)]
         for level in self._levels:
             with suppress(Unsupported):
                 for run in runs:
-                    yield from self._pull_level(level, run, zeros)
+                    yield from self._pull_level(level, run, idle_totals)
 
     def _fetch_totals(self, days: DateRange) -> tuple[dict[date, Facts], list[Rejected]]:
         query = {**self._build_query(days), "adLevelDateGroupingOption": "day"}
         totals: dict[date, Facts] = {}
         rejected = []
         for raw in self._hyros.get("/attribution/ad-account", query, Page).result:
-            what = f"ad account {self._account_path.account_id}"
+            subject = f"ad account {self._account_path.account_id}"
             try:
                 row = decode_row(raw, Credit, str)
                 day = self._parse_day(row, days)
                 if day in totals:
                     raise IncompleteListing("HYROS reported a day of an ad account twice.")
-                what += f" on {day}"
+                subject += f" on {day}"
                 totals[day] = credit.drop_idle([self._parse_fact(row, self._account_path)])
             except Invalid as error:
-                rejected.append(_reject(what, error))
+                rejected.append(_reject(subject, error))
         return totals, rejected
 
     def _parse_day(self, row: Credit, days: DateRange) -> date:
         start, end = credit.parse_span(row)
         day = start.date()
         if day in days:
-            opens, closes = (
-                at.astimezone(self._zone).replace(tzinfo=None) for at in DateRange(day, day).get_bounds(self._zone)
-            )
+            bounds = DateRange(day, day).get_bounds(self._zone)
+            opens, closes = (at.astimezone(self._zone).replace(tzinfo=None) for at in bounds)
             if start <= opens and end <= closes:
                 return day
         raise BadRequest(
@@ -115,7 +113,7 @@ class _AdAccountReports:
             "Set the connector's timezone to the HYROS account's, and pull again.",
         )
 
-    def _pull_level(self, level: AdLevel, days: list[date], zeros: Mapping[date, Facts]) -> Iterator[Outcome]:
+    def _pull_level(self, level: AdLevel, days: list[date], idle_totals: Mapping[date, Facts]) -> Iterator[Outcome]:
         """Pull one level for some days. Rows carry no date, so days can share a report only if it holds nothing."""
         idle = None
         if len(days) > 1:
@@ -128,8 +126,8 @@ class _AdAccountReports:
             except Invalid as error:
                 yield _reject(f"{self._levels[level]} of ad account {self._account_path.account_id} on {day}", error)
             else:
-                # No rows alone prove nothing, but beside the account's own zero they take back earlier credit.
-                yield from self._build_snapshots(level, day, facts or zeros.get(day, ()))
+                # An empty report replaces earlier credit only if the account's total for the day is zero too.
+                yield from self._build_snapshots(level, day, facts or idle_totals.get(day, ()))
 
     def _fetch_facts(self, level: AdLevel, days: DateRange) -> Facts:
         query = {
@@ -144,12 +142,12 @@ class _AdAccountReports:
 
     def _build_path(self, row: Credit, level: AdLevel) -> AdPath:
         if level is AdLevel.AD:
-            above = next(iter(self._levels))
-            return credit.build_ad_path(
-                row, self._account_path, above, self._parents(self._account.type), self._sources
-            )
+            source_level = next(iter(self._levels))
+            parents = self._parents(self._account.type)
+            return credit.build_ad_path(row, self._account_path, source_level, parents, self._sources)
         ad_path = credit.build_source_path(row, self._account_path, level)
-        self._sources[ad_path.get_id_and_name(level)[0]] = ad_path
+        source_id, _ = ad_path.get_id_and_name(level)
+        self._sources[source_id] = ad_path
         return ad_path
 
     def _build_query(self, days: DateRange, *fields: str) -> Query:
@@ -183,5 +181,5 @@ def _fetch_parents(hyros: HyrosClient, account_type: str) -> Mapping[str, str]:
         return {}
 
 
-def _reject(what: str, error: Invalid) -> Rejected:
-    return Rejected(f"HYROS's attribution could not be read for {what}. {error} Pull those days again.")
+def _reject(subject: str, error: Invalid) -> Rejected:
+    return Rejected(f"HYROS's attribution could not be read for {subject}. {error} Pull those days again.")

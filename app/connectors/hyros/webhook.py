@@ -71,17 +71,21 @@ def read(source: IngestSource, headers: Headers, body: bytes) -> Iterator[Outcom
         # If HYROS's clock is ahead of ours, the event must still be older than its own re-read.
         outcome = Accepted(tuple(replace(row, triggered_at=min(at, source.received_at)) for row in outcome.version))
     yield outcome
-    if get_sale_id(outcome) and get_origin(source.connector.secrets.credentials):
-        yield Reread(get_sale_id(outcome))
+    sale_id = get_sale_id(outcome)
+    if sale_id and get_origin(source.connector.secrets.credentials):
+        yield Reread(sale_id)
 
 
 def _choose_zone(source: IngestSource, raw: Raw) -> tzinfo:
     """Choose the connector's zone if it states one, and otherwise the offset of the event's `date`."""
+    if source.connector.timezone:
+        return source.zone
     try:
-        date = None if source.connector.timezone else msgspec.json.decode(raw, type=_Dated).date
-        return (parse_local_time(date, "date", source.zone).tzinfo if date else None) or source.zone
+        date = msgspec.json.decode(raw, type=_Dated).date
+        offset = parse_local_time(date, "date", source.zone).tzinfo if date else None
     except (Invalid, *UNDECODABLE):
         return source.zone
+    return offset or source.zone
 
 
 def _convert_to_api_sale(raw: Raw) -> Sale:

@@ -15,7 +15,7 @@ META_ADS = Vendor(
     title="Meta Ads",
     steps=_STEPS,
     files=(REPORT,),
-    pull_spec=PullSpec(options.get_origin, None, required_credentials=options.NEEDS, metrics=INSIGHTS),
+    pull_spec=PullSpec(options.get_origin, None, required_credentials=options.REQUIRED_CREDENTIALS, metrics=INSIGHTS),
     has_orders=False,
     platform=PLATFORM,
     options=options.MetaOptions,

@@ -18,8 +18,17 @@ from app.ledger.accounts import Connector
 
 T = TypeVar("T")
 
+Query = Mapping[str, str | int]
+
+PAGE_SIZE = 500
+MAX_PAGES = 5_000
+THROTTLED_SECONDS = 300
+_SUBMISSIONS = 3
+# A little over the hour that a report can take.
+_POLL_PAUSES = (1, 2, 4, 8, 15, *[30] * 125)
+
 _THROTTLES = {4, 17, 613, 80000, 80004}
-_TOO_MUCH = {(100, 1487534), (100, 1504018), (2, 1504038)}
+_TOO_LARGE = {(100, 1487534), (100, 1504018), (2, 1504038)}
 _TEMPORARY_CODES = {1, 2}
 _TOO_OLD = 3018
 _NOT_PERMITTED = (
@@ -38,23 +47,24 @@ class Throttled(RetryableVendorError):
     pass
 
 
-class TooMuch(VendorError):
+class ReportTooLarge(VendorError):
     """A smaller request may work."""
 
 
-class _Error(msgspec.Struct):
+class _Error(Struct):
     code: int
     error_subcode: int | None = None
     is_transient: bool = False
 
 
-class _Failure(msgspec.Struct):
+class _Failure(Struct):
     error: _Error
 
 
 def _parse_reply(reply: httpx.Response, shape: type[T]) -> T:
     with suppress(*UNDECODABLE):
-        raise _translate_error(msgspec.json.decode(reply.content, type=_Failure).error)
+        failure = msgspec.json.decode(reply.content, type=_Failure)
+        raise _translate_error(failure.error)
     if not reply.is_success:
         raise FatalVendorError(f"Meta answered HTTP {reply.status_code}.", "If the connector has a base_url, check it.")
     return decode_reply("Meta", reply.content, shape)
@@ -62,8 +72,8 @@ def _parse_reply(reply: httpx.Response, shape: type[T]) -> T:
 
 def _translate_error(error: _Error) -> VendorError:
     code = error.code
-    if (code, error.error_subcode) in _TOO_MUCH:
-        return TooMuch("Meta found the report too large.", "Pull again later.")
+    if (code, error.error_subcode) in _TOO_LARGE:
+        return ReportTooLarge("Meta found the report too large.", "Pull again later.")
     if code in _THROTTLES:
         return Throttled(f"Meta is limiting requests (code {code}).")
     if code in _REFUSALS:
@@ -76,16 +86,6 @@ def _translate_error(error: _Error) -> VendorError:
         f"Meta did not accept a request (code {code}, subcode {error.error_subcode or 'none'}).",
         "Check account_id and the option version. If the app requires a proof of its secret, set app_secret.",
     )
-
-
-Query = Mapping[str, str | int]
-
-PAGE_SIZE = 500
-MAX_PAGES = 5_000
-THROTTLED_SECONDS = 300
-_SUBMISSIONS = 3
-# A little over the hour that a report can take.
-_POLL_PAUSES = (1, 2, 4, 8, 15, *[30] * 125)
 
 
 class _Cursors(Struct, frozen=True):
@@ -116,9 +116,9 @@ class GraphClient:
         token = connector.secrets.credentials["access_token"]
         secret = connector.secrets.credentials.get("app_secret")
         self._headers = {"Authorization": f"Bearer {token}"}
-        self._proof = (
-            {"appsecret_proof": hmac.digest(secret.encode(), token.encode(), "sha256").hex()} if secret else {}
-        )
+        self._proof: dict[str, str] = {}
+        if secret:
+            self._proof["appsecret_proof"] = hmac.digest(secret.encode(), token.encode(), "sha256").hex()
         self._version = MetaOptions.model_validate(connector.options).version
         self._http = http
 
@@ -143,12 +143,13 @@ class GraphClient:
 
     def list_in_background(self, path: str, query: Query) -> Iterator[Raw]:
         for _ in range(_SUBMISSIONS):
-            run = str(self.request(path, query, _Submitted, "POST").report_run_id)
-            if self._wait_for_report(run):
-                return self.list_rows(f"{run}/insights", {})
+            run_id = str(self.request(path, query, _Submitted, "POST").report_run_id)
+            if self._wait_for_report(run_id):
+                return self.list_rows(f"{run_id}/insights", {})
         raise RetryableVendorError(f"Meta failed {_SUBMISSIONS} times to prepare a report.")
 
     def _wait_for_report(self, run_id: str) -> bool:
+        """Wait for a report to end, and tell whether it succeeded."""
         for pause in _POLL_PAUSES:
             run = self.request(run_id, {}, _Run)
             if (run.async_status, run.async_percent_completion) == ("Job Completed", 100):

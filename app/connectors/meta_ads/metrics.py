@@ -12,7 +12,7 @@ from app.connectors.base.ad_pulls import read_daily_listing
 from app.connectors.base.contract import IngestSource, MetricsSpec, Outcome
 from app.connectors.base.http import HttpClient, RetryableVendorError
 from app.connectors.meta_ads import normalize
-from app.connectors.meta_ads.client import GraphClient, Query, TooMuch
+from app.connectors.meta_ads.client import GraphClient, Query, ReportTooLarge
 from app.ledger.ad_metrics import AdLevel, normalize_account_id
 from app.ledger.date_ranges import DateRange
 
@@ -66,8 +66,8 @@ def _list_in_parts(
     query = {**_LEVELS[level], "level": level.value, "time_increment": 1, "time_range": span}
     try:
         found = list(graph.list_rows(path, query))
-    except (TooMuch, RetryableVendorError) as error:
-        # A report that is too large may also just time out, or end in HTTP 500. One that must wait is not too large.
+    except (ReportTooLarge, RetryableVendorError) as error:
+        # A report that is too large may also just time out, or end in HTTP 500. An error with a wait is a throttle.
         if isinstance(error, RetryableVendorError) and error.seconds is not None:
             raise
         if len(days) > 1:

@@ -11,7 +11,7 @@ from app.errors import Invalid
 from app.ledger.accounts import Secrets
 
 CREDENTIALS = frozenset({"access_token", "account_id", "app_secret"})
-NEEDS = "access_token and account_id"
+REQUIRED_CREDENTIALS = "access_token and account_id"
 
 
 class MetaOptions(Options):

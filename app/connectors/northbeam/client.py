@@ -18,11 +18,11 @@ T = TypeVar("T")
 HEADERS = {"api_key": "Authorization", "client_id": "Data-Client-ID"}
 PLATFORM_BREAKDOWN = "Platform (Northbeam)"
 FIRST_POLL = 1.0
-"""Seconds. Exports go one at a time, so this also keeps to the limit of 60 new ones a minute."""
+"""The seconds before the first poll. Exports go one at a time, so this also keeps to the limit of 60 a minute."""
 LONGEST_POLL = 10.0
 MAX_WAIT_SECONDS = 600.0
 
-_AGAIN = "What was stored stays. Pull again later."
+_REMEDY = "What was stored stays. Pull again later."
 _BAD_CREDENTIALS = "Northbeam refused the credentials.", "Check the connector's api_key and client_id."
 _REFUSALS = {401: _BAD_CREDENTIALS, 403: _BAD_CREDENTIALS}
 
@@ -45,7 +45,7 @@ class _Breakdowns(Struct):
     breakdowns: list[_Breakdown]
 
 
-class _Ordered(Struct):
+class _Submitted(Struct):
     id: Annotated[str, Meta(pattern=r"\A[0-9A-Za-z_-]{1,100}\Z")]
 
 
@@ -89,9 +89,10 @@ class NorthbeamClient:
             raise VendorError("Northbeam lists no platforms for this account.", "Check the connector's client_id.")
         return found
 
-    def export(self, order: Mapping[str, object]) -> Iterator[bytes]:
+    def export(self, request: Mapping[str, object]) -> Iterator[bytes]:
         """Request an export, wait for it, and yield the contents of each of its files."""
-        links = self._wait_for_links(self._request("POST", "data-export", _Ordered, json=order).id)
+        submitted = self._request("POST", "data-export", _Submitted, json=request)
+        links = self._wait_for_links(submitted.id)
         for link in dict.fromkeys(links):
             # The link is its own credential, and its host is not Northbeam's, so it is sent no key.
             yield self._http.get(self._check_link(link), _get_file)
@@ -107,10 +108,10 @@ class NorthbeamClient:
             if progress.status == "SUCCESS":
                 with suppress(msgspec.ValidationError):
                     return msgspec.convert(progress.result, list[str])
-                raise VendorError("Northbeam finished an export, but did not list its files.", _AGAIN)
+                raise VendorError("Northbeam finished an export, but did not list its files.", _REMEDY)
             if progress.status not in ("PENDING", "PROCESSING"):
-                raise VendorError("Northbeam could not make an export.", _AGAIN)
-        raise VendorError(f"Northbeam had not finished an export after {MAX_WAIT_SECONDS:.0f} seconds.", _AGAIN)
+                raise VendorError("Northbeam could not make an export.", _REMEDY)
+        raise VendorError(f"Northbeam had not finished an export after {MAX_WAIT_SECONDS:.0f} seconds.", _REMEDY)
 
     def _check_link(self, link: str) -> str:
         with suppress(httpx.InvalidURL, ValueError):
@@ -119,7 +120,7 @@ class NorthbeamClient:
             # A base_url in plain HTTP is only ever loopback.
             if url.host and (url.scheme == "https" or (url.scheme == base.scheme and url.host == base.host)):
                 return link
-        raise VendorError("Northbeam gave a link to an export that is not HTTPS, so it was not followed.", _AGAIN)
+        raise VendorError("Northbeam gave a link to an export that is not HTTPS, so it was not followed.", _REMEDY)
 
     def _request(self, method: str, path: str, shape: type[T], **request: Any) -> T:
         parse = partial(_parse_reply, shape=shape)

@@ -18,7 +18,9 @@ def _read_export(source: IngestSource, sheet: ParsedTable) -> list[Snapshot]:
     if export.faults:
         raise build_line_error(*min(export.faults.values()))
     # The sheet has the client's currency, unless the import named another.
-    currency = (options.currency if sheet.currency == source.client.currency else None) or sheet.currency
+    currency = sheet.currency
+    if options.currency and currency == source.client.currency:
+        currency = options.currency
     snapshots = list(export.build_snapshots(options, currency))
     if not snapshots:
         raise Invalid(

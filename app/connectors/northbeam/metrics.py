@@ -24,17 +24,18 @@ _METRICS = {"attributed_rev": "revAttributed", "rev": "rev", "transactions": "tx
 
 def _pull_attribution(source: IngestSource, http: HttpClient, days: DateRange) -> Iterator[Outcome]:
     options = NorthbeamOptions.model_validate(source.connector.options)
-    account = NorthbeamClient(source.connector, http)
-    models = {fold_header(label): model for label, model in account.fetch_models().items()} | MODELS
-    # The platforms that an order names are also its filter, so a list that was kept would drop new ones.
-    platforms = account.fetch_platforms()
+    client = NorthbeamClient(source.connector, http)
+    models = {fold_header(label): model for label, model in client.fetch_models().items()} | MODELS
+    # The platforms that a request names are also its filter, so a cached list would drop new ones.
+    platforms = client.fetch_platforms()
     # The zone of a period's bounds is not published. With a day to spare, no zone cuts one of ours short.
     today = source.received_at.astimezone(UTC).date()
     period = DateRange(days.first - _DAY, days.last + _DAY if days.last < today else days.last)
     for level in (AdLevel.PLATFORM, *LEVELS_BELOW_ACCOUNT):
         export = Export(level, models)
+        request = _build_request(level, period, options, platforms)
         try:
-            for content in filter(bytes.strip, account.export(_build_request(level, period, options, platforms))):
+            for content in filter(bytes.strip, client.export(request)):
                 with _open_export(content, source, options) as sheet:
                     export.add(sheet)
         except (Invalid, TooLarge):
@@ -79,11 +80,11 @@ def _build_request(
 
 @contextmanager
 def _open_export(content: bytes, source: IngestSource, options: NorthbeamOptions) -> Iterator[ParsedTable]:
-    hints = ReadingDefaults("", source.client.currency, source.zone, decimal_mark=".")
+    defaults = ReadingDefaults("", source.client.currency, source.zone, decimal_mark=".")
     with open_table(BytesIO(content), lambda cells: len(match_columns(cells, COLUMNS, {})), MAX_REPLY_BYTES) as table:
         picked = locate_columns(table.headers, COLUMNS, {})
         fields = [column.field for column in COLUMNS]
-        with parse_table(table, fields, picked, hints, MAX_REPLY_BYTES) as sheet:
+        with parse_table(table, fields, picked, defaults, MAX_REPLY_BYTES) as sheet:
             if REVENUE[options.mode] not in sheet.mapping:
                 raise Invalid("No column holds revenue.")
             yield sheet
@@ -94,7 +95,8 @@ def _list_outcomes(
 ) -> Iterator[Outcome]:
     for day, fault in export.faults.items():
         if day is None or day in days:
-            yield _reject(level, f"Line {fault.line}{f', of {day}' if day else ''}: {fault.cause}")
+            of_day = f", of {day}" if day else ""
+            yield _reject(level, f"Line {fault.line}{of_day}: {fault.cause}")
     # Cash lines come unasked beside accrual ones, and may be all that some days have.
     found = {series for series in export.series if series.mode == options.mode}
     if found and options.series not in found:

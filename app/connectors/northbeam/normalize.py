@@ -27,28 +27,6 @@ from app.ledger.money import ZERO
 
 _AD_PLATFORMS = {"meta", "google", "microsoft", "tiktok", "pinterest"}
 _NEVER_PAID = {"unattributed", "excluded", "organic", "email", "klaviyo"}
-
-
-@lru_cache(1024)
-def _parse_platform(label: str) -> str:
-    """Parse a platform's label. Unattributed credit gets no platform, which is how reports know it."""
-    platform = normalize_platform(label)
-    return "" if platform == "unattributed" else platform
-
-
-def is_paid(label: str, has_spend: bool, stated: Iterable[str]) -> bool:
-    """Tell whether a platform's credit is paid.
-
-    `has_spend` is for the same day, so the export's span does not matter.
-    """
-    platform = normalize_platform(label)
-    if platform in map(normalize_platform, stated):
-        return True
-    if not platform or _NEVER_PAID.intersection(platform.split("_")):
-        return False
-    return has_spend or platform in _AD_PLATFORMS or label.casefold().endswith(" ads")
-
-
 BY_DAY = "Export it again with daily granularity, aggregated by date and not by breakdown."
 REVENUE: dict[Mode, str] = {"accrual": "attributed_rev", "cash": "rev"}
 """The column that holds each mode's revenue. The other one is blank on its lines."""
@@ -127,12 +105,13 @@ class Export:
 
         A series in which every revenue cell is blank was exported without revenue.
         """
+        if None in self.faults:
+            return
         for series, credits in self._credits.items():
-            if None not in self.faults and any(credit.revenue is not None for credit in credits):
-                facts = (
-                    (day, fact) for day, fact in _build_facts(credits, options, currency) if day not in self.faults
-                )
-                yield from build_snapshots(facts, self._level, *series)
+            if any(credit.revenue is not None for credit in credits):
+                facts = _build_facts(credits, options, currency)
+                of_whole_days = ((day, fact) for day, fact in facts if day not in self.faults)
+                yield from build_snapshots(of_whole_days, self._level, *series)
 
     def _add_line(self, line: Line, day: date) -> None:
         series = self._parse_series(line)
@@ -161,7 +140,7 @@ def _build_facts(
 ) -> Iterator[tuple[date, AdMetrics]]:
     spending = {(credit.day, credit.label) for credit in credits if credit.has_spend}
     listed = {(credit.day, credit.label) for credit in credits}
-    paid = {(day, label) for day, label in listed if is_paid(label, (day, label) in spending, options.paid_platforms)}
+    paid = {(day, label) for day, label in listed if _is_paid(label, (day, label) in spending, options.paid_platforms)}
     has_purchases = any(credit.purchases is not None for credit in credits)
     for credit in credits:
         fact = AdMetrics(
@@ -182,3 +161,23 @@ def _parse_path(line: Line) -> AdPath:
 
 def _drop_placeholder(text: str) -> str:
     return "" if text == "(no name)" else text
+
+
+@lru_cache(1024)
+def _parse_platform(label: str) -> str:
+    """Parse a platform's label. Unattributed credit gets no platform, which is how reports know it."""
+    platform = normalize_platform(label)
+    return "" if platform == "unattributed" else platform
+
+
+def _is_paid(label: str, has_spend: bool, stated: Iterable[str]) -> bool:
+    """Tell whether a platform's credit is paid.
+
+    `has_spend` is for the same day, so the export's span does not matter.
+    """
+    platform = normalize_platform(label)
+    if platform in map(normalize_platform, stated):
+        return True
+    if not platform or _NEVER_PAID.intersection(platform.split("_")):
+        return False
+    return has_spend or platform in _AD_PLATFORMS or label.casefold().endswith(" ads")

@@ -46,9 +46,9 @@ class NorthbeamOptions(Options):
     window: Annotated[Literal["1", "3", "7", "14", "30", "60", "90"], BeforeValidator(lambda days: str(days))] = "1"
     mode: Mode = "accrual"
     currency: Currency | None = None
-    """An export names none. Default: the client's."""
+    """The currency of the amounts, which no export names. By default it is the client's."""
     paid_platforms: tuple[str, ...] = ()
-    """Those whose credit is paid even on a day without spend, beside the known ad platforms."""
+    """The platforms whose credit is paid even on a day without spend, beside the known ad platforms."""
 
     @property
     def series(self) -> CreditSeries:

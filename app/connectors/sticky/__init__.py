@@ -14,8 +14,6 @@ from app.ledger.accounts import Secrets
 
 _CREDENTIALS = frozenset({"app_key", "username", "password"})
 _HOST_LABEL = re.compile(r"[A-Za-z0-9]([A-Za-z0-9-]{0,61}[A-Za-z0-9])?")
-
-
 _STEPS = (
     "Create an API user that may use order_find, order_find_updated and order_view, and read payment gateways. Give "
     "it every campaign, and add this server's address to any allow-list.",

@@ -21,6 +21,24 @@ from app.ledger.times import parse_time
 
 _BLANKS = frozenset({"n/a", "not available", "0000-00-00", "0000-00-00 00:00:00"})
 _FLAGS = dict.fromkeys(("1", "yes", "true"), True) | dict.fromkeys(("", "0", "no", "false"), False)
+_VOID_OR_REFUNDED = "6"
+_STATUSES = {
+    "2": Status.PAID,
+    _VOID_OR_REFUNDED: Status.PAID,
+    "8": Status.PAID,
+    "7": Status.DECLINED,
+    "10": Status.PENDING,
+    "11": Status.PENDING,
+}
+_MONTH_FIRST = re.compile(r"^(\d\d)/(\d\d)/(\d{4})")
+_KEPT = (
+    *("order_status", "time_stamp", "acquisition_date", "billing_cycle", "rebill_depth", "is_recurring"),
+    *("parent_id", "ancestor_id", "campaign_id", "gateway_id", "transaction_id", "upsell_product_id"),
+    *("order_total", "order_sales_tax_amount", "shipping_amount", "coupon_discount_amount", "credit_applied"),
+    *("is_refund", "refund_amount", "refund_date", "amount_refunded_to_date", "is_void", "void_amount", "void_date"),
+    *("is_chargeback", "chargeback_date", "is_test_cc", "is_fraud", "is_rma", "retry_attempt", "afid", "affid"),
+)
+_KEPT_OF_PRODUCT = ("product_id", "sku", "name", "price", "product_qty", "step_number", "is_add_on")
 
 
 def _get_value(fields: Mapping[str, Any], name: str) -> str:
@@ -50,26 +68,6 @@ def _parse_magnitude(fields: Mapping[str, Any], name: str) -> Decimal:
 
 def _parse_amount(fields: Mapping[str, Any], name: str, blank: str = "") -> Decimal:
     return parse_amount(_get_value(fields, name) or blank, name)
-
-
-_VOID_OR_REFUNDED = "6"
-_STATUSES = {
-    "2": Status.PAID,
-    _VOID_OR_REFUNDED: Status.PAID,
-    "8": Status.PAID,
-    "7": Status.DECLINED,
-    "10": Status.PENDING,
-    "11": Status.PENDING,
-}
-_MONTH_FIRST = re.compile(r"^(\d\d)/(\d\d)/(\d{4})")
-_KEPT = (
-    *("order_status", "time_stamp", "acquisition_date", "billing_cycle", "rebill_depth", "is_recurring"),
-    *("parent_id", "ancestor_id", "campaign_id", "gateway_id", "transaction_id", "upsell_product_id"),
-    *("order_total", "order_sales_tax_amount", "shipping_amount", "coupon_discount_amount", "credit_applied"),
-    *("is_refund", "refund_amount", "refund_date", "amount_refunded_to_date", "is_void", "void_amount", "void_date"),
-    *("is_chargeback", "chargeback_date", "is_test_cc", "is_fraud", "is_rma", "retry_attempt", "afid", "affid"),
-)
-_KEPT_OF_PRODUCT = ("product_id", "sku", "name", "price", "product_qty", "step_number", "is_add_on")
 
 
 def get_gateway(order: Order) -> str:
@@ -138,13 +136,15 @@ def _add_reversals(source: IngestSource, order: Order, sale: LedgerRow, lines: l
 
 def _sum_refunded(order: Order, total: Decimal) -> Decimal:
     refunded = _parse_magnitude(order, "amount_refunded_to_date")
-    voided = (_parse_magnitude(order, "void_amount") or total) if _parse_flag(order, "is_void") else ZERO
+    voided = ZERO
+    if _parse_flag(order, "is_void"):
+        voided = _parse_magnitude(order, "void_amount") or total
     if _parse_flag(order, "is_refund"):
         amount = (refunded or _parse_magnitude(order, "refund_amount")) + voided
     else:
         # With no refund, a running total beside a void can only be that void.
         amount = max(refunded, voided)
-    # A partial refund leaves the status alone, so this one says that everything went back.
+    # A partial refund leaves the status alone, so the status of a void or refund means that everything went back.
     return amount or (total if _get_value(order, "order_status") == _VOID_OR_REFUNDED else ZERO)
 
 
@@ -227,11 +227,10 @@ def _build_utm_fields(order: Order) -> dict[str, Any]:
 
 def _build_payload(order: Order) -> str:
     children = order.get("child_id")
+    child_id = ",".join(filter(is_number, children)) if isinstance(children, list) else _get_detail(order, "child_id")
     return rows.encode_payload(
         **{name: _get_detail(order, name) for name in _KEPT},
-        child_id=",".join(filter(is_number, children))
-        if isinstance(children, list)
-        else _get_detail(order, "child_id"),
+        child_id=child_id,
         products=list(map(_select_product_details, _list_products(order))),
     )
 

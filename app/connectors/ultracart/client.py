@@ -19,10 +19,24 @@ from app.ledger.date_ranges import DateRange
 
 _BAD_KEY = "Set the connector's api_key to a simple key that may read orders, and allow this server's address."
 _REFUSALS = {401: _BAD_KEY, 403: _BAD_KEY, 410: "Enable the API application in UltraCart, or use another key."}
+BATCH_SIZE = 500
+MAX_PAGES = 5_000
+
+_SECOND = timedelta(seconds=1)
+_SHORTEST_SPAN = timedelta(minutes=1)
+# The page limit may be lowered to 100, and it is not documented which fields can be sorted by.
+_PAGINGS: tuple[Mapping[str, Any], ...] = (
+    {"_limit": 200, "_sort": "order_id"},
+    {"_limit": 100, "_sort": "order_id"},
+    {"_limit": 100},
+)
+
+OrderKey = str | bytes
+"""An order's id, or the whole of one that has none."""
 
 
-class NotUnderstood(VendorError):
-    """Another way of asking may work."""
+class BadRequest(VendorError):
+    """HTTP 400. A smaller page, another sort order or a shorter range may work."""
 
     def __init__(self) -> None:
         super().__init__("UltraCart did not accept the request (HTTP 400).", "Its API log gives the reason.")
@@ -52,7 +66,7 @@ class Page(NamedTuple):
 
 def _parse_page(reply: httpx.Response) -> Page:
     if reply.status_code == httpx.codes.BAD_REQUEST:
-        raise NotUnderstood
+        raise BadRequest
     if not reply.is_success:
         remedy = _REFUSALS.get(reply.status_code, "Check the connector's base_url.")
         raise FatalVendorError(f"UltraCart answered HTTP {reply.status_code}.", remedy)
@@ -66,22 +80,6 @@ def _parse_page(reply: httpx.Response) -> Page:
     if result_set and result_set.count not in (None, len(orders)):
         raise IncompleteListing("A page of UltraCart's orders does not agree with its own count.")
     return Page(orders, result_set or ResultSet())
-
-
-BATCH_SIZE = 500
-MAX_PAGES = 5_000
-
-_SECOND = timedelta(seconds=1)
-_SHORTEST_SPAN = timedelta(minutes=1)
-# The page limit may be lowered to 100, and it is not documented which fields can be sorted by.
-_PAGINGS: tuple[Mapping[str, Any], ...] = (
-    {"_limit": 200, "_sort": "order_id"},
-    {"_limit": 100, "_sort": "order_id"},
-    {"_limit": 100},
-)
-
-OrderKey = str | bytes
-"""An order's id, or the whole of one that has none."""
 
 
 class OrdersApi(VendorApi):
@@ -104,7 +102,7 @@ class OrdersApi(VendorApi):
     def list_changed(self, source: IngestSource, since: datetime, until: datetime) -> Iterator[Outcome]:
         """List by creation, payment and refund date.
 
-        There is no filter by change, and those two change the old order.
+        There is no filter by change, and a payment or a refund changes an order that was created earlier.
         """
         return self._list_by_dates(source, ["creation", "payment", "refund"], since, until)
 
@@ -136,8 +134,8 @@ class OrdersApi(VendorApi):
         first = self._fetch_first_page(query)
         try:
             yield from self._list_whole(query, first)
-        except NotUnderstood:
-            # Only the offset has changed since the first page, so it has a cap.
+        except BadRequest:
+            # Only the offset has changed since the first page, so UltraCart must have a limit on offsets.
             if end - start < _SHORTEST_SPAN:
                 raise
             middle = start + (end - start) / 2
@@ -148,11 +146,11 @@ class OrdersApi(VendorApi):
         for paging in _PAGINGS[_PAGINGS.index(self._paging) :]:
             try:
                 page = self._request("query", query, {**paging, "_offset": 0})
-            except NotUnderstood:
+            except BadRequest:
                 continue
             self._paging = paging
             return page
-        raise NotUnderstood
+        raise BadRequest
 
     def _list_whole(self, query: Mapping[str, str], page: Page) -> Iterator[tuple[OrderKey, Raw]]:
         """Yield the orders of every page, from `page` on. The order on which two pages overlap comes twice."""

@@ -6,18 +6,18 @@ import msgspec
 from msgspec import Raw, Struct
 
 from app.connectors.base.fields import MAX_ID
-from app.connectors.base.replies import UNDECODABLE
+from app.connectors.base.replies import UNDECODABLE, describe_decode_error
 from app.errors import Invalid
 
 EXPANSION = "item,summary,billing,payment,auto_order,utms,checkout,channel_partner,coupon"
-"""What to ask for, to be given every part below."""
+"""The value of `_expand` that makes UltraCart send every part below."""
 
 
 class Money(Struct):
     value: Decimal | None = None
     """In the account's base currency."""
     localized: Decimal | None = None
-    """In the buyer's."""
+    """In the buyer's currency."""
 
 
 class Summary(Struct):
@@ -82,11 +82,11 @@ class ChannelPartner(Struct):
     channel_partner_code: str | None = None
 
 
-class Named(Struct):
+class OrderId(Struct):
     order_id: str
 
 
-class Order(Named):
+class Order(OrderId):
     creation_dts: str | None = None
     refund_dts: str | None = None
     reject_dts: str | None = None
@@ -110,7 +110,7 @@ def is_id(text: str) -> bool:
 def get_order_id(raw: Raw) -> str:
     """Get an order's id. It is empty if the order has no usable one."""
     try:
-        order_id = msgspec.json.decode(raw, type=Named).order_id
+        order_id = msgspec.json.decode(raw, type=OrderId).order_id
     except UNDECODABLE:
         return ""
     return order_id if is_id(order_id) else ""
@@ -120,6 +120,5 @@ def decode_order(raw: Raw) -> Order:
     try:
         return msgspec.json.decode(raw, type=Order)
     except UNDECODABLE as error:
-        # msgspec names the path and the type that it expected, never the value.
-        detail = error if isinstance(error, msgspec.DecodeError) else "not flat UTF-8 JSON"
+        detail = describe_decode_error(error)
         raise Invalid(f"The order is not as UltraCart documents it ({detail}). Ask its support why.") from None

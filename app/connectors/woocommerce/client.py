@@ -20,7 +20,7 @@ from app.connectors.woocommerce.schemas import Entry
 from app.ledger.accounts import Connector
 from app.ledger.date_ranges import DateRange
 
-_NAME = "The store"
+_VENDOR = "The store"
 _SECOND = timedelta(seconds=1)
 _TRIES = 3
 _KEY_REMEDY = (
@@ -53,7 +53,7 @@ class OrdersApi(VendorApi):
         # Both bounds are exclusive.
         bounds = {"after": _format_gmt(start - _SECOND), "before": _format_gmt(end), "dates_are_gmt": "true"}
         for raw, entry in self._list_by_id("orders", bounds):
-            require_in_range(_NAME, parse_gmt(entry.date_created_gmt, "date_created_gmt"), start - _SECOND, end)
+            require_in_range(_VENDOR, parse_gmt(entry.date_created_gmt, "date_created_gmt"), start - _SECOND, end)
             yield from self._read_order(source, raw)
 
     def list_changed(self, source: IngestSource, since: datetime, until: datetime) -> Iterator[Outcome]:
@@ -70,11 +70,11 @@ class OrdersApi(VendorApi):
             if reply.status_code == httpx.codes.NOT_FOUND:
                 return None
             content = _get_content(reply)
-            decode_reply(_NAME, content, Entry)
+            decode_reply(_VENDOR, content, Entry)
             return msgspec.Raw(content)
 
         for order_id in filter(str.isdecimal, ids):
-            raw = self._http.get(f"wp-json/wc/v3/orders/{order_id}", parse, **self._sign({}))
+            raw = self._http.get(f"wp-json/wc/v3/orders/{order_id}", parse, **self._add_credentials({}))
             if raw is not None:
                 yield from self._read_order(source, raw)
 
@@ -91,15 +91,15 @@ class OrdersApi(VendorApi):
 
     def _list_by_id(self, path: str, query: dict[str, Any]) -> Iterator[tuple[msgspec.Raw, Entry]]:
         """List by offset, and start again if the list shifts meanwhile."""
-        given: set[int] = set()
+        yielded: set[int] = set()
         for _ in range(_TRIES):
             pages = OverlappingPages()
             while True:
                 page = self._fetch(path, query | {"orderby": "id", "offset": pages.next_offset})
                 new = pages.add_page([entry.id for entry in page.entries])
                 for raw, entry in zip(page.items, page.entries, strict=True):
-                    if entry.id not in given:
-                        given.add(entry.id)
+                    if entry.id not in yielded:
+                        yielded.add(entry.id)
                         yield raw, entry
                 if new is not None and pages.count == page.total:
                     return
@@ -113,7 +113,7 @@ class OrdersApi(VendorApi):
             page = self._fetch("orders", _build_change_filter(status, after, before) | {"orderby": "modified"})
             times = [parse_gmt(entry.date_modified_gmt, "date_modified_gmt") or after for entry in page.entries]
             for modified_at in times:
-                require_in_range(_NAME, modified_at, after, before)
+                require_in_range(_VENDOR, modified_at, after, before)
             if len(times) >= page.total:
                 yield from page.items
                 return
@@ -121,7 +121,6 @@ class OrdersApi(VendorApi):
                 raise IncompleteListing("The store listed fewer changed orders than it counted.")
             # The page may end in the middle of a second, of which a bulk edit can fill many pages.
             last = max(times[-1], after + _SECOND)
-
             yield from (raw for raw, at in zip(page.items, times, strict=True) if at < last)
             that_second = _build_change_filter(status, last - _SECOND, last + _SECOND)
             yield from (raw for raw, _ in self._list_by_id("orders", that_second))
@@ -129,15 +128,16 @@ class OrdersApi(VendorApi):
 
     def _fetch(self, path: str, query: dict[str, Any]) -> _Page:
         def parse(reply: httpx.Response) -> _Page:
-            items = decode_reply(_NAME, _get_content(reply), list[msgspec.Raw])
+            items = decode_reply(_VENDOR, _get_content(reply), list[msgspec.Raw])
             total = reply.headers.get("x-wp-total", "")
             if not (total.isascii() and total.isdecimal()):
                 raise RetryableVendorError("The store's list came without its X-WP-Total header.")
-            return _Page(items, [decode_reply(_NAME, raw, Entry) for raw in items], int(total))
+            return _Page(items, [decode_reply(_VENDOR, raw, Entry) for raw in items], int(total))
 
-        return self._http.get(f"wp-json/wc/v3/{path}", parse, **self._sign(query | {"order": "asc", "per_page": 100}))
+        request = self._add_credentials(query | {"order": "asc", "per_page": 100})
+        return self._http.get(f"wp-json/wc/v3/{path}", parse, **request)
 
-    def _sign(self, query: dict[str, Any]) -> dict[str, Any]:
+    def _add_credentials(self, query: dict[str, Any]) -> dict[str, Any]:
         if self._options.key_in_query:
             return {"params": query | self._key}
         return {"params": query, "auth": tuple(self._key.values())}
@@ -155,5 +155,5 @@ def _get_content(reply: httpx.Response) -> bytes:
 
 
 def _format_gmt(moment: datetime) -> str:
-    """Write a time without an offset. A `Z` in place of `dates_are_gmt` has given wrong results."""
+    """Format a time in UTC without an offset. Stores can misread a `Z`, so requests send `dates_are_gmt` instead."""
     return f"{moment.astimezone(UTC):%Y-%m-%dT%H:%M:%S}"

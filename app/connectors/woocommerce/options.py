@@ -14,7 +14,7 @@ CREDENTIALS = frozenset({"store_url", "consumer_key", "consumer_secret"})
 
 class WooCommerceOptions(SalesOptions):
     attribution_prefix: str = "_wc_order_attribution_"
-    """Of the meta keys that hold an order's UTM values. A plugin can change it."""
+    """The prefix of the meta keys that hold an order's UTM values. A plugin can change it."""
     key_in_query: bool = False
     """For a host that drops the Authorization header. The key then reaches the store's own logs."""
 

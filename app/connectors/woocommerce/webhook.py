@@ -46,8 +46,8 @@ def read(source: IngestSource, headers: Headers, body: bytes) -> Iterator[Outcom
         yield outcome
     # A webhook does not date a refund. Nor can it show whether a deletion or a restoring came last.
     is_in_doubt = topic in ("order.deleted", "order.restored")
-    can_ask = get_origin(source.connector.secrets.credentials) is not None
-    if can_ask and isinstance(outcome, Accepted) and (is_in_doubt or list_refunds(outcome.row)):
+    can_reread = get_origin(source.connector.secrets.credentials) is not None
+    if can_reread and isinstance(outcome, Accepted) and (is_in_doubt or list_refunds(outcome.row)):
         yield Reread(outcome.row.order_id)
 
 

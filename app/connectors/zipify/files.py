@@ -32,18 +32,18 @@ def _read_statistics(source: IngestSource, sheet: ParsedTable) -> Iterator[DayRe
     """Read the statistics. A day replaces the stored one whole, so one unreadable line refuses the file."""
     views: dict[date, Counter[_Names]] = defaultdict(Counter)
     accepted: dict[date, Counter[_Names]] = defaultdict(Counter)
-    for day, counts_of_line in read_every_line(sheet, _parse_counts):
-        views[day][counts_of_line.funnel, counts_of_line.offer, counts_of_line.device] += counts_of_line.views
-        accepted[day][counts_of_line.funnel, counts_of_line.offer, counts_of_line.device] += counts_of_line.accepted
+    for day, offer in read_every_line(sheet, _parse_counts):
+        names = offer.funnel, offer.offer, offer.device
+        views[day][names] += offer.views
+        accepted[day][names] += offer.accepted
     if not views:
         raise Invalid("The file has no lines under its header. Export days on which offers were shown.")
     check_daily(views, _BY_DAY)
     for day, counts in sorted(views.items()):
         if any(_is_subtotal(names, counts) for names in counts):
             raise Invalid(f"The file has a total beside its parts on {day}, which would double. Delete the totals.")
-        yield DayReport(
-            OFFERS_REPORT, day, [OfferCounts(*key, counts[key], accepted[day][key]) for key in sorted(counts)]
-        )
+        offers = [OfferCounts(*names, counts[names], accepted[day][names]) for names in sorted(counts)]
+        yield DayReport(OFFERS_REPORT, day, offers)
 
 
 STATISTICS = FileKind("a Zipify statistics file", COLUMNS, _read_statistics)

@@ -14,7 +14,7 @@ _MAIN = ("ORIGINAL", "STANDARD")
 
 class ReceiptLine(NamedTuple):
     id: str
-    """The item, by which a reversal finds the line even if it lists no other. Empty where none is named."""
+    """The item's number, or empty if it has none. Unlike a position, it also matches a reversal of this line alone."""
     share: Decimal
     fields: Fields
 
@@ -32,10 +32,10 @@ def _get_item_number(item: Fields) -> str:
 
 
 def _make_line_ids(items: Sequence[Fields]) -> Iterator[str]:
-    met: Counter[str] = Counter()
+    counts: Counter[str] = Counter()
     for item_no in map(_get_item_number, items):
-        met[item_no] += 1
-        yield item_no if met[item_no] == 1 else f"{item_no}#{met[item_no]}"
+        counts[item_no] += 1
+        yield item_no if counts[item_no] == 1 else f"{item_no}#{counts[item_no]}"
 
 
 def _choose_weights(items: Sequence[Fields], total: Decimal) -> list[Decimal]:
@@ -44,7 +44,7 @@ def _choose_weights(items: Sequence[Fields], total: Decimal) -> list[Decimal]:
     if _is_in_all(items, "productPrice"):
         readings = zip(*map(_list_possible_prices, items), strict=True)
         return list(min(readings, key=lambda weights: abs(sum(weights) - total)))
-    # The last resort, since commissions differ from one product to the next.
+    # The seller's share is the last resort, since commissions differ from one product to the next.
     return [_parse_magnitude(item, "accountAmount") for item in items]
 
 

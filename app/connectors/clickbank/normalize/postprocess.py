@@ -33,7 +33,7 @@ def _mark_if_duplicate(row: LedgerRow, duplicates: set[str]) -> LedgerRow:
 def _find_duplicates(reversals: Iterable[LedgerRow]) -> Iterator[str]:
     """Find the notified reversals that the API also lists, at a slightly different time.
 
-    Each listed one matches one.
+    Each listed reversal accounts for at most one notified reversal.
     """
     alike: dict[object, tuple[dict[str, datetime], dict[str, datetime]]] = defaultdict(lambda: ({}, {}))
     for row in reversals:

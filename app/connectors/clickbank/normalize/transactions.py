@@ -61,12 +61,11 @@ def normalize_transaction(source: IngestSource, txn: object) -> Accepted | Rejec
     try:
         at, trust = parse_transaction_time(source, txn)
         record_id = record_id or _build_event_id(txn, at)
-        record = replace(
-            rows.build_base_row(source, receipt, record_id), **rows.build_time_fields(at, "transactionTime", trust)
-        )
+        when = rows.build_time_fields(at, "transactionTime", trust)
+        record = replace(rows.build_base_row(source, receipt, record_id), **when)
         return Accepted(_build_version(source, txn, record))
     except Invalid as error:
-        return Rejected(str(error), 0, receipt, record_id)
+        return Rejected(str(error), order_id=receipt, record_id=record_id)
 
 
 def _get_kind(txn: Fields) -> str:
@@ -76,9 +75,8 @@ def _get_kind(txn: Fields) -> str:
 
 def _is_only_payment(txn: Fields) -> bool:
     """Tell whether this is its receipt's only payment. A rebill's is, if its receipt ends in the rebill's number."""
-    return _get_kind(txn) == "SALE" or (
-        _get_kind(txn) == "BILL" and _NUMBERED.search(get_text(txn, "receipt")) is not None
-    )
+    kind = _get_kind(txn)
+    return kind == "SALE" or (kind == "BILL" and _NUMBERED.search(get_text(txn, "receipt")) is not None)
 
 
 def _build_payment_id(txn: Fields) -> str:
@@ -101,10 +99,10 @@ def _build_version(source: IngestSource, txn: Fields, record: LedgerRow) -> Reco
     kind = _get_kind(txn)
     status = _get_status(txn)
     total = _parse_total(txn, status)
-    buyers = parse_currency(get_text(txn, "currency") or USD)
+    buyer_currency = parse_currency(get_text(txn, "currency") or USD)
     whole = replace(
         record,
-        # The API is not known to list any other type, so its silence must not remove one.
+        # The API is not known to list any other type, so a pull must not remove one for being absent.
         listed_at=record.transaction_at if kind in _PAYMENTS or kind in _REVERSALS else None,
         detail=Completeness.THIN if kind in _REVERSALS and source.feed is Feed.WEBHOOK else Completeness.PLAIN,
         transaction_type=get_label(txn, "transactionType"),
@@ -112,8 +110,8 @@ def _build_version(source: IngestSource, txn: Fields, record: LedgerRow) -> Reco
         is_refund=kind == "RFND",
         is_chargeback=kind == "CGBK",
         is_rebill=kind == "BILL",
-        gap=None if buyers == USD else UNCONFIRMED,
-        currency=choose_currency(source.connector, buyers, get_label(txn, "version")),
+        gap=None if buyer_currency == USD else UNCONFIRMED,
+        currency=choose_currency(source.connector, buyer_currency, get_label(txn, "version")),
         order_total=total,
         **rows.build_identity_fields(identify(source.identity_key, email=_get_email(txn))),
         **_build_utm_fields(txn),
@@ -134,7 +132,7 @@ def _build_version(source: IngestSource, txn: Fields, record: LedgerRow) -> Reco
             product_id=get_label(line.fields, "itemNo"),
             product_name=get_label(line.fields, "productTitle"),
             quantity=parse_number(line.fields, "quantity"),
-            source_payload=_build_payload(txn, line, buyers),
+            source_payload=_build_payload(txn, line, buyer_currency),
         )
         for position, line in enumerate(lines)
     ]
@@ -156,10 +154,10 @@ def _build_dimensions(txn: Fields) -> dict[str, Any]:
 
 
 def _get_status(txn: Fields) -> Status:
-    spelt = get_text(txn, "transactionType")
-    if spelt == _URL_TEST or spelt.startswith("TEST_") or _get_payment_method(txn) == "TEST":
+    written_type = get_text(txn, "transactionType")
+    if written_type == _URL_TEST or written_type.startswith("TEST_") or _get_payment_method(txn) == "TEST":
         return Status.TEST
-    if spelt in _PAYMENTS or spelt in _REVERSALS:
+    if written_type in _PAYMENTS or written_type in _REVERSALS:
         return _ROLES.get(get_text(txn, "role"), Status.UNRECOGNIZED)
     return Status.UNRECOGNIZED
 
@@ -197,13 +195,13 @@ def _build_utm_fields(txn: Fields) -> dict[str, str | None]:
     return {name: rows.clean_utm(get_label(variables, name) or listed.get(name)) for name in UTM_FIELDS}
 
 
-def _build_payload(txn: Fields, line: ReceiptLine, buyers: str) -> str:
+def _build_payload(txn: Fields, line: ReceiptLine, buyer_currency: str) -> str:
     return rows.encode_payload(
         vendor=rows.clean_text(get_text(txn, "vendor").lower()),
         affiliate=rows.clean_text(get_text(txn, "affiliate").lower()),
         role=get_label(txn, "role"),
         paymentMethod=_get_payment_method(txn),
-        currency=buyers,
+        currency=buyer_currency,
         totalTaxAmount=get_label(txn, "totalTaxAmount"),
         totalShippingAmount=get_label(txn, "totalShippingAmount"),
         lineItemType=get_label(line.fields, "lineItemType"),

@@ -36,7 +36,7 @@ def normalize_event(source: IngestSource, name: str, event: Fields, line: int, c
         order_id = check("order_id", get_members(properties, ["id"])["id"] or event_id)
         identity = _identify_buyer(source, event, properties)
         sender = rows.clean_text(event["source_id"])
-        # A report that knows less is another record, so it never replaces one that knows more.
+        # An event without a profile or a time gets a record id of its own, so it never replaces a fuller one.
         parts = _PREFIXES[name], event_id, sender, "" if identity.sha else "no-profile"
         record_id = ":".join(filter(None, parts))
         # Converge dates an event without a time at its arrival, which makes a backlog look like a burst of upsells.
@@ -65,7 +65,9 @@ def normalize_merge(source: IngestSource, merge: Fields, line: int) -> Merged | 
         old, new = (_identify_profile(source, merge[field]).sha for field in ("old_profile_id", "new_profile_id"))
     except Invalid as error:
         return Rejected(str(error), line)
-    return Merged(old, new) if old and new else Rejected("A merge needs an old_profile_id and a new_profile_id.", line)
+    if not (old and new):
+        return Rejected("A merge needs an old_profile_id and a new_profile_id.", line)
+    return Merged(old, new)
 
 
 def _identify_profile(source: IngestSource, profile_id: str) -> Identity:
@@ -75,11 +77,10 @@ def _identify_profile(source: IngestSource, profile_id: str) -> Identity:
 def _identify_buyer(source: IngestSource, event: Fields, properties: object) -> Identity:
     """Identify a buyer by profile.
 
-    The email only finds overlaps, since as an identity it would split a buyer in two.
+    The email is kept only to find orders that another connector has too. As an identity it would split a buyer in two.
     """
-    emails = [
-        get_members(holder, ["$email"])["$email"] for holder in (properties, parse_object(event, "profile_properties"))
-    ]
+    holders = properties, parse_object(event, "profile_properties")
+    emails = [get_members(holder, ["$email"])["$email"] for holder in holders]
     aliases = (alias for alias in parse_list(event, "aliases") if isinstance(alias, str) and alias.isprintable())
     emails += [alias.removeprefix(_EMAIL_ALIAS) for alias in aliases if alias.startswith(_EMAIL_ALIAS)]
     by_email = identify(source.identity_key, email=next(filter(None, emails), None))

@@ -14,7 +14,7 @@ REFUND = "Received Refund"
 # Checkout and subscription events describe an order's money again.
 KEPT = frozenset({ORDER, OLD_RENEWAL, REFUND})
 CONVERSION = "conversion_id"
-"""What has this id is an order, so it needs no `event_name`."""
+"""Only orders have this field, so an event that has it needs no `event_name`."""
 
 EVENT = (
     Column("event_id", ("event_id", CONVERSION, "id"), required=True),

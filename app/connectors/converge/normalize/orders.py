@@ -17,22 +17,23 @@ from app.ledger.models import LedgerRow, TransactionClass
 from app.ledger.money import ZERO, allocate, parse_currency
 from app.ledger.record_versions import RecordVersion
 
-_AUDITED = ("total_price", "total_tax", "total_shipping", "total_discount", "$sales_channel_type", "$is_new_customer")
-_OF_AN_ITEM = ("sku", "product_id", "name", "price", "quantity", "total_discount", "discount")
+_KEPT = ("total_price", "total_tax", "total_shipping", "total_discount", "$sales_channel_type", "$is_new_customer")
+_ORDER_FIELDS = (*_KEPT, "currency", "coupon", "$country_code", "items")
+_ITEM_FIELDS = ("sku", "product_id", "name", "price", "quantity", "total_discount", "discount")
 
 
 class _Item(NamedTuple):
     product_id: str | None = None
     name: str | None = None
     quantity: Decimal | None = None
-    worth: Decimal | None = None
+    amount: Decimal | None = None
     """The line's price after its own discount."""
 
 
 def build_order_version(
     source: IngestSource, record: LedgerRow, properties: object, sender: str | None
 ) -> RecordVersion:
-    order = get_members(properties, [*_AUDITED, "currency", "coupon", "$country_code", "items"], nested=["items"])
+    order = get_members(properties, _ORDER_FIELDS, nested=["items"])
     total = parse_number(order, "total_price")
     if total is None or total < 0:
         raise Invalid("total_price is missing or negative. Send the order with what the buyer paid.")
@@ -44,19 +45,20 @@ def build_order_version(
         order_total=total,
         **rows.build_dimension_fields(coupon=order["coupon"], country=order["$country_code"]),
         source_payload=rows.encode_payload(
-            source_id=sender, has_zipify_tag=is_tagged, **{name: rows.clean_text(order[name]) for name in _AUDITED}
+            source_id=sender, has_zipify_tag=is_tagged, **{name: rows.clean_text(order[name]) for name in _KEPT}
         ),
     )
     items = [_parse_item(given) for given in parse_list(order, "items")]
-    if not items or (len(items) > 1 and any(item.worth is None for item in items)):
+    if not items or (len(items) > 1 and any(item.amount is None for item in items)):
         # Nothing says how the total divides.
         items = [_Item()]
-    weights = [item.worth or ZERO for item in items]
+    weights = [item.amount or ZERO for item in items]
     classes: list[TransactionClass | None] = [None] * len(items)
     if is_tagged:
         weights = weights if any(weights) else [Decimal(1), *weights[1:]]
         classes = _classify_tagged_lines(weights)
-    state = [
+    shares = allocate(total, weights, common.currency)
+    sales = [
         replace(
             common,
             txn_id=f"{record.record_id}:{position}",
@@ -67,13 +69,13 @@ def build_order_version(
             product_name=item.name,
             quantity=item.quantity,
         )
-        for position, (item, share) in enumerate(zip(items, allocate(total, weights, common.currency), strict=True))
+        for position, (item, share) in enumerate(zip(items, shares, strict=True))
     ]
     if is_tagged and TransactionClass.UPSELL not in classes and not common.is_rebill:
         # Converge keeps an order as it first saw it, which may be before the upsell.
-        state[0] = replace(state[0], gap="unmatched_edit")
+        sales[0] = replace(sales[0], gap="unmatched_edit")
     tax, shipping = (parse_detail_amount(order[name]) for name in ("total_tax", "total_shipping"))
-    return tuple(rows.spread_parts(state, tax, shipping))
+    return tuple(rows.spread_parts(sales, tax, shipping))
 
 
 def _classify_tagged_lines(weights: list[Decimal]) -> list[TransactionClass | None]:
@@ -89,13 +91,15 @@ def _classify_tagged_lines(weights: list[Decimal]) -> list[TransactionClass | No
 def _get_tags(source: IngestSource, properties: object) -> list[str]:
     name = ConvergeOptions.model_validate(source.connector.options).tags_property
     given = properties.get(name) if isinstance(properties, dict) else None
-    return [tag.strip() for part in (given if isinstance(given, list) else [given]) for tag in str(part).split(",")]
+    parts = given if isinstance(given, list) else [given]
+    return [tag.strip() for part in parts for tag in str(part).split(",")]
 
 
 def _parse_item(given: object) -> _Item:
-    item = get_members(given, _OF_AN_ITEM)
+    item = get_members(given, _ITEM_FIELDS)
     price = parse_number(item, "price")
     quantity = parse_number(item, "quantity")
     discount = abs(parse_number(item, "total_discount") or parse_number(item, "discount") or ZERO)
-    worth = None if price is None else max(price * (1 if quantity is None else quantity) - discount, ZERO)
-    return _Item(rows.clean_text(item["sku"] or item["product_id"]), rows.clean_text(item["name"]), quantity, worth)
+    units = 1 if quantity is None else quantity
+    amount = None if price is None else max(price * units - discount, ZERO)
+    return _Item(rows.clean_text(item["sku"] or item["product_id"]), rows.clean_text(item["name"]), quantity, amount)

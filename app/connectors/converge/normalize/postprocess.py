@@ -15,12 +15,11 @@ def postprocess(connector: Connector, rows: list[LedgerRow]) -> list[LedgerRow]:
     for row in filter(_is_order, rows):
         orders[row.order_id][row.record_id].append(row)
     counted = {order_id: min(reports.values(), key=_rank_report)[0].record_id for order_id, reports in orders.items()}
-    return [
-        replace(row, status=Status.PAID if row.record_id == counted[row.order_id] else Status.DUPLICATE)
-        if _is_order(row)
-        else row
-        for row in rows
-    ]
+    return [_set_status(row, counted[row.order_id]) if _is_order(row) else row for row in rows]
+
+
+def _set_status(row: LedgerRow, counted_record_id: str) -> LedgerRow:
+    return replace(row, status=Status.PAID if row.record_id == counted_record_id else Status.DUPLICATE)
 
 
 def _is_order(row: LedgerRow) -> bool:

@@ -17,7 +17,8 @@ def build_utm_fields(event: Event, parameters: Mapping[str, str]) -> dict[str, s
     """Take the first whole set of UTM values: the event's own, its session's, or an old table's parameters."""
     session = event.session_traffic_source_last_click or LastClick()
     records = event.collected_traffic_source, session.manual_campaign, session.cross_channel_campaign
-    for given in (*(astuple(record) for record in records if record), map(parameters.get, _PARAMETERS)):
+    candidates = *(astuple(record) for record in records if record), map(parameters.get, _PARAMETERS)
+    for given in candidates:
         values = [None if value in _NO_CAMPAIGN else rows.clean_utm(clean_value(value)) for value in given]
         if any(values):
             return dict(zip(UTM_FIELDS, values, strict=True))

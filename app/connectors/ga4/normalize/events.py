@@ -21,12 +21,13 @@ from app.ledger.models import Completeness, LedgerRow
 from app.ledger.money import ZERO, parse_currency, round_amount
 from app.ledger.times import FIRST_YEAR, LAST_YEAR
 
-PURCHASE, REFUND = EVENT_NAMES = ("purchase", "refund")
+REFUND = "refund"
+EVENT_NAMES = ("purchase", REFUND)
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
 _FIRST, _END = ((datetime(year, 1, 1, tzinfo=UTC) - _EPOCH) // _MICROSECOND for year in (FIRST_YEAR, LAST_YEAR + 1))
-# Columns since July 2024, and parameters before.
+# These are columns in tables since July 2024, and event parameters in older ones.
 _COUNTERS = ("batch_page_id", "batch_ordering_id", "batch_event_index")
 _FINGERPRINT_LENGTH = 32
 
@@ -62,18 +63,20 @@ def normalize_event(source: IngestSource, fields: Mapping[str, Any], line: int) 
 
 def _build_row(source: IngestSource, event: Event, parameters: Mapping[str, str], order_id: str | None) -> LedgerRow:
     is_refund = event.event_name == REFUND
-    shop = event.ecommerce or Ecommerce()
+    ecommerce = event.ecommerce or Ecommerce()
     at = _parse_time(event)
     basket = [_build_line(item, is_refund) for item in event.items or ()]
-    amount = _choose_amount(shop, basket, is_refund)
+    amount = _choose_amount(ecommerce, basket, is_refund)
     code = clean_value(parameters.get("currency"))
     currency = parse_currency(code) if code else None
-    # Only a purchase's id tells it from the others of its request. Without one, what it holds has to.
+    # Events of one request can share every counter. A purchase is told apart by its id, and any other by its contents.
     contents = None if order_id and not is_refund else _describe_contents(amount, basket, parameters)
     fingerprint = _fingerprint_event(source.identity_key, event, parameters, order_id, contents)
-    quantity = _round_number(shop.total_item_quantity, "total_item_quantity")
+    quantity = _round_number(ecommerce.total_item_quantity, "total_item_quantity")
     # The event is one row, so it can be counted under a product only if it holds no other.
-    product = basket[0] if len({line.product_id or line.product_name for line in basket}) == 1 else _Line()
+    products = {line.product_id or line.product_name for line in basket}
+    product = basket[0] if len(products) == 1 else _Line()
+    coupon = clean_value(parameters.get("coupon"))
     return replace(
         rows.build_base_row(source, order_id or fingerprint, fingerprint),
         txn_id=f"{REFUND}:{fingerprint}" if is_refund else fingerprint,
@@ -91,9 +94,9 @@ def _build_row(source: IngestSource, event: Event, parameters: Mapping[str, str]
         quantity=_sum_known([line.quantity for line in basket], "quantity") if quantity is None else abs(quantity),
         source_payload=rows.encode_payload(
             currency=currency,
-            tax=_round_number(shop.tax_value, "tax_value"),
-            shipping=_round_number(shop.shipping_value, "shipping_value"),
-            coupon=clean_value(parameters.get("coupon")),
+            tax=_round_number(ecommerce.tax_value, "tax_value"),
+            shipping=_round_number(ecommerce.shipping_value, "shipping_value"),
+            coupon=coupon,
             stream_id=clean_value(event.stream_id),
             platform=clean_value(event.platform),
             basket=basket,
@@ -101,7 +104,7 @@ def _build_row(source: IngestSource, event: Event, parameters: Mapping[str, str]
         ),
         **rows.build_time_fields(at, "event_timestamp"),
         **build_utm_fields(event, parameters),
-        **rows.build_dimension_fields(coupon=clean_value(parameters.get("coupon"))),
+        **rows.build_dimension_fields(coupon=coupon),
     )
 
 
@@ -141,20 +144,20 @@ def _build_line(item: Item, is_refund: bool) -> _Line:
     return _Line(clean_value(item.item_id), clean_value(item.item_name), quantity, amount, *map(clean_value, details))
 
 
-def _choose_amount(shop: Ecommerce, basket: list[_Line], is_refund: bool) -> Decimal | None:
+def _choose_amount(ecommerce: Ecommerce, basket: list[_Line], is_refund: bool) -> Decimal | None:
     if is_refund:
-        value = _round_number(shop.refund_value, "refund_value")
+        value = _round_number(ecommerce.refund_value, "refund_value")
         return _sum_known([line.amount for line in basket], "item_refund") if value is None else -abs(value)
-    value = _round_number(shop.purchase_revenue, "purchase_revenue")
+    value = _round_number(ecommerce.purchase_revenue, "purchase_revenue")
     if value and value < 0:
         raise Invalid("purchase_revenue is negative. Send money that goes back as a refund event.")
     return value
 
 
-def _parse_transaction_id(key: bytes, shop: Ecommerce) -> str | None:
+def _parse_transaction_id(key: bytes, ecommerce: Ecommerce) -> str | None:
     # A tag that sends "" or "undefined" sends it for every order, and they are not one order.
-    given = str(shop.transaction_id)
-    if shop.transaction_id is None or is_placeholder(given):
+    given = str(ecommerce.transaction_id)
+    if ecommerce.transaction_id is None or is_placeholder(given):
         return None
     if len(given) > MAX_ID:
         raise Invalid(f"transaction_id is longer than {MAX_ID} characters. Send the order's own id.")

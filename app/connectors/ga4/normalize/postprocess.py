@@ -19,10 +19,10 @@ _decode_payload = msgspec.json.Decoder(_Payload).decode
 
 def postprocess(connector: Connector, rows: list[LedgerRow]) -> list[LedgerRow]:
     fields = Ga4Options.model_validate(connector.options).id_fields
-    firsts: dict[str, LedgerRow] = {}
+    first_purchases: dict[str, LedgerRow] = {}
     for row in sorted((row for row in rows if not row.is_refund), key=_rank_purchase):
-        firsts.setdefault(row.order_id, row)
-    return [_postprocess_row(row, firsts.get(row.order_id), fields) for row in rows]
+        first_purchases.setdefault(row.order_id, row)
+    return [_postprocess_row(row, first_purchases.get(row.order_id), fields) for row in rows]
 
 
 def _rank_purchase(row: LedgerRow) -> tuple[object, ...]:
@@ -32,7 +32,7 @@ def _rank_purchase(row: LedgerRow) -> tuple[object, ...]:
 def _postprocess_row(row: LedgerRow, first: LedgerRow | None, fields: list[str]) -> LedgerRow:
     payload = _decode_payload(row.source_payload)
     if row.is_refund and first:
-        # A refund is usually sent by a server, under an id of its own. Without one it takes its purchase's.
+        # A server usually sends a refund, under its own user id. With no identity, the refund takes its purchase's.
         return replace(
             row,
             parent_txn_id=first.txn_id,

@@ -88,14 +88,15 @@ def build_source_path(row: Credit, account: AdPath, level: AdLevel) -> AdPath:
 
 
 def build_ad_path(
-    row: Credit, account: AdPath, above: AdLevel, parents: Mapping[str, str], met: Mapping[str, AdPath]
+    row: Credit, account: AdPath, source_level: AdLevel, parents: Mapping[str, str], sources: Mapping[str, AdPath]
 ) -> AdPath:
-    """Build an ad's path. `parents` gives each ad's source, and `met` the path of each source that had a row."""
+    """Build an ad's path. `parents` gives each ad's source, and `sources` the path of each source that had a row."""
     ad_id = _require_id(row.id)
     campaign_id = _parse_id(row.campaign_id)
-    parent_id = (campaign_id if above is AdLevel.CAMPAIGN else "") or parents.get(ad_id, "")
-    parent = met.get(parent_id) or _extend_path(account, above, parent_id, row.parent_name)
-    return _extend_path(replace(parent, campaign_id=parent.campaign_id or campaign_id), AdLevel.AD, ad_id, row.name)
+    parent_id = campaign_id if source_level is AdLevel.CAMPAIGN and campaign_id else parents.get(ad_id, "")
+    parent = sources.get(parent_id) or _extend_path(account, source_level, parent_id, row.parent_name)
+    parent = replace(parent, campaign_id=parent.campaign_id or campaign_id)
+    return _extend_path(parent, AdLevel.AD, ad_id, row.name)
 
 
 def index_parents(listing: Iterable[msgspec.Raw]) -> dict[str, str]:
@@ -112,8 +113,8 @@ def index_parents(listing: Iterable[msgspec.Raw]) -> dict[str, str]:
     return parents
 
 
-def _extend_path(above: AdPath, level: AdLevel, its_id: str, name: Text) -> AdPath:
-    return replace(above, **{f"{level}_id": its_id, f"{level}_name": _clean_name(name)})
+def _extend_path(above: AdPath, level: AdLevel, level_id: str, name: Text) -> AdPath:
+    return replace(above, **{f"{level}_id": level_id, f"{level}_name": _clean_name(name)})
 
 
 def _require_id(value: Text) -> str:

@@ -45,13 +45,14 @@ def normalize_sale(
     except UNDECODABLE as error:
         cause = f"This is not a sale ({describe_decode_error(error)}). {_REMEDY}"
     try:
-        return Rejected(cause, 0, *_parse_ids(source, _IDS.decode(raw))), None
+        order_id, record_id = _parse_ids(source, _IDS.decode(raw))
     except UNDECODABLE:
         return Rejected(cause), None
+    return Rejected(cause, order_id=order_id, record_id=record_id), None
 
 
 def get_sale_id(outcome: Accepted | Rejected) -> str:
-    return (outcome.row if isinstance(outcome, Accepted) else outcome).record_id
+    return outcome.row.record_id if isinstance(outcome, Accepted) else outcome.record_id
 
 
 def _build_version(source: IngestSource, zone: tzinfo, sale: Sale) -> RecordVersion:
@@ -59,11 +60,8 @@ def _build_version(source: IngestSource, zone: tzinfo, sale: Sale) -> RecordVers
     refunded = _parse_number((sale.price or _NO_PRICE).refunded, "refunded")
     if not refunded:
         return (replace(row, gap="refund_without_amount") if sale.refund_date and row.net_value else row,)
-    when = (
-        rows.build_time_fields(parse_utc_time(sale.refund_date, "refundDate", zone), "refundDate")
-        if sale.refund_date
-        else {}
-    )
+    refunded_at = parse_utc_time(sale.refund_date, "refundDate", zone) if sale.refund_date else None
+    when = rows.build_time_fields(refunded_at, "refundDate") if refunded_at else {}
     return row, *rows.derive_reversals(row, row.net_value, rows.NO_REVERSAL, (refunded, when))
 
 
@@ -145,7 +143,8 @@ def _choose_time(
 def _find_merge(source: IngestSource, lead: Lead) -> Merged | None:
     if lead.origin_lead is None:
         return None
-    old, new = (identify(source.identity_key, str(its_lead.id or "")).sha for its_lead in (lead, lead.origin_lead))
+    old = identify(source.identity_key, str(lead.id or "")).sha
+    new = identify(source.identity_key, str(lead.origin_lead.id or "")).sha
     return Merged(old, new) if old and new and old != new else None
 
 

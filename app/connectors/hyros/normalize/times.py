@@ -38,9 +38,8 @@ def parse_local_time(text: str, field: str, zone: tzinfo) -> datetime:
         java = _JAVA.fullmatch(text)
         if java:
             month, day, clock, abbreviation, year = java.groups()
-            return _apply_abbreviation(
-                datetime.fromisoformat(f"{year}-{_MONTHS[month]}-{day}T{clock}"), abbreviation, field, zone
-            )
+            wall = datetime.fromisoformat(f"{year}-{_MONTHS[month]}-{day}T{clock}")
+            return _apply_abbreviation(wall, abbreviation, field, zone)
         if _ISO.match(text):
             written = datetime.fromisoformat(text)
             return written if written.tzinfo else datetime.combine(written, written.time(), zone)

@@ -19,7 +19,7 @@ from app.ledger.date_ranges import DateRange
 from app.ledger.models import WHOLE_ORDER
 
 MAX_FOUND = 50_000
-"""A search stops here without a word, and its count may stop with it."""
+"""A search returns at most this many ids, and still reports success. Its count may be capped too."""
 VIEW_SIZE = 200
 """Sticky.io takes 500, but so large a read can last a minute."""
 LATE_CHANGES = timedelta(days=35)
@@ -51,20 +51,24 @@ class StickyApi(VendorApi):
 
     def list_created(self, source: IngestSource, days: DateRange) -> Iterator[Outcome]:
         start, end = days.get_bounds(source.zone)
-        inside = set()
+        has_inside = has_outside = False
         for outcome in self._read_orders(source, self._find(_CREATED, span_days(days.first, days.last))):
             if isinstance(outcome, Accepted) and outcome.row.listed_at:
-                inside.add(start <= outcome.row.listed_at < end)
+                if start <= outcome.row.listed_at < end:
+                    has_inside = True
+                else:
+                    has_outside = True
             yield outcome
         # A few may lie outside, if reprocessing moves an order's time_stamp.
-        if inside == {False}:
+        if has_outside and not has_inside:
             raise IncompleteListing("Sticky.io listed only orders from other days than those asked for.")
 
     def list_changed(self, source: IngestSource, since: datetime, until: datetime) -> Iterator[Outcome]:
-        windows = cover_times(since, until, source.zone)
-        ids = {
-            found_id for search in (_CREATED, _UPDATED) for window in windows for found_id in self._find(search, window)
-        }
+        spans = cover_times(since, until, source.zone)
+        ids: set[str] = set()
+        for search in (_CREATED, _UPDATED):
+            for span in spans:
+                ids |= self._find(search, span)
         yield from self._read_orders(source, ids)
 
     def list_late_reversals(self, source: IngestSource, since: datetime) -> Iterator[Outcome]:
@@ -77,15 +81,15 @@ class StickyApi(VendorApi):
             if order is not None:
                 yield self._normalize(source, order_id, order)
 
-    def _find(self, search: Search, window: LocalSpan) -> set[str]:
+    def _find(self, search: Search, span: LocalSpan) -> set[str]:
         """Find every id in a span. There is no paging, so a reply that is cut short is asked for again in halves."""
-        body = {"campaign_id": "all"} | window.to_parameters() | search.parameters
+        body = {"campaign_id": "all"} | span.to_parameters() | search.parameters
         parse = partial(replies.parse_search, search.empty_codes)
         ids, total = self._http.post(f"/api/v1/{search.method}", parse, json=body, auth=self._auth)
-        if len(ids) == total != MAX_FOUND:
+        if len(ids) == total and total != MAX_FOUND:
             return ids
-        if len(ids) <= total and window.first < window.last:
-            whole = {found_id for half in window.split_in_half() for found_id in self._find(search, half)}
+        if len(ids) <= total and span.first < span.last:
+            whole = {found_id for half in span.split_in_half() for found_id in self._find(search, half)}
             if len(whole) >= total:
                 return whole
         raise IncompleteListing(f"The orders that Sticky.io listed do not agree with its count of {total:,}.")
@@ -96,7 +100,7 @@ class StickyApi(VendorApi):
         for order_id, order in self._view(filter(is_number, ids)):
             if order is None:
                 cause = "Sticky.io listed this order, but order_view does not return it. Retry, or ask its support why."
-                yield Rejected(cause, 0, order_id, WHOLE_ORDER)
+                yield Rejected(cause, order_id=order_id, record_id=WHOLE_ORDER)
             else:
                 yield self._normalize(source, order_id, order)
 
@@ -114,7 +118,8 @@ class StickyApi(VendorApi):
 
     def _normalize(self, source: IngestSource, order_id: str, order: Order) -> Outcome:
         try:
-            return Accepted(build_order_version(source, order_id, order, self._get_currency(get_gateway(order))))
+            currency = self._get_currency(get_gateway(order))
+            return Accepted(build_order_version(source, order_id, order, currency))
         except Invalid as error:
             return Rejected(str(error), order_id=order_id, record_id=WHOLE_ORDER)
 
@@ -133,4 +138,4 @@ class StickyApi(VendorApi):
         if gateway == NO_GATEWAY:
             return None
         path = f"/api/v2/providers/payment/profiles/{gateway}"
-        return self._http.request("GET", path, replies.parse_gateway_currency, auth=self._auth)
+        return self._http.get(path, replies.parse_gateway_currency, auth=self._auth)

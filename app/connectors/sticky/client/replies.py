@@ -35,22 +35,22 @@ _REFUSALS = {
 } | dict.fromkeys(("331", "332", "334", "335", "338", BAD_DATE_TYPE), _BAD_SEARCH)
 
 
-class Found(NamedTuple):
+class SearchResult(NamedTuple):
     ids: set[str]
     total: int
 
 
-def parse_search(empty_codes: Collection[str], reply: httpx.Response) -> Found:
+def parse_search(empty_codes: Collection[str], reply: httpx.Response) -> SearchResult:
     code, body = _parse_reply(reply, empty_codes)
     if code != SUCCESS:
-        return Found(set(), 0)
+        return SearchResult(set(), 0)
     total = body.get("total_orders")
     ids = body.get("order_id") or []
     if isinstance(ids, str):
         ids = [ids]
     if not (is_number(total) and isinstance(ids, list)):
         raise RetryableVendorError("Sticky.io's reply to a search lacks its count or its order ids.")
-    return Found(set(map(str, ids)), int(body["total_orders"]))
+    return SearchResult(set(map(str, ids)), int(body["total_orders"]))
 
 
 def parse_orders(ids: Sequence[str], reply: httpx.Response) -> dict[str, Order | None]:
@@ -64,7 +64,8 @@ def parse_orders(ids: Sequence[str], reply: httpx.Response) -> dict[str, Order |
         if not isinstance(order, dict):
             continue
         # An order's own response_code is optional. Without one, it must at least name itself.
-        code = str(order.get("response_code") or (SUCCESS if "order_id" in order else ""))
+        implied_code = SUCCESS if "order_id" in order else ""
+        code = str(order.get("response_code") or implied_code)
         if code == NO_SUCH_ORDER:
             orders[order_id] = None
         elif code == SUCCESS and order.get("order_id", order_id) == order_id:

@@ -39,7 +39,7 @@ def span_days(first: date, last: date) -> LocalSpan:
 
 
 def cover_times(since: datetime, until: datetime, zone: ZoneInfo) -> list[LocalSpan]:
-    """Make spans that hold the local time of every instant between two that are at most some weeks apart."""
+    """Make spans that cover the local time of every instant from `since` to `until`, at most some weeks apart."""
     # Once the clocks go back, a later instant can read earlier than `since`. So each end is read on both clocks.
     clocks = [timezone(moment.astimezone(zone).utcoffset() or timedelta()) for moment in (since, until)]
     readings = [end.astimezone(clock).replace(tzinfo=None, microsecond=0) for end in (since, until) for clock in clocks]

@@ -39,7 +39,6 @@ def build_line_rows(
         )
         for position, (line, share) in enumerate(zip(lines, shares, strict=True))
     ]
-
     sales = rows.spread_parts(sales, order.tax, order.shipping)
 
     def derive_refund(sale: LedgerRow, part: Decimal) -> list[LedgerRow]:
@@ -51,7 +50,8 @@ def build_line_rows(
         for line, sale, part in zip(lines, sales, _attribute_refund(lines, sales, refunded), strict=True)
         for refund in derive_refund(sale, part)
     ]
-    rest = derive_refund(order, refunded + sum(refund.net_value for refund in refunds))
+    unattributed = refunded + sum(refund.net_value for refund in refunds)
+    rest = derive_refund(order, unattributed)
     return [*sales, *refunds, *(replace(refund, parent_txn_id=None) for refund in rest)]
 
 
@@ -72,7 +72,8 @@ def _compute_line_refund(line: Item, currency: str) -> Decimal:
     returned = round_optional_amount(line.quantity_refunded, "quantity_refunded")
     if not (sold and returned):
         return ZERO
-    return (_compute_price(line) * min(abs(returned / sold), Decimal(1))).quantize(get_smallest_unit(currency))
+    fraction = min(abs(returned / sold), Decimal(1))
+    return (_compute_price(line) * fraction).quantize(get_smallest_unit(currency))
 
 
 def _compute_price(line: Item) -> Decimal:

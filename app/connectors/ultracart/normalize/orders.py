@@ -35,13 +35,16 @@ def normalize_order(source: IngestSource, raw: Raw) -> list[Outcome]:
     try:
         order = schemas.decode_order(raw)
         latest = _find_latest_time(source, order)
-        state = _build_version(source, order)
+        version = _build_version(source, order)
     except Invalid as error:
-        return [Rejected(str(error), 0, order_id, WHOLE_ORDER, latest)]
-    if state[0].detail is Completeness.THIN and any(row.is_refund for row in state):
-        cause = "The order came without its items or billing, so its refund is left out if a fuller copy is stored."
-        return [Accepted(state), Rejected(f"{cause} {_REMEDIES[source.feed]}", 0, order_id, WHOLE_ORDER, latest)]
-    return [Accepted(state)]
+        return [Rejected(str(error), order_id=order_id, record_id=WHOLE_ORDER, updated_at=latest)]
+    if version[0].detail is Completeness.THIN and any(row.is_refund for row in version):
+        cause = (
+            "The order came without its items or billing, so its refund is left out if a fuller copy is stored. "
+            f"{_REMEDIES[source.feed]}"
+        )
+        return [Accepted(version), Rejected(cause, order_id=order_id, record_id=WHOLE_ORDER, updated_at=latest)]
+    return [Accepted(version)]
 
 
 def _build_version(source: IngestSource, order: Order) -> RecordVersion:
@@ -61,14 +64,13 @@ def _build_version(source: IngestSource, order: Order) -> RecordVersion:
     created = rows.parse_time_fields(source, order.creation_dts, "creation_dts")
     original = _find_original_order(order)
     click = order.utms[0] if order.utms else Click()
+    buyer = identify(source.identity_key, email=order.billing.email if order.billing else None)
     whole = replace(
         _build_ranked_row(source, order),
         txn_id=order.order_id,
         listed_at=created.get("transaction_at"),
         **(created or rows.parse_time_fields(source, payment.payment_dts, "payment_dts")),
-        **rows.build_identity_fields(
-            identify(source.identity_key, email=order.billing.email if order.billing else None)
-        ),
+        **rows.build_identity_fields(buyer),
         transaction_type=rows.clean_text(payment.payment_status),
         status=Status.MIRRORED if is_mirrored else status,
         is_rebill=original is not None,
@@ -88,11 +90,8 @@ def _build_version(source: IngestSource, order: Order) -> RecordVersion:
     )
     if total and not refunded and (order.refund_dts or payment.payment_status == "Refunded"):
         whole = replace(whole, gap="refund_without_amount")
-    return tuple(
-        build_line_rows(
-            whole, order.items or (), refunded, rows.parse_time_fields(source, order.refund_dts, "refund_dts")
-        )
-    )
+    refunded_at = rows.parse_time_fields(source, order.refund_dts, "refund_dts")
+    return tuple(build_line_rows(whole, order.items or (), refunded, refunded_at))
 
 
 def _compute_shipping(summary: Summary) -> Decimal | None:
@@ -110,10 +109,11 @@ def _build_ranked_row(source: IngestSource, order: Order) -> LedgerRow:
     latest = _find_latest_time(source, order)
     if order.items and order.billing:
         return replace(row, source_updated_at=latest)
-    # Dated before the order was made, a part of it loses to any whole.
-    made = rows.parse_time_fields(source, order.creation_dts, "creation_dts").get("transaction_at")
+    # A partial copy is dated just before the order was created, so that any full copy replaces it.
+    created_at = rows.parse_time_fields(source, order.creation_dts, "creation_dts").get("transaction_at")
+    updated_at = created_at - _TICK if created_at else None
     return replace(
-        row, detail=Completeness.THIN, gap="partial_order", source_updated_at=made and made - _TICK, triggered_at=latest
+        row, detail=Completeness.THIN, gap="partial_order", source_updated_at=updated_at, triggered_at=latest
     )
 
 

@@ -36,7 +36,7 @@ _FUNNEL_KEYS = ("_wcf_flow_id", "_cartflows_parent_flow_id", "_wfacp_post_id", "
 
 
 def normalize_order(source: IngestSource, options: WooCommerceOptions, raw: bytes) -> Accepted | Rejected | None:
-    """Read an order. A draft is not yet one, and gives nothing."""
+    """Normalize an order, or return None for a draft."""
     try:
         order = msgspec.json.decode(raw, type=Order)
         return None if order.status in _DRAFTS else Accepted(_build_version(source, options, order))
@@ -85,6 +85,7 @@ def _build_version(source: IngestSource, options: WooCommerceOptions, order: Ord
     has_own_marks = not (is_rebill or meta.get("_subscription_resubscribe"))
     is_offer = has_own_marks and (meta.get("_cartflows_offer") == "yes" or order.created_via == "upstroke")
     parent = parse_id(_get_first(meta, _PARENT_KEYS))
+    refunds = {refund.id: abs(parse_amount(refund.total, "A refund's total")) for refund in order.refunds}
     whole = replace(
         base,
         order_name=rows.clean_text(order.number),
@@ -111,17 +112,16 @@ def _build_version(source: IngestSource, options: WooCommerceOptions, order: Ord
             created_via=rows.clean_label(order.created_via),
             payment_method=rows.clean_label(order.payment_method),
             transaction_id=rows.clean_text(order.transaction_id),
-            refunds={refund.id: abs(parse_amount(refund.total, "A refund's total")) for refund in order.refunds}
-            or None,
+            refunds=refunds or None,
         ),
     )
     lines = order.line_items
     weights = [max(weigh_line(line), ZERO) for line in lines]
     sales = rows.split_sale(whole, weights, list(map(build_product_fields, lines))) if lines else []
     marked = [_mark_line(row, line, has_own_marks) for row, line in zip(sales, lines, strict=True)] or [whole]
-    return tuple(
-        rows.spread_parts(marked, parse_detail_amount(order.total_tax), parse_detail_amount(order.shipping_total))
-    )
+    tax = parse_detail_amount(order.total_tax)
+    shipping = parse_detail_amount(order.shipping_total)
+    return tuple(rows.spread_parts(marked, tax, shipping))
 
 
 def _choose_status(order: Order) -> Status:
@@ -135,9 +135,8 @@ def _mark_line(row: LedgerRow, line: Line, has_own_marks: bool) -> LedgerRow:
     """Give a row its line's id, which a refund names, and any mark of an upsell. An order bump is part of checkout."""
     meta = line.read_meta()
     is_upsell = has_own_marks and any(meta.get(key) == "yes" for key in _UPSELL_LINE_KEYS)
-    return replace(
-        row, txn_id=str(line.id), explicit_class=TransactionClass.UPSELL if is_upsell else row.explicit_class
-    )
+    explicit_class = TransactionClass.UPSELL if is_upsell else row.explicit_class
+    return replace(row, txn_id=str(line.id), explicit_class=explicit_class)
 
 
 def _build_utm_fields(meta: Meta, prefix: str) -> dict[str, str | None]:

@@ -27,7 +27,8 @@ _decode_payload = msgspec.json.Decoder(_Payload).decode
 
 def list_refunds(sale: LedgerRow) -> dict[str, Decimal]:
     """List the amount of each refund that a sale's order has, by the id of its record."""
-    return {PREFIX + its_id: amount for its_id, amount in _decode_payload(sale.source_payload).refunds.items()}
+    amounts = _decode_payload(sale.source_payload).refunds
+    return {PREFIX + refund_id: amount for refund_id, amount in amounts.items()}
 
 
 def postprocess(connector: Connector, found: list[LedgerRow]) -> list[LedgerRow]:
@@ -42,6 +43,7 @@ def _postprocess_order(order: list[LedgerRow]) -> list[LedgerRow]:
     stated = list_refunds(sales[0])
     # An admin can delete a refund, and then only the order's list shows it.
     refunds = [row for row in order if row.record_id in stated]
-    read = {row.record_id for row in refunds}
-    unread = sum((amount for record_id, amount in stated.items() if record_id not in read), ZERO)
-    return [*sales, *refunds, *derive_undated_refund(sorted(sales, key=lambda row: row.line_position), unread)]
+    stored_ids = {row.record_id for row in refunds}
+    missing = sum((amount for record_id, amount in stated.items() if record_id not in stored_ids), ZERO)
+    lines = sorted(sales, key=lambda row: row.line_position)
+    return [*sales, *refunds, *derive_undated_refund(lines, missing)]

@@ -19,7 +19,7 @@ PREFIX = "refund:"
 
 
 def normalize_refund(source: IngestSource, sale: LedgerRow, raw: bytes) -> Accepted | Rejected:
-    """Read a refund, which has no currency or status but its order's."""
+    """Normalize a refund. It states no currency, so it takes its sale's."""
     try:
         return Accepted(tuple(_build_rows(source, sale, msgspec.json.decode(raw, type=Refund))))
     except UNDECODABLE as error:
@@ -36,7 +36,7 @@ def _build_rows(source: IngestSource, sale: LedgerRow, refund: Refund) -> list[L
         **rows.build_time_fields(parse_gmt(refund.date_created_gmt, "date_created_gmt"), "date_created_gmt"),
         transaction_type="refund",
         is_refund=True,
-        # One that only puts goods back in stock is for nothing.
+        # A refund that only puts goods back in stock has an amount of zero.
         status=Status.PAID if amount else Status.VOIDED,
         gap=None if refund.refunded_payment else "manual_refund",
         parent_order_id=sale.order_id,
@@ -47,7 +47,7 @@ def _build_rows(source: IngestSource, sale: LedgerRow, refund: Refund) -> list[L
     stated = [abs(weigh_line(line)) for line in lines]
     is_scaled = sum(stated) > amount
     shares = allocate(amount, stated, sale.currency) if is_scaled else stated
-    found = [
+    refund_rows = [
         replace(
             whole,
             txn_id=f"{whole.txn_id}:{line.id}",
@@ -61,13 +61,13 @@ def _build_rows(source: IngestSource, sale: LedgerRow, refund: Refund) -> list[L
         for position, (line, share) in enumerate(zip(lines, shares, strict=True))
     ]
     rest = amount - sum(shares)
-    if rest or not found:
-        row = replace(whole, line_position=len(found), net_value=-rest)
+    if rest or not refund_rows:
+        row = replace(whole, line_position=len(refund_rows), net_value=-rest)
         if rest == -sum(map(weigh_line, refund.shipping_lines)):
             tax = _sum_taxes(refund.shipping_lines)
             row = replace(row, tax=tax, shipping=-rest - tax)
-        found.append(row)
-    return found
+        refund_rows.append(row)
+    return refund_rows
 
 
 def _sum_taxes(lines: list[Line]) -> Decimal:

@@ -1,0 +1,1 @@
+"""The rules for creating and changing clients and connectors."""

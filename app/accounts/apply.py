@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from copy import copy
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from msgspec.structs import fields
 from pydantic import BaseModel, Field, ValidationError
@@ -22,6 +22,7 @@ AccountSettings = Mapping[str, Any]
 _PLAIN_CLIENT_FIELDS = "timezone", "currency", "dispute_threshold", "display_name", "weekly_summary"
 _CLIENT_FIELDS = *_PLAIN_CLIENT_FIELDS, "attribution_connector", "notify"
 _CONNECTOR_FIELDS = "vendor", "role", "timezone", "base_url", "pull_every", "paused"
+_SECRET_FIELDS = "webhook_secret", "credentials", "notify"
 _DEFAULT_PULL_MINUTES = next(field.default for field in fields(Connector) if field.name == "pull_every")
 
 
@@ -45,8 +46,13 @@ class Applied(BaseModel):
     warnings: list[str] = Field(description="What the changes leave out of date.")
 
 
+class _Outcome(NamedTuple):
+    problems: list[str]
+    warnings: list[str]
+
+
 class _DraftAccounts(Accounts):
-    """One client and its connectors, saved to memory alone."""
+    """One client and its connectors, whose changes are kept in memory and never stored."""
 
     def __init__(self, stored: Accounts, name: str) -> None:
         self._clients = stored.list_clients(name)
@@ -70,6 +76,8 @@ class _DraftAccounts(Accounts):
 
 
 class _DraftJobs(Jobs):
+    """The jobs table, except that a job which a change would queue is dropped."""
+
     def save(self, job: Job) -> Job:
         return job
 
@@ -86,52 +94,55 @@ def apply_settings(store: Store, clients: Mapping[str, AccountSettings], *, dry_
         draft = copy(store)
         draft.accounts = _DraftAccounts(store.accounts, name)
         draft.jobs = _DraftJobs(store.db)
-        warnings += [f"{name}: {warning}" for warning in _apply_client(draft, name, wanted, problems)]
+        outcome = _apply_client(draft, name, wanted)
+        problems += outcome.problems
+        warnings += [f"{name}: {warning}" for warning in outcome.warnings]
         changes += _list_changes(name, store.accounts, draft.accounts)
     if not (dry_run or problems):
         for name in dict.fromkeys(change.client for change in changes):
-            _apply_client(store, name, clients[name], problems)
+            problems += _apply_client(store, name, clients[name]).problems
     if problems:
         raise Invalid("\n".join(problems))
     return Applied(dry_run=dry_run, changes=changes, unlisted=list(_find_unlisted(store, clients)), warnings=warnings)
 
 
-def _apply_client(store: Store, name: str, wanted: AccountSettings, problems: list[str]) -> list[str]:
-    """Save one client and its connectors. Errors are added to `problems`, and warnings are returned."""
-
-    @contextmanager
-    def collect_errors(place: str) -> Iterator[None]:
-        try:
-            yield
-        except Problem as problem:
-            problems.append(f"clients.{name}.{place}: {problem}")
-
-    known = len(problems)
+def _apply_client(store: Store, name: str, wanted: AccountSettings) -> _Outcome:
+    """Save one client and its connectors. It carries on after a problem, so that all of them can be reported."""
+    problems: list[str] = []
     _, warnings = put_client(store, name, {field: wanted[field] for field in _PLAIN_CLIENT_FIELDS})
     stored = {connector.name: connector for connector in store.accounts.list_connectors(name)}
     if "notify" in wanted:
-        with collect_errors("notify"):
-            put_client(store, name, {"notify": wanted["notify"]})
+        problems += _apply_client_field(store, name, "notify", wanted["notify"])
     listed = wanted["connectors"]
     # Whichever stops counting goes first, so that a crash in between counts nothing twice.
     demoted = {
         connector for connector in listed if connector in stored and listed[connector].get("role") is Role.EVIDENCE
     }
     for connector in sorted(listed, key=lambda connector: connector not in demoted):
-        with collect_errors(f"connectors.{connector}"):
+        try:
             changes = _build_changes(stored.get(connector), listed[connector])
-            _, its_warnings = put_connector(store, ConnectorAddress(name, connector), changes)
-            warnings += its_warnings
-    if len(problems) == known:
-        with collect_errors("attribution_connector"):
-            put_client(store, name, {"attribution_connector": wanted["attribution_connector"]})
-    return warnings
+            _, connector_warnings = put_connector(store, ConnectorAddress(name, connector), changes)
+            warnings += connector_warnings
+        except Problem as problem:
+            problems.append(f"clients.{name}.connectors.{connector}: {problem}")
+    if not problems:
+        problems += _apply_client_field(store, name, "attribution_connector", wanted["attribution_connector"])
+    return _Outcome(problems, warnings)
+
+
+def _apply_client_field(store: Store, name: str, field: str, value: object) -> list[str]:
+    """Save one of a client's settings, and return its problems."""
+    try:
+        put_client(store, name, {field: value})
+    except Problem as problem:
+        return [f"clients.{name}.{field}: {problem}"]
+    return []
 
 
 def _build_changes(old: Connector | None, wanted: AccountSettings) -> AccountSettings:
     """Build the changes that make a connector match `wanted`.
 
-    A change keeps what it omits, so each setting that is no longer listed is given as its default.
+    A change keeps what it omits, so each setting that is not listed is given as its default.
     """
     vendor = VENDORS.get(wanted.get("vendor", ""))
     if vendor is None:
@@ -141,30 +152,23 @@ def _build_changes(old: Connector | None, wanted: AccountSettings) -> AccountSet
         # A file gives every value as text.
         typed = vendor.options.model_validate(options)
     except ValidationError:
+        # `put_connector` refuses these options, and says why.
         return wanted
     options = typed.model_dump(mode="json", exclude_unset=True)
     if old is None or old.vendor != wanted["vendor"]:
         return {**wanted, "options": options}
     if "role" not in wanted and old.role and old.role_is_stated and (vendor.is_tracker or old.role is Role.EVIDENCE):
         raise Invalid(f"Its role was stated, and a default could change the totals. Add `role: {old.role}`.")
-    is_same = typed == vendor.options.model_validate(old.options) and options.keys() == old.options.keys()
-    usual_every = _DEFAULT_PULL_MINUTES if vendor.has_orders else METRICS_PULL_MINUTES
-    defaults = {"timezone": None, "base_url": None, "pull_every": usual_every}
-    return {**defaults, **wanted, "options": {} if is_same else dict.fromkeys(old.options) | options}
+    is_unchanged = typed == vendor.options.model_validate(old.options) and options.keys() == old.options.keys()
+    options_patch = {} if is_unchanged else dict.fromkeys(old.options) | options
+    pull_every = _DEFAULT_PULL_MINUTES if vendor.has_orders else METRICS_PULL_MINUTES
+    defaults = {"timezone": None, "base_url": None, "pull_every": pull_every}
+    return {**defaults, **wanted, "options": options_patch}
 
 
 def _list_changes(name: str, stored: Accounts, drafted: Accounts) -> Iterator[AccountChange]:
-    def read_settings(accounts: Accounts) -> dict[str | None, dict[str, Any]]:
-        """Read each connector's settings by its name, and the client's own under None."""
-        settings: dict[str | None, dict[str, Any]] = {}
-        for client in accounts.list_clients(name):
-            settings[None] = {field: getattr(client, field) or None for field in _CLIENT_FIELDS}
-        for connector in accounts.list_connectors(name):
-            settings[connector.name] = _flatten_settings(connector)
-        return settings
-
-    before = read_settings(stored)
-    for connector, new in read_settings(drafted).items():
+    before = _read_settings(stored, name)
+    for connector, new in _read_settings(drafted, name).items():
         old = before.get(connector, {})
         settings = [
             SettingChange(
@@ -178,6 +182,16 @@ def _list_changes(name: str, stored: Accounts, drafted: Accounts) -> Iterator[Ac
             yield AccountChange(client=name, connector=connector, action=action, settings=settings)
 
 
+def _read_settings(accounts: Accounts, name: str) -> dict[str | None, dict[str, Any]]:
+    """Read each connector's settings by its name, and the client's own under None."""
+    settings: dict[str | None, dict[str, Any]] = {}
+    for client in accounts.list_clients(name):
+        settings[None] = {field: getattr(client, field) or None for field in _CLIENT_FIELDS}
+    for connector in accounts.list_connectors(name):
+        settings[connector.name] = _flatten_settings(connector)
+    return settings
+
+
 def _flatten_settings(connector: Connector) -> dict[str, Any]:
     settings = {field: getattr(connector, field) for field in _CONNECTOR_FIELDS}
     if connector.role and not connector.role_is_stated:
@@ -188,7 +202,8 @@ def _flatten_settings(connector: Connector) -> dict[str, Any]:
 
 
 def _mask_secret(field: str, value: object) -> object:
-    return "(secret)" if value and field.partition(".")[0] in ("webhook_secret", "credentials", "notify") else value
+    section, _, _ = field.partition(".")
+    return "(secret)" if value and section in _SECRET_FIELDS else value
 
 
 def _find_unlisted(store: Store, clients: Mapping[str, AccountSettings]) -> Iterator[str]:

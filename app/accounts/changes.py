@@ -70,6 +70,7 @@ def put_connector(store: Store, address: ConnectorAddress, changes: Mapping[str,
 
 
 def _keep_past_role(store: Store, old: Connector | None, new: Connector) -> Connector:
+    """Record the role that a change replaces, so that a report can be rebuilt as it was at an earlier time."""
     if old is None or old.role == new.role:
         return new
     return replace(new, past_roles=(*old.past_roles, (store.db.read_clock(), old.role)))
@@ -84,15 +85,17 @@ def _refuse_during_deletion(store: Store, address: ConnectorAddress) -> None:
 
 def _follow_up_change(store: Store, old: Connector, new: Connector) -> list[str]:
     """Queue a replay for the options that it can apply, and warn of the changes that it cannot."""
-    options = {name for name in old.options | new.options if old.options.get(name) != new.options.get(name)}
-    classifying = SalesOptions.model_fields.keys()
-    restated = VENDORS[new.vendor].postprocess_options - classifying
-    if options & (restated | classifying):
-        store.jobs.save(Job(address=new.address, task=ReplayTask(full=True, restates=bool(options & restated))))
+    changed_options = {name for name in old.options | new.options if old.options.get(name) != new.options.get(name)}
+    classifier_options = SalesOptions.model_fields.keys()
+    postprocess_options = VENDORS[new.vendor].postprocess_options - classifier_options
+    replayable = postprocess_options | classifier_options
+    if changed_options & replayable:
+        task = ReplayTask(full=True, restates=bool(changed_options & postprocess_options))
+        store.jobs.save(Job(address=new.address, task=task))
     changed = []
     if old.timezone != new.timezone:
         changed.append("timezone")
-    if options - restated - classifying:
+    if changed_options - replayable:
         changed.append("options")
     warnings = _warn_of_outdated_rows(store, new, changed)
     if new.secrets.retired and new.secrets.retired != old.secrets.retired:
@@ -104,7 +107,7 @@ def _follow_up_change(store: Store, old: Connector, new: Connector) -> list[str]
 
 
 def find_trackers_with_sales(store: Store, connectors: Iterable[Connector]) -> set[str]:
-    """Name the trackers that have sales, counting a webhook that has been acknowledged and not yet read."""
+    """Find the names of the trackers that have sales. A webhook that is stored and not yet read counts as one."""
     trackers = [connector for connector in connectors if VENDORS[connector.vendor].is_tracker]
     return {
         tracker.name
@@ -114,15 +117,15 @@ def find_trackers_with_sales(store: Store, connectors: Iterable[Connector]) -> s
 
 
 def _check_attribution_connector(store: Store, client: Client) -> None:
-    able = [
+    candidates = [
         connector.name
         for connector in store.accounts.list_connectors(client.name)
         if connector.role or get_attribution_model(connector)
     ]
-    if client.attribution_connector not in able:
+    if client.attribution_connector not in candidates:
         raise Invalid(
             "attribution_connector must name a connector of this client that has sales or attribution: "
-            f"{', '.join(able) or 'it has none yet, so make the connector first'}."
+            f"{', '.join(candidates) or 'it has none yet, so make the connector first'}."
         )
 
 

@@ -40,21 +40,21 @@ def require_no_other_cart(vendor: str, siblings: Sequence[Connector], with_sales
 def assign_default_roles(connectors: Sequence[Connector], with_sales: Collection[str]) -> list[Connector]:
     """Give a role to each tracker that has neither a stated role nor any sales.
 
-    The oldest counts, while nothing else could hold its orders. A connector with sales keeps its role, because
-    a change would move totals that someone has already seen.
+    The oldest gets the role revenue, unless another connector could hold its orders. A connector with sales keeps
+    its role, because a change would move totals that someone has already seen.
     """
     undecided = [tracker for tracker in connectors if not tracker.role_is_stated and tracker.name not in with_sales]
     decided = [connector for connector in connectors if connector not in undecided]
-    is_taken = any(connector.role is Role.REVENUE or _is_cart(connector.vendor) for connector in decided)
+    has_other_source = any(connector.role is Role.REVENUE or _is_cart(connector.vendor) for connector in decided)
     roles = {tracker.name: Role.EVIDENCE for tracker in undecided}
-    if undecided and not is_taken:
+    if undecided and not has_other_source:
         oldest = min(undecided, key=lambda tracker: (tracker.created_at, tracker.name))
         roles[oldest.name] = Role.REVENUE
     return [replace(connector, role=roles.get(connector.name, connector.role)) for connector in connectors]
 
 
 def warn_of_double_counting(connector: Connector, siblings: Sequence[Connector]) -> list[str]:
-    """Name the trackers that go on counting beside a cart that has just begun to count."""
+    """Warn of each tracker that goes on counting beside a cart that has just begun to count."""
     if connector.role is not Role.REVENUE or not _is_cart(connector.vendor):
         return []
     return [

@@ -27,9 +27,9 @@ def retire_old_secret(old: Connector, new: Connector, now: datetime) -> Connecto
     retired = []
     if old_secret and not is_removed:
         retired = [*old.secrets.list_still_accepted(now), RetiredSecret(old_secret, now)]
-    # The oldest is the one that the vendor is most likely to be using still.
     kept = [earlier for earlier in retired if earlier.secret != new_secret]
     if len(kept) > MAX_RETIRED_SECRETS:
+        # The oldest stays, since it is the one that the vendor is most likely to be using still.
         del kept[1]
     return replace(new, secrets=replace(new.secrets, retired=tuple(kept)), secret_changed_at=now)
 

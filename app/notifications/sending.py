@@ -1,4 +1,4 @@
-"""Sending each piece of news once to each of a client's destinations."""
+"""Sending each notification once to each of a client's destinations."""
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -11,7 +11,7 @@ from app.errors import Conflict
 from app.grouping import group_by_key
 from app.ledger.accounts import Client, Destination
 from app.notifications import topics
-from app.notifications.topics import QUIET, News
+from app.notifications.topics import QUIET, Notification
 from app.pipeline.leases import Lease, Leases
 from app.reports.all_clients import build_lifecycles, build_scopes
 from app.reports.common.scope import Dates
@@ -31,7 +31,7 @@ class TestResult(BaseModel):
 
 
 class _Recipient:
-    """One destination, and what it has been told."""
+    """One destination, and the state of each topic that was last sent to it."""
 
     def __init__(self, store: Store, client: Client, destination: Destination, now: datetime) -> None:
         self._notifications = store.notifications
@@ -53,32 +53,44 @@ class _Recipient:
     def send(self, title: str, body: str) -> bool:
         is_sent = send_message(self._destination, title, body)
         if not is_sent or self.get_state(DELIVERY) == FAILED:
-            self.note(News(DELIVERY, QUIET if is_sent else FAILED))
+            self.record(Notification(DELIVERY, QUIET if is_sent else FAILED))
         return is_sent
 
-    def note(self, news: News) -> None:
-        key = news.connector, news.topic
+    def record(self, notification: Notification) -> None:
+        """Store that the destination knows this state of the topic."""
+        key = notification.connector, notification.topic
         version = self._told[key].version + 1 if key in self._told else 1
-        name = self._notifications.hash_address(self._destination)
-        self._told[key] = Told(self._client.name, news.connector, name, news.topic, news.state, self._now, version)
-        self._notifications.save(self._told[key])
+        address_hash = self._notifications.hash_address(self._destination)
+        told = Told(
+            self._client.name,
+            notification.connector,
+            address_hash,
+            notification.topic,
+            notification.state,
+            self._now,
+            version,
+        )
+        self._told[key] = told
+        self._notifications.save(told)
 
 
 def send_due(store: Store, leases: Leases, public_url: str | None, now: datetime) -> None:
-    """Send whatever has changed since each destination last heard. Only one process does so at a time."""
+    """Send whatever has changed since each destination's last message. Only one process does so at a time."""
     clients = [client for client in store.accounts.list_clients() if client.notify]
     if not clients:
         return
     with leases.hold("notify") as lease, ThreadPoolExecutor(_THREADS) as pool:
-        if lease:
-            news = _gather_news(store, clients, now)
-            telling = []
-            for client in clients:
-                home = public_url and f"{public_url}/clients/{client.name}"
-                recipients = [_Recipient(store, client, destination, now) for destination in client.notify]
-                telling += [pool.submit(_tell, recipient, news[client.name], lease, home) for recipient in recipients]
-            for told in telling:
-                told.result()
+        if lease is None:
+            return
+        notifications = _collect_notifications(store, clients, now)
+        futures = []
+        for client in clients:
+            client_url = public_url and f"{public_url}/clients/{client.name}"
+            for destination in client.notify:
+                recipient = _Recipient(store, client, destination, now)
+                futures.append(pool.submit(_send_changes, recipient, notifications[client.name], lease, client_url))
+        for future in futures:
+            future.result()
 
 
 def send_test(store: Store, client: Client) -> list[TestResult]:
@@ -94,32 +106,40 @@ def send_test(store: Store, client: Client) -> list[TestResult]:
         return list(pool.map(send, client.notify))
 
 
-def _tell(recipient: _Recipient, news: Sequence[News], lease: Lease, home: str | None) -> None:
+def _send_changes(
+    recipient: _Recipient, notifications: Sequence[Notification], lease: Lease, client_url: str | None
+) -> None:
+    """Send the notifications whose state the recipient does not know yet. Stop at the first that fails."""
     if recipient.is_backing_off:
         return
-    for item in news:
-        if item.state == recipient.get_state(item.topic, item.connector):
+    for notification in notifications:
+        if notification.state == recipient.get_state(notification.topic, notification.connector):
             continue
         lease.check()
-        link = f"\n{home}/{item.page}".replace("/?", "?") if home else ""
-        if item.title and not recipient.send(item.title, item.body + link):
+        link = f"\n{client_url}/{notification.page}".replace("/?", "?") if client_url else ""
+        if notification.title and not recipient.send(notification.title, notification.body + link):
             return
-        # Noted after it is sent: a crash in between repeats one message, where the other order would lose it.
-        recipient.note(item)
+        # It is recorded after it is sent. A crash in between repeats one message, where the other order would lose it.
+        recipient.record(notification)
 
 
-def _gather_news(store: Store, clients: list[Client], now: datetime) -> dict[str, list[News]]:
+def _collect_notifications(store: Store, clients: list[Client], now: datetime) -> dict[str, list[Notification]]:
+    """Collect the current state of every topic, by client."""
     health = read_health_by_client(store, clients)
-    news = {client.name: list(topics.list_health_news(client, health[client.name])) for client in clients}
+    notifications = {client.name: list(topics.describe_health(client, health[client.name])) for client in clients}
+
     by_today = group_by_key((now.astimezone(client.zone).date(), client) for client in clients)
     for today, group in by_today.items():
         for client, report in _build_reports(store, group, health, today, topics.DISPUTE_DAYS):
-            news[client.name].append(topics.describe_disputes(client, report))
-    due = (client for client in clients if _is_summary_due(store, client, now))
-    for monday, group in group_by_key((topics.find_summary_monday(client, now), client) for client in due).items():
-        for client, report in _build_reports(store, group, health, monday - timedelta(days=1), 7):
-            news[client.name].append(topics.describe_week(client, monday, report))
-    return news
+            notifications[client.name].append(topics.describe_disputes(client, report))
+
+    due = [client for client in clients if _is_summary_due(store, client, now)]
+    by_monday = group_by_key((topics.find_summary_monday(client, now), client) for client in due)
+    for monday, group in by_monday.items():
+        sunday = monday - timedelta(days=1)
+        for client, report in _build_reports(store, group, health, sunday, days=7):
+            notifications[client.name].append(topics.describe_week(client, monday, report))
+    return notifications
 
 
 def _is_summary_due(store: Store, client: Client, now: datetime) -> bool:
@@ -127,13 +147,18 @@ def _is_summary_due(store: Store, client: Client, now: datetime) -> bool:
     if not client.weekly_summary:
         return False
     monday = topics.find_summary_monday(client, now)
-    sent = {_Recipient(store, client, destination, now).get_state(topics.SUMMARY) for destination in client.notify}
-    is_that_day = now.astimezone(client.zone).date() == monday
-    return bool(sent - {str(monday)} if is_that_day else sent - {str(monday), QUIET})
+    states = {_Recipient(store, client, destination, now).get_state(topics.SUMMARY) for destination in client.notify}
+    outdated = states - {str(monday)}
+    if now.astimezone(client.zone).date() != monday:
+        outdated.discard(QUIET)
+    return bool(outdated)
 
 
 def _build_reports(
     store: Store, clients: list[Client], health: dict[str, ClientHealth], last: date, days: int
 ) -> list[tuple[Client, Lifecycle]]:
-    dates = Dates.model_validate({"from": str(last - timedelta(days=days - 1)), "to": str(last)})
-    return list(zip(clients, build_lifecycles(store.db, build_scopes(store, clients, dates), health), strict=True))
+    """Build each client's lifecycle report for a number of days, of which `last` is the last."""
+    first = last - timedelta(days=days - 1)
+    dates = Dates.model_validate({"from": str(first), "to": str(last)})
+    reports = build_lifecycles(store.db, build_scopes(store, clients, dates), health)
+    return list(zip(clients, reports, strict=True))

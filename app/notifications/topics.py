@@ -1,4 +1,4 @@
-"""What there is to tell about a client. A message is sent when the state of its topic changes."""
+"""The topics of a client's notifications. A message is sent when the state of its topic changes."""
 
 from collections.abc import Iterator
 from datetime import date, datetime, time, timedelta
@@ -19,10 +19,12 @@ QUIET = ""
 DISPUTE_DAYS = 30
 SUMMARY = "summary"
 _SUMMARY_TIME = time(8)
-_WORDS = {Health.FAILING: "is failing", Health.STALE: "is behind", Health.HELD: "has a removal to confirm"}
+_STATUS_PHRASES = {Health.FAILING: "is failing", Health.STALE: "is behind", Health.HELD: "has a removal to confirm"}
 
 
-class News(NamedTuple):
+class Notification(NamedTuple):
+    """A topic's current state, and the message for a destination that was last sent another state."""
+
     topic: str
     state: str
     title: str = ""
@@ -32,28 +34,30 @@ class News(NamedTuple):
     connector: str = ""
 
 
-def list_health_news(client: Client, health: ClientHealth) -> Iterator[News]:
-    for found in health.connectors:
-        name = found.connector
-        if found.status is Health.OK:
-            yield News("feed", QUIET, f"{client.title}: {name} works again", "It is up to date.", connector=name)
-        elif found.status in _WORDS and not found.is_expected:
-            title = f"{client.title}: {name} {_WORDS[found.status]}"
-            yield News("feed", found.status, title, f"{found.cause} {found.remedy}", connector=name)
+def describe_health(client: Client, health: ClientHealth) -> Iterator[Notification]:
+    """Describe the state of each connector's feed, and each open request."""
+    for connector in health.connectors:
+        name = connector.connector
+        if connector.status is Health.OK:
+            title = f"{client.title}: {name} works again"
+            yield Notification("feed", QUIET, title, "It is up to date.", connector=name)
+        elif connector.status in _STATUS_PHRASES and not connector.is_expected:
+            title = f"{client.title}: {name} {_STATUS_PHRASES[connector.status]}"
+            yield Notification("feed", connector.status, title, f"{connector.cause} {connector.remedy}", connector=name)
     for request in health.requests:
         title = f"{client.title}: a request through {request.connector}"
-        yield News(f"request {request.id}", "open", title, request.text, connector=request.connector)
+        yield Notification(f"request {request.id}", "open", title, request.text, connector=request.connector)
 
 
-def describe_disputes(client: Client, report: Lifecycle) -> News:
+def describe_disputes(client: Client, report: Lifecycle) -> Notification:
     """Describe the dispute rate of the last `DISPUTE_DAYS`. Early in a month, the month's own rate says little."""
     totals = report.totals
     if not reaches_threshold(totals.disputes, totals.unique_orders, client.dispute_threshold):
-        return News("disputes", QUIET)
+        return Notification("disputes", QUIET)
     counts = f"{format_count(totals.disputes, 'dispute')} and {format_count(totals.unique_orders, 'order')}"
     body = f"The last {DISPUTE_DAYS} days had {counts}. This is an estimate, and it reads low."
     title = f"{client.title}: the dispute rate has reached {client.dispute_threshold:.2%}"
-    return News("disputes", "over", title, body, "risk")
+    return Notification("disputes", "over", title, body, "risk")
 
 
 def find_summary_monday(client: Client, now: datetime) -> date:
@@ -63,18 +67,18 @@ def find_summary_monday(client: Client, now: datetime) -> date:
     return monday if local >= datetime.combine(monday, _SUMMARY_TIME, client.zone) else monday - timedelta(weeks=1)
 
 
-def describe_week(client: Client, monday: date, report: Lifecycle) -> News:
+def describe_week(client: Client, monday: date, report: Lifecycle) -> Notification:
     totals = report.totals
 
-    def write(title: str, amount: Decimal) -> str:
+    def format_line(title: str, amount: Decimal) -> str:
         return f"{title}: {format_money(amount, report.currency)}"
 
     lines = [
-        write("Net revenue", totals.net_revenue),
-        *(write(line.title, getattr(totals, line.amount_measure)) for line in REVENUE_CLASSES),
+        format_line("Net revenue", totals.net_revenue),
+        *(format_line(line.title, getattr(totals, line.amount_measure)) for line in REVENUE_CLASSES),
         f"{totals.upsold_checkouts:,} of {format_count(totals.checkouts, 'checkout')} took an upsell.",
         *(f"Besides: {format_money(other.amount, other.currency)}" for other in report.other_currencies),
         *report.warnings,
     ]
     title = f"{client.title}: {report.start} to {report.end}"
-    return News(SUMMARY, str(monday), title, "\n".join(lines), f"?from={report.start}&to={report.end}")
+    return Notification(SUMMARY, str(monday), title, "\n".join(lines), f"?from={report.start}&to={report.end}")

@@ -23,7 +23,10 @@ class TaskContext:
     def __init__(
         self, store: Store, leases: Leases, max_file_bytes: int, on_release: Callable[[ConnectorAddress], None]
     ) -> None:
-        """`on_release` is called when a pull gives up the writer, since other tasks were turned away meanwhile."""
+        """Set up the context.
+
+        `on_release` is called when a pull gives up the writer, since other tasks were turned away meanwhile.
+        """
         self.store = store
         self.leases = leases
         self.max_file_bytes = max_file_bytes
@@ -63,9 +66,9 @@ class TaskContext:
 
     @contextmanager
     def take_over(self, address: ConnectorAddress) -> Iterator[None]:
-        """Wait until nothing else pulls or writes for the connector, and keep it so."""
+        """Wait until nothing else pulls or writes for the connector, and hold both of its leases."""
         while True:
-            # In the order in which a pull takes them, or each could wait for the other.
+            # A pull takes the two leases in this order too. In any other, this and a pull could deadlock.
             with self.leases.hold(f"pull:{address}") as lease:
                 if lease:
                     with self.wait_for_writer(address):

@@ -71,12 +71,12 @@ class Dispatcher:
 
     def _submit_write_work(self, address: ConnectorAddress) -> None:
         call = self._find_write_work(address)
-        # A running job processes webhooks between its steps. If it has to wait for a thread, process them separately
-        # now.
-        if call and call.job_id and self._jobs.is_full and self.context.has_deliveries(address):
+        if call is None:
+            return
+        # A running job processes webhooks between its steps, but one that waits for a thread would delay them.
+        if call.job_id and self._jobs.is_full and self.context.has_deliveries(address):
             self.submit(TaskCall("normalize", address))
-        if call:
-            self.submit(call)
+        self.submit(call)
 
     def _find_write_work(self, address: ConnectorAddress) -> TaskCall | None:
         job = self.context.find_next_write_job(address)

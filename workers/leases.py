@@ -41,11 +41,11 @@ class RedisLeases:
         # Assume that the last holder stalled, unless it recorded a clean release on this same run of Redis. An emptied
         # Redis has no such record. One that restarted or failed over may have an old record, and have lost a later
         # holder.
-        redis_run_id = str(cast(dict[str, object], self._redis.info("server")).get("run_id")).encode()
-        previous = cast(bytes | None, self._redis.getset(f"{key}:last", token))
-        lease = Lease(
-            is_held, after_lapse=previous is None or previous + redis_run_id != self._redis.get(f"{key}:clean")
-        )
+        server = cast(dict[str, object], self._redis.info("server"))
+        redis_run_id = str(server.get("run_id")).encode()
+        previous_token = cast(bytes | None, self._redis.getset(f"{key}:last", token))
+        was_clean = previous_token is not None and previous_token + redis_run_id == self._redis.get(f"{key}:clean")
+        lease = Lease(is_held, after_lapse=not was_clean)
         finished = threading.Event()
 
         def renew() -> None:

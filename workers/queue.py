@@ -79,7 +79,8 @@ class ArqQueue:
     async def send_forever(self) -> None:
         """Send the calls in batches, so that a burst of webhooks costs one arq job."""
         async with connect_arq(self._url, self._prefix) as redis:
-            while await self._has_unsent.wait():
+            while True:
+                await self._has_unsent.wait()
                 self._has_unsent.clear()
                 calls = self._unsent
                 self._unsent = set()

@@ -10,7 +10,7 @@ from datetime import UTC, datetime, timedelta
 from msgspec.structs import replace
 
 from app.errors import StorageUnavailable
-from app.ledger.accounts import ConnectorAddress
+from app.ledger.accounts import Connector, ConnectorAddress
 from app.ledger.classifier import VERSION
 from app.logs import log, log_fault
 from app.notifications.sending import send_due
@@ -24,7 +24,7 @@ from app.store.tables.reread_queue import count_rereads
 
 _MAINTENANCE_SECONDS = 3_600
 _RETRY_SECONDS = 60
-_SWEEPS_PER_NOTIFYING = 12
+_SWEEPS_PER_NOTIFICATION_CHECK = 12
 _ROUTINE_REPLAY_EVERY = timedelta(days=1)
 _ROUTINE_REPLAY = ReplayTask()
 _FULL_REPLAY = ReplayTask(full=True)
@@ -51,7 +51,7 @@ async def run_sweep(store: Store, start_work: Callable[[ConnectorAddress], None]
 
 async def run_notifier(store: Store, leases: Leases, settings: Settings) -> None:
     """Send notifications. It waits first, so that a service which was down catches up before its feeds are judged."""
-    seconds = _SWEEPS_PER_NOTIFYING * settings.sweep_seconds
+    seconds = _SWEEPS_PER_NOTIFICATION_CHECK * settings.sweep_seconds
     await asyncio.sleep(seconds)
     await _repeat(seconds, lambda: send_due(store, leases, settings.public_url, datetime.now(UTC)))
 
@@ -68,26 +68,36 @@ def find_unfinished(store: Store) -> set[ConnectorAddress]:
 
 
 def run_maintenance(store: Store, now: datetime, *, routine: bool = True) -> None:
-    """Store the replays that are due, try failed erasures and deletions again, and delete what has expired."""
+    """Store the replays that are due, try failed erasures and deletions again, and delete what has expired.
+
+    Without `routine`, the only replays are those that new classification rules need.
+    """
     store.inbox.rescan()
     for connector in store.accounts.list_connectors():
-        address = connector.address
-        jobs = store.jobs.list_of_kind(address, "replay")
-        replays = [job for job in jobs if job.task in (_ROUTINE_REPLAY, _FULL_REPLAY, _NEW_RULES_REPLAY)]
-        last_replay_at = max([connector.created_at, *(job.created_at for job in replays)])
-        # A row that new rules leave as it is keeps its old version, so only the job shows that they were applied.
-        has_new_rules = any(job.task == _NEW_RULES_REPLAY and job.status is not JobStatus.FAILED for job in replays)
-        if not has_new_rules and store.sales(address).has_rows_classified_before_version(VERSION):
-            store.jobs.save(Job(address=address, task=_NEW_RULES_REPLAY, created_at=now))
-        elif routine and now - last_replay_at >= _ROUTINE_REPLAY_EVERY:
-            store.jobs.save(Job(address=address, task=_ROUTINE_REPLAY, created_at=now))
+        replay = _find_due_replay(store, connector, now, routine=routine)
+        if replay is not None:
+            store.jobs.save(Job(address=connector.address, task=replay, created_at=now))
     for job in store.jobs.list_unfinished_removals():
         if job.status is JobStatus.FAILED:
             store.jobs.save(replace(job, status=JobStatus.QUEUED, attempts=0, error=None))
     delete_expired(store.db, now)
 
 
+def _find_due_replay(store: Store, connector: Connector, now: datetime, *, routine: bool) -> ReplayTask | None:
+    jobs = store.jobs.list_of_kind(connector.address, "replay")
+    replays = [job for job in jobs if job.task in (_ROUTINE_REPLAY, _FULL_REPLAY, _NEW_RULES_REPLAY)]
+    # A row that new rules leave as it is keeps its old version, so only the job shows that they were applied.
+    has_new_rules = any(job.task == _NEW_RULES_REPLAY and job.status is not JobStatus.FAILED for job in replays)
+    if not has_new_rules and store.sales(connector.address).has_rows_classified_before_version(VERSION):
+        return _NEW_RULES_REPLAY
+    last_replay_at = max([connector.created_at, *(job.created_at for job in replays)])
+    if routine and now - last_replay_at >= _ROUTINE_REPLAY_EVERY:
+        return _ROUTINE_REPLAY
+    return None
+
+
 async def _repeat(seconds: float, work: Callable[[], object]) -> None:
+    """Run `work` on a thread for ever, with a pause after each run. An error is logged, and does not end it."""
     while True:
         pause = seconds
         try:

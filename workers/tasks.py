@@ -30,11 +30,13 @@ _NORMALIZE_SECONDS = 2
 def normalize(context: TaskContext, call: TaskCall) -> bool:
     """Turn a connector's pending webhooks into ledger rows, and reclassify the customers that they touch."""
     with context.try_writer(call.address) as writer:
+        if writer is None:
+            return False
         deadline = time.monotonic() + _NORMALIZE_SECONDS
         has_more = True
-        while writer and has_more and time.monotonic() < deadline and not context.is_stopping:
+        while has_more and time.monotonic() < deadline and not context.is_stopping:
             has_more = normalize_pending(writer)
-        return writer is not None
+        return True
 
 
 def reclassify(context: TaskContext, call: TaskCall) -> bool:
@@ -51,10 +53,12 @@ def pull(context: TaskContext, call: TaskCall) -> bool:
     """Work on a connector's open pulls, and on the orders that its webhooks have asked to be read again."""
     address = call.address
     with context.leases.hold(f"pull:{address}") as lease:
-        if lease:
-            borrow_writer = partial(context.wait_for_writer, address)
-            run_pulls(context.store, address, lease, borrow_writer, partial(context.pause_pull, address))
-        return lease is not None
+        if lease is None:
+            return False
+        borrow_writer = partial(context.wait_for_writer, address)
+        pause = partial(context.pause_pull, address)
+        run_pulls(context.store, address, lease, borrow_writer, pause)
+        return True
 
 
 TASKS: dict[TaskName, Callable[[TaskContext, TaskCall], bool]] = {
@@ -71,14 +75,16 @@ def _run_write_job(
 ) -> bool:
     """Run a job if it is its connector's oldest, with live webhooks between its steps."""
     with context.try_writer(call.address) as writer:
-        job = context.find_next_write_job(call.address) if writer else None
-        if writer and job and job.id == call.job_id:
+        if writer is None:
+            return False
+        job = context.find_next_write_job(call.address)
+        if job and job.id == call.job_id:
             normalize_pending(writer)
             for _ in run_steps(context.store, writer.lease, job, partial(start, writer)):
                 if context.is_stopping:
                     break
                 normalize_pending(writer)
-        return writer is not None
+        return True
 
 
 def _start_replay(writer: Writer, job: Job) -> Generator[Job, None, None]:

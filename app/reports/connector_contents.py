@@ -17,7 +17,7 @@ from app.store.store import Store
 from app.store.tables.failures import count_failures
 from app.store.tables.pull_states import PullState
 
-_BY_DAY = ("marketing_snapshots", "vendor_reports")
+_DAILY_TABLES = ("marketing_snapshots", "vendor_reports")
 
 
 class Holdings(BaseModel):
@@ -44,17 +44,20 @@ def describe_contents(store: Store, address: ConnectorAddress) -> Holdings:
     found = store.db.select(tuple[str, int, Decimal], sql, **asdict(address))
     rows = sum(rows for _, rows, _ in found)
     failures = count_failures(store.db).get(address, 0)
-    sql = " UNION DISTINCT ".join(f"SELECT DISTINCT day FROM {table} WHERE {OF_CONNECTOR}" for table in _BY_DAY)
+    sql = " UNION DISTINCT ".join(f"SELECT DISTINCT day FROM {table} WHERE {OF_CONNECTOR}" for table in _DAILY_TABLES)
     days = len(store.db.select_column(date, sql, **asdict(address)))
 
     has_pulled = store.pulls.get(address) != PullState()
-    worth = f" worth {' and '.join(format_money(amount, currency) for currency, _, amount in found)}" if found else ""
-    held = {
-        format_count(rows, "ledger row") + worth: rows,
-        f"figures for {format_count(days, 'day')}": days,
-        format_count(failures, "failure"): failures,
-        "the record of what has been pulled": has_pulled,
-    }
+    held = []
+    if rows:
+        worth = " and ".join(format_money(amount, currency) for currency, _, amount in found)
+        held.append(f"{format_count(rows, 'ledger row')} worth {worth}")
+    if days:
+        held.append(f"figures for {format_count(days, 'day')}")
+    if failures:
+        held.append(format_count(failures, "failure"))
+    if has_pulled:
+        held.append("the record of what has been pulled")
     return Holdings(
         client=address.client,
         connector=address.connector,
@@ -63,15 +66,13 @@ def describe_contents(store: Store, address: ConnectorAddress) -> Holdings:
         figure_days=days,
         failures=failures,
         has_pulled=has_pulled,
-        summary=f"{address} holds {', '.join(filter(held.get, held)) or 'no sales'}.",
+        summary=f"{address} holds {', '.join(held) or 'no sales'}.",
     )
 
 
 def describe_deletion(store: Store, client: str, connector: str | None) -> str:
-    """Say what would go with one connector, or else with the whole client."""
-    going = [found for found in store.accounts.list_connectors(client) if connector in (None, found.name)]
-    held = [describe_contents(store, found.address).summary for found in going]
-    what = "its settings and secrets"
-    if connector is None:
-        what = "its connectors, its keys"
+    """Describe what deleting one connector would remove, or deleting the whole client if none is named."""
+    deleted = [found for found in store.accounts.list_connectors(client) if connector in (None, found.name)]
+    held = [describe_contents(store, found.address).summary for found in deleted]
+    what = "its connectors, its keys" if connector is None else "its settings and secrets"
     return " ".join([*held, f"Deleting {connector or client} removes {what}, and all its data and history, for good."])

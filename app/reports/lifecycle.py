@@ -10,7 +10,7 @@ from app.ledger.money import quantize_for_display
 from app.reports.common.envelope import Scoped, build_scoped_fields
 from app.reports.common.groups import TIME_GROUPS
 from app.reports.common.measures import SELECT_MEASURES, Measures, parse_measures
-from app.reports.common.scope import MEASURED, REPORTABLE, ROWS, Scope
+from app.reports.common.scope import IN_CURRENCY, MEASURED, REPORTABLE, ROWS, Scope
 from app.reports.common.series import list_keys
 from app.reports.common.types import Money
 from app.reports.health.report import ClientHealth, list_warnings
@@ -76,7 +76,7 @@ def build_lifecycle(
     groups = []
     if group_by:
         key = GROUP_KEYS[group_by].format(moment=TIME_BY_BASIS[basis])
-        groups = _read_groups(db, scope, counted, key, named=group_by == "product")
+        groups = _read_groups(db, scope, counted, key, with_names=group_by == "product")
     if group_by in TIME_GROUPS:
         groups = _add_empty_groups(groups, scope, str(group_by))
     return assemble_lifecycle(scope, health, basis, by_currency, groups)
@@ -102,20 +102,20 @@ def assemble_lifecycle(
     )
 
 
-def _read_groups(db: Database, scope: Scope, counted: str, key: str, named: bool) -> list[Group]:
+def _read_groups(db: Database, scope: Scope, counted: str, key: str, *, with_names: bool) -> list[Group]:
     sql = f"""
-        SELECT {key} AS group_key, {"max(product_name)" if named else "NULL"},
+        SELECT {key} AS group_key, {"max(product_name)" if with_names else "NULL"},
             {SELECT_MEASURES}
-        {counted} AND currency = {{currency:String}} GROUP BY group_key ORDER BY group_key
+        {counted} AND {IN_CURRENCY} GROUP BY group_key ORDER BY group_key
     """
     return [
-        Group(key=row[0], name=row[1], **parse_measures(row[2:], scope.currency))
-        for row in db.select(list[Any], sql, **scope.parameters)
+        Group(key=group_key, name=name, **parse_measures(values, scope.currency))
+        for group_key, name, *values in db.select(list[Any], sql, **scope.parameters)
     ]
 
 
 def _add_empty_groups(groups: list[Group], scope: Scope, step: str) -> list[Group]:
-    """Add the groups without rows. An end of the range that was not given is that of the sales."""
+    """Add the groups without rows. Where the range is open, the groups stop at the first or the last sale."""
     days = [date.fromisoformat(str(group.key)[:10]) for group in groups if group.key]
     first = scope.parameters["first"] if scope.start else min(days, default=None)
     last = scope.parameters["last"] if scope.end else max(days, default=None)

@@ -5,7 +5,7 @@ The first is a share of offer views, and the second a share of checkouts, so the
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from datetime import date
-from typing import Any, Literal
+from typing import Literal
 
 from pydantic import BaseModel, Field
 
@@ -13,8 +13,8 @@ from app.connectors import VENDORS
 from app.grouping import group_by_key
 from app.ledger.vendor_reports import OFFERS_REPORT, OfferCounts
 from app.reports.common.envelope import Dated, build_dated_fields
-from app.reports.common.measures import SELECT_MEASURES, parse_measures
-from app.reports.common.scope import REPORTABLE, ROWS, Dates, Scope, build_local_day_sql
+from app.reports.common.measures import build_select
+from app.reports.common.scope import IN_CURRENCY, REPORTABLE, ROWS, Dates, Scope, build_local_day_sql
 from app.reports.common.types import UNAVAILABLE_DESCRIPTION, Unavailable, build_fields_with_reasons
 from app.reports.health.report import ClientHealth, list_warnings
 from app.store.clickhouse.client import Database
@@ -87,26 +87,29 @@ def build_offers(store: Store, scope: Scope, health: ClientHealth, group_by: Off
     days = sorted({day for by_day in counts_by_connector.values() for day in by_day})
     covered = Covered(first=days[0], last=days[-1], days=len(days)) if days else None
     counts = [count for by_day in counts_by_connector.values() for found in by_day.values() for count in found]
-    is_named = any(getattr(count, group_by) for count in counts)
-    unnamed = f"The files name no {group_by}. Import them again with --map {group_by}=COLUMN."
+    rows_unavailable = _check_grouping(counts, group_by)
+    totals = _measure_conversion(counts) | {"take_rate": _read_take_rate(store.db, scope, days)}
+    gaps = _warn_of_gaps(counts_by_connector, scope, covered) if covered else ()
     return Offers(
         **build_dated_fields(scope),
         group_by=group_by,
         connectors=list(counts_by_connector),
         take_rate_connectors=scope.connectors,
         covered=covered,
-        totals=OfferTotals(
-            **build_fields_with_reasons(
-                _measure_conversion(counts) | {"take_rate": _read_take_rate(store.db, scope, days)}
-            )
-        ),
-        rows=_build_rows(counts, _KEYS[group_by]) if is_named else [],
-        rows_unavailable=None if is_named else unnamed if counts else _NO_FILE,
-        warnings=[
-            *(_warn_of_gaps(counts_by_connector, scope, covered) if covered else ()),
-            *list_warnings(health, scope),
-        ],
+        totals=OfferTotals(**build_fields_with_reasons(totals)),
+        rows=[] if rows_unavailable else _build_rows(counts, _KEYS[group_by]),
+        rows_unavailable=rows_unavailable,
+        warnings=[*gaps, *list_warnings(health, scope)],
     )
+
+
+def _check_grouping(counts: Sequence[OfferCounts], group_by: OfferGroup) -> str | None:
+    """Give the reason why the counts cannot be grouped in this way, or None if they can."""
+    if not counts:
+        return _NO_FILE
+    if not any(getattr(count, group_by) for count in counts):
+        return f"The files name no {group_by}. Import them again with --map {group_by}=COLUMN."
+    return None
 
 
 def _build_rows(counts: Sequence[OfferCounts], key: Sequence[str]) -> list[OfferRow]:
@@ -122,7 +125,6 @@ def _build_rows(counts: Sequence[OfferCounts], key: Sequence[str]) -> list[Offer
 
 
 def _measure_conversion(counts: Sequence[OfferCounts]) -> dict[str, float | Unavailable]:
-
     if not counts:
         return dict.fromkeys(("offer_views", "accepted_offers", "offer_conversion_rate"), Unavailable(_NO_FILE))
     views = sum(count.views for count in counts)
@@ -134,11 +136,10 @@ def _measure_conversion(counts: Sequence[OfferCounts]) -> dict[str, float | Unav
 def _read_take_rate(db: Database, scope: Scope, days: Sequence[date]) -> float | Unavailable:
     on_days = f"{build_local_day_sql()} IN {{days:Array(Date)}}" if days else "1"
     sql = f"""
-        SELECT {SELECT_MEASURES} FROM {ROWS} AND {REPORTABLE} AND currency = {{currency:String}}
+        SELECT {build_select(["take_rate"])} FROM {ROWS} AND {REPORTABLE} AND {IN_CURRENCY}
             AND {scope.build_range_sql()} AND {on_days}
     """
-    (row,) = db.select(list[Any], sql, days=days, **scope.parameters)
-    rate: float | None = parse_measures(row, scope.currency)["take_rate"]
+    (rate,) = db.select(tuple[float | None], sql, days=days, **scope.parameters)[0]
     return Unavailable("The ledger has no checkout that opened a window on these days.") if rate is None else rate
 
 

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 from pydantic import BaseModel, Field
 
 from app.ledger.money import quantize_for_display
-from app.reports.common.scope import IS_REVERSAL, REPORTABLE, ROWS, Scope
+from app.reports.common.scope import IN_CURRENCY, IS_REVERSAL, REPORTABLE, ROWS, Scope
 from app.reports.common.types import Money
 from app.store.clickhouse.client import Database
 
@@ -16,7 +16,7 @@ _SALE = f"{REPORTABLE} AND NOT {IS_REVERSAL}"
 
 Rule = Literal["order_id", "email_and_total"]
 _RULES: dict[int, Rule] = {1: "order_id", 2: "email_and_total"}
-"""The lower is named where both apply."""
+"""The rules by their numbers in the SQL. Where both match an order, the one with the lower number is named."""
 
 
 class _Copy(NamedTuple):
@@ -27,6 +27,7 @@ class _Copy(NamedTuple):
     rows: int
     amount: Decimal
     original: tuple[int, str, str]
+    """The number of the rule that matched, and the original's connector and order."""
 
 
 class Overlap(BaseModel):
@@ -62,9 +63,10 @@ def list_overlaps(
         SELECT connector, order_id, currency, ordered_at, lines, amount, best FROM (
             SELECT connector, order_id, currency, min(transaction_at) AS ordered_at, count() AS lines,
                 sum(net_value) AS amount
-            FROM {ROWS} AND {_SALE} AND ({scope.build_range_sql()} OR transaction_at IS NULL)
-                AND {"currency = {currency:String}" if one_currency else "1"}
-                AND (connector, order_id, currency) > ({{c:String}}, {{o:String}}, {{m:String}})
+            FROM {ROWS} AND {_SALE} AND {scope.build_range_or_undated_sql()}
+                AND {IN_CURRENCY if one_currency else "1"}
+                AND (connector, order_id, currency)
+                    > ({{after_connector:String}}, {{after_order:String}}, {{after_currency:String}})
             GROUP BY connector, order_id, currency
         ) AS sold
         JOIN (
@@ -72,7 +74,9 @@ def list_overlaps(
         ) AS copies ON connector = held_by AND order_id = held_as
         ORDER BY connector, order_id, currency LIMIT {limit:d}
     """
-    found = db.select(_Copy, sql, **scope.parameters, **dict(zip("com", after or ("", "", ""), strict=True)))
+    after_connector, after_order, after_currency = after or ("", "", "")
+    start = {"after_connector": after_connector, "after_order": after_order, "after_currency": after_currency}
+    found = db.select(_Copy, sql, **scope.parameters, **start)
     return [
         Overlap(
             connector=connector,
@@ -94,7 +98,7 @@ def _build_matches_sql(scope: Scope) -> str:
     sales = f"FROM {ROWS} AND {_SALE}"
     in_range = near = "1"
     if scope.is_bounded:
-        in_range = f"order_id IN (SELECT order_id {sales} AND ({scope.build_range_sql()} OR transaction_at IS NULL))"
+        in_range = f"order_id IN (SELECT order_id {sales} AND {scope.build_range_or_undated_sql()})"
         # An order's time is its first line's, which may be before the range, or after it if another is undated.
         near = f"""order_id IN (
             WITH (
@@ -112,29 +116,32 @@ def _build_matches_sql(scope: Scope) -> str:
         UNION ALL
         SELECT toString(connector), order_id, (2, toString(near.2), near.3)
         FROM ({_build_neighbours_sql(f"{sales} AND {near}")}) ARRAY JOIN [earlier, later] AS near
-        WHERE place = line AND near.2 != '' AND abs(near.1 - at) <= {_HOUR_IN_MICROSECONDS}
+        WHERE connector_number = partition_number AND near.2 != '' AND abs(near.1 - at) <= {_HOUR_IN_MICROSECONDS}
     """
 
 
 def _build_neighbours_sql(sales: str) -> str:
     """Build a query of each order with the nearest earlier and later order of the same email and total.
 
-    Each connector has a "line" that holds its own orders and those of the connectors before it, which could be their
-    originals. Running aggregates find the neighbours, since a join is quadratic in one buyer's orders.
+    Each connector has a partition that holds its own orders and those of the connectors before it, which could be
+    their originals. Running aggregates find the neighbours, since a join is quadratic in one buyer's orders.
     """
     orders = f"""
-        SELECT connector, order_id, currency, indexOf({{connectors:Array(String)}}, connector) AS place,
+        SELECT connector, order_id, currency, indexOf({{connectors:Array(String)}}, connector) AS connector_number,
             sum(net_value) AS total, min(transaction_at) AS ordered_at, max(email_sha) AS email
         {sales} GROUP BY connector, order_id, currency
     """
     return f"""
-        SELECT connector, order_id, place, line, toUnixTimestamp64Micro(assumeNotNull(ordered_at)) AS at,
-            maxIf((at, connector, order_id), place < line) OVER (
-                PARTITION BY line, email, currency, total ORDER BY at, place ROWS UNBOUNDED PRECEDING
+        SELECT connector, order_id, connector_number, partition_number,
+            toUnixTimestamp64Micro(assumeNotNull(ordered_at)) AS at,
+            maxIf((at, connector, order_id), connector_number < partition_number) OVER (
+                PARTITION BY partition_number, email, currency, total
+                ORDER BY at, connector_number ROWS UNBOUNDED PRECEDING
             ) AS earlier,
-            minIf((at, connector, order_id), place < line) OVER (
-                PARTITION BY line, email, currency, total ORDER BY at DESC, place ROWS UNBOUNDED PRECEDING
+            minIf((at, connector, order_id), connector_number < partition_number) OVER (
+                PARTITION BY partition_number, email, currency, total
+                ORDER BY at DESC, connector_number ROWS UNBOUNDED PRECEDING
             ) AS later
-        FROM ({orders}) ARRAY JOIN range(place, length({{connectors:Array(String)}}) + 1) AS line
+        FROM ({orders}) ARRAY JOIN range(connector_number, length({{connectors:Array(String)}}) + 1) AS partition_number
         WHERE email IS NOT NULL AND ordered_at IS NOT NULL
     """

@@ -2,6 +2,7 @@
 
 from datetime import date
 from decimal import Decimal
+from enum import IntEnum
 from typing import Any, NamedTuple
 
 from pydantic import BaseModel, Field
@@ -42,9 +43,16 @@ class Risk(Scoped):
     warnings: list[str]
 
 
+class _Level(IntEnum):
+    """What a result row covers. The value is the number of keys that ROLLUP has merged."""
+
+    BRAND = 0
+    MONTH = 1
+    TOTAL = 2
+
+
 class _Counts(NamedTuple):
-    merged_keys: int
-    """0 for a month's card brand, 1 for a month, and 2 for the whole range."""
+    level: _Level
     month: date | None
     card_brand: str | None
     unique_orders: int
@@ -56,24 +64,25 @@ def build_risk(db: Database, scope: Scope, health: ClientHealth) -> Risk:
     """Build the risk report. A dispute counts in the month in which it was opened, as the card networks count it."""
     sql = f"""
         SELECT bitCount(grouping(month, card_brand)), {GROUP_KEYS["month"].format(moment="transaction_at")} AS month,
-            card_brand, {build_select(_Counts._fields[3:])}
+            card_brand, {build_select(["unique_orders", "disputes", "dispute_rate"])}
         FROM {ROWS} AND {MEASURED} AND {IN_CURRENCY} AND {scope.narrow_by_orders(scope.build_range_sql())}
         GROUP BY ROLLUP(month, card_brand) ORDER BY month, 4 DESC, card_brand
     """
     found = select_groups(db, _Counts, sql, **scope.parameters)
     threshold = scope.client.dispute_threshold
 
-    def judge(counts: _Counts) -> dict[str, Any]:
+    def build_fields(counts: _Counts) -> dict[str, Any]:
         is_over = reaches_threshold(counts.disputes, counts.unique_orders, threshold)
         return counts._asdict() | {"reaches_threshold": is_over}
 
-    total = next((counts for counts in found if counts.merged_keys == 2), _Counts(2, None, None, 0, 0, None))
+    no_orders = _Counts(_Level.TOTAL, None, None, 0, 0, None)
+    total = next((counts for counts in found if counts.level is _Level.TOTAL), no_orders)
     return Risk(
         **build_scoped_fields(scope),
         threshold=threshold,
-        totals=DisputeRate(**judge(total)),
-        months=[MonthRate(**judge(counts)) for counts in found if counts.merged_keys == 1],
-        rows=[BrandRate(**judge(counts)) for counts in found if counts.merged_keys == 0],
+        totals=DisputeRate(**build_fields(total)),
+        months=[MonthRate(**build_fields(counts)) for counts in found if counts.level is _Level.MONTH],
+        rows=[BrandRate(**build_fields(counts)) for counts in found if counts.level is _Level.BRAND],
         warnings=list_warnings(health, scope),
     )
 

@@ -149,7 +149,7 @@ def test_a_page_reads_only_its_customers(brand, runtime):
         """,
         client=brand.name,
     )
-    sql = f"SELECT running_totals.transactions FROM {report._MODEL} SETTINGS max_rows_to_read = {rows // 2}"
+    sql = f"SELECT running_totals.transactions FROM {report._ORDERS_VIEW} SETTINGS max_rows_to_read = {rows // 2}"
     try:
         assert db.select_column(int, sql, client=brand.name, connector="generic", dedupe=False, orders=["50000"]) == [3]
     finally:

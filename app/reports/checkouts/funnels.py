@@ -66,7 +66,7 @@ class _Sums(NamedTuple):
     reversals: Decimal = ZERO
 
 
-_MEASURED = ("is_upsold", "is_refunded", "is_charged_back", "initial_revenue", "upsell_revenue", "reversals")
+_SUMMED_COLUMNS = ("is_upsold", "is_refunded", "is_charged_back", "initial_revenue", "upsell_revenue", "reversals")
 _SUMS = """tuple(
     count(), countIf(is_upsold), countIf(is_refunded), countIf(is_charged_back),
     sum(initial_revenue), sum(upsell_revenue), sum(reversals)
@@ -90,12 +90,13 @@ def build_funnels(
         history_starts = pool.submit(_find_first_day, db, scope) if "customer" in group_by else None
         groups = _read_groups(db, scope, group_by)
 
-    columns: list[Any] = list(map(sum, zip(*(group.sums for group in groups), strict=True)))
+    columns = zip(*(group.sums for group in groups), strict=True)
+    totals: list[Any] = [sum(column) for column in columns]
     listed = groups if group_by else []
     return Funnels(
         **build_scoped_fields(scope),
         group_by=list(group_by),
-        totals=FunnelMeasures(**_derive_measures(_Sums(*columns), scope.currency)),
+        totals=FunnelMeasures(**_derive_measures(_Sums(*totals), scope.currency)),
         rows=[
             FunnelRow(keys=keys, name=name, **_derive_measures(sums, scope.currency))
             for keys, name, sums in listed[page]
@@ -114,7 +115,7 @@ def _read_groups(db: Database, scope: Scope, group_by: Sequence[CheckoutGroup]) 
     name = "product_name" if "product" in group_by else "NULL"
     sql = f"""
         SELECT [{", ".join(named)}], max({name}), {_SUMS}
-        FROM {build_source_sql(scope, group_by, name, *_MEASURED)}
+        FROM {build_source_sql(scope, group_by, name, *_SUMMED_COLUMNS)}
         GROUP BY {", ".join(keys) or "()"} ORDER BY {", ".join([*by_time, "count() DESC", *keys])}
     """
     return select_groups(db, _Group, sql, **scope.parameters)
@@ -132,7 +133,8 @@ def _sum_outside_checkouts(db: Database, scope: Scope) -> Decimal:
 def _find_first_day(db: Database, scope: Scope) -> date | None:
     first_day = build_local_day_sql("min(transaction_at)")
     sql = f"SELECT {first_day} FROM {ROWS} AND {REPORTABLE} AND {IN_CURRENCY} AND NOT {IS_REVERSAL}"
-    return db.select(tuple[date | None], sql, **scope.parameters)[0][0]
+    (day,) = db.select(tuple[date | None], sql, **scope.parameters)[0]
+    return day
 
 
 def _derive_measures(sums: _Sums, currency: str) -> dict[str, Any]:

@@ -45,7 +45,7 @@ class _Path(NamedTuple):
 
 def build_upsell_paths(db: Database, scope: Scope, health: ClientHealth, page: slice = ALL_GROUPS) -> UpsellPaths:
     """Build the upsell paths report, in the scope's currency."""
-    # Every checkout is also at step 0, which counts the product's own.
+    # Each checkout gets one more, empty, offer. Its step is 0, so that group counts all of a product's checkouts.
     sql = f"""
         SELECT product, max(product_name), ifNull(offer.1, 0) AS step, offer.2 AS upsell_product, max(offer.3),
             count(), sum(offer.4), sum(offer.5)

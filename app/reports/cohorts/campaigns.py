@@ -16,13 +16,13 @@ class CampaignNames:
             for path in oldest_first
             if path.campaign_id and path.campaign_name
         }
-        self.known = {self.name_path(path) for path in oldest_first} - {None}
+        self.known = {self.get_name(path) for path in oldest_first} - {None}
 
-    def name_path(self, path: AdPath) -> str | None:
+    def get_name(self, path: AdPath) -> str | None:
         return self._by_id.get((path.platform, path.campaign_id)) or path.campaign_name or path.campaign_id or None
 
-    def name_utm_set(self, values: Sequence[str]) -> str | None:
-        """Name the campaign that five UTM values are tied to, or else give their own `utm_campaign`."""
+    def match_name(self, values: Sequence[str]) -> str | None:
+        """Find the name of the campaign that five UTM values are tied to, or else give their own `utm_campaign`."""
         source, medium, campaign, content, term = values
         tied = self._directory.match((source, medium, campaign, content, term))
-        return (tied and self.name_path(tied)) or campaign or None
+        return (tied and self.get_name(tied)) or campaign or None

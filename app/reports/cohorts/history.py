@@ -15,17 +15,18 @@ class History(NamedTuple):
     ends: date | None
     """The last day that is known to be whole."""
     revenue_without_customer: Decimal
-    """Of the scope's days."""
+    """It covers only the scope's days. The other fields cover all time."""
     undated_revenue: Decimal
     other_currencies: list[str]
 
 
 def read_history(db: Database, scope: Scope) -> History:
-
+    """Read the first and last days with sales, and the revenue that no cohort can hold."""
     is_sale = f"{IN_CURRENCY} AND NOT {IS_REVERSAL}"
+    first_sale = build_local_day_sql(f"minIf(transaction_at, {is_sale})")
     last_sale = build_local_day_sql(f"maxIf(transaction_at, {is_sale})")
     sql = f"""
-        SELECT {build_local_day_sql(f"minIf(transaction_at, {is_sale})")}, {last_sale} AS last_sale,
+        SELECT {first_sale}, {last_sale} AS last_sale,
             if(last_sale > {{yesterday:Date}}, {{yesterday:Date}}, last_sale),
             sumIf(net_value, ifNull({IN_CURRENCY} AND NOT {HAS_CUSTOMER} AND {scope.build_range_sql()}, false)),
             sumIf(net_value, {IN_CURRENCY} AND {HAS_CUSTOMER} AND transaction_at IS NULL),

@@ -79,9 +79,7 @@ def build_cohorts(
     found = sum_cohorts(db, scope, group_by, history.ends, cycle_days) if history.ends else []
     spend = CohortSpend(db, scope, health, history)
     acquired = [sums for sums in found if not sums.is_earlier]
-    cohorts = group_by_key(
-        (spend.campaigns.name_utm_set(sums.key) if isinstance(sums.key, list) else sums.key, sums) for sums in acquired
-    )
+    cohorts = group_by_key((_get_cohort_key(sums, spend), sums) for sums in acquired)
     keys = sorted(cohorts, key=lambda key: key or "")
     if group_by not in TIME_GROUPS:
         keys.sort(key=lambda key: -sum(sums.customers for sums in cohorts[key]))
@@ -110,6 +108,10 @@ def build_cohorts(
     )
 
 
+def _get_cohort_key(sums: CohortSums, spend: CohortSpend) -> str | None:
+    return spend.campaigns.match_name(sums.key) if isinstance(sums.key, list) else sums.key
+
+
 def _derive_measures(parts: Sequence[CohortSums], spend: Decimal | Unavailable, currency: str) -> dict[str, Any]:
     customers = sum(part.customers for part in parts)
     ltv = [_add_up_age(parts, position, currency) for position in range(len(AGES))]
@@ -127,10 +129,10 @@ def _derive_measures(parts: Sequence[CohortSums], spend: Decimal | Unavailable, 
 
 
 def _add_up_age(parts: Sequence[CohortSums], position: int, currency: str) -> ValueAtAge:
-    sums = [part.ages[position] for part in parts]
-    customers = sum(one.customers for one in sums)
-    repeating = sum(one.repeat_customers for one in sums)
-    revenue = Decimal(sum(one.units for one in sums)) / UNITS
+    at_age = [part.ages[position] for part in parts]
+    customers = sum(sums.customers for sums in at_age)
+    repeating = sum(sums.repeat_customers for sums in at_age)
+    revenue = Decimal(sum(sums.units for sums in at_age)) / UNITS
     return ValueAtAge(
         days=AGES[position],
         customers=customers,

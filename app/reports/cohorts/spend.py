@@ -32,7 +32,8 @@ class CohortSpend:
         self._scope = scope
         self._history = history
         self._sources = PaidSources(db, scope, health, PaidQuery())
-        self._is_whole_client = len(scope.connectors) >= sum(one.role is Role.REVENUE for one in health.connectors)
+        counted = [connector for connector in health.connectors if connector.role is Role.REVENUE]
+        self._is_whole_client = len(scope.connectors) >= len(counted)
 
     @lazy
     def campaigns(self) -> CampaignNames:
@@ -56,11 +57,15 @@ class CohortSpend:
     def _sum_campaign(self, name: str | None) -> Decimal | Unavailable:
         if self._sources.platforms and name not in self.campaigns.known:
             return Unavailable("These customers are not tied to a campaign in an ad account.")
-        doubt = self._by_campaign.missing or next(iter(self._by_campaign.warnings), None)
-        return self._range_gap or (Unavailable(doubt) if doubt else self._add_up(self._campaign_spend.get(name, ())))
+        if self._range_gap:
+            return self._range_gap
+        reason = self._by_campaign.missing or next(iter(self._by_campaign.warnings), None)
+        if reason:
+            return Unavailable(reason)
+        return self._add_up(self._campaign_spend.get(name, ()))
 
     def _find_gap(self, first: date, last: date) -> Unavailable | None:
-        """Find why the spend of some days cannot be given. Days outside the range and the history need none."""
+        """Find why the spend of some days cannot be given. Days outside the range or the history are ignored."""
         if not self._sources.platforms:
             return Unavailable(NO_ADS)
         if not self._is_whole_client:
@@ -97,4 +102,4 @@ class CohortSpend:
     @lazy
     def _campaign_spend(self) -> dict[str | None, list[tuple[str, Decimal]]]:
         facts = self._by_campaign.facts
-        return group_by_key((self.campaigns.name_path(fact.ad_path), (fact.currency, fact.spend)) for fact in facts)
+        return group_by_key((self.campaigns.get_name(fact.ad_path), (fact.currency, fact.spend)) for fact in facts)

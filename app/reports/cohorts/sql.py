@@ -17,6 +17,7 @@ ACQUIRED_ON = build_local_day_sql("acquired_at")
 UTM_SET = "[" + ", ".join(f"ifNull({field}, '')" for field in UTM_FIELDS) + "]"
 UNITS = 10_000
 """Amounts are added up in ten-thousandths."""
+_KEY_COLUMNS = {"campaign": UTM_FIELDS, "product": ("product", "product_name")}
 
 # ClickHouse keeps an array of integers in a fraction of the time and memory that one of tuples or decimals takes.
 # A row's day is negative if the row cannot be a repeat purchase.
@@ -31,7 +32,8 @@ _HISTORY = {
     )""",
     "stated_cycles": f"groupArrayIf(ifNull(s.billing_cycle, 0), {_IS_REBILL})",
 }
-# A stamp is a time in its upper half, and an order in its lower. A rebill order's earliest row speaks for it.
+# A stamp is a time in its upper half, and an order in its lower. A rebill order has the time and the cycle of its
+# earliest row.
 _REBILLS = f"""
     arraySort(rebill_stamps) AS stamps,
     arraySort((cycle, stamp) -> stamp, stated_cycles, rebill_stamps) AS stated,
@@ -71,11 +73,11 @@ def build_key_sql(group: CohortGroup) -> str:
     return UTM_SET if group == "campaign" else group
 
 
-def build_source_sql(scope: Scope, group: str, **more: str) -> str:
+def build_source_sql(scope: Scope, group: str, **more_columns: str) -> str:
     """Build what follows FROM, for the customers who were acquired in the scope's range."""
-    for_key = {"campaign": UTM_FIELDS, "product": ("product", "product_name")}.get(group, (group,))
-    columns = choose_columns(CUSTOMER_COLUMNS, ["acquired_at", "starts_with_rebill", *for_key])
-    customers = build_customers_sql(f"{IN_SCOPE} AND {IN_CURRENCY}", columns | more)
+    key_columns = _KEY_COLUMNS.get(group, (group,))
+    columns = choose_columns(CUSTOMER_COLUMNS, ["acquired_at", "starts_with_rebill", *key_columns])
+    customers = build_customers_sql(f"{IN_SCOPE} AND {IN_CURRENCY}", columns | more_columns)
     return f"({customers}) WHERE {scope.build_range_sql('acquired_at')}"
 
 

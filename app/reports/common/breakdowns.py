@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 from app.ledger.models import TransactionClass
 from app.ledger.money import quantize_for_display
 from app.reports.common.measures import build_select, parse_measures
-from app.reports.common.scope import REPORTABLE, ROWS, Scope, build_local_day_sql
+from app.reports.common.scope import IN_CURRENCY, REPORTABLE, ROWS, Scope, build_local_day_sql
 from app.reports.lifecycle import GROUP_KEYS
 from app.reports.transactions.report import Selection, TransactionFilters, build_selection
 from app.store.clickhouse.client import Database
@@ -65,7 +65,7 @@ def sum_upsells(db: Database, scope: Scope, measures: Sequence[str]) -> list[Ups
     )
     sql = f"""
         SELECT {GROUP_KEYS["product"]} AS product_key, max(product_name), upsell_sequence, {build_select(measures)}
-        FROM {ROWS} AND {REPORTABLE} AND currency = {{currency:String}} AND {wanted.sql}
+        FROM {ROWS} AND {REPORTABLE} AND {IN_CURRENCY} AND {wanted.sql}
         GROUP BY product_key, upsell_sequence ORDER BY product_key
     """
     found = db.select(list[Any], sql, **scope.parameters, **wanted.bound)
@@ -85,7 +85,7 @@ def add_up(parts: Iterable[tuple[KeyT, dict[str, Any]]]) -> dict[KeyT, dict[str,
 
 
 def sum_rows(db: Database, scope: Scope, wanted: Selection) -> list[RowTotal]:
-    """Sum the selected rows, keeping currencies apart, and excluded rows too."""
+    """Sum the selected rows by currency, with the excluded rows apart from the reportable ones."""
     sql = f"""
         SELECT currency, toBool({REPORTABLE}) AS is_reportable, count(),
             sum(net_value), {build_select(["unique_orders"])}

@@ -71,7 +71,7 @@ class Scope:
         return replace(self, connectors=connectors)
 
     def rewind(self, moment: datetime) -> "Scope":
-        """Give the scope that the same filters had at an earlier moment, with the roles and the zone of then."""
+        """Build the scope that the same filters gave at an earlier moment, with the roles and the zone at that time."""
         counted = [connector.name for connector in self.chosen_from if connector.get_role_at(moment) is Role.REVENUE]
         client = msgspec.structs.replace(self.client, timezone=self.client.get_timezone_at(moment))
         return replace(self, client=client, connectors=counted if self.chosen_from else self.connectors)
@@ -83,6 +83,10 @@ class Scope:
         """
         in_range = f"({moment} >= {{{prefix}start:{TIME}}} AND {moment} < {{{prefix}end:{TIME}}})"
         return in_range if self.is_bounded else "1"
+
+    def build_range_or_undated_sql(self) -> str:
+        """Build the condition that a row is in the range, or is undated and so could be."""
+        return f"({self.build_range_sql()} OR transaction_at IS NULL)"
 
     def narrow_by_orders(self, condition: str) -> str:
         """Make a condition on an indexed time faster, for use at the top of a WHERE.
@@ -102,14 +106,15 @@ class Scope:
             "connectors": self.connectors,
             "currency": self.currency,
             "zone": self.client.timezone,
-            "start": self._find_midnight(self.start or date.min, 0),
-            "end": self._find_midnight(self.end or date.max, 1),
+            "start": self._find_midnight(self.start or date.min, days_later=0),
+            "end": self._find_midnight(self.end or date.max, days_later=1),
             "first": _clamp_day(self.start or date.min),
             "last": _clamp_day(self.end or date.max),
         }
 
-    def _find_midnight(self, day: date, days_on: int) -> datetime:
-        return datetime.combine(_clamp_day(day) + timedelta(days_on), time(), self.client.zone).astimezone(UTC)
+    def _find_midnight(self, day: date, days_later: int) -> datetime:
+        day = _clamp_day(day) + timedelta(days_later)
+        return datetime.combine(day, time(), self.client.zone).astimezone(UTC)
 
 
 def _clamp_day(day: date) -> date:
@@ -130,17 +135,15 @@ def build_scope(store: Store, client: Client, filters: Dates) -> Scope:
         if store.accounts.get_connector(ConnectorAddress(client.name, name)).role is None:
             raise Invalid(f"{name} gives only attribution or metrics, and has no sales. Name another connector.")
         connectors = [name]
-    aliases = CustomerAliases(store.keyring.identity_key, client.name)
-    found_small_parts = has_small_parts(store.db, client.name)
     return Scope(
-        client,
-        connectors,
-        currency or client.currency,
-        filters.start,
-        filters.end,
-        aliases,
-        found_small_parts,
-        chosen_from,
+        client=client,
+        connectors=connectors,
+        currency=currency or client.currency,
+        start=filters.start,
+        end=filters.end,
+        aliases=CustomerAliases(store.keyring.identity_key, client.name),
+        has_small_parts=has_small_parts(store.db, client.name),
+        chosen_from=chosen_from,
     )
 
 

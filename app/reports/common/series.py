@@ -12,7 +12,11 @@ _STEPS_A_DAY = {"hour": 24, "day": 1, "week": 1 / 7, "month": 1 / 30}
 
 def get_group_start(day: date, step: str) -> date:
     """Get the first day of the day's group."""
-    return day if step == "day" else day - timedelta(day.weekday()) if step == "week" else day.replace(day=1)
+    if step == "day":
+        return day
+    if step == "week":
+        return day - timedelta(day.weekday())
+    return day.replace(day=1)
 
 
 def split_into_groups(first: date, last: date, step: str) -> list[tuple[date, date, date]]:
@@ -32,7 +36,9 @@ def list_keys(first: date, last: date, step: str, zone: ZoneInfo) -> list[str]:
         return []
     if step != "hour":
         return [str(key) for key, _, _ in split_into_groups(first, last, step)]
-    hours = (datetime.combine(first, time()) + timedelta(hours=n) for n in range(((last - first).days + 1) * 24))
+    midnight = datetime.combine(first, time())
+    days = (last - first).days + 1
+    hours = (midnight + timedelta(hours=offset) for offset in range(days * 24))
     return [f"{hour:%Y-%m-%dT%H:00}" for hour in hours if _exists(hour, zone)]
 
 

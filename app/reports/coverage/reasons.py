@@ -44,25 +44,20 @@ def get_meaning(reason: str) -> str:
     return REASON_MEANINGS.get(reason, "Marked by its connector, whose page explains it.")
 
 
-def build_in_range_or_undated_sql(scope: Scope) -> str:
-    """Build the condition that a row is in the range, or is undated and so could be."""
-    return f"({scope.build_range_sql()} OR transaction_at IS NULL)"
-
-
-def build_reasons_sql(currency: str) -> str:
+def build_reasons_sql(in_currency: str) -> str:
     """Build an array of the reasons that apply to a row by itself, with a null for each that does not."""
-    counted = f"{REPORTABLE} AND {currency}"
+    counted = f"{REPORTABLE} AND {in_currency}"
     reasons = [
         f"if({counted} AND transaction_class = 'unknown', toString(classification_method), NULL)",
         f"if({counted} AND transaction_at IS NULL, 'undated', NULL)",
         f"if({REPORTABLE} AND currency != {{currency:String}}, 'other_currency', NULL)",
         f"if({counted}, gap, NULL)",
-        f"if({currency}, toString(excluded_as), NULL)",
+        f"if({in_currency}, toString(excluded_as), NULL)",
     ]
     return f"[{', '.join(reasons)}]"
 
 
-def build_over_reversed_sql(scope: Scope, currency: str) -> str:
+def build_over_reversed_sql(scope: Scope, in_currency: str) -> str:
     """Build a query of the orders that were reversed by more than they took, with the excess.
 
     The sale or one of its reversals must be in range. A line whose amount is only its share of an order's total is
@@ -77,8 +72,8 @@ def build_over_reversed_sql(scope: Scope, currency: str) -> str:
                 sum(net_value) AS balance,
                 countIf(NOT {IS_REVERSAL}) AS sales,
                 countIf(NOT {IS_REVERSAL} AND order_total IS NULL) > 0 AS is_line,
-                countIf({build_in_range_or_undated_sql(scope)}) AS in_range, count(sale_order_id) AS linked
-            FROM {ROWS} AND {REPORTABLE} AND {currency}
+                countIf({scope.build_range_or_undated_sql()}) AS in_range, count(sale_order_id) AS linked
+            FROM {ROWS} AND {REPORTABLE} AND {in_currency}
                 AND (length(order_id), order_id) IN ({_build_reversed_orders_sql(scope)})
             GROUP BY connector, currency, sold_in, line
         )
@@ -88,20 +83,24 @@ def build_over_reversed_sql(scope: Scope, currency: str) -> str:
 
 
 def _build_reversed_orders_sql(scope: Scope) -> str:
-    """Build a query of the keys of the orders that hold those sales and reversals. Old versions add a few more."""
-    in_range = f"SELECT coalesce(sale_order_id, order_id) FROM {VERSIONS} AND {build_in_range_or_undated_sql(scope)}"
+    """Build a query of the keys of the orders that hold a linked reversal or its sale. It may find a few too many."""
+    is_wanted = "sale_order_id IS NOT NULL"
+    if scope.is_bounded:
+        in_range = f"SELECT coalesce(sale_order_id, order_id) FROM {VERSIONS} AND {scope.build_range_or_undated_sql()}"
+        is_wanted = f"sale_order_id IN ({in_range})"
     return f"""
         SELECT length(arrayJoin([order_id, assumeNotNull(sale_order_id)]) AS id), id
-        FROM {VERSIONS} AND {f"sale_order_id IN ({in_range})" if scope.is_bounded else "sale_order_id IS NOT NULL"}
+        FROM {VERSIONS} AND {is_wanted}
     """
 
 
-def build_reason_filter_sql(reason: str, scope: Scope, currency: str) -> str:
+def build_reason_filter_sql(reason: str, scope: Scope, in_currency: str) -> str:
     """Build the condition that selects one reason's rows, dates included. The caller binds `reason`."""
     if reason == "over_reversed":
         # The excess shows only with the sale and all of its reversals, whatever their dates.
-        orders = f"SELECT connector, currency, sold_in FROM ({build_over_reversed_sql(scope, currency)})"
+        orders = f"SELECT connector, currency, sold_in FROM ({build_over_reversed_sql(scope, in_currency)})"
         return f"{REPORTABLE} AND (connector, currency, coalesce(sale_order_id, order_id)) IN ({orders})"
+    in_range = scope.build_range_or_undated_sql()
     if reason == "overlap":
-        return f"{build_in_range_or_undated_sql(scope)} AND {currency} AND {build_is_copy_sql(scope)}"
-    return f"{build_in_range_or_undated_sql(scope)} AND has({build_reasons_sql(currency)}, {{reason:String}})"
+        return f"{in_range} AND {in_currency} AND {build_is_copy_sql(scope)}"
+    return f"{in_range} AND has({build_reasons_sql(in_currency)}, {{reason:String}})"

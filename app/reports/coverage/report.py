@@ -7,10 +7,9 @@ from pydantic import BaseModel, Field, computed_field
 from app.ledger.accounts import ConnectorAddress
 from app.ledger.models import Status
 from app.ledger.money import quantize_for_display
-from app.reports.common.scope import ROWS, Scope
+from app.reports.common.scope import IN_CURRENCY, ROWS, Scope
 from app.reports.common.types import Money
 from app.reports.coverage.reasons import (
-    build_in_range_or_undated_sql,
     build_over_reversed_sql,
     build_reason_filter_sql,
     build_reasons_sql,
@@ -45,34 +44,35 @@ class Coverage(BaseModel):
 
 def build_coverage(db: Database, scope: Scope, health: ClientHealth, *, one_currency: bool) -> Coverage:
     """Build the coverage report. Undated rows and unreadable deliveries are in it whatever the range."""
-    currency = "currency = {currency:String}" if one_currency else "1"
+    in_currency = IN_CURRENCY if one_currency else "1"
     by_reason = f"""
-        SELECT arrayJoin({build_reasons_sql(currency)}) AS reason, currency, count(), sum(net_value)
-        FROM {ROWS} AND {scope.narrow_by_orders(build_in_range_or_undated_sql(scope))} AND reason IS NOT NULL
+        SELECT arrayJoin({build_reasons_sql(in_currency)}) AS reason, currency, count(), sum(net_value)
+        FROM {ROWS} AND {scope.narrow_by_orders(scope.build_range_or_undated_sql())} AND reason IS NOT NULL
         GROUP BY reason, currency ORDER BY reason, currency
     """
     excess = f"""
         SELECT 'over_reversed', currency, sum(greatest(lines_over, 1)), sum(excess)
-        FROM ({build_over_reversed_sql(scope, currency)}) GROUP BY currency ORDER BY currency
+        FROM ({build_over_reversed_sql(scope, in_currency)}) GROUP BY currency ORDER BY currency
     """
     copies = f"""
         SELECT 'overlap', currency, count(), sum(net_value)
-        FROM {ROWS} AND {build_reason_filter_sql("overlap", scope, currency)} GROUP BY currency ORDER BY currency
+        FROM {ROWS} AND {build_reason_filter_sql("overlap", scope, in_currency)} GROUP BY currency ORDER BY currency
     """
+    queries = [by_reason, excess, copies] if can_overlap(scope) else [by_reason, excess]
     listed = [
-        Gap(reason=reason, rows=rows, amount=quantize_for_display(amount, code), currency=code)
-        for sql in ([by_reason, excess, copies] if can_overlap(scope) else [by_reason, excess])
-        for reason, code, rows, amount in db.select(tuple[str, str, int, Decimal], sql, **scope.parameters)
+        Gap(reason=reason, rows=rows, amount=quantize_for_display(amount, currency), currency=currency)
+        for sql in queries
+        for reason, currency, rows, amount in db.select(tuple[str, str, int, Decimal], sql, **scope.parameters)
     ]
-    found = [gap for gap in listed if gap.reason not in list(Status)]
+    gaps = [gap for gap in listed if gap.reason not in list(Status)]
     failures = count_failures(db)
     failed = sum(failures.get(ConnectorAddress(scope.client.name, name), 0) for name in scope.connectors)
     if failed:
-        found.append(Gap(reason="unreadable", rows=failed, amount=None, currency=None))
+        gaps.append(Gap(reason="unreadable", rows=failed, amount=None, currency=None))
     return Coverage(
         client=scope.client.name,
         connectors=scope.connectors,
-        gaps=found,
+        gaps=gaps,
         excluded=[gap for gap in listed if gap.reason in list(Status)],
         warnings=list_warnings(health, scope),
     )

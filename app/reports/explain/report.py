@@ -13,7 +13,7 @@ from app.ledger.models import Classification, ClassifiedRow, LedgerRow
 from app.ledger.windows import WINDOW
 from app.messages import format_count
 from app.reports.common.formatting import format_money
-from app.reports.common.scope import HAS_ORDER_NAME
+from app.reports.common.scope import HAS_ORDER_NAME, IN_SCOPE
 from app.reports.explain.row_evidence import ExplainedRow, explain_row
 from app.store.clickhouse.client import OF_CONNECTOR, TIME, Database
 from app.store.store import Store
@@ -25,7 +25,8 @@ MAX_OTHER_ROWS = 200
 
 _UNDATED = datetime.max.replace(tzinfo=UTC)
 _OF_ORDER = f"{OF_CONNECTOR} AND length(order_id) = length({{order:String}}) AND order_id = {{order:String}}"
-# What shows why a row has its class: its customer's rows, its reversals, and the sale that it reverses.
+_FROM_OWN_ROWS = f"FROM marketing_sales FINAL WHERE {_OF_ORDER}"
+# A row's class is explained by its customer's rows, its reversals, and the sale that it reverses.
 _FROM_RELATED_ROWS = f"""
     FROM v_sales WHERE {OF_CONNECTOR} AND order_id != {{order:String}} AND (
         customer_identity_sha IN (SELECT customer_identity_sha FROM v_sales WHERE {_OF_ORDER})
@@ -74,16 +75,13 @@ class Explanation(BaseModel):
 def build_explanation(store: Store, client: Client, order: str, connector: str | None = None) -> Explanation:
     """Explain each order that has this id, or a name such as #1042. By default every connector is searched."""
     if connector is None:
-        roles = {
-            found_connector.name: found_connector.role
-            for found_connector in store.accounts.list_connectors(client.name)
-        }
+        connectors = store.accounts.list_connectors(client.name)
     else:
-        roles = {connector: store.accounts.get_connector(ConnectorAddress(client.name, connector)).role}
+        connectors = [store.accounts.get_connector(ConnectorAddress(client.name, connector))]
+    roles = {searched.name: searched.role for searched in connectors}
     sql = f"""
         SELECT DISTINCT connector, order_id FROM marketing_sales FINAL
-        WHERE client = {{client:String}} AND connector IN {{connectors:Array(String)}}
-            AND (order_id = {{order:String}} OR {HAS_ORDER_NAME})
+        WHERE {IN_SCOPE} AND (order_id = {{order:String}} OR {HAS_ORDER_NAME})
         ORDER BY order_id != {{order:String}}, connector, order_id LIMIT {MAX_ORDERS + 1}
     """
     found = store.db.select(tuple[str, str], sql, client=client.name, connectors=list(roles), order=order)
@@ -103,50 +101,65 @@ def build_explanation(store: Store, client: Client, order: str, connector: str |
 
 def _explain_order(store: Store, client: Client, connector: str, role: Role | None, order_id: str) -> ExplainedOrder:
     db = store.db
-    aliases = CustomerAliases(store.keyring.identity_key, client.name)
     bound: dict[str, Any] = {"client": client.name, "connector": connector, "order": order_id}
-    of_order = f"FROM marketing_sales FINAL WHERE {_OF_ORDER}"
-    sql = f"""
-        SELECT {CLASSIFIED_ROW} {of_order}
-        ORDER BY removed, transaction_at, line_position, txn_id LIMIT {MAX_OWN_ROWS}
-    """
-    own = db.select(tuple[LedgerRow, Classification], sql, **bound)
-    sql = f"""
-        SELECT {CLASSIFIED_ROW} {_FROM_RELATED_ROWS}
-        ORDER BY {_LINKED} DESC, abs(dateDiff('second', transaction_at, {{at:{TIME}}})), order_id, line_position, txn_id
-        LIMIT {MAX_OTHER_ROWS}
-    """
-    others = db.select(
-        tuple[LedgerRow, Classification], sql, at=(own and own[0][0].transaction_at) or db.read_clock(), **bound
-    )
+    own = _read_own_rows(db, bound)
+    ordered_at = next((row.transaction_at for row, _ in own), None)
+    related = _read_related_rows(db, bound, nearest_to=ordered_at or db.read_clock())
+    own_left_out = _count_left_out(db, bound, _FROM_OWN_ROWS, own, MAX_OWN_ROWS)
+    related_left_out = _count_left_out(db, bound, _FROM_RELATED_ROWS, related, MAX_OTHER_ROWS)
 
-    def count_left_out(rows: str, shown: list[ClassifiedRow], limit: int) -> int:
-        return db.select_column(int, f"SELECT count() {rows}", **bound)[0] - limit if len(shown) == limit else 0
+    notes = []
+    if role is Role.EVIDENCE:
+        notes.append(f"{connector} is an evidence connector, so these rows are not in the client's totals.")
+    if own_left_out:
+        notes.append(f"Only the order's first {len(own):,} rows are shown, of {len(own) + own_left_out:,}.")
+    if related_left_out:
+        notes.append(
+            f"Of the customer's {len(related) + related_left_out:,} other rows, only the nearest {len(related):,} "
+            "are shown. All of them were classified together."
+        )
 
-    own_left = count_left_out(of_order, own, MAX_OWN_ROWS)
-    others_left = count_left_out(_FROM_RELATED_ROWS, others, MAX_OTHER_ROWS)
-    notes = {
-        f"{connector} is an evidence connector, so these rows are not in the client's totals.": role is Role.EVIDENCE,
-        f"Only the order's first {len(own):,} rows are shown, of {len(own) + own_left:,}.": own_left,
-        f"Of the customer's {len(others) + others_left:,} other rows, only the nearest {len(others):,} are shown. "
-        "All of them were classified together.": others_left,
-    }
     # The placeholder row that records a removal holds no money. It is shown only if the order has no other row.
-    own = [
-        (row, classification) for row, classification in own if not (row.removed and row.txn_id.startswith("removed:"))
-    ] or own
+    own = [(row, classification) for row, classification in own if not _is_removal_placeholder(row)] or own
     name = next((row.order_name for row, _ in own if row.order_name), None)
+    aliases = CustomerAliases(store.keyring.identity_key, client.name)
+    shown = [(aliases.hide_in_row(row), classification) for row, classification in own + related]
     return ExplainedOrder(
         connector=connector,
         order_id=order_id,
         order_name=name,
         summary=f"Order {name or order_id} of {connector} {_describe_worth(db, bound)}.",
-        timelines=_build_timelines(
-            [(aliases.hide_in_row(row), classification) for row, classification in own + others], order_id, client
-        ),
-        rows_left_out=own_left + others_left,
-        notes=[note for note, applies in notes.items() if applies],
+        timelines=_build_timelines(shown, order_id, client),
+        rows_left_out=own_left_out + related_left_out,
+        notes=notes,
     )
+
+
+def _read_own_rows(db: Database, bound: dict[str, Any]) -> list[ClassifiedRow]:
+    sql = f"""
+        SELECT {CLASSIFIED_ROW} {_FROM_OWN_ROWS}
+        ORDER BY removed, transaction_at, line_position, txn_id LIMIT {MAX_OWN_ROWS}
+    """
+    return db.select(tuple[LedgerRow, Classification], sql, **bound)
+
+
+def _read_related_rows(db: Database, bound: dict[str, Any], nearest_to: datetime) -> list[ClassifiedRow]:
+    sql = f"""
+        SELECT {CLASSIFIED_ROW} {_FROM_RELATED_ROWS}
+        ORDER BY {_LINKED} DESC, abs(dateDiff('second', transaction_at, {{at:{TIME}}})), order_id, line_position, txn_id
+        LIMIT {MAX_OTHER_ROWS}
+    """
+    return db.select(tuple[LedgerRow, Classification], sql, at=nearest_to, **bound)
+
+
+def _count_left_out(db: Database, bound: dict[str, Any], source: str, shown: list[ClassifiedRow], limit: int) -> int:
+    if len(shown) < limit:
+        return 0
+    return db.select_column(int, f"SELECT count() {source}", **bound)[0] - limit
+
+
+def _is_removal_placeholder(row: LedgerRow) -> bool:
+    return row.removed and row.txn_id.startswith("removed:")
 
 
 def _describe_worth(db: Database, bound: dict[str, Any]) -> str:
@@ -154,11 +167,10 @@ def _describe_worth(db: Database, bound: dict[str, Any]) -> str:
         SELECT excluded_as, currency, count(), sum(net_value) FROM v_sales WHERE {_OF_ORDER}
         GROUP BY excluded_as, currency ORDER BY excluded_as NULLS FIRST, currency
     """
-    parts = [
-        f"{format_count(rows, 'row')} worth {format_money(amount, currency)}"
-        + (f" excluded as {status}" if status else "")
-        for status, currency, rows, amount in db.select(tuple[str | None, str, int, Decimal], sql, **bound)
-    ]
+    parts = []
+    for status, currency, rows, amount in db.select(tuple[str | None, str, int, Decimal], sql, **bound):
+        worth = f"{format_count(rows, 'row')} worth {format_money(amount, currency)}"
+        parts.append(f"{worth} excluded as {status}" if status else worth)
     return f"has {', and '.join(parts)}" if parts else "was removed, and is in no total"
 
 

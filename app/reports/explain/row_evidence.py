@@ -32,7 +32,7 @@ RULES = {
         "has an estimated time within 24 hours of another of the customer's orders"
     ),
 }
-"""In the words of `docs/concepts/classification.md`. The other rules have several cases, and only one is named."""
+"""The rules with one outcome, in the words of `docs/concepts/classification.md`. The others depend on the class."""
 _BY_THE_VENDOR = {
     TransactionClass.CHARGEBACK: "a chargeback",
     TransactionClass.REFUND: "a refund",
@@ -97,7 +97,9 @@ class ExplainedRow(BaseModel):
 
 
 def explain_row(row: LedgerRow, classification: Classification, order_id: str, zone: ZoneInfo) -> ExplainedRow:
-    came = f"{_FEEDS[row.feed]} {row.delivery_id}, received {format_time(row.received_at, zone)}"
+    # A legacy total is removed without a delivery of its own.
+    verb = "was removed by" if row.removed and not row.is_legacy else "came from"
+    delivery = f"{_FEEDS[row.feed]} {row.delivery_id}, received {format_time(row.received_at, zone)}"
     return ExplainedRow(
         order_id=row.order_id,
         order_name=row.order_name,
@@ -121,8 +123,7 @@ def explain_row(row: LedgerRow, classification: Classification, order_id: str, z
             feed=row.feed,
             delivery_id=row.delivery_id,
             received_at=row.received_at,
-            # A legacy total is removed without a delivery of its own.
-            sentence=f"It {'was removed by' if row.removed and not row.is_legacy else 'came from'} {came}.",
+            sentence=f"It {verb} {delivery}.",
         ),
     )
 
@@ -132,11 +133,9 @@ def _describe_class(row: LedgerRow, classification: Classification) -> str:
         return "removed"
     if classification.excluded_as:
         return f"excluded as {classification.excluded_as}"
-    return (
-        f"upsell {classification.upsell_sequence}"
-        if classification.upsell_sequence
-        else format_term(classification.transaction_class)
-    )
+    if classification.upsell_sequence:
+        return f"upsell {classification.upsell_sequence}"
+    return format_term(classification.transaction_class)
 
 
 def _describe_rule(row: LedgerRow, classification: Classification) -> str:
@@ -155,7 +154,8 @@ def _describe_rule(row: LedgerRow, classification: Classification) -> str:
 
 def _build_evidence(row: LedgerRow, classification: Classification) -> Evidence:
     flags = [flag.removeprefix("is_") for flag in _FLAGS if getattr(row, flag)]
-    flags += [row.explicit_class] if row.explicit_class else []
+    if row.explicit_class:
+        flags.append(row.explicit_class)
     start = classification.window_started_at
     elapsed = row.transaction_at - start if row.transaction_at and start else None
     sentences = [
@@ -218,10 +218,13 @@ def _describe_window(row: LedgerRow, classification: Classification, elapsed: ti
 
 
 def _describe_elapsed(elapsed: timedelta) -> str:
+    if not elapsed:
+        return "at the same instant"
     minutes, seconds = divmod(int(elapsed.total_seconds()), 60)
-    parts = zip((*divmod(minutes, 60), seconds), ("hour", "minute", "second"), strict=True)
-    span = " ".join(format_count(number, unit) for number, unit in parts if number) or "under a second"
-    return f"{span} earlier" if elapsed else "at the same instant"
+    hours, minutes = divmod(minutes, 60)
+    parts = {"hour": hours, "minute": minutes, "second": seconds}
+    span = " ".join(format_count(number, unit) for unit, number in parts.items() if number)
+    return f"{span or 'under a second'} earlier"
 
 
 def _describe_sale(row: LedgerRow, classification: Classification) -> str | None:

@@ -10,11 +10,11 @@ from app.ledger.accounts import Connector, ConnectorAddress
 from app.store.store import Store
 from app.store.tables.webhook_incidents import IncidentKind, Incidents
 
-_FEWEST_MOMENTS = 8
-_USUAL_SHARE = 0.95
-_TIMES_USUAL = 4
-# Even a busy shop sleeps, and its first hours do not show that yet.
-_SHORTEST_SILENCE = timedelta(hours=12)
+_MIN_EVENTS = 8
+_USUAL_GAP_QUANTILE = 0.95
+_USUAL_GAPS_IN_A_SILENCE = 4
+# Even a busy shop is quiet at night, which a history of only a few hours does not show.
+_MIN_SILENCE = timedelta(hours=12)
 _SILENCE_WITHOUT_HISTORY = timedelta(days=1)
 
 
@@ -33,7 +33,7 @@ class Refusals(NamedTuple):
     old_secret: int = 0
     last_at: datetime | None = None
     is_unproven: bool = False
-    """Some were refused, and none has been accepted under the present secret."""
+    """Some were refused, and none has been accepted under the current secret."""
     is_overdue: bool = False
     """Some were refused after the last that was accepted, and that is longer ago than usual."""
     has_other_feed: bool = False
@@ -42,10 +42,10 @@ class Refusals(NamedTuple):
 
 def find_usual_gap(moments: Sequence[datetime]) -> timedelta | None:
     """Find the gap between events that is seldom exceeded, or None if there are too few to tell."""
-    if len(moments) < _FEWEST_MOMENTS:
+    if len(moments) < _MIN_EVENTS:
         return None
     gaps = sorted(later - earlier for earlier, later in pairwise(moments))
-    return gaps[int(len(gaps) * _USUAL_SHARE)]
+    return gaps[int(len(gaps) * _USUAL_GAP_QUANTILE)]
 
 
 def find_silences(
@@ -63,16 +63,21 @@ def find_silences(
 
     def find_silence(moments: Sequence[datetime], last: datetime, *, is_of_sales: bool) -> Silence | None:
         usual = find_usual_gap(moments)
-        is_silent = usual and now - last > max(_TIMES_USUAL * usual, _SHORTEST_SILENCE)
-        return Silence(last, usual, is_of_sales) if usual and is_silent else None
+        if usual and now - last > max(_USUAL_GAPS_IN_A_SILENCE * usual, _MIN_SILENCE):
+            return Silence(last, usual, is_of_sales)
+        return None
 
-    # The moments may be an hour old, so a feed that seems silent is looked at afresh.
+    # The moments may be an hour old, so the last sale of a feed that seems silent is read again.
     suspects = {
-        at: moments[-1] for at, moments in sales.items() if find_silence(moments, moments[-1], is_of_sales=True)
+        address: moments[-1]
+        for address, moments in sales.items()
+        if find_silence(moments, moments[-1], is_of_sales=True)
     }
-    last_sales = store.activity.find_last_sales(suspects)
-    found = {at: find_silence(sales[at], last, is_of_sales=True) for at, last in last_sales.items()}
-    found |= {at: find_silence(webhooks.get(at, []), last_webhooks[at], is_of_sales=False) for at in pushed}
+    found = {}
+    for address, last_sale in store.activity.find_last_sales(suspects).items():
+        found[address] = find_silence(sales[address], last_sale, is_of_sales=True)
+    for address in pushed:
+        found[address] = find_silence(webhooks.get(address, []), last_webhooks[address], is_of_sales=False)
     return {address: silence for address, silence in found.items() if silence}
 
 

@@ -35,7 +35,7 @@ PULL_AGE = Gauge("last_pull_age_seconds", "The time since the last pull that suc
 RECENT_ROWS = Gauge("recent_rows", "Ledger rows written in the last 24 hours.", sum, ("coverage", "reason"))
 GAUGES = LAG, PENDING, FAILED, STATUS, WEBHOOK_AGE, PULL_AGE, RECENT_ROWS
 
-# By synced_at, which has an index and which an undated row has too.
+# Rows are chosen by synced_at, because it has an index and an undated row has it too.
 _RECENT_ROWS_SQL = f"""
     SELECT client, connector,
         multiIf(NOT ({REPORTABLE}), 'excluded', transaction_class = 'unknown', 'unknown', 'classified') AS coverage,
@@ -48,9 +48,9 @@ _RECENT_ROWS_SQL = f"""
 def read_samples(store: Store) -> Iterator[Sample]:
     """Read every gauge of every connector. The number of queries is the same for any number of clients."""
     backlog = store.inbox.read_backlog()
-    everyone = read_health_by_client(store, store.accounts.list_clients())
+    health_by_client = read_health_by_client(store, store.accounts.list_clients())
     now = datetime.now(UTC)
-    for client, health in everyone.items():
+    for client, health in health_by_client.items():
         for connector in health.connectors:
             address = ConnectorAddress(client, connector.connector)
             oldest = backlog[address].oldest if address in backlog else now
@@ -63,6 +63,7 @@ def read_samples(store: Store) -> Iterator[Sample]:
                     yield Sample(gauge, address, max((now - since).total_seconds(), 0))
             yield Sample(PENDING, address, connector.pending)
             yield Sample(FAILED, address, connector.failed)
-            yield from (Sample(STATUS, address, connector.status is status, (status.value,)) for status in Health)
+            for status in Health:
+                yield Sample(STATUS, address, int(connector.status is status), (status.value,))
     for client, name, coverage, reason, rows in store.db.select(tuple[str, str, str, str, int], _RECENT_ROWS_SQL):
         yield Sample(RECENT_ROWS, ConnectorAddress(client, name), rows, (coverage, reason))

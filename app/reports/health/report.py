@@ -1,7 +1,6 @@
 """Sync Health: whether everything that was acknowledged has reached the reports."""
 
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import UTC, date, datetime
 from typing import NamedTuple
 
@@ -9,10 +8,9 @@ from msgspec.structs import asdict
 from pydantic import BaseModel, Field
 
 from app.grouping import group_by_key
-from app.ledger.accounts import Client, Role
+from app.ledger.accounts import Client, Role, get_client_address
 from app.ledger.date_ranges import DateRange, find_gaps
 from app.reports.common.scope import Scope
-from app.reports.health.damage import diagnose_damage
 from app.reports.health.feeds import find_silences, sum_refusals
 from app.reports.health.status import ConnectorSignals, Diagnosis, Health, diagnose
 from app.reports.paid.stream_selection import (
@@ -23,6 +21,9 @@ from app.reports.paid.stream_selection import (
     get_label,
     get_own_stream,
 )
+from app.store.clickhouse.client import Database
+from app.store.clickhouse.damage import DAMAGE_CAUSE, find_damage
+from app.store.clickhouse.errors import FIX_DAMAGE
 from app.store.store import Store
 from app.store.tables.failures import count_failures
 from app.store.tables.pull_states import PullState
@@ -86,7 +87,7 @@ class ClientHealth(BaseModel):
 
 
 class _ClientSignals(NamedTuple):
-    """What concerns a client, and none of its connectors' figures."""
+    """The parts of a client's health that no connector's status or counts include."""
 
     jobs: int
     requests: list[OpenRequest]
@@ -97,47 +98,54 @@ def read_health_by_client(store: Store, clients: Sequence[Client]) -> dict[str, 
     """Read each client's health, by name and worst first."""
     # Work is read before its outcome: what finishes in between is then counted twice, never missed.
     backlog = store.inbox.read_backlog()
-    jobs = store.jobs.list_open()
+    jobs = group_by_key((job.address, job) for job in store.jobs.list_open())
     rereads = count_rereads(store.db)
-    failed = count_failures(store.db)
-    last = store.inbox.read_last_received()
+    failures = count_failures(store.db)
+    last_webhooks = store.inbox.read_last_received()
     pulls = store.pulls.read_all()
     series = read_series(store.db)
-    found: dict[str, list[ConnectorSignals]] = {client.name: [] for client in clients}
     connectors = store.accounts.list_connectors(clients[0].name if len(clients) == 1 else None)
     now = datetime.now(UTC)
     incidents = store.incidents.list_recent()
-    silences = find_silences(store, connectors, last, now)
+    silences = find_silences(store, connectors, last_webhooks, now)
+    signals_by_client: dict[str, list[ConnectorSignals]] = {client.name: [] for client in clients}
     for connector in connectors:
-        if connector.client in found:
-            at = connector.address
-            signals = ConnectorSignals(
-                connector=connector,
-                backlog=backlog.get(at),
-                jobs=[job for job in jobs if job.address == at],
-                failures=failed.get(at, 0),
-                rereads=rereads.get(at, RereadCounts(0, 0, 0)),
-                pulls=pulls.get(at, PullState()),
-                last_webhook=last.get(at),
-                series=series.get(at, []),
-                refusals=sum_refusals(store, connector, incidents.get(at, []), last.get(at), now),
-                silence=silences.get(at),
-            )
-            found[connector.client].append(signals)
-    damage = diagnose_damage(store.db)
-    own_jobs = Counter(job.address.client for job in jobs if not job.address.connector)
-    requests = group_by_key((request.client, OpenRequest(**asdict(request))) for request in store.requests.list_open())
+        if connector.client not in signals_by_client:
+            continue
+        address = connector.address
+        last_webhook = last_webhooks.get(address)
+        signals = ConnectorSignals(
+            connector=connector,
+            backlog=backlog.get(address),
+            jobs=jobs.get(address, []),
+            failures=failures.get(address, 0),
+            rereads=rereads.get(address, RereadCounts(0, 0, 0)),
+            pulls=pulls.get(address, PullState()),
+            last_webhook=last_webhook,
+            series=series.get(address, []),
+            refusals=sum_refusals(store, connector, incidents.get(address, []), last_webhook, now),
+            silence=silences.get(address),
+        )
+        signals_by_client[connector.client].append(signals)
+
+    damage = _diagnose_damage(store.db)
+    requests = group_by_key((request.client, request) for request in store.requests.list_open())
     failing = store.notifications.list_failing()
-    everyone = []
+    reports = []
     for client in clients:
         errors = [
             f"Notifications could not be sent to address {position} ({destination.service}). Check it, then test it."
             for position, destination in enumerate(client.notify, 1)
             if (client.name, store.notifications.hash_address(destination)) in failing
         ]
-        own = _ClientSignals(own_jobs[client.name], requests.get(client.name, []), errors)
-        everyone.append(_build_client_health(client, found[client.name], damage, own))
-    return {health.client: health for health in sorted(everyone, key=lambda health: _rank_status(health.status))}
+        own = _ClientSignals(
+            jobs=len(jobs.get(get_client_address(client.name), [])),
+            requests=[OpenRequest(**asdict(request)) for request in requests.get(client.name, [])],
+            notification_errors=errors,
+        )
+        reports.append(_build_client_health(client, signals_by_client[client.name], damage, own))
+    reports.sort(key=lambda health: _rank_status(health.status))
+    return {health.client: health for health in reports}
 
 
 def read_health(store: Store, client: Client) -> ClientHealth:
@@ -151,29 +159,35 @@ def list_warnings(health: ClientHealth, scope: Scope) -> list[str]:
     if not scope.connectors:
         return ["No connector of this client has the role revenue, so nothing is counted."]
     counted = [connector for connector in health.connectors if connector.connector in scope.connectors]
-    warnings = [
-        f"{connector.connector} is {connector.status}. {connector.cause}"
-        for connector in counted
-        if connector.status is not Health.OK
-    ]
+    warnings = [describe_status(connector) for connector in counted if connector.status is not Health.OK]
     for connector in counted:
-        first = scope.start or date.min
-        last = scope.end or date.max
-        if connector.history_from and first < connector.history_from:
-            warnings.append(
-                f"{connector.connector} has been pulled only from {connector.history_from}. "
-                "Earlier days may be incomplete."
-            )
-        if connector.history_to and last > connector.history_to:
-            warnings.append(
-                f"{connector.connector} has been pulled only to {connector.history_to}. Later days may be incomplete."
-            )
-        for start, end in connector.history_gaps:
-            if first <= end and start <= last:
-                warnings.append(
-                    f"{connector.connector} has not been pulled from {start} to {end}, which may be incomplete."
-                )
+        warnings += _warn_of_unpulled_days(connector, scope.start or date.min, scope.end or date.max)
     return warnings
+
+
+def describe_status(connector: ConnectorHealth) -> str:
+    return f"{connector.connector} is {connector.status}. {connector.cause}"
+
+
+def _warn_of_unpulled_days(connector: ConnectorHealth, first: date, last: date) -> Iterator[str]:
+    name = connector.connector
+    if connector.history_from and first < connector.history_from:
+        yield f"{name} has been pulled only from {connector.history_from}. Earlier days may be incomplete."
+    if connector.history_to and last > connector.history_to:
+        yield f"{name} has been pulled only to {connector.history_to}. Later days may be incomplete."
+    for start, end in connector.history_gaps:
+        if first <= end and start <= last:
+            yield f"{name} has not been pulled from {start} to {end}, which may be incomplete."
+
+
+def _diagnose_damage(db: Database) -> Diagnosis | None:
+    """Give the diagnosis that every connector shares while any stored data is damaged.
+
+    Most tables mix all clients' rows in one part, so no client can be called safe.
+    """
+    if not find_damage(db).is_found:
+        return None
+    return Diagnosis(Health.FAILING, DAMAGE_CAUSE, FIX_DAMAGE)
 
 
 def _build_client_health(
@@ -205,7 +219,7 @@ def _build_client_health(
 def _build_connector_health(signals: ConnectorSignals, damage: Diagnosis | None) -> ConnectorHealth:
     status, cause, remedy, action, is_expected = damage or diagnose(signals, datetime.now(UTC))
     connector = signals.connector
-    filling = signals.filling_job
+    backfill = signals.backfill_job
     stream, stream_reason = get_own_stream(connector)
     return ConnectorHealth(
         connector=connector.name,
@@ -219,7 +233,7 @@ def _build_connector_health(signals: ConnectorSignals, damage: Diagnosis | None)
         remedy=remedy,
         action=action,
         is_expected=is_expected,
-        progress=filling and Progress(done=filling.done, total=filling.total),
+        progress=backfill and Progress(done=backfill.done, total=backfill.total),
         pending=(signals.backlog.entries if signals.backlog else 0) + len(signals.jobs) + signals.rereads.untried,
         failed=signals.failures + signals.rereads.failed,
         refused=signals.refusals.wrong_secret + signals.refusals.too_large,
@@ -236,10 +250,11 @@ def _build_connector_health(signals: ConnectorSignals, damage: Diagnosis | None)
 
 def _find_history_gaps(signals: ConnectorSignals) -> list[tuple[date, date]]:
     days = signals.pulls.list_sales_days()
-    found = find_gaps(DateRange(days[0].first, days[-1].last), days) if days else []
-    gaps = [(gap.first, gap.last) for gap in found]
-    # Once changes are pulled, they cover the days since the connector was made.
-    return [gap for gap in gaps if not signals.pulls.cursor or gap[1] < signals.connector.created_at.date()]
+    gaps = find_gaps(DateRange(days[0].first, days[-1].last), days) if days else []
+    if signals.pulls.cursor:
+        # Once changes are pulled, they cover the days since the connector was made.
+        gaps = [gap for gap in gaps if gap.last < signals.connector.created_at.date()]
+    return [(gap.first, gap.last) for gap in gaps]
 
 
 def _rank_status(status: Health) -> int:

@@ -15,9 +15,9 @@ from app.store.tables.pull_states import PullState
 from app.store.tables.reread_queue import RereadCounts
 from app.store.tables.snapshots import Series
 
-_PATIENCE = timedelta(minutes=5)
-_FILLING = PullKind.HISTORY, PullKind.BACKFILL
-_MISSED_PULLS = 3
+_MAX_WAIT = timedelta(minutes=5)
+_BACKFILL_KINDS = PullKind.HISTORY, PullKind.BACKFILL
+_MAX_MISSED_PULLS = 3
 
 
 class Health(StrEnum):
@@ -45,18 +45,15 @@ class ConnectorSignals(NamedTuple):
     silence: Silence | None = None
 
     @property
-    def filling_job(self) -> Job | None:
+    def backfill_job(self) -> Job | None:
         """The import or backfill that is under way, if any. The daily pull only checks what is there."""
-        for job in self.jobs:
-            if isinstance(job.task, ImportTask) or (isinstance(job.task, PullTask) and job.task.purpose in _FILLING):
-                return job
-            if (
-                isinstance(job.task, PullTask)
-                and job.task.purpose is PullKind.METRICS
-                and not self.pulls.metrics_read_at
-            ):
-                return job
-        return None
+        return next((job for job in self.jobs if self._is_backfill(job)), None)
+
+    def _is_backfill(self, job: Job) -> bool:
+        if not isinstance(job.task, PullTask):
+            return isinstance(job.task, ImportTask)
+        is_first_metrics_pull = job.task.purpose is PullKind.METRICS and not self.pulls.metrics_read_at
+        return is_first_metrics_pull or job.task.purpose in _BACKFILL_KINDS
 
 
 class Diagnosis(NamedTuple):
@@ -75,7 +72,7 @@ def diagnose(signals: ConnectorSignals, now: datetime) -> Diagnosis:
     found = found or _check_paused(signals) or _check_delays(signals, now)
     if found:
         return found
-    job = signals.filling_job
+    job = signals.backfill_job
     if job:
         what = "lines of a file" if isinstance(job.task, ImportTask) else "days"
         so_far = f"{job.done:,} of {job.total:,} {what} have been read." if job.total else f"It is reading {what}."
@@ -141,7 +138,7 @@ def _check_refusals(signals: ConnectorSignals) -> Diagnosis | None:
 
 
 def _check_paused(signals: ConnectorSignals) -> Diagnosis | None:
-    if not (signals.connector.paused and can_pull(signals.connector)) or signals.filling_job:
+    if not (signals.connector.paused and can_pull(signals.connector)) or signals.backfill_job:
         return None
     return Diagnosis(
         Health.STALE,
@@ -157,11 +154,11 @@ def _check_never_pulled(signals: ConnectorSignals) -> Diagnosis | None:
     if has_begun or not can_pull(signals.connector) or any(isinstance(job.task, PullTask) for job in signals.jobs):
         return None
     every = signals.connector.pull_every
-    unasked = f" A running service starts one within {format_count(every, 'minute')}." if every else ""
+    schedule = f" A running service starts one within {format_count(every, 'minute')}." if every else ""
     return Diagnosis(
         Health.STALE,
         "It has credentials, and has never been pulled, so its history is missing.",
-        f"Start a pull with {_format_command('pull', signals)}.{unasked}",
+        f"Start a pull with {_format_command('pull', signals)}.{schedule}",
         is_expected=True,
     )
 
@@ -170,15 +167,15 @@ def _check_silence(signals: ConnectorSignals) -> Diagnosis | None:
     if signals.silence is None:
         return None
     since, usual_gap, is_of_sales = signals.silence
-    what = "sale" if is_of_sales else "webhook"
     usual = format_count(math.ceil(usual_gap / timedelta(hours=1)), "hour")
-    return Diagnosis(
-        Health.STALE,
-        f"No {what} has come since {_format_utc(since)}. It is seldom quiet for over {usual}.",
-        "If the account is still selling, check that its credentials see the new orders."
-        if is_of_sales
-        else "Check at the vendor that the webhook still exists. Then pull or import the days that were missed.",
-    )
+    if is_of_sales:
+        what = "sale"
+        remedy = "If the account is still selling, check that its credentials see the new orders."
+    else:
+        what = "webhook"
+        remedy = "Check at the vendor that the webhook still exists. Then pull or import the days that were missed."
+    cause = f"No {what} has come since {_format_utc(since)}. It is seldom quiet for over {usual}."
+    return Diagnosis(Health.STALE, cause, remedy)
 
 
 def _check_delays(signals: ConnectorSignals, now: datetime) -> Diagnosis | None:
@@ -189,11 +186,11 @@ def _check_delays(signals: ConnectorSignals, now: datetime) -> Diagnosis | None:
     remedy = "Check that `salesledger serve` or a worker is running, and that it can reach Redis and ClickHouse."
     waiting = [signals.backlog.oldest] if signals.backlog else []
     waiting += [job.created_at for job in signals.jobs[:1] if job.status is JobStatus.QUEUED]
-    if waiting and now - min(waiting) > _PATIENCE:
+    if waiting and now - min(waiting) > _MAX_WAIT:
         return Diagnosis(Health.STALE, f"Work has been waiting since {_format_utc(min(waiting))}.", remedy)
     last = pulls.cursor or pulls.metrics_read_at or connector.created_at
     every = timedelta(minutes=connector.pull_every)
-    if every and can_pull(connector) and now - last > _MISSED_PULLS * every:
+    if every and can_pull(connector) and now - last > _MAX_MISSED_PULLS * every:
         return Diagnosis(Health.STALE, f"Changes since {_format_utc(last)} have not been pulled.", remedy)
     return None
 

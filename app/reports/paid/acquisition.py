@@ -47,17 +47,16 @@ def build_acquisition(db: Database, scope: Scope, health: ClientHealth, query: P
     """Build the paid-acquisition report."""
     sources = PaidSources(db, scope, health, query)
     currency = scope.currency
-    needs = query.dimensions_for_totals, query.dimensions_for_rows
+    dimensions = query.dimensions_for_totals, query.dimensions_for_rows
     with ThreadPoolExecutor(1) as pool:
-        spending = pool.submit(lambda: [sources.read_ads(need) for need in needs])
-        credited = [sources.read_paid_credit(need) for need in needs]
-    readings = [*spending.result(), *credited]
+        ad_readings = pool.submit(lambda: list(map(sources.read_ads, dimensions)))
+        credit_for_totals, credit_for_rows = map(sources.read_paid_credit, dimensions)
+    ads_for_totals, ads_for_rows = ad_readings.result()
+    readings = [ads_for_totals, ads_for_rows, credit_for_totals, credit_for_rows]
     known = {fact.ad_path for reading in readings for fact in reading.facts} if query.filters else set()
     tracker = sources.stream.connectors[0] if sources.stream.kind == "direct" else None
-    (ads, credit), (ad_parts, credit_parts) = (
-        filter_sources(spent, given, tracker, query.filters, known)
-        for spent, given in zip(spending.result(), credited, strict=True)
-    )
+    ads, credit = filter_sources(ads_for_totals, credit_for_totals, tracker, query.filters, known)
+    ad_parts, credit_parts = filter_sources(ads_for_rows, credit_for_rows, tracker, query.filters, known)
     guard = RoasGuard(sources)
     warnings = [*sources.list_warnings(of_ads=True), *(warning for reading in readings for warning in reading.warnings)]
 
@@ -67,19 +66,14 @@ def build_acquisition(db: Database, scope: Scope, health: ClientHealth, query: P
         ledger = build_lifecycle(db, scope, health)
         taken = LedgerRevenue(ledger.totals.initial_revenue, ledger.totals.upsell_revenue)
         commerce = taken if scope.connectors else Unavailable(ledger.warnings[0])
-        warnings = warnings + ledger.warnings
+        warnings += ledger.warnings
     platforms = {fact.ad_path.platform for fact in (*ads.facts, *credit.facts)}
     if query.platform:
         platforms.add(normalize_platform(query.platform))
-    totals = Revenues(
-        **build_revenues(
-            ads.select(ads.facts, platforms, currency),
-            credit.select(credit.facts, platforms, currency),
-            commerce,
-            currency,
-            guard.check_totals(ads, credit, currency, ledger=ledger),
-        )
-    )
+    spent = ads.select(ads.facts, platforms, currency)
+    credited = credit.select(credit.facts, platforms, currency)
+    blockers = guard.check_totals(ads, credit, currency, ledger=ledger)
+    totals = Revenues(**build_revenues(spent, credited, commerce, currency, blockers))
     rows = list(_build_rows(ad_parts, credit_parts, query.level, currency, guard)) if query.level else []
     listed = sum_money((row.spend for row in rows if row.spend), currency)
     if rows and totals.spend is not None and not ad_parts.missing and listed != totals.spend:
@@ -87,15 +81,16 @@ def build_acquisition(db: Database, scope: Scope, health: ClientHealth, query: P
             f"The rows hold {listed:,} of the {totals.spend:,} spent. A platform reports each level on its own, "
             "and leaves out what has no place there, such as Performance Max below its campaign, or a deleted ad."
         )
-    if guard.uncredited:
-        warnings.append(guard.uncredited)
+    if guard.missing_credit:
+        warnings.append(guard.missing_credit)
+    rows_unavailable = None
+    if ad_parts.missing and credit_parts.missing:
+        rows_unavailable = f"{ad_parts.missing} {credit_parts.missing}"
     return Acquisition(
         **build_report_fields(scope, query, sources.stream),
         totals=totals,
         rows=sorted(rows, key=lambda row: (-(row.spend or 0), -(row.crm_revenue or 0), row.name or "", row.id or "")),
-        rows_unavailable=f"{ad_parts.missing} {credit_parts.missing}"
-        if ad_parts.missing and credit_parts.missing
-        else None,
+        rows_unavailable=rows_unavailable,
         other_currencies=list(_sum_other_currencies(ads, credit, currency)),
         warnings=list(dict.fromkeys(warnings)),
     )
@@ -115,7 +110,8 @@ def _build_rows(
         if all(fact.currency != currency for fact in (*ad_facts, *credit_facts)):
             continue
         # The platform's own names come last, so they win.
-        path = merge_paths(list({fact.ad_path.truncate(level): None for fact in (*credit_facts, *ad_facts)}))
+        paths = dict.fromkeys(fact.ad_path.truncate(level) for fact in (*credit_facts, *ad_facts))
+        path = merge_paths(list(paths))
         spend = ads.select(ad_facts, [path.platform], currency)
         crm = credit.select(credit_facts, [path.platform], currency)
         if not ad_facts and not any(path.get_id_and_name(level)):
@@ -128,7 +124,8 @@ def _build_rows(
 
 
 def _sum_other_currencies(ads: FilteredSource, credit: FilteredSource, currency: str) -> Iterator[OtherSpend]:
-    spent, credited = (group_by_key((fact.currency, fact) for fact in side.facts) for side in (ads, credit))
+    spent = group_by_key((fact.currency, fact) for fact in ads.facts)
+    credited = group_by_key((fact.currency, fact) for fact in credit.facts)
     for code in sorted((spent.keys() | credited.keys()) - {currency}):
         yield OtherSpend(
             currency=code,

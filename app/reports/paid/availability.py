@@ -39,20 +39,31 @@ def filter_sources(
     ads: SourceFacts, credit: SourceFacts, tracker: str | None, filters: Mapping[str, str], known: Collection[AdPath]
 ) -> tuple[FilteredSource, FilteredSource]:
     """Apply the filters to both sources. `tracker` is the connector of a direct stream."""
-    spent, credited = (filter_facts(reading.facts, filters, known) for reading in (ads, credit))
-    doubt = None
-    if tracker and bool(spent) != bool(credited):
-        for level in (level for level in AdLevel if level in filters):
-            doubtful = find_unmatched(ads.facts, credit.facts, level)
-            if any(fact.ad_path.truncate(level) in doubtful for fact in spent or credited):
-                doubt = UNMATCHED
-    of_ads, of_credit = ({fact.ad_path.platform for fact in reading.facts} for reading in (ads, credit))
+    spent = filter_facts(ads.facts, filters, known)
+    credited = filter_facts(credit.facts, filters, known)
+    ads_missing = ads.missing
+    credit_missing = credit.missing
+    # If only one source passes the filters, the other may hold the same ads under no id and another name.
+    if tracker and spent and not credited and _has_unmatched(spent, ads, credit, filters):
+        credit_missing = credit_missing or UNMATCHED
+    if tracker and credited and not spent and _has_unmatched(credited, ads, credit, filters):
+        ads_missing = ads_missing or UNMATCHED
+    ad_platforms = {fact.ad_path.platform for fact in ads.facts}
+    credit_platforms = {fact.ad_path.platform for fact in credit.facts} if tracker else None
     return (
-        FilteredSource("the ad platforms", spent, ads.missing or (None if spent else doubt), of_ads),
-        FilteredSource(
-            tracker or "", credited, credit.missing or (None if credited else doubt), of_credit if tracker else None
-        ),
+        FilteredSource("the ad platforms", spent, ads_missing, ad_platforms),
+        FilteredSource(tracker or "", credited, credit_missing, credit_platforms),
     )
+
+
+def _has_unmatched(facts: list[AdMetrics], ads: SourceFacts, credit: SourceFacts, filters: Mapping[str, str]) -> bool:
+    """Tell whether any of the facts, at a level that is filtered, could still be the other source's."""
+    for level in AdLevel:
+        if level in filters:
+            doubtful = find_unmatched(ads.facts, credit.facts, level)
+            if any(fact.ad_path.truncate(level) in doubtful for fact in facts):
+                return True
+    return False
 
 
 def format_currencies(facts: Sequence[AdMetrics]) -> str:

@@ -39,4 +39,4 @@ class PaidQuery(DatesAndCurrency):
 
     @property
     def dimensions_for_rows(self) -> frozenset[str]:
-        return self.dimensions_for_totals | {self.grain} - {"client"}
+        return (self.dimensions_for_totals | {self.grain}) - {"client"}

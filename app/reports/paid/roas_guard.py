@@ -25,38 +25,38 @@ class RoasGuard:
     def __init__(self, sources: PaidSources) -> None:
         self._sources = sources
         days = sources.find_days_without_credit()
-        self.uncredited = (
-            f"{sources.stream.connectors[0]} has no figures for {format_count(len(days), 'day')} with spend, "
-            f"from {min(days)} to {max(days)}. Pull or import them."
-            if days
-            else None
-        )
-        self._day_blocker = self.uncredited or (_UNKNOWN_SPEND if sources.has_credit_beyond_spend() else None)
+        self.missing_credit: str | None = None
+        if days:
+            self.missing_credit = (
+                f"{sources.stream.connectors[0]} has no figures for {format_count(len(days), 'day')} with spend, "
+                f"from {min(days)} to {max(days)}. Pull or import them."
+            )
+        self._day_blocker = self.missing_credit or (_UNKNOWN_SPEND if sources.has_credit_beyond_spend() else None)
 
     def check_row(self, ads: Sequence[AdMetrics], credit: Sequence[AdMetrics], currency: str) -> RoasBlockers:
-        unconverted = _check_other_currencies(ads, currency) or _check_other_credit(credit, currency)
-        return RoasBlockers(unconverted or self._day_blocker, None)
+        unconverted = _check_other_spend(ads, currency) or _check_other_credit(credit, currency)
+        return RoasBlockers(crm=unconverted or self._day_blocker, commerce=None)
 
     def check_totals(
         self, ads: FilteredSource, credit: FilteredSource, currency: str, *, ledger: Lifecycle | None
     ) -> RoasBlockers:
-        unspent = _check_other_currencies(ads.facts, currency)
-        unknown = {fact.ad_path.platform for fact in credit.facts if fact.revenue} - (ads.platforms or set())
-        if unknown:
-            unspent = f"Sales are credited to {', '.join(sorted(unknown))}, whose spend is not known."
-        left_out = (
-            _describe_other_sales({other.currency for other in ledger.other_currencies if other.amount})
-            if ledger
-            else None
-        )
-        is_beyond = ledger is not None and self._sources.has_sales_beyond_spend
-        return RoasBlockers(
-            unspent
-            or _check_other_credit(credit.facts, currency)
-            or _check_untracked_spend(ads, credit)
-            or self._day_blocker,
-            unspent or left_out or (_UNKNOWN_SPEND if is_beyond else None),
-        )
+        incomplete_spend = _check_unknown_spend(ads, credit) or _check_other_spend(ads.facts, currency)
+        if incomplete_spend:
+            return RoasBlockers(crm=incomplete_spend, commerce=incomplete_spend)
+        crm = _check_other_credit(credit.facts, currency) or _check_untracked_spend(ads, credit) or self._day_blocker
+        return RoasBlockers(crm=crm, commerce=self._check_ledger(ledger) if ledger else None)
+
+    def _check_ledger(self, ledger: Lifecycle) -> str | None:
+        other_currencies = {other.currency for other in ledger.other_currencies if other.amount}
+        if other_currencies:
+            return _describe_other_sales(other_currencies)
+        return _UNKNOWN_SPEND if self._sources.has_sales_beyond_spend else None
+
+
+def _check_unknown_spend(ads: FilteredSource, credit: FilteredSource) -> str | None:
+    credited = {fact.ad_path.platform for fact in credit.facts if fact.revenue}
+    unknown = credited - (ads.platforms or set())
+    return f"Sales are credited to {', '.join(sorted(unknown))}, whose spend is not known." if unknown else None
 
 
 def _check_untracked_spend(ads: FilteredSource, credit: FilteredSource) -> str | None:
@@ -66,7 +66,7 @@ def _check_untracked_spend(ads: FilteredSource, credit: FilteredSource) -> str |
     return f"Some spend is on {', '.join(sorted(spending - credit.platforms))}, for which {credit.name} has no figures."
 
 
-def _check_other_currencies(ads: Sequence[AdMetrics], currency: str) -> str | None:
+def _check_other_spend(ads: Sequence[AdMetrics], currency: str) -> str | None:
     others = [fact for fact in ads if fact.currency != currency and fact.spend]
     return f"Some spend is in {format_currencies(others)}, and nothing is converted." if others else None
 

@@ -54,8 +54,9 @@ def build_report_fields(scope: Scope, query: PaidQuery, stream: Stream) -> dict[
 
 
 def build_path_fields(path: AdPath, level: AdLevel) -> dict[str, Any]:
-    its_id, name = path.get_id_and_name(level)
-    return {field: value or None for field, value in (asdict(path) | {"id": its_id, "name": name}).items()}
+    own_id, name = path.get_id_and_name(level)
+    fields = asdict(path) | {"id": own_id, "name": name}
+    return {field: value or None for field, value in fields.items()}
 
 
 def sum_money(amounts: Iterable[Decimal], currency: str) -> Decimal:

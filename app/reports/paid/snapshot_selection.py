@@ -33,6 +33,11 @@ class SnapshotSummary(Struct, frozen=True, array_like=True, gc=False):
     spenders: dict[AdLevel, int]
     """How many campaigns, ad sets and ads spent."""
 
+    @property
+    def key(self) -> str:
+        """What `concat(digest, connector)` gives for its facts."""
+        return f"{self.digest}{self.connector}"
+
     def is_worse_than(self, other: Self) -> bool:
         """Tell whether another level's snapshot should be used instead.
 
@@ -41,9 +46,8 @@ class SnapshotSummary(Struct, frozen=True, array_like=True, gc=False):
         excess = other.spend - self.spend
         slack = _ROUNDING * max(1, *self.spenders.values(), *other.spenders.values())
         if excess > slack:
-            return other.taken_at > self.taken_at or other.spenders.get(self.level, 1) > self.spenders.get(
-                self.level, 1
-            )
+            has_more_spenders = other.spenders.get(self.level, 1) > self.spenders.get(self.level, 1)
+            return other.taken_at > self.taken_at or has_more_spenders
         return excess >= -slack and other.has_revenue and not self.has_revenue
 
 
@@ -59,15 +63,17 @@ def deduplicate_snapshots(
     aside: DaysByConnector = {}
     for summary in summaries:
         platform = platforms[summary.connector]
-        if summary.account or (platform, summary.day) not in named:
-            account = (
-                f"{platform} {summary.account}" if summary.account else owners.get(summary.connector, summary.connector)
-            )
-            named_summary = replace(summary, account=account, levels=[*summary.levels, AdLevel.ACCOUNT])
+        if summary.account:
+            account = f"{platform} {summary.account}"
+            key = summary.key
+        elif (platform, summary.day) not in named:
+            account = owners.get(summary.connector, summary.connector)
             # The same file may have gone into two connectors.
-            kept.setdefault(f"{summary.digest}{summary.connector if summary.account else ''}", named_summary)
+            key = summary.digest
         else:
             aside.setdefault(summary.connector, set()).add(summary.day)
+            continue
+        kept.setdefault(key, replace(summary, account=account, levels=[*summary.levels, AdLevel.ACCOUNT]))
     return list(kept.values()), aside
 
 
@@ -77,12 +83,14 @@ def choose_snapshots(
     """Choose, for each account and day, the highest level that has these dimensions. Also list the days with none."""
     chosen: list[SnapshotSummary] = []
     lacking: DaysByConnector = {}
-    for (_, day), found in group_by_key(((summary.account, summary.day), summary) for summary in summaries).items():
-        able = [summary for summary in found if all(need in summary.levels for need in dimensions)]
-        if able:
-            best, *others = sorted(able, key=lambda summary: (_RANK[summary.level], summary.taken_at), reverse=True)
+    by_account_and_day = group_by_key(((summary.account, summary.day), summary) for summary in summaries)
+    for (_, day), found in by_account_and_day.items():
+        usable = [summary for summary in found if all(dimension in summary.levels for dimension in dimensions)]
+        if usable:
+            best, *others = sorted(usable, key=lambda summary: (_RANK[summary.level], summary.taken_at), reverse=True)
             for other in others:
-                best = other if of_ads and best.is_worse_than(other) else best
+                if of_ads and best.is_worse_than(other):
+                    best = other
             chosen.append(best)
         elif not all(summary.is_idle for summary in found):
             lacking.setdefault(found[0].connector, set()).add(day)

@@ -53,7 +53,7 @@ class SnapshotReader:
         self._is_of_ads = view == AD_FACTS
         self._from = f"FROM {view} AND {_IN_RANGE}"
         self._bound = scope.parameters | bound
-        self._read: dict[frozenset[str], list[AdMetrics]] = {}
+        self._facts_by_keys: dict[frozenset[str], list[AdMetrics]] = {}
         self._warnings: tuple[str, ...] = ()
         sql = f"""
             SELECT connector, account, level, day, any(digest), any(levels), any(taken_at),
@@ -90,15 +90,15 @@ class SnapshotReader:
             f"{name} has no figures by {wanted} for {len(days):,} of these days, so they are left out."
             for name, days in lacking.items()
         )
-        digests = frozenset(f"{summary.digest}{summary.connector}" for summary in chosen)
-        if digests not in self._read:
-            self._read[digests] = list(self._read_facts(digests))
-        return SourceFacts(self._read[digests], None, (*self._warnings, *gaps))
+        keys = frozenset(summary.key for summary in chosen)
+        if keys not in self._facts_by_keys:
+            self._facts_by_keys[keys] = list(self._read_facts(keys))
+        return SourceFacts(self._facts_by_keys[keys], None, (*self._warnings, *gaps))
 
     def read_daily_spend(self) -> Iterator[DailySpend]:
         chosen, _ = choose_snapshots(self.summaries, (), of_ads=self._is_of_ads)
         sql = f"SELECT day, currency, sum(spend) {self._from} AND concat(digest, connector) IN {IDS} GROUP BY ALL"
-        for batch in split_for_binding(f"{summary.digest}{summary.connector}" for summary in chosen):
+        for batch in split_for_binding(summary.key for summary in chosen):
             yield from self._db.select(DailySpend, sql, ids=encode_ids(batch), **self._bound)
 
     def _find_owners(self) -> dict[str, str]:
@@ -114,8 +114,8 @@ class SnapshotReader:
         groups = self._db.select_column(list[str], sql, **self._bound)
         return find_connected((holders[0], name) for holders in groups for name in holders)
 
-    def _read_facts(self, digests: Iterable[str]) -> Iterator[AdMetrics]:
-        # Oldest first, so that the last name given to an id is its newest.
+    def _read_facts(self, keys: Iterable[str]) -> Iterator[AdMetrics]:
+        # The oldest come first, so that the last name given to an id is its newest.
         sql = f"""
             SELECT if(model = '' AND account = '', connector, '') AS stand_in,
                 tuple({AD_PATH_SQL}, currency, is_paid, sum(spend), sum(revenue), sum(purchases))
@@ -124,7 +124,10 @@ class SnapshotReader:
                 revenue IS NULL, purchases IS NULL
             ORDER BY max(day)
         """
-        for batch in split_for_binding(digests):
-            for name, fact in self._db.select(tuple[str, AdMetrics], sql, ids=encode_ids(batch), **self._bound):
-                is_unnamed = name and not fact.ad_path.account_name
-                yield replace(fact, ad_path=replace(fact.ad_path, account_name=name)) if is_unnamed else fact
+        for batch in split_for_binding(keys):
+            for stand_in, fact in self._db.select(tuple[str, AdMetrics], sql, ids=encode_ids(batch), **self._bound):
+                if stand_in and not fact.ad_path.account_name:
+                    # A file that names no account is shown under its connector's name.
+                    yield replace(fact, ad_path=replace(fact.ad_path, account_name=stand_in))
+                else:
+                    yield fact

@@ -4,13 +4,12 @@ from collections.abc import Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from datetime import date
 from decimal import Decimal
-from typing import TypeVar
 
 from app.connectors import VENDORS
 from app.lazy import lazy
 from app.ledger.ad_metrics import AdLevel, AdMetrics, AdPath
 from app.reports.common.scope import REPORTABLE, ROWS, Scope, build_local_day_sql
-from app.reports.health.report import ClientHealth, list_warnings
+from app.reports.health.report import ClientHealth, describe_status, list_warnings
 from app.reports.health.status import Health
 from app.reports.paid import utm
 from app.reports.paid.query import PaidQuery
@@ -18,9 +17,8 @@ from app.reports.paid.snapshots import AD_FACTS, DailySpend, SnapshotReader, Sou
 from app.reports.paid.utm_matching import AdDirectory
 from app.store.clickhouse.client import Database
 
-T = TypeVar("T")
-
 _NO_UTM = "These sales come from a source that carries no UTM values, such as an export. Use its webhooks or pulls."
+_NO_AD_FACTS = "There are no ad facts to tie UTM values to."
 NO_ADS = "No ad platform is connected. Add a Meta Ads or Google Ads connector, or import one of their reports."
 
 
@@ -53,9 +51,12 @@ class PaidSources:
 
     def read_paid_credit(self, dimensions: Collection[str]) -> SourceFacts:
         is_utm = self.stream.kind == "utm"
-        reading = self.read_credit(dimensions) if self.platforms or not is_utm else None
-        if reading is None or (is_utm and not self._known_paths):
-            return SourceFacts([], "There are no ad facts to tie UTM values to.")
+        if is_utm and not self.platforms:
+            return SourceFacts([], _NO_AD_FACTS)
+        # This comes before the check of the ad paths, because it reads them and the ledger at the same time.
+        reading = self.read_credit(dimensions)
+        if is_utm and not self._known_paths:
+            return SourceFacts([], _NO_AD_FACTS)
         paid = [fact for fact in reading.facts if fact.is_paid]
         if is_utm and not paid and utm.is_from_untagged_sources(self._db, self._utm_scope):
             return SourceFacts([], _NO_UTM)
@@ -65,28 +66,35 @@ class PaidSources:
         """List the reasons why these days may be incomplete."""
         is_direct = self.stream.kind == "direct"
         start = self._scope.start
-        names = {*(self.platforms if of_ads else ()), *(self.stream.connectors if is_direct else ())}
-        found = [] if is_direct else list_warnings(self._health, self._utm_scope)
-        for connector in (connector for connector in self._health.connectors if connector.connector in names):
+        end = self._scope.end
+        names = set(self.platforms) if of_ads else set()
+        if is_direct:
+            names.update(self.stream.connectors)
+        warnings = [] if is_direct else list_warnings(self._health, self._utm_scope)
+        for connector in self._health.connectors:
+            name = connector.connector
+            if name not in names:
+                continue
             if connector.status is not Health.OK:
-                found.append(f"{connector.connector} is {connector.status}. {connector.cause}")
+                warnings.append(describe_status(connector))
             if connector.figures_from and start and start < connector.figures_from:
-                found.append(f"{connector.connector}'s figures have been pulled only from {connector.figures_from}.")
-            elif of_ads and not connector.figures_from and connector.connector in self.spans:
-                first, last = self.spans[connector.connector]
-                if (start or first) < first or last < (self._scope.end or last):
-                    found.append(f"{connector.connector} has figures only from {first} to {last}.")
-        return found
+                warnings.append(f"{name}'s figures have been pulled only from {connector.figures_from}.")
+            elif of_ads and not connector.figures_from and name in self.spans:
+                first, last = self.spans[name]
+                if (start and start < first) or (end and last < end):
+                    warnings.append(f"{name} has figures only from {first} to {last}.")
+        return warnings
 
     def find_days_without_credit(self) -> set[date]:
         """Find the days with spend for which a direct stream has nothing, if it has other days."""
         if self.stream.kind == "utm" or not self.platforms or not self._direct.summaries:
             return set()
-        return {summary.day for summary in self._ads.summaries if summary.spend} - {
-            summary.day for summary in self._direct.summaries
-        }
+        with_spend = {summary.day for summary in self._ads.summaries if summary.spend}
+        with_credit = {summary.day for summary in self._direct.summaries}
+        return with_spend - with_credit
 
     def has_credit_beyond_spend(self) -> bool:
+        """Tell whether the stream has credit on a day for which no ad connector has been pulled or imported."""
         if self.stream.kind == "utm" or not self.spans:
             return self.has_sales_beyond_spend
         days = {summary.day for summary in self._direct.summaries if not summary.is_idle}
@@ -107,21 +115,22 @@ class PaidSources:
         spans = [list(map(str, span)) for span in self.spans.values()]
         return bool(self._db.select_column(int, sql, spans=spans, **self._scope.parameters))
 
-    def _select_all_time(self, shape: type[T], sql: str) -> Sequence[T]:
-        client = self._scope.client.name
-        return self._db.cached_select("marketing_snapshots", shape, sql, client=client) if self.platforms else []
-
     @lazy
     def spans(self) -> dict[str, tuple[date, date]]:
-        """The days that each ad connector speaks for. A platform lists nothing for a day without spend."""
+        """The first and last day that each ad connector covers.
+
+        A platform lists nothing for a day without spend, so a connector that is pulled covers every later day too.
+        """
+        if not self.platforms:
+            return {}
         sql = f"SELECT connector, (min(day), max(day)) FROM {AD_FACTS} GROUP BY connector"
-        spans = dict(self._select_all_time(tuple[str, tuple[date, date]], sql))
+        client = self._scope.client.name
+        spans = dict(self._db.cached_select("marketing_snapshots", tuple[str, tuple[date, date]], sql, client=client))
         for connector in self._health.connectors:
-            if connector.connector in self.platforms and connector.figures_from:
-                spans[connector.connector] = (
-                    min((connector.figures_from, *spans.get(connector.connector, ()))),
-                    date.max,
-                )
+            name = connector.connector
+            if name in self.platforms and connector.figures_from:
+                first_stored, _ = spans.get(name, (date.max, date.max))
+                spans[name] = min(connector.figures_from, first_stored), date.max
         return spans
 
     @lazy

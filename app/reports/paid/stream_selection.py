@@ -35,12 +35,15 @@ def get_own_stream(connector: Connector) -> tuple[StreamKind, str]:
     """Get the kind of stream that a connector gives by itself, and why."""
     if get_attribution_model(connector):
         return "direct", "The vendor gives its own credit."
-    return "utm", "Its sales are credited by their UTM values." if connector.role else "It has no sales to credit."
+    if connector.role:
+        return "utm", "Its sales are credited by their UTM values."
+    return "utm", "It has no sales to credit."
 
 
-def choose_stream(client: Client, everyone: Sequence[ConnectorSignals], now: datetime) -> Stream:
-    named = [signals for signals in everyone if signals.connector.name == client.attribution_connector]
-    direct = [signals for signals in named or everyone if get_attribution_model(signals.connector)]
+def choose_stream(client: Client, connectors: Sequence[ConnectorSignals], now: datetime) -> Stream:
+    """Choose the connector that the client names, else one that gives its own credit, else UTM values."""
+    named = [signals for signals in connectors if signals.connector.name == client.attribution_connector]
+    direct = [signals for signals in named or connectors if get_attribution_model(signals.connector)]
     reason = f"The client's attribution_connector is {client.attribution_connector}." if named else None
     if direct:
         # A vendor that also has the sales comes before one that only gives credit.
@@ -50,11 +53,9 @@ def choose_stream(client: Client, everyone: Sequence[ConnectorSignals], now: dat
         if others:
             reason += f" The credit of {', '.join(others)} is not added. To serve another, set attribution_connector."
         return _describe_direct_stream(first, reason, now)
-    counted = named or [signals for signals in everyone if signals.connector.role is Role.REVENUE]
-    as_of = max(
-        filter(None, (at for signals in counted for at in (signals.last_webhook, signals.pulls.succeeded_at))),
-        default=None,
-    )
+    counted = named or [signals for signals in connectors if signals.connector.role is Role.REVENUE]
+    read_times = [moment for signals in counted for moment in (signals.last_webhook, signals.pulls.succeeded_at)]
+    as_of = max(filter(None, read_times), default=None)
     return Stream(
         kind="utm",
         connectors=[signals.connector.name for signals in counted],

@@ -16,6 +16,10 @@ UNATTRIBUTED: Utm = ("", "", "", "", "")
 Parent = tuple[str, str, str]
 """A connector, and the order and the transaction that a row inherits from. Either of those may be empty."""
 
+_Link = tuple[Utm, Parent]
+"""A sale's own UTM set, and the parent that it inherits from if it has none."""
+_NO_LINK: _Link = (UNATTRIBUTED, ("", "", ""))
+
 
 class _Sale(NamedTuple):
     connector: str
@@ -63,7 +67,7 @@ _PARENT = f"""
 _SALES = f"FROM {ROWS} AND attribution_eligible AND NOT {IS_REVERSAL}"
 _OF_PRODUCT = "{product:String} IN (ifNull(product_id, ''), ifNull(product_name, ''), ifNull(sale_product, ''))"
 # Some vendors name the cycle before as a rebill's parent, so a weekly one's chain gains 52 links a year.
-_LONGEST_CHAIN = 1_000
+_MAX_CHAIN_LENGTH = 1_000
 
 
 def sum_credit(db: Database, scope: Scope, product: str | None, funnel: str | None) -> dict[tuple[Utm, str], UtmCredit]:
@@ -95,13 +99,15 @@ def sum_credit(db: Database, scope: Scope, product: str | None, funnel: str | No
     by_hash = {group.own_hash: group.utm for group in groups}
     inherited = _inherit_utm(db, scope, {group.parent for group in groups})
     found: dict[tuple[Utm, str], UtmCredit] = {}
-    legacy_orders = {""}
+    legacy_orders = set()
     for group in groups:
-        key = by_hash.get(group.taken_hash) or inherited.get(group.parent, group.utm), group.currency
-        before = found.get(key, UtmCredit())
-        purchases = group.purchases + (group.legacy_order not in legacy_orders)
-        found[key] = UtmCredit(before.purchases + purchases, before.revenue + group.revenue)
-        legacy_orders.add(group.legacy_order)
+        utm = by_hash.get(group.taken_hash) or inherited.get(group.parent, group.utm)
+        purchases = group.purchases
+        if group.legacy_order and group.legacy_order not in legacy_orders:
+            legacy_orders.add(group.legacy_order)
+            purchases += 1
+        before = found.get((utm, group.currency), UtmCredit())
+        found[utm, group.currency] = UtmCredit(before.purchases + purchases, before.revenue + group.revenue)
     return found
 
 
@@ -122,15 +128,17 @@ def is_from_untagged_sources(db: Database, scope: Scope) -> bool:
 
 def _inherit_utm(db: Database, scope: Scope, parents: set[Parent]) -> dict[Parent, Utm]:
     """Find the UTM set that each parent has, or takes from its own parent in turn."""
-    links: dict[Parent, tuple[Utm, Parent]] = {}
+    links: dict[Parent, _Link] = {}
     wanted = parents
-    for _ in range(_LONGEST_CHAIN):
-        wanted = {parent for parent in wanted if (parent[1] or parent[2]) and parent not in links}
+    for _ in range(_MAX_CHAIN_LENGTH):
+        wanted = {(connector, order_id, txn_id) for connector, order_id, txn_id in wanted if order_id or txn_id}
+        wanted = wanted.difference(links)
         if not wanted:
             break
         found = _look_up_parents(db, scope, wanted)
-        links |= {parent: found.get(parent, (UNATTRIBUTED, ("", "", ""))) for parent in wanted}
-        wanted = {links[parent][1] for parent in wanted}
+        new_links = {parent: found.get(parent, _NO_LINK) for parent in wanted}
+        links |= new_links
+        wanted = {next_parent for _, next_parent in new_links.values()}
 
     sets: dict[Parent, Utm] = {}
     for parent in parents & links.keys():
@@ -138,29 +146,36 @@ def _inherit_utm(db: Database, scope: Scope, parents: set[Parent]) -> dict[Paren
         seen = set()
         while parent in links and parent not in seen:
             seen.add(parent)
-            utm, parent = (sets[parent], parent) if parent in sets else links[parent]
+            if parent in sets:
+                utm = sets[parent]
+                break
+            utm, parent = links[parent]
         sets |= dict.fromkeys(seen, utm)
     return sets
 
 
-def _look_up_parents(db: Database, scope: Scope, parents: set[Parent]) -> dict[Parent, tuple[Utm, Parent]]:
+def _look_up_parents(db: Database, scope: Scope, parents: set[Parent]) -> dict[Parent, _Link]:
     """Look up each parent's sale.
 
-    An order alone means its first line; a transaction alone, the only sale with that id.
+    A parent that names only an order is that order's first line. One that names only a transaction is the sale with
+    that id, unless several have it.
     """
-    found: dict[Parent, tuple[Utm, Parent]] = {}
-    for connector, order_id, txn_id, utm, parent in _read_sales(
-        db, scope, "order_id", {key[1] for key in parents} - {""}
-    ):
+    order_ids = {order_id for _, order_id, _ in parents if order_id}
+    lone_txn_ids = {txn_id for _, order_id, txn_id in parents if not order_id}
+    found: dict[Parent, _Link] = {}
+    for connector, order_id, txn_id, utm, parent in _read_sales(db, scope, "order_id", order_ids):
         found.setdefault((connector, order_id, ""), (utm, parent))
         found[connector, order_id, txn_id] = utm, parent
-    for connector, _, txn_id, utm, parent in _read_sales(
-        db, scope, "txn_id", {key[2] for key in parents if not key[1]}
-    ):
-        is_first = (connector, "", txn_id) not in found
-        found[connector, "", txn_id] = (utm, parent) if is_first else (UNATTRIBUTED, ("", "", ""))
-    links = {key: found.get(key) or found.get((key[0], key[1], "")) for key in parents}
-    return {key: link for key, link in links.items() if link}
+    for connector, _, txn_id, utm, parent in _read_sales(db, scope, "txn_id", lone_txn_ids):
+        is_repeated = (connector, "", txn_id) in found
+        found[connector, "", txn_id] = _NO_LINK if is_repeated else (utm, parent)
+
+    links = {}
+    for connector, order_id, txn_id in parents:
+        link = found.get((connector, order_id, txn_id)) or found.get((connector, order_id, ""))
+        if link:
+            links[connector, order_id, txn_id] = link
+    return links
 
 
 def _read_sales(db: Database, scope: Scope, column: str, ids: Iterable[str]) -> list[_Sale]:

@@ -19,23 +19,24 @@ class AdDirectory:
 
     def match(self, utm: Utm) -> AdPath | None:
         """Find the deepest path that the set names. An id counts in any field, and overrules a name."""
-        source, medium, campaign, content, term = utm
+        _, _, campaign, content, term = utm
         accounts = _look_up(self._by_id, AdLevel.ACCOUNT, map(normalize_account_id, utm))
-        tied = _get_only(accounts, AdLevel.ACCOUNT)
+        tied = _merge_if_unique(accounts, AdLevel.ACCOUNT)
         for level, names in (
             (AdLevel.CAMPAIGN, [campaign]),
             (AdLevel.ADSET, [term, content]),
             (AdLevel.AD, [content, term]),
         ):
-            by_id = _look_up(self._by_id, level, (source, medium, campaign, content, term))
+            by_id = _look_up(self._by_id, level, utm)
             if by_id:
                 inside = _keep_within(by_id, tied) or by_id
                 # One ad in several ad groups is still one ad.
                 if len({(path.platform, path.get_id_and_name(level)[0]) for path in inside}) == 1:
                     tied = merge_paths(inside)
-            # Under a campaign that no ad account has, a namesake is a coincidence.
+            # If the set names a campaign that no ad account has, an ad set or ad of the same name is a coincidence.
             elif level is AdLevel.CAMPAIGN or not campaign or (tied and any(tied.get_id_and_name(AdLevel.CAMPAIGN))):
-                tied = _get_only(_keep_within(_look_up(self._by_name, level, names), tied), level) or tied
+                by_name = _keep_within(_look_up(self._by_name, level, names), tied)
+                tied = _merge_if_unique(by_name, level) or tied
         return tied
 
 
@@ -47,5 +48,7 @@ def _keep_within(paths: list[AdPath], above: AdPath | None) -> list[AdPath]:
     return [path for path in paths if above is None or path.agrees_with(above)]
 
 
-def _get_only(paths: list[AdPath], level: AdLevel) -> AdPath | None:
-    return merge_paths(paths) if len(set(assign_keys(paths, level).values())) == 1 else None
+def _merge_if_unique(paths: list[AdPath], level: AdLevel) -> AdPath | None:
+    """Merge the paths if they all lead to one account, campaign, ad set or ad."""
+    keys = set(assign_keys(paths, level).values())
+    return merge_paths(paths) if len(keys) == 1 else None

@@ -8,9 +8,8 @@ from typing import Any, NamedTuple
 from pydantic import BaseModel, Field
 
 from app.ledger.money import quantize_for_display
-from app.reports.common.scope import IS_REVERSAL, ROWS, Scope, build_local_day_sql
+from app.reports.common.scope import IN_CURRENCY, IS_REVERSAL, ROWS, Scope, build_local_day_sql
 from app.reports.common.types import Money
-from app.reports.coverage.reasons import build_in_range_or_undated_sql
 from app.store.clickhouse.client import Database
 
 ORDERS_A_DAY = 20
@@ -57,7 +56,7 @@ def read_parts(db: Database, scope: Scope) -> list[BalancePart]:
             SELECT connector, currency, {build_local_day_sql()} AS day,
                 toString(excluded_as) AS status, count() AS lines, sum(net_value) AS booked,
                 sumIf(net_value, NOT {_IS_SHARE}) AS stated, sumIf(net_value, {_IS_SHARE}) AS moved, 0 AS unbalanced
-            FROM {ROWS} AND {scope.narrow_by_orders(build_in_range_or_undated_sql(scope))}
+            FROM {ROWS} AND {scope.narrow_by_orders(scope.build_range_or_undated_sql())}
             GROUP BY connector, currency, day, status
             UNION ALL
             SELECT connector, currency, day, NULL, 0, toDecimal128(0, 4), sum(total), -sum(shares),
@@ -71,11 +70,9 @@ def read_parts(db: Database, scope: Scope) -> list[BalancePart]:
 def _build_stated_records_sql(scope: Scope) -> str:
     """Build a query of each record that states a total, on its first line's day. Later lines may be out of range."""
     shares = f"FROM {ROWS} AND {_IS_SHARE}"
-    near = (
-        f"order_id IN (SELECT order_id {shares} AND {build_in_range_or_undated_sql(scope)})"
-        if scope.is_bounded
-        else "1"
-    )
+    near = "1"
+    if scope.is_bounded:
+        near = f"order_id IN (SELECT order_id {shares} AND {scope.build_range_or_undated_sql()})"
     return f"""
         SELECT connector, currency, order_id, max(order_name) AS name, min(transaction_at) AS began,
             {build_local_day_sql("began")} AS day,
@@ -88,7 +85,7 @@ def _build_stated_records_sql(scope: Scope) -> str:
 def list_unbalanced_orders(db: Database, scope: Scope) -> dict[tuple[str, date | None], list[UnbalancedOrder]]:
     sql = f"""
         SELECT connector, day, order_id, max(name), sum(total) AS stated, sum(shares) AS booked
-        FROM ({_build_stated_records_sql(scope)}) WHERE total != shares AND currency = {{currency:String}}
+        FROM ({_build_stated_records_sql(scope)}) WHERE total != shares AND {IN_CURRENCY}
         GROUP BY connector, day, order_id ORDER BY abs(stated - booked) DESC, order_id
         LIMIT {ORDERS_A_DAY:d} BY connector, day
     """

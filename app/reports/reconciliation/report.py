@@ -8,6 +8,7 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
+from app.grouping import group_by_key
 from app.ledger.money import ZERO, quantize_for_display
 from app.messages import format_count
 from app.reports.common.envelope import Scoped, build_scoped_fields
@@ -38,7 +39,7 @@ class Balance(BaseModel):
     other_days: Money = Field(description="Lines of other days' orders that fall here, less this day's that do not.")
     ledger: Money = Field(description="The lifecycle report's net revenue.")
     remainder: Money = Field(description="What the vendor's totals hold and no row does.")
-    unbalanced_orders: int = Field(description="Orders whose rows miss their total. Their remainders may cancel out.")
+    unbalanced_orders: int = Field(description="Orders orders rows miss their total. Their remainders may cancel out.")
     explanation: str
 
 
@@ -81,12 +82,13 @@ def build_reconciliation(store: Store, scope: Scope, health: ClientHealth) -> Re
         else:
             days[part.connector, part.day].append(part)
     inside = [part for parts in days.values() for part in parts]
+    by_connector = group_by_key((part.connector, part) for part in inside)
     orders = list_unbalanced_orders(store.db, scope) if any(part.unbalanced for part in inside) else {}
     return Reconciliation(
         **build_scoped_fields(scope),
         totals=Balance(**_sum_balance(inside, scope.currency)),
         by_connector=[
-            ConnectorBalance(connector=name, **_sum_balance([p for p in inside if p.connector == name], scope.currency))
+            ConnectorBalance(connector=name, **_sum_balance(by_connector.get(name, []), scope.currency))
             for name in scope.connectors
         ],
         rows=[
@@ -116,14 +118,14 @@ def _sum_balance(parts: Sequence[BalancePart], currency: str) -> dict[str, Any]:
     ]
     stated = sum((part.stated for part in parts), ZERO)
     moved = sum((part.moved for part in parts), ZERO)
-    left = sum((amount for _, amount in by_status.values()), ZERO)
+    excluded_total = sum((amount for _, amount in by_status.values()), ZERO)
     amounts = round_amounts(
         currency,
         vendor_total=stated,
-        excluded_total=left,
+        excluded_total=excluded_total,
         other_days=moved,
         ledger=ledger,
-        remainder=stated - left + moved - ledger,
+        remainder=stated - excluded_total + moved - ledger,
     )
     unbalanced = sum(part.unbalanced for part in parts)
     explanation = _describe_balance(amounts, excluded, unbalanced, currency)
@@ -138,7 +140,8 @@ def _sum_balance(parts: Sequence[BalancePart], currency: str) -> dict[str, Any]:
 def _describe_balance(amounts: dict[str, Decimal], excluded: list[Gap], unbalanced: int, currency: str) -> str:
     sentences = [f"The totals delivered come to {amounts['vendor_total']:,} {currency}."]
     if excluded:
-        sentences.append(f"Excluded: {', '.join(f'{gap.amount:,} {gap.reason}' for gap in excluded)}.")
+        by_reason = ", ".join(f"{gap.amount:,} {gap.reason}" for gap in excluded)
+        sentences.append(f"Excluded: {by_reason}.")
     moved = amounts["other_days"]
     if moved > 0:
         sentences.append(f"Lines added to orders of earlier days bring {moved:,} more.")
@@ -146,8 +149,8 @@ def _describe_balance(amounts: dict[str, Decimal], excluded: list[Gap], unbalanc
         sentences.append(f"Lines worth {-moved:,} were added on a later day, and count there.")
     sentences.append(f"The ledger has {amounts['ledger']:,}.")
     if unbalanced:
-        whose = format_count(unbalanced, "order")
+        orders = format_count(unbalanced, "order")
         sentences.append(
-            f"The rows of {whose} miss the vendor's total, which leaves {amounts['remainder']:,} unexplained."
+            f"The rows of {orders} miss the vendor's total, which leaves {amounts['remainder']:,} unexplained."
         )
     return " ".join(sentences)

@@ -13,13 +13,13 @@ from app.ledger.accounts import Connector
 from app.ledger.money import ZERO, quantize_for_display
 from app.ledger.vendor_reports import SUMMARY_REPORT, DaySummary
 from app.reports.common.formatting import format_term
-from app.reports.common.scope import IS_REVERSAL, REPORTABLE, ROWS, Scope, build_local_day_sql
+from app.reports.common.scope import IN_CURRENCY, IS_REVERSAL, REPORTABLE, ROWS, Scope, build_local_day_sql
 from app.reports.common.types import Money
 from app.store.store import Store
 from app.store.tables.jobs import PullKind
 
 _SALE = f"NOT {IS_REVERSAL}"
-_FIGURES = {
+_MEASURES = {
     "new_sales": f"{_SALE} AND NOT is_rebill",
     "rebills": f"{_SALE} AND is_rebill",
     "gross": _SALE,
@@ -30,7 +30,7 @@ _FIGURES = {
 
 
 class Comparison(BaseModel):
-    figure: str = Field(description=f"One of: {', '.join(_FIGURES)}.")
+    figure: str = Field(description=f"One of: {', '.join(_MEASURES)}.")
     vendor: Money | None = Field(description="Null where the vendor's report does not give it.")
     ledger: Money
     difference: Money | None = Field(description="The vendor's less the ledger's. Null if they cannot be compared.")
@@ -57,7 +57,7 @@ class _LedgerDay(NamedTuple):
     has_other_currency: bool
 
 
-_NOTHING = _LedgerDay([ZERO] * len(_FIGURES), False)
+_EMPTY_DAY = _LedgerDay([ZERO] * len(_MEASURES), False)
 
 
 def list_vendor_summaries(store: Store, scope: Scope) -> list[VendorSummary]:
@@ -73,13 +73,13 @@ def _compare_summary(store: Store, scope: Scope, connector: Connector) -> Vendor
     stated = store.vendor_reports(connector.address).read_days(SUMMARY_REPORT, DaySummary, scope.start, scope.end)
     booked = _read_ledger_days(store, scope.with_connectors([connector.name]), zone) if stated else {}
     days = [
-        _compare_day(day, stated.get(day), booked.get(day, _NOTHING), scope.currency, zone)
+        _compare_day(day, stated.get(day), booked.get(day, _EMPTY_DAY), scope.currency, zone)
         for day in sorted(booked.keys() | {day for day, summary in stated.items() if summary.amounts})
     ]
-    explanation = (
-        f"The vendor's summary report agrees with the ledger on {sum(d.agrees for d in days):,} of {len(days):,} days."
-    )
-    if not days:
+    if days:
+        agreeing = sum(day.agrees for day in days)
+        explanation = f"The vendor's summary report agrees with the ledger on {agreeing:,} of {len(days):,} days."
+    else:
         explanation = "No summary report has been read for these days."
     error = store.pulls.get(connector.address).errors.get(PullKind.METRICS)
     if error:
@@ -88,7 +88,7 @@ def _compare_summary(store: Store, scope: Scope, connector: Connector) -> Vendor
 
 
 def _read_ledger_days(store: Store, scope: Scope, zone: ZoneInfo) -> dict[date, _LedgerDay]:
-    sums = (f"sumIf(net_value, currency = {{currency:String}} AND {condition})" for condition in _FIGURES.values())
+    sums = (f"sumIf(net_value, {IN_CURRENCY} AND {condition})" for condition in _MEASURES.values())
     # A date without a time, such as a chargeback's, is stored as noon in the client's zone.
     sql = f"""
         SELECT if(
@@ -104,18 +104,13 @@ def _read_ledger_days(store: Store, scope: Scope, zone: ZoneInfo) -> dict[date, 
 
 def _compare_day(day: date, stated: DaySummary | None, booked: _LedgerDay, currency: str, zone: ZoneInfo) -> SummaryDay:
     theirs = {name: quantize_for_display(amount, currency) for name, amount in stated.amounts.items()} if stated else {}
-    figures = [
-        Comparison(
-            figure=name,
-            vendor=theirs.get(name),
-            ledger=quantize_for_display(ours, currency),
-            difference=quantize_for_display(theirs[name] - ours, currency)
-            if name in theirs and not booked.has_other_currency
-            else None,
-        )
-        for name, ours in zip(_FIGURES, booked.amounts, strict=True)
-    ]
-    compared = [comparison for comparison in figures if comparison.difference is not None]
+    comparisons = []
+    for name, ours in zip(_MEASURES, booked.amounts, strict=True):
+        is_comparable = name in theirs and not booked.has_other_currency
+        difference = quantize_for_display(theirs[name] - ours, currency) if is_comparable else None
+        ledger = quantize_for_display(ours, currency)
+        comparisons.append(Comparison(figure=name, vendor=theirs.get(name), ledger=ledger, difference=difference))
+    compared = [comparison for comparison in comparisons if comparison.difference is not None]
     differing = [
         f"{format_term(comparison.figure)} by {comparison.difference:,}"
         for comparison in compared
@@ -136,7 +131,7 @@ def _compare_day(day: date, stated: DaySummary | None, booked: _LedgerDay, curre
         explanation += " It was read before the day had ended."
     return SummaryDay(
         day=day,
-        figures=figures,
+        figures=comparisons,
         sales_tax=theirs.get("sales_tax"),
         read_at=stated.read_at if stated else None,
         agrees=agrees,

@@ -58,13 +58,12 @@ def _guard_formulas(text: pl.Expr) -> pl.Expr:
 
 
 def _format_amounts(rows: pl.DataFrame, name: str) -> pl.Series:
-    """Write a column of amounts as replies do. Each distinct one is written once."""
+    """Format a column of amounts as replies do. Each distinct amount is formatted only once, for speed."""
     amounts = rows[name, "currency"]
     distinct = amounts.drop_nulls().unique()
     texts = pl.Series([f"{quantize_for_display(*pair):f}" for pair in distinct.iter_rows()], dtype=pl.String)
-    return amounts.join(distinct.with_columns(text=texts), amounts.columns, "left", maintain_order="left")[
-        "text"
-    ].alias(name)
+    joined = amounts.join(distinct.with_columns(text=texts), amounts.columns, "left", maintain_order="left")
+    return joined["text"].alias(name)
 
 
 def encode_csv_lines(lines: Iterable[Iterable[object]]) -> bytes:

@@ -22,23 +22,26 @@ ALL = "all"
 def select_checkouts(scope: Scope, wanted: Sequence[str]) -> Condition:
     """Select the rows that belong to the checkouts with all of these `GROUP:KEY` pairs."""
     pairs = [_parse_pair("checkout", text, get_args(checkouts.CheckoutGroup)) for text in wanted if text != ALL]
-    matches = [
-        f"ifNull({checkouts.build_key_sql(group)}, '') = {{key_{n}:String}}" for n, (group, _) in enumerate(pairs)
-    ]
+    matches = []
+    bound = {}
+    for number, (group, key) in enumerate(pairs):
+        matches.append(f"ifNull({checkouts.build_key_sql(group)}, '') = {{key_{number}:String}}")
+        bound[f"key_{number}"] = key
     chosen = f"""
         SELECT checkout_key FROM {checkouts.build_source_sql(scope, [group for group, _ in pairs])}
         WHERE {" AND ".join(matches) or 1}
     """
     sql = f"{REPORTABLE} AND {IN_CURRENCY} AND {scope.build_range_sql(OPENED_AT)} AND {CHECKOUT_KEY} IN ({chosen})"
-    return sql, {f"key_{number}": key for number, (_, key) in enumerate(pairs)}
+    return sql, bound
 
 
 def select_cohort(db: Database, scope: Scope, wanted: str, age: int | None) -> Condition:
-    """Select the rows of a cohort's customers. With an age, select those that the cohort's value at that age has."""
+    """Select the rows of a cohort's customers. With an age, select only the rows in its revenue at that age."""
     matches, bound = ("1", {}) if wanted == ALL else _match_cohort(db, scope, wanted)
+    group, _, _ = wanted.partition(":")
     customers = f"""
         SELECT customer_key, {cohorts.ACQUIRED_ON} + {age or 0:d} AS last_day
-        FROM {cohorts.build_source_sql(scope, wanted.partition(":")[0])} AND NOT starts_with_rebill AND {matches}
+        FROM {cohorts.build_source_sql(scope, group)} AND NOT starts_with_rebill AND {matches}
     """
     of_customers = f"{IS_OF_A_CUSTOMER} AND {IN_CURRENCY}"
     if age is None:
@@ -61,7 +64,7 @@ def _match_cohort(db: Database, scope: Scope, wanted: str) -> Condition:
     digest = f"toString(cityHash64({cohorts.UTM_SET}))"
     sql = f"SELECT DISTINCT {cohorts.UTM_SET}, {digest} FROM {VERSIONS}"
     utm_sets = db.select(tuple[list[str], str], sql, **scope.parameters)
-    tied = [its_digest for values, its_digest in utm_sets if (names.name_utm_set(values) or "") == key]
+    tied = [its_digest for values, its_digest in utm_sets if (names.match_name(values) or "") == key]
     return f"{digest} IN {IDS}", {"ids": encode_ids(tied)}
 
 

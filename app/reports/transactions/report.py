@@ -24,11 +24,20 @@ from app.ledger.models import (
     TransactionClass,
 )
 from app.ledger.money import quantize_for_display, trim_zeros
-from app.reports.common.scope import HAS_ORDER_NAME, IS_REVERSAL, MEASURED, REPORTABLE, ROWS, Filters, Scope
+from app.reports.common.scope import (
+    HAS_ORDER_NAME,
+    IN_CURRENCY,
+    IS_REVERSAL,
+    MEASURED,
+    REPORTABLE,
+    ROWS,
+    Filters,
+    Scope,
+)
 from app.reports.common.types import Money
 from app.reports.coverage.reasons import REASON_MEANINGS, build_reason_filter_sql
 from app.reports.lifecycle import GROUP_KEYS, TIME_BY_BASIS, RefundBasis
-from app.reports.transactions.groups import select_checkouts, select_cohort
+from app.reports.transactions.groups import Condition, select_checkouts, select_cohort
 from app.store.clickhouse.arrow import select_frame
 from app.store.clickhouse.client import Database
 from app.store.store import Store
@@ -41,17 +50,25 @@ Sort = Literal["time", "-time", "amount", "-amount"]
 _SORTS = {"time": "transaction_at", "-time": "transaction_at DESC", "amount": "net_value", "-amount": "net_value DESC"}
 _EXPORT_PAGE = 50_000
 # A reversal that came before its sale, or under another order, does not hold the name.
-_NAMED = f"SELECT connector, order_id FROM {ROWS} AND {HAS_ORDER_NAME}"
-_SPELLINGS = {Decimal: Money, Decimal | None: Money | None}
+_ORDERS_WITH_NAME = f"SELECT connector, order_id FROM {ROWS} AND {HAS_ORDER_NAME}"
+# Spelt out, since ClickHouse does not use its index for a comparison of tuples.
+_IS_AFTER = """(connector > {after_connector:String} OR connector = {after_connector:String} AND (
+    length(order_id) > length({after_order:String}) OR length(order_id) = length({after_order:String}) AND (
+        order_id > {after_order:String} OR order_id = {after_order:String} AND txn_id > {after_txn:String}
+    )
+))"""
+_REPLY_TYPES = {Decimal: Money, Decimal | None: Money | None}
 AMOUNTS = ("net_value", "order_total", "tax", "shipping")
 FIELDS = [name for name in WHOLE_ROW if name != "removed"]
 _TYPES = {
-    name: _SPELLINGS.get(kind, kind)
+    name: _REPLY_TYPES.get(kind, kind)
     for name, kind in (get_type_hints(LedgerRow) | get_type_hints(Classification)).items()
 }
-_SHOWN: dict[str, Any] = {name: (_TYPES[name], ...) for name in FIELDS} | {"source_payload": (dict[str, Any], ...)}
+_REPLY_FIELDS: dict[str, Any] = {name: (_TYPES[name], ...) for name in FIELDS} | {
+    "source_payload": (dict[str, Any], ...)
+}
 
-Transaction: type[BaseModel] = create_model("Transaction", __doc__="A ledger row.", **_SHOWN)
+Transaction: type[BaseModel] = create_model("Transaction", __doc__="A ledger row.", **_REPLY_FIELDS)
 
 
 TEXT_FILTERS = (*DIMENSIONS, *UTM_FIELDS, "hour")
@@ -119,7 +136,10 @@ class Selection(NamedTuple):
 
 
 def build_selection(db: Database, scope: Scope, filters: TransactionFilters) -> Selection:
-    of_class = "toString({}) IN {{classes:Array(String)}}".format
+    """Build the condition that selects the rows which pass all of the filters."""
+    of_class = "toString(transaction_class) IN {classes:Array(String)}"
+    if filters.with_reversals:
+        of_class += " OR toString(sale_class) IN {classes:Array(String)}"
     at_step = f"ifNull({GROUP_KEYS['upsell_sequence']}, 0) = {{step:UInt32}}"
     if filters.sale_class and filters.upsell_sequence:
         at_step = (
@@ -127,8 +147,8 @@ def build_selection(db: Database, scope: Scope, filters: TransactionFilters) -> 
         )
     columns = {name: name for name in TEXT_FILTERS} | {"hour": GROUP_KEYS["hour"].format(moment="transaction_at")}
     conditions = {
-        "order": f"(order_id = {{order:String}} OR (connector, order_id) IN ({_NAMED}))",
-        "classes": f"({of_class('transaction_class')} OR {of_class('sale_class') if filters.with_reversals else 0})",
+        "order": f"(order_id = {{order:String}} OR (connector, order_id) IN ({_ORDERS_WITH_NAME}))",
+        "classes": f"({of_class})",
         "methods": "toString(classification_method) IN {methods:Array(String)}",
         "sold": f"{IS_REVERSAL} AND ifNull(toString(sale_class), 'unknown') IN {{sold:Array(String)}}",
         "reportable": f"({REPORTABLE}) = {{reportable:Bool}}",
@@ -153,12 +173,12 @@ def build_selection(db: Database, scope: Scope, filters: TransactionFilters) -> 
         **{name: getattr(filters, name) for name in TEXT_FILTERS},
     }
     bound = {name: value for name, value in values.items() if value is not None}
-    period, of_period = _select_period(db, scope, filters)
+    period, period_bound = _select_period(db, scope, filters)
     sql = " AND ".join([period, *(conditions[name] for name in bound)])
-    return Selection(sql, bound | of_period, has_dates=True)
+    return Selection(sql, bound | period_bound, has_dates=True)
 
 
-def _select_period(db: Database, scope: Scope, filters: TransactionFilters) -> tuple[str, dict[str, Any]]:
+def _select_period(db: Database, scope: Scope, filters: TransactionFilters) -> Condition:
     """Select the rows that the range stands for: those of its checkouts, of its new customers, or of its own days."""
     if sum(map(bool, (filters.checkout, filters.cohort, filters.reason))) > 1:
         raise Invalid("checkout, cohort and reason each use the dates in their own way. Give only one of them.")
@@ -173,16 +193,15 @@ def _select_period(db: Database, scope: Scope, filters: TransactionFilters) -> t
 
 def _build_period_sql(scope: Scope, filters: TransactionFilters) -> str:
     """Build the condition on days and currency, as coverage applies it for a reason, or else as lifecycle does."""
-    currency = "currency = {currency:String}" if filters.currency else "1"
+    in_currency = IN_CURRENCY if filters.currency else "1"
     if not filters.reason:
-        return f"{scope.build_range_sql(TIME_BY_BASIS[filters.refund_basis])} AND {currency}"
+        return f"{scope.build_range_sql(TIME_BY_BASIS[filters.refund_basis])} AND {in_currency}"
     if filters.reason == "unreadable":
         raise Invalid("What could not be read has no rows. See the connector's failures instead.")
     if filters.reason not in REASON_MEANINGS:
-        raise Invalid(
-            f"The reason is unknown. Use one of: {', '.join(sorted(REASON_MEANINGS.keys() - {'unreadable'}))}."
-        )
-    return build_reason_filter_sql(filters.reason, scope, currency)
+        known = ", ".join(sorted(REASON_MEANINGS.keys() - {"unreadable"}))
+        raise Invalid(f"The reason is unknown. Use one of: {known}.")
+    return build_reason_filter_sql(filters.reason, scope, in_currency)
 
 
 def name_customer(store: Store, client: Client, email: str) -> str:
@@ -201,22 +220,17 @@ def select_sales_of_ad(ad_id: str, touch: str) -> Selection:
 
 def read_page(db: Database, scope: Scope, selection: Selection, after: RowPosition | None, limit: int) -> pl.DataFrame:
     """Read a page of rows in the order of the ledger's key, so that each page costs the same."""
-    conditions = [
-        "1" if selection.has_dates else scope.build_range_sql(),
-        selection.sql,
-        # Spelt out, since ClickHouse does not use its index for a comparison of tuples.
-        """(connector > {c:String} OR connector = {c:String} AND (length(order_id) > length({o:String})
-            OR length(order_id) = length({o:String}) AND (order_id > {o:String}
-            OR order_id = {o:String} AND txn_id > {t:String})))"""
-        if after
-        else "1",
-    ]
+    condition = _build_condition_sql(scope, selection)
+    bound = scope.parameters | selection.bound
+    if after:
+        condition += f" AND {_IS_AFTER}"
+        connector, order_id, txn_id = after
+        bound |= {"after_connector": connector, "after_order": order_id, "after_txn": txn_id}
     source = f"""
-        FROM {ROWS} AND {" AND ".join(conditions)}
+        FROM {ROWS} AND {condition}
         ORDER BY client, connector, length(order_id), order_id, txn_id LIMIT {limit:d}
     """
-    start = dict(zip("cot", after or (), strict=False))
-    rows = select_frame(db, WHOLE_ROW, source, **scope.parameters, **selection.bound, **start)
+    rows = select_frame(db, WHOLE_ROW, source, **bound)
     return scope.aliases.hide_in_frame(rows)
 
 
@@ -225,15 +239,18 @@ def read_sorted_page(
 ) -> pl.DataFrame:
     """Read a page of rows by time or amount. Undated rows come last."""
     order = f"ORDER BY {_SORTS[sort]}, connector, length(order_id), order_id, txn_id"
-    in_range = "1" if selection.has_dates else scope.build_range_sql()
     bound = scope.parameters | selection.bound
     # The keys are found first, so that only one page of whole rows is read.
     keys = f"""
-        SELECT connector, order_id, txn_id FROM {ROWS} AND {in_range} AND {selection.sql}
+        SELECT connector, order_id, txn_id FROM {ROWS} AND {_build_condition_sql(scope, selection)}
         {order} LIMIT {limit:d} OFFSET {offset:d}
     """
     source = f"FROM {ROWS} AND (connector, order_id, txn_id) IN ({keys}) {order}"
     return scope.aliases.hide_in_frame(select_frame(db, WHOLE_ROW, source, **bound))
+
+
+def _build_condition_sql(scope: Scope, selection: Selection) -> str:
+    return selection.sql if selection.has_dates else f"{scope.build_range_sql()} AND {selection.sql}"
 
 
 def list_rows_page(

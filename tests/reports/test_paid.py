@@ -3,6 +3,7 @@ from functools import partial
 
 import pytest
 
+from app.reports.paid import snapshots
 from app.reports.paid.query import FILTERS
 from app.reports.paid.utm_matching import AdDirectory
 from tests.support import ad_metrics
@@ -264,6 +265,19 @@ class TestAdFacts:
         keep(meta, snapshot("campaign", fact(1, campaign="11:Winter")), later)
         assert paid(brand, "spend", grain="campaign", campaign="Winter") == {"Autumn": ["3.00"]}
         assert paid(brand, "spend", start=DAY, end=DAY) == ["1.00"]
+
+    def test_the_newest_name_holds_with_a_credited_sale_and_over_several_queries(self, brand, meta, keep, monkeypatch):
+        names = ["Autumn", "Winter", "Spring", "Summer", "Autumn"]
+        days = [
+            snapshot("ad", fact(1, campaign=f"11:{name}", ad=f"3{number}:"), day=DAY + timedelta(number))
+            for number, name in enumerate(names)
+        ]
+        keep(meta, *days)
+        brand.send(sale("A", "50", utm_campaign="11"))
+        assert credited(brand) == {"Autumn": (1, "50.00")}
+        assert paid(brand, "spend", grain="campaign") == {"Autumn": ["5.00"]}
+        monkeypatch.setattr(snapshots, "split_for_binding", lambda keys: ([key] for key in sorted(keys)))
+        assert paid(brand, "spend", grain="campaign") == {"Autumn": ["5.00"]}
 
     def test_spend_in_another_currency_is_shown_apart(self, brand, meta, keep):
         euros = snapshot("campaign", fact(7, 8, currency="EUR", campaign="12:Paris"), account="2")

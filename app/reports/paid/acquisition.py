@@ -11,7 +11,7 @@ from app.reports.common.scope import Scope
 from app.reports.common.types import Money, Unavailable
 from app.reports.health.report import ClientHealth
 from app.reports.lifecycle import build_lifecycle
-from app.reports.paid.ad_matching import assign_keys, find_unmatched, group_by_path, merge_paths
+from app.reports.paid.ad_matching import assign_keys, deduplicate_paths, find_unmatched, group_by_path, merge_paths
 from app.reports.paid.availability import UNMATCHED, FilteredSource, filter_sources
 from app.reports.paid.columns import LedgerRevenue, Revenues, build_revenues
 from app.reports.paid.query import PaidQuery
@@ -110,8 +110,8 @@ def _build_rows(
         if all(fact.currency != currency for fact in (*ad_facts, *credit_facts)):
             continue
         # The platform's own names come last, so they win.
-        paths = dict.fromkeys(fact.ad_path.truncate(level) for fact in (*credit_facts, *ad_facts))
-        path = merge_paths(list(paths))
+        paths = [fact.ad_path.truncate(level) for fact in (*credit_facts, *ad_facts)]
+        path = merge_paths(deduplicate_paths(paths))
         spend = ads.select(ad_facts, [path.platform], currency)
         crm = credit.select(credit_facts, [path.platform], currency)
         if not ad_facts and not any(path.get_id_and_name(level)):

@@ -61,6 +61,12 @@ def _build_key(path: AdPath, level: AdLevel) -> tuple[str, ...]:
     return path.platform, "", name, *hierarchy
 
 
+def deduplicate_paths(oldest_first: Sequence[AdPath]) -> list[AdPath]:
+    """Keep only the last of each path's repeats, so that the newest name still comes last."""
+    newest_first = dict.fromkeys(reversed(oldest_first))
+    return list(reversed(newest_first))
+
+
 def merge_paths(paths: Sequence[AdPath]) -> AdPath:
     """Merge paths into one, with each id that they agree on and the last name given."""
     if len(paths) == 1:

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from datetime import date
 from decimal import Decimal
+from operator import itemgetter
 from typing import NamedTuple, Self
 
 from msgspec.structs import replace
@@ -115,19 +116,21 @@ class SnapshotReader:
         return find_connected((holders[0], name) for holders in groups for name in holders)
 
     def _read_facts(self, keys: Iterable[str]) -> Iterator[AdMetrics]:
-        # The oldest come first, so that the last name given to an id is its newest.
+        """Read the snapshots' facts, oldest first, so that the last name given to an id is its newest."""
         sql = f"""
-            SELECT if(model = '' AND account = '', connector, '') AS stand_in,
+            SELECT max(day), if(model = '' AND account = '', connector, '') AS stand_in,
                 tuple({AD_PATH_SQL}, currency, is_paid, sum(spend), sum(revenue), sum(purchases))
             {self._from} AND concat(digest, connector) IN {IDS}
             GROUP BY stand_in, {", ".join(AdPath.__struct_fields__)}, currency, is_paid,
                 revenue IS NULL, purchases IS NULL
-            ORDER BY max(day)
         """
+        found = []
         for batch in split_for_binding(keys):
-            for stand_in, fact in self._db.select(tuple[str, AdMetrics], sql, ids=encode_ids(batch), **self._bound):
-                if stand_in and not fact.ad_path.account_name:
-                    # A file that names no account is shown under its connector's name.
-                    yield replace(fact, ad_path=replace(fact.ad_path, account_name=stand_in))
-                else:
-                    yield fact
+            found += self._db.select(tuple[date, str, AdMetrics], sql, ids=encode_ids(batch), **self._bound)
+        # A batch holds any days, so the query cannot do the sorting.
+        for _, stand_in, fact in sorted(found, key=itemgetter(0)):
+            if stand_in and not fact.ad_path.account_name:
+                # A file that names no account is shown under its connector's name.
+                yield replace(fact, ad_path=replace(fact.ad_path, account_name=stand_in))
+            else:
+                yield fact

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from app.grouping import group_by_key
 from app.ledger.ad_metrics import AdLevel, AdPath, normalize_account_id
-from app.reports.paid.ad_matching import assign_keys, merge_paths
+from app.reports.paid.ad_matching import assign_keys, deduplicate_paths, merge_paths
 from app.reports.paid.utm import Utm
 
 
@@ -41,7 +41,8 @@ class AdDirectory:
 
 
 def _look_up(index: dict[AdLevel, dict[str, list[AdPath]]], level: AdLevel, values: Iterable[str]) -> list[AdPath]:
-    return list({path.truncate(level): None for value in values if value for path in index[level].get(value, ())})
+    paths = [path.truncate(level) for value in values if value for path in index[level].get(value, ())]
+    return deduplicate_paths(paths)
 
 
 def _keep_within(paths: list[AdPath], above: AdPath | None) -> list[AdPath]:

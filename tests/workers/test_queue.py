@@ -57,9 +57,10 @@ class Stalled:
     def lapse(self):
         assert self._redis.client.delete(f"{self._prefix}:lease:write:{self._address}")
 
-    def resume(self):
+    def resume(self, before_stopping=lambda: None):
         self._resumed.set()
         self._turn.result()
+        before_stopping()
         self._dispatcher.stop()
 
 
@@ -73,8 +74,8 @@ def test_a_sale_that_arrives_during_or_just_after_a_job_needs_no_sweep(worker, b
     turn = stall()
     stack.enter_context(worker(sweep_seconds=3600))
     ok(brand.post(*webhook(sale("b", "20.00"))))
-    turn.resume()
-    brand.settle()
+    # A slow turn leaves the second sale to a task of its own, which stopping would cancel.
+    turn.resume(before_stopping=brand.settle)
     brand.send(sale("c", "30.00"))
     assert brand.totals() == "60.00"
 

@@ -39,7 +39,7 @@ class Balance(BaseModel):
     other_days: Money = Field(description="Lines of other days' orders that fall here, less this day's that do not.")
     ledger: Money = Field(description="The lifecycle report's net revenue.")
     remainder: Money = Field(description="What the vendor's totals hold and no row does.")
-    unbalanced_orders: int = Field(description="Orders orders rows miss their total. Their remainders may cancel out.")
+    unbalanced_orders: int = Field(description="Orders whose rows miss their total. Their remainders may cancel out.")
     explanation: str
 
 

@@ -4572,7 +4572,7 @@ paths:
       tags:
       - Health
       summary: Sync Health Of Every Client
-      description: Worst first. It takes the same dates as the report on every client, but health is always of now.
+      description: Each client's health as it is now, worst first. `from` and `to` are accepted, and have no effect.
       operationId: sync_health_of_every_client
       security:
       - HTTPBearer: []

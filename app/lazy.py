@@ -14,6 +14,7 @@ class lazy(Generic[T]):  # noqa: N801
         self._work = work
 
     def __get__(self, instance: object, owner: type | None = None) -> T:
-        # From now on the instance's own attribute is found first.
-        instance.__dict__[self._work.__name__] = value = self._work(instance)
+        value = self._work(instance)
+        # Python finds an instance's own attribute before a descriptor without `__set__`, so this runs only once.
+        instance.__dict__[self._work.__name__] = value
         return value

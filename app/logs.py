@@ -16,7 +16,7 @@ from structlog.typing import Processor
 
 log: structlog.typing.FilteringBoundLogger = structlog.get_logger()
 
-_MOST_CAUSES = 10
+_MAX_CAUSES = 10
 
 
 def configure_logs(level: int) -> None:
@@ -78,7 +78,7 @@ def _list_causes(fault: BaseException) -> list[BaseException]:
     for link in chain:
         members = link.exceptions if isinstance(link, BaseExceptionGroup) else ()
         for cause in (link.__cause__ or link.__context__, *members):
-            if cause is not None and cause not in chain and len(chain) <= _MOST_CAUSES:
+            if cause is not None and cause not in chain and len(chain) <= _MAX_CAUSES:
                 chain.append(cause)
     return chain[1:]
 

@@ -25,7 +25,7 @@ from workers.scheduler import rescan_inbox, run_notifier, run_scheduler, run_swe
 if TYPE_CHECKING:
     from workers.queue import ArqQueue
 
-# More often than a command looks, so that a queue of commands cannot keep the service out.
+# The service tries the data folder more often than a command does, so that waiting commands cannot keep it out.
 _POLL_SECONDS = 0.02
 
 
@@ -151,8 +151,10 @@ async def run_in_background(runtime: Runtime, role: ProcessRole) -> AsyncIterato
     try:
         yield enqueue
     finally:
-        # The Redis client loses a cancellation that comes just as it has sent a command, so one is not enough.
-        while tasks := [task for task in tasks if task.cancel()]:
+        # The Redis client loses a cancellation that comes just as it has sent a command, so it is repeated.
+        while not all(task.done() for task in tasks):
+            for task in tasks:
+                task.cancel()
             await asyncio.wait(tasks, timeout=0.5)
 
 
@@ -186,7 +188,7 @@ def _load_secret_key(settings: Settings, db: Database) -> str:
         return data_dir.read_or_create_key("secret_key")
     key = require_key(data_dir.read_key("secret_key"), fingerprint)
     if len(key) < MIN_KEY_LENGTH:
-        # Every stored identity depends on it, so to refuse it would lock the data away for good.
+        # Every stored identity depends on it, so refusing it would lock the data away for good.
         log.warning("secret key is short enough to guess", remedy="Load the data afresh into a new data folder.")
     return key
 

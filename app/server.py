@@ -27,8 +27,8 @@ async def attach_service(app: "FastAPI", runtime: Runtime, role: ProcessRole) ->
 
     async with run_in_background(runtime, role) as enqueue:
         intake = Intake(runtime.store, enqueue)
-        ping = partial(is_redis_up, runtime.settings)
-        app.state.service = Service(runtime.settings, runtime.store, intake, enqueue, runtime.admin_key, ping)
+        ping_redis = partial(is_redis_up, runtime.settings)
+        app.state.service = Service(runtime.settings, runtime.store, intake, enqueue, runtime.admin_key, ping_redis)
         yield
 
 

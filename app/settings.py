@@ -49,8 +49,8 @@ class Settings(BaseSettings):
 
     @field_validator("clickhouse_url", "redis_url")
     @classmethod
-    def _check_url(cls, url: SecretStr | None, about: ValidationInfo) -> SecretStr | None:
-        schemes = ("redis://", "rediss://") if about.field_name == "redis_url" else ("http://", "https://")
+    def _check_url(cls, url: SecretStr | None, info: ValidationInfo) -> SecretStr | None:
+        schemes = ("redis://", "rediss://") if info.field_name == "redis_url" else ("http://", "https://")
         if url and not url.get_secret_value().startswith(schemes):
             raise ValueError(f"it must start with {' or '.join(schemes)}")
         if url and not _is_well_formed(url.get_secret_value()):

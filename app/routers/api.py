@@ -62,11 +62,11 @@ def create_app(lifespan: Lifespan[FastAPI] | None = None) -> FastAPI:
         lifespan=lifespan,
     )
     app.state.queues = Queues()
-    for work, resources in _RESOURCES:
-        limits = [Depends(ApiLimit(work)), Depends(refuse_repeats)] if work else []
+    for kind, resources in _RESOURCES:
+        limits = [Depends(ApiLimit(kind)), Depends(refuse_repeats)] if kind else []
         for resource in resources:
             app.include_router(resource.router, responses=errors.RESPONSES, dependencies=limits)
-    app.include_router(health.probes, responses=errors.RESPONSES)
+    app.include_router(health.probe_router, responses=errors.RESPONSES)
     errors.install_error_handlers(app)
     use_published_names(app)
     app.add_middleware(metrics.CountReplies)

@@ -38,8 +38,8 @@ def read_damage(service: ServiceDep) -> DamageReply:
     db = service.store.db
     damage = find_damage(db)
     broken = damage.parts + find_corrupt_parts(db)
-    is_named = all(part.table != "connectors" for part in broken)
-    connectors = name_partitions(db) if is_named else {}
+    can_read_connectors = all(part.table != "connectors" for part in broken)
+    connectors = name_partitions(db) if can_read_connectors else {}
     parts = [
         DamagedPart(table=part.table, name=part.name, connector=connectors.get(part.partition_id)) for part in broken
     ]

@@ -29,6 +29,6 @@ def describe_data(service: ServiceDep, found: ConnectorDep) -> Holdings:
 def clear_data(service: ServiceDep, found: ConnectorDep, query: Annotated[ClearQuery, Query()]) -> JobReply:
     """Remove the connector's ledger rows, figures, failures, merge and pull state. It and its secrets stay."""
     if query.confirm != found.name:
-        held = describe_contents(service.store, found.address).summary
-        raise NeedsConfirming(f"Nothing was cleared. {held} To remove that for good, add ?confirm={found.name}.")
+        contents = describe_contents(service.store, found.address).summary
+        raise NeedsConfirming(f"Nothing was cleared. {contents} To remove that for good, add ?confirm={found.name}.")
     return start_job(service, found, ClearTask())

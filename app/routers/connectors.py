@@ -84,11 +84,8 @@ class ConnectorReply(BaseModel):
 
 @router.get("")
 def list_connectors(request: Request, service: ServiceDep, client_account: ClientDep) -> Page[ConnectorReply]:
-    return Page(
-        items=[
-            _build_reply(request, found, []) for found in service.store.accounts.list_connectors(client_account.name)
-        ]
-    )
+    connectors = service.store.accounts.list_connectors(client_account.name)
+    return Page(items=[_build_reply(request, connector, []) for connector in connectors])
 
 
 @router.get("/{connector}")
@@ -120,10 +117,15 @@ def change_connector(
 ) -> tuple[Connector, list[str]]:
     """Save a connector, and start the work that the change calls for. Return it, with warnings."""
     saved, warnings = put_connector(service.store, address, changes.model_dump(exclude_unset=True))
+    refresh_connector(service, address)
+    return saved, warnings
+
+
+def refresh_connector(service: Service, address: ConnectorAddress) -> None:
+    """Drop intake's cached copy of a connector that has changed, and enqueue its open jobs."""
     service.intake.forget(address)
     for job in service.store.jobs.list_open(address):
         service.enqueue(make_job_call(job))
-    return saved, warnings
 
 
 def build_webhook_url(request: Request, service: Service, connector: Connector) -> str:

@@ -37,13 +37,13 @@ def erase_buyer(service: ServiceDep, client_account: ClientDep, buyer: Erasure) 
 @router.delete("/connectors/{connector}", status_code=202)
 def delete_connector(service: ServiceDep, found: ConnectorDep, query: Annotated[DeleteQuery, Query()]) -> JobReply:
     """Delete a connector, with its secrets, its data and its audit log."""
-    return delete_if_confirmed(service, found.client, found.name, query.confirm)
+    return _delete_if_confirmed(service, found.client, found.name, query.confirm)
 
 
 @router.delete("", status_code=202)
 def delete_client(service: ServiceDep, client_account: ClientDep, query: Annotated[DeleteQuery, Query()]) -> JobReply:
     """Delete a client, with its connectors and its keys."""
-    return delete_if_confirmed(service, client_account.name, None, query.confirm)
+    return _delete_if_confirmed(service, client_account.name, None, query.confirm)
 
 
 @router.delete("/requests/{id}", status_code=204, dependencies=NO_QUERY)
@@ -52,9 +52,9 @@ def close_request(service: ServiceDep, client_account: ClientDep, id: str) -> No
     service.store.requests.close(client_account.name, id)
 
 
-def delete_if_confirmed(service: Service, client: str, connector: str | None, typed_name: str | None) -> JobReply:
+def _delete_if_confirmed(service: Service, client: str, connector: str | None, typed_name: str | None) -> JobReply:
     name = connector or client
     if typed_name != name:
-        going = describe_deletion(service.store, client, connector)
-        raise NeedsConfirming(f"Nothing was deleted. {going} To go on, confirm with the name {name}.")
+        contents = describe_deletion(service.store, client, connector)
+        raise NeedsConfirming(f"Nothing was deleted. {contents} To go on, confirm with the name {name}.")
     return enqueue_job(service, start_deletion(service.store, client, connector))

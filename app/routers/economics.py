@@ -53,8 +53,9 @@ def funnels_report(service: ServiceDep, client_account: ClientDep, query: Annota
         dict(zip(report.group_by, row.keys, strict=True)) | {"name": row.name} | row.model_dump(exclude={"keys"})
         for row in report.rows
     ]
+    rows = lines if report.group_by else [report.totals]
     fields = [*report.group_by, "name", *FunnelMeasures.model_fields]
-    return build_csv_reply(f"{report.client}-funnels", query, lines if report.group_by else [report.totals], fields)
+    return build_csv_reply(f"{report.client}-funnels", query, rows, fields)
 
 
 @router.get("/upsell-paths", response_model=UpsellPaths)

@@ -14,7 +14,7 @@ from app.routers.common.probes import ProbesDep
 from app.routers.common.schemas import NO_QUERY
 
 router = APIRouter(tags=["Health"])
-probes = APIRouter(tags=["Health"])
+probe_router = APIRouter(tags=["Health"])
 """These take no key, and wait in no queue."""
 
 
@@ -34,23 +34,26 @@ def sync_health(service: ServiceDep, client_account: ClientDep) -> ClientHealth:
     return read_health(service.store, client_account)
 
 
+# The dates are public, so that a program can send one query to this and to `/v1/reports/lifecycle`.
 @router.get("/v1/sync-health")
 def sync_health_of_every_client(
     service: ServiceDep, clients: ClientsDep, dates: Annotated[Dates, Query()]
 ) -> Page[ClientHealth]:
-    """Worst first. It takes the same dates as the report on every client, but health is always of now."""
+    """Each client's health as it is now, worst first. `from` and `to` are accepted, and have no effect."""
     return Page(items=list(read_health_by_client(service.store, clients).values()))
 
 
-@probes.get("/healthz")
+@probe_router.get("/healthz")
 async def liveness() -> Alive:
     return Alive()
 
 
-@probes.get("/readyz")
-async def readiness(service: ServiceDep, vitals: ProbesDep) -> Ready:
+@probe_router.get("/readyz")
+async def readiness(service: ServiceDep, probes: ProbesDep) -> Ready:
     """200 while a webhook could be stored, which takes a durable write to ClickHouse and no Redis. Otherwise 503."""
-    is_writable, redis_answers = await asyncio.gather(vitals.is_writable.get(), vitals.redis_answers.get())
+    is_writable, is_redis_up = await asyncio.gather(probes.is_writable.get(), probes.is_redis_up.get())
     if not is_writable:
         raise HTTPException(503, "Storage cannot take a write. The log says why.", {"Retry-After": "5"})
-    return Ready(redis="ok" if redis_answers else "unavailable" if service.settings.redis_url else "unused")
+    if not service.settings.redis_url:
+        return Ready(redis="unused")
+    return Ready(redis="ok" if is_redis_up else "unavailable")

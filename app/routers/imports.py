@@ -20,14 +20,13 @@ from app.pipeline.imports.destinations import RequestedDestination
 from app.pipeline.imports.options import Upload
 from app.pipeline.imports.requests import accept_file, preview_file
 from app.pipeline.imports.undo import explain_no_undo, start_undo
-from app.pipeline.queue import make_job_call
 from app.reports.common.types import Currency
 from app.routers.common.body_limits import JsonRoute, describe_raw_body, read_within_limit
 from app.routers.common.dependencies import ADMIN, ClientDep, ConnectorDep, Service, ServiceDep
 from app.routers.common.paging import Page, Paging, paginate_by_offset
-from app.routers.common.previews import PreviewReply, build_reply
+from app.routers.common.previews import PreviewReply, build_preview_reply
 from app.routers.common.schemas import NAME, NO_QUERY, Strict, Zone
-from app.routers.jobs import JobReply, build_job_reply
+from app.routers.jobs import JobReply, build_job_reply, enqueue_job
 from app.store.tables.import_history import PastImport
 from app.store.tables.jobs import ImportOptions, ImportTask
 
@@ -117,8 +116,7 @@ def list_imports(
 def undo_import(service: ServiceDep, client_account: ClientDep, id: str) -> JobReply:
     """Return each record that the import wrote to its earlier state, unless something newer has replaced it."""
     job = start_undo(service.store, client_account.name, id, datetime.now(UTC))
-    service.enqueue(make_job_call(job))
-    return build_job_reply(job)
+    return enqueue_job(service, job)
 
 
 def describe_import(past: PastImport) -> ImportReply:
@@ -143,8 +141,7 @@ async def _start_import(
     limit = service.settings.max_file_bytes
     async with receive_file(request, limit) as file:
         job = await run_in_threadpool(accept_file, service.store, target, query.build_upload(), file, limit)
-    service.enqueue(make_job_call(job))
-    return build_job_reply(job)
+    return enqueue_job(service, job)
 
 
 async def _preview(
@@ -153,4 +150,4 @@ async def _preview(
     limit = service.settings.max_file_bytes
     async with receive_file(request, limit) as file:
         preview = await run_in_threadpool(preview_file, service.store, target, query.build_upload(), file, limit)
-    return build_reply(preview)
+    return build_preview_reply(preview)

@@ -56,12 +56,9 @@ def paid_acquisition_report(
 @router.get("/ad-sales", response_model=Page[Transaction])
 def list_sales_of_ad(service: ServiceDep, client_account: ClientDep, query: Annotated[PagedAdSales, Query()]) -> Any:
     """The HYROS sales whose last or first click was on an ad. They need not add up to its credit."""
-    return read_rows_page(
-        service.store.db,
-        build_tracker_scope(service.store, client_account, query),
-        select_sales_of_ad(query.ad, query.touch),
-        query,
-    )
+    scope = build_tracker_scope(service.store, client_account, query)
+    selection = select_sales_of_ad(query.ad, query.touch)
+    return read_rows_page(service.store.db, scope, selection, query)
 
 
 def _build_csv_reply(name: str, query: PaidQuery, report: Attribution | Acquisition) -> Response:

@@ -104,22 +104,24 @@ def list_held_rows(service: ServiceDep, found: ConnectorDep, query: Annotated[Pa
 @router.post("/pulls/confirm", status_code=202, dependencies=ADMIN + NO_QUERY)
 def confirm_removal(service: ServiceDep, found: ConnectorDep, wanted: ConfirmRequest | None = None) -> JobReply:
     """Read the held days again, and remove the held rows that are still missing."""
-    return start_job(service, found, plan_confirmation(service.store, found, wanted.hold_id if wanted else None))
+    hold_id = wanted.hold_id if wanted else None
+    return start_job(service, found, plan_confirmation(service.store, found, hold_id))
 
 
 @router.post("/subscriptions", dependencies=ADMIN + NO_QUERY)
 def subscribe(service: ServiceDep, found: ConnectorDep, wanted: SubscriptionRequest | None = None) -> Subscriptions:
     """Register this connector's webhooks with the vendor. Doing it twice is harmless."""
-    return register_webhooks(found, str(wanted.url) if wanted and wanted.url else service.settings.public_url)
+    public_url = str(wanted.url) if wanted and wanted.url else service.settings.public_url
+    return register_webhooks(found, public_url)
 
 
-def register_webhooks(found: Connector, public_url: str | None) -> Subscriptions:
-    register = get_pull_spec(found).subscribe
+def register_webhooks(connector: Connector, public_url: str | None) -> Subscriptions:
+    register = get_pull_spec(connector).subscribe
     if register is None:
-        raise Invalid(f"{found.vendor} has no API for that. Set up its postbacks by hand, as its doc page says.")
+        raise Invalid(f"{connector.vendor} has no API for that. Set up its postbacks by hand, as its doc page says.")
     if not (public_url and public_url.startswith("https://")):
         cause = "The vendor needs this service's public HTTPS address. Set SALESLEDGER_PUBLIC_URL to it."
         raise Invalid(cause, CommandHint(" Or give it as url (--url)."))
-    address = f"{public_url.rstrip('/')}/v1/webhooks/{found.address}"
-    with open_http(found, time.sleep) as http:
-        return Subscriptions(webhook_url=address, topics=register(found, http, address))
+    address = f"{public_url.rstrip('/')}/v1/webhooks/{connector.address}"
+    with open_http(connector, time.sleep) as http:
+        return Subscriptions(webhook_url=address, topics=register(connector, http, address))

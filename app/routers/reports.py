@@ -21,8 +21,7 @@ from app.routers.common.paging import Page, Paging, paginate_by_key
 
 router = APIRouter(prefix="/v1", tags=["Reports"], responses=CSV_RESPONSE)
 
-
-_ALL = 1 << 62
+_NO_LIMIT = 1 << 62
 
 
 class ClientsQuery(Dates):
@@ -90,7 +89,8 @@ def list_overlap(service: ServiceDep, client_account: ClientDep, query: Annotate
     scope = build_scope(service.store, client_account, query)
     read_after = partial(list_overlaps, service.store.db, scope, one_currency=query.currency is not None)
     if query.format == "csv":
-        return build_csv_reply(f"{client_account.name}-overlap", query, read_after(None, _ALL), Overlap.model_fields)
+        overlaps = read_after(None, _NO_LIMIT)
+        return build_csv_reply(f"{client_account.name}-overlap", query, overlaps, Overlap.model_fields)
     get_key = attrgetter("connector", "order_id", "currency")
     overlaps, cursor = paginate_by_key(query, tuple[str, str, str], read_after, get_key)
     return Page(items=overlaps, next_cursor=cursor)

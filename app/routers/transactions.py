@@ -55,7 +55,7 @@ def list_transactions(
     if query.format in _EXPORTS:
         encode, media_type = _EXPORTS[query.format]
         pages = report.read_all_pages(db, scope, selection, query.sort)
-        # The first page is read now, while an error can still be a status.
+        # The first page is read before the reply begins, while an error can still set its status.
         body = encode(chain([next(pages)], pages))
         name = name_file(f"{client_account.name}-transactions", query.start, query.end)
         return StreamingResponse(body, media_type=media_type, headers=build_attachment_header(name, query.format))

@@ -6,7 +6,9 @@ from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
 from app.connectors import VENDORS
+from app.connectors.base.contract import Vendor
 from app.grouping import group_by_key
+from app.pipeline.imports.detect_layout import GENERIC
 from app.routers.common.paging import Page
 from app.routers.common.schemas import NO_QUERY
 
@@ -34,13 +36,13 @@ def list_vendors() -> Page[VendorReply]:
 def describe_vendor(name: str) -> VendorReply:
     vendor = VENDORS[name]
     pulls = vendor.pull_spec
-    feeds = {"webhook": vendor.takes_webhooks, "pull": pulls, "import": vendor.files or name == "generic"}
+    feeds = {"webhook": vendor.takes_webhooks, "pull": pulls, "import": vendor.files or name == GENERIC}
     return VendorReply.model_validate(
         {
             "name": name,
             "title": vendor.title,
-            "kind": "tracker" if vendor.is_tracker else "cart" if vendor.has_orders else "metrics",
-            "feeds": [feed for feed, has in feeds.items() if has],
+            "kind": _get_kind(vendor),
+            "feeds": [feed for feed, is_offered in feeds.items() if is_offered],
             "steps": vendor.steps,
             "credentials": sorted(vendor.credentials),
             "required_credentials": pulls and pulls.required_credentials,
@@ -49,6 +51,12 @@ def describe_vendor(name: str) -> VendorReply:
             "subscribes": bool(pulls and pulls.subscribe),
         }
     )
+
+
+def _get_kind(vendor: Vendor) -> str:
+    if vendor.is_tracker:
+        return "tracker"
+    return "cart" if vendor.has_orders else "metrics"
 
 
 def build_credentials_schema() -> dict[str, Any]:

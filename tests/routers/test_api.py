@@ -83,11 +83,9 @@ def test_a_further_admin_key_works_until_it_is_revoked_and_shows_its_last_use(br
     made = ok(brand.http.post("/v1/keys", json={"client": None, "kind": "admin", "label": "Night desk"}))
     assert call(brand, "PUT", brand.path, made["key"]).status_code == 200
     [listed] = (key for key in ok(brand.http.get("/v1/keys"))["items"] if key["id"] == made["id"])
-    assert (listed["label"], listed["kind"], listed["last_used_at"] > made["created_at"]) == (
-        "Night desk",
-        "admin",
-        True,
-    )
+    assert listed["label"] == "Night desk"
+    assert listed["kind"] == "admin"
+    assert listed["last_used_at"] > made["created_at"]
     ok(brand.http.delete(f"/v1/keys/{made['id']}"))
     assert call(brand, "PUT", brand.path, made["key"]).status_code == 401
 
@@ -174,7 +172,7 @@ def test_a_bad_connector_is_refused_without_quoting_a_secret(brand, name, body, 
 def test_a_bad_signature_stores_nothing(brand):
     body, headers = generic.webhook(sale("a", "5"))
     forged = [(body + b" ", headers), (body, {}), generic.webhook(body, key=b"another"), generic.webhook(body, age=600)]
-    assert [brand.post(*one).status_code for one in forged] == [401] * 4
+    assert [brand.post(*delivery).status_code for delivery in forged] == [401] * 4
     assert brand.health()["connectors"][0]["last_webhook_at"] is None
 
 
@@ -218,7 +216,8 @@ def test_a_fault_reaches_neither_the_reply_nor_the_log_with_its_message(brand, r
     monkeypatch.setattr(runtime.store.keys, "list_live", lambda client: int("buyer@example.com"))
     reply = brand.http.get(f"{brand.path}/keys")
     logged = "".join(capfd.readouterr())
-    assert (reply.status_code, "ValueError" in logged) == (500, True)
+    assert reply.status_code == 500
+    assert "ValueError" in logged
     assert "example.com" not in reply.text + logged
 
 

@@ -20,7 +20,7 @@ from tests.vendors import shopify
 
 SCHEMA = schemathesis.openapi.from_path(Path(__file__).parents[2] / "openapi.yaml")
 # Reads go first, while the data is whole.
-OPERATIONS = sorted((found.ok() for found in SCHEMA.get_all_operations()), key=lambda one: one.method != "get")
+OPERATIONS = sorted((found.ok() for found in SCHEMA.get_all_operations()), key=lambda found: found.method != "get")
 EXAMPLES = int(os.environ.get("FUZZ_EXAMPLES", 15))
 
 

@@ -13,7 +13,7 @@ from pydantic import SecretStr
 
 from app.ledger.accounts import ConnectorAddress
 from app.reports.health.metrics import read_samples
-from app.routers.common import probes as vitals
+from app.routers.common import probes
 from tests.support.brand import Brand, ok, sale
 from tests.support.installation import new_database, service_on, without_jobs
 from tests.support.processes import RedisServer
@@ -35,8 +35,8 @@ def service(runtime, own_redis):
     with closing(new_database(runtime)) as db, service_on(db, settings, without_jobs) as admin:
         with pytest.MonkeyPatch.context() as patch:
             # The first request fixes how long this service keeps its answers.
-            patch.setattr(vitals, "PROBE_SECONDS", 0)
-            patch.setattr(vitals, "READINGS_SECONDS", 0)
+            patch.setattr(probes, "PROBE_SECONDS", 0)
+            patch.setattr(probes, "SAMPLES_SECONDS", 0)
             ok(admin.get("/readyz"))
         sales = [sale("a", "4321.09"), sale("b", "1", customer=None), sale("c", "1", status="test"), sale("d", "x")]
         for name, minutes in [("acme", 2), ("zenith", 8)]:
@@ -50,8 +50,11 @@ def service(runtime, own_redis):
 def scrape(service, authorization=None):
     reply = service.get("/metrics", headers={} if authorization is None else {"Authorization": authorization})
     assert reply.is_success, reply.text
-    samples = (sample for family in text_string_to_metric_families(reply.text) for sample in family.samples)
-    return {(one.name.removeprefix("salesledger_"), *sorted(one.labels.values())): one.value for one in samples}
+    return {
+        (sample.name.removeprefix("salesledger_"), *sorted(sample.labels.values())): sample.value
+        for family in text_string_to_metric_families(reply.text)
+        for sample in family.samples
+    }
 
 
 def test_with_the_admin_key_each_connector_has_its_lag_failures_and_coverage(service):
@@ -71,7 +74,8 @@ def test_without_a_key_there_are_only_totals_and_a_read_key_sees_only_its_client
     assert 480 <= found["lag_seconds",] < 600
     assert not re.search("acme|zenith|generic", str(found))
     own = str(scrape(service, f"Bearer {ok(service.post('/v1/clients/acme/keys'))['key']}"))
-    assert ("acme" in own, "zenith" in own) == (True, False)
+    assert "acme" in own
+    assert "zenith" not in own
     assert service.get("/metrics", headers={"Authorization": "Bearer wrong"}).status_code == 401
 
 
@@ -87,24 +91,24 @@ def test_more_clients_take_no_more_queries(service, monkeypatch):
     monkeypatch.setattr(store.db, "is_shared", True)
     monkeypatch.setattr(store.db, "_select", lambda *query, **bound: (asked.append(1), select(*query, **bound))[1])
 
-    def queries():
+    def count_queries():
         asked.clear()
         list(read_samples(store))
         return len(asked)
 
-    before = queries()
+    before = count_queries()
     Brand.create(service, "third")
-    assert queries() == before
+    assert count_queries() == before
 
 
-def test_many_callers_share_one_look(admin, runtime):
-    def probes():
+def test_many_callers_share_one_probe(admin, runtime):
+    def count_writes():
         return runtime.store.db.select_column(int, "SELECT count() FROM write_probes")[0]
 
     runtime.store.db.execute("SYSTEM STOP MERGES write_probes")
-    before = probes()
+    before = count_writes()
     assert {admin.get("/readyz").json()["redis"] for _ in range(30)} == {"unused"}
-    assert probes() - before < 10
+    assert count_writes() - before < 10
 
 
 def test_storage_that_answers_but_takes_no_write_is_not_ready(service):
@@ -122,7 +126,7 @@ def test_storage_that_answers_but_takes_no_write_is_not_ready(service):
 def test_storage_that_hangs_is_not_ready(service, monkeypatch):
     released = threading.Event()
     with monkeypatch.context() as patch:
-        patch.setattr(vitals, "PATIENCE_SECONDS", 0.05)
+        patch.setattr(probes, "TIMEOUT_SECONDS", 0.05)
         patch.setattr(service.runtime.store.db, "write", lambda *_: released.wait(60))
         assert service.get("/readyz").status_code == 503
     released.set()
@@ -148,22 +152,24 @@ def test_the_alerts_and_the_docs_name_the_metrics_and_labels_that_exist(service)
         assert set(re.findall(r"(\w+)[=!]", matchers)) <= labels[name], name
     page = (ROOT / "docs/operations/monitoring.md").read_text()
     ours = [
-        one.name.removeprefix("salesledger_") for one in families if re.match("salesledger_(?!.*_created)", one.name)
+        family.name.removeprefix("salesledger_")
+        for family in families
+        if re.match("salesledger_(?!.*_created)", family.name)
     ]
     assert [name for name in ours if f"`{name}" not in page] == []
 
 
 def test_a_slow_reading_serves_the_scrape_after_it(monkeypatch):
-    monkeypatch.setattr(vitals, "PATIENCE_SECONDS", 0.01)
+    monkeypatch.setattr(probes, "TIMEOUT_SECONDS", 0.01)
     may_end = threading.Semaphore(0)
 
-    async def scrapes():
-        look = vitals.CachedProbe(lambda: may_end.acquire(timeout=60) and "figures", 0, serves_for=300)
-        first = await look.get()
+    async def scrape_twice():
+        probe = probes.CachedProbe(lambda: may_end.acquire(timeout=60) and "figures", 0, stale_seconds=300)
+        first = await probe.get()
         may_end.release()
-        await look._latest
-        second = await look.get()
+        await probe._latest
+        second = await probe.get()
         may_end.release()
         return first, second
 
-    assert asyncio.run(scrapes()) == (None, "figures")
+    assert asyncio.run(scrape_twice()) == (None, "figures")

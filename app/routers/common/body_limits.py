@@ -14,10 +14,11 @@ async def read_within_limit(request: Request, limit: int, remedy: str) -> AsyncI
     too_large = HTTPException(413, f"The body is larger than {limit:,} bytes. {remedy}")
     if int(request.headers.get("content-length", 0)) > limit:
         raise too_large
+    received = 0
     async for block in request.stream():
-        if len(block) > limit:
+        received += len(block)
+        if received > limit:
             raise too_large
-        limit -= len(block)
         yield block
 
 

@@ -67,31 +67,31 @@ class Queue:
 
 
 class Queues(dict[tuple[RequestKind, str | None], Queue]):
-    """One process's queues: by kind of work for everybody (None), and by kind and client for read keys."""
+    """One process's queues: by kind of request for everybody (None), and by kind and client for read keys."""
 
-    def __missing__(self, name: tuple[RequestKind, str | None]) -> Queue:
-        work, client = name
-        limit = LIMITS[work]
+    def __missing__(self, key: tuple[RequestKind, str | None]) -> Queue:
+        kind, client = key
+        limit = LIMITS[kind]
         if client is None:
-            queue = Queue(limit, 503, f"The service is busy with too many {work}. Try again in a few seconds.")
+            queue = Queue(limit, 503, f"The service is busy with too many {kind}. Try again in a few seconds.")
         else:
             # Half, so that one client's program cannot shut out everybody else.
             share = Limit(limit.running // 2, limit.waiting // 2)
-            refusal = f"This client already has {sum(share)} {work} under way. Let some finish, then try again."
+            refusal = f"This client already has {sum(share)} {kind} under way. Let some finish, then try again."
             queue = Queue(share, 429, refusal)
-        self[name] = queue
+        self[key] = queue
         return queue
 
 
 @asynccontextmanager
-async def admit(request: Request, usual: RequestKind, only_client: str | None) -> AsyncIterator[None]:
+async def admit(request: Request, default_kind: RequestKind, only_client: str | None) -> AsyncIterator[None]:
     """Hold a turn for a request whose key has been checked. `only_client` is the client of a read key."""
     queues: Queues = request.app.state.queues
-    work = _classify(request, usual)
+    kind = _classify(request, default_kind)
     async with AsyncExitStack() as turns:
         if only_client is not None:
-            await turns.enter_async_context(queues[work, only_client].take_turn())
-        await turns.enter_async_context(queues[work, None].take_turn())
+            await turns.enter_async_context(queues[kind, only_client].take_turn())
+        await turns.enter_async_context(queues[kind, None].take_turn())
         # People reload a slow page. Only a GET is checked, because looking consumes part of a body.
         if request.method == "GET" and await request.is_disconnected():
             raise ClientDisconnect
@@ -101,22 +101,22 @@ async def admit(request: Request, usual: RequestKind, only_client: str | None) -
 class ApiLimit:
     """A dependency that holds a turn until the last byte of the reply is sent."""
 
-    def __init__(self, usual: RequestKind) -> None:
-        self._usual = usual
+    def __init__(self, default_kind: RequestKind) -> None:
+        self._default_kind = default_kind
 
     async def __call__(self, request: Request, only: KeyScope) -> AsyncIterator[None]:
-        async with admit(request, self._usual, only):
+        async with admit(request, self._default_kind, only):
             yield
 
 
-def _classify(request: Request, usual: RequestKind) -> RequestKind:
-    """Tell the requests that carry a file from their router's usual work. They last as long as the network takes."""
-    last_step = request.url.path.rpartition("/")[2]
-    if request.method == "POST" and last_step in ("preview", "check", "test"):
+def _classify(request: Request, default_kind: RequestKind) -> RequestKind:
+    """Choose a request's kind. One that carries a file or calls a vendor is slow, so it leaves its router's queue."""
+    last_segment = request.url.path.rpartition("/")[2]
+    if request.method == "POST" and last_segment in ("preview", "check", "test"):
         return RequestKind.PREVIEW
-    if request.method == "POST" and last_step in ("imports", "import"):
+    if request.method == "POST" and last_segment in ("imports", "import"):
         return RequestKind.UPLOAD
     query = request.query_params
     if query.get("csv") or query.get("format") in ("csv", "ndjson", "parquet"):
         return RequestKind.DOWNLOAD
-    return usual
+    return default_kind

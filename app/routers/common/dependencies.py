@@ -23,7 +23,7 @@ class Service:
     intake: Intake
     enqueue: Enqueue
     admin_key: str = field(repr=False)
-    redis_answers: Callable[[], bool]
+    is_redis_up: Callable[[], bool]
 
 
 async def _get_service(request: Request) -> Service:
@@ -33,6 +33,7 @@ async def _get_service(request: Request) -> Service:
 
 ServiceDep = Annotated[Service, Depends(_get_service)]
 _bearer = HTTPBearer(auto_error=False, description="An admin key, or a read key.")
+_BearerDep = Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)]
 
 
 class Access(NamedTuple):
@@ -41,6 +42,9 @@ class Access(NamedTuple):
     is_admin: bool
     only_client: str | None
     """The one client that it may read, or None for every client."""
+
+    def can_read(self, client: str) -> bool:
+        return self.only_client in (None, client)
 
 
 def authenticate_key(service: Service, key: str) -> Access:
@@ -52,9 +56,7 @@ def authenticate_key(service: Service, key: str) -> Access:
     raise Unauthorized("The key is missing, wrong or revoked. Send the header `Authorization: Bearer KEY`.")
 
 
-def _authenticate(
-    service: ServiceDep, given: Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)]
-) -> Access:
+def _authenticate(service: ServiceDep, given: _BearerDep) -> Access:
     return authenticate_key(service, given.credentials if given else "")
 
 
@@ -69,15 +71,12 @@ KeyScope = Annotated[str | None, Depends(_get_only_client)]
 """The one client that the caller's key may read, or None for every client."""
 
 
-def _authenticate_optional(
-    service: ServiceDep, given: Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)]
-) -> Callable[[str], bool] | None:
-    only = _authenticate(service, given).only_client if given else None
-    return (lambda client: only in (None, client)) if given else None
+def _authenticate_optional(service: ServiceDep, given: _BearerDep) -> Access | None:
+    return _authenticate(service, given) if given else None
 
 
-OptionalKeyScope = Annotated[Callable[[str], bool] | None, Depends(_authenticate_optional)]
-"""Where a key is optional: a test of whether the caller may read a client, or None if it sent no key."""
+OptionalAccessDep = Annotated[Access | None, Depends(_authenticate_optional)]
+"""For a route that needs no key: what the caller's key may do, or None if it sent none."""
 
 
 async def _require_admin(access: _AccessDep) -> None:
@@ -88,8 +87,8 @@ async def _require_admin(access: _AccessDep) -> None:
 ADMIN = [Depends(_require_admin)]
 
 
-def _load_client(service: ServiceDep, only: KeyScope, client: Annotated[str, Path()]) -> Client:
-    if only not in (None, client):
+def _load_client(service: ServiceDep, access: _AccessDep, client: Annotated[str, Path()]) -> Client:
+    if not access.can_read(client):
         raise Forbidden("This key reads another client. Use a key for this one.")
     return service.store.accounts.get_client(client)
 

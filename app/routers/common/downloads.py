@@ -47,7 +47,8 @@ def build_csv_reply(
     """Build the download of a report's rows. `fields` make the header if there are none."""
     lines = [_flatten(row.model_dump() if isinstance(row, BaseModel) else row) for row in rows]
     header = list(dict.fromkeys(field for line in lines for field in line) or fields)
-    body = encode_csv_lines([header, *([line.get(field) for field in header] for line in lines)])
+    values = [[line.get(field) for field in header] for line in lines]
+    body = encode_csv_lines([header, *values])
     attachment = build_attachment_header(name_file(name, query.start, query.end))
     return Response(body, media_type="text/csv", headers=attachment)
 
@@ -56,8 +57,10 @@ def name_file(content: str, start: date | None, end: date | None) -> str:
     """Name a download by its content and its days."""
     if start and end:
         return f"{content}-{start}-to-{end}"
-    if start or end:
-        return f"{content}-from-{start}" if start else f"{content}-to-{end}"
+    if start:
+        return f"{content}-from-{start}"
+    if end:
+        return f"{content}-to-{end}"
     return f"{content}-all-time"
 
 

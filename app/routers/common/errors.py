@@ -69,9 +69,8 @@ def translate_error(request: Request, error: Exception) -> ErrorReply:
     """Choose the status and the message for any error, on the API or on a page. Log those that are not the caller's."""
     match error:
         case Problem():
-            return ErrorReply(
-                error.status, error.message, {"WWW-Authenticate": "Bearer"} if error.status == 401 else {}
-            )
+            headers = {"WWW-Authenticate": "Bearer"} if error.status == 401 else {}
+            return ErrorReply(error.status, error.message, headers)
         case HTTPException():
             return ErrorReply(error.status_code, error.detail, error.headers or {})
         case RequestValidationError():
@@ -100,7 +99,7 @@ async def reply_with_problem(request: Request, error: Exception) -> JSONResponse
 
 
 def _describe_invalid(error: dict[str, Any]) -> str:
-    # Never the input, which may be a secret.
+    """Describe one of a request's validation errors. It never includes the input, which may be a secret."""
     where = ".".join(map(str, error["loc"][1:] or error["loc"]))
     if error["type"] == "extra_forbidden":
         return f"{where} is unknown here; /docs lists what this route takes."

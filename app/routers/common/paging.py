@@ -33,14 +33,16 @@ def paginate_by_key(
     # One more than a page shows whether another page follows.
     found = read_after(after, paging.limit + 1)
     items = found[: paging.limit]
-    return items, encode_cursor(get_key(items[-1])) if len(found) > paging.limit else None
+    cursor = encode_cursor(get_key(items[-1])) if len(found) > paging.limit else None
+    return items, cursor
 
 
 def paginate_by_offset(paging: Paging, read_from: Callable[[int, int], list[T]]) -> tuple[list[T], str | None]:
     """Read a page of a list by its offset, and give the cursor of the next page if there is one."""
     offset = decode_cursor(paging.cursor, Offset) if paging.cursor else 0
     found = read_from(offset, paging.limit + 1)
-    return found[: paging.limit], encode_cursor(offset + paging.limit) if len(found) > paging.limit else None
+    cursor = encode_cursor(offset + paging.limit) if len(found) > paging.limit else None
+    return found[: paging.limit], cursor
 
 
 def encode_cursor(position: object) -> str:

@@ -67,7 +67,7 @@ class PreviewReply(BaseModel):
     first_rejected: list[PreviewRejection]
 
 
-def build_reply(preview: Preview) -> PreviewReply:
+def build_preview_reply(preview: Preview) -> PreviewReply:
     task = preview.task
     connector = preview.destination.connector
     rows = (_build_row(record.line, row) for record in preview.first_records for row in record.version)

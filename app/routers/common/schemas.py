@@ -56,7 +56,10 @@ async def refuse_repeats(request: Request) -> None:
     """Refuse a second value for a query parameter that takes one. FastAPI would silently use the last."""
     given = request.query_params
     repeated = {name for name in given if len(given.getlist(name)) > 1}
-    for parameter in request.scope["route"].dependant.query_params if repeated else ():
+    if not repeated:
+        return
+    for parameter in request.scope["route"].dependant.query_params:
         for name, field in parameter.field_info.annotation.model_fields.items():
-            if (field.alias or name) in repeated and get_origin(field.annotation) is not list:
-                raise Invalid(f"The query parameter {field.alias or name!r} takes one value. Give it only once.")
+            public_name = field.alias or name
+            if public_name in repeated and get_origin(field.annotation) is not list:
+                raise Invalid(f"The query parameter {public_name!r} takes one value. Give it only once.")

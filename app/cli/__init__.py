@@ -15,7 +15,7 @@ def main() -> None:
     try:
         run()
     finally:
-        # Or Python would search them all for garbage on its way out.
+        # Otherwise Python would search every live object for garbage before it exits.
         gc.freeze()
 
 

@@ -53,6 +53,9 @@ class ApiClient:
         except NotFound:
             return None
 
+    def list_connector_names(self, client: str) -> list[str]:
+        return [connector["name"] for connector in self.call("GET", f"{build_path(client)}/connectors")["items"]]
+
     def wait_for_job(self, job: Json, label: str) -> Json:
         """Show the job's progress until it ends."""
         with console.show_progress(label) as show:
@@ -75,13 +78,20 @@ def drop_none(values: Json) -> Json:
     return {name: value for name, value in values.items() if value is not None}
 
 
+def check_name(name: str) -> None:
+    """Refuse a name of a client or a connector that cannot be one segment of a path."""
+    if not name or "/" in name or name.startswith("."):
+        raise Problem(f"{name!r} cannot be a name. Use letters, digits, dots, dashes and underscores.")
+
+
 def build_path(client: str, connector: str | None = None) -> str:
     """Build the API path of a client, or of one of its connectors."""
-    for name in filter(lambda name: name is not None, (client, connector)):
-        if not name or "/" in name or name.startswith("."):
-            raise Problem(f"{name!r} cannot be a name. Use letters, digits, dots, dashes and underscores.")
+    check_name(client)
     path = f"/v1/clients/{quote(client)}"
-    return f"{path}/connectors/{quote(connector)}" if connector else path
+    if connector is None:
+        return path
+    check_name(connector)
+    return f"{path}/connectors/{quote(connector)}"
 
 
 @contextmanager

@@ -21,7 +21,6 @@ _CUT_SHORT = "The service did not finish the backup, so no file was written. Che
 
 
 def write_backup(file: Path) -> None:
-
     settings = load_settings()
     earlier = _read_earlier_backup(file)
     found = {name: DataDir(settings.data_dir).read_key(name) for name in _list_key_files(settings)}
@@ -55,13 +54,12 @@ def write_backup(file: Path) -> None:
 
 
 def restore_backup(file: Path) -> None:
-
     settings = load_settings()
     with file.open("rb") as opened, console.show_progress("Restoring"):
         archive = Archive(opened)
         _require_backup_key(settings, archive, file)
         with open_database(settings) as db:
-            # Before any key is replaced: data that is here would be lost with its key.
+            # This comes before any key is replaced, since stored data would be lost with its key.
             restoring.require_empty(db)
             for name, path in _list_key_files(settings).items():
                 if name in archive.keys:
@@ -81,12 +79,13 @@ def _list_key_files(settings: Settings) -> dict[str, Path]:
 
 
 def _require_backup_key(settings: Settings, archive: Archive, file: Path) -> None:
-    def fits(key: str) -> bool:
+    def is_right_key(key: str) -> bool:
         return Keyring(key).fingerprint == archive.manifest.key_fingerprint
 
     enclosed = archive.keys.get("secret_key", "")
-    if not fits(settings.secret_key.get_secret_value() if settings.secret_key else enclosed):
-        where = f", which `unzip -p {file} keys/secret_key` prints" if fits(enclosed) else ""
+    key = settings.secret_key.get_secret_value() if settings.secret_key else enclosed
+    if not is_right_key(key):
+        where = f", which `unzip -p {file} keys/secret_key` prints" if is_right_key(enclosed) else ""
         raise Invalid(
             f"This backup needs the secret key that its data was made with{where}. Set SALESLEDGER_SECRET_KEY."
         )

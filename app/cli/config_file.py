@@ -14,7 +14,12 @@ MAX_BYTES = 512 << 10
 MAX_DEPTH = 12
 
 _REFERENCE = re.compile(r"\$\{([A-Za-z_][A-Za-z0-9_]*)\}")
-
+_CAUSES = {
+    "extra_forbidden": "There is no such setting here. Check its spelling and indentation",
+    "string_pattern_mismatch": "A name is 1 to 64 letters, digits, dots, dashes and underscores",
+    "model_type": "This must be a mapping of settings",
+    "dict_type": "This must be a mapping, by name",
+}
 
 Place = tuple[str, ...]
 
@@ -42,9 +47,9 @@ class ConfigFile:
         place = problem.partition(": ")[0]
         while place and place not in self._lines:
             place = place.rpartition(".")[0]
-        return self._prefix(self._lines[place], problem) if place else f"{self._path}: {problem}"
+        return self._locate(self._lines[place], problem) if place else f"{self._path}: {problem}"
 
-    def _prefix(self, line: int, problem: str) -> str:
+    def _locate(self, line: int, problem: str) -> str:
         return f"{self._path}:{line}: {problem}"
 
     def _read(self) -> Any:
@@ -55,12 +60,14 @@ class ConfigFile:
         try:
             events = yaml.parse(self._path.read_bytes(), yaml.BaseLoader)
             documents = [
-                self._parse_value(next(events), events, ()) for e in events if type(e) is yaml.DocumentStartEvent
+                self._parse_value(next(events), events, ())
+                for event in events
+                if isinstance(event, yaml.DocumentStartEvent)
             ]
         except yaml.MarkedYAMLError as error:
             remedy = "Check its indentation and quotes. Inside { } or [ ], a ${NAME} needs quotes."
             line = error.problem_mark.line + 1 if error.problem_mark else 1
-            raise Invalid(self._prefix(line, f"This is not YAML. {remedy}")) from None
+            raise Invalid(self._locate(line, f"This is not YAML. {remedy}")) from None
         except (yaml.YAMLError, ValueError, OverflowError):
             raise Invalid(f"{self._path} is not text. Save it as UTF-8.") from None
         if len(documents) != 1 or not isinstance(documents[0], dict):
@@ -71,21 +78,20 @@ class ConfigFile:
         line = event.start_mark.line + 1
         if isinstance(event, yaml.AliasEvent) or event.tag:
             raise Invalid(
-                self._prefix(line, "Aliases (*) and tags (!) are not read. Write the value out, or quote it.")
+                self._locate(line, "Aliases (*) and tags (!) are not read. Write the value out, or quote it.")
             )
         if len(place) > MAX_DEPTH:
-            raise Invalid(self._prefix(line, f"This is nested more than {MAX_DEPTH} deep, which no setting is."))
+            raise Invalid(self._locate(line, f"This is nested more than {MAX_DEPTH} deep, which no setting is."))
         if isinstance(event, yaml.ScalarEvent):
             return self._parse_scalar(event, place, line)
         if isinstance(event, yaml.SequenceStartEvent):
-            return [
-                self._parse_value(item, events, (*place, str(n))) for n, item in enumerate(_iterate_members(events))
-            ]
+            members = enumerate(_iterate_members(events))
+            return [self._parse_value(member, events, (*place, str(index))) for index, member in members]
         found: dict[str, Any] = {}
         for key in _iterate_members(events):
             line = key.start_mark.line + 1
             if not isinstance(key, yaml.ScalarEvent) or key.value in found:
-                raise Invalid(self._prefix(line, "This key is given twice, or is not text. Give each name once."))
+                raise Invalid(self._locate(line, "This key is given twice, or is not text. Give each name once."))
             self._lines[".".join((*place, key.value))] = line
             found[key.value] = self._parse_value(next(events), events, (*place, key.value))
         return found
@@ -94,8 +100,7 @@ class ConfigFile:
         text = event.value
         if not event.style and text in ("null", "~"):
             return None
-        # Below clients, a client's name, connectors and a connector's name.
-        is_secret = place[4:5] in (("webhook_secret",), ("credentials",)) or place[2:3] == ("notify",)
+        is_secret = _holds_secret(place)
         reference = _REFERENCE.fullmatch(text)
         problem = None
         if not (text or event.style):
@@ -109,11 +114,11 @@ class ConfigFile:
         elif "${" in text:
             problem = "Only webhook_secret, credentials and notify take ${NAME}. Write this value out."
         if problem:
-            self._problems.append(self._prefix(line, problem))
+            self._problems.append(self._locate(line, problem))
         return text
 
     def _check(self) -> None:
-        # Or every command would wait for FastAPI to load.
+        # Imported here, or every command would wait for FastAPI to load.
         from app.routers.apply import Listing
 
         try:
@@ -125,22 +130,24 @@ class ConfigFile:
                 self._problems.append(self.add_line_number(f"{place}: {cause}."))
 
 
-_CAUSES = {
-    "extra_forbidden": "There is no such setting here. Check its spelling and indentation",
-    "string_pattern_mismatch": "A name is 1 to 64 letters, digits, dots, dashes and underscores",
-    "model_type": "This must be a mapping of settings",
-    "dict_type": "This must be a mapping, by name",
-}
-
-
 def _iterate_members(events: Iterator[Any]) -> Iterator[Any]:
     """Yield the first event of each member of the collection that has just begun."""
-    while not isinstance(event := next(events), yaml.CollectionEndEvent):
+    for event in events:
+        if isinstance(event, yaml.CollectionEndEvent):
+            return
         yield event
 
 
+def _holds_secret(place: Place) -> bool:
+    """Tell whether a place is in `clients.NAME.notify`, or in a secret setting of `clients.NAME.connectors.NAME`."""
+    match place:
+        case (_, _, "notify", *_) | (_, _, _, _, "webhook_secret" | "credentials", *_):
+            return True
+    return False
+
+
 def _is_public(credential: str) -> bool:
-    # Or every command would wait for the connectors to load.
+    # Imported here, or every command would wait for the connectors to load.
     from app.connectors import VENDORS
 
     return any(credential in vendor.public_credentials for vendor in VENDORS.values())

@@ -24,6 +24,10 @@ def print_error(text: str) -> None:
     _err.print(_strip_controls(text), style="red", soft_wrap=True)
 
 
+def print_json(reply: object) -> None:
+    print(json.dumps(reply, indent=2))
+
+
 def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]], text_columns: int = 1) -> None:
     """Print a table. The first `text_columns` are text. The rest are numbers, which are never cut or wrapped."""
     columns = [Column(header, justify="left" if i < text_columns else "right") for i, header in enumerate(headers)]
@@ -50,7 +54,3 @@ def show_progress(label: str) -> Iterator[Callable[[int, int | None], None]]:
 
 def _strip_controls(text: str) -> str:
     return _CONTROLS.sub(" ", text)
-
-
-def print_json(reply: object) -> None:
-    print(json.dumps(reply, indent=2))

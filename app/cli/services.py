@@ -21,7 +21,6 @@ from app.store.data_dir import DataDir
 
 
 def run_service(host: str, port: int) -> None:
-
     configure_service_logs()
     settings = load_settings()
     data_dir = DataDir(settings.data_dir)
@@ -38,7 +37,6 @@ def run_service(host: str, port: int) -> None:
 
 
 def run_worker() -> None:
-
     configure_service_logs()
     with open_runtime(load_worker_settings()) as runtime:
         console.print_line("Waiting for work.")

@@ -45,11 +45,13 @@ def print_warnings(report: Json) -> None:
         print_line(f"Warning: {warning}", "yellow")
 
 
-def describe_stream(served: Json) -> str:
-    names = ", ".join(served["connectors"]) + (f" ({served['label']})" if served["label"] else "")
-    how = ", ".join(filter(None, (served["model"], served["mode"])))
-    read = f" Read from the vendor: {format_timestamp(served['as_of'])}." if served["kind"] == "direct" else ""
-    return f"Attribution: {served['kind']}, from {names or 'nothing'} ({how}).{read} {served['cause'] or ''}".strip()
+def describe_stream(stream: Json) -> str:
+    names = ", ".join(stream["connectors"])
+    if stream["label"]:
+        names += f" ({stream['label']})"
+    how = ", ".join(filter(None, (stream["model"], stream["mode"])))
+    read = f" Read from the vendor: {format_timestamp(stream['as_of'])}." if stream["kind"] == "direct" else ""
+    return f"Attribution: {stream['kind']}, from {names or 'nothing'} ({how}).{read} {stream['cause'] or ''}".strip()
 
 
 def print_coverage(report: Json) -> None:

@@ -61,7 +61,7 @@ def test_embedded_data_moves_to_a_server_that_has_its_secret_key(old, server, mo
         backup.restore(old / "ledger.zip")
     monkeypatch.setenv("SALESLEDGER_SECRET_KEY", key := ZipFile(old / "ledger.zip").read("keys/secret_key").decode())
     backup.restore(old / "ledger.zip")
-    assert [one.vendor for one in Store(server, key).accounts.list_connectors("acme")] == ["generic"]
+    assert [connector.vendor for connector in Store(server, key).accounts.list_connectors("acme")] == ["generic"]
     backup.backup(shutil.copy(old / "ledger.zip", tmp_path / "server.zip"))
     assert "does not hold SALESLEDGER_SECRET_KEY" in capsys.readouterr().out
 

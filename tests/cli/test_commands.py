@@ -52,7 +52,7 @@ def test_the_retail_file_gives_its_known_figures_and_a_second_import_writes_noth
         for days in ([], ["--from=2011-03-01", "--to=2011-03-31"])
     ]
     totals = [json.loads(report.stdout)["totals"] for report in reports]
-    assert {name: tuple(one[name] for one in totals) for name in RETAIL_FIGURES} == RETAIL_FIGURES
+    assert {name: tuple(period[name] for period in totals) for name in RETAIL_FIGURES} == RETAIL_FIGURES
     assert_retail_funnels_and_cohorts(salesledger)
     # Reading every row back would take most of a minute, so the second file has one invoice in ten.
     header, *lines = gzip.decompress(file.read_bytes()).splitlines(keepends=True)
@@ -86,7 +86,8 @@ def assert_retail_funnels_and_cohorts(salesledger):
 
 def test_a_users_first_commands(salesledger, tmp_path):
     wrong = salesledger("import", "sales.csv", "--client=acme", "--map=order_id=Number")
-    assert (wrong.returncode, "no column 'Number' for order_id" in wrong.stderr) == (1, True)
+    assert wrong.returncode == 1
+    assert "no column 'Number' for order_id" in wrong.stderr
     dry = salesledger("import", "sales.csv", "--client=acme", "--dry-run")
     assert re.search(r"3 +2 +2026-03-02T10:05:00Z +sale +paid +Pot +known +20.00 USD", dry.stdout)
     (tmp_path / "doubtful.csv").write_text("Order No,Date,Total\n9,02/03/2026,5\n")

@@ -1,17 +1,18 @@
-"""The explain, changes and clear commands, called in this process against the running service."""
+"""The explain, changes, clear and failures commands, called in this process against the running service."""
 
 from datetime import UTC, datetime
 
 import pytest
 
-from app.cli.commands import changes, deleting, explain
+from app.cli.commands import changes, deleting, explain, reports
+from app.errors import Problem
 from tests.support.brand import sale
 from tests.support.commands import run
 
 
 @pytest.fixture
 def salesledger(admin, brand, monkeypatch):
-    modules = {"changes": changes, "clear": deleting, "explain": explain}
+    modules = {"changes": changes, "clear": deleting, "explain": explain, "failures": reports}
     return lambda *words, typed=None: run(
         modules[words[0]], monkeypatch, admin, *words, "--client", brand.name, typed=typed
     )
@@ -55,3 +56,10 @@ def test_clear_shows_what_will_go_and_asks(brand, salesledger):
         assert (refused.exit_code, brand.totals()) == (1, "10.00")
     assert (salesledger("clear", "--connector=generic", typed="y\n").exit_code, brand.totals()) == (0, "0.00")
     assert salesledger("clear", "--connector=generic", "--yes").exit_code == 0
+
+
+def test_an_empty_connector_name_does_not_stand_for_every_connector(brand, salesledger):
+    brand.send(sale("a", "much"))
+    with pytest.raises(Problem, match="cannot be a name"):
+        salesledger("failures", "--connector=", "--dismiss")
+    assert len(brand.failures()) == 1

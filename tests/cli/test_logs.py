@@ -70,7 +70,7 @@ def test_serve_and_worker_print_only_json_through_trouble(tmp_path, redis, click
             connection.sendall(b"not HTTP\r\n\r\n")
             eventually(lambda: has_printed("uvicorn.error"))
         [queue] = redis.client.keys("*:queue:health-check")
-        redis.client.zadd(queue.removesuffix(b":health-check"), {"a-wake-that-has-expired": 1})
+        redis.client.zadd(queue.removesuffix(b":health-check"), {"a-task-that-has-expired": 1})
         eventually(lambda: has_printed("arq.worker"))
         redis.stop()
         eventually(lambda: has_printed("Redis unavailable"))
@@ -81,4 +81,6 @@ def test_serve_and_worker_print_only_json_through_trouble(tmp_path, redis, click
     assert has_printed("Serving on")
     assert "ClickHouse failed" in refused.stderr
     assert len(events(everything := "".join(printed) + refused.stdout + refused.stderr)) > 5
-    assert [one for one in (PASSWORD, ADMIN_KEY, SECRET_KEY, generic.SECRET, "example.com") if one in everything] == []
+    assert [
+        secret for secret in (PASSWORD, ADMIN_KEY, SECRET_KEY, generic.SECRET, "example.com") if secret in everything
+    ] == []

@@ -53,4 +53,6 @@ def _print_changes(applied: Json) -> None:
 
 
 def _format_setting(value: object) -> str:
-    return "(none)" if value is None else value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    if value is None:
+        return "(none)"
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

@@ -6,8 +6,8 @@ import typer
 
 from app.cli import views
 from app.cli.api import Json, build_path, connect
-from app.cli.commands.reports import AnyConnector, AsJson, ClientOption, End, Start
 from app.cli.console import print_json, print_line
+from app.cli.options import AnyConnector, AnyCurrency, AsJson, ClientOption, End, RefundBasis, Start
 from app.cli.tables import format_difference, print_rows
 from app.reports import tables
 from app.settings import load_settings
@@ -19,8 +19,8 @@ def changes(
     start: Start = None,
     end: End = None,
     connector: AnyConnector = None,
-    currency: Annotated[str | None, typer.Option(help="Default: the client's.")] = None,
-    refund_basis: Annotated[str, typer.Option(help="event, or sale to date a reversal as its sale.")] = "event",
+    currency: AnyCurrency = None,
+    refund_basis: RefundBasis = "event",
     limit: Annotated[int, typer.Option(help="How many rows to list, largest first.")] = 50,
     as_json: AsJson = False,
 ) -> None:

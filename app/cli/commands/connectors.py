@@ -5,8 +5,8 @@ from typing import Annotated
 import typer
 
 from app.cli.api import build_path, connect
-from app.cli.commands.reports import AsJson, ClientOption
 from app.cli.console import print_json, print_line, print_table
+from app.cli.options import AsJson, ClientOption
 from app.cli.tables import format_timestamp
 from app.settings import load_settings
 
@@ -19,7 +19,12 @@ def vendors(as_json: AsJson = False) -> None:
         print_json(reply)
         return
     rows = [
-        (vendor["name"], *map(", ".join, (vendor["feeds"], vendor["credentials"], vendor["options"]["properties"])))
+        (
+            vendor["name"],
+            ", ".join(vendor["feeds"]),
+            ", ".join(vendor["credentials"]),
+            ", ".join(vendor["options"]["properties"]),
+        )
         for vendor in reply["items"]
     ]
     print_table(("Vendor", "Feeds", "Credentials", "Options"), rows, 4)

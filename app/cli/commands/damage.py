@@ -6,6 +6,7 @@ import typer
 
 from app.cli import console
 from app.cli.api import connect
+from app.cli.options import Yes
 from app.errors import Conflict
 from app.settings import load_settings
 
@@ -21,7 +22,7 @@ To keep this store:
 
 def damage(
     accept: Annotated[bool, typer.Option("--accept", help="Delete the broken parts, and end the warnings.")] = False,
-    yes: Annotated[bool, typer.Option("--yes", help="Do not ask.")] = False,
+    yes: Yes = False,
 ) -> None:
     """Check all stored data, and list what is damaged and the ways to recover. Exits with 1 if any is."""
     with connect(load_settings()) as api:

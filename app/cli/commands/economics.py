@@ -8,14 +8,13 @@ import typer
 
 from app.cli import views
 from app.cli.api import Json, build_path, connect
-from app.cli.commands.reports import AnyConnector, AsJson, ClientOption, End, Start
 from app.cli.console import print_json, print_line
+from app.cli.options import AnyConnector, AnyCurrency, AsJson, ClientOption, End, Start
 from app.cli.tables import format_amount, format_rate, print_rows
 from app.reports import tables
 from app.reports.tables import Format, TableColumn
 from app.settings import load_settings
 
-AnyCurrency = Annotated[str | None, typer.Option(help="Default: the client's.")]
 AsCsv = Annotated[bool, typer.Option("--csv", help="Print every row as CSV.")]
 Limit = Annotated[int, typer.Option(help="How many rows to show.")]
 

@@ -10,8 +10,8 @@ from zoneinfo import ZoneInfo
 import typer
 
 from app.cli.api import Json, build_path, connect
-from app.cli.commands.reports import AnyConnector, AsJson, ClientOption
 from app.cli.console import print_json, print_line
+from app.cli.options import AnyConnector, AsJson, ClientOption
 from app.reports.common.formatting import format_money, format_time
 from app.settings import load_settings
 

@@ -7,8 +7,8 @@ from typing import Annotated
 import typer
 
 from app.cli.api import build_path, connect
-from app.cli.commands.reports import AnyConnector, ClientOption, End, Start
 from app.cli.console import print_line
+from app.cli.options import AnyConnector, ClientOption, End, Start
 from app.errors import Invalid
 from app.settings import load_settings
 

@@ -10,10 +10,10 @@ import typer
 from charset_normalizer import from_bytes
 
 from app.cli import console, views
-from app.cli.api import ApiClient, Json, build_path, connect
-from app.cli.commands.paid import show_outcome
-from app.cli.commands.replay import show_rejected
-from app.cli.commands.reports import ClientOption
+from app.cli.api import ApiClient, Json, build_path, check_name, connect
+from app.cli.options import ClientOption
+from app.cli.outcomes import show_outcome, show_rejected
+from app.cli.tables import format_timestamp
 from app.errors import Invalid, Problem
 from app.files.profile import MAX_PROFILE_CHARS
 from app.files.raw_table import build_too_large_error
@@ -23,8 +23,8 @@ from app.ledger.accounts import Role
 from app.ledger.models import AbsentAction
 from app.settings import load_settings
 
-# Of several files, each one up to this size is read through before the first is imported.
-_QUICK_BYTES = 2 << 20
+# When several files are given, those up to this size are previewed before the first is imported.
+_MAX_PREVIEWED_BYTES = 2 << 20
 
 
 def import_files(
@@ -62,21 +62,22 @@ def import_files(
     query |= {"profile": profile and _load_profile(profile), "map": pairs, "rule": rules}
     query |= {"currency": currency, "timezone": timezone, "date_order": date_order, "decimal_mark": decimal_mark}
     path = f"{build_path(client)}/imports"
-    if connector:
-        build_path(client, connector)
+    if connector is not None:
+        check_name(connector)
     with connect(settings) as api:
         if dry_run:
-            would_fail = [_show_preview(file, _preview(api, path, file, query)) for file in files]
+            previews = [_show_preview(api, path, file, query) for file in files]
             console.print_line("This was a dry run. Nothing was written.")
-            raise typer.Exit(any(would_fail))
+            raise typer.Exit(any(preview["rejected"] or preview["conflict"] for preview in previews))
         if len(files) > 1:
             _check_together(api, path, files, query)
         jobs = [_import(api, path, file, query) for file in files]
-        fed = api.call("GET", build_path(client, jobs[-1]["connector"]))
-        only = jobs[-1]["connector"] if fed["role"] == Role.EVIDENCE else None
+        destination = api.call("GET", build_path(client, jobs[-1]["connector"]))
+        report_connector = destination["name"] if destination["role"] == Role.EVIDENCE else None
         # A report in the client's currency would show 0.00 for a file that is all in another.
         codes = {code for job in jobs for code in job["currencies"]}
-        show_outcome(api, client, [fed], {"connector": only, "currency": codes.pop() if len(codes) == 1 else currency})
+        report_currency = codes.pop() if len(codes) == 1 else currency
+        show_outcome(api, client, [destination], {"connector": report_connector, "currency": report_currency})
     raise typer.Exit(any(job["rows_rejected"] for job in jobs))
 
 
@@ -91,9 +92,9 @@ def list_imports(
         return
     for past in imports:
         state = "undone" if past["is_undone"] else past["status"]
-        when = past["created_at"][: len("2026-03-02T10:00")].replace("T", " ")
+        when = format_timestamp(past["created_at"])
         console.print_line(f"{past['id']}  {past['name'] or 'a file'}", "bold")
-        console.print_line(f"  {when} UTC, into {past['connector']}, {state}. {_describe_outcome(past)}")
+        console.print_line(f"  {when}, into {past['connector']}, {state}. {_describe_outcome(past)}")
     if any(past["can_undo"] for past in imports):
         console.print_line(f"To undo one: salesledger undo ID --client {client}")
 
@@ -134,15 +135,18 @@ def _load_profile(option: str) -> str:
         return option
     if path.stat().st_size > MAX_PROFILE_CHARS:
         raise Invalid(f"{path.name} is longer than {MAX_PROFILE_CHARS:,} characters, so it is not a profile.")
+    text = from_bytes(path.read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1252"]).best() or ""
     # The line break keeps a file of one word from being taken for a name.
-    return f"{from_bytes(path.read_bytes(), cp_isolation=['utf_8', 'utf_16', 'cp1252']).best() or ''}\n"
+    return f"{text}\n"
 
 
 def _check_together(api: ApiClient, path: str, files: Sequence[Path], query: Json) -> None:
-    """Read the small files through, so that a wrong one among them leaves nothing behind."""
+    """Preview the small files, so that a wrong one among them leaves nothing behind."""
     found: dict[str, Path] = {}
-    for file in (file for file in files if file.stat().st_size <= _QUICK_BYTES):
-        found.setdefault(_preview(api, path, file, query)["vendor"], file)
+    for file in files:
+        if file.stat().st_size <= _MAX_PREVIEWED_BYTES:
+            preview = _preview(api, path, file, query)
+            found.setdefault(preview["vendor"], file)
     if len(found) > 1:
         kinds = " and ".join(f"{file.name} is for {name}" for name, file in found.items())
         raise Invalid(f"{kinds}. Import each vendor's files with a command of their own.")
@@ -153,10 +157,16 @@ def _preview(api: ApiClient, path: str, file: Path, query: Json) -> Json:
         return _upload(api, f"{path}/preview", file, query)
 
 
+def _show_preview(api: ApiClient, path: str, file: Path, query: Json) -> Json:
+    preview = _preview(api, path, file, query)
+    _print_preview(file, preview)
+    return preview
+
+
 def _import(api: ApiClient, path: str, file: Path, query: Json) -> Json:
     with _name_file_in_errors(file):
         job = api.wait_for_job(_upload(api, path, file, query), f"Importing {file.name}")
-    _show_what_was_read(file, job, _describe_outcome(job))
+    _print_what_was_read(file, job, _describe_outcome(job))
     show_rejected(api, job)
     return job
 
@@ -172,10 +182,11 @@ def _upload(api: ApiClient, path: str, file: Path, query: Json) -> Json:
                 yield block
                 show(stream.tell(), file.stat().st_size)
 
-    return api.call("POST", path, query | {"name": file.name.encode(errors="replace").decode()}, content=read_blocks())
+    name = file.name.encode(errors="replace").decode()
+    return api.call("POST", path, query | {"name": name}, content=read_blocks())
 
 
-def _show_what_was_read(file: Path, read: Json, outcome: str) -> None:
+def _print_what_was_read(file: Path, read: Json, outcome: str) -> None:
     formats = dict(read["formats"])
     console.print_line(f"{file.name} is {read['file_kind']} ({formats.pop('file')}).", "bold")
     console.print_line(f"Columns read: {', '.join(f'{field}={column}' for field, column in read['mapping'].items())}")
@@ -190,9 +201,8 @@ def _show_what_was_read(file: Path, read: Json, outcome: str) -> None:
     views.print_warnings(read)
 
 
-def _show_preview(file: Path, preview: Json) -> bool:
-    """Show a preview, and return whether the import would stop or reject a line."""
-    _show_what_was_read(file, preview, f"Records: {preview['records']:,}. Rejected: {preview['rejected']:,}.")
+def _print_preview(file: Path, preview: Json) -> None:
+    _print_what_was_read(file, preview, f"Records: {preview['records']:,}. Rejected: {preview['rejected']:,}.")
     for rejection in preview["first_rejected"]:
         console.print_line(f"  line {rejection['line']}: {rejection['cause']}")
     rows = [
@@ -205,15 +215,18 @@ def _show_preview(file: Path, preview: Json) -> bool:
     ]
     if rows:
         console.print_table(["Line", "Order", "Time", "Type", "Status", "Product", "Customer", "Amount"], rows, 7)
-    for title, key, name in (("In the file", "totals", "name"), (f"In {preview['connector']}", "changes", "change")):
-        sums = [
-            (total[name].replace("_", " ").capitalize(), f"{total['rows']:,}", f"{total['amount']} {total['currency']}")
-            for total in preview[key]
-        ]
-        if sums:
-            console.print_table([title, "Rows", "Amount"], sums, 1)
+    _print_sums("In the file", preview["totals"], label_field="name")
+    _print_sums(f"In {preview['connector']}", preview["changes"], label_field="change")
     if preview["totals"] and not preview["changes"]:
         console.print_line(f"Nothing in {preview['connector']} would change.")
     if preview["conflict"]:
         console.print_line(preview["conflict"])
-    return bool(preview["rejected"] or preview["conflict"])
+
+
+def _print_sums(title: str, sums: list[Json], label_field: str) -> None:
+    rows = []
+    for total in sums:
+        label = total[label_field].replace("_", " ").capitalize()
+        rows.append((label, f"{total['rows']:,}", f"{total['amount']} {total['currency']}"))
+    if rows:
+        console.print_table([title, "Rows", "Amount"], rows)

@@ -6,8 +6,8 @@ import typer
 
 from app.cli import views
 from app.cli.api import Json, build_path, connect
-from app.cli.commands.reports import AsJson, ClientOption, End, Start
 from app.cli.console import print_json, print_line
+from app.cli.options import AsJson, ClientOption, End, Start
 from app.cli.tables import format_rate, print_rows
 from app.reports import tables
 from app.reports.tables import TableColumn
@@ -22,17 +22,16 @@ def offers(
     as_json: AsJson = False,
 ) -> None:
     """Zipify's offer views and offer conversion rate, beside the ledger's take rate."""
+    query = {"from": start, "to": end, "group_by": group_by}
     with connect(load_settings()) as api:
-        report = api.call(
-            "GET", f"{build_path(client)}/reports/offers", {"from": start, "to": end, "group_by": group_by}
-        )
+        report = api.call("GET", f"{build_path(client)}/reports/offers", query)
     if as_json:
         print_json(report)
     else:
-        show_offers(report)
+        print_offers(report)
 
 
-def show_offers(report: Json) -> None:
+def print_offers(report: Json) -> None:
     print_line(f"{report['client']}: {views.describe_period(report)}", "bold")
     totals = report["totals"]
     fields = ["funnel", "offer"] if report["group_by"] == "offer" else [report["group_by"]]

@@ -6,10 +6,9 @@ from typing import Annotated
 import typer
 
 from app.cli import views
-from app.cli.api import ApiClient, Json, build_path, connect
-from app.cli.commands.offers import show_offers
-from app.cli.commands.reports import AsJson, ClientOption, End, Start, show_report
+from app.cli.api import Json, build_path, connect
 from app.cli.console import print_json, print_line
+from app.cli.options import AnyCurrency, AsJson, ClientOption, End, Start
 from app.cli.tables import format_amount, print_rows
 from app.reports import tables
 from app.reports.tables import TableColumn
@@ -19,13 +18,13 @@ Grain = Annotated[str | None, typer.Option(help="client, platform, account, camp
 PaidFilter = Annotated[str | None, typer.Option(metavar="ID|NAME", rich_help_panel="Paid filters", show_default=False)]
 
 
-def _build_command(route: str, show: Callable[[Json], None], description: str) -> Callable[..., None]:
+def _build_command(route: str, print_report: Callable[[Json], None], description: str) -> Callable[..., None]:
     def command(
         client: ClientOption,
         start: Start = None,
         end: End = None,
         grain: Grain = None,
-        currency: Annotated[str | None, typer.Option(help="Default: the client's.")] = None,
+        currency: AnyCurrency = None,
         platform: PaidFilter = None,
         account: PaidFilter = None,
         funnel: PaidFilter = None,
@@ -38,47 +37,33 @@ def _build_command(route: str, show: Callable[[Json], None], description: str) -
     ) -> None:
         query = {"from": start, "to": end, "grain": grain, "currency": currency, "funnel": funnel, "product": product}
         query |= {"platform": platform, "account": account, "campaign": campaign, "adset": adset, "ad": ad}
+        query |= {"creative": creative}
         with connect(load_settings()) as api:
-            report = api.call("GET", f"{build_path(client)}/reports/{route}", query | {"creative": creative})
+            report = api.call("GET", f"{build_path(client)}/reports/{route}", query)
         if as_json:
             print_json(report)
         else:
-            show(report)
+            print_report(report)
 
     command.__name__ = route
     command.__doc__ = description
     return command
 
 
-def show_outcome(api: ApiClient, client: str, connectors: list[Json], filters: Json) -> None:
-    """Show the report that holds what these connectors have just been given."""
-    if any(connector["role"] for connector in connectors):
-        show_report(api, client, filters, {})
-        return
-    from app.reports.offers import gives_offers
-
-    if all(gives_offers(connector["vendor"]) for connector in connectors):
-        show_offers(api.call("GET", f"{build_path(client)}/reports/offers"))
-    else:
-        show_acquisition(
-            api.call("GET", f"{build_path(client)}/reports/paid-acquisition", filters | {"connector": None})
-        )
-
-
-def show_acquisition(report: Json) -> None:
-    _print_report(report, [*tables.ACQUISITION, *tables.LEDGER_REVENUE])
+def print_acquisition(report: Json) -> None:
+    _print_table(report, [*tables.ACQUISITION, *tables.LEDGER_REVENUE])
     for other in report["other_currencies"]:
         print_line(f"Not in these totals: {format_amount(other['spend'])} {other['currency']} of spend.")
     print_line(report["note"])
 
 
-def _show_attribution(report: Json) -> None:
-    _print_report(report, tables.ATTRIBUTION)
+def _print_attribution(report: Json) -> None:
+    _print_table(report, tables.ATTRIBUTION)
     for other in report["other_currencies"]:
         print_line(f"Not in these totals: {format_amount(other['revenue'])} {other['currency']}.")
 
 
-def _print_report(report: Json, columns: Sequence[TableColumn]) -> None:
+def _print_table(report: Json, columns: Sequence[TableColumn]) -> None:
     print_line(f"{report['client']}: {views.describe_period(report)}, in {report['currency']}", "bold")
     print_line(views.describe_stream(report["attribution"]))
     names = [TableColumn("", "platform"), TableColumn(report["grain"].capitalize(), "title")]
@@ -97,10 +82,10 @@ def _name_row(row: Json) -> str:
 
 
 attribution = _build_command(
-    "attribution", _show_attribution, "Purchases and revenue, as the client's stream credits them."
+    "attribution", _print_attribution, "Purchases and revenue, as the client's stream credits them."
 )
 paid_acquisition = _build_command(
-    "paid-acquisition", show_acquisition, "Spend beside the three revenues, with returns."
+    "paid-acquisition", print_acquisition, "Spend beside the three revenues, with returns."
 )
 
 

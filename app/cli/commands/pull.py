@@ -6,9 +6,8 @@ import typer
 
 from app.cli import console, views
 from app.cli.api import ApiClient, Json, build_path, connect, drop_none
-from app.cli.commands.paid import show_outcome
-from app.cli.commands.replay import show_rejected
-from app.cli.commands.reports import AnyConnector, ClientOption, End, Start
+from app.cli.options import AnyConnector, ClientOption, End, Start
+from app.cli.outcomes import show_outcome, show_rejected
 from app.cli.tables import format_amount, print_rows
 from app.errors import Invalid, Problem
 from app.reports import tables
@@ -37,21 +36,23 @@ def pull(
         return
     days = drop_none({"from": start, "to": end})
     with connect(load_settings()) as api:
-        found = api.call("GET", f"{build_path(client)}/connectors")["items"]
-        names = [connector] if connector else [listed["name"] for listed in found if listed["has_credentials"]]
+        connectors = api.call("GET", f"{build_path(client)}/connectors")["items"]
+        with_credentials = [listed["name"] for listed in connectors if listed["has_credentials"]]
+        names = with_credentials if connector is None else [connector]
         if not names:
             raise Invalid(
                 f"No connector of {client} has credentials. Set them with PUT {build_path(client)}/connectors/NAME."
             )
-        went_well = [_pull(api, client, name, "pulls/confirm" if confirm else "pulls", days) for name in names]
-        if any(went_well):
-            show_outcome(
-                api, client, [listed for listed in found if listed["name"] in names], days | {"connector": connector}
-            )
-    raise typer.Exit(not all(went_well))
+        route = "pulls/confirm" if confirm else "pulls"
+        successes = [_pull(api, client, name, route, days) for name in names]
+        if any(successes):
+            pulled = [listed for listed in connectors if listed["name"] in names]
+            show_outcome(api, client, pulled, days | {"connector": connector})
+    raise typer.Exit(not all(successes))
 
 
 def _pull(api: ApiClient, client: str, name: str, route: str, days: dict[str, str]) -> bool:
+    """Pull one connector and show the result. Return whether it succeeded with no record rejected."""
     try:
         job = api.wait_for_job(api.call("POST", f"{build_path(client, name)}/{route}", json=days), f"Pulling {name}")
     except Problem as problem:
@@ -73,7 +74,7 @@ def _show_start_of_hold(api: ApiClient, client: str, name: str) -> None:
     hold = api.find(f"{build_path(client, name)}/pulls/held")
     if hold is None:
         return
-    _show_held_rows(hold["items"][:_ROWS_AFTER_A_PULL])
+    _print_held_rows(hold["items"][:_ROWS_AFTER_A_PULL])
     command = f"salesledger pull --client {client} --connector {name}"
     if hold["rows"] > _ROWS_AFTER_A_PULL:
         console.print_line(f"To list all {hold['rows']:,} rows: {command} --held")
@@ -84,13 +85,13 @@ def _show_whole_hold(api: ApiClient, connector_path: str) -> None:
     path = f"{connector_path}/pulls/held"
     page = api.call("GET", path, {"limit": _ROWS_IN_A_PAGE})
     console.print_line(page["cause"])
-    _show_held_rows(page["items"])
+    _print_held_rows(page["items"])
     while page["next_cursor"]:
         page = api.call("GET", path, {"limit": _ROWS_IN_A_PAGE, "cursor": page["next_cursor"]})
-        _show_held_rows(page["items"])
+        _print_held_rows(page["items"])
 
 
-def _show_held_rows(rows: list[Json]) -> None:
+def _print_held_rows(rows: list[Json]) -> None:
     print_rows(tables.HELD_ROWS, rows, with_currency=True)
 
 

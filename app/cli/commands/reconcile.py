@@ -6,8 +6,8 @@ import typer
 
 from app.cli import views
 from app.cli.api import Json, build_path, connect
-from app.cli.commands.reports import AnyConnector, AsJson, ClientOption, End, Start
 from app.cli.console import print_json, print_line
+from app.cli.options import AnyConnector, AnyCurrency, AsJson, ClientOption, End, Start
 from app.cli.tables import print_rows
 from app.reports import tables
 from app.settings import load_settings
@@ -18,7 +18,7 @@ def reconcile(
     start: Start = None,
     end: End = None,
     connector: AnyConnector = None,
-    currency: Annotated[str | None, typer.Option(help="Default: the client's.")] = None,
+    currency: AnyCurrency = None,
     as_json: AsJson = False,
 ) -> None:
     """From each vendor's totals to the ledger's, by day. Exits with 1 if an order's rows miss its total."""

@@ -1,21 +1,14 @@
-"""The replay command, and how any job's rejections are shown."""
+"""The replay command."""
 
 from typing import Annotated
 
 import typer
 
-from app.cli import console, views
+from app.cli import console
 from app.cli.api import ApiClient, Json, build_path, connect
-from app.cli.commands.reports import AnyClient, AnyConnector, list_connector_names
+from app.cli.options import AnyClient, AnyConnector
 from app.errors import Invalid
 from app.settings import load_settings
-
-
-def show_rejected(api: ApiClient, job: Json) -> None:
-    if job["rows_rejected"]:
-        path = f"{build_path(job['client'], job['connector'])}/failures"
-        views.print_failures(api.call("GET", path, {"delivery_id": job["id"], "limit": 10}))
-    console.print_line()
 
 
 def replay(
@@ -25,14 +18,18 @@ def replay(
     customer: Annotated[str | None, typer.Option(help="One customer_identity_sha.")] = None,
 ) -> None:
     """Classify stored rows afresh, and write those that change."""
-    if connector and not client:
+    if connector is not None and client is None:
         raise Invalid("--connector is about one client. Add --client.")
     with connect(load_settings()) as api:
-        for owner in [client] if client else [found["name"] for found in api.call("GET", "/v1/clients")["items"]]:
-            for name in list_connector_names(api, owner, connector):
-                job = api.call("POST", f"{build_path(owner, name)}/replays", json={"full": full, "customer": customer})
-                job = api.wait_for_job(job, f"Replaying {owner}/{name}")
-                orders = job["progress"]["total"] or 0
-                console.print_line(
-                    f"{owner}/{name}: Orders replayed: {orders:,}. Rows written: {job['rows_written']:,}."
-                )
+        clients = [listed["name"] for listed in api.call("GET", "/v1/clients")["items"]] if client is None else [client]
+        for client_name in clients:
+            names = api.list_connector_names(client_name) if connector is None else [connector]
+            for name in names:
+                _replay(api, client_name, name, {"full": full, "customer": customer})
+
+
+def _replay(api: ApiClient, client: str, connector: str, body: Json) -> None:
+    job = api.call("POST", f"{build_path(client, connector)}/replays", json=body)
+    job = api.wait_for_job(job, f"Replaying {client}/{connector}")
+    orders = job["progress"]["total"] or 0
+    console.print_line(f"{client}/{connector}: Orders replayed: {orders:,}. Rows written: {job['rows_written']:,}.")

@@ -7,15 +7,9 @@ import typer
 from app.cli import console, views
 from app.cli.api import ApiClient, Json, build_path, connect
 from app.cli.console import print_json
+from app.cli.options import AnyClient, AnyConnector, AnyCurrency, AsJson, ClientOption, End, RefundBasis, Start
 from app.errors import Invalid
 from app.settings import load_settings
-
-ClientOption = Annotated[str, typer.Option(help="The client's name.")]
-AnyClient = Annotated[str | None, typer.Option(help="One client. Default: all.")]
-AnyConnector = Annotated[str | None, typer.Option(help="One connector of the client.")]
-Start = Annotated[str | None, typer.Option("--from", metavar="YYYY-MM-DD", help="The first day.")]
-End = Annotated[str | None, typer.Option("--to", metavar="YYYY-MM-DD", help="The last day, included.")]
-AsJson = Annotated[bool, typer.Option("--json", help="Print the API's reply.")]
 
 
 def report(
@@ -23,14 +17,14 @@ def report(
     start: Start = None,
     end: End = None,
     connector: AnyConnector = None,
-    currency: Annotated[str | None, typer.Option(help="Default: the client's.")] = None,
+    currency: AnyCurrency = None,
     group_by: Annotated[
         str | None,
         typer.Option(
             help="hour, day, week, month, connector, product, upsell_sequence, funnel, affiliate or card_brand."
         ),
     ] = None,
-    refund_basis: Annotated[str, typer.Option(help="event, or sale to date a reversal as its sale.")] = "event",
+    refund_basis: RefundBasis = "event",
     as_json: AsJson = False,
 ) -> None:
     """Revenue by class: initial sales, upsells, rebills, refunds and chargebacks."""
@@ -49,22 +43,23 @@ def report(
 
 
 def show_report(api: ApiClient, client: str, filters: Json, shape: Json) -> None:
-    views.print_lifecycle(
-        api.call("GET", f"{build_path(client)}/reports/lifecycle", filters | shape), shape.get("group_by")
-    )
-    views.print_coverage(api.call("GET", f"{build_path(client)}/reports/coverage", filters))
+    path = f"{build_path(client)}/reports"
+    lifecycle = api.call("GET", f"{path}/lifecycle", filters | shape)
+    views.print_lifecycle(lifecycle, shape.get("group_by"))
+    views.print_coverage(api.call("GET", f"{path}/coverage", filters))
 
 
 def health(client: AnyClient = None, as_json: AsJson = False) -> None:
     """Sync Health. Exits with 1 when a connector needs attention."""
     with connect(load_settings()) as api:
-        reply = api.call("GET", f"{'/v1' if client is None else build_path(client)}/sync-health")
-    everyone = reply.get("items", [reply])
+        path = "/v1" if client is None else build_path(client)
+        reply = api.call("GET", f"{path}/sync-health")
+    clients = reply.get("items", [reply])
     if as_json:
         print_json(reply)
     else:
-        views.print_health(everyone)
-    raise typer.Exit(any(client_health["status"] not in ("ok", "backfilling") for client_health in everyone))
+        views.print_health(clients)
+    raise typer.Exit(any(client_health["status"] not in ("ok", "backfilling") for client_health in clients))
 
 
 def failures(
@@ -76,7 +71,8 @@ def failures(
 ) -> None:
     """Deliveries and file lines that could not be read, each with its cause."""
     with connect(load_settings()) as api:
-        for name in list_connector_names(api, client, connector):
+        names = api.list_connector_names(client) if connector is None else [connector]
+        for name in names:
             path = f"{build_path(client, name)}/failures"
             if retry:
                 api.wait_for_job(api.call("POST", f"{path}/retry"), f"Retrying {name}")
@@ -85,7 +81,3 @@ def failures(
             page = api.call("GET", path, {"limit": limit})
             console.print_line(f"{name}:" if page["items"] else f"{name}: no failures.")
             views.print_failures(page)
-
-
-def list_connector_names(api: ApiClient, client: str, only: str | None) -> list[str]:
-    return [only] if only else [found["name"] for found in api.call("GET", f"{build_path(client)}/connectors")["items"]]

@@ -33,16 +33,16 @@ class _Funnel(NamedTuple):
     offers: list[tuple[Product, float]]
     """Each upsell, with the chance that a buyer takes it."""
     refill: Product
-    subscribes: float
-    renews: float
-    refunds: float
+    subscription_rate: float
+    renewal_rate: float
+    refund_rate: float
 
 
 class _Affiliate(NamedTuple):
     name: str
     eagerness: float
     """How much likelier than others its buyers are to take an upsell, or to renew."""
-    disputes: float
+    dispute_rate: float
 
 
 _BUNDLE = Product("SLEEP-3", "Sleep drops, three bottles", Decimal("79.00"))
@@ -55,7 +55,9 @@ _FUNNELS = [
         Product("SLEEP-1", "Sleep drops", Decimal("39.00")),
         [(_BUNDLE, 0.34), (_MAGNESIUM, 0.22), (Product("MASK", "Sleep mask", Decimal("19.00")), 0.1)],
         Product("SLEEP-R", "Sleep drops refill", Decimal("34.00")),
-        *(0.45, 0.84, 0.04),
+        subscription_rate=0.45,
+        renewal_rate=0.84,
+        refund_rate=0.04,
     ),
     _Funnel(
         "Free trial",
@@ -63,7 +65,9 @@ _FUNNELS = [
         Product("TRIAL", "Greens trial", Decimal("4.95")),
         [(_GREENS, 0.13), (Product("SHAKER", "Shaker", Decimal("12.00")), 0.07)],
         Product("GREENS-R", "Daily greens refill", Decimal("44.00")),
-        *(0.5, 0.55, 0.13),
+        subscription_rate=0.5,
+        renewal_rate=0.55,
+        refund_rate=0.13,
     ),
     _Funnel(
         "Joint video",
@@ -71,7 +75,9 @@ _FUNNELS = [
         Product("JOINT", "Joint formula", Decimal("69.00")),
         [(Product("JOINT-6", "Joint formula, six jars", Decimal("199.00")), 0.17), (_MAGNESIUM, 0.18)],
         Product("JOINT-R", "Joint formula refill", Decimal("59.00")),
-        *(0.15, 0.78, 0.08),
+        subscription_rate=0.15,
+        renewal_rate=0.78,
+        refund_rate=0.08,
     ),
 ]
 _AFFILIATES = [
@@ -132,19 +138,19 @@ def _list_history(
             sales.append(sell(offer, at + timedelta(minutes=len(sales))))
 
     renewed_at = at
-    chance = funnel.subscribes * affiliate.eagerness
+    chance = funnel.subscription_rate * affiliate.eagerness
     while renewed_at < now and random.random() < chance:
         renewed_at += timedelta(days=30)
         sales.append(sell(funnel.refill, renewed_at, "rebill"))
-        chance = funnel.renews
+        chance = funnel.renewal_rate
     if random.random() < 0.15:
         sales.append(sell(random.choice([_GREENS, _MAGNESIUM]), at + timedelta(days=random.randrange(20, 200))))
 
     yield from sales
     for sale in sales:
         fate = random.random()
-        if fate < affiliate.disputes + funnel.refunds:
-            kind = "chargeback" if fate < affiliate.disputes else "refund"
+        if fate < affiliate.dispute_rate + funnel.refund_rate:
+            kind = "chargeback" if fate < affiliate.dispute_rate else "refund"
             reversed_at = sale["transaction_at"] + timedelta(days=random.randrange(2, 25))
             ids = {"txn_id": f"{sale['txn_id']}-back", "parent_txn_id": sale["txn_id"]}
             yield sale | ids | {"type": kind, "transaction_at": reversed_at}

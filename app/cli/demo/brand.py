@@ -25,7 +25,8 @@ class Webhook(NamedTuple):
 class File(NamedTuple):
     connector: str
     content: str
-    pairs: tuple[str, ...] = ()
+    mapping: tuple[str, ...] = ()
+    """Each is `field=Column`, as `--map` takes it."""
 
 
 class Brand(NamedTuple):

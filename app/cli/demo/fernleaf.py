@@ -2,11 +2,11 @@
 
 import base64
 import hmac
+import itertools
 import json
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 from decimal import Decimal
-from itertools import count, product
 from random import Random
 from typing import Any
 
@@ -65,21 +65,11 @@ def build_brand(now: datetime, secret: str) -> Brand:
 def _generate_shopify_events(now: datetime, ad_account: AdAccount) -> Iterator[tuple[str, Json]]:
     """Yield each webhook's topic and body. They are the same on every run, except for the dates."""
     random = Random(7)
-    ids = count(1001)
+    ids = itertools.count(1001)
 
     def build_order(email: str | None, at: datetime, products: list[Product], **changes: Any) -> Json:
         number = next(ids)
-        lines = [
-            {
-                "id": number * 10 + i,
-                "sku": p.sku,
-                "title": p.title,
-                "price": str(p.price),
-                "quantity": 1,
-            }
-            | ({"properties": [{"name": "_ocu_offer_id", "value": "1"}]} if p is _BUMP else {})
-            for i, p in enumerate(products)
-        ]
+        lines = [_build_line(number * 10 + position, product) for position, product in enumerate(products)]
         return {
             "id": number,
             "name": f"#{number}",
@@ -89,7 +79,7 @@ def _generate_shopify_events(now: datetime, ad_account: AdAccount) -> Iterator[t
             "financial_status": "paid",
             "source_name": "web",
             "currency": "USD",
-            "total_price": str(sum(p.price for p in products) + _SHIPPING),
+            "total_price": str(_compute_total(products)),
             "line_items": lines,
         } | changes
 
@@ -99,10 +89,12 @@ def _generate_shopify_events(now: datetime, ad_account: AdAccount) -> Iterator[t
         if random.random() < 0.15:
             yield "orders/create", build_order(email, at, [_REFILL], source_name="subscription_contract")
             continue
-        basket = [random.choice(_KITS), *([_BUMP] if random.random() < 0.2 else [])]
+        basket = [random.choice(_KITS)]
+        if random.random() < 0.2:
+            basket.append(_BUMP)
         site = random.choice(["/", "/?utm_source=newsletter&utm_campaign=Tea+of+the+month"])
         if random.random() < 0.75:
-            site = ad_account.attribute_checkout(random, at, sum(p.price for p in basket) + _SHIPPING).landing_site
+            site = ad_account.attribute_checkout(random, at, _compute_total(basket)).landing_site
         orders = [build_order(email, at, basket, test=random.random() < 0.01, landing_site=site)]
         for offer in _OFFERS:
             if random.random() < 0.14:
@@ -115,16 +107,30 @@ def _generate_shopify_events(now: datetime, ad_account: AdAccount) -> Iterator[t
         if fate < 0.06:
             yield "refunds/create", _build_refund(next(ids), orders[-1], later)
         elif fate < 0.07:
-            dispute = {
-                "id": next(ids),
-                "order_id": disputed["id"],
-                "type": "chargeback",
-                "status": "lost",
-            }
-            yield (
-                "disputes/create",
-                dispute | {"amount": disputed["total_price"], "currency": "USD", "initiated_at": later},
-            )
+            yield "disputes/create", _build_dispute(next(ids), disputed, later)
+
+
+def _compute_total(products: list[Product]) -> Decimal:
+    return sum(product.price for product in products) + _SHIPPING
+
+
+def _build_line(number: int, product: Product) -> Json:
+    line = {"id": number, "sku": product.sku, "title": product.title, "price": str(product.price), "quantity": 1}
+    if product is _BUMP:
+        line["properties"] = [{"name": "_ocu_offer_id", "value": "1"}]
+    return line
+
+
+def _build_dispute(number: int, order: Json, at: str) -> Json:
+    return {
+        "id": number,
+        "order_id": order["id"],
+        "type": "chargeback",
+        "status": "lost",
+        "amount": order["total_price"],
+        "currency": "USD",
+        "initiated_at": at,
+    }
 
 
 def _build_refund(number: int, order: Json, at: str) -> Json:
@@ -143,11 +149,12 @@ def _write_phone_sales(now: datetime) -> str:
     lines = ["order_id,customer_id,transaction_at,product_id,product_name,amount"]
     for caller in range(120):
         at = pick_sale_time(random, now)
-        bought = [random.choice(_KITS), *([random.choice(_OFFERS)] if random.random() < 0.4 else [])]
-        lines += [
-            f'P{caller},C{caller},{(at + timedelta(minutes=4 * i)).isoformat()},{p.sku},"{p.title}",{p.price}'
-            for i, p in enumerate(bought)
-        ]
+        bought = [random.choice(_KITS)]
+        if random.random() < 0.4:
+            bought.append(random.choice(_OFFERS))
+        for position, product in enumerate(bought):
+            sold_at = at + timedelta(minutes=4 * position)
+            lines.append(f'P{caller},C{caller},{sold_at.isoformat()},{product.sku},"{product.title}",{product.price}')
     return "\n".join(lines)
 
 
@@ -155,7 +162,7 @@ def _write_offer_statistics(now: datetime) -> str:
     """Write Zipify statistics. Zipify does not publish its columns, so these are invented too."""
     random = Random(13)
     lines = ["Date,Funnel,Offer,Device,Views,Accepted"]
-    for back, offer, device in product(range(DAYS), _OFFERS, ("Mobile", "Desktop")):
+    for back, offer, device in itertools.product(range(DAYS), _OFFERS, ("Mobile", "Desktop")):
         views = random.randrange(2, 7)
         accepted = sum(random.random() < 0.16 for _ in range(views))
         lines.append(f'{(now - timedelta(back)).date()},Tea kits,"{offer.title}",{device},{views},{accepted}')

@@ -40,10 +40,10 @@ def build_brand(now: datetime, secret: str) -> Brand:
     for buyer in range(_BUYERS):
         at = pick_sale_time(random, now)
         email = f"hiker{buyer}@example.com"
-        sells = _sell_guide if random.random() < 0.6 else _sell_gear
-        webhooks += sells(random, secret, f"R{buyer:05}", email, at, now)
+        sell, product = (_sell_guide, _GUIDE) if random.random() < 0.6 else (_sell_gear, _PACK)
+        webhooks += sell(random, secret, f"R{buyer:05}", email, at, now)
         if random.random() < 0.8:
-            ad_account.attribute_checkout(random, at, (_GUIDE if sells is _sell_guide else _PACK).price)
+            ad_account.attribute_checkout(random, at, product.price)
     connectors: dict[str, Json] = {
         "clickbank": {"vendor": "clickbank", "webhook_secret": secret},
         "ultracart": {"vendor": "ultracart", "webhook_secret": secret, "role": "revenue"},
@@ -92,16 +92,15 @@ def _sell_guide(
 def _sell_gear(
     random: Random, secret: str, order_id: str, email: str, at: datetime, now: datetime
 ) -> Iterator[Webhook]:
-    products = [_PACK, *([_POLES] if random.random() < 0.25 else [])]
+    products = [_PACK, _POLES] if random.random() < 0.25 else [_PACK]
     is_paid = random.random() < 0.95
+    paid = {"payment_status": "Processed", "payment_dts": at.isoformat()}
     order = {
         "order_id": f"RIDGE-{order_id}",
         "current_stage": "Completed Order" if is_paid else "Accounts Receivable",
         "creation_dts": at.isoformat(),
         "billing": {"email": email},
-        "payment": {"payment_status": "Processed", "payment_dts": at.isoformat()}
-        if is_paid
-        else {"payment_status": "Declined"},
+        "payment": paid if is_paid else {"payment_status": "Declined"},
         "summary": {"total": {"value": float(sum(product.price for product in products))}},
         "items": [
             {
@@ -116,9 +115,9 @@ def _sell_gear(
         ],
     }
     yield Webhook("ultracart", json.dumps({"events": [{"order_create": order}]}).encode(), {"X-Webhook-Token": secret})
-    yield from (
-        _build_hyros_webhook(secret, f"RIDGE-{order_id}", email, at, product) for product in products if is_paid
-    )
+    if is_paid:
+        for product in products:
+            yield _build_hyros_webhook(secret, f"RIDGE-{order_id}", email, at, product)
 
 
 def _encrypt(secret: str, notification: Json) -> bytes:

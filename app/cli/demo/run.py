@@ -28,7 +28,6 @@ _SENDERS = 16
 
 
 def run_demo(port: int) -> None:
-
     with ExitStack() as stack:
         folder = Path(stack.enter_context(TemporaryDirectory(prefix="salesledger-demo-")))
         # Built without the environment, so that the demo can never touch real data.
@@ -63,9 +62,8 @@ def _load_brand(api: ApiClient, brand: Brand) -> None:
             show(sent, len(brand.webhooks))
     for file in brand.files:
         path = f"{build_path(brand.name, file.connector)}/imports"
-        api.wait_for_job(
-            api.call("POST", path, {"map": file.pairs}, content=file.content), f"Importing {file.connector}"
-        )
+        job = api.call("POST", path, {"map": file.mapping}, content=file.content)
+        api.wait_for_job(job, f"Importing {file.connector}")
     while api.call("GET", f"{build_path(brand.name)}/sync-health")["pending"]:
         time.sleep(0.1)
     sent_in = f"{len(brand.webhooks):,} webhooks and " if brand.webhooks else ""

@@ -60,8 +60,6 @@ _VALUE_LABELS = {
     ("absent", "remove"): "Remove them",
     ("absent", "keep"): "Keep them",
 }
-
-
 _SETTING_NAMES = {
     "notify": "Addresses",
     "timezone": "Time zone",
@@ -98,8 +96,12 @@ def name_group(group: str) -> str:
 
 def describe_reason(name: str) -> str:
     """Describe one of the coverage report's reasons."""
-    kind = "Unclassified" if name in list(ClassificationMethod) else "Excluded" if name in list(Status) else None
-    return f"{kind}: {get_label(name).lower()}" if kind else get_label(name)
+    label = get_label(name)
+    if name in list(ClassificationMethod):
+        return f"Unclassified: {label.lower()}"
+    if name in list(Status):
+        return f"Excluded: {label.lower()}"
+    return label
 
 
 @cache
@@ -109,8 +111,14 @@ def _get_prefix(currency: str) -> str:
     return f"{symbol}\N{NO-BREAK SPACE}" if symbol[-1].isalpha() else symbol
 
 
+def format_sign(value: Decimal | float) -> str:
+    if value < 0:
+        return MINUS
+    return "+" if value else ""
+
+
 def format_money(amount: Decimal, currency: str, *, signed: bool = False) -> str:
-    sign = MINUS if amount < 0 else "+" if signed and amount else ""
+    sign = format_sign(amount) if signed or amount < 0 else ""
     return f"{sign}{_get_prefix(currency)}{quantize_for_display(abs(amount), currency):,f}"
 
 
@@ -129,7 +137,8 @@ def format_day(value: date) -> str:
 def format_days(first: date, last: date) -> str:
     if first == last:
         return format_day(first)
-    return f"{f'{first:%b} {first.day}' if first.year == last.year else format_day(first)} {DASH} {format_day(last)}"
+    start = f"{first:%b} {first.day}" if first.year == last.year else format_day(first)
+    return f"{start} {DASH} {format_day(last)}"
 
 
 def format_time(value: datetime | None, zone: ZoneInfo, otherwise: str = "Undated") -> str:
@@ -148,7 +157,7 @@ def format_hour(key: str) -> str:
 def format_elapsed(seconds: float) -> str:
     hours, minutes = divmod(int(seconds) // 60, 60)
     parts = [f"{count} {unit}" for count, unit in ((hours, "h"), (minutes, "min")) if count]
-    return f"+{' '.join(parts) or f'{seconds:g} s'}"
+    return f"+{' '.join(parts)}" if parts else f"+{seconds:g} s"
 
 
 def name_field(field: str) -> str:
@@ -159,15 +168,16 @@ def name_field(field: str) -> str:
 def name_setting(name: str) -> str:
     """Name a setting, a credential or an option, as its form does."""
     words = [word.upper() if word in ("api", "id", "ocu", "uid", "url") else word for word in name.split("_")]
-    return _SETTING_NAMES.get(name) or words[0][:1].upper() + " ".join(words)[1:]
+    label = " ".join(words)
+    return _SETTING_NAMES.get(name) or label[:1].upper() + label[1:]
 
 
 def word_message(message: Message) -> str:
     """Write a message for a page, naming the upload form's fields in place of options."""
-    return spell(message, word_part).strip()
+    return spell(message, _word_part).strip()
 
 
-def word_part(part: Part) -> str:
+def _word_part(part: Part) -> str:
     match part:
         case CommandHint():
             return ""

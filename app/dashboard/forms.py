@@ -35,7 +35,8 @@ def validate_form(shape: type[ModelT], values: Mapping[str, Any]) -> ModelT:
         return shape.model_validate(values)
     except ValidationError as error:
         first = error.errors()[0]
-        label = formatting.name_setting(next(part for part in reversed(first["loc"]) if isinstance(part, str)))
+        name = next(part for part in reversed(first["loc"]) if isinstance(part, str))
+        label = formatting.name_setting(name)
         raise Invalid(f"“{label}” cannot be used as it is. {describe_validation_error(first)}.") from None
 
 
@@ -76,11 +77,11 @@ def read_connector_form(vendor: VendorReply, form: Mapping[str, str], stored: Co
 
     # An option that was not touched is left out. A stored empty list looks blank, and must not become the default.
     shown = {field.name: field.value for field in list_connector_fields(vendor, stored)}
-    options = {
-        name: _parse_option(schema, text)
-        for name, schema in vendor.options["properties"].items()
-        if (text := typed.get(f"options.{name}", "")).splitlines() != shown[f"options.{name}"].splitlines()
-    }
+    options = {}
+    for name, schema in vendor.options["properties"].items():
+        text = typed.get(f"options.{name}", "")
+        if text.splitlines() != shown[f"options.{name}"].splitlines():
+            options[name] = _parse_option(schema, text)
     return {
         "vendor": vendor.name,
         "credentials": read_secrets("credentials.", vendor.credentials),
@@ -92,9 +93,9 @@ def read_connector_form(vendor: VendorReply, form: Mapping[str, str], stored: Co
 
 
 def _build_field(name: str, value: object = None, **more: Any) -> FormField:
-    return FormField(
-        name, formatting.name_setting(name.rpartition(".")[2]), "" if value is None else str(value), **more
-    )
+    label = formatting.name_setting(name.rpartition(".")[2])
+    text = "" if value is None else str(value)
+    return FormField(name, label, text, **more)
 
 
 def _build_option_field(name: str, schema: Mapping[str, Any], value: Any) -> FormField:

@@ -1,9 +1,9 @@
 """From a page's address to what it shows: the period, the scope, and links that keep both."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date, datetime
-from typing import Literal, TypeVar, get_origin
+from typing import Any, Literal, TypeVar, get_origin
 from zoneinfo import ZoneInfo
 
 from fastapi import Request
@@ -24,11 +24,10 @@ from app.routers.common.downloads import name_file
 from app.store.store import Store
 
 QueryT = TypeVar("QueryT", bound=BaseModel)
-
 DatesT = TypeVar("DatesT", bound="PageDates")
 
 _BLANK_MEANS_NONE = {"product", *TEXT_FILTERS}
-_FIELDS = {"from": "The start date", "to": "The end date"}
+_DATE_LABELS = {"from": "The start date", "to": "The end date"}
 _FILTER_BAR_PARAMETERS = {"from", "to", "period", "connector", "currency", "since", "cursor", "csv", "preset"}
 
 
@@ -40,6 +39,11 @@ class PageDates(Dates):
     @property
     def chosen(self) -> Period | None:
         return Period(self.start, self.end) if self.start or self.end or self.period else None
+
+    @property
+    def period_query(self) -> dict[str, Any]:
+        """The parameters with which a link keeps the chosen period, if there is one."""
+        return self.chosen.query if self.chosen else {}
 
 
 class PageFilters(Filters, PageDates):
@@ -57,24 +61,26 @@ def parse_query(request: Request, shape: type[QueryT]) -> QueryT:
         (name, value)
         for name, value in given.multi_items()
         if (value or (name in _BLANK_MEANS_NONE and name in shape.model_fields))
-        and not _is_added_by_others(name, shape)
+        and not _is_tracking_parameter(name, shape)
     )
     try:
         return shape.model_validate({name: values if name in lists else values[-1] for name, values in kept.items()})
     except ValidationError as error:
-        first = error.errors()[0]
-        name = str(first["loc"][0])
-        why = describe_validation_error(first)
-        if first["type"] == "extra_forbidden":
-            raise Invalid(f"This page has no filter called “{name}”.") from None
-        if name == "client":
-            raise Invalid("A client's name has up to 64 letters, digits, dots and dashes, and no spaces.") from None
-        if name in _FIELDS:
-            raise Invalid(f"{_FIELDS[name]} is not a date. Write it like 2026-03-31.") from None
-        raise Invalid(f"“{formatting.get_label(name)}” cannot be used as it is. {why}.") from None
+        raise Invalid(_describe_invalid(error.errors()[0])) from None
 
 
-def _is_added_by_others(name: str, shape: type[BaseModel]) -> bool:
+def _describe_invalid(error: Mapping[str, Any]) -> str:
+    name = str(error["loc"][0])
+    if error["type"] == "extra_forbidden":
+        return f"This page has no filter called “{name}”."
+    if name == "client":
+        return "A client's name has up to 64 letters, digits, dots, dashes and underscores, and no spaces."
+    if name in _DATE_LABELS:
+        return f"{_DATE_LABELS[name]} is not a date. Write it like 2026-03-31."
+    return f"“{formatting.get_label(name)}” cannot be used as it is. {describe_validation_error(error)}."
+
+
+def _is_tracking_parameter(name: str, shape: type[BaseModel]) -> bool:
     """Tell whether a parameter is one that chat and mail services add to the links that pass through them."""
     return name not in shape.model_fields and (name.startswith(("utm_", "mc_", "_hs")) or name.endswith("clid"))
 
@@ -112,7 +118,7 @@ class FilterBar:
         kept = {name: given.getlist(name) for name in given if name != "cursor"}
         return build_url(self.request.url.path, kept | self.period.query | changes)
 
-    def check(self) -> None:
+    def check_period(self) -> None:
         start, end = self.period
         if start and end and start > end:
             first, last = map(formatting.format_day, (start, end))
@@ -144,8 +150,10 @@ class PageContext(FilterBar):
     def name_download(self, table: str) -> str:
         """Name a download by its client, its page, its table and its days."""
         page = self.request.url.path.removeprefix(f"/clients/{self.scope.client.name}").strip("/") or "overview"
-        content = dict.fromkeys(["transactions" if page == "rows" else page, table])
-        return name_file("-".join([self.scope.client.name, *content]), *self.period)
+        if page == "rows":
+            page = "transactions"
+        content = page if page == table else f"{page}-{table}"
+        return name_file(f"{self.scope.client.name}-{content}", *self.period)
 
 
 def default_to_all_time(query: DatesT) -> DatesT:
@@ -166,21 +174,21 @@ def build_context(
     """Build a page's context. `measures` are summed by day in the query that finds the extent, which saves a query."""
     store = user.service.store
     today = get_today(client)
-    whole = build_scope(store, client, query.model_copy(update={"start": None, "end": None}))
-    days = sum_by_day(store.db, limit_to_period(whole, query.chosen or Period()), measures)
+    all_time = build_scope(store, client, query.model_copy(update={"start": None, "end": None}))
+    days = sum_by_day(store.db, limit_to_period(all_time, query.chosen or Period()), measures)
     if query.chosen and not days:
-        days = sum_by_day(store.db, whole, measures)
+        days = sum_by_day(store.db, all_time, measures)
     extent = find_extent(days)
     period = query.chosen or periods.choose_default(today, extent.last, has_sales=bool(extent.currencies))
     filters = query.model_dump(include={"connector", "currency"} if isinstance(query, DatesAndCurrency) else set())
-    request.state.context = context = PageContext(
+    context = PageContext(
         request=request,
         period=period,
         today=today,
-        links=Links(client.name, period.query | filters, whole.currency),
+        links=Links(client.name, period.query | filters, all_time.currency),
         is_moved_back=query.chosen is None and period.end not in (None, today),
         store=store,
-        scope=limit_to_period(whole, period),
+        scope=limit_to_period(all_time, period),
         extent=extent,
         days=days,
         health=read_health(store, client),
@@ -190,5 +198,7 @@ def build_context(
             if connector.role and "connector" in filters
         ],
     )
-    context.check()
+    # An error page shows the filters too, so the context is kept before it is checked.
+    request.state.context = context
+    context.check_period()
     return context

@@ -11,6 +11,7 @@ Step = Literal["day", "week", "month"]
 
 _DAY = timedelta(days=1)
 _QUIET = 7 * _DAY
+"""After this long without a sale, the default period ends at the last sale instead of today."""
 
 
 class Period(NamedTuple):
@@ -36,19 +37,19 @@ class Period(NamedTuple):
 
     def covers(self, day: date | None) -> bool:
         """Tell whether a day is in the period. An undated row is only in "all time"."""
-        return (self.start or day) <= day <= (self.end or day) if day else not any(self)
+        if day is None:
+            return not any(self)
+        return (self.start or day) <= day <= (self.end or day)
 
     def __str__(self) -> str:
         start, end = self
         if start and end:
             return formatting.format_days(start, end)
-        return (
-            f"From {formatting.format_day(start)}"
-            if start
-            else f"Up to {formatting.format_day(end)}"
-            if end
-            else "All time"
-        )
+        if start:
+            return f"From {formatting.format_day(start)}"
+        if end:
+            return f"Up to {formatting.format_day(end)}"
+        return "All time"
 
 
 def get_last_days(days: int, end: date) -> Period:
@@ -74,4 +75,6 @@ def list_presets(today: date) -> dict[str, Period]:
 
 def choose_step(first: date, last: date) -> Step:
     days = (last - first).days
-    return "day" if days < 100 else "week" if days < 370 else "month"
+    if days < 100:
+        return "day"
+    return "week" if days < 370 else "month"

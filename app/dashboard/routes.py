@@ -8,6 +8,7 @@ from fastapi import APIRouter, Request, Response
 from fastapi.responses import RedirectResponse
 from fastapi.routing import APIRoute
 
+from app.dashboard.links import Links
 from app.dashboard.rendering import render
 from app.dashboard.sessions import refuse_other_sites
 from app.errors import NotFound, Unauthorized
@@ -56,6 +57,10 @@ def create_page_router(prefix: str = "/clients/{client}", dependencies: Sequence
 
 def redirect(address: str) -> Response:
     return RedirectResponse(address, 303)
+
+
+def redirect_to_job(client: str, job_id: str) -> Response:
+    return redirect(Links(client).to(f"jobs/{job_id}"))
 
 
 async def reply_not_found(request: Request, error: Exception) -> Response:

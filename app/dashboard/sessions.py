@@ -13,7 +13,7 @@ from cryptography.exceptions import InvalidTag
 from fastapi import Depends, Header, Request, Response
 
 from app.errors import Forbidden, Unauthorized
-from app.ledger.accounts import Client
+from app.ledger.accounts import Client, Connector, ConnectorAddress
 from app.routers.common.body_limits import read_within_limit
 from app.routers.common.dependencies import Service, ServiceDep, authenticate_key
 
@@ -64,7 +64,9 @@ def _load_user(request: Request, service: ServiceDep) -> User:
         raise Unauthorized("Sign in first.") from None
     if session.expires < time.time():
         raise Unauthorized("The session has ended. Sign in again.")
-    request.state.user = user = User(service, *authenticate_key(service, session.key), session.token)
+    access = authenticate_key(service, session.key)
+    user = User(service, access.is_admin, access.only_client, session.token)
+    request.state.user = user
     return user
 
 
@@ -74,11 +76,19 @@ UserDep = Annotated[User, Depends(_load_user)]
 def _load_client(request: Request, user: UserDep, client: str) -> Client:
     if user.only_client not in (None, client):
         raise Forbidden("Your key is for another client. Sign out, and sign in with a key for this one.")
-    request.state.client = found = user.service.store.accounts.get_client(client)
-    return found
+    client_account = user.service.store.accounts.get_client(client)
+    request.state.client = client_account
+    return client_account
 
 
 PageClientDep = Annotated[Client, Depends(_load_client)]
+
+
+def _load_connector(user: UserDep, client_account: PageClientDep, connector: str) -> Connector:
+    return user.service.store.accounts.get_connector(ConnectorAddress(client_account.name, connector))
+
+
+PageConnectorDep = Annotated[Connector, Depends(_load_connector)]
 
 
 def refuse_other_sites(request: Request) -> None:
@@ -86,17 +96,21 @@ def refuse_other_sites(request: Request) -> None:
 
     Browsers say where a post comes from, and no page can change it.
     """
-    site = request.headers.get("sec-fetch-site")
-    origin = request.headers.get("origin")
-    is_ours = site == "same-origin" if site else origin is None or origin.partition("://")[2] == request.url.netloc
-    if not is_ours:
+    if not _is_same_origin(request):
         raise Forbidden("This form was sent from another site, so nothing was done. Use the dashboard's own page.")
 
 
+def _is_same_origin(request: Request) -> bool:
+    site = request.headers.get("sec-fetch-site")
+    if site:
+        return site == "same-origin"
+    origin = request.headers.get("origin")
+    return origin is None or origin.partition("://")[2] == request.url.netloc
+
+
 async def _read_form(request: Request) -> dict[str, str]:
-    body = b"".join(
-        [block async for block in read_within_limit(request, _MAX_FORM_BYTES, "Send only the form's fields.")]
-    )
+    blocks = read_within_limit(request, _MAX_FORM_BYTES, "Send only the form's fields.")
+    body = b"".join([block async for block in blocks])
     return dict(parse_qsl(body.decode(errors="replace")))
 
 

@@ -36,24 +36,24 @@ PAGES = (
     *(rows, order, paid, reconciliation, changes, health, upload, settings, connector, deleting, keys, clients),
 )
 # Every other page is a report. Those who are signing in have no key yet, and count against no limit.
-_WORK = {signin: None} | dict.fromkeys((health, upload, settings, connector, deleting, keys), RequestKind.OTHER)
+_KINDS = {signin: None} | dict.fromkeys((health, upload, settings, connector, deleting, keys), RequestKind.OTHER)
 
 
 class _PageLimit:
     """A dependency that holds a turn in the queues that the pages share with the API."""
 
-    def __init__(self, usual: RequestKind) -> None:
-        self._usual = usual
+    def __init__(self, default_kind: RequestKind) -> None:
+        self._default_kind = default_kind
 
     async def __call__(self, request: Request, user: UserDep) -> AsyncIterator[None]:
-        async with admit(request, self._usual, user.only_client):
+        async with admit(request, self._default_kind, user.only_client):
             yield
 
 
 def add_dashboard(app: FastAPI) -> FastAPI:
     for page in PAGES:
-        work = _WORK.get(page, RequestKind.REPORT)
-        limits = [Depends(_PageLimit(work))] if work else []
+        kind = _KINDS.get(page, RequestKind.REPORT)
+        limits = [Depends(_PageLimit(kind))] if kind else []
         app.include_router(page.router, include_in_schema=False, dependencies=limits)
     app.add_exception_handler(404, reply_not_found)
     app.mount(STATIC_URL, StaticFiles(directory=STATIC))

@@ -223,16 +223,16 @@ def test_progress_survives_a_dropped_connection(page, brand, runtime):
 # Marks what can be operated, and lists whatever has no name, or is in a table that must not need sideways scrolling.
 FIND_FLAWS = """() => {
     const all = "a[href], button, summary, select, textarea, input:not([type=hidden])";
-    window.unreached = new Set([...document.querySelectorAll(all)].filter((one) => one.checkVisibility()));
+    window.unreached = new Set([...document.querySelectorAll(all)].filter((node) => node.checkVisibility()));
     window.unmarked = [];
     addEventListener("focusin", ({ target }) => {
         unreached.delete(target);
         if (getComputedStyle(target).outlineStyle === "none") unmarked.push(target.outerHTML);
     });
-    const isNamed = (one) => one.textContent.trim() || one.ariaLabel || one.labels?.length;
+    const isNamed = (node) => node.textContent.trim() || node.ariaLabel || node.labels?.length;
     const tables = [...document.querySelectorAll("#differences, #connectors, #days, #clients, #changes")];
-    const cut = tables.filter((one) => one.offsetWidth > one.parentElement.offsetWidth + 1);
-    return [...[...unreached].filter((one) => !isNamed(one)), ...cut].map((one) => one.outerHTML.slice(0, 200));
+    const cut = tables.filter((node) => node.offsetWidth > node.parentElement.offsetWidth + 1);
+    return [...[...unreached].filter((node) => !isNamed(node)), ...cut].map((node) => node.outerHTML.slice(0, 200));
 }"""
 
 

@@ -1,7 +1,9 @@
 """Paid acquisition, Sync Health and uploads."""
 
+import re
 from datetime import UTC, datetime
 
+from app.routers.common.schemas import ZONES
 from tests.connectors.contract import NOON
 from tests.dashboard.pages import fields, link, words
 from tests.support.brand import Brand, eventually, sale
@@ -23,13 +25,15 @@ def test_a_platform_leads_down_to_an_ad_and_its_sales(connect, owner):
         (brand := connect(hyros)).pull()
     page = owner.page(f"/clients/{brand.name}/paid")
     why = brand.get("reports/paid-acquisition")["totals"]["unavailable"]["spend"]
-    assert ("Credited by HYROS $70.00" in words(page), why.partition(". ")[0] in words(page)) == (True, True)
+    assert "Credited by HYROS $70.00" in words(page)
+    assert why.partition(". ")[0] in words(page)
     for name in ("Meta", "name of 11", "name of 21"):
         page = owner.page(link(page, name))
     assert "known for the whole client only" in page
     assert "All platforms Meta name of 11 name of 21" in words(page)
     sales = owner.page(link(page, "name of 31"))
-    assert ("$50.00" in sales, "$20.00" in sales) == (True, False)
+    assert "$50.00" in sales
+    assert "$20.00" not in sales
     assert "Order mine" in owner.page(link(sales, "mine"))
 
 
@@ -42,10 +46,12 @@ def test_northbeam_is_labelled_attribution_only(brand, owner):
 def test_a_failure_is_in_sight_downloads_and_can_be_retried(brand, owner):
     brand.send([sale("a", "5"), sale("b", "much")])
     overview = owner.page(f"/clients/{brand.name}")
-    assert ("generic is failing" in overview, "Unreadable 1" in words(overview)) == (True, True)
+    assert "generic is failing" in overview
+    assert "Unreadable 1" in words(overview)
     health = owner.page(link(overview, "See Sync Health"))
     (failure,) = brand.failures()
-    assert (failure["cause"] in words(health), "Retry failures" in health) == (True, True)
+    assert failure["cause"] in words(health)
+    assert "Retry failures" in health
     (line,) = owner.csv(f"/clients/{brand.name}/health", "failures", connector="generic")
     assert line["Order"] == "b"
     assert "The retry finished" in outcome(owner, owner.submit(f"/clients/{brand.name}/connectors/generic/retry"))
@@ -88,7 +94,8 @@ def test_an_import_that_needs_a_decision_names_the_forms_option(brand, owner):
 
     assert "2 rows written" in send("a,tea,1\na,pot,2\n")
     refusal = send("a,tea,1\n")
-    assert ("“Missing lines: Remove them”." in refusal, "absent" in refusal) == (True, False)
+    assert "“Missing lines: Remove them”." in refusal
+    assert "absent" not in refusal
     send("a,tea,1\n", absent="remove")
     assert brand.totals() == "1.00"
 
@@ -96,7 +103,9 @@ def test_an_import_that_needs_a_decision_names_the_forms_option(brand, owner):
 def test_a_file_makes_its_client_and_connector_but_its_preview_does_not(admin, owner):
     content, settings = "order_id,amount\na,1.25\n", {"client_timezone": "Europe/Paris", "client_currency": "EUR"}
     shown = words(owner.upload("preview", content, "dropped", **settings).text)
-    assert ("makes the client dropped" in shown, "€1.25" in shown, "counted twice" in shown) == (True, True, False)
+    assert "makes the client dropped" in shown
+    assert "€1.25" in shown
+    assert "counted twice" not in shown
     assert owner.upload("import", "colour\nred\n", "dropped").status_code == 422
     assert "and no spaces" in owner.upload("import", content, "Dropped Ltd").text
     assert admin.get("/v1/clients/dropped").status_code == 404
@@ -105,11 +114,18 @@ def test_a_file_makes_its_client_and_connector_but_its_preview_does_not(admin, o
     assert (made["timezone"], made["currency"]) == ("Europe/Paris", "EUR")
 
 
+def test_the_upload_form_suggests_only_time_zones_that_it_accepts(owner):
+    datalist = re.search(r'<datalist id="zones">.*?</datalist>', owner.page("/upload"))[0]
+    assert set(re.findall(r'value="(.*?)"', datalist)) == ZONES
+
+
 def test_a_second_cart_is_asked_for_its_role_and_a_file_finds_its_vendors_connector(admin, owner):
     shop, sent = Brand.create(admin, "two-carts", "shopify"), ("order_id,amount\na,1\n", "two-carts")
     assert 'name="role"' in owner.upload("preview", *sent).text
     refusal = owner.upload("import", *sent)
-    assert (refusal.status_code, "counted twice" in refusal.text, "--role" in refusal.text) == (422, True, False)
+    assert refusal.status_code == 422
+    assert "counted twice" in refusal.text
+    assert "--role" not in refusal.text
     outcome(owner, owner.upload("import", *sent, role="evidence"))
     assert shop.get("connectors/generic")["role"] == "evidence"
     assert 'name="role"' not in owner.upload("preview", *sent).text
@@ -123,7 +139,8 @@ def test_a_second_cart_is_asked_for_its_role_and_a_file_finds_its_vendors_connec
 def test_an_ad_file_shows_its_spend_and_days_and_leads_to_them(brand, owner):
     content = "Day,Campaign name,Campaign ID,Amount spent (USD)\n2026-03-02,Tea,11,4.00\n2026-03-05,Tea,11,6.50\n"
     shown = words(owner.upload("preview", content, brand.name).text)
-    assert ("$10.50" in shown, "covers Mar 2, 2026 to Mar 5, 2026" in shown) == (True, True)
+    assert "$10.50" in shown
+    assert "covers Mar 2, 2026 to Mar 5, 2026" in shown
     job = owner.upload("import", content, brand.name)
     outcome(owner, job)
     assert link(owner.page(job.headers["location"]), "Go to Paid acquisition").endswith("from=2026-03-02&to=2026-03-05")

@@ -103,7 +103,8 @@ def test_all_clients_shows_each_in_a_row(books, owner):
 def test_a_client_whose_sales_are_years_old_opens_on_them(brand, owner):
     brand.send([sale("a", "7", "2009-12-01 10:00"), sale("b", "5", "2011-12-09 10:00")])
     shown = words(owner.page(f"/clients/{brand.name}/"))
-    assert ("Dec 9, 2011, the last 30 days with sales" in shown, "Net revenue $5.00" in shown) == (True, True)
+    assert "Dec 9, 2011, the last 30 days with sales" in shown
+    assert "Net revenue $5.00" in shown
     assert "There are sales from Dec 1, 2009 to Dec 9, 2011" in owner.page(f"/clients/{brand.name}", **DAYS)
     months = owner.csv(f"/clients/{brand.name}", "revenue", **{"from": "0001-01-01", "to": "9999-12-31"})
     assert (len(months), months[0]["Net"], months[-1]["Net"]) == (25, "7.00", "5.00")
@@ -112,7 +113,8 @@ def test_a_client_whose_sales_are_years_old_opens_on_them(brand, owner):
 def test_an_explanation_keeps_a_refund_out_of_the_window(books, owner):
     _, window, outside = owner.page(f"{HOME}/order", order_id="b", connector="generic").split('class="card stretch"')
     assert re.findall(r'<circle cx="(.*?)"', window) == ["0.00%", "0.00%", "2.78%"]
-    assert ("Refund" in window, "It reverses transaction b1" in outside) == (False, True)
+    assert "Refund" not in window
+    assert "It reverses transaction b1" in outside
 
 
 def test_an_order_that_misses_its_total_leads_to_its_explanation(brand, owner, runtime):
@@ -152,13 +154,16 @@ def test_zipifys_rate_stands_beside_take_rate_under_its_own_name(brand, owner):
 )
 def test_bad_input_gets_a_plain_message(books, owner, address, status, message):
     shown = words(owner.page(HOME + address, status))
-    assert (message in shown, "`" in shown) == (True, False)
+    assert message in shown
+    assert "`" not in shown
 
 
 def test_a_fault_is_a_page_without_its_message(books, owner, monkeypatch):
     monkeypatch.setattr("app.dashboard.page_context.sum_by_day", lambda *_: int("buyer@example.com"))
     reply = owner.get(HOME)
-    assert (reply.status_code, "could not be shown" in reply.text, "example.com" in reply.text) == (500, True, False)
+    assert reply.status_code == 500
+    assert "could not be shown" in reply.text
+    assert "example.com" not in reply.text
     assert "default-src 'none'" in reply.headers["content-security-policy"]
 
 

@@ -67,12 +67,14 @@ def test_an_amount_is_written_exactly(value, currency, written):
     ],
 )
 def test_a_change_is_a_share_only_where_that_means_something(now, before, text, tone):
-    moved = kpis.build_change_cell(tables.money_cell(Decimal(now), "USD"), tables.money_cell(Decimal(before), "USD"))
+    moved = kpis.build_change_cell(
+        tables.build_money_cell(Decimal(now), "USD"), tables.build_money_cell(Decimal(before), "USD")
+    )
     assert (moved.text, moved.tone) == (text, tone)
 
 
 def test_a_rate_moves_by_points():
-    assert kpis.build_change_cell(tables.rate_cell(0.25), tables.rate_cell(0.2)).text == "+5.0 pts"
+    assert kpis.build_change_cell(tables.build_rate_cell(0.25), tables.build_rate_cell(0.2)).text == "+5.0 pts"
 
 
 @pytest.mark.parametrize(

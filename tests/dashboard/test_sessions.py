@@ -51,7 +51,9 @@ def test_signing_in_never_leads_to_another_site(visit, runtime, elsewhere):
 def test_a_wrong_key_is_refused_and_not_repeated(visit, capfd):
     for key in ("not-the-këy", ""):
         reply = visit().post("/sign-in", data={"key": key})
-        assert (reply.status_code, "set-cookie" in reply.headers, "key is wrong" in reply.text) == (403, False, True)
+        assert reply.status_code == 403
+        assert "set-cookie" not in reply.headers
+        assert "key is wrong" in reply.text
         assert "not-the" not in reply.text + "".join(capfd.readouterr())
 
 
@@ -79,7 +81,8 @@ def test_a_session_ends_on_signing_out_on_revoking_its_key_and_with_time(visit, 
     monkeypatch.setattr(sessions, "LIFETIME", -1)
     cookie = visit().post("/sign-in", data={"key": issued["key"]}).headers["set-cookie"].partition(";")[0]
     assert visit().get("/", headers={"Cookie": cookie}).headers["location"] == "/sign-in"
-    assert (is_signed_in(leaver), is_signed_in(stayer)) == (False, True)
+    assert not (is_signed_in(leaver))
+    assert is_signed_in(stayer)
     ok(brand.http.delete(f"{brand.path}/keys/{issued['id']}"))
     assert not is_signed_in(stayer)
 
@@ -96,7 +99,7 @@ def test_no_form_takes_a_post_from_another_site_or_without_its_token(owner, visi
     token, anothers = owner.token, visit(runtime.admin_key).token
     elsewhere = [{"Origin": "https://example.com"}, {"Origin": "null"}, {"Sec-Fetch-Site": "same-site"}]
     for path in [*POSTS, "/sign-out"]:
-        for given, headers in [("", {}), (anothers, {}), *((token, one) for one in elsewhere)]:
+        for given, headers in [("", {}), (anothers, {}), *((token, origin) for origin in elsewhere)]:
             reply = owner.post(of(brand, path), data={"token": given}, headers=headers | {"X-Form-Token": given})
             assert reply.status_code == 403, path
     for headers in elsewhere:

@@ -44,8 +44,10 @@ def test_every_vendor_has_steps_and_a_form_that_makes_its_connector(brand, home,
 def test_a_refused_form_keeps_what_was_typed_but_no_secret(brand, home, owner, typed, cause):
     form = {"name": "crm", "role": "evidence", "timezone": "Europe/Paris"} | LOGIN | typed
     reply = owner.submit(f"{home}/connect/sticky", **form)
-    assert (reply.is_client_error, cause in words(reply.text)) == (True, True)
-    assert ('value="Europe/Paris"' in reply.text, "a-secret-word" in reply.text) == (True, False)
+    assert reply.is_client_error
+    assert cause in words(reply.text)
+    assert 'value="Europe/Paris"' in reply.text
+    assert "a-secret-word" not in reply.text
     assert len(brand.get("connectors")["items"]) == 1
 
 
@@ -56,7 +58,8 @@ def test_a_blank_secret_is_kept_and_options_come_back_as_they_were_typed(brand, 
     typed = {"webhook_secret": "a-secret-word", "options.mirrored_tags": " from-crm \r\n\r\ncopy"}
     owner.submit(f"{home}/connect/shopify", name="shop", role="evidence", **typed)
     shown = owner.page(f"{home}/connectors/shop")
-    assert ("from-crm\ncopy</textarea>" in shown, "a-secret-word" in shown) == (True, False)
+    assert "from-crm\ncopy</textarea>" in shown
+    assert "a-secret-word" not in shown
     owner.submit(f"{home}/connectors/shop", webhook_secret="")
     assert (read_stored().secrets.webhook_secret, read_stored().options) == ("a-secret-word", {})
     owner.submit(f"{home}/connectors/shop", **{"remove.webhook_secret": "on"})
@@ -90,22 +93,26 @@ def test_a_paused_or_cleared_connector_is_not_pulled_and_says_so(connect, stack,
         return bool(saved)
 
     owner.submit(f"{page}/pause", paused="true")
-    assert (is_pulled_when_due(), "paused" in brand.report()["warnings"][0]) == (False, True)
+    assert not (is_pulled_when_due())
+    assert "paused" in brand.report()["warnings"][0]
     owner.submit(f"{page}/pause", paused="false")
     assert is_pulled_when_due()
     brand.finish(brand.http.delete(f"{brand.connector_path}/data", params={"confirm": "sticky"}))
-    assert (is_pulled_when_due(), "Resume pulls" in owner.page(page)) == (False, True)
+    assert not (is_pulled_when_due())
+    assert "Resume pulls" in owner.page(page)
 
 
 def test_a_key_is_shown_once_and_revoked(brand, home, owner, visit):
     made = owner.submit("/keys", label="<b>Analyst</b>", access="read:").text
     key = re.search(r'id="new-key" readonly value="(.*?)"', made)[1]
     reader = visit(key)
-    assert ("Add a client" in reader.page("/"), "Settings" in reader.page(home)) == (False, False)
+    assert "Add a client" not in reader.page("/")
+    assert "Settings" not in reader.page(home)
     reader.page("/keys", 403)
 
     listed = owner.page("/keys")
-    assert (key in listed, "&lt;b&gt;Analyst" in listed) == (False, True)
+    assert key not in listed
+    assert "&lt;b&gt;Analyst" in listed
     owner.submit(re.findall(r'action="(/keys/\w+/revoke)"', listed)[-1])
     assert reader.get(home).headers["location"].startswith("/sign-in")
     assert owner.submit("/keys", label="Nothing chosen", access="").status_code == 422

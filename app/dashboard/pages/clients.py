@@ -41,10 +41,11 @@ class _PresetBar(FilterBar):
 
     @property
     def presets(self) -> list[tuple[str, str, bool]]:
-        return [
-            (name, build_url("/", {"preset": name}), name == self.preset or not (any(period) or any(self.period)))
-            for name, period in periods.list_presets(self.today).items()
-        ]
+        presets = []
+        for name, period in periods.list_presets(self.today).items():
+            is_current = name == self.preset or period == self.period == Period()
+            presets.append((name, build_url("/", {"preset": name}), is_current))
+        return presets
 
     def here(self, **changes: object) -> str:
         return super().here(preset=self.preset, **changes)
@@ -54,14 +55,15 @@ class _PresetBar(FilterBar):
 def show_clients(request: Request, user: UserDep) -> Response:
     query = parse_query(request, ClientsQuery)
     if user.only_client:
-        return redirect(build_url(f"/clients/{user.only_client}", query.chosen.query if query.chosen else {}))
+        return redirect(build_url(f"/clients/{user.only_client}", query.period_query))
     store = user.service.store
     clients = user.clients
     scopes = build_scopes(store, clients, Dates())
     health = read_health_by_client(store, clients)
     last_sales = find_last_sales(store.db, scopes)
-    bar = request.state.context = _build_bar(request, query, clients, last_sales)
-    bar.check()
+    bar = _build_bar(request, query, clients, last_sales)
+    request.state.context = bar
+    bar.check_period()
 
     def choose_period(client: Client) -> Period:
         return periods.list_presets(get_today(client))[bar.preset] if bar.preset else bar.period
@@ -97,13 +99,14 @@ def _build_bar(
     today = mode(map(get_today, clients)) if clients else datetime.now(UTC).date()
     presets = periods.list_presets(today)
     if query.preset in presets:
-        return _PresetBar(request, presets[query.preset], today, Links(None), False, query.preset)
+        return _PresetBar(request, presets[query.preset], today, Links(None), is_moved_back=False, preset=query.preset)
     if query.chosen:
-        return _PresetBar(request, query.chosen, today, Links(None), False, None)
+        return _PresetBar(request, query.chosen, today, Links(None), is_moved_back=False, preset=None)
     last_sale = max(filter(None, last_sales.values()), default=None)
     period = periods.choose_default(today, last_sale, has_sales=bool(last_sales))
     preset = next((name for name in presets if presets[name] == period), None)
-    return _PresetBar(request, period, today, Links(None), period.end not in (None, today), preset)
+    is_moved_back = period.end not in (None, today)
+    return _PresetBar(request, period, today, Links(None), is_moved_back, preset)
 
 
 def _build_row(
@@ -130,16 +133,18 @@ def _build_name_cell(client: Client, period: Period, last_sales: dict[str, date 
     if last_sale and period.start and last_sale < period.start:
         # Its own page opens on the days that have sales.
         note: str | None = f"Last sale on {formatting.format_day(last_sale)}"
-        return tables.text_cell(client.title, Links(client.name).to(), note=note)
+        return tables.build_text_cell(client.title, Links(client.name).to(), note=note)
     note = None if is_usual else str(period)
     href = Links(client.name, period.query).to()
-    return tables.text_cell(client.title, href, note=note if client.name in last_sales else "No sales yet")
+    return tables.build_text_cell(client.title, href, note=note if client.name in last_sales else "No sales yet")
 
 
 def _build_health_cell(health: ClientHealth, links: Links, *, has_warnings: bool) -> Cell:
     if not health.connectors:
-        return tables.text_cell("No connectors", links.to("health"))
+        return tables.build_text_cell("No connectors", links.to("health"))
     note = "Has a request to answer" if health.requests else None
     if has_warnings:
         note = "Figures may be incomplete"
-    return tables.text_cell(formatting.get_label(health.status), links.to("health"), tone=health.status, note=note)
+    return tables.build_text_cell(
+        formatting.get_label(health.status), links.to("health"), tone=health.status, note=note
+    )

@@ -8,7 +8,7 @@ from app.connectors import VENDORS, can_pull
 from app.dashboard.forms import FormField, keep_typed, list_connector_fields, read_connector_form, validate_form
 from app.dashboard.rendering import render
 from app.dashboard.routes import create_page_router, redirect
-from app.dashboard.sessions import ADMIN_ONLY, OWN_FORM, Form, PageClientDep, User, UserDep
+from app.dashboard.sessions import ADMIN_ONLY, OWN_FORM, Form, PageClientDep, PageConnectorDep, User, UserDep
 from app.errors import Conflict, NotFound, Problem
 from app.ledger.accounts import Client, Connector, ConnectorAddress
 from app.pipeline.pulls.check import CredentialCheck, check_credentials
@@ -42,15 +42,16 @@ def add_connector(request: Request, user: UserDep, client_account: PageClientDep
 
 
 @router.get("/connectors/{connector}")
-def show_connector(request: Request, user: UserDep, client_account: PageClientDep, connector: str) -> Response:
-    return _render(request, user, client_account, _load(user, client_account, connector))
+def show_connector(
+    request: Request, user: UserDep, client_account: PageClientDep, stored: PageConnectorDep
+) -> Response:
+    return _render(request, user, client_account, stored)
 
 
 @router.post("/connectors/{connector}", dependencies=[OWN_FORM])
 def save_connector(
-    request: Request, user: UserDep, client_account: PageClientDep, connector: str, form: Form
+    request: Request, user: UserDep, client_account: PageClientDep, stored: PageConnectorDep, form: Form
 ) -> Response:
-    stored = _load(user, client_account, connector)
     try:
         saved, warnings = _save(user, stored.address, describe_vendor(stored.vendor), form, stored)
     except Problem as problem:
@@ -59,14 +60,12 @@ def save_connector(
 
 
 @router.post("/connectors/{connector}/check", dependencies=[OWN_FORM])
-def check(request: Request, user: UserDep, client_account: PageClientDep, connector: str) -> Response:
-    stored = _load(user, client_account, connector)
+def check(request: Request, user: UserDep, client_account: PageClientDep, stored: PageConnectorDep) -> Response:
     return _render(request, user, client_account, stored, checked=check_credentials(user.service.store, stored))
 
 
 @router.post("/connectors/{connector}/subscribe", dependencies=[OWN_FORM])
-def subscribe(request: Request, user: UserDep, client_account: PageClientDep, connector: str) -> Response:
-    stored = _load(user, client_account, connector)
+def subscribe(request: Request, user: UserDep, client_account: PageClientDep, stored: PageConnectorDep) -> Response:
     try:
         made = register_webhooks(stored, user.service.settings.public_url)
     except Problem as problem:
@@ -75,8 +74,7 @@ def subscribe(request: Request, user: UserDep, client_account: PageClientDep, co
 
 
 @router.post("/connectors/{connector}/pause", dependencies=[OWN_FORM])
-def pause_or_resume(user: UserDep, client_account: PageClientDep, connector: str, form: Form) -> Response:
-    stored = _load(user, client_account, connector)
+def pause_or_resume(user: UserDep, stored: PageConnectorDep, form: Form) -> Response:
     change_connector(user.service, stored.address, ConnectorChanges(paused=form.get("paused") == "true"))
     return redirect(f"/clients/{stored.client}/connectors/{stored.name}")
 
@@ -85,10 +83,6 @@ def _describe(vendor: str) -> VendorReply:
     if vendor not in VENDORS:
         raise NotFound("There is no such vendor. Choose one from the client's settings.")
     return describe_vendor(vendor)
-
-
-def _load(user: User, client: Client, name: str) -> Connector:
-    return user.service.store.accounts.get_connector(ConnectorAddress(client.name, name))
 
 
 def _list_new_fields(vendor: VendorReply) -> list[FormField]:
@@ -121,14 +115,14 @@ def _render(
 ) -> Response:
     vendor = describe_vendor(connector.vendor)
     fields = list(list_connector_fields(vendor, connector))
-    everyone = read_health(user.service.store, client).connectors
+    connectors = read_health(user.service.store, client).connectors
     return render(
         request,
         "connector",
         problem.status if problem else 200,
         connector=connector,
         vendor=vendor,
-        health=next(health for health in everyone if health.connector == connector.name),
+        health=next(health for health in connectors if health.connector == connector.name),
         can_pull=can_pull(connector),
         webhook_url=build_webhook_url(request, user.service, connector),
         has_public_url=bool(user.service.settings.public_url),

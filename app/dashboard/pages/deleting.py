@@ -3,9 +3,8 @@
 from fastapi import Request, Response
 
 from app.dashboard.forms import FormField, keep_typed, validate_form
-from app.dashboard.links import Links
 from app.dashboard.rendering import render
-from app.dashboard.routes import create_page_router, redirect
+from app.dashboard.routes import create_page_router, redirect, redirect_to_job
 from app.dashboard.sessions import ADMIN_ONLY, OWN_FORM, Form, PageClientDep, User, UserDep
 from app.errors import Invalid, Problem
 from app.ledger.accounts import INSTALLATION, Client, ConnectorAddress
@@ -32,7 +31,8 @@ def erase_buyer(request: Request, user: UserDep, client_account: PageClientDep, 
     except Problem as problem:
         fields = keep_typed(_list_erasure_fields(user, client_account), form)
         return render(request, "erase", problem.status, fields=fields, problem=problem)
-    return redirect(Links(client_account.name).to(f"jobs/{enqueue_job(user.service, job).id}"))
+    enqueue_job(user.service, job)
+    return redirect_to_job(client_account.name, job.id)
 
 
 @router.get("/clients/{client}/delete")
@@ -50,7 +50,7 @@ def delete(request: Request, user: UserDep, client_account: PageClientDep, form:
     except Problem as problem:
         return _render_deletion(request, user, client_account, connector, problem)
     job = enqueue_job(user.service, start_deletion(user.service.store, client_account.name, connector))
-    return redirect(Links(client_account.name).to(f"jobs/{job.id}") if connector else f"/deletions/{job.id}")
+    return redirect_to_job(client_account.name, job.id) if connector else redirect(f"/deletions/{job.id}")
 
 
 @router.get("/deletions/{id}")
@@ -92,7 +92,7 @@ def _render_deletion(
         "delete",
         problem.status if problem else 200,
         name=name,
-        going=describe_deletion(user.service.store, client.name, connector),
+        contents=describe_deletion(user.service.store, client.name, connector),
         fields=[_build_confirm_field(name)],
         problem=problem,
     )

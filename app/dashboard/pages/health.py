@@ -15,8 +15,8 @@ from app.dashboard.forms import validate_form
 from app.dashboard.links import Links
 from app.dashboard.page_context import PageFilters, parse_query
 from app.dashboard.rendering import render
-from app.dashboard.routes import create_page_router, redirect
-from app.dashboard.sessions import ADMIN_ONLY, OWN_FORM, Form, PageClientDep, User, UserDep
+from app.dashboard.routes import create_page_router, redirect, redirect_to_job
+from app.dashboard.sessions import ADMIN_ONLY, OWN_FORM, Form, PageClientDep, PageConnectorDep, User, UserDep
 from app.dashboard.widgets import tables
 from app.dashboard.widgets.tables import Cell, Table, build_cells, build_table
 from app.ledger.accounts import Client, Connector, ConnectorAddress
@@ -31,7 +31,6 @@ from app.store.tables.jobs import RetryTask, Task
 from app.store.tables.pull_states import HeldRemoval
 
 router = create_page_router()
-
 
 _USES: dict[Any, str] = {"revenue": "Revenue", "evidence": "Evidence only", "attribution-only": "Attribution only"}
 _SHOWN = 20
@@ -53,38 +52,35 @@ def show_health(request: Request, user: UserDep, client_account: PageClientDep) 
     store = user.service.store
     if query.csv in ("failures", "held"):
         connector = store.accounts.get_connector(ConnectorAddress(client_account.name, query.connector or ""))
-        read_page = partial(
-            _list_failures if query.csv == "failures" else _list_held_rows, store, client_account, connector
-        )
+        list_rows = _list_failures if query.csv == "failures" else _list_held_rows
+        read_page = partial(list_rows, store, client_account, connector)
         return tables.download(_read_every_page(read_page), query.csv, f"{client_account.name}-{query.csv}")
     health = read_health(store, client_account)
-    table = build_table(
-        "connectors", HEALTH, [_build_row(client_account, connector) for connector in health.connectors]
-    )
+    rows = [_build_row(client_account, connector) for connector in health.connectors]
+    table = build_table("connectors", HEALTH, rows)
     if query.csv:
         return tables.download([table], query.csv, f"{client_account.name}-sync-health")
     problems = [
         _describe_problem(store, client_account, connector) for connector in health.connectors if connector.cause
     ]
-    links = Links(client_account.name, query.chosen.query if query.chosen else {})
+    links = Links(client_account.name, query.period_query)
     return render(request, "health", health=health, table=table, problems=problems, links=links)
 
 
 @router.post("/connectors/{connector}/retry", **_ACTION)
-def retry(user: UserDep, client_account: PageClientDep, connector: str) -> Response:
-    return _start_and_show_job(user, _get_connector(user, client_account, connector), RetryTask())
+def retry(user: UserDep, found: PageConnectorDep) -> Response:
+    return _start_and_show_job(user, found, RetryTask())
 
 
 @router.post("/connectors/{connector}/dismiss", **_ACTION)
-def dismiss(user: UserDep, client_account: PageClientDep, connector: str) -> Response:
-    user.service.store.failures(_get_connector(user, client_account, connector).address).dismiss()
-    return redirect(Links(client_account.name).to("health"))
+def dismiss(user: UserDep, found: PageConnectorDep) -> Response:
+    user.service.store.failures(found.address).dismiss()
+    return redirect(Links(found.client).to("health"))
 
 
 @router.post("/connectors/{connector}/pull", **_ACTION)
-def pull(user: UserDep, client_account: PageClientDep, connector: str, form: Form) -> Response:
+def pull(user: UserDep, found: PageConnectorDep, form: Form) -> Response:
     """Pull the latest changes, or the form's one day."""
-    found = _get_connector(user, client_account, connector)
     day = validate_form(Dates, {"from": form.get("day")}).start
     return _start_and_show_job(user, found, plan_pull(user.service.store, found, datetime.now(UTC), day, day))
 
@@ -96,8 +92,7 @@ def close_request(user: UserDep, client_account: PageClientDep, id: str) -> Resp
 
 
 @router.post("/connectors/{connector}/confirm", **_ACTION)
-def confirm(user: UserDep, client_account: PageClientDep, connector: str, form: Form) -> Response:
-    found = _get_connector(user, client_account, connector)
+def confirm(user: UserDep, found: PageConnectorDep, form: Form) -> Response:
     return _start_and_show_job(user, found, plan_confirmation(user.service.store, found, form.get("seen", "")))
 
 
@@ -107,12 +102,9 @@ def show_job(request: Request, user: UserDep, client_account: PageClientDep, id:
     return render(request, "job", job=build_job_reply(job), error=job.error, warnings=job.warnings)
 
 
-def _get_connector(user: User, client_account: Client, name: str) -> Connector:
-    return user.service.store.accounts.get_connector(ConnectorAddress(client_account.name, name))
-
-
 def _start_and_show_job(user: User, connector: Connector, task: Task) -> Response:
-    return redirect(Links(connector.client).to(f"jobs/{start_job(user.service, connector, task).id}"))
+    job = start_job(user.service, connector, task)
+    return redirect_to_job(connector.client, job.id)
 
 
 def _build_row(client: Client, health: ConnectorHealth) -> dict[str, Cell]:
@@ -122,7 +114,7 @@ def _build_row(client: Client, health: ConnectorHealth) -> dict[str, Cell]:
     return cells | {
         "connector": cells["connector"].with_changes(note=formatting.get_label(health.vendor)),
         "status": cells["status"].with_changes(tone=health.status),
-        "role": tables.text_cell(_USES.get(health.role or health.label, other_use)),
+        "role": tables.build_text_cell(_USES.get(health.role or health.label, other_use)),
     }
 
 
@@ -148,10 +140,12 @@ def _read_every_page(read_page: Callable[[int, int], Table]) -> Iterator[Table]:
 def _list_failures(store: Store, client: Client, connector: Connector, offset: int, limit: int) -> Table:
     rows = [
         [
-            tables.time_cell(failure.received_at, client.zone),
-            tables.text_cell(formatting.get_label(failure.feed) + (f", line {failure.line}" if failure.line else "")),
-            tables.text_cell(failure.order_id),
-            tables.text_cell(failure.cause),
+            tables.build_time_cell(failure.received_at, client.zone),
+            tables.build_text_cell(
+                formatting.get_label(failure.feed) + (f", line {failure.line}" if failure.line else "")
+            ),
+            tables.build_text_cell(failure.order_id),
+            tables.build_text_cell(failure.cause),
         ]
         for failure in store.failures(connector.address).list_page(offset, limit)
     ]

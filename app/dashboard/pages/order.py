@@ -44,7 +44,7 @@ def show_order(request: Request, user: UserDep, client_account: PageClientDep) -
     if not wanted:
         raise Invalid("Enter an order's id, or its name such as #1042.")
     found = build_explanation(user.service.store, client_account, wanted, query.connector)
-    links = Links(client_account.name, query.chosen.query if query.chosen else {})
+    links = Links(client_account.name, query.period_query)
     return render(request, "order", found=found, wanted=wanted, split_timeline=_split_timeline, links=links)
 
 

@@ -57,11 +57,12 @@ def show_overview(request: Request, user: UserDep, client_account: PageClientDep
         over_time = trend.build_trend(context)
 
     now = _PeriodTotals(report.result().totals, context.links)
-    before = (
-        _PeriodTotals(earlier.result().totals, context.links.with_filters(previous.query))
-        if earlier and previous
-        else None
-    )
+    before = None
+    warnings = list(report.result().warnings)
+    if earlier and previous:
+        before = _PeriodTotals(earlier.result().totals, context.links.with_filters(previous.query))
+        # A comparison with days that were never pulled would look like growth.
+        warnings += earlier.result().warnings
     gaps = [*coverage.result().gaps, *coverage.result().excluded]
     page_tables = [
         over_time.table,
@@ -76,10 +77,7 @@ def show_overview(request: Request, user: UserDep, client_account: PageClientDep
         request,
         "overview",
         report=report.result(),
-        # A comparison with days that were never pulled would look like growth.
-        warnings=list(
-            dict.fromkeys(warning for result in (report, earlier) if result for warning in result.result().warnings)
-        ),
+        warnings=list(dict.fromkeys(warnings)),
         headlines=_build_headlines(now, before),
         take_rate=kpis.build_take_rate_cell(*now),
         funnels=funnels.result(),
@@ -97,35 +95,37 @@ def _build_headlines(now: _PeriodTotals, before: _PeriodTotals | None) -> list[H
         ("Take rate", None, kpis.build_take_rate_cell),
         ("Orders", None, kpis.build_orders_cell),
     ]
-    return [
-        Headline(title, tone, new, old, kpis.build_change_cell(new, old))
-        for title, tone, build_cell in shown
-        for new, old in [(build_cell(*now), before and build_cell(*before))]
-    ]
+    headlines = []
+    for title, tone, build_cell in shown:
+        new = build_cell(*now)
+        old = before and build_cell(*before)
+        headlines.append(Headline(title, tone, new, old, kpis.build_change_cell(new, old)))
+    return headlines
 
 
 def _build_classes_table(now: _PeriodTotals, before: _PeriodTotals | None) -> Table:
     def build_amounts(line: RevenueClass | None) -> list[Cell]:
         new = kpis.build_revenue_cell(*now, line)
-        old = before and kpis.build_revenue_cell(*before, line)
+        if before is None:
+            return [new]
+        old = kpis.build_revenue_cell(*before, line)
         change = kpis.build_change_cell(new, old)
-        # More money without a class is not an improvement.
-        return [new, old, change.with_changes(tone=None) if line is UNCLASSIFIED else change] if old else [new]
+        if line is UNCLASSIFIED:
+            # More money without a class is not an improvement.
+            change = change.with_changes(tone=None)
+        return [new, old, change]
 
-    rows = [
-        [
-            tables.text_cell(line.title, tone=line.classes[0]),
-            tables.number_cell(
-                getattr(now.totals, line.count_measure), now.links.rows(transaction_class=line.classes[0])
-            ),
-            *build_amounts(line),
-        ]
-        for line in REVENUE_CLASSES
-    ]
-    headers = ["Class", "Count", "Amount", *(["Previous", "Change"] if before else [])]
-    return Table(
-        "classes", headers, rows, [tables.text_cell("Net revenue"), tables.text_cell(None), *build_amounts(None)]
-    )
+    rows = []
+    for line in REVENUE_CLASSES:
+        title = tables.build_text_cell(line.title, tone=line.classes[0])
+        href = now.links.rows(transaction_class=line.classes[0])
+        count = tables.build_number_cell(getattr(now.totals, line.count_measure), href)
+        rows.append([title, count, *build_amounts(line)])
+    headers = ["Class", "Count", "Amount"]
+    if before:
+        headers += ["Previous", "Change"]
+    total = [tables.build_text_cell("Net revenue"), tables.build_text_cell(None), *build_amounts(None)]
+    return Table("classes", headers, rows, total)
 
 
 def _build_gap_row(context: PageContext, gap: Gap) -> dict[str, Cell]:
@@ -136,4 +136,4 @@ def _build_gap_row(context: PageContext, gap: Gap) -> dict[str, Cell]:
         currency = {} if gap.reason == "other_currency" else {"currency": gap.currency}
         href = context.links.to("rows", reason=gap.reason, **currency)
     cells = build_cells(COVERAGE, gap.model_dump(), context.zone, rows=href, amount=href)
-    return cells | {"reason": tables.text_cell(formatting.describe_reason(gap.reason), note=gap.meaning)}
+    return cells | {"reason": tables.build_text_cell(formatting.describe_reason(gap.reason), note=gap.meaning)}

@@ -40,7 +40,7 @@ def show_paid(request: Request, user: UserDep, client_account: PageClientDep) ->
     report = build_acquisition(context.store.db, context.scope, context.health, query)
     opened = next((level for level in reversed(_LEVELS) if level in query.filters), None)
     if opened and not report.rows:
-        # It has nothing below it, as a Performance Max campaign has no ad groups. So it is shown itself.
+        # Some have no level below them, such as a Performance Max campaign, which has no ad groups.
         query = query.model_copy(update={"grain": opened})
         report = build_acquisition(context.store.db, context.scope, context.health, query)
     has_tracker = any(
@@ -48,7 +48,7 @@ def show_paid(request: Request, user: UserDep, client_account: PageClientDep) ->
         for connector in context.store.accounts.list_connectors(client_account.name)
     )
     rows = [_build_row(context, report, row, has_tracker=has_tracker) for row in report.rows]
-    total = [tables.text_cell("Total"), *_build_cells(context, ACQUISITION, report.totals).values()]
+    total = [tables.build_text_cell("Total"), *_build_cells(context, ACQUISITION, report.totals).values()]
     table = Table("paid", [formatting.get_label(report.grain), *(column.title for column in ACQUISITION)], rows, total)
     if query.csv:
         return tables.download([table], query.csv, context.name_download(report.grain))
@@ -73,7 +73,7 @@ def show_paid(request: Request, user: UserDep, client_account: PageClientDep) ->
         chart=tables.build_chart(rows[:_DRAWN], [row[0].text for row in rows[:_DRAWN]], _SERIES, report.currency),
         source=vendors[report.attribution.connectors[0]] if report.stream == "direct" else "UTM tags",
         trail=list(_list_breadcrumbs(context, report)),
-        levels=[level for at, level in enumerate(_LEVELS) if report.filters.keys().isdisjoint(_LEVELS[at:])],
+        levels=[level for depth, level in enumerate(_LEVELS) if report.filters.keys().isdisjoint(_LEVELS[depth:])],
         has_tracker=has_tracker,
     )
 
@@ -96,8 +96,8 @@ def _build_row(context: PageContext, report: Acquisition, row: AcquisitionRow, *
         href = context.links.to("ad-sales", ad=row.id)
     platform = formatting.get_label(row.platform or "")
     name = platform if grain == "platform" else row.name or row.id
-    above = {"adset": row.campaign_name, "ad": row.adset_name}.get(grain, None if grain == "platform" else platform)
-    title = tables.text_cell(name or f"No {formatting.get_label(grain).lower()} named", href, note=above)
+    parent = {"platform": None, "adset": row.campaign_name, "ad": row.adset_name}.get(grain, platform)
+    title = tables.build_text_cell(name or f"No {formatting.get_label(grain).lower()} named", href, note=parent)
     return [title, *_build_cells(context, ACQUISITION, row, href).values()]
 
 

@@ -125,8 +125,12 @@ def _build_orders_table(context: PageContext, report: Reconciliation) -> Table:
 def _build_left_out_row(balance: LeftOut, links: Links) -> list[Cell]:
     reason = balance.reason if balance.reason == "undated" else None
     href = links.rows(connector=balance.connector, currency=balance.currency, reason=reason)
-    title = tables.text_cell(formatting.get_label(balance.reason), note=balance.meaning)
-    return [tables.text_cell(balance.connector), title, tables.money_cell(balance.ledger, balance.currency, href)]
+    title = tables.build_text_cell(formatting.get_label(balance.reason), note=balance.meaning)
+    return [
+        tables.build_text_cell(balance.connector),
+        title,
+        tables.build_money_cell(balance.ledger, balance.currency, href),
+    ]
 
 
 def _build_summary_table(context: PageContext, summary: VendorSummary) -> Table:

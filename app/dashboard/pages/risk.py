@@ -66,14 +66,14 @@ def _build_table(context: PageContext, report: Risk) -> Table:
     def build_brand_cell(month: date | None, brand: str | None, links: Links) -> Cell:
         rate = by_brand.get((month, brand))
         if rate is None:
-            return tables.missing_cell()
+            return tables.build_missing_cell()
         cell = _build_cells(context, rate, links.with_filters({"card_brand": brand or ""}))["dispute_rate"]
         return cell.with_changes(note=f"{rate.disputes:,} of {rate.unique_orders:,}")
 
     rows = []
     for rate in sorted(report.months, key=lambda rate: rate.month or date.min, reverse=True):
-        links = _link_month(context, rate.month)
-        label = build_key_cell("month", str(rate.month)) if rate.month else tables.day_cell(None)
+        links = _build_month_links(context, rate.month)
+        label = build_key_cell("month", str(rate.month)) if rate.month else tables.build_day_cell(None)
         of_brands = [build_brand_cell(rate.month, brand, links) for brand in brands]
         rows.append([label, *_build_cells(context, rate, links).values(), *of_brands])
     titles = [*(column.title for column in DISPUTES), *(build_key_cell("card_brand", brand).text for brand in brands)]
@@ -89,7 +89,7 @@ def _build_cells(context: PageContext, rate: DisputeRate, links: Links) -> dict[
     return cells | {"dispute_rate": Cell(rate.dispute_rate, text, disputed, is_number=True, tone=tone)}
 
 
-def _link_month(context: PageContext, month: date | None) -> Links:
+def _build_month_links(context: PageContext, month: date | None) -> Links:
     if month is None:
         return context.links.with_filters({"reason": "undated"})
     last = month + relativedelta(months=1) - timedelta(days=1)

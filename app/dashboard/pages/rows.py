@@ -116,24 +116,24 @@ def _build_row(context: PageContext, row: dict[str, Any]) -> dict[str, Cell]:
 
 def _build_class_cell(row: dict[str, Any]) -> Cell:
     if row["excluded_as"]:
-        return tables.text_cell(formatting.describe_reason(row["excluded_as"]), tone="excluded")
+        return tables.build_text_cell(formatting.describe_reason(row["excluded_as"]), tone="excluded")
     step = row["upsell_sequence"]
     label = f"Upsell {step}" if step else formatting.get_label(row["transaction_class"])
     note = "Led to an upsell" if row["window_has_upsell"] else None
-    return tables.text_cell(label, tone=row["transaction_class"], note=note)
+    return tables.build_text_cell(label, tone=row["transaction_class"], note=note)
 
 
 def _list_filter_chips(context: PageContext, query: RowsQuery) -> list[tuple[str, str]]:
     """List each filter that the bar does not show, in words, with the URL that removes it."""
 
-    def any_of(names: Sequence[str]) -> str:
+    def join_labels(names: Sequence[str]) -> str:
         return ", ".join(map(formatting.get_label, names))
 
     titles = {
-        "transaction_class": any_of(query.transaction_class),
+        "transaction_class": join_labels(query.transaction_class),
         "with_reversals": "With their reversals",
-        "classification_method": any_of(query.classification_method),
-        "sale_class": f"Reversals of: {any_of(query.sale_class)}",
+        "classification_method": join_labels(query.classification_method),
+        "sale_class": f"Reversals of: {join_labels(query.sale_class)}",
         "reason": formatting.describe_reason(query.reason or ""),
         "product": f"Product: {query.product or 'none named'}",
         "upsell_sequence": f"Step: {query.upsell_sequence or 'none'}",

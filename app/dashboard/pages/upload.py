@@ -3,7 +3,6 @@
 from contextlib import suppress
 from datetime import UTC, datetime
 from typing import IO, Any
-from zoneinfo import available_timezones
 
 from fastapi import Request, Response
 from fastapi.concurrency import run_in_threadpool
@@ -12,10 +11,9 @@ from pydantic import Field
 from app.connectors import VENDORS
 from app.connectors.generic.profiles import load_profiles
 from app.dashboard import formatting
-from app.dashboard.links import Links
 from app.dashboard.page_context import parse_query
 from app.dashboard.rendering import render
-from app.dashboard.routes import create_page_router, redirect
+from app.dashboard.routes import create_page_router, redirect_to_job
 from app.dashboard.sessions import ADMIN_ONLY, OWN_FORM, OWN_UPLOAD, PageClientDep, UserDep
 from app.dashboard.widgets import tables
 from app.dashboard.widgets.choices import Choice, list_column_choices, list_word_choices
@@ -31,15 +29,14 @@ from app.pipeline.imports.options import Upload, list_options
 from app.pipeline.imports.previews import MAX_SHOWN, Preview
 from app.pipeline.imports.requests import accept_file, preview_file
 from app.pipeline.imports.undo import start_undo
-from app.pipeline.queue import make_job_call
 from app.reports.common.types import Currency
-from app.routers.common.schemas import NAME, Zone
+from app.routers.common.schemas import NAME, ZONES, Zone
 from app.routers.imports import ImportQuery, ImportReply, describe_import, receive_file
+from app.routers.jobs import enqueue_job
 from app.store.store import Store
 
 router = create_page_router("")
 
-_ZONES = sorted(available_timezones())
 _SENDING: dict[str, Any] = {"dependencies": [ADMIN_ONLY, OWN_UPLOAD]}
 _IMPORTS_SHOWN = 50
 
@@ -82,15 +79,15 @@ async def import_file(request: Request, user: UserDep) -> Response:
     async with receive_file(request, limit) as file:
         target = await run_in_threadpool(_build_target, store, query)
         job = await run_in_threadpool(accept_file, store, target, query.build_upload(), file, limit)
-    service.enqueue(make_job_call(job))
-    return redirect(Links(job.address.client).to(f"jobs/{job.id}"))
+    enqueue_job(service, job)
+    return redirect_to_job(job.address.client, job.id)
 
 
 @router.post("/clients/{client}/imports/{import_id}/undo", dependencies=[ADMIN_ONLY, OWN_FORM])
 def undo_import(user: UserDep, client_account: PageClientDep, import_id: str) -> Response:
     job = start_undo(user.service.store, client_account.name, import_id, datetime.now(UTC))
-    user.service.enqueue(make_job_call(job))
-    return redirect(Links(client_account.name).to(f"jobs/{job.id}"))
+    enqueue_job(user.service, job)
+    return redirect_to_job(client_account.name, job.id)
 
 
 def _render_form(request: Request, connectors: list[Connector], imports: list[ImportReply]) -> Response:
@@ -99,7 +96,13 @@ def _render_form(request: Request, connectors: list[Connector], imports: list[Im
     vendors = [name for name, vendor in VENDORS.items() if (vendor.files or name == GENERIC) and name not in taken]
     profiles = [(key, profile.name) for key, profile in load_profiles().items()]
     return render(
-        request, "upload", connectors=connectors, vendors=vendors, zones=_ZONES, profiles=profiles, imports=imports
+        request,
+        "upload",
+        connectors=connectors,
+        vendors=vendors,
+        zones=sorted(ZONES),
+        profiles=profiles,
+        imports=imports,
     )
 
 
@@ -107,13 +110,13 @@ def _render_preview(request: Request, store: Store, file: IO[bytes], limit: int)
     try:
         query = parse_query(request, UploadQuery)
     except Problem as problem:
-        return render(request, "preview", seen=None, message=problem.message, fields=[], columns=[], meanings=[])
+        return render(request, "preview", preview=None, message=problem.message, fields=[], columns=[], meanings=[])
     upload = query.build_upload()
     target = _build_target(store, query)
     try:
         preview = preview_file(store, target, upload, file, limit)
     except Problem as problem:
-        # That the file needs an answer is a preview's result, not its failure.
+        # A file that needs an option is a normal result of a preview, so it gets drop-downs and no error page.
         unknown = problem.words if isinstance(problem, UnknownWords) else []
         message = (
             "Some of its words do not say whether money moved. Choose what each means." if unknown else problem.message
@@ -123,7 +126,7 @@ def _render_preview(request: Request, store: Store, file: IO[bytes], limit: int)
         return render(
             request,
             "preview",
-            seen=None,
+            preview=None,
             message=message,
             fields=_list_fields_named(message),
             columns=columns,
@@ -132,7 +135,7 @@ def _render_preview(request: Request, store: Store, file: IO[bytes], limit: int)
     return render(
         request,
         "preview",
-        seen=preview,
+        preview=preview,
         kind=describe_kind(preview.task),
         where=preview.destination,
         role=query.role,
@@ -170,34 +173,35 @@ def _list_columns(
 def _build_tables(preview: Preview) -> dict[str, Table]:
     totals = [
         [
-            tables.text_cell(formatting.get_label(name), tone=None if name == NOT_COUNTED else name),
-            tables.number_cell(total.rows),
-            tables.money_cell(total.amount, currency),
+            tables.build_text_cell(formatting.get_label(name), tone=None if name == NOT_COUNTED else name),
+            tables.build_number_cell(total.rows),
+            tables.build_money_cell(total.amount, currency),
         ]
         for name, currency, total in preview.effects.list_totals()
     ]
     changes = [
         [
-            tables.text_cell(formatting.get_label(change)),
-            tables.number_cell(total.rows),
-            tables.money_cell(total.amount, currency, signed=True),
+            tables.build_text_cell(formatting.get_label(change)),
+            tables.build_number_cell(total.rows),
+            tables.build_money_cell(total.amount, currency, signed=True),
         ]
         for change, currency, total in preview.effects.list_changes()
     ]
     rows = [
         [
-            tables.text_cell(redact_emails(row.order_id), note=f"Line {record.line}"),
-            tables.time_cell(row.transaction_at, preview.destination.client.zone),
-            tables.text_cell(redact_emails(row.product_name or row.product_id or "")),
-            tables.text_cell("Known" if row.customer_identity_sha else "None"),
-            tables.text_cell(formatting.get_label(row.status)),
-            tables.money_cell(row.net_value, row.currency),
+            tables.build_text_cell(redact_emails(row.order_id), note=f"Line {record.line}"),
+            tables.build_time_cell(row.transaction_at, preview.destination.client.zone),
+            tables.build_text_cell(redact_emails(row.product_name or row.product_id or "")),
+            tables.build_text_cell("Known" if row.customer_identity_sha else "None"),
+            tables.build_text_cell(formatting.get_label(row.status)),
+            tables.build_money_cell(row.net_value, row.currency),
         ]
         for record in preview.first_records
         for row in record.version
     ]
     rejected = [
-        [tables.text_cell(f"Line {failed.line}"), tables.text_cell(failed.cause)] for failed in preview.first_rejected
+        [tables.build_text_cell(f"Line {failed.line}"), tables.build_text_cell(failed.cause)]
+        for failed in preview.first_rejected
     ]
     return {
         "totals": Table("totals", ("In this file", "Rows", "Amount"), totals),

@@ -1,7 +1,8 @@
 """The upsell paths page: each front-end product's checkouts, as they go from step to step."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from decimal import Decimal
+from itertools import islice
 from typing import NamedTuple
 
 from fastapi import Request, Response
@@ -90,27 +91,28 @@ def _build_row(context: PageContext, path: UpsellPath) -> dict[str, Cell]:
     hrefs = dict.fromkeys(("checkouts", "share", "revenue"), sold)
     hrefs["reversals"] = links.rows(sale_class=TransactionClass.UPSELL)
     cells = tables.build_cells(UPSELL_PATHS, dict(path, currency=context.scope.currency), context.zone, **hrefs)
-    return cells | {
-        "product_name": build_key_cell("product", path.product, path.product_name).with_changes(note=None),
-        "upsell_product_name": build_key_cell("product", path.upsell_product, path.upsell_product_name).with_changes(
-            note=None
-        ),
-    }
+    front_end = build_key_cell("product", path.product, path.product_name)
+    upsell = build_key_cell("product", path.upsell_product, path.upsell_product_name)
+    cells["product_name"] = front_end.with_changes(note=None)
+    cells["upsell_product_name"] = upsell.with_changes(note=None)
+    return cells
 
 
 def _build_flow(context: PageContext, paths: Sequence[UpsellPath]) -> Flow:
     first = paths[0]
     links = context.links.with_filters({"checkout": f"product:{first.product or ''}"})
-    checkouts = tables.number_cell(first.product_checkouts, links.rows(transaction_class=TransactionClass.INITIAL_SALE))
+    checkouts = tables.build_number_cell(
+        first.product_checkouts, links.rows(transaction_class=TransactionClass.INITIAL_SALE)
+    )
 
-    def list_steps() -> Iterator[Step]:
-        arrived = first.product_checkouts
-        for number, offers in list(group_by_key((path.step, path) for path in paths).items())[:_DRAWN_STEPS]:
-            bought = sum(offer.checkouts for offer in offers)
-            net = sum((offer.revenue + offer.reversals for offer in offers), ZERO)
-            earned = compute_average(net, arrived, context.scope.currency) or ZERO
-            drawn = [_build_row(context, offer) for offer in offers[:_DRAWN_OFFERS]]
-            yield Step(number, arrived, bought, earned, drawn, links.rows(upsell_sequence=number))
-            arrived = bought
-
-    return Flow(build_key_cell("product", first.product, first.product_name), checkouts, list(list_steps()))
+    steps = []
+    arrived = first.product_checkouts
+    by_step = group_by_key((path.step, path) for path in paths)
+    for number, offers in islice(by_step.items(), _DRAWN_STEPS):
+        bought = sum(offer.checkouts for offer in offers)
+        net = sum((offer.revenue + offer.reversals for offer in offers), ZERO)
+        earned = compute_average(net, arrived, context.scope.currency) or ZERO
+        drawn = [_build_row(context, offer) for offer in offers[:_DRAWN_OFFERS]]
+        steps.append(Step(number, arrived, bought, earned, drawn, links.rows(upsell_sequence=number)))
+        arrived = bought
+    return Flow(build_key_cell("product", first.product, first.product_name), checkouts, steps)

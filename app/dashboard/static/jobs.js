@@ -4,34 +4,34 @@ const UNREACHABLE = "The service did not answer. Check your connection, and try 
 const FIRST_PAUSE = 700;
 const LONGEST_PAUSE = 5000;
 
-function notice(text, kind = "") {
+function buildNotice(text, kind = "") {
   return Object.assign(document.createElement("p"), { className: `notice ${kind}`, textContent: text });
 }
 
-async function resultOf(address, request) {
+async function fetchResult(address, request) {
   try {
     const reply = await fetch(address, request);
     const result = new DOMParser().parseFromString(await reply.text(), "text/html").querySelector("#result");
-    if (reply.status >= 500 || !(result || reply.ok)) return unreachable(result?.textContent);
-    if (!result) return notice("Your session has ended. Reload the page, and sign in.", "danger");
-    return reply.ok ? result : notice(result.textContent, "danger");
+    if (reply.status >= 500 || !(result || reply.ok)) return buildUnreachableNotice(result?.textContent);
+    if (!result) return buildNotice("Your session has ended. Reload the page, and sign in.", "danger");
+    return reply.ok ? result : buildNotice(result.textContent, "danger");
   } catch {
-    return unreachable();
+    return buildUnreachableNotice();
   }
 }
 
-function unreachable(text = UNREACHABLE) {
-  const result = notice(text, "danger");
+function buildUnreachableNotice(text = UNREACHABLE) {
+  const result = buildNotice(text, "danger");
   result.dataset.unreachable = "true";
   return result;
 }
 
 export async function follow(shown) {
-  const waiting = notice("The connection was lost. The job carries on, and this page is trying to reach it.", "warning");
+  const waiting = buildNotice("The connection was lost. The job carries on, and this page is trying to reach it.", "warning");
   let pause = FIRST_PAUSE;
   while (shown.dataset.follow && shown.isConnected) {
     await new Promise((resume) => setTimeout(resume, pause));
-    const next = await resultOf(shown.dataset.follow);
+    const next = await fetchResult(shown.dataset.follow);
     if (next.dataset.unreachable) {
       shown.append(waiting);
       pause = Math.min(2 * pause, LONGEST_PAUSE);
@@ -64,11 +64,11 @@ export function watchUpload(form) {
     }
     const query = buildQuery();
     // A later request takes this one's place, so a slow answer never shows a preview of other options.
-    const waiting = notice(step === "import" ? "Sending the file…" : "Reading the file…");
+    const waiting = buildNotice(step === "import" ? "Sending the file…" : "Reading the file…");
     const hadFocus = outcome.contains(document.activeElement);
     outcome.replaceChildren(waiting);
     if (hadFocus) outcome.focus();
-    const result = await resultOf(`/upload/${step}?${query}`, {
+    const result = await fetchResult(`/upload/${step}?${query}`, {
       method: "POST",
       headers: { "X-Form-Token": form.dataset.token },
       body: file.files[0],

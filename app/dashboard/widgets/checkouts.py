@@ -24,7 +24,7 @@ def build_funnels_table(name: str, context: PageContext, report: Funnels) -> Tab
         rows.append([*(build_key_cell(group, key, row.name) for group, key in pairs), *cells.values()])
 
     titles = [*map(formatting.name_group, report.group_by), *(column.title for column in FUNNELS)]
-    labels = [tables.text_cell("All"), *(tables.text_cell(None) for _ in report.group_by[1:])]
+    labels = [tables.build_text_cell("All"), *(tables.build_text_cell(None) for _ in report.group_by[1:])]
     return Table(name, titles, rows, [*labels, *build_measure_cells(context, report.totals, ["all"]).values()])
 
 
@@ -56,14 +56,14 @@ def build_key_cell(group: str, key: str | None, product_name: str | None = None)
         case "month":
             return Cell(key, f"{date.fromisoformat(key):%b %Y}")
         case "day" | "week":
-            return tables.day_cell(date.fromisoformat(key))
+            return tables.build_day_cell(date.fromisoformat(key))
         case "hour":
             return Cell(key, formatting.format_hour(key))
         case "customer" | "card_brand":
-            return tables.text_cell(key.capitalize())
+            return tables.build_text_cell(key.capitalize())
         case "product":
-            return tables.text_cell(product_name or key, note=key if product_name not in (None, key) else None)
-    return tables.text_cell(key)
+            return tables.build_text_cell(product_name or key, note=key if product_name not in (None, key) else None)
+    return tables.build_text_cell(key)
 
 
 def _judge_take_rate(row: FunnelRow, totals: FunnelMeasures) -> str | None:

@@ -66,8 +66,9 @@ def list_column_choices(
         automatic = f"Automatic: {found[field]}" if field in found and not pairs else "Automatic"
         options = [(f"{field}={header}", text) for header, text in columns]
         is_main = field in _MAIN_FIELDS or field in found or bool(pairs) or bool(layout.kind)
-        first = [("", automatic), *options, (f"{field}=", "Not in this file")]
-        choices.append(Choice(formatting.name_field(field), first, "".join(pairs[:1]), is_main=is_main))
+        all_options = [("", automatic), *options, (f"{field}=", "Not in this file")]
+        chosen = pairs[0] if pairs else ""
+        choices.append(Choice(formatting.name_field(field), all_options, chosen, is_main=is_main))
         if field in ORDER_AMOUNTS and pairs and not layout.kind:
             choices += [Choice("Plus", [("", "Nothing more"), *options], pair) for pair in [*pairs[1:], ""]]
     return choices
@@ -83,9 +84,8 @@ def list_word_choices(rules: Sequence[str], unknown: Sequence[UnknownWord]) -> l
         meanings = _TYPE_MEANINGS if found.field_name == "type" else _STATUS_MEANINGS
         amounts = " and ".join(formatting.format_money(amount, currency) for currency, amount in found.amounts.items())
         options = _list_meanings(found.column, found.word, meanings)
-        choices.append(
-            Choice(f"{found.column}: {found.word}", options, note=f"{format_count(found.lines, 'line')}, {amounts}")
-        )
+        note = f"{format_count(found.lines, 'line')}, {amounts}"
+        choices.append(Choice(f"{found.column}: {found.word}", options, note=note))
     return choices
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from decimal import Decimal
+from math import ceil
 from typing import Any
 
 from app.dashboard import formatting
@@ -35,7 +36,9 @@ class CohortTables:
     def build_repeats(self) -> Table:
         def list_cells(cohort: CohortMeasures, links: Links) -> list[Cell]:
             return [
-                _TOO_YOUNG if age.repeat_share is None else tables.rate_cell(age.repeat_share, links.rows(age=age.days))
+                _TOO_YOUNG
+                if age.repeat_share is None
+                else tables.build_rate_cell(age.repeat_share, links.rows(age=age.days))
                 for age in cohort.ltv[1:]
             ]
 
@@ -48,12 +51,10 @@ class CohortTables:
 
         def list_cells(cohort: CohortMeasures, links: Links) -> list[Cell]:
             href = links.rows(transaction_class=TransactionClass.REBILL)
-            cells = {
-                cycle.cycle: tables.rate_cell(cycle.rate or 0.0, href).with_changes(
-                    note=f"{cycle.billed:,} of {cycle.due:,}"
-                )
-                for cycle in cohort.rebills
-            }
+            cells = {}
+            for cycle in cohort.rebills:
+                cell = tables.build_rate_cell(cycle.rate or 0.0, href)
+                cells[cycle.cycle] = cell.with_changes(note=f"{cycle.billed:,} of {cycle.due:,}")
             return [cells.get(number, _TOO_YOUNG) for number in numbers]
 
         if not numbers:
@@ -64,14 +65,15 @@ class CohortTables:
         """Build the chart of the largest cohorts, or of periods spread over the range, that have lived 30 days."""
         drawn = [row for row in self._report.rows if row.ltv[1].customers]
         if self._report.group_by in TIME_GROUPS:
-            drawn = drawn[:: -(-len(drawn) // _CURVES) or 1]
+            stride = ceil(len(drawn) / _CURVES) or 1
+            drawn = drawn[::stride]
         series = [
             {
-                "title": self._name(row).text,
+                "title": self._build_label(row).text,
                 "tone": f"curve-{number}",
                 "points": [
                     {"days": age, "value": str(cell.value), "text": cell.text, "href": cell.href}
-                    for age, cell in zip(AGES, self._list_values(row, self._link(row)), strict=False)
+                    for age, cell in zip(AGES, self._list_values(row, self._build_links(row)), strict=False)
                     if cell.value is not None
                 ],
             }
@@ -85,35 +87,37 @@ class CohortTables:
         """Build a table with a row for each cohort. The first `shaded` of its own columns are coloured by value."""
 
         def build_start(label: Cell, cohort: CohortMeasures, links: Links) -> list[Cell]:
-            return [label, tables.number_cell(cohort.customers, links.rows())]
+            return [label, tables.build_number_cell(cohort.customers, links.rows())]
 
         cohorts = self._report.rows
-        figures = [list_cells(cohort, self._link(cohort)) for cohort in cohorts]
-        values = [cell.value for row in figures for cell in row[:shaded] if isinstance(cell.value, Decimal | float)]
+        measure_cells = [list_cells(cohort, self._build_links(cohort)) for cohort in cohorts]
+        values = [
+            cell.value for row in measure_cells for cell in row[:shaded] if isinstance(cell.value, Decimal | float)
+        ]
         scale = float(min(values, default=0)), float(max(values, default=0))
         rows = [
             [
-                *build_start(self._name(cohort), cohort, self._link(cohort)),
+                *build_start(self._build_label(cohort), cohort, self._build_links(cohort)),
                 *(_shade(cell, *scale) for cell in cells[:shaded]),
                 *cells[shaded:],
             ]
-            for cohort, cells in zip(cohorts, figures, strict=True)
+            for cohort, cells in zip(cohorts, measure_cells, strict=True)
         ]
         totals = self._report.totals
         everyone = self._context.links.with_filters({"cohort": "all"})
-        total = [*build_start(tables.text_cell("All"), totals, everyone), *list_cells(totals, everyone)]
+        total = [*build_start(tables.build_text_cell("All"), totals, everyone), *list_cells(totals, everyone)]
         return Table(name, [formatting.name_group(self._report.group_by), "Customers", *titles], rows, total)
 
     def _list_values(self, cohort: CohortMeasures, links: Links) -> list[Cell]:
         currency = self._report.currency
-        values = [
-            _TOO_YOUNG
-            if age.per_customer is None
-            else tables.money_cell(age.per_customer, currency, links.rows(age=age.days)).with_changes(
-                note=f"of {age.customers:,}" if age.customers < cohort.customers else None
-            )
-            for age in cohort.ltv
-        ]
+        values = []
+        for age in cohort.ltv:
+            if age.per_customer is None:
+                values.append(_TOO_YOUNG)
+                continue
+            cell = tables.build_money_cell(age.per_customer, currency, links.rows(age=age.days))
+            note = f"of {age.customers:,}" if age.customers < cohort.customers else None
+            values.append(cell.with_changes(note=note))
         if not self._has_spend:
             return values
         costs = tables.build_cells(COHORT_COSTS, dict(cohort, currency=currency), self._context.zone)
@@ -123,10 +127,10 @@ class CohortTables:
             costs["payback_days"] = Cell(None, "Not yet", is_number=True)
         return [*values, *costs.values()]
 
-    def _name(self, cohort: Cohort) -> Cell:
+    def _build_label(self, cohort: Cohort) -> Cell:
         return build_key_cell(self._report.group_by, cohort.key, cohort.name)
 
-    def _link(self, cohort: Cohort) -> Links:
+    def _build_links(self, cohort: Cohort) -> Links:
         return self._context.links.with_filters({"cohort": f"{self._report.group_by}:{cohort.key or ''}"})
 
 

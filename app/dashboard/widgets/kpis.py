@@ -17,17 +17,17 @@ def build_revenue_cell(totals: Measures, links: Links, line: RevenueClass | None
     """Build the cell for one class's revenue, or for net revenue."""
     assert links.currency
     amount = getattr(totals, line.amount_measure) if line else totals.net_revenue
-    return tables.money_cell(amount, links.currency, links.rows(transaction_class=line and line.classes))
+    return tables.build_money_cell(amount, links.currency, links.rows(transaction_class=line and line.classes))
 
 
 def build_orders_cell(totals: Measures, links: Links) -> Cell:
-    return tables.number_cell(totals.unique_orders, links.rows(transaction_class=SALES))
+    return tables.build_number_cell(totals.unique_orders, links.rows(transaction_class=SALES))
 
 
 def build_take_rate_cell(totals: Measures, links: Links) -> Cell:
     if totals.take_rate is None:
-        return tables.missing_cell("No checkout opened an upsell window in this period.")
-    return tables.rate_cell(totals.take_rate, links.rows(upsold=True))
+        return tables.build_missing_cell("No checkout opened an upsell window in this period.")
+    return tables.build_rate_cell(totals.take_rate, links.rows(upsold=True))
 
 
 def build_change_cell(now: Cell, before: Cell | None) -> Cell:
@@ -35,14 +35,14 @@ def build_change_cell(now: Cell, before: Cell | None) -> Cell:
     new = now.value
     old = before and before.value
     if isinstance(new, float) and isinstance(old, float):
-        step = round(new - old, 6)
+        change = round(new - old, 6)
         size = f"{abs(new - old) * 100:.1f} pts"
-        is_better = step > 0
+        is_better = change > 0
     elif isinstance(new, int | Decimal) and isinstance(old, int | Decimal) and old and new * old >= 0:
-        step = float(round(Decimal(new - old) / old, 6))
-        size = formatting.format_percent(abs(step))
+        change = float(round(Decimal(new - old) / old, 6))
+        size = formatting.format_percent(abs(change))
         is_better = new > old
     else:
-        return tables.missing_cell()
-    sign = "+" if step > 0 else formatting.MINUS if step else ""
-    return Cell(step, f"{sign}{size}", is_number=True, tone=("better" if is_better else "worse") if step else None)
+        return tables.build_missing_cell()
+    tone = "better" if is_better else "worse"
+    return Cell(change, f"{formatting.format_sign(change)}{size}", is_number=True, tone=tone if change else None)

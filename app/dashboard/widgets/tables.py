@@ -44,37 +44,32 @@ class Cell(Struct, frozen=True):
         return replace(self, **changes)
 
 
-def text_cell(value: str | None, href: str | None = None, **looks: Any) -> Cell:
-    return Cell(value, value or "", href, **looks)
+def build_text_cell(value: str | None, href: str | None = None, **style: Any) -> Cell:
+    return Cell(value, value or "", href, **style)
 
 
-def money_cell(amount: Decimal, currency: str, href: str | None = None, *, signed: bool = False) -> Cell:
-    return Cell(
-        quantize_for_display(amount, currency),
-        formatting.format_money(amount, currency, signed=signed),
-        href,
-        True,
-        currency,
-    )
+def build_money_cell(amount: Decimal, currency: str, href: str | None = None, *, signed: bool = False) -> Cell:
+    text = formatting.format_money(amount, currency, signed=signed)
+    return Cell(quantize_for_display(amount, currency), text, href, is_number=True, currency=currency)
 
 
-def number_cell(value: float, href: str | None = None) -> Cell:
-    return Cell(value, formatting.format_number(value), href, True)
+def build_number_cell(value: float, href: str | None = None) -> Cell:
+    return Cell(value, formatting.format_number(value), href, is_number=True)
 
 
-def rate_cell(share: float, href: str | None = None) -> Cell:
-    return Cell(share, formatting.format_percent(share), href, True)
+def build_rate_cell(share: float, href: str | None = None) -> Cell:
+    return Cell(share, formatting.format_percent(share), href, is_number=True)
 
 
-def missing_cell(why: str | None = None) -> Cell:
+def build_missing_cell(why: str | None = None) -> Cell:
     return Cell(None, formatting.DASH, is_number=True, why=why)
 
 
-def day_cell(value: date | None, href: str | None = None) -> Cell:
+def build_day_cell(value: date | None, href: str | None = None) -> Cell:
     return Cell(value, formatting.format_day(value) if value else "Undated", href)
 
 
-def time_cell(value: datetime | None, zone: ZoneInfo, otherwise: str = "Undated") -> Cell:
+def build_time_cell(value: datetime | None, zone: ZoneInfo, otherwise: str = "Undated") -> Cell:
     return Cell(value and value.astimezone(zone), formatting.format_time(value, zone, otherwise))
 
 
@@ -95,22 +90,22 @@ def build_cell(column: TableColumn, row: Row, zone: ZoneInfo, href: str | None =
     """Build one cell of a report's table. A row with amounts must have a `currency`."""
     value = column.get_value(row)
     if value is None and column.format.is_number:
-        return missing_cell(row.get("unavailable", {}).get(column.field))
+        return build_missing_cell(row.get("unavailable", {}).get(column.field))
     match column.format:
         case Format.TEXT:
-            cell = text_cell(value)
+            cell = build_text_cell(value)
         case Format.TERM:
-            cell = text_cell(value and formatting.get_label(value))
+            cell = build_text_cell(value and formatting.get_label(value))
         case Format.DAY:
-            cell = day_cell(value)
+            cell = build_day_cell(value)
         case Format.TIME:
-            cell = time_cell(value, zone, column.blank)
+            cell = build_time_cell(value, zone, column.blank)
         case Format.COUNT:
-            cell = number_cell(value)
+            cell = build_number_cell(value)
         case Format.MONEY | Format.DIFFERENCE:
-            cell = money_cell(value, row["currency"], signed=column.format is Format.DIFFERENCE)
+            cell = build_money_cell(value, row["currency"], signed=column.format is Format.DIFFERENCE)
         case Format.RATE:
-            cell = rate_cell(value)
+            cell = build_rate_cell(value)
         case Format.ROAS:
             cell = Cell(value, f"{formatting.format_number(value)}\N{MULTIPLICATION SIGN}", is_number=True)
     return cell.with_changes(href=href, note=row[column.note] if column.note else None)
@@ -135,20 +130,19 @@ def build_table(
 def download(tables: Iterable[Table], name: str, file_name: str) -> Response:
     """Stream the tables of that name, which are pages of one table.
 
-    The first is read now, while an error can be shown.
+    The first is read before the reply begins, while an error can still be shown as a page.
     """
     wanted = (table for table in tables if table.name == name)
     first = next(wanted, None)
     if first is None:
         raise NotFound("This page has no such table to download.")
     header = encode_csv_lines([[*first.headers, "Currency", "Note", "Time zone"]])
-    return stream_csv(
-        chain([header], (encode_csv_lines(_list_csv_lines(table)) for table in chain([first], wanted))), file_name
-    )
+    pages = (encode_csv_lines(_list_csv_lines(table)) for table in chain([first], wanted))
+    return stream_csv(chain([header], pages), file_name)
 
 
 def stream_csv(body: Iterable[bytes], file_name: str) -> Response:
-    # Without the mark, Excel reads UTF-8 as the machine's own code page.
+    # Without the byte order mark, Excel reads UTF-8 as the machine's own code page.
     return StreamingResponse(chain([BOM_UTF8], body), media_type="text/csv", headers=build_attachment_header(file_name))
 
 
@@ -176,12 +170,14 @@ def build_chart(
             {
                 "title": title,
                 "tone": tone,
-                "points": [
-                    {"value": str(row[at].value or 0), "text": row[at].text, "href": row[at].href or row[0].href}
-                    for row in rows
-                ],
+                "points": [_build_point(row, column) for row in rows],
             }
-            for at, title, tone in series
-            if any(row[at].value for row in rows)
+            for column, title, tone in series
+            if any(row[column].value for row in rows)
         ],
     }
+
+
+def _build_point(row: Sequence[Cell], column: int) -> dict[str, str | None]:
+    cell = row[column]
+    return {"value": str(cell.value or 0), "text": cell.text, "href": cell.href or row[0].href}

@@ -50,9 +50,8 @@ def build_trend(context: PageContext) -> Trend:
     chart = tables.build_chart(rows, [group.tick for group in groups], series, currency)
     chart["totals"] = [row[-1].text for row in rows]
     if None in parts:
-        undated = _Group(
-            tables.text_cell("Undated"), "", parts[None], context.links.with_filters({"reason": "undated"})
-        )
+        undated_links = context.links.with_filters({"reason": "undated"})
+        undated = _Group(tables.build_text_cell("Undated"), "", parts[None], undated_links)
         rows.append(_build_row(undated, currency))
 
     unit = "hour" if is_hourly else step
@@ -78,19 +77,18 @@ def _list_hours(context: PageContext) -> Iterator[_Group]:
 
 
 def _build_row(group: _Group, currency: str) -> list[Cell]:
-    of_classes = (
-        tables.money_cell(
-            group.measures[line.amount_measure], currency, group.links.rows(transaction_class=line.classes)
-        )
-        for line in REVENUE_CLASSES
-    )
-    return [group.title, *of_classes, tables.money_cell(group.measures["net_revenue"], currency, group.links.rows())]
+    cells = [group.title]
+    for line in REVENUE_CLASSES:
+        href = group.links.rows(transaction_class=line.classes)
+        cells.append(tables.build_money_cell(group.measures[line.amount_measure], currency, href))
+    cells.append(tables.build_money_cell(group.measures["net_revenue"], currency, group.links.rows()))
+    return cells
 
 
 def _choose_days(context: PageContext) -> tuple[date, date] | None:
     """Choose the days to draw: all of a short period, and of a long or open one only as far as there are sales."""
-    (start, end) = context.period
-    (first, last, _) = context.extent
+    start, end = context.period
+    first, last, _ = context.extent
     if first is None or last is None or (start or first) > last or (end or last) < first:
         return None
     if start and end and periods.choose_step(start, end) == "day":

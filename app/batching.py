@@ -23,13 +23,13 @@ def split_by_weight(items: Iterable[T], target: int, weigh: Callable[[T], int] =
         yield batch
 
 
-def prefetch(work: Callable[[T], R], items: Iterable[T]) -> Iterator[tuple[T, R]]:
-    """Yield each item with its result, while another thread already works on the next item."""
-    with ThreadPoolExecutor(1) as pool:
+def prefetch(work: Callable[[T], R], items: Iterable[T], threads: int = 1) -> Iterator[tuple[T, R]]:
+    """Yield each item with its result, while other threads already work on the next items."""
+    with ThreadPoolExecutor(threads) as pool:
         started = []
         for item in items:
             started.append((item, pool.submit(work, item)))
-            if len(started) == 2:
+            if len(started) > threads:
                 first, future = started.pop(0)
                 yield first, future.result()
         for item, future in started:

@@ -26,7 +26,7 @@ class Partitions:
         # A null takes as much room as a value does.
         filled = indexed.drop(column.name for column in frame if column.null_count() == len(column))
         for (index,), part in filled.partition_by(_PARTITION, include_key=False, as_dict=True).items():
-            packed = part.write_ipc_stream(None).getvalue()
+            packed = part.write_ipc_stream(None, compression="lz4").getvalue()
             start = self._file.seek(0, io.SEEK_END)
             self._places[index].append((start, self._file.write(packed)))
 

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from app.ledger.frames import POSITION, PRODUCT
+from app.ledger.frames import POSITION, PRODUCT, add_by_position
 from app.ledger.models import TransactionClass
 from app.ledger.reversal_links import SALE
 from app.ledger.windows import OPENER
@@ -10,6 +10,7 @@ from app.ledger.windows import OPENER
 CHECKOUT = "checkout"
 """The position of the sale that opened that checkout's window."""
 
+_RENEWED = ["customer_identity_sha", "product"]
 _IS_PARENTLESS_REBILL = (
     (pl.col("transaction_class") == TransactionClass.REBILL)
     & pl.col("parent_order_id").is_null()
@@ -30,12 +31,13 @@ def link_checkouts(rows: pl.DataFrame) -> pl.DataFrame:
         return rows
 
     bought = rows.select(columns).drop(POSITION).drop_nulls()
+    bought = bought.join(rebills, on=_RENEWED, how="semi", maintain_order="left")
     renewed = rebills.sort("transaction_at").join_asof(
         bought.sort("transaction_at"),
         on="transaction_at",
-        by=["customer_identity_sha", "product"],
+        by=_RENEWED,
         allow_exact_matches=False,
         check_sortedness=False,
     )
-    rows = rows.join(renewed.select(POSITION, renewed=OPENER), on=POSITION, how="left", maintain_order="left")
+    rows = add_by_position(rows, renewed.select(POSITION, renewed=OPENER))
     return rows.with_columns(pl.coalesce(CHECKOUT, "renewed"))

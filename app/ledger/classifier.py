@@ -7,7 +7,7 @@ from typing import NamedTuple
 import polars as pl
 
 from app.ledger.checkouts import CHECKOUT, link_checkouts
-from app.ledger.frames import CLASSIFICATION, IS_REVERSAL, KEY, POSITION
+from app.ledger.frames import CLASSIFICATION, IS_REVERSAL, KEY, POSITION, add_by_position
 from app.ledger.models import ClassificationMethod as Method
 from app.ledger.models import Status, TimestampTrust
 from app.ledger.models import TransactionClass as Class
@@ -153,7 +153,7 @@ def _add_windows(rows: pl.DataFrame) -> pl.DataFrame:
     # Such a line proves that its checkout took an upsell, though not yet which line that was.
     awaited = rows.filter(pl.col("classification_method") == Method.AWAITING_ENRICHMENT, pl.col("net_value") > 0)
     awaits_upsell = _OPENS & pl.col("order_id").is_in(awaited["order_id"].implode())
-    return rows.join(places, on=POSITION, how="left", maintain_order="left").with_columns(
+    return add_by_position(rows, places).with_columns(
         (pl.col("window_has_upsell") | awaits_upsell).fill_null(False),
         initial_order_id=_get_value_at(OPENER, pl.col("order_id")),
         initial_transaction_id=_get_value_at(OPENER, pl.col("txn_id")),

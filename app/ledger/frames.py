@@ -70,6 +70,13 @@ def count_earlier(rows: pl.DataFrame, *keys: str) -> pl.Series:
     return group.rank("ordinal") - group.rank("min")
 
 
+def add_by_position(rows: pl.DataFrame, found: pl.DataFrame) -> pl.DataFrame:
+    """Add columns that were found for some of the rows, each by its `POSITION`. It is a left join, only quicker."""
+    places = pl.repeat(None, len(rows), dtype=pl.UInt32, eager=True)
+    places.scatter(found[POSITION], pl.int_range(len(found), dtype=pl.UInt32, eager=True))
+    return rows.with_columns(column.gather(places) for column in found.drop(POSITION))
+
+
 def _build_frame(records: Sequence[Struct], schema: pl.Schema) -> pl.DataFrame:
     if not records:
         return pl.DataFrame(schema=schema)

@@ -3,7 +3,7 @@
 import polars as pl
 from msgspec.structs import replace
 
-from app.ledger.frames import IS_LIVE_SALE, IS_REVERSAL, POSITION, PRODUCT
+from app.ledger.frames import IS_LIVE_SALE, IS_REVERSAL, POSITION, PRODUCT, add_by_position
 from app.ledger.models import DIMENSIONS, ClassifiedRow, LedgerRow, Status
 
 SALE = "sale"
@@ -71,7 +71,7 @@ def link_reversals(rows: pl.DataFrame) -> pl.DataFrame:
         .collect()
     )
     of_line = pl.when(~pl.col("is_mixed").fill_null(False)).then(PRODUCT.gather(pl.col(NAMED_LINE)))
-    linked = rows.join(links, on=POSITION, how="left", maintain_order="left")
+    linked = add_by_position(rows, links)
     return linked.with_columns(sale_product=pl.when(pl.col(NAMED_LINE).is_null()).then("product").otherwise(of_line))
 
 

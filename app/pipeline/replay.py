@@ -6,6 +6,7 @@ which orders differ. The writer then reads those afresh.
 
 from collections.abc import Collection, Generator
 from datetime import datetime, timedelta
+from functools import partial
 from tempfile import TemporaryFile
 
 import polars as pl
@@ -21,11 +22,14 @@ from app.ledger.reversal_links import MAY_NAME_ANOTHER_ORDER
 from app.pipeline.writer.plans import list_real_identities
 from app.pipeline.writer.writer import Writer
 from app.store.tables.jobs import Job, JobStatus, ReplayTask
+from app.store.tables.sales import Page
 
 HORIZON = timedelta(days=400)
 """A routine replay visits the customers with a row this recent. Each of them is read whole, however old."""
 PAGE_ROWS = 200_000
 _CHUNK_ORDERS = 20_000
+# Much of the work on one page runs on a single core.
+_THREADS = 2
 _COLUMNS = tuple(dict.fromkeys((*INPUTS, *OUTPUTS)))
 # These are only ever compared, which takes far less time and disk as a number.
 _HASHED = ("customer_identity_sha", "product_id", "product_name", "sale_product", "order_name", *DIMENSIONS)
@@ -57,15 +61,14 @@ def run_replay(writer: Writer, job: Job, task: ReplayTask) -> Generator[Job, Non
     with TemporaryFile() as file:
         partitions = Partitions(file, len(pages))
         total = 0
-        for _, rows in prefetch(lambda page: writer.sales.read_page(page, _COLUMNS, _HASHED), pages):
-            slim = rows[INPUTS].with_columns(stored_outputs=hash_outputs(rows))
-            partitions.add(_add_owners(slim), "owner")
-            total += rows["order_id"].n_unique()
+        for _, rows in prefetch(partial(_copy_page, writer), pages, _THREADS):
+            partitions.add(rows, "owner")
+            total += rows["order"].n_unique()
             yield job
         job = replace(job, total=total)
-        for rows, doubtful in prefetch(lambda rows: _find_doubtful_orders(rows, since), partitions):
+        for rows, doubtful in prefetch(partial(_find_doubtful_orders, since), partitions, _THREADS):
             job = yield from _write(writer, job, doubtful, merges=False)
-            job = replace(job, done=job.done + rows["order_id"].n_unique())
+            job = replace(job, done=job.done + rows["order"].n_unique())
             yield job
     yield job
 
@@ -79,21 +82,20 @@ def _must_restate(writer: Writer) -> bool:
     return bool(restating) and restating[-1].status is not JobStatus.SUCCEEDED
 
 
-def _add_owners(rows: pl.DataFrame) -> pl.DataFrame:
-    """Give each order an owner, which keeps it with its customer's others, and mark those that reach beyond that."""
-    rows = rows.with_columns(lowest=_CUSTOMER.min().over("order_id"), highest=_CUSTOMER.max().over("order_id"))
-    return rows.with_columns(
-        owner=pl.coalesce("highest", pl.col("order_id").hash()),
-        has_two_customers=pl.col("lowest").ne_missing(pl.col("highest")),
-    ).drop("lowest", "highest")
+def _copy_page(writer: Writer, page: Page) -> pl.DataFrame:
+    """Read a page's inputs, with a hash of its stored outputs. An order's owner keeps it with its customer's others."""
+    rows = writer.sales.read_page(page, _COLUMNS, _HASHED)
+    rows = rows[INPUTS].with_columns(stored_outputs=hash_outputs(rows), order=pl.col("order_id").hash())
+    return rows.with_columns(owner=pl.coalesce(_CUSTOMER.max().over("order"), "order"))
 
 
-def _find_doubtful_orders(rows: pl.DataFrame, since: datetime | None) -> pl.Series:
+def _find_doubtful_orders(since: datetime | None, rows: pl.DataFrame) -> pl.Series:
     """Find the orders whose stored classes differ from the classifier's, or depend on rows of another owner."""
     classified = classify(rows)
     is_in_own_order = pl.col("sale_order_id").eq_missing(pl.col("order_id"))
     names_own_line = is_in_own_order & pl.col("sale_txn_id").is_not_null()
-    is_doubtful = (pl.col("stored_outputs") != hash_outputs(classified)) | pl.col("has_two_customers")
+    is_doubtful = pl.col("stored_outputs") != hash_outputs(classified)
+    is_doubtful |= pl.lit(rows["customer_identity_sha"] != rows["owner"]).fill_null(False)
     is_doubtful |= MAY_NAME_ANOTHER_ORDER & ~names_own_line
     if since:
         at = pl.col("transaction_at")

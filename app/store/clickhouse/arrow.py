@@ -1,9 +1,10 @@
 """Frames to and from ClickHouse, in Arrow's format."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, cast
 
 import polars as pl
+import pyarrow.ipc
 
 from app.store.clickhouse.client import Database
 
@@ -13,7 +14,8 @@ _FORMAT = "ArrowStream"
 def select_frame(db: Database, schema: Mapping[str, pl.DataType], source: str, /, **parameters: Any) -> pl.DataFrame:
     """Select the schema's columns. `source` is the rest of the query, from FROM on."""
     reply = db.select_bytes(f"SELECT {', '.join(schema)} {source}", _FORMAT, **parameters)
-    frame = pl.read_ipc_stream(reply)
+    # Polars' own reader would copy every buffer.
+    frame = cast(pl.DataFrame, pl.from_arrow(pyarrow.ipc.open_stream(reply).read_all(), rechunk=False))
     return pl.DataFrame([_decode(frame[name], dtype) for name, dtype in schema.items()])
 
 

@@ -63,6 +63,8 @@ _SETTINGS = {
     # Most reads are of a few small parts, where handing each to another thread costs more than reading it.
     "local_filesystem_read_method": "pread",
 }
+# It takes two thirds of the time of the writer that chDB keeps as its default. Recent servers have no other.
+_EMBEDDED = {"output_format_arrow_use_native_writer": 1}
 # A server refuses a bound value of more than 128 KiB.
 _MAX_BOUND_CHARACTERS = 100_000
 _MAX_EMBEDDED_IDS = 200_000
@@ -86,11 +88,10 @@ class Database:
 
     @classmethod
     def open_embedded(cls, folder: Path, name: str = _DEFAULT_NAME) -> "Database":
-        return cls(
-            name,
-            lambda settings: clickhouse_connect.get_client(interface="chdb", path=str(folder), settings=settings),
-            is_shared=False,
-        )
+        def connect(settings: dict[str, Any]) -> Client:
+            return clickhouse_connect.get_client(interface="chdb", path=str(folder), settings=settings | _EMBEDDED)
+
+        return cls(name, connect, is_shared=False)
 
     @classmethod
     def open_remote(cls, url: str) -> "Database":

@@ -88,7 +88,9 @@ class Sales:
             in_page += f" AND NOT {_build_from_order_sql('following')}"
         schema = {name: pl.UInt64() if name in hashed else WHOLE_ROW[name] for name in columns}
         selected = ", ".join(f"cityHash64({name}) AS {name}" if name in hashed else name for name in columns)
-        source = f"FROM (SELECT {selected} {_CURRENT} AND {in_page} WHERE NOT removed)"
+        # Blocks would otherwise be of a few thousand of these wide rows, and each has a cost for every column.
+        settings = "SETTINGS preferred_block_size_bytes = 0"
+        source = f"FROM (SELECT {selected} {_CURRENT} AND {in_page} WHERE NOT removed) {settings}"
         return select_frame(self._db, schema, source, first=first, following=following, **self._bound)
 
     def keep_stored(self, keys: pl.Series) -> list[str]:

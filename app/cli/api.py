@@ -16,8 +16,7 @@ from app.store.data_dir import DataDir
 Json = dict[str, Any]
 
 _PROBLEMS = {kind.code: kind for kind in (NotFound, NeedsConfirming)}
-_POLL_SECONDS = 0.4
-_LAST_POLL_SECONDS = 0.05
+_POLL_SECONDS = 0.1
 
 
 class ApiClient:
@@ -61,11 +60,8 @@ class ApiClient:
         with console.show_progress(label) as show:
             pause = 0.02
             while job["status"] in ("queued", "running"):
-                done = job["progress"]["done"]
-                total = job["progress"]["total"]
-                # Polling slows the job a little, so pauses grow. Near the end, a long pause would be wasted.
-                is_ending = total and done > 0.9 * total
-                pause = min(pause * 1.5, _LAST_POLL_SECONDS if is_ending else _POLL_SECONDS)
+                # Polling slows the job a little, so pauses grow.
+                pause = min(pause * 1.5, _POLL_SECONDS)
                 time.sleep(pause)
                 job = self.call("GET", f"/v1/jobs/{job['id']}")
                 show(job["progress"]["done"], job["progress"]["total"])

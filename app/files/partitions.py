@@ -6,6 +6,8 @@ from typing import IO
 
 import polars as pl
 
+from app.ledger.frames import drop_null_columns, pack_frame, unpack_frames
+
 _PARTITION = "_partition"
 
 
@@ -22,22 +24,19 @@ class Partitions:
         """Add rows. Every frame must have the same columns."""
         self._schema = frame.schema
         self.rows += len(frame)
-        indexed = frame.with_columns((pl.col(key).hash() % len(self._places)).alias(_PARTITION))
-        # A null takes as much room as a value does.
-        filled = indexed.drop(column.name for column in frame if column.null_count() == len(column))
-        for (index,), part in filled.partition_by(_PARTITION, include_key=False, as_dict=True).items():
-            packed = part.write_ipc_stream(None, compression="lz4").getvalue()
+        indexed = drop_null_columns(frame).with_columns((frame[key].hash() % len(self._places)).alias(_PARTITION))
+        for (index,), part in indexed.partition_by(_PARTITION, include_key=False, as_dict=True).items():
+            packed = pack_frame(part)
             start = self._file.seek(0, io.SEEK_END)
             self._places[index].append((start, self._file.write(packed)))
 
     def __iter__(self) -> Iterator[pl.DataFrame]:
         for places in filter(None, self._places):
-            parts = [self._read(start, length) for start, length in places]
-            yield pl.concat(parts, how="diagonal", rechunk=True).match_to_schema(self._schema, missing_columns="insert")
+            yield unpack_frames([self._read(start, length) for start, length in places], self._schema)
 
-    def _read(self, start: int, length: int) -> pl.DataFrame:
+    def _read(self, start: int, length: int) -> bytes:
         self._file.seek(start)
-        return pl.read_ipc_stream(self._file.read(length))
+        return self._file.read(length)
 
 
 def describe_hashing() -> str:

@@ -1,6 +1,6 @@
 """Ledger rows as a Polars frame, with a column for each field."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 from decimal import Decimal
 from enum import Enum
@@ -75,6 +75,22 @@ def add_by_position(rows: pl.DataFrame, found: pl.DataFrame) -> pl.DataFrame:
     places = pl.repeat(None, len(rows), dtype=pl.UInt32, eager=True)
     places.scatter(found[POSITION], pl.int_range(len(found), dtype=pl.UInt32, eager=True))
     return rows.with_columns(column.gather(places) for column in found.drop(POSITION))
+
+
+def drop_null_columns(frame: pl.DataFrame) -> pl.DataFrame:
+    """Drop the columns that hold only nulls, since a null takes as much room and time as a value does."""
+    return frame.drop(column.name for column in frame if column.has_nulls() and column.null_count() == len(column))
+
+
+def pack_frame(frame: pl.DataFrame) -> bytes:
+    """Encode a frame for a temporary file."""
+    return frame.write_ipc_stream(None, compression="lz4").getvalue()
+
+
+def unpack_frames(packed: Iterable[bytes], schema: pl.Schema) -> pl.DataFrame:
+    """Decode frames as one. A column of the schema that any of them lacks is null there."""
+    joined = pl.concat(map(pl.read_ipc_stream, packed), how="diagonal", rechunk=True)
+    return joined.match_to_schema(schema, missing_columns="insert")
 
 
 def _build_frame(records: Sequence[Struct], schema: pl.Schema) -> pl.DataFrame:

@@ -1,6 +1,7 @@
 """Parsing times."""
 
 import re
+from collections.abc import Collection
 from datetime import UTC, date, datetime, time
 from zoneinfo import ZoneInfo
 
@@ -39,6 +40,14 @@ def canonicalize_timestamp(text: str, field: str) -> str:
 
 def is_iso(text: str) -> bool:
     return _try_parse_iso(text) is not None
+
+
+def are_all_iso(texts: Collection[str]) -> bool:
+    """Tell quickly whether many texts all pass `is_iso`. It may say no of an unusual spelling that would pass."""
+    try:
+        return all(map(_ISO_DATE.match, texts)) and all(map(datetime.fromisoformat, texts))
+    except ValueError:
+        return False
 
 
 def _parse_iso(text: str, field: str) -> date:

@@ -18,7 +18,7 @@ from app.ledger.accounts import Client, Connector, Secrets
 from app.ledger.ad_metrics import Snapshot
 from app.ledger.date_ranges import DateRange
 from app.ledger.erasure import Buyer
-from app.ledger.frames import to_rows
+from app.ledger.frames import drop_null_columns, pack_frame, to_rows, unpack_frames
 from app.ledger.models import Feed, LedgerRow
 from app.ledger.money import parse_currency
 from app.ledger.record_versions import RecordVersion
@@ -67,6 +67,10 @@ class AcceptedOrders(Struct, frozen=True):
 
     rows: pl.DataFrame
 
+    def __reduce__(self) -> tuple[object, ...]:
+        """Pickle the frame compactly. An import keeps these on disk until it has read its whole file."""
+        return _unpickle_orders, (pack_frame(drop_null_columns(self.rows)), self.rows.schema)
+
     def list_order_ids(self) -> list[str]:
         return self.rows["order_id"].unique().to_list()
 
@@ -85,6 +89,10 @@ class AcceptedOrders(Struct, frozen=True):
         is_unpacked = self.rows["order_id"].is_in(list(order_ids))
         records = AcceptedOrders(self.rows.filter(is_unpacked)).list_records()
         return [*records, AcceptedOrders(self.rows.filter(~is_unpacked))]
+
+
+def _unpickle_orders(packed: bytes, schema: pl.Schema) -> AcceptedOrders:
+    return AcceptedOrders(unpack_frames([packed], schema))
 
 
 class Rejected(Struct, frozen=True, gc=False):

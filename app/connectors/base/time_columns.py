@@ -14,7 +14,7 @@ from app.ledger.times import canonicalize_timestamp, parse_time, to_utc
 _SCHEMA = pl.Schema(
     {"at": FACTS["transaction_at"], "trust": FACTS["transaction_timestamp_trust"], "spelt": pl.String()}
 )
-_USUAL = r"^[0-9]{4}-[0-9]{2}-[0-9]{2}[T ][0-9]{2}:[0-5][0-9](:[0-5][0-9])?(Z|[+-][01][0-9]:[0-5][0-9])?$"
+_USUAL = r"^[0-9]{4}-[0-9]{2}-[0-9]{2}[T ][0-9]{2}:[0-5][0-9](:[0-5][0-9])?(Z| ?[+-][01][0-9]:?[0-5][0-9])?$"
 _LOCAL = "%Y-%m-%dT%H:%M:%S"
 _TEXT = pl.col("text")
 
@@ -40,7 +40,7 @@ def _parse_usual(texts: pl.Series, zone: ZoneInfo) -> pl.DataFrame:
     clock = pl.when(has_seconds).then(_TEXT.str.slice(11, 8)).otherwise(_TEXT.str.slice(11, 5) + ":00")
     frame = frame.select(
         local_text=_TEXT.str.head(10) + "T" + clock,
-        suffix=_TEXT.str.slice(pl.when(has_seconds).then(19).otherwise(16)),
+        suffix=_TEXT.str.slice(pl.when(has_seconds).then(19).otherwise(16)).str.strip_chars(),
     )
     frame = frame.with_columns(local=pl.col("local_text").str.to_datetime(_LOCAL, time_unit="us", strict=False))
     frame = frame.with_columns(day=pl.col("local").dt.date())

@@ -10,7 +10,14 @@ from msgspec.structs import replace
 
 from app.connectors.base import rows
 from app.connectors.base.contract import Accepted, FileKind, IngestSource, Outcome, Rejected
-from app.connectors.base.templates import FAULT, LINE, fill_templates, hash_distinct, name_basket, read_frames
+from app.connectors.base.templates import (
+    FAULT,
+    LINE,
+    Templates,
+    hash_distinct,
+    name_basket,
+    read_frames,
+)
 from app.connectors.base.time_columns import parse_times
 from app.connectors.stripe.normalize.charges import build_mapped_fields, mark_as_awaiting
 from app.connectors.stripe.normalize.fields import UTC_ZONE
@@ -62,11 +69,14 @@ Line = dict[str, Any]
 
 
 def _read_export(source: IngestSource, sheet: ParsedTable) -> Iterator[Outcome]:
+    templates = Templates()
     for frame in read_frames(sheet, _FIELDS):
-        yield from _read_lines(source, sheet, frame.with_columns(pl.col(_FIELDS).replace("--", "")))
+        yield from _read_lines(source, sheet, templates, frame.with_columns(pl.col(_FIELDS).replace("--", "")))
 
 
-def _read_lines(source: IngestSource, sheet: ParsedTable, lines: pl.DataFrame) -> Iterator[Outcome]:
+def _read_lines(
+    source: IngestSource, sheet: ParsedTable, templates: Templates, lines: pl.DataFrame
+) -> Iterator[Outcome]:
     """Read some lines. Of those that differ only in their id, time and buyer, just one is parsed."""
     times = parse_times(lines["created"], UTC_ZONE, source.client.zone)
     email_sha = hash_distinct(lines["email"], lambda email: hash_email(source.identity_key, email))
@@ -90,7 +100,7 @@ def _read_lines(source: IngestSource, sheet: ParsedTable, lines: pl.DataFrame) -
     def read(chosen: pl.Series) -> Iterator[list[Outcome]]:
         return (_read_line(source, sheet, line) for line in lines[chosen].iter_rows(named=True))
 
-    return fill_templates(orders, lines.select(is_usual.fill_null(False)).to_series(), read)
+    return templates.fill(orders, lines.select(is_usual.fill_null(False)).to_series(), read)
 
 
 def _read_line(source: IngestSource, sheet: ParsedTable, line: Line) -> list[Outcome]:

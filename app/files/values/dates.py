@@ -12,7 +12,7 @@ from zoneinfo import ZoneInfo
 from app.errors import Invalid
 from app.files.values import date_parts
 from app.files.values.inference import FormatEvidence, Question
-from app.ledger.times import is_iso
+from app.ledger.times import are_all_iso, is_iso
 
 
 class DateOrder(StrEnum):
@@ -46,7 +46,7 @@ class DateColumn:
 
     def observe(self, values: Collection[str]) -> bool:
         """Take note of some values, and return whether they are all normalized already."""
-        iso = set(filter(is_iso, values))
+        iso = set(values if are_all_iso(values) else filter(is_iso, values))
         self._styles += Counter({_ISO: len(iso)})
         self._iso_days.update(value[:10] for value in iso)
         others = [value for value in values if value not in iso]

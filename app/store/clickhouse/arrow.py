@@ -6,6 +6,7 @@ from typing import Any, cast
 import polars as pl
 import pyarrow.ipc
 
+from app.ledger.frames import drop_null_columns
 from app.store.clickhouse.client import Database
 
 _FORMAT = "ArrowStream"
@@ -22,8 +23,7 @@ def select_frame(db: Database, schema: Mapping[str, pl.DataType], source: str, /
 def insert_frame(db: Database, table: str, frame: pl.DataFrame) -> None:
     """Insert a frame as one block, which lands whole or not at all."""
     if not frame.is_empty():
-        # ClickHouse fills a column with nulls faster than it reads them.
-        filled = frame.drop(column.name for column in frame if column.null_count() == len(column))
+        filled = drop_null_columns(frame)
         packed = filled.rechunk().write_ipc_stream(None, compat_level=pl.CompatLevel.oldest())
         db.write(table, filled.columns, packed.getvalue(), _FORMAT)
 

@@ -102,9 +102,7 @@ class RepeatTally:
     def check(self) -> None:
         """Raise if nearly every purchase of several lines has one amount on them all, or any has one refund."""
         repeated = self._purchases["repeated"] + self._purchases["proven"]
-        examples_needed = 2 if self._needs_proof() else 1
-        has_evidence = repeated and (self._purchases["proven"] or len(self._examples) >= examples_needed)
-        if has_evidence and repeated >= 9 * self._purchases["varied"]:
+        if repeated and self._has_evidence() and repeated >= 9 * self._purchases["varied"]:
             raise self._ask("amount", "order_total", "line_amount", next(iter(self._examples)))
         if self._repeated_refund:
             raise self._ask("refunded", "order_refunded", "line_refunded", self._repeated_refund)
@@ -142,6 +140,10 @@ class RepeatTally:
         key = ["order_id", "refunded", *(["txn_id"] if "txn_id" in orders.columns else [])]
         repeated = lines.filter(pl.struct(key).is_duplicated() & is_doubtful)
         self._repeated_refund = self._repeated_refund or next(iter(repeated["refunded"]), None)
+
+    def _has_evidence(self) -> bool:
+        examples_needed = 2 if self._needs_proof() else 1
+        return self._purchases["proven"] > 0 or len(self._examples) >= examples_needed
 
     def _needs_proof(self) -> bool:
         """Tell whether the header is a line's, under which two products may well cost the same."""

@@ -8,7 +8,15 @@ from tempfile import TemporaryFile
 import polars as pl
 
 from app.connectors.base.contract import FileKind, IngestSource, Outcome
-from app.connectors.base.templates import BASKET, FAULT, LINE, fill_templates, hash_distinct, name_basket, read_frames
+from app.connectors.base.templates import (
+    BASKET,
+    FAULT,
+    LINE,
+    Templates,
+    hash_distinct,
+    name_basket,
+    read_frames,
+)
 from app.connectors.base.time_columns import parse_times
 from app.connectors.shopify.files.orders import AGAIN, ExportedOrder, read_order
 from app.errors import Invalid
@@ -65,8 +73,9 @@ def _read_export(source: IngestSource, sheet: ParsedTable) -> Iterator[Outcome]:
             partitions.add(lines, "name")
             ids.append(lines.select("order_id", pl.col("name").hash()).drop_nulls())
         rounded = _find_rounded_ids(pl.concat(ids)) if ids else []
+        templates = Templates()
         for lines in partitions:
-            yield from _read_orders(source, lines, rounded, sheet.currency)
+            yield from _read_orders(source, templates, lines, rounded, sheet.currency)
 
 
 def _find_rounded_ids(ids: pl.DataFrame) -> list[int]:
@@ -78,7 +87,9 @@ def _find_rounded_ids(ids: pl.DataFrame) -> list[int]:
     return ids.unique().filter(is_rounded)["order_id"].unique().to_list()
 
 
-def _read_orders(source: IngestSource, lines: pl.DataFrame, rounded: list[int], currency: str) -> Iterator[Outcome]:
+def _read_orders(
+    source: IngestSource, templates: Templates, lines: pl.DataFrame, rounded: list[int], currency: str
+) -> Iterator[Outcome]:
     """Read whole orders. Of those that differ only in their number, time and buyer, just one is priced."""
     shared = [field for field in _FIELDS if field not in _OF_EACH_ORDER]
     orders = (
@@ -125,7 +136,7 @@ def _read_orders(source: IngestSource, lines: pl.DataFrame, rounded: list[int], 
             own_lines = [dict(filter(itemgetter(1), zip(_FIELDS, row, strict=True))) for row in islice(cells, size)]
             yield read_order(source, ExportedOrder(line, order_id, own_lines, fault), currency)
 
-    yield from fill_templates(own, orders.select(is_usual.fill_null(False)).to_series(), read)
+    yield from templates.fill(own, orders.select(is_usual.fill_null(False)).to_series(), read)
 
 
 ORDERS_EXPORT = FileKind("a Shopify orders export", COLUMNS, _read_export)

@@ -18,10 +18,7 @@ from app.store.store import Store
 # A server refuses a bound value of over 128 KiB. This many names of clients and connectors stay under that.
 _NAMES_AT_ONCE = 700
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_ROWS = f"""
-    v_sales WHERE client IN {{clients:Array(String)}}
-    AND concat(client, '/', connector) IN {{addresses:Array(String)}} AND {MEASURED}
-"""
+_IS_COUNTED = f"concat(client, '/', connector) IN {{addresses:Array(String)}} AND {MEASURED}"
 # Clients are in different time zones, so each has its own start and end for the same days.
 _START = "transform(toString(client), {clients:Array(String)}, {starts:Array(Int64)}, toInt64(0))"
 _END = "transform(toString(client), {clients:Array(String)}, {ends:Array(Int64)}, toInt64(0))"
@@ -52,12 +49,13 @@ def build_lifecycles(
 ) -> list[Lifecycle]:
     """Build each scope's lifecycle report, without groups. The scopes must all have the same days."""
     moment = f"toUnixTimestamp64Micro({TIME_BY_BASIS[basis]})"
-    in_range = "1"
+    rows = _build_rows_sql("1")
     if scopes and scopes[0].is_bounded:
         # The index can use only the range that holds for every client.
-        in_range = f"{scopes[0].build_range_sql(TIME_BY_BASIS[basis])} AND {moment} >= {_START} AND {moment} < {_END}"
+        widest = scopes[0].build_range_sql(TIME_BY_BASIS[basis])
+        rows = _build_rows_sql(f"{moment} >= {_START} AND {moment} < {_END}", indexed=widest)
     sql = f"""
-        SELECT client, currency, countIf({REPORTABLE}), {SELECT_MEASURES} FROM {_ROWS} AND {in_range}
+        SELECT client, currency, countIf({REPORTABLE}), {SELECT_MEASURES} FROM {rows}
         GROUP BY client, currency ORDER BY client, currency
     """
     totals = group_by_key((row[0], row[1:]) for bound in _bind(scopes) for row in db.select(list[Any], sql, **bound))
@@ -70,12 +68,23 @@ def build_lifecycles(
 def find_last_sales(db: Database, scopes: Sequence[Scope]) -> dict[str, date | None]:
     """Find the day of the last sale of each client that has any. It is None if none of them has a date."""
     zones = {scope.client.name: scope.client.zone for scope in scopes}
-    sql = f"SELECT client, max(transaction_at) FROM {_ROWS} AND NOT {IS_REVERSAL} GROUP BY client"
+    sql = f"SELECT client, max(transaction_at) FROM {_build_rows_sql(f'NOT {IS_REVERSAL}')} GROUP BY client"
     return {
         client: at.astimezone(zones[client]).date() if at else None
         for bound in _bind(scopes)
         for client, at in db.select(tuple[str, datetime | None], sql, **bound)
     }
+
+
+def _build_rows_sql(condition: str, indexed: str = "1") -> str:
+    """Build the source of the counted rows that meet a condition. `indexed` must hold for all of them.
+
+    ClickHouse plans a step for each part of an AND in each partition, which for hundreds of clients takes longer than
+    reading them. So the filter is one expression, and what the indexes can use is given apart. That hint does not
+    reach through the view `v_sales`.
+    """
+    hint = f"indexHint(client IN {{clients:Array(String)}} AND {indexed})"
+    return f"marketing_sales FINAL WHERE {hint} AND ifNull(NOT removed AND {_IS_COUNTED} AND {condition}, false)"
 
 
 def _bind(scopes: Sequence[Scope]) -> Iterator[dict[str, Any]]:

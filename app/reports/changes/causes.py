@@ -69,8 +69,8 @@ def describe_change(cause: Cause, old: LoggedRow | None, new: LoggedRow | None, 
     if not (old and new):
         row = old or new
         assert row, "a change has a row on one side"
-        facts = _describe_facts(row, zone)
-        return f"{CAUSE_MEANINGS[cause].removesuffix('.')}: {facts['class']} of {facts['amount']}, {facts['time']}."
+        what = f"{format_term(row.transaction_class)} of {format_money(row.net_value, row.currency)}"
+        return f"{CAUSE_MEANINGS[cause].removesuffix('.')}: {what}, {format_time(row.transaction_at, zone)}."
     before = _describe_facts(old, zone)
     after = _describe_facts(new, zone)
     changes = [f"Its {fact} went from {was} to {after[fact]}." for fact, was in before.items() if was != after[fact]]

@@ -20,6 +20,8 @@ class RewrittenOrders(NamedTuple):
 
     sql: str
     bound: dict[str, object]
+    unlogged_sql: str = "0"
+    """The same for writes that the log did not hold when it was searched. Only a query of the ledger can see them."""
 
 
 def find_log_start(db: Database, scope: Scope) -> datetime | None:
@@ -51,8 +53,8 @@ def find_rewritten_orders(db: Database, scope: Scope, since: datetime) -> Rewrit
         WHERE {IN_SCOPE} AND synced_at > {{since:{TIME}}} AND synced_at NOT IN ({logged})
         UNION ALL SELECT order_id FROM sales_log WHERE {IN_SCOPE} AND logged_at > {{listed_at:{TIME}}}
     """
-    condition = f"(order_id IN {IDS} OR order_id IN ({missed}) OR {_build_cleared_after_sql('since')})"
-    return RewrittenOrders(condition, {"ids": encode_ids(orders), "listed_at": listed_at})
+    condition = f"(order_id IN {IDS} OR {_build_cleared_after_sql('since')})"
+    return RewrittenOrders(condition, {"ids": encode_ids(orders), "listed_at": listed_at}, f"order_id IN ({missed})")
 
 
 def select_written_after(moment: str) -> RewrittenOrders:
@@ -92,6 +94,7 @@ def build_additions_sql(orders: RewrittenOrders) -> str:
 
 def build_ledger_at_sql(moment: str, orders: RewrittenOrders) -> str:
     """Build a subquery of the rows that were live at the moment, with the columns that the log keeps."""
+    orders = orders._replace(sql=f"({orders.sql} OR {orders.unlogged_sql})")
     # Each write has a synced_at of its own, which it takes before it lands.
     landed_later = f"SELECT DISTINCT synced_at FROM sales_log WHERE {IN_SCOPE} AND logged_at > {{{moment}:{TIME}}}"
     return f"""(

@@ -19,7 +19,7 @@ from app.messages import format_count
 from app.reports.changes.causes import CAUSE_MEANINGS, Cause
 from app.reports.changes.past_ledger import find_log_start
 from app.reports.changes.queries import DiffTotal, LedgerDiff
-from app.reports.changes.rows import Change, build_change
+from app.reports.changes.rows import Change, build_change, summarize_change
 from app.reports.common.envelope import Scoped, build_scoped_fields
 from app.reports.common.formatting import format_money, format_time
 from app.reports.common.measures import Measures
@@ -27,6 +27,7 @@ from app.reports.common.scope import Scope
 from app.reports.common.types import Money
 from app.reports.health.report import ClientHealth, list_warnings
 from app.reports.lifecycle import RefundBasis
+from app.reports.tables import Row
 from app.reports.transactions.report import RowFilters
 from app.store.clickhouse.client import Database
 
@@ -134,11 +135,11 @@ def build_changes(
     )
 
 
-def stream_changes(db: Database, scope: Scope, report: Changes, filters: RowFilters) -> Iterator[list[Change]]:
-    """List all of a report's changes, some at a time."""
+def stream_changes(db: Database, scope: Scope, report: Changes, filters: RowFilters) -> Iterator[list[Row]]:
+    """Summarize all of a report's changes, some at a time."""
     comparison = LedgerDiff(db, scope, filters, report.refund_basis, report.since, report.until)
     for diffs in comparison.stream_diffs():
-        yield [build_change(diff, scope) for diff in diffs]
+        yield [summarize_change(diff, scope) for diff in diffs]
 
 
 def _read_totals(comparison: LedgerDiff) -> tuple[Totals, list[DiffTotal], bool]:

@@ -1,7 +1,7 @@
 """One row of the changes report: what it was, what it is, and why."""
 
 from datetime import datetime
-from typing import Literal
+from typing import Any, Literal
 
 import msgspec
 from pydantic import BaseModel, Field
@@ -52,23 +52,30 @@ class Change(BaseModel):
 def build_change(diff: RowDiff, scope: Scope) -> Change:
     old = diff.old
     new = diff.new
-    row = new.live or old.version
     is_delivered = new.is_logged and not (old.is_logged and new.version.delivery_id == old.version.delivery_id)
     return Change(
-        connector=row.connector,
-        order_id=row.order_id,
-        order_name=row.order_name,
-        txn_id=row.txn_id,
+        **summarize_change(diff, scope),
         kind=_choose_kind(diff),
-        cause=diff.cause,
-        explanation=describe_change(diff.cause, old.live, new.live, scope.client.zone),
-        difference=quantize_for_display(diff.difference, scope.currency),
         before=_build_counted_row(old, scope),
         after=_build_counted_row(new, scope),
-        changed_at=_find_changed_at(diff, scope),
         feed=new.version.feed if is_delivered else None,
         delivery_id=new.version.delivery_id if is_delivered else None,
     )
+
+
+def summarize_change(diff: RowDiff, scope: Scope) -> dict[str, Any]:
+    """Build those fields of a change that a table shows. A download of millions has no use for the others."""
+    row = diff.new.live or diff.old.version
+    return {
+        "connector": row.connector,
+        "order_id": row.order_id,
+        "order_name": row.order_name,
+        "txn_id": row.txn_id,
+        "cause": diff.cause,
+        "explanation": describe_change(diff.cause, diff.old.live, diff.new.live, scope.client.zone),
+        "difference": quantize_for_display(diff.difference, scope.currency),
+        "changed_at": _find_changed_at(diff, scope),
+    }
 
 
 def _choose_kind(diff: RowDiff) -> ChangeKind:

@@ -2,7 +2,7 @@ openapi: 3.1.0
 info:
   title: salesledger
   summary: One ledger for every cart. Money is a string, and times are RFC 3339.
-  version: 0.1.0
+  version: 0.2.0
 paths:
   /v1/webhooks/{client}/{connector}:
     put:

@@ -93,7 +93,7 @@ def _describe_exception(error: BaseException) -> dict[str, object]:
 
 
 def _find_package_path(frame: FrameType) -> str:
-    """Find a frame's file from its top package down, such as app/connectors/hyros/api.py.
+    """Find a frame's file from its top package down, such as app/connectors/hyros/client.py.
 
     Many files share a name, and a whole path could hold a user's.
     """

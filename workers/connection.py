@@ -27,5 +27,7 @@ def ping_redis(url: str) -> bool:
 
 def build_arq_settings(url: str) -> RedisSettings:
     settings = RedisSettings.from_dsn(url)
-    # arq leaves a password percent-encoded.
-    return replace(settings, password=settings.password and unquote(settings.password), ssl_check_hostname=True)
+    # arq leaves these percent-encoded.
+    username = settings.username and unquote(settings.username)
+    password = settings.password and unquote(settings.password)
+    return replace(settings, username=username, password=password, ssl_check_hostname=True)

@@ -16,10 +16,10 @@ from app.dashboard.sessions import User
 from app.errors import Invalid, describe_validation_error
 from app.grouping import group_by_key
 from app.ledger.accounts import Client, Connector
-from app.reports.common.breakdowns import DayTotal, SalesExtent, find_extent, sum_by_day
+from app.reports.breakdowns import DayTotal, SalesExtent, find_extent, sum_by_day
 from app.reports.common.scope import Dates, DatesAndCurrency, Filters, Scope, build_scope
 from app.reports.health.report import ClientHealth, read_health
-from app.reports.transactions.report import TEXT_FILTERS
+from app.reports.transactions.filters import TEXT_FILTERS
 from app.routers.common.downloads import name_file
 from app.store.store import Store
 

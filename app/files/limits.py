@@ -33,7 +33,7 @@ class Allowance:
 
     @classmethod
     def for_repeated_values(cls, packed_size: int, limit: int) -> "Allowance":
-        """For Parquet and XLSX, which store a repeated value once."""
+        """Make the allowance for Parquet and XLSX, which store a repeated value once."""
         return cls(packed_size, limit, ratio=1_000, free=32 << 20, remedy="Check its contents, and export it as CSV.")
 
     def use(self, size: int) -> None:

@@ -49,6 +49,14 @@ class AdPath(Struct, frozen=True, kw_only=True, array_like=True, gc=False):
             return self.platform, self.platform
         return getattr(self, f"{level}_id"), getattr(self, f"{level}_name")
 
+    def get_id(self, level: AdLevel) -> str:
+        its_id, _ = self.get_id_and_name(level)
+        return its_id
+
+    def get_name(self, level: AdLevel) -> str:
+        _, name = self.get_id_and_name(level)
+        return name
+
     def truncate(self, level: AdLevel) -> "AdPath":
         """Drop the levels below `level`."""
         return replace(self, **_BELOW[level])

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from msgspec.structs import asdict, replace
 
 from app.grouping import group_by_key
-from app.ledger.ad_metrics import AdLevel, AdMetrics, AdPath, Snapshot
+from app.ledger.ad_metrics import AdMetrics, AdPath, Snapshot
 from app.ledger.money import get_smallest_unit
 
 
@@ -33,11 +33,11 @@ def merge_with_stored(new: Snapshot, old: Sequence[AdMetrics], *, keep_doubtful:
         for fact, found in zip(new.facts, matches, strict=True)
     ]
     left_out = [stored for stored in old if stored not in claims]
-    new_ids = [_get_id(fact, new.level) for fact, found in zip(new.facts, matches, strict=True) if not found]
+    new_ids = [fact.ad_path.get_id(new.level) for fact, found in zip(new.facts, matches, strict=True) if not found]
     has_ids = all(new_ids)
 
     def is_doubtful(stored: AdMetrics) -> bool:
-        return bool(new_ids) and not (has_ids and _get_id(stored, new.level))
+        return bool(new_ids) and not (has_ids and stored.ad_path.get_id(new.level))
 
     facts += (stored for stored in left_out if keep_doubtful or not is_doubtful(stored))
     return MergedUpload(replace(new, facts=tuple(facts)), list(filter(is_doubtful, left_out)))
@@ -45,8 +45,8 @@ def merge_with_stored(new: Snapshot, old: Sequence[AdMetrics], *, keep_doubtful:
 
 def _match_stored(new: Snapshot, old: Sequence[AdMetrics]) -> list[list[AdMetrics]]:
     """Find, for each uploaded line, the stored facts that it restates."""
-    by_id = group_by_key((_get_id(stored, new.level), stored) for stored in old)
-    by_name = group_by_key((stored.ad_path.get_id_and_name(new.level)[1], stored) for stored in old)
+    by_id = group_by_key((stored.ad_path.get_id(new.level), stored) for stored in old)
+    by_name = group_by_key((stored.ad_path.get_name(new.level), stored) for stored in old)
 
     def find_matches(ad_path: AdPath) -> list[AdMetrics]:
         its_id, name = ad_path.get_id_and_name(new.level)
@@ -68,7 +68,3 @@ def _fill_from_stored(fact: AdMetrics, stored: AdMetrics) -> AdMetrics:
     return replace(
         fact, ad_path=replace(stored.ad_path, **given), **{field: getattr(stored, field) for field in lacked}
     )
-
-
-def _get_id(fact: AdMetrics, level: AdLevel) -> str:
-    return fact.ad_path.get_id_and_name(level)[0]

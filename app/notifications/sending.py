@@ -18,7 +18,7 @@ from app.reports.common.scope import Dates
 from app.reports.health.report import ClientHealth, read_health_by_client
 from app.reports.lifecycle import Lifecycle
 from app.store.store import Store
-from app.store.tables.notifications import DELIVERY, FAILED, Told
+from app.store.tables.notifications import DELIVERY, FAILED, SentState
 
 # Mail servers lock an account that keeps sending a wrong password.
 RETRY_AFTER = timedelta(minutes=15)
@@ -38,17 +38,17 @@ class _Recipient:
         self._client = client
         self._destination = destination
         self._now = now
-        found = store.notifications.list_told(client.name, destination)
-        self._told = {(told.connector, told.topic): told for told in found}
+        found = store.notifications.list_sent(client.name, destination)
+        self._sent = {(sent.connector, sent.topic): sent for sent in found}
 
     @property
     def is_backing_off(self) -> bool:
-        last = self._told.get(("", DELIVERY))
+        last = self._sent.get(("", DELIVERY))
         return last is not None and last.state == FAILED and abs(self._now - last.noted_at) < RETRY_AFTER
 
     def get_state(self, topic: str, connector: str = "") -> str:
-        told = self._told.get((connector, topic))
-        return told.state if told else QUIET
+        sent = self._sent.get((connector, topic))
+        return sent.state if sent else QUIET
 
     def send(self, title: str, body: str) -> bool:
         is_sent = send_message(self._destination, title, body)
@@ -59,9 +59,9 @@ class _Recipient:
     def record(self, notification: Notification) -> None:
         """Store that the destination knows this state of the topic."""
         key = notification.connector, notification.topic
-        version = self._told[key].version + 1 if key in self._told else 1
+        version = self._sent[key].version + 1 if key in self._sent else 1
         address_hash = self._notifications.hash_address(self._destination)
-        told = Told(
+        sent = SentState(
             self._client.name,
             notification.connector,
             address_hash,
@@ -70,8 +70,8 @@ class _Recipient:
             self._now,
             version,
         )
-        self._told[key] = told
-        self._notifications.save(told)
+        self._sent[key] = sent
+        self._notifications.save(sent)
 
 
 def send_due(store: Store, leases: Leases, public_url: str | None, now: datetime) -> None:

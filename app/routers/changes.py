@@ -8,7 +8,7 @@ from pydantic import Field
 from app.reports.changes.report import Changes, ChangesPosition, build_changes, parse_since
 from app.reports.common.scope import build_scope
 from app.reports.health.report import read_health
-from app.reports.transactions.report import RowFilters
+from app.reports.transactions.filters import RowFilters
 from app.routers.common.dependencies import ClientDep, ServiceDep
 from app.routers.common.paging import Paging, decode_cursor, encode_cursor
 from app.routers.reports import ClientsQuery

@@ -10,7 +10,8 @@ from app.reports.paid.acquisition import Acquisition, build_acquisition
 from app.reports.paid.ad_sales import AdSalesQuery, build_tracker_scope
 from app.reports.paid.attribution import Attribution, AttributionQuery, build_attribution
 from app.reports.paid.query import PaidQuery
-from app.reports.transactions.report import Transaction, select_sales_of_ad
+from app.reports.transactions.filters import select_sales_of_ad
+from app.reports.transactions.report import Transaction
 from app.routers.common.dependencies import ClientDep, ServiceDep
 from app.routers.common.downloads import CSV_RESPONSE, Formatted, build_csv_reply
 from app.routers.common.paging import Page, Paging

@@ -11,14 +11,8 @@ from pydantic import BaseModel, Field
 from app.ledger.frames import to_classified_rows
 from app.reports.common.scope import Scope, build_scope
 from app.reports.transactions import export, report
-from app.reports.transactions.report import (
-    RowPosition,
-    Selection,
-    Sort,
-    Transaction,
-    TransactionFilters,
-    build_selection,
-)
+from app.reports.transactions.filters import Selection, TransactionFilters, build_selection, find_customer_alias
+from app.reports.transactions.report import RowPosition, Sort, Transaction
 from app.routers.common.body_limits import JsonRoute
 from app.routers.common.dependencies import ClientDep, ServiceDep
 from app.routers.common.downloads import build_attachment_header, name_file
@@ -73,7 +67,7 @@ class FoundCustomer(BaseModel):
 @router.post("/customer", dependencies=NO_QUERY)
 def find_customer(service: ServiceDep, client_account: ClientDep, search: CustomerSearch) -> FoundCustomer:
     """Turn a buyer's email into a filter. It is a POST so that the email is in no address, and so in no log."""
-    return FoundCustomer(customer=report.name_customer(service.store, client_account, search.email))
+    return FoundCustomer(customer=find_customer_alias(service.store, client_account, search.email))
 
 
 def read_rows_page(

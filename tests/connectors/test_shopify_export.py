@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from app.connectors.base.contract import Accepted, AcceptedOrders, IngestSource
-from app.connectors.shopify import SHOPIFY
+from app.connectors.shopify import SHOPIFY, files
 from app.connectors.shopify.files import ORDERS_EXPORT
 from app.errors import Invalid
 from app.ledger.accounts import Client, Connector, Role
@@ -283,7 +283,9 @@ def test_a_buyer_without_an_email_is_known_by_phone_unless_a_spreadsheet_rounded
     assert rounded is None
 
 
-def test_orders_that_share_a_template_get_the_rows_that_each_would_get_alone():
+def test_orders_that_share_a_template_get_the_rows_that_each_would_get_alone(monkeypatch):
+    # Several partitions, so that some orders use a template from an earlier one.
+    monkeypatch.setattr(files, "_PARTITION_LINES", 50)
     chance = random.Random(1)
     header = "Name,Id,Email,Phone,Created at,Financial Status,Total,Taxes,Refunded Amount,Tags,"
     header += "Lineitem quantity,Lineitem price,Lineitem sku\n"

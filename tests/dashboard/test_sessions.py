@@ -43,6 +43,11 @@ def test_every_page_leads_to_the_form_and_signing_in_leads_back(visit, brand, ru
     assert stranger.post("/sign-in", data=fields(form) | {"key": runtime.admin_key}).headers["location"] == wanted
 
 
+@pytest.mark.parametrize("wanted", ["/keys", "/upload", "/new-client"])
+def test_signing_in_leads_back_to_a_page_of_no_client(visit, runtime, wanted):
+    assert visit().post("/sign-in", data={"key": runtime.admin_key, "next": wanted}).headers["location"] == wanted
+
+
 @pytest.mark.parametrize("elsewhere", ["https://example.com/", "//example.com", "/\\example.com", "/\t/example.com"])
 def test_signing_in_never_leads_to_another_site(visit, runtime, elsewhere):
     assert visit().post("/sign-in", data={"key": runtime.admin_key, "next": elsewhere}).headers["location"] == "/"

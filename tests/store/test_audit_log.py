@@ -8,7 +8,7 @@ from app.pipeline.leases import LocalLeases
 from app.reports.changes.report import build_changes
 from app.reports.common.scope import build_scope
 from app.reports.health.report import read_health_by_client
-from app.reports.transactions.report import RowFilters
+from app.reports.transactions.filters import RowFilters
 from app.store.clickhouse.client import Database
 from app.store.clickhouse.introspect import read_tables
 from app.store.clickhouse.migrate import list_own_tables, migrate

@@ -35,7 +35,7 @@ def changes(
 
 
 def _print_changes(reply: Json) -> None:
-    days = f"{reply['from'] or 'the start'} to {reply['to'] or 'the latest sale'}"
+    days = views.describe_period(reply)
     print_line(f"{reply['client']}: {days}, from {', '.join(reply['connectors']) or 'nothing'}", "bold")
     print_line(reply["summary"])
     if reply["items"]:

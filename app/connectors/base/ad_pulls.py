@@ -33,7 +33,7 @@ def read_daily_listing(
             raise IncompleteListing(f"{vendor} listed a day that was not asked for.")
         try:
             fact = parse_fact(row)
-            its_id = fact.ad_path.get_id_and_name(level)[0]
+            its_id = fact.ad_path.get_id(level)
             if not its_id:
                 raise Invalid(f"A row names no {level}.")
         except Invalid as error:

@@ -114,7 +114,7 @@ class Reread(Struct, frozen=True, gc=False):
     """The order's id, or a record's where the vendor `rereads_records`."""
 
 
-class Found(Struct, frozen=True, gc=False):
+class RereadDone(Struct, frozen=True, gc=False):
     """Says that a re-read has dealt with an id which is not an order's own, such as that of one of its refunds."""
 
     id: str
@@ -148,7 +148,7 @@ class OperatorRequest(Struct, frozen=True):
 
 
 Outcome = (
-    Accepted | AcceptedOrders | Rejected | Reread | Found | Merged | Snapshot | DayReport | Erase | OperatorRequest
+    Accepted | AcceptedOrders | Rejected | Reread | RereadDone | Merged | Snapshot | DayReport | Erase | OperatorRequest
 )
 
 

@@ -1,6 +1,6 @@
 """Building the parts of a ledger row that are the same for every vendor."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import datetime
 from decimal import Decimal
 from functools import lru_cache
@@ -10,8 +10,9 @@ import msgspec
 
 from app.connectors.base.contract import IngestSource
 from app.connectors.base.fields import MAX_ID
+from app.grouping import group_by_key
 from app.ledger.identity import Identity, hash_emails, redact_contacts, redact_emails
-from app.ledger.models import LedgerRow, TimestampTrust
+from app.ledger.models import WHOLE_ORDER, LedgerRow, TimestampTrust
 from app.ledger.money import ZERO, allocate
 from app.ledger.record_versions import RecordVersion
 from app.ledger.times import parse_time
@@ -155,6 +156,17 @@ def spread_parts(lines: Sequence[LedgerRow], tax: Decimal | None, shipping: Deci
 
     parts = zip(lines, spread(tax), spread(shipping), strict=True)
     return [msgspec.structs.replace(line, tax=own_tax, shipping=own_shipping) for line, own_tax, own_shipping in parts]
+
+
+def is_sale_line(row: LedgerRow) -> bool:
+    """Tell whether a row is one of the lines that its order's own record sold."""
+    return row.record_id == WHOLE_ORDER and not row.is_reversal
+
+
+def map_orders(found: list[LedgerRow], change: Callable[[list[LedgerRow]], list[LedgerRow]]) -> list[LedgerRow]:
+    """Replace the rows of each order by what `change` makes of them."""
+    orders = group_by_key((row.order_id, row) for row in found)
+    return [row for order in orders.values() for row in change(order)]
 
 
 def _negate(amount: Decimal | None) -> Decimal | None:

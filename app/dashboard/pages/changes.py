@@ -23,7 +23,7 @@ from app.reports.tables import (
     Row,
     list_class_changes,
 )
-from app.reports.transactions.report import RowFilters
+from app.reports.transactions.filters import RowFilters
 from app.routers.common.paging import Paging, decode_cursor, encode_cursor
 
 router = create_page_router()

@@ -14,7 +14,7 @@ from app.dashboard.sessions import OWN_FORM, Form, PageClientDep, UserDep
 from app.errors import Invalid
 from app.reports.explain.report import Timeline, Window, build_explanation
 from app.reports.explain.row_evidence import ExplainedRow
-from app.reports.transactions.report import name_customer
+from app.reports.transactions.filters import find_customer_alias
 
 router = create_page_router()
 
@@ -55,7 +55,7 @@ def find(user: UserDep, client_account: PageClientDep, form: Form) -> Response:
     links = Links(client_account.name, {name: form.get(name) for name in ("from", "to", "period")})
     if "@" not in wanted:
         return redirect(links.order(wanted, None))
-    customer = name_customer(user.service.store, client_account, wanted)
+    customer = find_customer_alias(user.service.store, client_account, wanted)
     return redirect(Links(client_account.name).to("rows", customer=customer, period="all"))
 
 

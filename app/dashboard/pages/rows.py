@@ -15,21 +15,21 @@ from app.dashboard.sessions import PageClientDep, UserDep
 from app.dashboard.widgets import tables
 from app.dashboard.widgets.tables import Cell, build_cells, build_table
 from app.ledger.models import TransactionClass
-from app.reports.common.breakdowns import sum_rows
+from app.reports.breakdowns import sum_rows
 from app.reports.common.scope import DatesAndCurrency, Scope
 from app.reports.coverage.reasons import get_meaning
 from app.reports.health.report import list_warnings
 from app.reports.paid.ad_sales import AdSalesQuery, build_tracker_scope
 from app.reports.tables import LEDGER_ROWS, REVENUE_CLASSES
 from app.reports.transactions import export, report
-from app.reports.transactions.report import (
+from app.reports.transactions.filters import (
     TEXT_FILTERS,
     Selection,
-    Sort,
     TransactionFilters,
     build_selection,
     select_sales_of_ad,
 )
+from app.reports.transactions.report import Sort
 from app.routers.common.paging import Paging
 from app.routers.transactions import read_rows_page
 

@@ -13,7 +13,8 @@ from app.routers.common.dependencies import ServiceDep
 
 router = create_page_router("")
 
-_OUR_PAGE = re.compile(r"/(\?|clients/)[!-~]*")
+# After a second slash or a backslash, a browser would read the name of another site.
+_OUR_PAGE = re.compile(r"/[a-z?][!-~]*")
 
 
 @router.get("/sign-in")

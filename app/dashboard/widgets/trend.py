@@ -11,7 +11,7 @@ from app.dashboard.page_context import PageContext
 from app.dashboard.periods import Period, Step
 from app.dashboard.widgets import tables
 from app.dashboard.widgets.tables import Cell, Table
-from app.reports.common.breakdowns import add_up
+from app.reports.breakdowns import add_up
 from app.reports.common.series import get_group_start, split_into_groups
 from app.reports.lifecycle import build_lifecycle
 from app.reports.tables import REVENUE, REVENUE_CLASSES

@@ -8,7 +8,7 @@ from app.dashboard.page_context import PageContext
 from app.dashboard.widgets import tables
 from app.dashboard.widgets.tables import Cell, Table
 from app.ledger.models import TransactionClass
-from app.reports.common.breakdowns import UpsellTotal, add_up, sum_upsells
+from app.reports.breakdowns import UpsellTotal, add_up, sum_upsells
 from app.reports.offers import Offers, build_offers, gives_offers
 
 

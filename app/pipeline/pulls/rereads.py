@@ -8,7 +8,7 @@ from datetime import UTC, datetime, timedelta
 from msgspec.structs import replace
 
 from app.connectors import get_reread_id
-from app.connectors.base.contract import Accepted, Found, IngestSource, Outcome, Rejected, Reread
+from app.connectors.base.contract import Accepted, IngestSource, Outcome, Rejected, Reread, RereadDone
 from app.connectors.base.http import VendorError
 from app.ledger.models import Feed, LedgerRow, get_rows, group_by_record
 from app.logs import log_fault
@@ -68,7 +68,7 @@ def _read(context: PullContext, ids: set[str]) -> tuple[set[str], dict[str, str]
             if isinstance(outcome, Reread):
                 incomplete_ids.add(outcome.id)
                 continue
-            if isinstance(outcome, Found):
+            if isinstance(outcome, RereadDone):
                 found.setdefault(outcome.id, "")
             named = outcome.row if isinstance(outcome, Accepted) else outcome
             if isinstance(named, LedgerRow | Rejected):

@@ -22,7 +22,7 @@ from app.reports.changes.past_ledger import (
 from app.reports.common.measures import SELECT_MEASURES, Measures, parse_measures
 from app.reports.common.scope import HAS_ORDER_NAME, IN_SCOPE, MEASURED, REPORTABLE, Scope
 from app.reports.lifecycle import TIME_BY_BASIS, RefundBasis
-from app.reports.transactions.report import RowFilters
+from app.reports.transactions.filters import RowFilters
 from app.store.clickhouse.client import Database
 from app.store.tables.audit_log import LOGGED, LoggedRow
 

@@ -28,7 +28,7 @@ from app.reports.common.types import Money
 from app.reports.health.report import ClientHealth, list_warnings
 from app.reports.lifecycle import RefundBasis
 from app.reports.tables import Row
-from app.reports.transactions.report import RowFilters
+from app.reports.transactions.filters import RowFilters
 from app.store.clickhouse.client import Database
 
 ChangesPosition = tuple[Annotated[datetime, msgspec.Meta(tz=True)], Annotated[int, msgspec.Meta(ge=0, le=10**12)]]

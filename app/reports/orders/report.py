@@ -12,7 +12,7 @@ from pydantic import Field
 from app.ledger.accounts import ConnectorAddress
 from app.reports.common.scope import HAS_ORDER_NAME, IN_CURRENCY, Scope
 from app.reports.orders.schemas import Order, parse_order
-from app.reports.transactions.report import RowFilters
+from app.reports.transactions.filters import RowFilters
 from app.store.clickhouse.client import OF_CONNECTOR, Database, split_for_binding
 from app.store.store import Store
 

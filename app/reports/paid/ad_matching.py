@@ -47,7 +47,7 @@ def assign_keys(paths: Collection[AdPath], level: AdLevel) -> dict[AdPath, Hasha
     for path in without_id:
         _, name = path.get_id_and_name(level)
         agreeing = [other for other in by_name.get(name.casefold(), []) if path.agrees_with(other)]
-        same_case = [other for other in agreeing if other.get_id_and_name(level)[1] == name]
+        same_case = [other for other in agreeing if other.get_name(level) == name]
         keys[path] = choose_key(path, same_case or agreeing)
     return keys
 
@@ -138,7 +138,7 @@ def _collect_paths(facts: Iterable[AdMetrics], level: AdLevel) -> set[AdPath]:
 def _find_doubtful(paths: list[AdPath], others: list[AdPath], level: AdLevel) -> set[AdPath]:
     """Find the paths that could be one of the others, because the two share a platform and either lacks an id."""
     platforms = {other.platform for other in others}
-    platforms_without_ids = {other.platform for other in others if not other.get_id_and_name(level)[0]}
+    platforms_without_ids = {other.platform for other in others if not other.get_id(level)}
     doubtful = set()
     for path in paths:
         own_id, _ = path.get_id_and_name(level)

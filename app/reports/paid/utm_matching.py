@@ -10,12 +10,8 @@ from app.reports.paid.utm import Utm
 
 class AdDirectory:
     def __init__(self, paths: Sequence[AdPath]) -> None:
-        self._by_id = {
-            level: group_by_key((path.get_id_and_name(level)[0], path) for path in paths) for level in AdLevel
-        }
-        self._by_name = {
-            level: group_by_key((path.get_id_and_name(level)[1], path) for path in paths) for level in AdLevel
-        }
+        self._by_id = {level: group_by_key((path.get_id(level), path) for path in paths) for level in AdLevel}
+        self._by_name = {level: group_by_key((path.get_name(level), path) for path in paths) for level in AdLevel}
 
     def match(self, utm: Utm) -> AdPath | None:
         """Find the deepest path that the set names. An id counts in any field, and overrules a name."""
@@ -31,7 +27,7 @@ class AdDirectory:
             if by_id:
                 inside = _keep_within(by_id, tied) or by_id
                 # One ad in several ad groups is still one ad.
-                if len({(path.platform, path.get_id_and_name(level)[0]) for path in inside}) == 1:
+                if len({(path.platform, path.get_id(level)) for path in inside}) == 1:
                     tied = merge_paths(inside)
             # If the set names a campaign that no ad account has, an ad set or ad of the same name is a coincidence.
             elif level is AdLevel.CAMPAIGN or not campaign or (tied and any(tied.get_id_and_name(AdLevel.CAMPAIGN))):

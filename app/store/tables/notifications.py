@@ -14,7 +14,7 @@ DELIVERY = "delivery"
 FAILED = "failed"
 
 
-class Told(Struct, frozen=True, array_like=True):
+class SentState(Struct, frozen=True, array_like=True):
     """The state of one topic, as one destination last heard of it."""
 
     client: str
@@ -26,7 +26,7 @@ class Told(Struct, frozen=True, array_like=True):
     version: int
 
 
-_COLUMNS = Told.__struct_fields__
+_COLUMNS = SentState.__struct_fields__
 
 
 class Notifications:
@@ -38,16 +38,16 @@ class Notifications:
         """Hash a destination's address, which is a secret, to the key that it is stored under."""
         return self._keyring.digest(destination.url.encode())
 
-    def save(self, told: Told) -> None:
-        self._db.insert("notifications", _COLUMNS, [told])
+    def save(self, sent: SentState) -> None:
+        self._db.insert("notifications", _COLUMNS, [sent])
 
-    def list_told(self, client: str, destination: Destination) -> Sequence[Told]:
+    def list_sent(self, client: str, destination: Destination) -> Sequence[SentState]:
         sql = f"""
             SELECT {", ".join(_COLUMNS)} FROM notifications FINAL
             WHERE client = {{client:String}} AND destination = {{destination:String}}
         """
         address_hash = self.hash_address(destination)
-        return self._db.cached_select("notifications", Told, sql, client=client, destination=address_hash)
+        return self._db.cached_select("notifications", SentState, sql, client=client, destination=address_hash)
 
     def list_failing(self) -> set[tuple[str, str]]:
         """List each client and destination whose last message could not be sent."""

@@ -12,7 +12,6 @@ from app.connectors.shopify.normalize.edits import EDIT_PREFIX, read_edit_notes
 from app.connectors.shopify.normalize.orders import build_line
 from app.connectors.shopify.normalize.pricing import Totals, price_lines
 from app.connectors.shopify.schemas import LineItem
-from app.grouping import group_by_key
 from app.ledger.accounts import Connector
 from app.ledger.models import WHOLE_ORDER, LedgerRow, Status
 from app.ledger.money import ZERO
@@ -31,8 +30,7 @@ class _Pricing(Struct):
 
 
 def postprocess(connector: Connector, found: list[LedgerRow]) -> list[LedgerRow]:
-    orders = group_by_key((row.order_id, row) for row in found)
-    return [row for order in orders.values() for row in _postprocess_order(order)]
+    return rows.map_orders(found, _postprocess_order)
 
 
 def _postprocess_order(order: list[LedgerRow]) -> list[LedgerRow]:

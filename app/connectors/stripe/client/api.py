@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 
 import msgspec
 
-from app.connectors.base.contract import Accepted, Found, IngestSource, Outcome, Rejected, VendorApi
+from app.connectors.base.contract import Accepted, IngestSource, Outcome, Rejected, RereadDone, VendorApi
 from app.connectors.base.http import HttpClient
 from app.connectors.base.replies import load_object
 from app.connectors.stripe.client.purchases import EXPANDED, Purchases
@@ -76,7 +76,7 @@ class StripeApi(VendorApi):
             for raw in self._find_charges(reference):
                 yield from self._read_charge(source, raw, purchases, is_reread=True)
             if ":" in reference:
-                yield Found(reference)
+                yield RereadDone(reference)
 
     def _list_between(self, source: IngestSource, start: datetime, end: datetime) -> Iterator[Outcome]:
         yield from self._list_refunds(source, start, end)

@@ -167,7 +167,3 @@ def _find_tax_and_shipping(purchase: Purchase, captured: int) -> tuple[int | Non
     else:
         return None, None
     return tax, shipping.amount_total - shipping.amount_tax if shipping else 0
-
-
-def is_sale(row: LedgerRow) -> bool:
-    return row.record_id == WHOLE_ORDER and not row.is_reversal

@@ -7,9 +7,8 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
+from app.connectors.base import rows
 from app.connectors.base.rows import derive_undated_refund
-from app.connectors.stripe.normalize.charges import is_sale
-from app.grouping import group_by_key
 from app.ledger.accounts import Connector
 from app.ledger.exported_refunds import is_stated_reversal
 from app.ledger.models import WHOLE_ORDER, Feed, LedgerRow, Status
@@ -34,12 +33,11 @@ _decode_payload = msgspec.json.Decoder(_Payload).decode
 
 
 def postprocess(connector: Connector, found: list[LedgerRow]) -> list[LedgerRow]:
-    orders = group_by_key((row.order_id, row) for row in found)
-    return [row for order in orders.values() for row in _postprocess_order(order)]
+    return rows.map_orders(found, _postprocess_order)
 
 
 def _postprocess_order(order: list[LedgerRow]) -> list[LedgerRow]:
-    sales = sorted(filter(is_sale, order), key=lambda row: row.line_position)
+    sales = sorted(filter(rows.is_sale_line, order), key=lambda row: row.line_position)
     has_disputes = any(row.is_chargeback and row.record_id != EXPORTED_DISPUTE for row in order)
     if has_disputes or any(row.feed is Feed.PULL for row in sales):
         order = [row for row in order if row.record_id != EXPORTED_DISPUTE]

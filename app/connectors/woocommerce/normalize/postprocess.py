@@ -5,11 +5,11 @@ from decimal import Decimal
 import msgspec
 from msgspec import Struct
 
+from app.connectors.base import rows
 from app.connectors.base.rows import derive_undated_refund
 from app.connectors.woocommerce.normalize.refunds import PREFIX
-from app.grouping import group_by_key
 from app.ledger.accounts import Connector
-from app.ledger.models import WHOLE_ORDER, LedgerRow
+from app.ledger.models import LedgerRow
 from app.ledger.money import ZERO
 
 GAPS = {
@@ -32,12 +32,11 @@ def list_refunds(sale: LedgerRow) -> dict[str, Decimal]:
 
 
 def postprocess(connector: Connector, found: list[LedgerRow]) -> list[LedgerRow]:
-    orders = group_by_key((row.order_id, row) for row in found)
-    return [row for order in orders.values() for row in _postprocess_order(order)]
+    return rows.map_orders(found, _postprocess_order)
 
 
 def _postprocess_order(order: list[LedgerRow]) -> list[LedgerRow]:
-    sales = [row for row in order if row.record_id == WHOLE_ORDER and not row.is_reversal]
+    sales = list(filter(rows.is_sale_line, order))
     if not sales:
         return order
     stated = list_refunds(sales[0])

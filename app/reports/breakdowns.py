@@ -10,7 +10,7 @@ from app.ledger.money import quantize_for_display
 from app.reports.common.measures import build_select, parse_measures
 from app.reports.common.scope import IN_CURRENCY, REPORTABLE, ROWS, Scope, build_local_day_sql
 from app.reports.lifecycle import GROUP_KEYS
-from app.reports.transactions.report import Selection, TransactionFilters, build_selection
+from app.reports.transactions.filters import Selection, TransactionFilters, build_selection
 from app.store.clickhouse.client import Database
 
 KeyT = TypeVar("KeyT")

@@ -9,7 +9,7 @@ def put(brand, name, **settings):
 
 
 def roles(brand):
-    return {one["name"]: one["role"] for one in brand.get("connectors")["items"]}
+    return {connector["name"]: connector["role"] for connector in brand.get("connectors")["items"]}
 
 
 def test_a_tracker_counts_only_until_the_client_has_a_cart(new_brand):

@@ -120,7 +120,7 @@ class TestMeta:
     def test_ruined_ids_are_never_joined_on(self, names, level, facts):
         lines = "2026-03-02,1.20253E+17,{},4\n2026-03-02,1.20253E+17,{},5\n".format(*names)
         (found,) = meta("Day,Ad ID,Ad name,Amount spent (USD)\n" + lines)
-        assert (found.level, [(one.ad_path.ad_id, one.ad_path.ad_name, one.spend) for one in found.facts]) == (
+        assert (found.level, [(fact.ad_path.ad_id, fact.ad_path.ad_name, fact.spend) for fact in found.facts]) == (
             level,
             facts,
         )
@@ -132,7 +132,7 @@ class TestMeta:
     def test_the_account_is_the_files_else_the_connectors_if_it_can_be(self, accounts, expected):
         lines = "".join(f"2026-03-02,{account},A,5\n" for account in accounts)
         content = "Day,Account ID,Account name,Campaign name,Amount spent (USD)\n" + lines
-        assert [one.account for one in meta(content, credentials={"account_id": "act_9"})] == expected
+        assert [snapshot.account for snapshot in meta(content, credentials={"account_id": "act_9"})] == expected
 
     @pytest.mark.parametrize(
         ("line", "cause"),
@@ -204,7 +204,7 @@ class TestGoogle:
     def test_a_managers_report_has_a_snapshot_for_each_account(self):
         lines = "2026-03-02,111-111-1111,5,USD\n2026-03-02,222-222-2222,5,EUR\nTotal: Account,,10,\n"
         found = google("Day,Customer ID,Cost,Currency code\n" + lines, credentials={"customer_id": "1234567890"})
-        assert [(one.account, one.level, one.facts[0].currency) for one in found] == [
+        assert [(snapshot.account, snapshot.level, snapshot.facts[0].currency) for snapshot in found] == [
             ("1111111111", "account", "USD"),
             ("2222222222", "account", "EUR"),
         ]
@@ -241,7 +241,7 @@ class TestGoogle:
 
     def test_a_blank_currency_is_the_other_lines_if_they_agree(self):
         content = "Day,Campaign,Currency code,Cost\n2026-03-02,A,EUR,1\n2026-03-02,B, --,2\n"
-        assert {one.currency for one in google(content)[0].facts} == {"EUR"}
+        assert {fact.currency for fact in google(content)[0].facts} == {"EUR"}
         with pytest.raises(Invalid, match="Line 3: It has no currency"):
             google(content + "2026-03-02,C,GBP,3\n")
 

@@ -53,7 +53,7 @@ def outcome(amount="50.00", worth="order_total", source=SOURCE, **fields):
 
 
 def ids(outcomes):
-    return [one.row.order_id for one in outcomes]
+    return [outcome.row.order_id for outcome in outcomes]
 
 
 def asked(cake, name):
@@ -162,13 +162,16 @@ def test_micro_events_are_no_sales_though_the_changes_hold_them_under_any_id(cak
         api.list_changed(SOURCE, NOW - DAY, NOW),
         api.reread(SOURCE, [sale, micro]),
     ):
-        assert [(one.row.order_id, one.row.net_value) for one in listing] == [(sale, 50)]
+        assert [(outcome.row.order_id, outcome.row.net_value) for outcome in listing] == [(sale, 50)]
 
 
 def test_a_return_changes_the_old_row_and_only_its_second_is_read_again(cake, api):
     returned, _ = cake.sell(AT, "50.00"), cake.sell(AT + HOUR, "9.00")
     cake.refund(returned, "50.00", NOW)
-    assert [row.net_value for one in api.list_changed(SOURCE, NOW - MINUTE, NOW) for row in one.version] == [50, -50]
+    assert [row.net_value for outcome in api.list_changed(SOURCE, NOW - MINUTE, NOW) for row in outcome.version] == [
+        50,
+        -50,
+    ]
     assert set(asked(cake, "end_date")) == {"03/02/2026 16:30:01"}
 
 
@@ -264,7 +267,7 @@ def test_a_reread_looks_further_back_only_for_an_older_id(cake, api):
 def test_the_key_is_in_no_url_and_currencies_are_asked_for_once(cake, api):
     for currency in (EUR, USD):
         cake.convert(AT, None, order_total=money("1.00", currency))
-    assert [one.row.currency for one in api.list_created(SOURCE, ONE_DAY)] == ["EUR", "USD"]
+    assert [outcome.row.currency for outcome in api.list_created(SOURCE, ONE_DAY)] == ["EUR", "USD"]
     assert [request.query for request in cake.requests] == [{}] * 3
 
 

@@ -189,7 +189,7 @@ class TestRows:
 
     def test_the_customer_id_comes_before_the_email(self):
         people = [{}, {"customerId": 0}, {"customerId": None, "emailAddress": " "}]
-        assert [state(**one)[0].customer_identity_source for one in people] == ["customer_id", "email", None]
+        assert [state(**person)[0].customer_identity_source for person in people] == ["customer_id", "email", None]
 
     @pytest.mark.parametrize(("code", "symbol", "kept"), [("CAD", "$", "CAD"), (None, "$", "USD"), (None, "£", "GBP")])
     def test_each_transaction_has_its_own_currency(self, code, symbol, kept):
@@ -343,7 +343,7 @@ class TestListing:
 
     def test_unreadable_rows_count_toward_the_total(self, crm, api):
         crm.script = [page("3", {"orderId": "A1"}, None, json.loads(body()))]
-        assert [type(one) for one in api.list_created(SOURCE, ONE_DAY)] == [Rejected, Rejected, Accepted]
+        assert [type(outcome) for outcome in api.list_created(SOURCE, ONE_DAY)] == [Rejected, Rejected, Accepted]
 
     def test_a_chargeback_on_an_old_sale_is_found_with_or_without_an_update_time(self, crm, api):
         loud, quiet, _ = (crm.transact(AT, "50.00") for _ in range(3))
@@ -355,7 +355,7 @@ class TestListing:
     def test_a_reread_gives_every_transaction_of_the_order(self, crm, api):
         order, _ = crm.sell(AT, "50.00"), crm.sell(AT, "9.00")
         crm.refund(order, "5.00", AT + 60 * DAY)
-        assert values(one.row for one in api.reread(SOURCE, ["GONE", order])) == ["50.00", "-5.00"]
+        assert values(outcome.row for outcome in api.reread(SOURCE, ["GONE", order])) == ["50.00", "-5.00"]
         assert "startDate" not in parameters(crm.requests[-1])
 
 

@@ -67,10 +67,10 @@ def renamed(row, **names):
 )
 def test_every_spelling_and_format_gives_the_rows_of_a_push(names, saved):
     order = event("5501", 97.2, item("A", 44, 2), item("B", 0.1), session_properties={"utm_source": "mail"})
-    events = [renamed(one, **names) for one in (order, event(event_name="Started Checkout"))]
+    events = [renamed(sent, **names) for sent in (order, event(event_name="Started Checkout"))]
     assert previewed(saved(events)).task.file_kind == "a Converge export of events"
     with sheet(saved(events), CONVERGE.files[0].columns) as read:
-        assert [one.version for one in CONVERGE.files[0].read(source(), read)] == [pushed(order)[0].version]
+        assert [outcome.version for outcome in CONVERGE.files[0].read(source(), read)] == [pushed(order)[0].version]
     [outcome] = pushed(events)
     assert [(row.order_id, row.net_value, row.transaction_at, row.utm_source) for row in outcome.version] == [
         ("5501", Decimal("97.09"), SOLD, "mail"),

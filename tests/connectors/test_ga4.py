@@ -110,7 +110,10 @@ def test_an_intraday_file_and_its_daily_one_with_a_late_event_count_once(brand, 
 
 def test_a_refund_without_items_or_without_its_purchase_keeps_its_money(brand):
     load(brand, ndjson([refund("A", 4.0, DAY), refund(None, 1.0)]))
-    assert [(one["has_purchase"], one["net_revenue"]) for one in orders(brand)] == [(False, "-4.00"), (False, "-1.00")]
+    assert [(entry["has_purchase"], entry["net_revenue"]) for entry in orders(brand)] == [
+        (False, "-4.00"),
+        (False, "-1.00"),
+    ]
     load(brand, ndjson([purchase("A", 16.0)]))
     order, _ = orders(brand)
     assert (order["refunds"][0]["items"], order["net_item_totals"]) == ([], {"quantity": "1", "amount": "12.00"})

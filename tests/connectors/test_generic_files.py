@@ -46,7 +46,7 @@ def amounts(content, *pairs, **wishes):
 @pytest.mark.parametrize("form", FORMS)
 def test_every_form_of_a_file_gives_the_same_rows_and_ids(form):
     seen = previewed(FORMS[form])
-    assert [(one.row.order_id, one.row.txn_id, one.row.net_value) for one in seen.first_records] == [
+    assert [(record.row.order_id, record.row.txn_id, record.row.net_value) for record in seen.first_records] == [
         ("007", "derived:sale:2026-03-02T10:00:00:tea:1", Decimal("19.99")),
         ("8", "derived:sale:2026-03-02T00:00:00:pot:1", Decimal("639.30")),
     ]
@@ -120,7 +120,7 @@ def test_amounts_that_only_happen_to_repeat_or_add_up_all_count(content, expecte
 
 def test_a_total_that_has_a_count_for_its_order_id_is_not_a_sale():
     seen = previewed(CSV + "2,,,,659.29\n")
-    assert (seen.records, [one.line for one in seen.first_rejected]) == (2, [4])
+    assert (seen.records, [rejection.line for rejection in seen.first_rejected]) == (2, [4])
 
 
 @pytest.mark.parametrize("content", ["order_id,amount\n1,€5\n", "order_id,Amount (EUR)\n1,5\n"])

@@ -38,7 +38,7 @@ def test_micros_are_exact_values_are_not_micros_and_performance_max_is_only_a_ca
 
 def test_one_ad_in_two_groups_is_two_facts(google):
     google.spend(DAY, "1", 1_000_000, group="22", ad="31")
-    assert [one.ad_path.adset_id for one in pulled(google)[1].facts] == ["21", "22"]
+    assert [fact.ad_path.adset_id for fact in pulled(google)[1].facts] == ["21", "22"]
 
 
 def test_a_day_restated_to_nothing_still_replaces_what_was_stored(google):

@@ -98,7 +98,7 @@ def pushed(event, **settings):
 
 
 def amounts(outcomes):
-    return sorted(row.net_value for one in outcomes for row in one.version)
+    return sorted(row.net_value for outcome in outcomes for row in outcome.version)
 
 
 def classes(*sales):
@@ -446,7 +446,7 @@ def test_a_webhook_without_credentials_gives_a_pulls_rows_but_knows_the_buyer_by
     sale = hyros.add(AT, "50.00", recurring=True, refunded=Decimal("2.01"), refunded_at=AT + DAY)
     [thin], rich = pushed(hyros.event(sale), credentials={}), outcome(hyros.listed(sale))
     differing = "feed", "triggered_at", "detail", "customer_identity_sha", "customer_identity_source", "source_payload"
-    facts = [[replace(row, **dict.fromkeys(differing)) for row in one.version] for one in (thin, rich)]
+    facts = [[replace(row, **dict.fromkeys(differing)) for row in outcome.version] for outcome in (thin, rich)]
     assert (len(facts[0]), thin.row.customer_identity_sha) == (2, rich.row.email_sha)
     assert facts[0] == facts[1]
 
@@ -488,7 +488,7 @@ def test_an_event_from_a_clock_that_is_ahead_still_gives_way_to_its_reread(hyros
 
 def test_other_events_are_ignored_and_other_bodies_fail():
     assert pushed({"type": "lead.opted.in", "body": {"id": "7"}}) == []
-    assert not any(isinstance(one, Accepted | Reread) for one in pushed({"type": "sale.refunded", "body": [1]}))
+    assert not any(isinstance(outcome, Accepted | Reread) for outcome in pushed({"type": "sale.refunded", "body": [1]}))
     with pytest.raises(Invalid, match="not a HYROS event"):
         pushed([])
 

@@ -55,11 +55,17 @@ def sold(hyros):
 
 def revenues(outcomes):
     """By level."""
-    return {one.level: sum(fact.revenue for fact in one.facts) for one in outcomes if isinstance(one, Snapshot)}
+    return {
+        outcome.level: sum(fact.revenue for fact in outcome.facts)
+        for outcome in outcomes
+        if isinstance(outcome, Snapshot)
+    }
 
 
 def by_day(outcomes, level):
-    return {one.day.day: sum(fact.revenue for fact in one.facts) for one in outcomes if one.level == level}
+    return {
+        outcome.day.day: sum(fact.revenue for fact in outcome.facts) for outcome in outcomes if outcome.level == level
+    }
 
 
 def at_every_level(amount):
@@ -87,7 +93,7 @@ def test_revenue_leaves_out_rebills_and_total_revenue_holds_them_once(read, hyro
 
 def test_an_order_of_two_lines_is_one_purchase(read, hyros, sold):
     hyros.credit(hyros.add(AT, "5.00", order_id=sold.order_id), VIDEO)
-    assert [fact.purchases for one in read() for fact in one.facts] == [1, 1, 1]
+    assert [fact.purchases for snapshot in read() for fact in snapshot.facts] == [1, 1, 1]
 
 
 def test_levels_that_do_not_add_up_are_kept_apart(read, hyros, sold):
@@ -101,7 +107,9 @@ def test_the_model_and_the_source_configuration_are_always_sent_and_named(read, 
         ({"model": "first_click", "source_configuration": "only_paid"}, "first_click", "only_paid"),
     ]:
         hyros.requests.clear()
-        assert {(one.model, one.mode) for one in read(options=options)} == {(model, f"{sources}, total_revenue")}
+        assert {(snapshot.model, snapshot.mode) for snapshot in read(options=options)} == {
+            (model, f"{sources}, total_revenue")
+        }
         queries = asked(hyros, "/attribution") + asked(hyros, "/attribution/ad-account")
         assert {(query["attributionModel"], query["sourceConfiguration"]) for query in queries} == {(model, sources)}
 
@@ -109,13 +117,13 @@ def test_the_model_and_the_source_configuration_are_always_sent_and_named(read, 
 @pytest.mark.parametrize(("told", "sent", "kept"), [("AUD", "user_currency", "AUD"), (None, "usd", "USD")])
 def test_figures_are_in_the_accounts_currency_or_else_dollars_are_asked_for(read, hyros, sold, told, sent, kept):
     hyros.currency = told
-    assert {fact.currency for one in read() for fact in one.facts} == {kept}
+    assert {fact.currency for snapshot in read() for fact in snapshot.facts} == {kept}
     assert {query["currency"] for query in asked(hyros, "/attribution")} == {sent}
 
 
 def test_a_null_is_not_a_zero_and_extra_keys_do_no_harm(read, hyros, sold):
     hyros.edit = lambda query, row: row | {"total_revenue": None, "cost": Raw(b"1.25E7"), "roas": None}
-    assert {(fact.revenue, fact.spend) for one in read() for fact in one.facts} == {(None, 12_500_000)}
+    assert {(fact.revenue, fact.spend) for snapshot in read() for fact in snapshot.facts} == {(None, 12_500_000)}
     hyros.edit = lambda query, row: row | dict.fromkeys(("total_revenue", "unique_sales", "cost"))
     assert read() == []
 
@@ -140,7 +148,7 @@ def test_each_type_of_account_is_asked_only_for_its_usable_levels(read, hyros, k
     hyros.credit(hyros.add(AT, 5), Ad("31", "11" if "campaign" in levels else "21", type=kind))
     group = {"campaign": "11"} | ({"adset": "21"} if "adset" in levels else {})
     places = [place(platform), place(platform, **group), place(platform, **group, ad="31")]
-    assert [(one.level, one.facts[0].ad_path) for one in read()] == list(
+    assert [(snapshot.level, snapshot.facts[0].ad_path) for snapshot in read()] == list(
         zip(["account", *levels], places, strict=False)
     )
     assert len(asked(hyros, "/attribution")) == len(levels)
@@ -204,7 +212,7 @@ def test_idle_days_share_a_request_and_replace_earlier_credit_with_zero(read, hy
     hyros.advertise(STILL)
     outcomes = read(WEEK)
     assert by_day(outcomes, "ad") == dict.fromkeys(range(1, 8), 0) | {2: Decimal("50.10")}
-    assert {len(one.facts) for one in outcomes} == {1}
+    assert {len(outcome.facts) for outcome in outcomes} == {1}
     paths = "/ad-accounts", "/user-info", "/ads", "/attribution/ad-account", "/attribution"
     assert [len(asked(hyros, path)) for path in paths] == [1, 1, 1, 1, 2 * 3]
 
@@ -253,7 +261,7 @@ def test_a_listing_that_breaks_off_is_no_snapshot_and_the_other_accounts_are_sti
     hyros.advertise(STILL, Ad("34"), ELSEWHERE._replace(type="TIKTOK"))
     hyros.page_size, hyros.fault, seen = 2, "truncated", []
     with pytest.raises(IncompleteListing):
-        seen.extend(f"{one.account} {one.level}" for one in reading())
+        seen.extend(f"{snapshot.account} {snapshot.level}" for snapshot in reading())
     assert seen == ["1 account", "1 adset", "2 account", "2 adset", "2 ad"]
 
 

@@ -59,16 +59,16 @@ def test_the_widest_type_of_purchase_is_taken(meta, values, revenue):
 def test_deleted_ads_and_ads_that_only_collect_purchases_are_kept(meta):
     meta.spend(DAY, "32", "10", is_deleted=True)
     meta.spend(DAY, "33", "0", "25", 1)
-    assert [(one.spend, one.revenue) for one in pulled(meta)[1].facts[1:]] == [(10, 0), (0, 25)]
+    assert [(fact.spend, fact.revenue) for fact in pulled(meta)[1].facts[1:]] == [(10, 0), (0, 25)]
 
 
 def test_a_real_page_of_ads(meta):
     page = real("insights_ad_daily")
     meta.script = [ITS_ZONE, NOTHING, page, NOTHING]
-    facts = [one for found in pulled(meta, DateRange(date(2026, 4, 2), date(2026, 4, 9))) for one in found.facts]
+    facts = [fact for found in pulled(meta, DateRange(date(2026, 4, 2), date(2026, 4, 9))) for fact in found.facts]
     rows = json.loads(page.body)["data"]
-    assert [one.spend for one in facts] == [Decimal(row["spend"]) for row in rows]
-    assert next(one.purchases for one in facts if one.ad_path.ad_name == "ad 53") == 1
+    assert [fact.spend for fact in facts] == [Decimal(row["spend"]) for row in rows]
+    assert next(fact.purchases for fact in facts if fact.ad_path.ad_name == "ad 53") == 1
     assert meta.requests[-1].query["after"] == "MzY2NzkwMjA3MDc4NQZDZD"
 
 
@@ -118,9 +118,13 @@ def test_an_unreadable_row_holds_back_only_its_own_day_and_level(meta, change):
     meta.spend(NEXT, "31", "2")
     meta.edit = lambda row: row | change if row.get("ad_id") == "32" else row
     outcomes = pulled(meta, WEEK)
-    (rejected,) = [one for one in outcomes if isinstance(one, Rejected)]
+    (rejected,) = [outcome for outcome in outcomes if isinstance(outcome, Rejected)]
     assert "by ad for 2026-03-02" in rejected.cause
-    assert set(spends(one for one in outcomes if one is not rejected)) == {("account", 2), ("account", 3), ("ad", 3)}
+    assert set(spends(outcome for outcome in outcomes if outcome is not rejected)) == {
+        ("account", 2),
+        ("account", 3),
+        ("ad", 3),
+    }
 
 
 @pytest.mark.parametrize("reply", [error(100, 1487534), error(100, 1504018), error(2, 1504038), error(1, status=500)])
@@ -183,7 +187,7 @@ def test_the_accounts_tomorrow_is_not_asked_for(meta):
     now = datetime(2026, 3, 3, 2, tzinfo=UTC)
     assert pulled(meta, DateRange(NEXT, NEXT), now=now) == []
     pulled(meta, DateRange(DAY, NEXT), now=now)
-    assert {json.loads(one.query["time_range"])["until"] for one in meta.requests[2:]} == {str(DAY)}
+    assert {json.loads(request.query["time_range"])["until"] for request in meta.requests[2:]} == {str(DAY)}
 
 
 @pytest.mark.parametrize("credentials", [{"account_id": "1/ads"}, {"account_id": "1,2"}, {"access_token": "a b"}])
@@ -212,7 +216,7 @@ def test_a_file_imported_twice_or_beside_the_api_never_doubles_spend(meta, conne
     for step in (lambda: brand.load(file), lambda: brand.load(file), lambda: brand.pull(DAY, DAY)):
         assert step()["status"] == "succeeded"
         assert paid(brand, "spend") == ["180.22"]
-    assert [one.load(file)["status"] for one in (brand, other)] == ["succeeded"] * 2
+    assert [owner.load(file)["status"] for owner in (brand, other)] == ["succeeded"] * 2
     assert paid(brand, "spend", "total_revenue") == ["180.22", "352.50"]
     assert paid(brand, "spend", grain="ad") == {"Ad 31": ["180.22"]}
     assert "Line 4" in brand.load(file.replace("180.22", "1") + "2026-03-02,Winter,Ad 32,x\n")["error"]

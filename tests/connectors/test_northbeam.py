@@ -56,12 +56,12 @@ def imported(content, stated_currency="USD", **options):
 
 def revenues(outcomes, level="platform"):
     """By day."""
-    found = [one for one in outcomes if isinstance(one, Snapshot) and one.level == level]
-    return {one.day: str(sum(fact.revenue for fact in one.facts).normalize()) for one in found}
+    found = [outcome for outcome in outcomes if isinstance(outcome, Snapshot) and outcome.level == level]
+    return {snapshot.day: str(sum(fact.revenue for fact in snapshot.facts).normalize()) for snapshot in found}
 
 
 def causes(outcomes):
-    return [one.cause for one in outcomes if isinstance(one, Rejected)]
+    return [outcome.cause for outcome in outcomes if isinstance(outcome, Rejected)]
 
 
 @pytest.fixture
@@ -95,7 +95,7 @@ class TestFile:
     def test_lines_fan_out_by_mode_model_and_window_and_are_never_added(self):
         others = {"attribution_window": "7", "attributed_rev": "12"}, {"attribution_model": "First touch"}
         found = imported(export({}, CASH, *others))
-        assert {(one.model, one.mode): one.facts[0].revenue for one in found} == {
+        assert {(snapshot.model, snapshot.mode): snapshot.facts[0].revenue for snapshot in found} == {
             CLICKS: Decimal("10.5"),
             ("northbeam_custom, lifetime", "cash"): 99,
             ("northbeam_custom, 7-day window", "accrual"): 12,
@@ -103,14 +103,17 @@ class TestFile:
         }
 
     def test_a_mode_whose_revenue_column_was_not_exported_is_not_taken_for_zero(self):
-        assert [one.mode for one in imported(export({}, CASH, without=["attributed_rev"]))] == ["cash"]
+        assert [snapshot.mode for snapshot in imported(export({}, CASH, without=["attributed_rev"]))] == ["cash"]
         with pytest.raises(Invalid, match="attributed_rev for accrual"):
             imported(export({}, without=["attributed_rev"]))
 
     def test_a_blank_cell_is_no_credit_but_a_missing_column_is_unknown(self):
         blank = {"date": "2026-03-03", "attributed_rev": ""}
         found = imported(export({}, blank, without=["transactions"]))
-        assert [(one.facts[0].revenue, one.facts[0].purchases) for one in found] == [(Decimal("10.5"), None), (0, None)]
+        assert [(snapshot.facts[0].revenue, snapshot.facts[0].purchases) for snapshot in found] == [
+            (Decimal("10.5"), None),
+            (0, None),
+        ]
 
     @pytest.mark.parametrize("vendor", [None, "northbeam"])
     def test_the_default_export_has_no_dates_and_is_refused_with_the_remedy(self, vendor):
@@ -128,7 +131,7 @@ class TestFile:
 
     def test_names_are_not_keys_and_lines_that_still_collide_are_added(self):
         ids = "120000000000000101", "120000000000000102", "1.2E+17", "1.2E+17"
-        (found,) = imported(export(*({"campaign_name": "Winter", "campaign_id": one} for one in ids)))
+        (found,) = imported(export(*({"campaign_name": "Winter", "campaign_id": its_id} for its_id in ids)))
         assert (found.level, found.account) == ("campaign", "")
         assert [(fact.ad_path.campaign_id, fact.revenue) for fact in found.facts] == [
             (ids[0], Decimal("10.5")),
@@ -168,13 +171,15 @@ class TestFile:
 
     def test_the_currency_is_the_imports_else_the_connectors_else_the_clients(self):
         settings = {"stated_currency": "GBP", "currency": "eur"}, {"currency": "eur"}, {}
-        assert [imported(export({}), **one)[0].facts[0].currency for one in settings] == ["GBP", "EUR", "USD"]
+        assert [imported(export({}), **setting)[0].facts[0].currency for setting in settings] == ["GBP", "EUR", "USD"]
 
 
 class TestPull:
     def test_each_level_and_day_is_a_snapshot_of_the_one_series_served(self, pull):
         found = pull()
-        assert [one.key for one in found] == [("", at, day, *CLICKS) for at in LEVELS for day in (MONDAY, TUESDAY)]
+        assert [snapshot.key for snapshot in found] == [
+            ("", at, day, *CLICKS) for at in LEVELS for day in (MONDAY, TUESDAY)
+        ]
         assert revenues(found, "ad") == {MONDAY: "10.5", TUESDAY: "21"}
         assert found[0].facts[0].ad_path == AdPath(platform="meta")
         assert found[-1].facts[0].ad_path.get_id_and_name("ad") == ("31", "name of 31")
@@ -184,12 +189,14 @@ class TestPull:
     )
     def test_a_file_and_a_pull_give_the_same_snapshots(self, northbeam, pull, options):
         pulled = pull(**options)
-        assert {one.key[3:] for one in pulled} == {NORTHBEAM.get_attribution_model(source(**options).connector)}
-        assert [one for order in northbeam.orders for one in imported(northbeam.csv(order))] == pulled
+        assert {snapshot.key[3:] for snapshot in pulled} == {
+            NORTHBEAM.get_attribution_model(source(**options).connector)
+        }
+        assert [snapshot for order in northbeam.orders for snapshot in imported(northbeam.csv(order))] == pulled
 
     def test_a_model_of_the_accounts_own_is_known_by_the_catalogue(self, northbeam, pull):
         northbeam.models["bespoke_1"] = "Our model"
-        assert {one.model for one in pull(model="bespoke_1")} == {"bespoke_1, 1-day window"}
+        assert {snapshot.model for snapshot in pull(model="bespoke_1")} == {"bespoke_1, 1-day window"}
 
     def test_credit_without_spend_and_a_new_platform_are_not_dropped(self, northbeam, pull):
         pull()

@@ -20,7 +20,7 @@ DELIVERY = [{"price": "6.00", "discount_allocations": [], "tax_lines": []}]
 
 
 def edit(*added, removed=(), at=EDITED):
-    additions, removals = ([{"id": one, "delta": 1} for one in ids] for ids in (added, removed))
+    additions, removals = ([{"id": its_id, "delta": 1} for its_id in ids] for ids in (added, removed))
     changes = {"line_items": {"additions": additions, "removals": removals}}
     return webhook("orders/edited", {"order_edit": {"id": 9, "order_id": 7001, "created_at": at} | changes})
 

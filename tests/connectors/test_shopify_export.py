@@ -41,7 +41,7 @@ def source(feed, at):
 def imported(content, at=MADE):
     with sheet(content, ORDERS_EXPORT.columns) as read:
         outcomes = list(ORDERS_EXPORT.read(source(Feed.IMPORT, at), read))
-    records = (one.list_records() if type(one) is AcceptedOrders else [one] for one in outcomes)
+    records = (outcome.list_records() if type(outcome) is AcceptedOrders else [outcome] for outcome in outcomes)
     return sorted(chain.from_iterable(records), key=lambda outcome: outcome.line)
 
 
@@ -51,7 +51,7 @@ def pushed(topic, body, at=MADE, feed=Feed.WEBHOOK):
 
 
 def facts(outcomes):
-    return [[getattr(row, name) for name in FACTS] for one in outcomes for row in one.version]
+    return [[getattr(row, name) for name in FACTS] for outcome in outcomes for row in outcome.version]
 
 
 def refunded(number, amount, **fields):
@@ -60,8 +60,8 @@ def refunded(number, amount, **fields):
 
 def as_of(number, refunds):
     """An order of 100.00 on that day, with the refunds that had been made."""
-    made = [one for one in refunds if one["id"] <= number]
-    updated_at = day(max((one["id"] for one in made), default=0)).isoformat()
+    made = [refund for refund in refunds if refund["id"] <= number]
+    updated_at = day(max((order["id"] for order in made), default=0)).isoformat()
     status = "partially_refunded" if made else "paid"
     lines = line(81, "60.00"), line(82, "40.00")
     return order("100.00", *lines, refunds=made, updated_at=updated_at, financial_status=status)
@@ -71,7 +71,7 @@ def landed(*deliveries):
     """The live rows after each delivery in turn. As in the ledger, a row that is no change keeps its old self."""
     stored = {}
     for outcomes in deliveries:
-        for row in merge_versions(stored.values(), [one.version for one in outcomes]):
+        for row in merge_versions(stored.values(), [outcome.version for outcome in outcomes]):
             if (key := (row.order_id, row.txn_id)) not in stored or is_change(row, stored[key]):
                 stored[key] = row
     return [row for row in stored.values() if not row.removed]
@@ -105,7 +105,7 @@ def test_an_export_gives_the_facts_of_the_orders_webhook(changes):
 
 def test_it_is_recognised_without_flags_and_keeps_no_personal_detail():
     lines = lines_of(upsold(), Id=5500010001234)
-    for content in (csv_of(lines), workbook(Orders=[list(lines[0]), *(list(one.values()) for one in lines)])):
+    for content in (csv_of(lines), workbook(Orders=[list(lines[0]), *(list(cells.values()) for cells in lines)])):
         seen = previewed(content)
         assert (seen.destination.connector.vendor, seen.rejected, seen.first_records[0].row.order_id) == (
             "shopify",
@@ -134,7 +134,7 @@ def test_an_id_that_is_only_spelt_differently_is_the_same_order(written):
 )
 def test_an_order_without_a_true_id_is_rejected_since_the_api_would_bring_it_again(ids):
     content = csv_of(lines_of(upsold(), Id=ids[0]) + lines_of(OTHER, Id=ids[1]))
-    assert [(one.line, one.order_id, "rounded" in one.cause) for one in imported(content)] == [
+    assert [(outcome.line, outcome.order_id, "rounded" in outcome.cause) for outcome in imported(content)] == [
         (2, "", True),
         (4, "", True),
     ]
@@ -230,7 +230,7 @@ def test_in_any_order_of_arrival_no_sale_or_refund_is_doubled_or_lost(amounts, a
             deliveries.append(pushed("orders/updated", body, late))
 
     feeds = {feed for feed, _ in arrivals}
-    for rows in (landed(*deliveries), landed([one for outcomes in deliveries for one in outcomes])):
+    for rows in (landed(*deliveries), landed([outcome for outcomes in deliveries for outcome in outcomes])):
         assert refunds_in(rows) == sum(Decimal(amounts[number - 1]) for number in shown)
         sales = {row.txn_id: row.net_value for row in rows if row.record_id == WHOLE_ORDER}
         stand_ins = {"export:0": 60, "export:1": 40} if "export" in feeds else {}

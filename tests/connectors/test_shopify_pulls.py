@@ -90,7 +90,7 @@ def direct(store, client):
 
 
 def rows(outcomes):
-    return [row for one in outcomes if isinstance(one, Accepted) for row in one.version if not row.removed]
+    return [row for outcome in outcomes if isinstance(outcome, Accepted) for row in outcome.version if not row.removed]
 
 
 def money(outcomes):
@@ -98,7 +98,7 @@ def money(outcomes):
 
 
 def rejected(outcomes):
-    return [(one.order_id, one.record_id) for one in outcomes if isinstance(one, Rejected)]
+    return [(outcome.order_id, outcome.record_id) for outcome in outcomes if isinstance(outcome, Rejected)]
 
 
 def without_upsell(**fields):

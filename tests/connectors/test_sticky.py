@@ -273,7 +273,7 @@ class TestListings:
 
     def test_an_id_that_is_no_number_is_rejected_unnamed(self, sticky, api):
         sticky.script = [Reply({"response_code": "100", "total_orders": "1", "order_id": ["9" * 300]})]
-        assert [(type(one), one.order_id) for one in api.list_created(SOURCE, MARCH)] == [(Rejected, "")]
+        assert [(type(outcome), outcome.order_id) for outcome in api.list_created(SOURCE, MARCH)] == [(Rejected, "")]
 
     @pytest.mark.parametrize(
         ("name", "bad"),
@@ -425,7 +425,7 @@ class TestCurrencies:
         for gateway in "120":
             sticky.sell(AT, "1.00", gateway_id=gateway)
         assert [
-            one.row.currency for one in new_api(gateway_currencies=stated).list_created(SOURCE, MARCH)
+            outcome.row.currency for outcome in new_api(gateway_currencies=stated).list_created(SOURCE, MARCH)
         ] == currencies
         assert len(sticky.asked("profiles")) == lookups
 

@@ -73,8 +73,8 @@ def pushed(body, connector=CONNECTOR, second=0):
 
 def after(*orders, stored=()):
     """The rows once these orders have come by webhook, one after another, to a connector without a key."""
-    for second, one in enumerate(orders, 1):
-        found = pushed(batch({"order_update": one}), second=second)
+    for second, update in enumerate(orders, 1):
+        found = pushed(batch({"order_update": update}), second=second)
         stored = merge_versions(stored, [outcome.version for outcome in found if isinstance(outcome, Accepted)])
     return stored
 
@@ -231,7 +231,11 @@ class TestRefunds:
         ],
     )
     def test_a_refund_is_linked_to_the_lines_that_the_order_names(self, fields, refunds):
-        assert lines(state(**fields)) == ["initial_sale 66.00", "upsell 22.00", *(f"refund {one}" for one in refunds)]
+        assert lines(state(**fields)) == [
+            "initial_sale 66.00",
+            "upsell 22.00",
+            *(f"refund {refund}" for refund in refunds),
+        ]
 
     @pytest.mark.parametrize("payment", ["Refunded", "Voided"])
     def test_an_order_that_is_paid_refunded_and_rejected_stays_a_sale(self, payment):
@@ -338,11 +342,13 @@ class TestWebhooks:
     def test_each_layout_of_a_compressed_body_is_read(self):
         event = {"order_create": {"order_id": "A"}}
         zipped = gzip.compress(batch(event))
-        text, inner = (base64.b64encode(one).decode() for one in (zipped, gzip.compress(json.dumps([event]).encode())))
+        text, inner = (
+            base64.b64encode(body).decode() for body in (zipped, gzip.compress(json.dumps([event]).encode()))
+        )
         for body in (
             zipped,
             base64.encodebytes(zipped),
-            *(json.dumps(one).encode() for one in (text, {"events": inner})),
+            *(json.dumps(document).encode() for document in (text, {"events": inner})),
         ):
             assert pushed(body, KEYED) == [Reread("A")]
 

@@ -24,7 +24,7 @@ TWO_DAYS = (
 
 def read(lines):
     with sheet(HEADER + lines, STATISTICS.columns, *MAP) as found:
-        return {str(one.day): one.body for one in STATISTICS.read(None, found)}
+        return {str(outcome.day): outcome.body for outcome in STATISTICS.read(None, found)}
 
 
 def test_lines_of_one_day_and_offer_are_added():

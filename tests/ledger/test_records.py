@@ -24,11 +24,11 @@ def assert_stands(expected, *states):
     """Whatever the order, in one batch or one by one."""
     for arrival in permutations(states):
         stored = []
-        for one in arrival:
-            stored = merge_versions(stored, [one])
+        for version in arrival:
+            stored = merge_versions(stored, [version])
         for rows in (stored, merge_versions([], arrival)):
-            assert "".join(sorted(one.txn_id for one in rows if not one.removed)) == expected
-            assert len({one.txn_id for one in rows}) == len(rows)
+            assert "".join(sorted(stored.txn_id for stored in rows if not stored.removed)) == expected
+            assert len({stored.txn_id for stored in rows}) == len(rows)
 
 
 def test_a_newer_state_replaces_all_of_its_records_rows_and_no_others():
@@ -72,14 +72,14 @@ def test_a_legacy_total_goes_once_its_order_has_a_real_sale():
 
 def test_the_rows_of_a_state_that_never_stood_are_recorded_as_removed():
     rows = merge_versions([], [state("b", updated=2), state("a", updated=1)])
-    assert {one.txn_id: one.removed for one in rows} == {"a": True, "b": False}
+    assert {stored.txn_id: stored.removed for stored in rows} == {"a": True, "b": False}
 
 
 def test_neither_a_webhook_nor_a_thin_pull_replaces_a_rich_state():
     stored = merge_versions([], [state("a", updated=1, feed=Feed.PULL, detail=Completeness.RICH)])
     later = [{}, {"feed": Feed.PULL, "detail": Completeness.THIN}, {"feed": Feed.PULL}]
     merged = [merge_versions(stored, [state("b", updated=2, **facts)]) for facts in later]
-    assert [one.txn_id for rows in merged for one in rows if not one.removed] == ["a", "a", "b"]
+    assert [stored.txn_id for rows in merged for stored in rows if not stored.removed] == ["a", "a", "b"]
 
 
 @pytest.mark.parametrize("feed", [Feed.WEBHOOK, Feed.PULL])

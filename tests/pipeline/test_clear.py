@@ -25,9 +25,9 @@ def test_nothing_is_cleared_without_the_connectors_name(brand):
 def test_a_clear_takes_one_connectors_data_and_keeps_its_settings(runtime, new_brand, monkeypatch):
     brand, namesake = new_brand(), new_brand()
     neighbours = [brand.add("other", role="revenue"), namesake]
-    for one in (brand, *neighbours):
-        one.load(FILE + "3,c1,,x\n")
-        runtime.store.merges(ConnectorAddress(one.name, one.connector)).add([("p", "q")])
+    for owner in (brand, *neighbours):
+        owner.load(FILE + "3,c1,,x\n")
+        runtime.store.merges(ConnectorAddress(owner.name, owner.connector)).add([("p", "q")])
     since = datetime.now(UTC).isoformat()
     assert brand.finish(start_clear(brand))["status"] == "succeeded"
 
@@ -35,7 +35,7 @@ def test_a_clear_takes_one_connectors_data_and_keeps_its_settings(runtime, new_b
         merges = runtime.store.merges(ConnectorAddress(one.name, one.connector)).resolve(["q"])
         return one.totals(connector=one.connector), len(one.failures()), bool(merges)
 
-    assert [held(one) for one in (brand, *neighbours)] == [("0.00", 0, False), *[("15.00", 1, True)] * 2]
+    assert [held(owner) for owner in (brand, *neighbours)] == [("0.00", 0, False), *[("15.00", 1, True)] * 2]
     items = brand.get("changes", since=since)["items"]
     assert [(item["cause"], item["after"], item["difference"]) for item in items] == [
         ("cleared", None, "-10.00"),

@@ -99,7 +99,7 @@ def take_a_step(chance, books, known):
 @pytest.mark.parametrize("seed", range(3))
 def test_changes_add_up_to_the_difference_between_two_reports(runtime, new_brand, seed):
     chance, brand = random.Random(seed), new_brand(timezone="America/New_York")
-    connectors = [(Books(runtime.store, one), {}) for one in (brand, brand.add("second", role="revenue"))]
+    connectors = [(Books(runtime.store, owner), {}) for owner in (brand, brand.add("second", role="revenue"))]
     choices = {
         "start": [None, "2026-03-01"],
         "end": [None, "2026-03-31"],
@@ -127,7 +127,7 @@ def test_changes_add_up_to_the_difference_between_two_reports(runtime, new_brand
 
         assert worth("after") - worth("before") == Decimal(found["totals"]["difference"]["net_revenue"])
         for part in ("items", "by_cause", "by_class"):
-            assert sum(Decimal(one["difference"]) for one in found[part]) == moved("net_revenue")
+            assert sum(Decimal(line["difference"]) for line in found[part]) == moved("net_revenue")
         for name, count, amount in [("upsell", "upsells", "upsell_revenue"), ("refund", "refunds", "refund_amount")]:
             [line] = [c for c in found["by_class"] if c["transaction_class"] == name] or [{"rows": 0, "difference": 0}]
             assert (line["rows"], Decimal(line["difference"])) == (moved(count), moved(amount))

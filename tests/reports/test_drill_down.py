@@ -58,7 +58,7 @@ def test_a_copy_is_counted_once_and_listed_with_its_original(twice, monkeypatch)
     first = twice.get("reports/overlap", limit=3, **MARCH)
     rest = twice.get("reports/overlap", limit=3, cursor=first["next_cursor"], **MARCH)
     fields = "order_id", "amount", "original_connector", "original_order_id", "matched_by"
-    assert [tuple(one[name] for name in fields) for one in first["items"] + rest["items"]] == [
+    assert [tuple(item[name] for name in fields) for item in first["items"] + rest["items"]] == [
         ("an-hour-later", "25.00", "generic", "g1", "email_and_total"),
         ("earlier", "30.00", "generic", "g3", "email_and_total"),
         ("same-id", "11.00", "generic", "same-id", "order_id"),
@@ -103,8 +103,8 @@ def test_each_measure_and_group_has_a_list_that_adds_up_to_it(twice, basis):
         return f"{sum(map(Decimal, twice.rows('net_value', reportable=True, **shared, **filters))):.2f}"
 
     products = twice.report(group_by="product", **shared)
-    assert {one["key"]: total(product=one["key"] or "") for one in products["rows"]} == {
-        one["key"]: one["net_revenue"] for one in products["rows"]
+    assert {group["key"]: total(product=group["key"] or "") for group in products["rows"]} == {
+        group["key"]: group["net_revenue"] for group in products["rows"]
     }
     assert [total(upsell_sequence=step) for step in (0, 1)] == ["23.00" if basis == "sale" else "30.00", "5.00"]
     measures = {

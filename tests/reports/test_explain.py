@@ -73,8 +73,8 @@ def test_an_order_without_a_customer_an_excluded_one_and_an_unknown_one(brand):
 
 def test_a_name_finds_each_connectors_order_even_once_it_is_removed(shop):
     copy = shop.add("copy", "shopify", role="evidence")
-    for one in (shop, copy):
-        one.deliver(webhook("orders/create", order("20.00", name="#1042")))
+    for owner in (shop, copy):
+        owner.deliver(webhook("orders/create", order("20.00", name="#1042")))
     shop.deliver(webhook("orders/delete", {"id": 7001}))
     evidence, removed = explain(shop, "#1042")
     assert evidence["summary"] == "Order #1042 of copy has 1 row worth 20.00 USD."

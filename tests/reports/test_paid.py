@@ -168,7 +168,10 @@ class TestDirectStream:
         assert served() == ("direct", ["hyros"], None)
         totals = brand.get("reports/attribution")["totals"]
         assert (totals["revenue"], "pulled" in totals["unavailable"]["revenue"]) == (None, True)
-        streams = {one["connector"]: (one["stream"], one["role"]) for one in brand.health()["connectors"]}
+        streams = {
+            connector["connector"]: (connector["stream"], connector["role"])
+            for connector in brand.health()["connectors"]
+        }
         assert streams == {
             "generic": ("utm", "revenue"),
             "hyros": ("direct", "evidence"),
@@ -285,7 +288,7 @@ class TestAdFacts:
         brand.send(sale("A", "50"))
         report = paid(brand)
         assert [report["totals"][name] for name in ("spend", "total_roas", "commerce_roas")] == ["40.00", 2.0, None]
-        assert [(one["currency"], one["spend"]) for one in report["other_currencies"]] == [("EUR", "7.00")]
+        assert [(other["currency"], other["spend"]) for other in report["other_currencies"]] == [("EUR", "7.00")]
         assert paid(brand, "spend", currency="EUR") == ["7.00"]
 
 

@@ -27,10 +27,12 @@ def amounts(balance):
 def days(brand, **query):
     """Each day's amounts, once the ledger's are seen to be the lifecycle report's."""
     report, lifecycle = brand.get("reports/reconciliation", **query), brand.report(group_by="day", **query)
-    booked = {one["day"]: one["ledger"] for one in report["rows"] if Decimal(one["ledger"])}
-    assert booked == {one["key"]: one["net_revenue"] for one in lifecycle["rows"] if Decimal(one["net_revenue"])}
+    booked = {group["day"]: group["ledger"] for group in report["rows"] if Decimal(group["ledger"])}
+    assert booked == {
+        group["key"]: group["net_revenue"] for group in lifecycle["rows"] if Decimal(group["net_revenue"])
+    }
     assert report["totals"]["ledger"] == lifecycle["totals"]["net_revenue"]
-    return {one["day"]: amounts(one) for one in report["rows"]}
+    return {group["day"]: amounts(group) for group in report["rows"]}
 
 
 def write(runtime, brand, *rows):
@@ -55,7 +57,7 @@ def test_excluded_undated_and_foreign_money_is_each_in_its_place(new_brand):
     assert days(brand, **MARCH) == march
     assert days(brand) == march | {"2026-04-01": "-8.00 -8.00 0.00 0.00 0.00", None: "4.00 0.00 0.00 4.00 0.00"}
     report = brand.get("reports/reconciliation", **MARCH)
-    assert [(one["reason"], one["currency"], amounts(one)) for one in report["left_out"]] == [
+    assert [(balance["reason"], balance["currency"], amounts(balance)) for balance in report["left_out"]] == [
         ("other_currency", "EUR", "3.00 1.00 0.00 2.00 0.00"),
         ("undated", "USD", "4.00 0.00 0.00 4.00 0.00"),
     ]
@@ -94,7 +96,10 @@ def test_rows_that_miss_their_total_are_named_even_if_they_cancel_out(brand, run
     assert days(brand) == {"2026-03-02": "140.00 0.00 -17.00 123.00 0.00", "2026-03-03": "8.00 0.00 17.00 18.00 7.00"}
     monkeypatch.setattr(queries, "ORDERS_A_DAY", 2)
     first = brand.get("reports/reconciliation")["rows"][0]
-    assert [(one["order_id"], one["remainder"]) for one in first["orders"]] == [("short", "3.00"), ("over", "-2.00")]
+    assert [(order["order_id"], order["remainder"]) for order in first["orders"]] == [
+        ("short", "3.00"),
+        ("over", "-2.00"),
+    ]
     assert (first["unbalanced_orders"], "3 orders" in first["explanation"]) == (3, True)
 
     result = run(reconcile, monkeypatch, brand.http, "reconcile", f"--client={brand.name}")

@@ -29,7 +29,10 @@ def store(runtime, brand, *snapshots, is_file=False, taken_at=None):
     snapshots_of = runtime.store.snapshots(ConnectorAddress(brand.name, brand.connector))
     if is_file:
         stored = snapshots_of.read_facts(snapshots)
-        snapshots = [merge_with_stored(one, stored.get(one.key, []), keep_doubtful=False).snapshot for one in snapshots]
+        snapshots = [
+            merge_with_stored(snapshot, stored.get(snapshot.key, []), keep_doubtful=False).snapshot
+            for snapshot in snapshots
+        ]
     return snapshots_of.save(snapshots, "test", taken_at or datetime.now(UTC))
 
 

@@ -42,7 +42,10 @@ def imported(vendor, content, *pairs, credentials=None, **hints):
 
 def spends(snapshots):
     """Each snapshot's spend, by its level and its day of the month."""
-    return {(one.level, one.day.day): f"{sum(fact.spend for fact in one.facts):.2f}" for one in snapshots}
+    return {
+        (snapshot.level, snapshot.day.day): f"{sum(fact.spend for fact in snapshot.facts):.2f}"
+        for snapshot in snapshots
+    }
 
 
 def paid(brand, *columns, **query):

@@ -324,7 +324,7 @@ def _link_rebill(row, classification, by_customer):
         and sale.transaction_at < row.transaction_at
         and _get_product(sale) == _get_product(row)
     ]
-    latest = max(bought, key=lambda one: one[0].transaction_at, default=None)
+    latest = max(bought, key=lambda entry: entry[0].transaction_at, default=None)
     return row, _link_checkout(classification, latest[1]) if latest else classification
 
 

@@ -38,9 +38,9 @@ def event(name, transaction_id, amount, second=0, items=(), params=None, **colum
         "ecommerce": {
             "transaction_id": transaction_id,
             total: amount,
-            "total_item_quantity": sum(one["quantity"] for one in items) or None,
+            "total_item_quantity": sum(item["quantity"] for item in items) or None,
         },
-        "items": [one | {line: one["price"] * one["quantity"]} for one in items],
+        "items": [item | {line: item["price"] * item["quantity"]} for item in items],
     } | columns
 
 
@@ -67,9 +67,9 @@ def intraday(row):
 def as_json(value):
     """Integers become text, nulls are left out, and a whole float loses its point."""
     if isinstance(value, dict):
-        return {key: as_json(one) for key, one in value.items() if one is not None}
+        return {key: as_json(member) for key, member in value.items() if member is not None}
     if isinstance(value, list):
-        return [as_json(one) for one in value]
+        return [as_json(member) for member in value]
     if isinstance(value, float) and value.is_integer():
         return int(value)
     return str(value) if type(value) is int else value

@@ -63,7 +63,7 @@ class GoogleAds(Server):
             metrics = {"costMicros": micros and str(micros), "conversionsValue": value, "conversions": conversions}
             row = {"segments": {"date": day}, "customer": {"currencyCode": "USD"}}
             row["campaign"] = {"id": campaign, "name": f"Campaign {campaign}"}
-            row["metrics"] = {"impressions": "100"} | {name: one for name, one in metrics.items() if one}
+            row["metrics"] = {"impressions": "100"} | {name: value for name, value in metrics.items() if value}
             if below:
                 row |= {"adGroup": {"id": below[0], "name": f"Group {below[0]}"}, "adGroupAd": {"ad": {"id": below[1]}}}
             rows.append(self.edit(row))

@@ -78,9 +78,9 @@ class MetaAds(Server):
     def _rows(self, query):
         assert query["time_increment"] == "1"
         (first, last), by_ad, groups = _span(query), query["level"] == "ad", {}
-        for one in self.spent.values():
-            if first <= one.day <= last and not (by_ad and one.is_deleted and "DELETED" not in query["filtering"]):
-                groups.setdefault((one.day, one.ad if by_ad else ""), []).append(one)
+        for spend in self.spent.values():
+            if first <= spend.day <= last and not (by_ad and spend.is_deleted and "DELETED" not in query["filtering"]):
+                groups.setdefault((spend.day, spend.ad if by_ad else ""), []).append(spend)
         fields = {*query["fields"].split(","), "date_start", "date_stop"}
         rows = (_row(day, ad, found) for (day, ad), found in groups.items())
         return [self.edit({name: value for name, value in row.items() if name in fields}) for row in rows]
@@ -94,9 +94,9 @@ def _span(query):
 def _row(day, ad, found):
     row = {"account_currency": "USD", "date_start": str(day), "date_stop": str(day), "impressions": "100"}
     row |= {"campaign_id": "11", "campaign_name": "Winter", "adset_id": "21", "adset_name": "Broad"}
-    row |= {"ad_id": ad, "ad_name": f"Ad {ad}", "spend": str(sum(Decimal(one.spend) for one in found))}
+    row |= {"ad_id": ad, "ad_name": f"Ad {ad}", "spend": str(sum(Decimal(spend.spend) for spend in found))}
     for name, field in [("actions", "purchases"), ("action_values", "revenue")]:
-        if total := sum(Decimal(getattr(one, field)) for one in found):
+        if total := sum(Decimal(getattr(spend, field)) for spend in found):
             row[name] = [{"action_type": "omni_add_to_cart", "value": "999"}]
             row[name] += [{"action_type": kind, "value": str(total)} for kind in PURCHASE_TYPES]
     return row

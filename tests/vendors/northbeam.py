@@ -85,7 +85,7 @@ class Northbeam(Simulator):
 
     def csv(self, order, part=0):
         options, levels = order["options"], LEVELS[1 : LEVELS.index(order["level"]) + 1]
-        metrics = {one["id"]: one.get("label", _HEADERS[one["id"]]) for one in order["metrics"]}
+        metrics = {metric["id"]: metric.get("label", _HEADERS[metric["id"]]) for metric in order["metrics"]}
         headers = [
             *(["date"] if options.get("export_aggregation") == "DATE" else []),
             "breakdown_platform_northbeam",

@@ -194,7 +194,7 @@ class ShopifyAdmin(Simulator):
             "processedAt": _utc(order.get("processed_at") or order["created_at"]),
             "cancelledAt": _utc(order["cancelled_at"]),
             "edited": bool(order.get("agreements")),
-            "discountCodes": [one["code"] for one in order.get("discount_codes") or []],
+            "discountCodes": [code["code"] for code in order.get("discount_codes") or []],
             "customer": lambda _: self._need("read_customers", customer and {"id": _gid("Customer", customer["id"])}),
             "totalTaxSet": order.get("total_tax") and _bag(order["total_tax"]),
             "test": order["test"],
@@ -211,19 +211,20 @@ class ShopifyAdmin(Simulator):
             "lineItems": self._connection([self._line(line) for line in order["line_items"]]),
             "shippingLines": self._connection(shipping),
             "transactions": [
-                one
+                payment
                 | {
-                    "id": _gid("OrderTransaction", one["id"]),
-                    "parentTransaction": one["parent"] and {"id": _gid("OrderTransaction", one["parent"])},
-                    "amountSet": _bag(one["amount"], order) | one.get("converted", {}),
+                    "id": _gid("OrderTransaction", payment["id"]),
+                    "parentTransaction": payment["parent"] and {"id": _gid("OrderTransaction", payment["parent"])},
+                    "amountSet": _bag(payment["amount"], order) | payment.get("converted", {}),
                 }
-                for one in order.get("payments", [])
+                for payment in order.get("payments", [])
             ],
             "refunds": [self._refund(refund, order) for refund in order["refunds"]],
             "disputes": [
-                self._dispute(one) | {"id": _gid("OrderDisputeSummary", one["id"]), "initiatedAs": one["type"].upper()}
-                for one in self.disputes.values()
-                if one["order_id"] == order["id"]
+                self._dispute(dispute)
+                | {"id": _gid("OrderDisputeSummary", dispute["id"]), "initiatedAs": dispute["type"].upper()}
+                for dispute in self.disputes.values()
+                if dispute["order_id"] == order["id"]
             ],
             "agreements": lambda _, first, after=None, **more: self._page(self._agreements(order), first, after),
         }
@@ -241,7 +242,7 @@ class ShopifyAdmin(Simulator):
             "isGiftCard": line.get("gift_card", False),
             "quantity": line["quantity"],
             "currentQuantity": line["current_quantity"],
-            "customAttributes": [{"key": one["name"], "value": one["value"]} for one in line["properties"]],
+            "customAttributes": [{"key": entry["name"], "value": entry["value"]} for entry in line["properties"]],
             "product": lambda _: self._need("read_products", {"id": _gid("Product", line["product_id"])}),
             "originalUnitPriceSet": _bag(line["price"]),
         }
@@ -249,12 +250,12 @@ class ShopifyAdmin(Simulator):
     def _refund(self, refund, order):
         transactions = [
             {
-                "kind": one["kind"].upper(),
-                "status": one["status"].upper(),
+                "kind": transaction["kind"].upper(),
+                "status": transaction["status"].upper(),
                 "test": False,
-                "amountSet": _bag(str(Decimal(one["amount"]) / Decimal(order.get("rate", 1))), order),
+                "amountSet": _bag(str(Decimal(transaction["amount"]) / Decimal(order.get("rate", 1))), order),
             }
-            for one in refund["transactions"]
+            for transaction in refund["transactions"]
         ]
         lines = [
             {
@@ -284,23 +285,25 @@ class ShopifyAdmin(Simulator):
         checkout = agreement(order["created_at"], (81, "48.60"), app="Online Store", reason="ORDER")
         return [
             {
-                "__typename": one["reason"].title().replace("_", "") + "Agreement",
+                "__typename": agreement["reason"].title().replace("_", "") + "Agreement",
                 "id": _gid("SalesAgreement", number),
-                "reason": one["reason"],
-                "happenedAt": _utc(one["at"]),
-                "app": one["app"] and {"title": one["app"]},
-                "sales": self._connection([_sale(number * 100 + i, *sale) for i, sale in enumerate(one["sales"])]),
+                "reason": agreement["reason"],
+                "happenedAt": _utc(agreement["at"]),
+                "app": agreement["app"] and {"title": agreement["app"]},
+                "sales": self._connection(
+                    [_sale(number * 100 + i, *sale) for i, sale in enumerate(agreement["sales"])]
+                ),
             }
-            for number, one in enumerate([checkout, *order.get("agreements", [])], 1)
+            for number, agreement in enumerate([checkout, *order.get("agreements", [])], 1)
         ]
 
     def _list_disputes(self, _, query, first, after=None, **more):
         found = _search(self._need(DISPUTES, self.disputes.values()), query)
-        return self._page([self._dispute(one) for one in found], first, after)
+        return self._page([self._dispute(node) for node in found], first, after)
 
     def _one_dispute(self, _, id):
         found = map(self._dispute, self._need(DISPUTES, self.disputes.values()))
-        return next((one for one in found if one["id"] == id), None)
+        return next((node for node in found if node["id"] == id), None)
 
     def _dispute(self, dispute):
         visible = any(order["id"] == dispute["order_id"] for order in self._visible())

@@ -32,7 +32,7 @@ def lines_of(order, **cells):
             "Lineitem name": item["title"],
             "Lineitem price": item["price"],
             "Lineitem sku": item["sku"],
-            "Lineitem discount": f"{sum(Decimal(one['amount']) for one in item['discount_allocations']):.2f}",
+            "Lineitem discount": f"{sum(Decimal(part['amount']) for part in item['discount_allocations']):.2f}",
         }
         for item in order["line_items"]
     )

@@ -126,7 +126,7 @@ class Sticky(Simulator):
             return error("331")
         if not (field := {"create": "time_stamp", "chargeback": "chargeback_date"}.get(query.get("date_type"))):
             return error("384")
-        return self._listing(query, [(key, one[field]) for key, one in self.orders.items() if one[field]])
+        return self._listing(query, [(key, order[field]) for key, order in self.orders.items() if order[field]])
 
     def _find_updated(self, query):
         groups = set(query.get("group_keys", ()))

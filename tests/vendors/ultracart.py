@@ -152,14 +152,14 @@ class UltraCart(Simulator):
             return error(400)
         if self.fault == "empty":
             return Reply({"success": True, "metadata": {}})
-        found = [one for one in self.orders.values() if all(self._matches(one, date, body) for date in dates)]
+        found = [order for order in self.orders.values() if all(self._matches(order, date, body) for date in dates)]
         if self.fault == "looping":
             found, offset = list(self.orders.values()), 0
         end = offset + min(limit, self.page_size)
         result_set = {"offset": offset, "limit": limit} | ({"total_records": len(found)} if self.gives_total else {})
         if end < len(found) and self.fault != "truncated":
             result_set |= {"more": True, "next_offset": end}
-        return listing([expanded(one, expansion) for one in found[offset:end]], **result_set)
+        return listing([expanded(order, expansion) for order in found[offset:end]], **result_set)
 
     def _matches(self, whole, date, body):
         if not (stamp := DATES[date](whole)):

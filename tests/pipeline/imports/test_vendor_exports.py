@@ -28,7 +28,9 @@ def read_tickets(source, sheet):
         except Invalid as error:
             yield Rejected(str(error), lines[0].number, ticket)
         else:
-            state = (replace(blank, txn_id=str(i), net_value=one, currency="USD") for i, one in enumerate(amounts))
+            state = (
+                replace(blank, txn_id=str(i), net_value=amount, currency="USD") for i, amount in enumerate(amounts)
+            )
             yield Accepted(tuple(state), lines[0].number)
 
 

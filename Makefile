@@ -23,6 +23,8 @@ quick-tests: .venv/.installed-dev
 redis:
 	@scripts/install-redis
 
+# Three workers already fill the cores, and on a few rows Polars' own threads only cost time.
+pytest: export POLARS_MAX_THREADS := 1
 pytest: .venv/.installed-dev .venv-generator/.installed redis
 	@scripts/install-browser
 	$(BIN)/pytest --quiet --numprocesses 3 --dist loadfile --no-loadscope-reorder

@@ -261,7 +261,11 @@ def test_every_page_works_by_keyboard_and_fits_a_phone(page, runtime, stack):
         assert page.goto(site + path.format(**names) + queries.get(path.rpartition("/")[2], "")).ok, path
         assert page.evaluate(FIND_FLAWS) == [], path
         assert page.evaluate("document.documentElement.scrollWidth") <= 360, path
-        # A date field has four stops.
-        for _ in range(page.evaluate("unreached.size") + 30):
-            page.keyboard.press("Tab")
-        assert page.evaluate("[...[...unreached].map((one) => one.outerHTML), ...unmarked]") == [], path
+        # A date field has four stops, so one round is not always enough.
+        for _ in range(20):
+            left = page.evaluate("unreached.size")
+            if not left:
+                break
+            for _ in range(left):
+                page.keyboard.press("Tab")
+        assert page.evaluate("[...[...unreached].map((node) => node.outerHTML), ...unmarked]") == [], path

@@ -19,12 +19,17 @@ DAY = {"from": "2026-03-02", "to": "2026-03-02"}
 
 
 @pytest.mark.parametrize("names_at_once", [700, 3])
-def test_each_client_has_its_own_days_currency_and_connectors(new_brand, admin, monkeypatch, names_at_once):
+def test_each_client_has_its_own_days_currency_and_connectors(new_brand, admin, runtime, monkeypatch, names_at_once):
     monkeypatch.setattr(all_clients, "_NAMES_AT_ONCE", names_at_once)
     brands = [new_brand(timezone="America/New_York"), new_brand(timezone="Asia/Tokyo"), new_brand(currency="EUR")]
     for brand in [*brands, brands[0].add("copy", role="evidence")]:
         brand.send(SALES)
     brands.append(new_brand())
+    # The store is shared, and the hundreds of clients of other tests would each cost a query.
+    accounts = runtime.store.accounts
+    own = [accounts.get_client(brand.name) for brand in brands]
+    list_clients = accounts.list_clients
+    monkeypatch.setattr(accounts, "list_clients", lambda name=None: list_clients(name) if name else own)
 
     def read_all(query):
         reports = {report["client"]: report for report in ok(admin.get("/v1/reports/lifecycle", params=query))["items"]}

@@ -1,5 +1,6 @@
 """How a command reaches the data: through the running service, or else through one that it starts for itself."""
 
+import ssl
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -24,7 +25,9 @@ class ApiClient:
 
     def __init__(self, url: str, key: str) -> None:
         headers = {"Authorization": f"Bearer {key}"}
-        self.http = httpx.Client(base_url=url, headers=headers, timeout=600, trust_env=False)
+        # The service is on this machine, over plain HTTP. Loading the usual certificates would slow every command.
+        no_authorities = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        self.http = httpx.Client(base_url=url, headers=headers, timeout=600, trust_env=False, verify=no_authorities)
 
     def call(self, method: str, path: str, params: Json | None = None, **body: Any) -> Json:
         with self._send(method, path, params or {}, **body) as reply:

@@ -3,7 +3,7 @@
 import polars as pl
 from msgspec.structs import replace
 
-from app.ledger.frames import IS_LIVE_SALE, IS_REVERSAL, POSITION, PRODUCT, add_by_position
+from app.ledger.frames import IS_LIVE_SALE, IS_REVERSAL, KEY, POSITION, PRODUCT, add_by_position
 from app.ledger.models import DIMENSIONS, ClassifiedRow, LedgerRow, Status
 
 SALE = "sale"
@@ -17,6 +17,7 @@ INHERITED = (*_IDENTITY, "order_name", *DIMENSIONS)
 """The facts that a reversal may take from its sale."""
 
 FROM_SALE = "sale"
+_OF_A_SALE = (POSITION, *KEY, "status", "transaction_at", "line_position", "product_id", "product_name")
 _IS_LIVE_REVERSAL = IS_REVERSAL & ~pl.col("removed")
 
 
@@ -36,7 +37,9 @@ def link_reversals(rows: pl.DataFrame) -> pl.DataFrame:
         return rows.with_columns(*nowhere, sale_product=pl.lit(None, rows.schema["product_id"]))
 
     sales = rows.lazy().filter(IS_LIVE_SALE)
-    of_orders = sales.filter(pl.col("order_id").is_in(reversals["order_id"].implode()))
+    # Four steps start from these, and each would otherwise search all the rows again.
+    is_reversed = pl.col("order_id").is_in(reversals["order_id"].implode())
+    of_orders = sales.filter(is_reversed).select(_OF_A_SALE).collect().lazy()
     of_ids = sales.filter(pl.col("txn_id").is_in(reversals.filter("may_stray")["txn_id"].implode()))
     # Paid lines come first: an order is unreportable only when all of it is.
     ranked = of_orders.sort(

@@ -9,7 +9,7 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 from app.accounts.changes import put_client, put_connector
 from app.ledger.accounts import ConnectorAddress
-from app.ledger.classifier import VERSION
+from app.ledger.classification.classifier import VERSION
 from app.runtime import open_runtime
 from app.settings import Settings
 from app.store.clickhouse.client import TIME

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from app.errors import StorageUnavailable
 from app.ledger.accounts import Connector, ConnectorAddress
-from app.ledger.classifier import VERSION
+from app.ledger.classification.classifier import VERSION
 from app.logs import log, log_fault
 from app.notifications.sending import send_due
 from app.pipeline.leases import Leases

@@ -7,9 +7,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from app.grouping import group_by_key
+from app.ledger.classification.reversal_links import FROM_SALE
 from app.ledger.identity import HASH
 from app.ledger.models import LedgerRow
-from app.ledger.reversal_links import FROM_SALE
 
 ERASED = "erased"
 """The `customer_identity_source` of a row whose identity is a pseudonym."""

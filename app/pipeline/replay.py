@@ -16,9 +16,9 @@ from app.batching import prefetch, split_by_weight
 from app.connectors import VENDORS
 from app.files.partitions import Partitions
 from app.ledger.aliases import CustomerAliases
-from app.ledger.classifier import INPUTS, OUTPUTS, classify, hash_outputs
+from app.ledger.classification.classifier import INPUTS, OUTPUTS, classify, hash_outputs
+from app.ledger.classification.reversal_links import MAY_NAME_ANOTHER_ORDER
 from app.ledger.models import DIMENSIONS
-from app.ledger.reversal_links import MAY_NAME_ANOTHER_ORDER
 from app.pipeline.writer.plans import list_real_identities
 from app.pipeline.writer.writer import Writer
 from app.store.tables.jobs import Job, JobStatus, ReplayTask

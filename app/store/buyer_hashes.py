@@ -6,9 +6,9 @@ from msgspec.structs import asdict
 
 from app.batching import split_by_weight
 from app.ledger.accounts import ConnectorAddress
+from app.ledger.classification.reversal_links import FROM_SALE
 from app.ledger.erasure import ERASED
 from app.ledger.identity import HASH_LENGTH
-from app.ledger.reversal_links import FROM_SALE
 from app.store.clickhouse.client import OF_CONNECTOR, Database
 from app.store.clickhouse.mutations import delete_rows, update_rows
 from app.store.tables.registry import PARTITION, TABLES

@@ -13,8 +13,8 @@ from app.connectors.checkout_champ.normalize import normalize_transaction
 from app.errors import Invalid
 from app.ledger.accounts import Secrets
 from app.ledger.date_ranges import DateRange
+from app.ledger.merging.record_versions import supersedes
 from app.ledger.models import Status, TimestampTrust, TransactionClass
-from app.ledger.record_versions import supersedes
 from tests.connectors.contract import Contract
 from tests.support.rows import classify
 from tests.support.sources import http_to, source_of

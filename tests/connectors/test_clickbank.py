@@ -17,8 +17,8 @@ from app.connectors.clickbank.normalize.transactions import normalize_transactio
 from app.errors import Invalid
 from app.ledger.accounts import Secrets
 from app.ledger.date_ranges import DateRange
+from app.ledger.merging.record_versions import merge_versions
 from app.ledger.models import Feed, Status, TransactionClass
-from app.ledger.record_versions import merge_versions
 from tests.connectors.contract import PROVENANCE, Contract
 from tests.support.brand import eventually, ok, sample
 from tests.support.rows import classify

@@ -9,8 +9,8 @@ from msgspec.structs import replace
 from app.connectors.base.contract import Accepted, Merged, Rejected
 from app.connectors.converge import CONVERGE
 from app.errors import Invalid
+from app.ledger.merging.record_versions import merge_versions
 from app.ledger.models import Feed
-from app.ledger.record_versions import merge_versions
 from tests.connectors.contract import PushContract
 from tests.support.files import parquet, previewed, sheet
 from tests.support.rows import classify

@@ -12,8 +12,8 @@ from app.connectors.base.contract import Rejected
 from app.connectors.ga4.normalize.events import normalize_event
 from app.connectors.ga4.normalize.postprocess import postprocess
 from app.connectors.ga4.options import Ga4Options
+from app.ledger.merging.record_versions import merge_versions
 from app.ledger.models import Feed
-from app.ledger.record_versions import merge_versions
 from tests.support.rows import classify
 from tests.support.sources import source_of
 from tests.vendors.ga4 import START, USER, as_json, intraday, item, modern, parameters, purchase, refund

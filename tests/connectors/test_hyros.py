@@ -15,8 +15,8 @@ from app.connectors.hyros.normalize.sales import normalize_sale
 from app.errors import Invalid
 from app.ledger.accounts import ConnectorAddress, Secrets
 from app.ledger.date_ranges import DateRange
+from app.ledger.merging.record_versions import merge_versions
 from app.ledger.models import Feed, TimestampTrust
-from app.ledger.record_versions import merge_versions
 from tests.connectors.contract import NOON, Contract
 from tests.support.brand import sample
 from tests.support.rows import classify

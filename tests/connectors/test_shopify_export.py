@@ -12,8 +12,8 @@ from app.connectors.shopify import SHOPIFY, files
 from app.connectors.shopify.files import ORDERS_EXPORT
 from app.errors import Invalid
 from app.ledger.accounts import Client, Connector, Role
+from app.ledger.merging.record_versions import is_change, merge_versions
 from app.ledger.models import WHOLE_ORDER, Feed, Status
-from app.ledger.record_versions import is_change, merge_versions
 from tests.support.files import net_revenue, previewed, rows_of, sheet, workbook
 from tests.vendors.shopify import line, order, refund, upsold, webhook
 from tests.vendors.shopify_admin import ShopifyAdmin

@@ -20,8 +20,8 @@ from app.connectors.ultracart.normalize.orders import normalize_order
 from app.errors import Invalid, TooLarge
 from app.ledger.accounts import Secrets
 from app.ledger.date_ranges import DateRange
+from app.ledger.merging.record_versions import merge_versions
 from app.ledger.models import Feed, Status
-from app.ledger.record_versions import merge_versions
 from tests.connectors.contract import NOON, Contract
 from tests.support.rows import classify
 from tests.support.sources import http_to, source_of

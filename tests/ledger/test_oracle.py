@@ -5,7 +5,7 @@ import random
 import pytest
 from msgspec.structs import replace
 
-from app.ledger import shared_identities
+from app.ledger.classification import shared_identities
 from app.ledger.models import ClassificationMethod, TransactionClass
 from tests.support import oracle
 from tests.support.histories import make_history

@@ -3,8 +3,8 @@ from itertools import permutations
 
 import pytest
 
+from app.ledger.merging.record_versions import merge_versions
 from app.ledger.models import WHOLE_ORDER, Completeness, Feed, Status
-from app.ledger.record_versions import merge_versions
 from tests.support.rows import MONDAY, row
 
 

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from app.grouping import group_by_key
-from app.ledger.classifier import VERSION
+from app.ledger.classification.classifier import VERSION
 from app.ledger.models import (
     DIMENSIONS,
     Classification,

@@ -3,7 +3,7 @@
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 
-from app.ledger import classifier
+from app.ledger.classification import classifier
 from app.ledger.frames import to_classified_rows, to_frame
 from app.ledger.models import Feed, LedgerRow, TimestampTrust
 

@@ -19,9 +19,9 @@ from app.ledger.ad_metrics import Snapshot
 from app.ledger.date_ranges import DateRange
 from app.ledger.erasure import Buyer
 from app.ledger.frames import drop_null_columns, pack_frame, to_rows, unpack_frames
+from app.ledger.merging.record_versions import RecordVersion
 from app.ledger.models import Feed, LedgerRow
 from app.ledger.money import parse_currency
-from app.ledger.record_versions import RecordVersion
 
 Headers = Mapping[str, str]
 """HTTP headers, by lower-case name, with the query string under `QUERY`."""

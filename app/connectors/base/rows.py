@@ -12,9 +12,9 @@ from app.connectors.base.contract import IngestSource
 from app.connectors.base.fields import MAX_ID
 from app.grouping import group_by_key
 from app.ledger.identity import Identity, hash_emails, redact_contacts, redact_emails
+from app.ledger.merging.record_versions import RecordVersion
 from app.ledger.models import WHOLE_ORDER, LedgerRow, TimestampTrust
 from app.ledger.money import ZERO, allocate
-from app.ledger.record_versions import RecordVersion
 from app.ledger.times import parse_time
 
 MAX_TEXT = 4_096

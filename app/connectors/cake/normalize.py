@@ -13,9 +13,9 @@ from app.connectors.base.contract import Accepted, IngestSource, Outcome, Reject
 from app.connectors.base.fields import get_text, is_plain_id
 from app.connectors.cake.options import AmountField
 from app.errors import Invalid
+from app.ledger.merging.record_versions import RecordVersion
 from app.ledger.models import LedgerRow, Status, TimestampTrust, TransactionClass
 from app.ledger.money import ZERO, parse_amount, parse_currency
-from app.ledger.record_versions import RecordVersion
 from app.ledger.times import parse_time, to_utc
 
 ID = "event_conversion_id"

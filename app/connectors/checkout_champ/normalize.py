@@ -16,9 +16,9 @@ from app.connectors.base.replies import UNDECODABLE, describe_decode_error
 from app.connectors.checkout_champ.schemas import Ids, Item, Text, Transaction
 from app.errors import Invalid
 from app.ledger.identity import identify, redact_emails
+from app.ledger.merging.record_versions import RecordVersion
 from app.ledger.models import LedgerRow, Status, TimestampTrust, TransactionClass
 from app.ledger.money import ZERO, parse_currency
-from app.ledger.record_versions import RecordVersion
 from app.ledger.times import parse_time
 
 _TRANSACTION = msgspec.json.Decoder(Transaction, float_hook=str)

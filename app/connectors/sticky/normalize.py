@@ -14,9 +14,9 @@ from app.connectors.sticky.client.replies import Order, is_number
 from app.connectors.sticky.options import NO_GATEWAY
 from app.errors import Invalid
 from app.ledger.identity import identify
+from app.ledger.merging.record_versions import RecordVersion
 from app.ledger.models import UTM_FIELDS, WHOLE_ORDER, LedgerRow, Status, TransactionClass
 from app.ledger.money import ZERO, parse_amount
-from app.ledger.record_versions import RecordVersion
 from app.ledger.times import parse_time
 
 _BLANKS = frozenset({"n/a", "not available", "0000-00-00", "0000-00-00 00:00:00"})

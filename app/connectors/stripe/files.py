@@ -25,11 +25,11 @@ from app.connectors.stripe.normalize.postprocess import EXPORTED_DISPUTE
 from app.connectors.stripe.options import MappedField, StripeOptions
 from app.errors import Invalid
 from app.files import CellType, Column, ParsedTable
-from app.ledger.exported_refunds import STATED_REFUND
 from app.ledger.identity import hash_email, identify_by_email_first
+from app.ledger.merging.exported_refunds import STATED_REFUND
+from app.ledger.merging.record_versions import RecordVersion
 from app.ledger.models import WHOLE_ORDER, Completeness, LedgerRow, Status, TimestampTrust
 from app.ledger.money import ZERO, parse_amount, parse_currency
-from app.ledger.record_versions import RecordVersion
 from app.ledger.times import parse_time
 
 _MAPPED = get_args(MappedField)

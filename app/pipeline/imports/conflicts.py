@@ -15,12 +15,12 @@ from app.connectors.base.contract import Accepted, AcceptedOrders, IngestSource,
 from app.errors import Conflict
 from app.ledger.ad_metrics import AdMetrics, Snapshot
 from app.ledger.ad_uploads import merge_with_stored
-from app.ledger.exported_refunds import is_stated_reversal
 from app.ledger.identity import HASHED_EMAIL
+from app.ledger.merging.exported_refunds import is_stated_reversal
+from app.ledger.merging.overlap import Span, compare_with_stored
+from app.ledger.merging.record_versions import mark_removed
 from app.ledger.models import AbsentAction, LedgerRow, get_rows
 from app.ledger.money import ZERO, quantize_for_display
-from app.ledger.overlap import Span, compare_with_stored
-from app.ledger.record_versions import mark_removed
 from app.messages import Message, Option, compose
 from app.pipeline.writer.known_orders import split_off_repeats, unpack_known_orders
 from app.store.clickhouse.client import split_for_binding

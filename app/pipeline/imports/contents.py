@@ -26,7 +26,7 @@ from app.files.raw_table import RawTable
 from app.files.spool import Spool
 from app.ledger.accounts import Client
 from app.ledger.ad_metrics import Snapshot
-from app.ledger.overlap import Span
+from app.ledger.merging.overlap import Span
 from app.ledger.times import parse_time
 from app.pipeline.imports.detect_layout import get_kind
 from app.store.tables.jobs import ImportTask

@@ -7,8 +7,8 @@ from functools import partial
 from msgspec.structs import replace
 
 from app.errors import Conflict, NotFound
+from app.ledger.merging.undo import UndoneImport, revert_import
 from app.ledger.models import LedgerRow
-from app.ledger.undo import UndoneImport, revert_import
 from app.pipeline.jobs import add_progress
 from app.pipeline.writer.writer import WriteCounts, Writer
 from app.store.store import Store

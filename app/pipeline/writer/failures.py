@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 from app.connectors.base.contract import Accepted, IngestSource, Outcome, Rejected
 from app.grouping import group_by_key
-from app.ledger.derived_ids import fingerprint_line
 from app.ledger.identity import hash_emails
+from app.ledger.merging.derived_ids import fingerprint_line
+from app.ledger.merging.record_versions import RecordVersion, get_observed_at
 from app.ledger.models import LedgerRow
-from app.ledger.record_versions import RecordVersion, get_observed_at
 from app.store.tables.failures import Failure
 
 _SLOT_SEPARATOR = "\t"

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import polars as pl
 
 from app.connectors.base.contract import AcceptedOrders, IngestSource, Outcome
+from app.ledger.classification.reversal_links import MAY_NAME_ANOTHER_ORDER
 from app.ledger.frames import FACTS
-from app.ledger.reversal_links import MAY_NAME_ANOTHER_ORDER
 from app.store.store import Store
 
 _PROVENANCE = ("client", "connector", "feed", "delivery_id", "received_at", "triggered_at", "source_payload")

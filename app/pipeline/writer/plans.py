@@ -11,12 +11,12 @@ import polars as pl
 from app.connectors import VENDORS
 from app.ledger.accounts import Connector
 from app.ledger.aliases import CustomerAliases
-from app.ledger.classifier import INPUTS, OUTPUTS, classify, find_changes
-from app.ledger.derived_ids import find_id_conflicts
+from app.ledger.classification.classifier import INPUTS, OUTPUTS, classify, find_changes
+from app.ledger.classification.reversal_links import keep_inherited
 from app.ledger.frames import FACTS, WHOLE_ROW, to_classified_frame, to_frame
+from app.ledger.merging.derived_ids import find_id_conflicts
+from app.ledger.merging.record_versions import RecordVersion, is_change, merge_versions
 from app.ledger.models import ClassifiedRow, LedgerRow, get_rows
-from app.ledger.record_versions import RecordVersion, is_change, merge_versions
-from app.ledger.reversal_links import keep_inherited
 from app.pipeline.writer.erased_buyers import hide_erased_buyers
 from app.pipeline.writer.postprocess import postprocess
 from app.pipeline.writer.related_orders import RelatedOrders

@@ -4,10 +4,10 @@ from collections.abc import Collection, Sequence
 
 import polars as pl
 
-from app.ledger.derived_ids import DERIVED_PREFIX
+from app.ledger.classification.reversal_links import MAY_NAME_ANOTHER_ORDER
+from app.ledger.classification.shared_identities import MAX_ORDERS, find_shared_identities
 from app.ledger.frames import IS_LIVE_SALE, KEY
-from app.ledger.reversal_links import MAY_NAME_ANOTHER_ORDER
-from app.ledger.shared_identities import MAX_ORDERS, find_shared_identities
+from app.ledger.merging.derived_ids import DERIVED_PREFIX
 from app.store.tables.sales import Sales
 
 _ORDERS_AT_FIRST = 2 * MAX_ORDERS

@@ -24,8 +24,8 @@ from app.connectors.base.contract import (
 from app.ledger.accounts import Connector, ConnectorAddress
 from app.ledger.ad_metrics import Snapshot
 from app.ledger.frames import KEY, WHOLE_ROW
+from app.ledger.merging.record_versions import RecordVersion
 from app.ledger.models import Completeness, Feed, LedgerRow, get_rows
-from app.ledger.record_versions import RecordVersion
 from app.pipeline.leases import Lease
 from app.pipeline.writer.failures import Batch, build_failure, find_resolved
 from app.pipeline.writer.known_orders import unpack_known_orders

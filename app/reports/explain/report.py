@@ -9,8 +9,8 @@ from pydantic import BaseModel, Field
 from app.errors import NotFound
 from app.ledger.accounts import Client, ConnectorAddress, Role
 from app.ledger.aliases import CustomerAliases
+from app.ledger.classification.windows import WINDOW
 from app.ledger.models import Classification, ClassifiedRow, LedgerRow
-from app.ledger.windows import WINDOW
 from app.messages import format_count
 from app.reports.common.formatting import format_money
 from app.reports.common.scope import HAS_ORDER_NAME, IN_SCOPE

@@ -5,6 +5,7 @@ from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel, Field
 
+from app.ledger.classification.reversal_links import FROM_SALE
 from app.ledger.erasure import ERASED
 from app.ledger.models import (
     Classification,
@@ -16,7 +17,6 @@ from app.ledger.models import (
     TransactionClass,
 )
 from app.ledger.money import quantize_for_display
-from app.ledger.reversal_links import FROM_SALE
 from app.messages import format_count
 from app.reports.common.formatting import format_term, format_time
 from app.reports.common.types import Money

@@ -9,8 +9,8 @@ from msgspec.structs import asdict
 
 from app.grouping import group_by_key
 from app.ledger.accounts import ConnectorAddress
-from app.ledger.exported_refunds import REFUNDED_SO_FAR, STATED_CHARGEBACK, STATED_REFUND
 from app.ledger.frames import WHOLE_ROW
+from app.ledger.merging.exported_refunds import REFUNDED_SO_FAR, STATED_CHARGEBACK, STATED_REFUND
 from app.ledger.models import WHOLE_ORDER, Classification, ClassifiedRow, LedgerRow
 from app.store.clickhouse import mutations
 from app.store.clickhouse.arrow import insert_frame, select_frame

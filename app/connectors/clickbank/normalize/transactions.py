@@ -22,9 +22,9 @@ from app.connectors.clickbank.normalize.fields import (
 from app.connectors.clickbank.normalize.lines import ReceiptLine, build_lines
 from app.errors import Invalid
 from app.ledger.identity import identify
+from app.ledger.merging.record_versions import RecordVersion
 from app.ledger.models import UTM_FIELDS, Completeness, Feed, LedgerRow, Status, TransactionClass
 from app.ledger.money import ZERO, parse_currency
-from app.ledger.record_versions import RecordVersion
 
 _URL_TEST = "TEST"
 _PAYMENTS = {"SALE", "BILL"}

@@ -13,9 +13,9 @@ from app.connectors.converge.options import ConvergeOptions
 from app.connectors.shopify.normalize import zipify
 from app.connectors.shopify.options import matches_any
 from app.errors import Invalid
+from app.ledger.merging.record_versions import RecordVersion
 from app.ledger.models import LedgerRow, TransactionClass
 from app.ledger.money import ZERO, allocate, parse_currency
-from app.ledger.record_versions import RecordVersion
 
 _KEPT = ("total_price", "total_tax", "total_shipping", "total_discount", "$sales_channel_type", "$is_new_customer")
 _ORDER_FIELDS = (*_KEPT, "currency", "coupon", "$country_code", "items")

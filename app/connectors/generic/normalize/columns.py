@@ -28,9 +28,9 @@ from app.connectors.generic.normalize.record import (
 from app.connectors.generic.normalize.reversals import NOT_REVERSED
 from app.errors import Invalid
 from app.files.formats.headers_and_totals import SUBTOTAL
-from app.ledger.derived_ids import DERIVED_PREFIX
 from app.ledger.frames import FACTS, IS_REVERSAL, count_earlier, to_frame
 from app.ledger.identity import hash_customer_id, hash_email
+from app.ledger.merging.derived_ids import DERIVED_PREFIX
 
 T = TypeVar("T")
 

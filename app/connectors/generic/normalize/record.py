@@ -22,11 +22,11 @@ from app.connectors.generic.normalize.values import Fields
 from app.connectors.generic.normalize.vocabulary import translate_word
 from app.errors import Invalid
 from app.files.profile import REVERSAL_TYPES
-from app.ledger import derived_ids
 from app.ledger.identity import hash_emails, identify
+from app.ledger.merging import derived_ids
+from app.ledger.merging.record_versions import RecordVersion
 from app.ledger.models import DIMENSIONS, UTM_FIELDS, Feed, LedgerRow, Status, TimestampTrust, TransactionClass
 from app.ledger.money import parse_currency
-from app.ledger.record_versions import RecordVersion
 from app.ledger.times import canonicalize_timestamp, parse_time
 
 Cells = Sequence[str]

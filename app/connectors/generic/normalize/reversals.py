@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from msgspec.structs import replace
 
 from app.connectors.base.rows import build_reversal
-from app.ledger.exported_refunds import STATED_CHARGEBACK, STATED_REFUND
+from app.ledger.merging.exported_refunds import STATED_CHARGEBACK, STATED_REFUND
 from app.ledger.models import LedgerRow
 from app.ledger.money import ZERO
 

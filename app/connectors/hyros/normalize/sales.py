@@ -16,9 +16,9 @@ from app.connectors.hyros.normalize.times import parse_click_time, parse_utc_tim
 from app.connectors.hyros.schemas import Ad, AdSource, Click, Ids, Lead, Number, Price, Product, Sale
 from app.errors import Invalid
 from app.ledger.identity import identify
+from app.ledger.merging.record_versions import RecordVersion
 from app.ledger.models import Completeness, Feed, LedgerRow, TimestampTrust
 from app.ledger.money import ZERO, parse_amount, parse_currency
-from app.ledger.record_versions import RecordVersion
 from app.ledger.times import parse_time
 
 _PLACEHOLDER = time(4)

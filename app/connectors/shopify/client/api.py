@@ -17,8 +17,8 @@ from app.connectors.shopify.schemas import Agreement
 from app.errors import Invalid
 from app.ledger.accounts import Connector
 from app.ledger.date_ranges import DateRange
+from app.ledger.merging.record_versions import RecordVersion
 from app.ledger.models import WHOLE_ORDER, LedgerRow
-from app.ledger.record_versions import RecordVersion
 
 DEFAULT_VISIBLE_HISTORY = timedelta(days=60)
 HISTORY = timedelta(days=400)

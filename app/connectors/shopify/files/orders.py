@@ -12,10 +12,10 @@ from app.connectors.base.fields import parse_detail_amount
 from app.connectors.shopify.normalize.orders import build_order_version
 from app.connectors.shopify.schemas import Address, Allocation, DiscountCode, LineItem, Order, Refund, Transaction
 from app.errors import Invalid
-from app.ledger.exported_refunds import REFUNDED_SO_FAR
+from app.ledger.merging.exported_refunds import REFUNDED_SO_FAR
+from app.ledger.merging.record_versions import RecordVersion
 from app.ledger.models import WHOLE_ORDER, Completeness, LedgerRow, Status, TimestampTrust
 from app.ledger.money import ZERO, parse_number, round_amount
-from app.ledger.record_versions import RecordVersion
 from app.ledger.times import parse_time
 
 Cells = dict[str, str]

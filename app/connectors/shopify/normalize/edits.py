@@ -12,9 +12,9 @@ from app.connectors.shopify.normalize.payments import list_later_charges
 from app.connectors.shopify.normalize.pricing import Addition, Line, Totals
 from app.connectors.shopify.options import matches_any
 from app.connectors.shopify.schemas import Agreement, Edit, Payment, Sale
+from app.ledger.merging.record_versions import RecordVersion
 from app.ledger.models import NOTE_PREFIX, LedgerRow
 from app.ledger.money import ZERO, get_smallest_unit
-from app.ledger.record_versions import RecordVersion
 from app.ledger.times import to_utc
 
 EDIT_PREFIX = f"{NOTE_PREFIX}edit:"

@@ -24,9 +24,9 @@ from app.connectors.shopify.options import ShopifyOptions, matches_any
 from app.connectors.shopify.schemas import Agreement, Customer, LineItem, Order, Payment
 from app.errors import Invalid
 from app.ledger.identity import Identity, identify, identify_by_phone
+from app.ledger.merging.record_versions import RecordVersion
 from app.ledger.models import UTM_FIELDS, Completeness, Feed, LedgerRow, Status, TimestampTrust, TransactionClass
 from app.ledger.money import ZERO, parse_currency, round_amount
-from app.ledger.record_versions import RecordVersion
 from app.ledger.times import to_utc
 
 _IMPORT_GAP = timedelta(hours=1)

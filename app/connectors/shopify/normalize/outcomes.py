@@ -10,8 +10,8 @@ from app.connectors.shopify.normalize.orders import build_order_version
 from app.connectors.shopify.normalize.reversals import build_refund_version
 from app.connectors.shopify.schemas import Agreement, Order, Payment
 from app.errors import Invalid
+from app.ledger.merging.record_versions import RecordVersion
 from app.ledger.models import WHOLE_ORDER, Completeness, Feed, LedgerRow
-from app.ledger.record_versions import RecordVersion
 from app.ledger.times import to_utc
 
 BuildBaseRow = Callable[[int, str], LedgerRow]

@@ -9,9 +9,9 @@ from app.connectors.base import rows
 from app.connectors.base.contract import IngestSource
 from app.connectors.shopify.schemas import Dispute, MoneyBag, Order, Refund, Transaction
 from app.errors import Invalid
+from app.ledger.merging.record_versions import RecordVersion
 from app.ledger.models import Completeness, LedgerRow, Status
 from app.ledger.money import ZERO, allocate, parse_currency, round_amount
-from app.ledger.record_versions import RecordVersion
 from app.ledger.times import parse_time, to_utc
 
 _UNSETTLED = {"pending": Status.PENDING, "failure": Status.DECLINED, "error": Status.DECLINED}

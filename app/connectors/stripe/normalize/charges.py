@@ -14,9 +14,9 @@ from app.connectors.stripe.normalize.fields import convert_amount, convert_time,
 from app.connectors.stripe.options import MappedField, StripeOptions
 from app.connectors.stripe.schemas import Charge, Customer, Invoice, Line, Session
 from app.ledger.identity import Identity, identify_by_email_first
+from app.ledger.merging.record_versions import RecordVersion
 from app.ledger.models import UTM_FIELDS, WHOLE_ORDER, Completeness, LedgerRow, Status, TimestampTrust
 from app.ledger.money import parse_currency
-from app.ledger.record_versions import RecordVersion
 
 _REBILL_REASONS = ("subscription_cycle", "subscription_threshold", "subscription_update")
 

@@ -10,10 +10,10 @@ from msgspec.structs import replace
 from app.connectors.base import rows
 from app.connectors.base.rows import derive_undated_refund
 from app.ledger.accounts import Connector
-from app.ledger.exported_refunds import is_stated_reversal
+from app.ledger.merging.exported_refunds import is_stated_reversal
+from app.ledger.merging.record_versions import get_observed_at
 from app.ledger.models import WHOLE_ORDER, Feed, LedgerRow, Status
 from app.ledger.money import ZERO
-from app.ledger.record_versions import get_observed_at
 
 GAPS = {
     "partial_capture": "Only part was captured. A refund of exactly the rest is taken for its release, and left out.",

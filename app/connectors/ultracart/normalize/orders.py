@@ -15,9 +15,9 @@ from app.connectors.ultracart.options import UltraCartOptions
 from app.connectors.ultracart.schemas import EXPANSION, Checkout, Click, Money, Order, Payment, Summary
 from app.errors import Invalid
 from app.ledger.identity import identify
+from app.ledger.merging.record_versions import RecordVersion
 from app.ledger.models import UTM_FIELDS, WHOLE_ORDER, Completeness, Feed, LedgerRow, Status
 from app.ledger.money import ZERO
-from app.ledger.record_versions import RecordVersion
 
 MISSING_ID = Rejected("UltraCart sent an order without a usable order_id. Ask its support why.")
 _TICK = timedelta(microseconds=1)

@@ -17,9 +17,9 @@ from app.connectors.woocommerce.options import WooCommerceOptions
 from app.connectors.woocommerce.schemas import Billing, Line, Order
 from app.errors import Invalid
 from app.ledger.identity import identify_by_email_first
+from app.ledger.merging.record_versions import RecordVersion
 from app.ledger.models import UTM_FIELDS, WHOLE_ORDER, Feed, LedgerRow, Status, TransactionClass
 from app.ledger.money import ZERO, parse_amount, parse_currency
-from app.ledger.record_versions import RecordVersion
 from app.ledger.times import parse_time
 
 Meta = Mapping[str | None, str]

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from datetime import datetime
 from decimal import Decimal
 
-from app.ledger.exported_refunds import is_stated_reversal
+from app.ledger.merging.exported_refunds import is_stated_reversal
+from app.ledger.merging.record_versions import RecordVersion
 from app.ledger.models import LedgerRow
-from app.ledger.record_versions import RecordVersion
 
 DERIVED_PREFIX = "derived:"
 

@@ -10,7 +10,7 @@ from decimal import Decimal
 
 from msgspec.structs import replace
 
-from app.ledger.exported_refunds import is_stated_reversal
+from app.ledger.merging.exported_refunds import is_stated_reversal
 from app.ledger.models import Feed, LedgerRow, Status
 from app.ledger.money import ZERO, allocate
 

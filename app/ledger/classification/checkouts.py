@@ -2,10 +2,10 @@
 
 import polars as pl
 
+from app.ledger.classification.reversal_links import SALE
+from app.ledger.classification.windows import OPENER
 from app.ledger.frames import POSITION, PRODUCT, add_by_position
 from app.ledger.models import TransactionClass
-from app.ledger.reversal_links import SALE
-from app.ledger.windows import OPENER
 
 CHECKOUT = "checkout"
 """The position of the sale that opened that checkout's window."""

@@ -12,11 +12,11 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from app.grouping import group_by_key
-from app.ledger.derived_ids import is_derived
-from app.ledger.exported_refunds import is_stated_reversal
+from app.ledger.merging.derived_ids import is_derived
+from app.ledger.merging.exported_refunds import is_stated_reversal
+from app.ledger.merging.record_versions import RecordVersion
 from app.ledger.models import Feed, LedgerRow, Status, TimestampTrust, group_by_record
 from app.ledger.money import ZERO
-from app.ledger.record_versions import RecordVersion
 
 Span = tuple[datetime, datetime] | None
 """The first and the last time of a file, if it has times."""

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from app.ledger.merging.record_versions import UNDONE
 from app.ledger.models import LedgerRow, RowKey, group_by_record
-from app.ledger.record_versions import UNDONE
 
 
 class UndoneImport(NamedTuple):

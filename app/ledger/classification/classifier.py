@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 import polars as pl
 
-from app.ledger.checkouts import CHECKOUT, link_checkouts
+from app.ledger.classification.checkouts import CHECKOUT, link_checkouts
+from app.ledger.classification.reversal_links import INHERITED, NAMED_LINE, SALE, inherit_from_sales, link_reversals
+from app.ledger.classification.shared_identities import find_shared_identities
+from app.ledger.classification.windows import OPENER, place_in_windows
 from app.ledger.frames import CLASSIFICATION, IS_REVERSAL, KEY, POSITION, add_by_position
 from app.ledger.models import ClassificationMethod as Method
 from app.ledger.models import Status, TimestampTrust
 from app.ledger.models import TransactionClass as Class
-from app.ledger.reversal_links import INHERITED, NAMED_LINE, SALE, inherit_from_sales, link_reversals
-from app.ledger.shared_identities import find_shared_identities
-from app.ledger.windows import OPENER, place_in_windows
 
 VERSION = 2
 """Increase this with any change to the rules: every connector is then replayed in full."""

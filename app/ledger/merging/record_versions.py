@@ -7,13 +7,14 @@ from operator import attrgetter
 
 from msgspec.structs import replace
 
-from app.ledger.exported_refunds import (
+from app.ledger.merging.exported_refunds import (
     REFUNDED_SO_FAR,
     is_stated_reversal,
     net_exported_refunds,
     net_stated_reversals,
     revive_covered,
 )
+from app.ledger.merging.reversal_history import keep_reversal_history
 from app.ledger.models import (
     DIMENSIONS,
     UTM_FIELDS,
@@ -25,7 +26,6 @@ from app.ledger.models import (
     group_by_record,
 )
 from app.ledger.money import ZERO
-from app.ledger.reversal_history import keep_reversal_history
 
 RecordVersion = tuple[LedgerRow, ...]
 """All the rows of one record at one moment. A removal is a version whose only row is `removed`."""

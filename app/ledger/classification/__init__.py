@@ -1,0 +1,1 @@
+"""The classifier, and the steps that it is made of."""

@@ -63,12 +63,12 @@ def run_replay(writer: Writer, job: Job, task: ReplayTask) -> Generator[Job, Non
         total = 0
         for _, rows in prefetch(partial(_copy_page, writer), pages, _THREADS):
             partitions.add(rows, "owner")
-            total += rows["order"].n_unique()
+            total += rows["order_hash"].n_unique()
             yield job
         job = replace(job, total=total)
         for rows, doubtful in prefetch(partial(_find_doubtful_orders, since), partitions, _THREADS):
             job = yield from _write(writer, job, doubtful, merges=False)
-            job = replace(job, done=job.done + rows["order"].n_unique())
+            job = replace(job, done=job.done + rows["order_hash"].n_unique())
             yield job
     yield job
 
@@ -85,8 +85,8 @@ def _must_restate(writer: Writer) -> bool:
 def _copy_page(writer: Writer, page: Page) -> pl.DataFrame:
     """Read a page's inputs, with a hash of its stored outputs. An order's owner keeps it with its customer's others."""
     rows = writer.sales.read_page(page, _COLUMNS, _HASHED)
-    rows = rows[INPUTS].with_columns(stored_outputs=hash_outputs(rows), order=pl.col("order_id").hash())
-    return rows.with_columns(owner=pl.coalesce(_CUSTOMER.max().over("order"), "order"))
+    rows = rows[INPUTS].with_columns(stored_hash=hash_outputs(rows), order_hash=pl.col("order_id").hash())
+    return rows.with_columns(owner=pl.coalesce(_CUSTOMER.max().over("order_hash"), "order_hash"))
 
 
 def _find_doubtful_orders(since: datetime | None, rows: pl.DataFrame) -> pl.Series:
@@ -94,8 +94,9 @@ def _find_doubtful_orders(since: datetime | None, rows: pl.DataFrame) -> pl.Seri
     classified = classify(rows)
     is_in_own_order = pl.col("sale_order_id").eq_missing(pl.col("order_id"))
     names_own_line = is_in_own_order & pl.col("sale_txn_id").is_not_null()
-    is_doubtful = pl.col("stored_outputs") != hash_outputs(classified)
-    is_doubtful |= pl.lit(rows["customer_identity_sha"] != rows["owner"]).fill_null(False)
+    is_doubtful = pl.col("stored_hash") != hash_outputs(classified)
+    has_second_customer = (rows["customer_identity_sha"] != rows["owner"]).fill_null(False)
+    is_doubtful |= pl.lit(has_second_customer)
     is_doubtful |= MAY_NAME_ANOTHER_ORDER & ~names_own_line
     if since:
         at = pl.col("transaction_at")

@@ -31,7 +31,7 @@ class ReportLine(NamedTuple):
 
     line: int
     day: date | Invalid
-    """Or why it could not be read, which matters only if the line is not a total."""
+    """The day, or why it could not be read, which matters only if the line is not a total."""
     fact: AdMetrics
     is_named: bool
     """It names a campaign, an ad set or an ad, if only by an id that a spreadsheet has rounded."""

@@ -13,8 +13,7 @@ from app.routers.common.dependencies import ServiceDep
 
 router = create_page_router("")
 
-# After a second slash or a backslash, a browser would read the name of another site.
-_OUR_PAGE = re.compile(r"/[a-z?][!-~]*")
+_OUR_PAGE = re.compile(r"/(\?|clients/|deletions/|keys|new-client|upload)[!-~]*")
 
 
 @router.get("/sign-in")

@@ -19,7 +19,10 @@ class RelatedOrders:
     def __init__(
         self, sales: Sales, columns: Sequence[str], real_identities: Collection[str], *, skips_shared: bool
     ) -> None:
-        """Make a loader. With `skips_shared`, it reads only the latest orders of an identity that they show shared."""
+        """Make a loader.
+
+        With `skips_shared`, an identity's history is not read once its latest orders show that it is shared.
+        """
         self._sales = sales
         self._columns = columns
         self._real_identities = real_identities

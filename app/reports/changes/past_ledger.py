@@ -16,12 +16,15 @@ _MAX_LISTED_ORDERS = 5_000
 
 
 class RewrittenOrders(NamedTuple):
-    """A condition that holds for every order in which a row has had a second version since some moment."""
+    """Conditions that between them hold for every order in which a row has had a second version since some moment."""
 
     sql: str
     bound: dict[str, object]
     unlogged_sql: str = "0"
-    """The same for writes that the log did not hold when it was searched. Only a query of the ledger can see them."""
+    """Holds for writes that the log lacked when it was searched.
+
+    A query of the log alone can leave it out, as long as that query stops at a moment before the search.
+    """
 
 
 def find_log_start(db: Database, scope: Scope) -> datetime | None:

@@ -63,7 +63,7 @@ _SETTINGS = {
     # Most reads are of a few small parts, where handing each to another thread costs more than reading it.
     "local_filesystem_read_method": "pread",
 }
-# It takes two thirds of the time of the writer that chDB keeps as its default. Recent servers have no other.
+# ClickHouse's native Arrow writer takes two thirds of the time of chDB's default one. Recent servers always use it.
 _EMBEDDED = {"output_format_arrow_use_native_writer": 1}
 # A server refuses a bound value of more than 128 KiB.
 _MAX_BOUND_CHARACTERS = 100_000

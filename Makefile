@@ -1,6 +1,8 @@
 PYTHON ?= $(shell command -v python3.11 || command -v python3)
 BIN := .venv/bin
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
+# The development tools are compiled as they are imported, and that must be kept.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: install demo test check quick-tests redis pytest check-install check-upgrade check-oldest faults soak lint bench openapi pin
 
@@ -75,17 +77,14 @@ pin:
 	$(COMPILE) tests/generator/requirements.in -o tests/generator/requirements.txt
 
 # pip compiles on one core, and every library's own tests too.
-COMPILE_ALL := @$(BIN)/python -m compileall -qq -j 0 -x '/(tests|pip|mypy|mypyc)/' .venv/lib app workers || true
-
 .venv/.installed: pyproject.toml requirements.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --no-compile -r requirements.txt -e .
-	$(COMPILE_ALL)
+	@$(BIN)/python -m compileall -qq -j 0 -x '/(tests|pip)/' .venv/lib app workers || true
 	@touch $@
 
 .venv/.installed-dev: .venv/.installed requirements-dev.txt
 	$(BIN)/pip install --quiet --no-compile -r requirements-dev.txt
-	$(COMPILE_ALL)
 	@touch $@
 
 .venv-bench/.installed: benchmarks/requirements.txt

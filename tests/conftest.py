@@ -66,7 +66,7 @@ def on_server():
 @pytest.fixture(scope="session")
 def runtime(data_dir, on_server):
     """One embedded engine for the whole run, since a process can host only one. Tests share it by client."""
-    limits = {"max_webhook_bytes": 1 << 20, "max_file_bytes": 64 << 20, "sweep_seconds": 1}
+    limits = {"max_webhook_bytes": 1 << 20, "max_file_bytes": 64 << 20, "sweep_seconds": 2}
     with open_runtime(Settings.model_construct(data_dir=data_dir, **limits, **on_server)) as runtime:
         # A merge would hide a query that forgets FINAL.
         runtime.store.db.execute("SYSTEM STOP MERGES marketing_sales")
@@ -80,6 +80,8 @@ def admin(runtime):
         serve_in_thread(runtime, act_as_service) as url,
         httpx.Client(base_url=url, headers=headers, timeout=60) as client,
     ):
+        pools = runtime.dispatcher._pools.values()
+        client.is_busy = lambda: any(pool._running or pool._waiting for pool in pools)
         yield client
 
 

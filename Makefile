@@ -4,7 +4,7 @@ export PATH := $(CURDIR)/.tools/bin:$(PATH)
 # The development tools are compiled as they are imported, and that must be kept.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: install demo test check quick-tests redis pytest check-install check-upgrade check-oldest faults soak lint bench openapi pin
+.PHONY: install demo test test-slow check quick-tests redis pytest check-install check-upgrade check-oldest faults soak lint bench openapi pin
 
 install: .venv/.installed
 
@@ -13,7 +13,7 @@ demo: install
 
 # The checks run side by side, since each spends some of its time waiting.
 test:
-	@$(MAKE) --no-print-directory --jobs 2 .venv/.installed-dev redis .venv-generator/.installed
+	@$(MAKE) --no-print-directory --jobs 2 .venv/.installed-dev redis
 	@$(MAKE) --no-print-directory --jobs 2 pytest lint check-install
 
 check: .venv/.installed-dev
@@ -26,10 +26,15 @@ redis:
 	@scripts/install-redis
 
 # Three workers already fill the cores, and on a few rows Polars' own threads only cost time.
-pytest: export POLARS_MAX_THREADS := 1
-pytest: .venv/.installed-dev .venv-generator/.installed redis
+PYTEST := POLARS_MAX_THREADS=1 $(BIN)/pytest --quiet --numprocesses 3 --dist loadfile --no-loadscope-reorder
+
+pytest: .venv/.installed-dev redis
 	@scripts/install-browser
-	$(BIN)/pytest --quiet --numprocesses 3 --dist loadfile --no-loadscope-reorder
+	$(PYTEST) -m "not slow"
+
+test-slow: .venv/.installed-dev .venv-generator/.installed redis
+	@scripts/install-browser
+	$(PYTEST) -m slow
 
 check-install: .venv/.installed-dev
 	$(BIN)/python scripts/check-install

@@ -80,8 +80,6 @@ def admin(runtime):
         serve_in_thread(runtime, act_as_service) as url,
         httpx.Client(base_url=url, headers=headers, timeout=60) as client,
     ):
-        pools = runtime.dispatcher._pools.values()
-        client.is_busy = lambda: any(pool._running or pool._waiting for pool in pools)
         yield client
 
 

@@ -42,6 +42,7 @@ def salesledger(tmp_path):
     return Command(tmp_path)
 
 
+@pytest.mark.slow
 def test_the_retail_file_gives_its_known_figures_and_a_second_import_writes_nothing(salesledger, tmp_path):
     file = sample("retail/online_retail.csv.gz")
     first = salesledger("import", file, *RETAIL)
@@ -84,6 +85,7 @@ def assert_retail_funnels_and_cohorts(salesledger):
     ]
 
 
+@pytest.mark.slow
 def test_a_users_first_commands(salesledger, tmp_path):
     wrong = salesledger("import", "sales.csv", "--client=acme", "--map=order_id=Number")
     assert wrong.returncode == 1
@@ -138,6 +140,7 @@ def test_a_wrong_setting_is_named(salesledger, command, settings, cause):
     assert "hunter2" not in result.stderr
 
 
+@pytest.mark.slow
 def test_the_demo_keeps_to_its_own_data_and_its_suggestions_work(salesledger, tmp_path):
     with salesledger.started("demo", "--port=0", until="Ctrl-C") as demo:
         for label in ("Initial sales", "marked by the vendor", "within 24 hours", "Rebills", "Refunds", "Chargebacks"):
@@ -151,6 +154,7 @@ def test_the_demo_keeps_to_its_own_data_and_its_suggestions_work(salesledger, tm
     assert not (tmp_path / "data").exists()
 
 
+@pytest.mark.slow
 def test_the_reports_on_checkouts_and_customers_and_the_export(salesledger, tmp_path):
     salesledger("import", "sales.csv", "--client=acme")
     with salesledger.serve():

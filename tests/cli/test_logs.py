@@ -5,6 +5,8 @@ import socket
 import subprocess
 import sys
 
+import pytest
+
 from tests.support.brand import Brand, eventually, sale
 from tests.support.processes import ADMIN_KEY, SECRET_KEY, Command
 from tests.vendors import generic
@@ -52,6 +54,7 @@ def test_what_libraries_and_uncaught_faults_print_is_json_without_their_values()
     assert "example.com" not in done.stderr
 
 
+@pytest.mark.slow
 def test_serve_and_worker_print_only_json_through_trouble(tmp_path, redis, clickhouse_url, capfd):
     redis.client.config_set("requirepass", PASSWORD)
     urls = {"clickhouse_url": clickhouse_url, "redis_url": redis.url}

@@ -160,6 +160,7 @@ events = st.builds(
 )
 
 
+@pytest.mark.slow
 @settings(max_examples=5)
 @given(st.lists(events, min_size=12, max_size=24))
 def test_the_deduped_entries_add_up_to_the_lifecycle_report(new_brand, drawn):

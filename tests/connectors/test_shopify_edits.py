@@ -37,6 +37,7 @@ def store():
         yield store
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [name for name in EXPECTED if name.endswith(".jsonl")])
 def test_a_stores_webhooks_give_their_totals_in_every_order(new_brand, name):
     events = [json.loads(text) for text in (EXPORTS / name).read_text().splitlines()]

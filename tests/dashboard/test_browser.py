@@ -46,6 +46,7 @@ def page(admin):
     assert wrong == []
 
 
+@pytest.mark.slow
 def test_from_signing_in_to_an_explanation_and_an_upload(page, brand, runtime):
     def follow(name, within="body"):
         page.locator(within).get_by_role("link", name=name, exact=True).first.click()
@@ -236,6 +237,7 @@ FIND_FLAWS = """() => {
 }"""
 
 
+@pytest.mark.slow
 def test_every_page_works_by_keyboard_and_fits_a_phone(page, runtime, stack):
     service = stack.enter_context(service_on(stack.enter_context(closing(new_database(runtime))), runtime.settings))
     brand = Brand.create(service, "a-client-with-a-name-that-is-much-too-long-for-a-phone")

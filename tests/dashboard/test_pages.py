@@ -49,6 +49,7 @@ def test_the_headlines_are_the_apis_against_the_previous_period(books, owner):
     assert "Net revenue €70.00" in words(owner.page(HOME, **DAYS, connector="", currency="EUR"))
 
 
+@pytest.mark.slow
 def test_every_amount_is_the_sum_of_the_rows_that_it_links_to(books, owner):
     pages = owner.page(HOME, **DAYS) + owner.page(HOME, period="all") + owner.page(f"{HOME}/reconciliation", **DAYS)
     figures = {(href, amount(text)) for href, text in links(pages) if "/rows?" in href and re.search(r"[$€]", text)}

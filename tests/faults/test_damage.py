@@ -16,6 +16,7 @@ MARCH = {"start": "2026-03-01", "end": "2026-03-31"}
 REPORTS = ["lifecycle", "coverage", "reconciliation", "attribution", "paid-acquisition", "offers"]
 
 
+@pytest.mark.slow
 def test_a_truncated_part_is_told_at_the_next_start_and_a_restore_recovers(tmp_path):
     salesledger = Command(tmp_path)
     (tmp_path / "sales.csv").write_text(SALES)

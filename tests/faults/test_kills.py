@@ -143,11 +143,13 @@ def assert_changes_add_up(brand, then, since):
         )
 
 
+@pytest.mark.slow
 def test_processes_that_start_together_set_the_store_up_once(cluster):
     records = [(into, text) for _, into, text in cluster.inserts if into in ("schema_migrations", "installation")]
     assert len(records) == len(set(records)) > 5
 
 
+@pytest.mark.slow
 def test_no_fault_loses_or_doubles_an_acknowledged_sale(cluster):
     def brands():
         return [Brand(cluster.admins["api-1"], client, "generic") for client in CLIENTS]
@@ -177,6 +179,7 @@ def refuses_connections(url):
         return probe.connect_ex((url.host, url.port)) != 0
 
 
+@pytest.mark.slow
 def test_sigterm_lets_a_request_and_a_write_finish(cluster):
     leaving, staying = (Brand.create(cluster.admins[node], "draining") for node in APIS)
     with ThreadPoolExecutor(1) as pool:

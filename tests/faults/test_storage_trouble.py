@@ -38,6 +38,7 @@ def unattended(redis, clickhouse_url):
         yield Brand.create(admin, "acme")
 
 
+@pytest.mark.slow
 def test_a_real_full_disk_is_a_503_until_there_is_room(tmp_path):
     disk = tmp_path / "disk"
     disk.mkdir()
@@ -63,6 +64,7 @@ def test_a_real_full_disk_is_a_503_until_there_is_room(tmp_path):
         assert (brand.totals(), brand.failures()) == ("35.00", [])
 
 
+@pytest.mark.slow
 def test_clickhouse_keeping_its_last_space_fails_no_delivery(unattended):
     def keep_free(ratio):
         for table in ("inbox", "inbox_files", "marketing_sales"):
@@ -91,6 +93,7 @@ def test_an_import_waits_out_a_workers_full_disk(brand, monkeypatch):
     assert (brand.load(FILE)["status"], brand.totals(), files) == ("succeeded", "5.00", [])
 
 
+@pytest.mark.slow
 def test_a_clickhouse_that_hangs_does_not_hold_a_vendor(meddled_url, redis, monkeypatch, stack):
     hangs, is_over = Event(), Event()
 
@@ -119,6 +122,7 @@ def test_a_clickhouse_that_hangs_does_not_hold_a_vendor(meddled_url, redis, monk
     assert known.totals() == "30.00"
 
 
+@pytest.mark.slow
 def test_a_delivery_whose_rows_clickhouse_refuses_fails_alone_and_can_be_retried(unattended):
     brand, db = unattended, unattended.http.store.db
     db.execute("ALTER TABLE marketing_sales ADD CONSTRAINT picky CHECK order_id != 'c'")

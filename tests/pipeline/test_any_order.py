@@ -3,6 +3,7 @@
 import json
 from decimal import Decimal
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -45,6 +46,7 @@ def ledger(brand):
     return {(row["order_id"], row["txn_id"]): tuple(row[field] for field in FIELDS) for row in rows}
 
 
+@pytest.mark.slow
 @settings(max_examples=8)
 @given(histories(), st.randoms())
 def test_webhooks_and_files_in_any_order_give_the_reference_ledger(new_brand, history, chance):

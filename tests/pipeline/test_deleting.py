@@ -151,6 +151,7 @@ def test_the_same_orders_do_not_bring_the_buyer_back_even_after_a_clear(brand, b
         delete(brand, f"{brand.connector_path}/data", "generic")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("step", [1, 2, 4])
 def test_an_erasure_that_is_cut_off_finishes_with_the_same_result(service, brand, buyer, monkeypatch, step):
     sell(brand, buyer)
@@ -219,6 +220,7 @@ def test_a_deleted_connector_leaves_nothing_and_its_neighbour_is_whole(service, 
     assert brand.add(champ.connector, role="revenue").totals() == "7.00"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("step", [None, 3])
 def test_a_deleted_client_leaves_nothing_and_its_keys_end(service, brand, buyer, stack, monkeypatch, step):
     neighbour = Brand.create(service, f"stayer-{next(_numbers)}")

@@ -96,6 +96,7 @@ def take_a_step(chance, books, known):
         books.clear()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(3))
 def test_changes_add_up_to_the_difference_between_two_reports(runtime, new_brand, seed):
     chance, brand = random.Random(seed), new_brand(timezone="America/New_York")

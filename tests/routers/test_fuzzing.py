@@ -51,6 +51,7 @@ def service(runtime):
             yield admin
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("operation", OPERATIONS, ids=lambda operation: operation.label)
 def test_no_request_meets_a_fault(service, operation, capfd):
     """A query that ClickHouse rejects is a 503, and a job's fault is only in the log, so both count too."""

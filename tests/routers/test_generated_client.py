@@ -5,14 +5,18 @@ import subprocess
 from datetime import date
 from pathlib import Path
 
+import pytest
+
 from tests.support.brand import Brand, sale
+
+pytestmark = pytest.mark.slow
 
 ROOT = Path(__file__).parents[2]
 GENERATOR = ROOT / ".venv-generator" / "bin" / "openapi-python-client"
 
 
 def test_a_generated_client_sets_up_a_client_and_reads_its_reports(admin, runtime, tidy, tmp_path, monkeypatch):
-    assert GENERATOR.exists(), "`make test` installs the generator"
+    assert GENERATOR.exists(), "`make test-slow` installs the generator"
     (tmp_path / "config.yaml").write_text(
         "post_hooks: []\ncontent_type_overrides: {application/problem+json: application/json}"
     )

@@ -110,6 +110,7 @@ def test_a_restored_store_goes_on_from_where_it_was(saved, db, runtime):
     assert len(rows_of(db)["sales_log"]) == len(saved.rows["sales_log"]) + 3
 
 
+@pytest.mark.slow
 def test_work_that_is_done_between_any_two_tables_is_not_lost(idle, db, runtime, monkeypatch):
     stream, sent = idle.db.stream, []
 

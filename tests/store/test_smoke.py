@@ -20,6 +20,8 @@ from tests.support.brand import Brand, ok, sale
 from tests.support.clickhouse_http import clickhouse_with_grants
 from tests.support.processes import RedisServer, in_threads
 
+pytestmark = pytest.mark.slow
+
 MANUAL = (Path(__file__).parents[2] / "docs/operations/clickhouse.md").read_text()
 MARCH = {"from": "2026-03-01", "to": "2026-03-31"}
 

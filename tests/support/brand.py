@@ -103,22 +103,10 @@ class Brand:
             job = ok(self.http.get(f"/v1/jobs/{reply.json()['id']}"))
             return job if job["status"] in ("succeeded", "failed") else None
 
-        return self._await(ended, seconds)
+        return eventually(ended, seconds)
 
     def settle(self):
-        self._await(lambda: self.health()["pending"] == 0)
-
-    def _await(self, look, seconds=60):
-        """Each look costs several queries, so a service in this process first gets a moment to finish its tasks."""
-        is_busy = getattr(self.http, "is_busy", lambda: False)
-
-        def look_when_idle():
-            deadline = time.monotonic() + 1
-            while is_busy() and time.monotonic() < deadline:
-                time.sleep(0.01)
-            return look()
-
-        return eventually(look_when_idle, seconds)
+        eventually(lambda: self.health()["pending"] == 0)
 
     def get(self, resource, start=None, end=None, **query):
         query |= {name: day for name, day in [("from", start), ("to", end)] if day}

@@ -1,9 +1,13 @@
 """The service under uvicorn's and arq's own commands."""
 
+import pytest
+
 from tests.support.brand import Brand, eventually, ok, sale
 from tests.support.processes import KEYS, Command, admin_of, free_port, in_threads
 from tests.vendors.checkout_champ import CheckoutChamp
 from tests.vendors.generic import webhook
+
+pytestmark = pytest.mark.slow
 
 
 def test_uvicorn_serves_embedded_data_to_commands_too_and_logs_no_url(tmp_path):

@@ -57,6 +57,7 @@ def test_undoing_each_import_in_turn_restores_each_earlier_ledger(new_brand, fil
         assert read_ledger(brand) == before
 
 
+@pytest.mark.slow
 @settings(max_examples=5)
 @given(st.lists(FILES, min_size=2, max_size=3), st.randoms())
 def test_undoing_every_import_in_any_order_leaves_nothing(new_brand, files, random):

@@ -441,6 +441,7 @@ def test_a_range_that_makes_no_sense_is_refused(champ, body):
     assert champ.http.post(f"{champ.connector_path}/pulls", json=body).status_code == 422
 
 
+@pytest.mark.slow
 def test_a_backfill_resumes_after_a_crash_and_the_command_follows_it(tmp_path, vendor, gate):
     salesledger = Command(tmp_path)
     gone = vendor.sell(may(30), "100.00")

@@ -1,7 +1,7 @@
 PYTHON ?= $(shell command -v python3.11 || command -v python3)
 BIN := .venv/bin
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
-# The development tools are compiled as they are imported, and that must be kept.
+# Python must save the bytecode of the development tools, or every process would compile them again.
 unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: install demo test test-slow check quick-tests redis pytest check-install check-upgrade check-oldest faults soak lint bench openapi pin

@@ -146,8 +146,7 @@ class _AdAccountReports:
             parents = self._parents(self._account.type)
             return credit.build_ad_path(row, self._account_path, source_level, parents, self._sources)
         ad_path = credit.build_source_path(row, self._account_path, level)
-        source_id, _ = ad_path.get_id_and_name(level)
-        self._sources[source_id] = ad_path
+        self._sources[ad_path.get_id(level)] = ad_path
         return ad_path
 
     def _build_query(self, days: DateRange, *fields: str) -> Query:

@@ -155,7 +155,7 @@ def _read_related_rows(db: Database, bound: dict[str, Any], nearest_to: datetime
 def _count_left_out(db: Database, bound: dict[str, Any], source: str, shown: list[ClassifiedRow], limit: int) -> int:
     if len(shown) < limit:
         return 0
-    return db.select_column(int, f"SELECT count() {source}", **bound)[0] - limit
+    return db.select_value(int, f"SELECT count() {source}", **bound) - limit
 
 
 def _is_removal_placeholder(row: LedgerRow) -> bool:

@@ -45,7 +45,7 @@ def assign_keys(paths: Collection[AdPath], level: AdLevel) -> dict[AdPath, Hasha
         keys[path] = choose_key(path, agreeing or same_id)
     # These come last, since a name may lead to any path that has an id.
     for path in without_id:
-        _, name = path.get_id_and_name(level)
+        name = path.get_name(level)
         agreeing = [other for other in by_name.get(name.casefold(), []) if path.agrees_with(other)]
         same_case = [other for other in agreeing if other.get_name(level) == name]
         keys[path] = choose_key(path, same_case or agreeing)
@@ -141,7 +141,6 @@ def _find_doubtful(paths: list[AdPath], others: list[AdPath], level: AdLevel) ->
     platforms_without_ids = {other.platform for other in others if not other.get_id(level)}
     doubtful = set()
     for path in paths:
-        own_id, _ = path.get_id_and_name(level)
-        if path.platform in (platforms_without_ids if own_id else platforms):
+        if path.platform in (platforms_without_ids if path.get_id(level) else platforms):
             doubtful.add(path)
     return doubtful

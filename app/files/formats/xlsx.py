@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from datetime import date, datetime, time
+from datetime import datetime, time
 from functools import lru_cache
 from tempfile import TemporaryFile
 from typing import IO
@@ -78,7 +78,7 @@ class _Reader:
         for number, cells in read_rows(self._archive, self.parts[title]):
             if number > TITLE_LINES + SAMPLE_LINES or chars > HEAD_CHARS:
                 break
-            width = max((cell.column + 1 for cell in cells), default=0)
+            width = max((column + 1 for column, *_ in cells), default=0)
             row, size = self._format_row(number, cells, width, ())
             head.extend([] for _ in range(number - 1 - len(head)))
             head.append(trim_blank_end(row))
@@ -98,26 +98,29 @@ class _Reader:
     def _format_row(self, number: int, cells: list[XlsxCell], width: int, amounts: Collection[int]) -> tuple[Row, int]:
         row = [""] * width
         size = width
-        for cell in cells:
-            if cell.column < width:
-                text = self._format_cell(cell, is_amount=cell.column in amounts)
-                row[cell.column] = text
-                size += len(text)
-                if size > MAX_RECORD_CHARS:
-                    raise build_too_long_error(f"Row {number:,}")
+        for column, kind, style, text in cells:
+            if column >= width:
+                continue
+            if kind == "s":
+                row[column] = self._strings.get(int(text))
+            elif kind in ("n", "d", "b"):
+                row[column] = self._format_typed(kind, style, text, column in amounts)
+            else:
+                row[column] = text
+            size += len(row[column])
+            if size > MAX_RECORD_CHARS:
+                raise build_too_long_error(f"Row {number:,}")
         return row, size
 
-    def _format_cell(self, cell: XlsxCell, *, is_amount: bool) -> str:
-        if cell.kind == "s":
-            return self._strings.get(int(cell.text))
-        if cell.kind == "b":
-            return str(cell.text.strip() in ("1", "true"))
-        if cell.kind not in ("n", "d"):
-            return cell.text
-        number_format = self._formats[cell.style] if cell.style < len(self._formats) else "General"
-        if cell.kind == "d":
-            return _format_time(from_ISO8601(cell.text), number_format)
-        value = float(cell.text)
+    def _format_typed(self, kind: str, style: str | None, text: str, is_amount: bool) -> str:
+        """Write a number, a date or a boolean as text."""
+        if kind == "b":
+            return str(text.strip() in ("1", "true"))
+        position = int(style or 0)
+        number_format = self._formats[position] if position < len(self._formats) else "General"
+        if kind == "d":
+            return _format_time(from_ISO8601(text), number_format)
+        value = float(text)
         if _shows_time(number_format):
             try:
                 moment = from_excel(value, self._epoch, timedelta=_shows_duration(number_format))
@@ -183,9 +186,10 @@ def _choose_table(tables: dict[str, RawTable], score: Score) -> RawTable:
 
 
 def _format_time(value: object, number_format: str) -> str:
-    if isinstance(value, datetime) and value.time() == time() and "h" not in number_format.lower():
-        return value.date().isoformat()
-    return value.isoformat() if isinstance(value, date | time) else str(value)
+    if isinstance(value, datetime):
+        is_day = "h" not in number_format.lower() and value.time() == time.min
+        return value.date().isoformat() if is_day else value.isoformat()
+    return str(value)
 
 
 def _format_number(value: float, number_format: str) -> str:
@@ -210,5 +214,5 @@ def _find_currency_sign(number_format: str) -> str:
 def _translate_errors() -> Iterator[None]:
     try:
         yield
-    except (*ZIP_ERRORS, ExpatError, LookupError, OverflowError, OSError):
+    except (*ZIP_ERRORS, ExpatError, LookupError, OverflowError, OSError, RecursionError):
         raise Invalid("The workbook is damaged, or is not in XLSX format. Save it again as XLSX or CSV.") from None

@@ -1,7 +1,7 @@
 """The command line.
 
-Most commands only call the API, and should start at once. So no module that defines a command may import the service
-itself, which takes a second to load, except inside the function that needs it. A test checks this.
+Most commands only call the API, and should start at once. So a module that defines a command imports the service,
+the settings and the logs only inside the function that needs them. A test checks this.
 """
 
 import gc

@@ -11,8 +11,6 @@ import httpx
 
 from app.cli import console
 from app.errors import Conflict, NeedsConfirming, NotFound, Problem
-from app.settings import Settings, load_admin_key
-from app.store.data_dir import DataDir
 
 Json = dict[str, Any]
 
@@ -94,8 +92,12 @@ def build_path(client: str, connector: str | None = None) -> str:
 
 
 @contextmanager
-def connect(settings: Settings) -> Iterator[ApiClient]:
+def connect() -> Iterator[ApiClient]:
     """Connect to the running service, or start one that lasts as long as the block."""
+    from app.settings import load_admin_key, load_settings
+    from app.store.data_dir import DataDir
+
+    settings = load_settings()
     with ExitStack() as stack:
         url = None if settings.is_scaled else DataDir(settings.data_dir).find_running_service()
         if url is None:

@@ -28,7 +28,6 @@ from app.cli.commands import (
     serve,
 )
 from app.errors import Problem, StorageUnavailable
-from app.logs import configure_logs
 
 commands = typer.Typer(
     help="One ledger for every cart: initial sales, upsells, rebills, refunds and chargebacks.",
@@ -74,8 +73,14 @@ commands.command()(serve.serve)
 commands.command()(serve.worker)
 
 
-def run() -> None:
+@commands.callback()
+def start_logging() -> None:
+    from app.logs import configure_logs
+
     configure_logs(logging.WARNING)
+
+
+def run() -> None:
     # An ASCII terminal cannot show every product name, or the lines that tables are drawn with.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")

@@ -97,12 +97,12 @@ def _stream_backup(settings: Settings) -> Generator[bytes, None, None]:
             db.create()
             yield from stream_backup(db)
     except DataDirBusy:
-        yield from _stream_from_service(settings)
+        yield from _stream_from_service()
 
 
-def _stream_from_service(settings: Settings) -> Iterator[bytes]:
+def _stream_from_service() -> Iterator[bytes]:
     try:
-        with connect(settings) as api, api.http.stream("GET", "/v1/backup") as reply:
+        with connect() as api, api.http.stream("GET", "/v1/backup") as reply:
             if reply.is_error:
                 reply.read()
                 raise Problem(reply.json()["detail"])

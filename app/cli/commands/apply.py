@@ -9,10 +9,8 @@ import typer
 
 from app.cli import views
 from app.cli.api import Json, connect
-from app.cli.config_file import ConfigFile
 from app.cli.console import print_line
 from app.errors import Invalid, Problem
-from app.settings import load_settings
 
 
 def apply(
@@ -20,8 +18,10 @@ def apply(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show the difference, and change nothing.")] = False,
 ) -> None:
     """Make clients and connectors match a file whose secrets are ${ENV} references. Deletes nothing."""
+    from app.cli.config_file import ConfigFile
+
     listing = ConfigFile(file, os.environ)
-    with connect(load_settings()) as api:
+    with connect() as api:
         try:
             applied = api.call("POST", "/v1/apply", json=listing.document | {"dry_run": dry_run})
         except Problem as refusal:

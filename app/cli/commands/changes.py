@@ -10,7 +10,6 @@ from app.cli.console import print_json, print_line
 from app.cli.options import AnyConnector, AnyCurrency, AsJson, ClientOption, End, RefundBasis, Start
 from app.cli.tables import format_difference, print_rows
 from app.reports import tables
-from app.settings import load_settings
 
 
 def changes(
@@ -26,7 +25,7 @@ def changes(
 ) -> None:
     """Why the report is not what it was: the rows added, changed and removed since a time."""
     filters = {"from": start, "to": end, "connector": connector, "currency": currency, "refund_basis": refund_basis}
-    with connect(load_settings()) as api:
+    with connect() as api:
         reply = api.call("GET", f"{build_path(client)}/changes", filters | {"since": since, "limit": limit})
     if as_json:
         print_json(reply)

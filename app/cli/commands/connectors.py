@@ -8,12 +8,11 @@ from app.cli.api import build_path, connect
 from app.cli.console import print_json, print_line, print_table
 from app.cli.options import AsJson, ClientOption
 from app.cli.tables import format_timestamp
-from app.settings import load_settings
 
 
 def vendors(as_json: AsJson = False) -> None:
     """The vendors, each with its feeds, credentials and options."""
-    with connect(load_settings()) as api:
+    with connect() as api:
         reply = api.call("GET", "/v1/vendors")
     if as_json:
         print_json(reply)
@@ -32,7 +31,7 @@ def vendors(as_json: AsJson = False) -> None:
 
 def check(client: ClientOption, connector: Annotated[str, typer.Option(help="A connector with credentials.")]) -> None:
     """Try a connector's credentials, and say what they can see. Exits with 1 if they do not work."""
-    with connect(load_settings()) as api:
+    with connect() as api:
         checked = api.call("POST", f"{build_path(client, connector)}/check")
     print_line(checked["detail"])
     raise typer.Exit(not checked["works"])
@@ -40,7 +39,7 @@ def check(client: ClientOption, connector: Annotated[str, typer.Option(help="A c
 
 def notify(client: ClientOption) -> None:
     """Send a test message to each of a client's notification addresses. Exits with 1 if one does not take it."""
-    with connect(load_settings()) as api:
+    with connect() as api:
         results = api.call("POST", f"{build_path(client)}/notifications/test")["items"]
     for result in results:
         print_line(f"{result['service']}: {'sent' if result['sent'] else 'not sent. Check the address.'}")
@@ -51,7 +50,7 @@ def jobs(
     client: ClientOption, limit: Annotated[int, typer.Option(help="How many to list.")] = 20, as_json: AsJson = False
 ) -> None:
     """A client's imports, pulls and other jobs, newest first."""
-    with connect(load_settings()) as api:
+    with connect() as api:
         reply = api.call("GET", f"{build_path(client)}/jobs", {"limit": limit})
     if as_json:
         print_json(reply)

@@ -8,7 +8,6 @@ from app.cli import console
 from app.cli.api import connect
 from app.cli.options import Yes
 from app.errors import Conflict
-from app.settings import load_settings
 
 _WAYS_TO_RECOVER = """\
 To go back to a backup:
@@ -25,7 +24,7 @@ def damage(
     yes: Yes = False,
 ) -> None:
     """Check all stored data, and list what is damaged and the ways to recover. Exits with 1 if any is."""
-    with connect(load_settings()) as api:
+    with connect() as api:
         with console.show_progress("Reading all stored data"):
             found = api.call("GET", "/v1/damage")
         if not found["is_checked"]:

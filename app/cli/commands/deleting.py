@@ -8,7 +8,6 @@ from app.cli import console
 from app.cli.api import build_path, connect, drop_none
 from app.cli.options import ClientOption, Yes
 from app.errors import NeedsConfirming
-from app.settings import load_settings
 
 
 def clear(
@@ -18,7 +17,7 @@ def clear(
 ) -> None:
     """Remove one connector's sales, figures, failures and pull state, so that an import or a pull starts afresh."""
     path = f"{build_path(client, connector)}/data"
-    with connect(load_settings()) as api:
+    with connect() as api:
         contents = api.call("GET", path)
         console.print_line(contents["summary"])
         console.print_line(contents["note"])
@@ -37,7 +36,7 @@ def delete(
     """Delete a client or one of its connectors, with everything that is stored for it."""
     path = build_path(client, connector)
     name = connector or client
-    with connect(load_settings()) as api:
+    with connect() as api:
         try:
             job = api.call("DELETE", path, {"confirm": confirm})
         except NeedsConfirming as question:
@@ -59,6 +58,6 @@ def erase(
     if not (email or customer_id):
         email = typer.prompt("Email")
     buyer = drop_none({"email": email, "customer_id": customer_id, "connector": connector})
-    with connect(load_settings()) as api:
+    with connect() as api:
         job = api.wait_for_job(api.call("POST", f"{build_path(client)}/erasures", json=buyer), "Erasing")
     console.print_line(" ".join(job["warnings"]) or "The buyer is erased. Backups from before now still hold them.")

@@ -13,7 +13,6 @@ from app.cli.options import AnyConnector, AnyCurrency, AsJson, ClientOption, End
 from app.cli.tables import format_amount, format_rate, print_rows
 from app.reports import tables
 from app.reports.tables import Format, TableColumn
-from app.settings import load_settings
 
 AsCsv = Annotated[bool, typer.Option("--csv", help="Print every row as CSV.")]
 Limit = Annotated[int, typer.Option(help="How many rows to show.")]
@@ -98,7 +97,7 @@ def _print_report(
     client: str, name: str, query: Json, print_tables: Callable[[Json], None], *, as_json: bool, as_csv: bool
 ) -> None:
     path = f"{build_path(client)}/reports/{name}"
-    with connect(load_settings()) as api:
+    with connect() as api:
         if as_csv:
             api.download(path, query | {"format": "csv"}, typer.get_binary_stream("stdout"))
             return

@@ -13,7 +13,6 @@ from app.cli.api import Json, build_path, connect
 from app.cli.console import print_json, print_line
 from app.cli.options import AnyConnector, AsJson, ClientOption
 from app.reports.common.formatting import format_money, format_time
-from app.settings import load_settings
 
 StyledLine = tuple[str, str | None]
 """Text, and its style."""
@@ -29,7 +28,7 @@ def explain(
     # An id of dots alone would be read as a step up the path.
     quoted = quote(order, safe="", errors="replace").replace(".", "%2E")
     path = f"{build_path(client)}/orders/{quoted}/explanation"
-    with connect(load_settings()) as api:
+    with connect() as api:
         reply = api.call("GET", path, {"connector": connector})
     if as_json:
         print_json(reply)

@@ -10,7 +10,6 @@ from app.cli.api import build_path, connect
 from app.cli.console import print_line
 from app.cli.options import AnyConnector, ClientOption, End, Start
 from app.errors import Invalid
-from app.settings import load_settings
 
 _FORMATS = {".parquet": "parquet", ".csv": "csv", ".jsonl": "ndjson", ".ndjson": "ndjson"}
 
@@ -33,7 +32,7 @@ def export(
 
     query = {"from": start, "to": end, "connector": connector, "format": file_format}
     # A file that was cut short must never stand under the name of a whole one.
-    with connect(load_settings()) as api, TemporaryDirectory(dir=file.parent) as folder:
+    with connect() as api, TemporaryDirectory(dir=file.parent) as folder:
         partial = Path(folder, file.name)
         with partial.open("wb") as written:
             api.download(f"{build_path(client)}/transactions", query, written)

@@ -21,7 +21,6 @@ from app.files.values.dates import DateOrder
 from app.files.values.numbers import DecimalMark
 from app.ledger.accounts import Role
 from app.ledger.models import AbsentAction
-from app.settings import load_settings
 
 # When several files are given, those up to this size are previewed before the first is imported.
 _MAX_PREVIEWED_BYTES = 2 << 20
@@ -55,6 +54,8 @@ def import_files(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show what would change, and write nothing.")] = False,
 ) -> None:
     """Import files in turn, creating the client and connector if they are new. Exits with 1 if a line is rejected."""
+    from app.settings import load_settings
+
     settings = load_settings()
     for file in files:
         _require_file(file, settings.max_file_bytes)
@@ -64,7 +65,7 @@ def import_files(
     path = f"{build_path(client)}/imports"
     if connector is not None:
         check_name(connector)
-    with connect(settings) as api:
+    with connect() as api:
         if dry_run:
             previews = [_show_preview(api, path, file, query) for file in files]
             console.print_line("This was a dry run. Nothing was written.")
@@ -85,7 +86,7 @@ def list_imports(
     client: ClientOption, limit: Annotated[int, typer.Option(min=1, max=1_000, help="How many to show.")] = 20
 ) -> None:
     """List past imports, newest first, with the id that undoes each."""
-    with connect(load_settings()) as api:
+    with connect() as api:
         imports = api.call("GET", f"{build_path(client)}/imports", {"limit": limit})["items"]
     if not imports:
         console.print_line(f"No file has been imported for {client}.")
@@ -106,7 +107,7 @@ def undo_import(
     """Undo an import. Each record that it wrote returns to its earlier state, unless a newer one has replaced it."""
     if not import_id.isalnum():
         raise Invalid(f"That is not the id of an import. List them with: salesledger imports --client {client}")
-    with connect(load_settings()) as api:
+    with connect() as api:
         job = api.wait_for_job(api.call("DELETE", f"{build_path(client)}/imports/{import_id}"), "Undoing the import")
         console.print_line(f"The import is undone. Rows changed: {job['rows_written']:,}.")
         show_outcome(api, client, [api.call("GET", build_path(client, job["connector"]))], {})

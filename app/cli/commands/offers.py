@@ -11,7 +11,6 @@ from app.cli.options import AsJson, ClientOption, End, Start
 from app.cli.tables import format_rate, print_rows
 from app.reports import tables
 from app.reports.tables import TableColumn
-from app.settings import load_settings
 
 
 def offers(
@@ -23,7 +22,7 @@ def offers(
 ) -> None:
     """Zipify's offer views and offer conversion rate, beside the ledger's take rate."""
     query = {"from": start, "to": end, "group_by": group_by}
-    with connect(load_settings()) as api:
+    with connect() as api:
         report = api.call("GET", f"{build_path(client)}/reports/offers", query)
     if as_json:
         print_json(report)

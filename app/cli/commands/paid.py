@@ -12,7 +12,6 @@ from app.cli.options import AnyCurrency, AsJson, ClientOption, End, Start
 from app.cli.tables import format_amount, print_rows
 from app.reports import tables
 from app.reports.tables import TableColumn
-from app.settings import load_settings
 
 Grain = Annotated[str | None, typer.Option(help="client, platform, account, campaign, adset, ad or creative.")]
 PaidFilter = Annotated[str | None, typer.Option(metavar="ID|NAME", rich_help_panel="Paid filters", show_default=False)]
@@ -38,7 +37,7 @@ def _build_command(route: str, print_report: Callable[[Json], None], description
         query = {"from": start, "to": end, "grain": grain, "currency": currency, "funnel": funnel, "product": product}
         query |= {"platform": platform, "account": account, "campaign": campaign, "adset": adset, "ad": ad}
         query |= {"creative": creative}
-        with connect(load_settings()) as api:
+        with connect() as api:
             report = api.call("GET", f"{build_path(client)}/reports/{route}", query)
         if as_json:
             print_json(report)
@@ -98,7 +97,7 @@ def ad_sales(
     limit: int = 100,
 ) -> None:
     """The HYROS sales that followed an ad."""
-    with connect(load_settings()) as api:
+    with connect() as api:
         query = {"ad": ad, "from": start, "to": end, "touch": touch, "limit": limit}
         page = api.call("GET", f"{build_path(client)}/ad-sales", query)
     print_rows(tables.LEDGER_ROWS, page["items"], with_currency=True)

@@ -11,7 +11,6 @@ from app.cli.outcomes import show_outcome, show_rejected
 from app.cli.tables import format_amount, print_rows
 from app.errors import Invalid, Problem
 from app.reports import tables
-from app.settings import load_settings
 
 _ROWS_AFTER_A_PULL = 20
 _ROWS_IN_A_PAGE = 10_000
@@ -31,11 +30,11 @@ def pull(
     if held:
         if confirm or start or end or not connector:
             raise Invalid("--held lists what one connector holds. Give it --connector, and no dates or --confirm.")
-        with connect(load_settings()) as api:
+        with connect() as api:
             _show_whole_hold(api, build_path(client, connector))
         return
     days = drop_none({"from": start, "to": end})
-    with connect(load_settings()) as api:
+    with connect() as api:
         connectors = api.call("GET", f"{build_path(client)}/connectors")["items"]
         with_credentials = [listed["name"] for listed in connectors if listed["has_credentials"]]
         names = with_credentials if connector is None else [connector]
@@ -101,6 +100,6 @@ def subscribe(
     url: Annotated[str | None, typer.Option(help="This service's address. Default: SALESLEDGER_PUBLIC_URL.")] = None,
 ) -> None:
     """Register a connector's webhooks with its vendor."""
-    with connect(load_settings()) as api:
+    with connect() as api:
         made = api.call("POST", f"{build_path(client, connector)}/subscriptions", json={"url": url})
     console.print_line(f"These go to {made['webhook_url']}: {', '.join(made['topics'])}")

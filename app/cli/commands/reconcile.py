@@ -10,7 +10,6 @@ from app.cli.console import print_json, print_line
 from app.cli.options import AnyConnector, AnyCurrency, AsJson, ClientOption, End, Start
 from app.cli.tables import print_rows
 from app.reports import tables
-from app.settings import load_settings
 
 
 def reconcile(
@@ -23,7 +22,7 @@ def reconcile(
 ) -> None:
     """From each vendor's totals to the ledger's, by day. Exits with 1 if an order's rows miss its total."""
     filters = {"from": start, "to": end, "connector": connector, "currency": currency}
-    with connect(load_settings()) as api:
+    with connect() as api:
         report = api.call("GET", f"{build_path(client)}/reports/reconciliation", filters)
     if as_json:
         print_json(report)
@@ -59,7 +58,7 @@ def overlap(
     as_json: AsJson = False,
 ) -> None:
     """Orders that two revenue connectors both seem to hold."""
-    with connect(load_settings()) as api:
+    with connect() as api:
         page = api.call("GET", f"{build_path(client)}/reports/overlap", {"from": start, "to": end, "limit": limit})
     if as_json:
         print_json(page)

@@ -8,7 +8,6 @@ from app.cli import console
 from app.cli.api import ApiClient, Json, build_path, connect
 from app.cli.options import AnyClient, AnyConnector
 from app.errors import Invalid
-from app.settings import load_settings
 
 
 def replay(
@@ -20,7 +19,7 @@ def replay(
     """Classify stored rows afresh, and write those that change."""
     if connector is not None and client is None:
         raise Invalid("--connector is about one client. Add --client.")
-    with connect(load_settings()) as api:
+    with connect() as api:
         clients = [listed["name"] for listed in api.call("GET", "/v1/clients")["items"]] if client is None else [client]
         for client_name in clients:
             names = api.list_connector_names(client_name) if connector is None else [connector]

@@ -1,5 +1,6 @@
 """The commands that read: report, health and failures."""
 
+from concurrent.futures import ThreadPoolExecutor
 from typing import Annotated
 
 import typer
@@ -9,7 +10,6 @@ from app.cli.api import ApiClient, Json, build_path, connect
 from app.cli.console import print_json
 from app.cli.options import AnyClient, AnyConnector, AnyCurrency, AsJson, ClientOption, End, RefundBasis, Start
 from app.errors import Invalid
-from app.settings import load_settings
 
 
 def report(
@@ -32,7 +32,7 @@ def report(
         raise Invalid("--connector, --currency and --group-by are about one client. Add --client.")
     filters = {"from": start, "to": end, "connector": connector, "currency": currency}
     shape = {"group_by": group_by, "refund_basis": refund_basis}
-    with connect(load_settings()) as api:
+    with connect() as api:
         if as_json:
             path = "/v1" if client is None else build_path(client)
             print_json(api.call("GET", f"{path}/reports/lifecycle", filters | shape))
@@ -44,14 +44,16 @@ def report(
 
 def show_report(api: ApiClient, client: str, filters: Json, shape: Json) -> None:
     path = f"{build_path(client)}/reports"
-    lifecycle = api.call("GET", f"{path}/lifecycle", filters | shape)
+    with ThreadPoolExecutor(1) as pool:
+        coverage = pool.submit(api.call, "GET", f"{path}/coverage", filters)
+        lifecycle = api.call("GET", f"{path}/lifecycle", filters | shape)
     views.print_lifecycle(lifecycle, shape.get("group_by"))
-    views.print_coverage(api.call("GET", f"{path}/coverage", filters))
+    views.print_coverage(coverage.result())
 
 
 def health(client: AnyClient = None, as_json: AsJson = False) -> None:
     """Sync Health. Exits with 1 when a connector needs attention."""
-    with connect(load_settings()) as api:
+    with connect() as api:
         path = "/v1" if client is None else build_path(client)
         reply = api.call("GET", f"{path}/sync-health")
     clients = reply.get("items", [reply])
@@ -70,7 +72,7 @@ def failures(
     limit: Annotated[int, typer.Option(help="How many to list for each connector.")] = 50,
 ) -> None:
     """Deliveries and file lines that could not be read, each with its cause."""
-    with connect(load_settings()) as api:
+    with connect() as api:
         names = api.list_connector_names(client) if connector is None else [connector]
         for name in names:
             path = f"{build_path(client, name)}/failures"

@@ -114,10 +114,10 @@ def build_changes(
             f"The earliest time to ask about is {began:%Y-%m-%dT%H:%M:%S.%fZ}."
         )
 
-    with ThreadPoolExecutor(1) as pool:
-        summing = pool.submit(_read_totals, comparison)
-        diffs = comparison.list_diffs(offset, limit)
-    totals, sums, adds_up = summing.result()
+    # Planning these queries takes a third of their time and uses one core, so they run side by side.
+    with ThreadPoolExecutor(2) as pool:
+        listing = pool.submit(comparison.list_diffs, offset, limit)
+        totals, sums, adds_up = _read_totals(comparison, pool)
     rows = sum(total.rows for total in sums)
 
     return Changes(
@@ -130,7 +130,7 @@ def build_changes(
         by_class=_sum_by_class(sums, scope.currency),
         by_cause=_sum_by_cause(sums, scope.currency),
         warnings=warnings if adds_up else [*warnings, _UNSETTLED],
-        items=[build_change(diff, scope) for diff in diffs],
+        items=[build_change(diff, scope) for diff in listing.result()],
         next_position=(until, offset + limit) if offset + limit < rows else None,
     )
 
@@ -142,15 +142,17 @@ def stream_changes(db: Database, scope: Scope, report: Changes, filters: RowFilt
         yield [summarize_change(diff, scope) for diff in diffs]
 
 
-def _read_totals(comparison: LedgerDiff) -> tuple[Totals, list[DiffTotal], bool]:
+def _read_totals(comparison: LedgerDiff, pool: ThreadPoolExecutor) -> tuple[Totals, list[DiffTotal], bool]:
     """Read the totals and the changes, and tell whether they agree.
 
     A write that began before `until` can land between two queries, so they are read again if they do not.
     """
     for _ in range(_READS):
-        then = comparison.read_totals("since")
+        reading = pool.submit(comparison.read_totals, "since")
+        summing = pool.submit(comparison.sum_diffs)
         now = comparison.read_totals("until")
-        sums = comparison.sum_diffs()
+        then = reading.result()
+        sums = summing.result()
         adds_up = now.net_revenue - then.net_revenue == sum(total.new_amount - total.old_amount for total in sums)
         if adds_up:
             break

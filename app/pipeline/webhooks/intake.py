@@ -41,8 +41,7 @@ async def call_with_timeout(call: Callable[[A], R], argument: A) -> R:
 
 _CONNECTOR_CACHE_SECONDS = 1
 _MAX_WAITING_BYTES = 256 << 20
-_LULL_SECONDS = 0.002
-_MAX_LULLS = 5
+_GATHER_SECONDS = 0.002
 SAVE_INCIDENTS_SECONDS = 5
 
 
@@ -113,7 +112,8 @@ class Intake:
         # An fsync costs the same for one delivery as for hundreds, so all that arrive during one
         # insert share the next.
         async with self._inserting:
-            await self._gather()
+            # A sender that has just had its 200 often sends its next webhook at once.
+            await asyncio.sleep(_GATHER_SECONDS)
             entries = self._waiting
             self._waiting = []
             self._waiting_bytes = 0
@@ -121,17 +121,6 @@ class Intake:
             await call_with_timeout(partial(self._store.inbox.receive, clock=self._store.clock), entries)
         for address in {ConnectorAddress(entry.client, entry.connector) for entry in entries}:
             self._enqueue(TaskCall("normalize", address))
-
-    async def _gather(self) -> None:
-        """Wait a moment while deliveries keep coming.
-
-        A sender that has just had its 200 often sends its next webhook at once.
-        """
-        for _ in range(_MAX_LULLS):
-            before = len(self._waiting)
-            await asyncio.sleep(_LULL_SECONDS)
-            if len(self._waiting) == before:
-                return
 
 
 def _find_matching_secrets(connector: Connector, headers: Headers, body: bytes) -> Secrets | None:

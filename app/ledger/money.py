@@ -1,9 +1,9 @@
 """Exact amounts: parsing, rounding and allocating them."""
 
+import math
 import re
 from collections.abc import Sequence
 from decimal import ROUND_HALF_EVEN, Decimal
-from fractions import Fraction
 from functools import lru_cache
 
 from babel.numbers import get_currency_precision, is_currency
@@ -56,7 +56,7 @@ def allocate(total: Decimal, weights: Sequence[Decimal], currency: str) -> list[
     """Share out a total that is not negative, by largest remainder. The shares always add up to the total."""
     unit = get_smallest_unit(currency)
     units, dust = divmod(total, unit)
-    exact = [Fraction(weight) for weight in weights] if any(weights) else [Fraction(1)] * len(weights)
+    exact = _scale_to_integers(weights) if any(weights) else [1] * len(weights)
     whole = sum(exact)
     parts = [divmod(int(units) * weight, whole) for weight in exact]
     shares = [quotient * unit for quotient, _ in parts]
@@ -68,6 +68,13 @@ def allocate(total: Decimal, weights: Sequence[Decimal], currency: str) -> list[
     # A total finer than the currency, such as 10.50 yen, keeps its fraction on the next line due.
     shares[ranked[left]] += dust
     return shares
+
+
+def _scale_to_integers(numbers: Sequence[Decimal]) -> list[int]:
+    """Give whole numbers in exactly the same proportions."""
+    ratios = [number.as_integer_ratio() for number in numbers]
+    scale = math.lcm(*(denominator for _, denominator in ratios))
+    return [numerator * (scale // denominator) for numerator, denominator in ratios]
 
 
 def quantize_for_display(amount: Decimal, currency: str) -> Decimal:

@@ -37,6 +37,8 @@ _SETTINGS = {
     "output_format_json_quote_64bit_integers": 0,
     "output_format_json_named_tuples_as_objects": 0,
     "input_format_json_named_tuples_as_objects": 0,
+    # Sealed bodies are base64, which has a slash every few dozen characters.
+    "output_format_json_escape_forward_slashes": 0,
     "output_format_arrow_compression_method": "none",
     "date_time_output_format": "iso",
     "date_time_input_format": "best_effort",

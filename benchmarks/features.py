@@ -1,15 +1,14 @@
 """Times each report through each interface that gives it, on a small ledger and on a million rows."""
 
 import argparse
-import time
 from concurrent.futures import ProcessPoolExecutor
 from decimal import Decimal
+from functools import partial
 from pathlib import Path
-from statistics import median
 from tempfile import TemporaryDirectory
 
 import ledger
-from gauges import memory_mb, require_same
+from gauges import memory_mb, require_same, time_in_turn
 
 from tests.support.brand import ok
 from tests.support.processes import Command
@@ -74,16 +73,6 @@ def make(folder, rows):
         ledger.fill(store, rows)
 
 
-def time_call(call):
-    """The median of a few rounds, or one round of something long."""
-    seconds = []
-    while len(seconds) < ROUNDS and max(seconds, default=0) < LONG_SECONDS:
-        started = time.perf_counter()
-        call()
-        seconds.append(time.perf_counter() - started)
-    return median(seconds)
-
-
 def download(http, path):
     with http.stream("GET", path, timeout=600) as reply:
         reply.raise_for_status()
@@ -103,21 +92,19 @@ def time_features(folder, only):
         http.post("/sign-in", data={"key": http.headers["Authorization"].removeprefix("Bearer ")})
         check_answers(http)
         for days, paths in PATHS.items():
-            base = time_call(lambda days=days: download(http, f"{API}/reports/lifecycle?{days}"))
-            print(f"{days or 'all time'}: the lifecycle report takes {base * 1e3:,.0f} ms")
+            print(days or "all time")
+            lifecycle = partial(download, http, f"{API}/reports/lifecycle?{days}")
             for name, path in paths.items():
                 if only in name:
-                    seconds = time_call(lambda path=path: download(http, path))
-                    print(f"  {name:24}{seconds * 1e3:9,.0f} ms{seconds / base:8.1f} times")
-        for arguments in COMMANDS:
+                    feature = partial(download, http, path)
+                    base, seconds = time_in_turn(lifecycle, feature, rounds=ROUNDS, long_seconds=LONG_SECONDS)
+                    against = f"{seconds / base:8.1f} times the lifecycle report's {base * 1e3:,.0f} ms"
+                    print(f"  {name:24}{seconds * 1e3:9,.0f} ms{against}")
+        for arguments in (*COMMANDS, *REMOVALS):
             if only in arguments[0]:
-                seconds = time_call(lambda given=arguments: command(*given, f"--client={ledger.ADDRESS.client}"))
+                run = partial(command, *arguments, f"--client={ledger.ADDRESS.client}")
+                [seconds] = time_in_turn(run, rounds=1 if arguments in REMOVALS else ROUNDS)
                 print(f"salesledger {arguments[0]:14}{seconds * 1e3:9,.0f} ms")
-        for arguments in REMOVALS:
-            if only in arguments[0]:
-                started = time.perf_counter()
-                command(*arguments, f"--client={ledger.ADDRESS.client}")
-                print(f"salesledger {arguments[0]:14}{(time.perf_counter() - started) * 1e3:9,.0f} ms")
         print(f"The service peaked at {memory_mb(http.process.pid):,.0f} MB.")
 
 

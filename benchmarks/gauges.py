@@ -5,6 +5,7 @@ import os
 import sys
 import time
 from pathlib import Path
+from statistics import median
 
 
 def memory_mb(pid, gauge="VmHWM"):
@@ -19,6 +20,23 @@ def cpu_seconds(pid):
 
 def p99(values):
     return sorted(values)[math.ceil(len(values) * 0.99) - 1]
+
+
+def time_in_turn(*calls, rounds, long_seconds=math.inf):
+    """The median seconds of each call. They take turns, so that a drifting machine treats all alike.
+
+    There is no further round after one that took `long_seconds`.
+    """
+    turns = []
+    while len(turns) < rounds and max(map(sum, turns), default=0) < long_seconds:
+        turns.append([_time_once(call) for call in calls])
+    return [median(seconds) for seconds in zip(*turns, strict=True)]
+
+
+def _time_once(call):
+    started = time.perf_counter()
+    call()
+    return time.perf_counter() - started
 
 
 def wait_for(look, pause, seconds=600):

@@ -7,11 +7,12 @@ import subprocess
 import sys
 import time
 from decimal import Decimal
+from functools import partial
 from pathlib import Path
-from statistics import median
 from tempfile import TemporaryDirectory
 
 import httpx
+from gauges import time_in_turn
 
 SALESLEDGER = Path(sys.executable).with_name("salesledger")
 MARCH = {"from": "2026-03-01", "to": "2026-03-31"}
@@ -32,25 +33,20 @@ def load_clients(http, clients, sales):
         time.sleep(1)
 
 
-def time_call(call):
-    seconds = []
-    for _ in range(ROUNDS):
-        start = time.perf_counter()
-        call()
-        seconds.append(time.perf_counter() - start)
-    return median(seconds)
-
-
 def compare_paths(http, name, of_all, of_one):
-    every = time_call(lambda: http.get(of_all, params=MARCH).raise_for_status())
-    single = time_call(lambda: http.get(of_one, params=MARCH).raise_for_status())
+    def fetch(path):
+        http.get(path, params=MARCH).raise_for_status()
+
+    every, single = time_in_turn(partial(fetch, of_all), partial(fetch, of_one), rounds=ROUNDS)
     print(f"{name}: every client {every * 1000:.0f} ms, one client {single * 1000:.0f} ms: {every / single:.1f} times")
 
 
-def time_command(environment, *arguments):
-    return time_call(
-        lambda: subprocess.run([SALESLEDGER, *arguments], env=environment, capture_output=True, check=True)
-    )
+def compare_commands(environment):
+    def run(*arguments):
+        subprocess.run([SALESLEDGER, *arguments], env=environment, capture_output=True, check=True)
+
+    helping, reporting = time_in_turn(partial(run, "--help"), partial(run, "report", "--client=brand-0"), rounds=ROUNDS)
+    print(f"--help {helping:.2f} s, report {reporting:.2f} s: {reporting / helping:.1f} times")
 
 
 def main():
@@ -79,9 +75,7 @@ def main():
                 print(f"{options.clients} clients with {options.sales} sales each; median of {ROUNDS}")
                 compare_paths(http, "API", "/v1/reports/lifecycle", "/v1/clients/brand-0/reports/lifecycle")
                 compare_paths(http, "page", "/", "/clients/brand-0")
-                helping = time_command(environment, "--help")
-                reporting = time_command(environment, "report", "--client", "brand-0")
-                print(f"--help {helping:.2f} s, report {reporting:.2f} s: {reporting / helping:.1f} times")
+                compare_commands(environment)
             finally:
                 service.terminate()
 

@@ -17,7 +17,7 @@ from tests.support.clickhouse_http import start_front
 from tests.support.processes import KEYS, SECRET_KEY, free_port, in_threads
 from tests.support.tls import issue_certificate
 from tests.vendors.generic import webhook
-from workers.connection import ping_redis
+from workers.connection import build_arq_settings, ping_redis
 
 
 def pretend_engine(engine, sent):
@@ -65,6 +65,11 @@ def test_redis_must_present_a_certificate_for_its_own_address(tmp_path, stack):
     if server.poll() is not None:
         pytest.skip("this redis-server was built without TLS")
     assert not ping_redis(url)
+
+
+def test_arq_gets_the_user_and_the_password_decoded():
+    settings = build_arq_settings("redis://ops%40acme:hunter%2F2@127.0.0.1:9/0")
+    assert (settings.username, settings.password) == ("ops@acme", "hunter/2")
 
 
 @pytest.mark.parametrize("password", ["hunter/2", "12/hunter", "12?hunter", "12#hunter", "[hunter]"])

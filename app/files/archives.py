@@ -93,7 +93,7 @@ def _is_packed(file: IO[bytes]) -> bool:
     names = open_zip(file).namelist()
     if "mimetype" in names or any(name.endswith(".iwa") for name in names):
         raise Invalid("This is an OpenDocument or Numbers file. Save it as XLSX or CSV, and import that.")
-    is_workbook = "[Content_Types].xml" in names
+    is_workbook = "[content_types].xml" in map(str.lower, names)
     return not is_workbook
 
 

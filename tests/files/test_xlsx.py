@@ -27,7 +27,7 @@ def worksheet(rows, after=""):
     return f'<worksheet xmlns="{MAIN}"><sheetData>{header}{rows}</sheetData>{after}</worksheet>'
 
 
-def read_cells(sheet_xml, strings=""):
+def read_cells(sheet_xml, strings="", spell_name=str):
     """The id and the name of each line of a workbook with this sheet and these shared strings."""
     with zipfile.ZipFile(io.BytesIO(workbook(Sales=[]))) as empty:
         parts = {name: empty.read(name).decode() for name in empty.namelist()}
@@ -38,7 +38,7 @@ def read_cells(sheet_xml, strings=""):
     file = io.BytesIO()
     with zipfile.ZipFile(file, "w") as archive:
         for name, text in parts.items():
-            archive.writestr(name, text)
+            archive.writestr(spell_name(name), text)
     with sheet(file.getvalue(), COLUMNS) as table:
         return [(line["id"], line["name"]) for line in table.read_lines()]
 
@@ -66,6 +66,12 @@ def test_elements_may_have_a_prefix():
     plain = worksheet(f"<row><c><v>7</v></c>{inline('Tea')}</row>")
     prefixed = re.sub("<(/?)", r"<\1x:", plain).replace("xmlns=", "xmlns:x=")
     assert read_cells(prefixed) == [("7", "Tea")]
+
+
+@pytest.mark.parametrize("spell_name", [str.lower, str.title, lambda name: name.replace("/", "\\")])
+def test_parts_are_found_however_their_names_are_spelt(spell_name):
+    sheet_xml = worksheet('<row><c><v>7</v></c><c t="s"><v>0</v></c></row>')
+    assert read_cells(sheet_xml, "<si><t>Tea</t></si>", spell_name) == [("7", "Tea")]
 
 
 def test_rows_and_strings_that_span_many_reads_are_each_given_once():

@@ -62,7 +62,7 @@ class _Reader:
         self.parts = dict(workbook.sheets)
         if len(self.parts) < len(workbook.sheets) or len(set(self.parts.values())) < len(self.parts):
             raise ValueError("Two sheets have one title or one part.")
-        if workbook.strings_part in archive.namelist():
+        if workbook.strings_part:
             strings.load(archive, workbook.strings_part)
         self._archive = archive
         self._strings = strings

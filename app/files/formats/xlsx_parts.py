@@ -147,14 +147,20 @@ def _read_settings(archive: ZipFile, part: str) -> Iterator[tuple[str, str, Attr
 
 
 def _read_relationships(archive: ZipFile, part: str) -> dict[str, tuple[str, str]]:
-    """Read the kind and the name of each part that this one links to, by the link's id."""
-    folder, file_name = posixpath.split(part)
+    """Read the kind and the name of each part that this one links to, by the link's id. A missing one has no name."""
+    members = {_fold_name(member): member for member in archive.namelist()}
+    folder, file_name = posixpath.split(_fold_name(part))
     relationships = {}
-    for _, name, attributes in _read_settings(archive, posixpath.join(folder, "_rels", f"{file_name}.rels")):
+    for _, name, attributes in _read_settings(archive, members[posixpath.join(folder, "_rels", f"{file_name}.rels")]):
         if name == "Relationship":
-            target = posixpath.normpath(posixpath.join(folder, attributes["Target"])).lstrip("/")
-            relationships[attributes["Id"]] = (posixpath.basename(attributes["Type"]), target)
+            target = posixpath.normpath(posixpath.join(folder, _fold_name(attributes["Target"]))).lstrip("/")
+            relationships[attributes["Id"]] = (posixpath.basename(attributes["Type"]), members.get(target, ""))
     return relationships
+
+
+def _fold_name(part: str) -> str:
+    """Spell a part's name in one way. Its letter case does not count, and some programs write backslashes."""
+    return part.lower().replace("\\", "/")
 
 
 def _read_number_formats(archive: ZipFile, part: str) -> list[str]:

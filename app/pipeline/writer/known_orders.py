@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from app.connectors.base.contract import AcceptedOrders, IngestSource, Outcome
+from app.connectors.base.contract import Accepted, AcceptedOrders, IngestSource, Outcome
 from app.ledger.classification.reversal_links import MAY_NAME_ANOTHER_ORDER
 from app.ledger.frames import FACTS
 from app.store.store import Store
@@ -14,14 +14,18 @@ _COMPARED = [name for name in FACTS if name not in _PROVENANCE]
 
 
 def unpack_known_orders(store: Store, source: IngestSource, outcomes: Sequence[Outcome]) -> list[Outcome]:
-    """Turn the orders that are stored, erased or have failed before into single records. New ones stay in a frame."""
+    """Turn the orders that are stored, erased, listed twice or have failed before into single records.
+
+    The others stay in a frame.
+    """
+    listed_twice = _find_orders_listed_twice(outcomes)
     unpacked: list[Outcome] = []
     for outcome in outcomes:
         if type(outcome) is AcceptedOrders:
             orders = outcome.rows["order_id"]
             known = store.sales(source.connector.address).find_stored_orders(orders)
             known |= _find_erased_orders(store, source, outcome.rows)
-            unpacked += outcome.unpack(known | _find_failed_orders(store, source, orders))
+            unpacked += outcome.unpack(known | listed_twice | _find_failed_orders(store, source, orders))
         else:
             unpacked.append(outcome)
     return unpacked
@@ -38,6 +42,16 @@ def split_off_repeats(
     failed = _find_failed_orders(store, source, orders)
     is_changed = pl.col("order_id").is_in(differing.implode()) | pl.col("order_id").is_in(list(failed))
     return AcceptedOrders(accepted.rows.filter(is_changed)), AcceptedOrders(accepted.rows.filter(~is_changed))
+
+
+def _find_orders_listed_twice(outcomes: Sequence[Outcome]) -> set[str]:
+    """Find the orders of a frame that another frame or a single record names too."""
+    in_frames = [outcome.rows["order_id"].unique() for outcome in outcomes if type(outcome) is AcceptedOrders]
+    if not in_frames:
+        return set()
+    in_records = {outcome.row.order_id for outcome in outcomes if type(outcome) is Accepted}
+    orders = pl.concat([*in_frames, pl.Series(list(in_records), dtype=pl.String)])
+    return set(orders.filter(orders.is_duplicated()))
 
 
 def _find_failed_orders(store: Store, source: IngestSource, orders: pl.Series) -> set[str]:

@@ -4,7 +4,7 @@ import pytest
 from msgspec.structs import replace
 
 from app.connectors import VENDORS
-from app.connectors.base import rows
+from app.connectors.base import rows, templates
 from app.connectors.base.contract import Accepted, FileKind, Merged, Rejected, Vendor
 from app.errors import Invalid, StorageUnavailable
 from app.files import CellType, Column
@@ -113,3 +113,15 @@ def test_an_export_that_fails_at_its_end_or_has_no_readable_record_writes_nothin
     assert brand.load(TICKETS + "void;1;1\n", name="monday.csv")["error"] == "monday.csv is a draft."
     assert "Line 2: takings is not a number" in brand.load("Ticket,Takings\nA,x\n")["error"]
     assert (brand.rows(), brand.failures()) == ([], [])
+
+
+@pytest.mark.parametrize("refunded", ["0.00", "4.00"])
+def test_a_charge_that_an_export_lists_twice_is_one_sale_however_far_apart(new_brand, monkeypatch, refunded):
+    monkeypatch.setattr(templates, "_FRAME_LINES", 1)
+    header = "id,Created (UTC),Amount,Amount Refunded,Currency,Status,Customer Email\n"
+    lines = [f"ch_{n},2026-03-02 10:00:00,10.00,0.00,usd,Paid,buyer{n}@example.com\n" for n in range(300)]
+    again = lines[0].replace(",0.00,", f",{refunded},")
+    brand = new_brand(vendor="stripe")
+    brand.load("".join([header, *lines, again]))
+    assert brand.totals("initial_sales", "net_revenue") == [300, str(3000 - Decimal(refunded))]
+    assert brand.replay(full=True)["rows_written"] == 0

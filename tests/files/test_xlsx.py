@@ -96,10 +96,11 @@ def test_what_follows_the_rows_may_be_large_and_is_not_read_as_rows():
         (worksheet("<row><c><v>7</v></c></row>")[:-20], "damaged"),
         (worksheet('<row><c t="s"><v>0</v></c></row>'), "damaged"),
         (worksheet("", "<a>" * 5_000 + "</a>" * 5_000), "damaged"),
+        (worksheet(f"<row><c>{'<is>' * 500_000}{'</is>' * 500_000}</c></row>"), "damaged"),
         (worksheet("", "".join(f"<a{n}/>" for n in range(20_000))), "damaged"),
         ('<!DOCTYPE a [<!ENTITY b "c">]>' + worksheet(f"<row>{inline('&b;')}</row>"), "damaged"),
     ],
-    ids=["long cell", "longer cell", "many rows", "cut", "missing string", "deep", "many names", "entity"],
+    ids=["long cell", "longer cell", "many rows", "cut", "missing string", "deep", "deep cell", "many names", "entity"],
 )
 def test_a_sheet_past_the_limits_is_refused(sheet_xml, cause):
     with pytest.raises(Invalid, match=cause):

@@ -155,7 +155,7 @@ def _read_export(source: IngestSource, kind: FileKind, sheet: ParsedTable, task:
         total = 0
         currencies = set[str]()
         days = set[date]()
-        for chunk in split_by_weight(chain(broken, kind.read(source, sheet)), CHUNK_ROWS, _count_rows):
+        for chunk in split_by_weight(chain(broken, kind.read(source, sheet)), CHUNK_ROWS, count_rows):
             spool.add(pickle.dumps(chunk))
             total += len(LoadedChunk(chunk))
             frames = (outcome.rows for outcome in chunk if type(outcome) is AcceptedOrders)
@@ -180,7 +180,7 @@ def _parse_span(source: IngestSource, texts: Iterable[str]) -> Span:
     return (min(times), max(times)) if times else None
 
 
-def _count_rows(outcome: Outcome) -> int:
+def count_rows(outcome: Outcome) -> int:
     if isinstance(outcome, AcceptedOrders):
         return len(outcome.rows)
     return len(outcome.version) if isinstance(outcome, Accepted) else 1

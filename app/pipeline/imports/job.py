@@ -9,14 +9,16 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from app.batching import prefetch
+from app.batching import prefetch, split_by_weight
 from app.connectors.base.contract import IngestSource, Outcome
 from app.errors import Invalid
 from app.files.spool import Spool
 from app.ledger.models import Feed
 from app.pipeline.imports.conflicts import ChunkComparer, Disagreements
 from app.pipeline.imports.contents import (
+    CHUNK_ROWS,
     Chunk,
+    count_rows,
     read_contents,
     refuse_unreadable,
     warn_of_currencies,
@@ -70,7 +72,7 @@ def run_import(writer: Writer, job: Job, task: ImportTask, limit: int) -> Genera
                 if end > job.done:
                     spool.add(pickle.dumps(_ReadChunk(end, left, compared.is_adjusted)))
                 yield job
-            chunks: Iterator[_ReadChunk] = map(pickle.loads, spool)
+            chunks = _join_small_chunks(map(pickle.loads, spool))
         else:
             chunks = _read_ahead(contents.read_chunks(), job.done)
         for compared in comparer.compare_rest():
@@ -117,6 +119,13 @@ def _read_ahead(chunks: Iterable[Chunk], done: int) -> Iterator[_ReadChunk]:
 
     for (end, _), outcomes in prefetch(lambda left: left[1].read(), list_left()):
         yield _ReadChunk(end, outcomes)
+
+
+def _join_small_chunks(chunks: Iterable[_ReadChunk]) -> Iterator[_ReadChunk]:
+    """Join chunks of which little is left to write. Each write searches the ledger, however few its rows."""
+    for group in split_by_weight(chunks, CHUNK_ROWS, lambda chunk: sum(map(count_rows, chunk.outcomes))):
+        outcomes = [outcome for chunk in group for outcome in chunk.outcomes]
+        yield _ReadChunk(group[-1].end, outcomes, any(chunk.needs_comparing for chunk in group))
 
 
 def _get_header_hints(task: ImportTask) -> ImportOptions:

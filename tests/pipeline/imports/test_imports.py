@@ -57,6 +57,20 @@ def test_chunks_do_not_show_in_the_result(brand, monkeypatch, chunk_lines):
     assert brand.replay(full=True)["rows_written"] == 0
 
 
+def test_what_is_new_in_an_overlapping_file_is_written_at_once(runtime, brand, monkeypatch):
+    def write_file(count):
+        lines = (f"o{n},c{n % 7},2026-03-02 10:{n:02},10\n" for n in range(count))
+        return "order_id,customer_id,transaction_at,amount\n" + "".join(lines)
+
+    monkeypatch.setattr(contents, "CHUNK_LINES", 3)
+    brand.load(write_file(10))
+    job = brand.load(write_file(20))
+    assert job["progress"] == {"done": 20, "total": 20}
+    assert brand.totals("initial_sales", "upsells", "net_revenue") == [7, 13, "200.00"]
+    writes = "SELECT uniqExact(synced_at) FROM marketing_sales WHERE delivery_id = {id:String}"
+    assert runtime.store.db.select_value(int, writes, id=job["id"]) == 1
+
+
 def test_a_missing_column_names_those_found_and_the_map_that_mends_it(brand):
     renamed = CSV.replace("order_id", "Invoice Key")
     reply = brand.upload(renamed)

@@ -122,6 +122,8 @@ def test_a_charge_that_an_export_lists_twice_is_one_sale_however_far_apart(new_b
     lines = [f"ch_{n},2026-03-02 10:00:00,10.00,0.00,usd,Paid,buyer{n}@example.com\n" for n in range(300)]
     again = lines[0].replace(",0.00,", f",{refunded},")
     brand = new_brand(vendor="stripe")
-    brand.load("".join([header, *lines, again]))
+    export = "".join([header, *lines, again])
+    brand.load(export)
     assert brand.totals("initial_sales", "net_revenue") == [300, str(3000 - Decimal(refunded))]
     assert brand.replay(full=True)["rows_written"] == 0
+    assert brand.load(export)["rows_written"] == 0

@@ -99,6 +99,7 @@ def test_an_export_lands_in_chunks_of_whole_records_and_resumes_where_it_stopped
         return apply(writer, batches)
 
     monkeypatch.setattr(contents, "CHUNK_ROWS", 1)
+    monkeypatch.setattr("app.pipeline.imports.job.CHUNK_ROWS", 1)
     monkeypatch.setattr(Writer, "apply", failing_once)
     job = brand.load(TICKETS)
     assert landed == [[7], [3], [5], [5], [6]]

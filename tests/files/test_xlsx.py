@@ -105,3 +105,8 @@ def test_what_follows_the_rows_may_be_large_and_is_not_read_as_rows():
 def test_a_sheet_past_the_limits_is_refused(sheet_xml, cause):
     with pytest.raises(Invalid, match=cause):
         read_cells(sheet_xml)
+
+
+def test_a_row_wider_than_any_spreadsheet_is_refused():
+    with pytest.raises(Invalid, match="Row 2 has more than 16,384 columns"):
+        read_cells(worksheet(f"<row>{'<c/>' * 16_385}</row>"))

@@ -18,6 +18,7 @@ from app.files.formats.xlsx_xml import read_elements, read_text, strip_prefix
 from app.files.limits import MAX_COLUMNS
 
 MAX_ROWS = 1 << 20
+_MAX_CELLS_IN_ROW = 1 << 14
 _MAX_SETTINGS_BYTES = 16 << 20
 _MAX_FORMAT_CHARS = 255
 _STRING_MEMORY_BYTES = 16 << 20
@@ -68,6 +69,8 @@ def read_rows(archive: ZipFile, part: str) -> Iterator[tuple[int, list[XlsxCell]
                 number = max(number + 1, int(row.get("r", "0").removesuffix(".0")))
                 if number > MAX_ROWS:
                     raise Invalid(f"The sheet has more than {MAX_ROWS:,} rows. Export it as CSV.")
+                if len(row) > _MAX_CELLS_IN_ROW:
+                    raise Invalid(f"Row {number:,} has more than {_MAX_CELLS_IN_ROW:,} columns. Export fewer.")
                 yield number, _read_cells(row)
 
 
@@ -126,7 +129,7 @@ def _read_cells(row: Element) -> list[XlsxCell]:
     return cells
 
 
-@lru_cache(1 << 14)
+@lru_cache(_MAX_CELLS_IN_ROW)
 def _parse_column(letters: str) -> int:
     letters = letters.strip("$").upper()
     if not (len(letters) <= 4 and letters.isascii() and letters.isalpha()):

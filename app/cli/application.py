@@ -75,6 +75,7 @@ commands.command()(serve.worker)
 
 @commands.callback()
 def start_logging() -> None:
+    # Typer calls this before any command, but not for `salesledger --help`.
     from app.logs import configure_logs
 
     configure_logs(logging.WARNING)

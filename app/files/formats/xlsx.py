@@ -104,7 +104,7 @@ class _Reader:
             if kind == "s":
                 row[column] = self._strings.get(int(text))
             elif kind in ("n", "d", "b"):
-                row[column] = self._format_typed(kind, style, text, column in amounts)
+                row[column] = self._format_typed(kind, style, text, is_amount=column in amounts)
             else:
                 row[column] = text
             size += len(row[column])
@@ -112,7 +112,7 @@ class _Reader:
                 raise build_too_long_error(f"Row {number:,}")
         return row, size
 
-    def _format_typed(self, kind: str, style: str | None, text: str, is_amount: bool) -> str:
+    def _format_typed(self, kind: str, style: str | None, text: str, *, is_amount: bool) -> str:
         """Write a number, a date or a boolean as text."""
         if kind == "b":
             return str(text.strip() in ("1", "true"))

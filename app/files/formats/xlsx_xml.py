@@ -8,18 +8,18 @@ from xml.parsers import expat
 
 from app.files.limits import build_too_long_error
 
-# The elements of a chunk this small stay in the processor's cache.
+# Reading is slower in larger chunks.
 _CHUNK_BYTES = 1 << 14
 # The XML of the longest row that a file may have is shorter than this.
 _MAX_HELD_BYTES = 8 << 20
 _MAX_DEPTH = 64
 _MAX_DISTINCT_NAMES = 5_000
 
-Found = tuple[str, str, Element]
+EndedElement = tuple[str, str, Element]
 """The name of an element's parent, its own name, and the element."""
 
 
-def read_elements(file: IO[bytes], whole: str = "") -> Iterator[Found]:
+def read_elements(file: IO[bytes], whole: str = "") -> Iterator[EndedElement]:
     """Give each element once it has ended. Only those that are named `whole` keep their children.
 
     Raises `ValueError` or `ExpatError` if the XML is damaged.
@@ -65,8 +65,11 @@ def strip_prefix(tag: str) -> str:
     return tag.rpartition(":")[2]
 
 
-def _take_ended(parent: Element, whole: str, *, is_open: bool, depth: int = 0) -> list[Found]:
-    """Take the descendants that have ended out of the tree. The last child of an open element may not have."""
+def _take_ended(parent: Element, whole: str, *, is_open: bool, depth: int = 0) -> list[EndedElement]:
+    """Remove and return the descendants whose end tag has been read.
+
+    While an element is open, the parser may still be adding to its last child, so that one stays.
+    """
     if depth > _MAX_DEPTH:
         raise ValueError("No spreadsheet nests so deeply.")
     found = []

@@ -37,7 +37,7 @@ _SETTINGS = {
     "output_format_json_quote_64bit_integers": 0,
     "output_format_json_named_tuples_as_objects": 0,
     "input_format_json_named_tuples_as_objects": 0,
-    # Sealed bodies are base64, which has a slash every few dozen characters.
+    # Escaping slashes makes stored deliveries slow to read back, since their base64 is full of them.
     "output_format_json_escape_forward_slashes": 0,
     "output_format_arrow_compression_method": "none",
     "date_time_output_format": "iso",
